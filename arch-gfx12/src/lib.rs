@@ -1,0 +1,22 @@
+//! The gfx12 family: RDNA 4.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+use wavetap_core::{Family, Gfx, Target};
+
+/// The family, as a host sees it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Gfx12;
+
+const TARGETS: &[Target] = &[Target::new(Gfx::new(12, 0, 0), 0x48), Target::new(Gfx::new(12, 0, 1), 0x4e)];
+
+impl Family for Gfx12 {
+    fn name(&self) -> &str {
+        "gfx12"
+    }
+
+    fn targets(&self) -> &[Target] {
+        TARGETS
+    }
+}

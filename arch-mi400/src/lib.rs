@@ -1,0 +1,22 @@
+//! The mi400 family: MI400.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+use wavetap_core::{Family, Gfx, Target};
+
+/// The family, as a host sees it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mi400;
+
+const TARGETS: &[Target] = &[Target::new(Gfx::new(12, 5, 0), 0x49)];
+
+impl Family for Mi400 {
+    fn name(&self) -> &str {
+        "mi400"
+    }
+
+    fn targets(&self) -> &[Target] {
+        TARGETS
+    }
+}

@@ -1,0 +1,1 @@
+//! Machine instructions, classified from their bits.
