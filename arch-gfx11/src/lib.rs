@@ -3,6 +3,8 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+pub mod catalogue;
+
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.

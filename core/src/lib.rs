@@ -10,6 +10,7 @@ extern crate std;
 mod family;
 mod gfx;
 
+pub mod catalogue;
 pub mod isa;
 
 pub use family::{Family, Target};

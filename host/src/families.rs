@@ -1,7 +1,17 @@
 //! The GPU families at hand.
 
 use std::sync::Arc;
+use wavetap_core::catalogue::Chip;
 use wavetap_core::{Family, Gfx};
+
+/// The project's families by generation, so that an error can name one that this build lacks.
+const DIRECTORY: &[(&str, &[(u8, u8)])] = &[
+    ("gfx9", &[(9, 0)]),
+    ("mi300", &[(9, 4), (9, 5)]),
+    ("gfx11", &[(10, 3), (11, 0), (11, 5)]),
+    ("gfx12", &[(12, 0)]),
+    ("mi400", &[(12, 5)]),
+];
 
 /// The GPU families that a program can use. Earlier ones take precedence. Cloning is cheap.
 #[derive(Clone)]
@@ -11,11 +21,25 @@ pub struct Families {
 
 /// No family at hand serves a GPU.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{gfx} is not supported by this build")]
+#[error("{gfx} {}", self.remedy())]
 #[non_exhaustive]
 pub struct MissingFamily {
     /// The GPU that was asked for.
     pub gfx: Gfx,
+    /// The cargo feature and plugin that would serve it, if the project has one.
+    pub family: Option<&'static str>,
+}
+
+impl MissingFamily {
+    fn remedy(&self) -> String {
+        match self.family {
+            Some(name) => format!(
+                "needs the {name} family, which this build lacks; build with the cargo feature `{name}`, or load \
+                 libwavetap_{name}.so with --plugin or WAVETAP_PLUGIN_PATH"
+            ),
+            None => "is not supported: no family, linked or loaded, serves it".to_owned(),
+        }
+    }
 }
 
 impl Families {
@@ -44,7 +68,20 @@ impl Families {
 
     /// The family that serves `gfx`.
     pub fn get(&self, gfx: Gfx) -> Result<&Arc<dyn Family>, MissingFamily> {
-        self.iter().find(|family| family.targets().iter().any(|target| target.gfx == gfx)).ok_or(MissingFamily { gfx })
+        self.iter()
+            .find(|family| family.targets().iter().any(|target| target.gfx == gfx))
+            .ok_or_else(|| self.missing(gfx))
+    }
+
+    /// A usual product of the target `gfx`.
+    pub fn chip(&self, gfx: Gfx) -> Result<&Chip, MissingFamily> {
+        self.get(gfx)?.chips().iter().find(|chip| chip.gfx == gfx).ok_or_else(|| self.missing(gfx))
+    }
+
+    fn missing(&self, gfx: Gfx) -> MissingFamily {
+        let listed = DIRECTORY.iter().find(|(_, generations)| generations.contains(&(gfx.major, gfx.minor)));
+        let family = listed.map(|&(name, _)| name).filter(|&name| self.iter().all(|family| family.name() != name));
+        MissingFamily { gfx, family }
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod families;
 
+pub mod agent;
+pub mod input;
 pub mod output;
 pub mod text;
 

@@ -1,0 +1,90 @@
+//! `wavetap agents`: the GPUs of this machine.
+
+use crate::console;
+use crate::failure::{Failure, Outcome};
+use crate::table::Table;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+use wavetap_host::Families;
+use wavetap_host::agent::{self, Agent};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Read a copy of /sys/class/kfd/kfd/topology instead of this machine's
+    #[arg(long, value_name = "DIR")]
+    sysfs: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self, families: &Families) -> Outcome {
+        let system = match &self.sysfs {
+            Some(folder) => agent::discover_in(folder, families)?,
+            None => agent::discover(families).map_err(no_gpu)?,
+        };
+        system.unreadable.iter().for_each(console::warn);
+        if self.json {
+            let agents: Vec<_> = system.agents.iter().map(|agent| describe(agent, families)).collect();
+            console::print_json(&json!({ "version": 1, "agents": agents, "unreadable": system.unreadable }))?;
+        } else if !system.agents.is_empty() {
+            print_table(&system.agents, families)?;
+        }
+        if system.agents.is_empty() { Err(no_gpu("the driver lists no usable GPU")) } else { Ok(()) }
+    }
+}
+
+fn no_gpu(why: impl std::fmt::Display) -> Failure {
+    Failure::unavailable(format!("{why}\n`wavetap demo` runs on a simulated GPU"))
+}
+
+fn notes(agent: &Agent, families: &Families) -> Vec<String> {
+    let support = match families.chip(agent.gfx) {
+        Ok(chip) if chip.counters_of == agent.gfx => None,
+        Ok(chip) => Some(format!("{} uses the counters of {}", agent.gfx, chip.counters_of)),
+        Err(missing) => Some(missing.to_string()),
+    };
+    support.into_iter().chain(agent.notes.iter().cloned()).collect()
+}
+
+fn describe(agent: &Agent, families: &Families) -> Value {
+    json!({
+        "node": agent.node.number,
+        "gpu_id": agent.node.gpu_id,
+        "gfx": agent.gfx.to_string(),
+        "family": families.get(agent.gfx).ok().map(|family| family.name()),
+        "xccs": agent.xccs,
+        "shader_engines": agent.shader_engines,
+        "arrays_per_engine": agent.arrays_per_engine,
+        "compute_units": agent.compute_units,
+        "pci_address": agent.pci_address(),
+        "render_node": agent.render_node(),
+        "cu_bitmap": agent.cu_bitmap,
+        "timestamp_hz": agent.timestamp_hz,
+        "register_bases": { "gc": agent.gc_bases, "athub": agent.athub_bases },
+        "notes": notes(agent, families),
+    })
+}
+
+fn print_table(agents: &[Agent], families: &Families) -> Outcome {
+    let mut table = Table::new(&[">GPU", ">Node", "Target", "Family", ">XCCs", ">Engines", ">CUs", "PCI address"]);
+    let mut all_notes = Vec::new();
+    for (index, agent) in agents.iter().enumerate() {
+        table.row([
+            index.to_string(),
+            agent.node.number.to_string(),
+            agent.gfx.to_string(),
+            families.get(agent.gfx).map_or("none", |family| family.name()).to_owned(),
+            agent.xccs.to_string(),
+            agent.shader_engines.to_string(),
+            agent.compute_units.to_string(),
+            agent.pci_address().unwrap_or_default(),
+        ]);
+        all_notes.extend(notes(agent, families));
+    }
+    console::print(|out| write!(out, "{table}"))?;
+    all_notes.dedup();
+    all_notes.iter().for_each(|note| console::tell("note", note));
+    Ok(())
+}

@@ -1,0 +1,194 @@
+//! Finds the machine's GPUs, or describes a usual one where there is none.
+//!
+//! ```
+//! use wavetap_host::{Families, agent};
+//!
+//! match agent::discover(&Families::linked()) {
+//!     Ok(system) => system.agents.iter().for_each(|gpu| println!("{} has {} CUs", gpu.gfx, gpu.compute_units)),
+//!     Err(none) => println!("{none}"),
+//! }
+//! ```
+
+mod render;
+mod sysfs;
+
+pub use sysfs::{DiscoveryError, discover, discover_in};
+
+use crate::{Families, MissingFamily};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use wavetap_core::Gfx;
+
+const SIMULATED: &str = "simulated";
+
+/// What the kernel driver lists.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct System {
+    /// The GPUs and partitions of GPUs, by node number, whether or not a family serves them.
+    pub agents: Vec<Agent>,
+    /// The CPU nodes.
+    pub cpus: Vec<Node>,
+    /// The nodes that could not be read. They do not affect the others.
+    pub unreadable: Vec<Unreadable>,
+}
+
+impl System {
+    /// A machine with just this GPU.
+    pub fn with_agent(agent: Agent) -> Self {
+        Self { agents: vec![agent], ..Self::default() }
+    }
+}
+
+/// A node that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, thiserror::Error)]
+#[error("node {node} is left out: {reason}")]
+#[non_exhaustive]
+pub struct Unreadable {
+    /// Its number.
+    pub node: u32,
+    /// What is wrong with it.
+    pub reason: String,
+}
+
+/// A CPU or GPU, as the kernel driver lists it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Node {
+    /// Its number in sysfs. The HSA runtime may number it otherwise.
+    pub number: u32,
+    /// The key that the HSA runtime and the driver's calls know it by; 0 for a CPU.
+    pub gpu_id: u32,
+    /// The driver's name for it, which is often empty or just `ip discovery`.
+    pub name: String,
+    /// Its `properties` file: `simd_count`, `fw_version` and so on.
+    pub properties: BTreeMap<String, u64>,
+}
+
+impl Node {
+    /// One of its properties.
+    pub fn property(&self, name: &str) -> Option<u64> {
+        self.properties.get(name).copied()
+    }
+}
+
+/// One GPU, or one partition of a GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Agent {
+    /// What the driver says about it.
+    pub node: Node,
+    /// Its target. `HSA_OVERRIDE_GFX_VERSION` does not change this.
+    pub gfx: Gfx,
+    /// Its compute dies.
+    pub xccs: u32,
+    /// Its shader engines, over all compute dies.
+    pub shader_engines: u32,
+    /// The shader arrays in an engine.
+    pub arrays_per_engine: u32,
+    /// Its working compute units, over all compute dies.
+    pub compute_units: u32,
+    /// Which compute units work, in the driver's layout, if the render node said.
+    pub cu_bitmap: Option<[[u32; 4]; 4]>,
+    /// The rate of its timestamp clock, if the render node said.
+    pub timestamp_hz: Option<u64>,
+    /// The bases of the graphics core's register segments, if sysfs has them.
+    pub gc_bases: Option<Vec<u32>>,
+    /// The bases of the address translation hub's register segments, if sysfs has them.
+    pub athub_bases: Option<Vec<u32>>,
+    /// What could not be found out, and was assumed.
+    pub notes: Vec<String>,
+}
+
+impl Agent {
+    /// A usual product of the target `gfx`, for planning and simulation. It needs no GPU.
+    pub fn typical(families: &Families, gfx: Gfx) -> Result<Self, MissingFamily> {
+        let chip = families.chip(gfx)?;
+        let arrays = u64::from(chip.shader_engines) * u64::from(chip.arrays_per_engine);
+        let properties = [
+            ("gfx_target_version", u64::from(gfx.major) * 10000 + u64::from(gfx.minor) * 100 + u64::from(gfx.step)),
+            ("vendor_id", 0x1002),
+            ("num_xcc", chip.xccs.into()),
+            ("array_count", arrays),
+            ("simd_arrays_per_engine", chip.arrays_per_engine.into()),
+            ("cu_per_simd_array", chip.cu_slots_per_array.into()),
+            ("simd_count", u64::from(chip.compute_units) * u64::from(chip.simds_per_cu)),
+            ("simd_per_cu", chip.simds_per_cu.into()),
+            ("max_waves_per_simd", chip.waves_per_simd.into()),
+            ("wave_front_size", chip.wave_size.into()),
+            ("lds_size_in_kb", chip.lds_kib.into()),
+            ("max_engine_clk_fcompute", chip.clock_mhz.into()),
+        ];
+        let properties = properties.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Ok(Self {
+            xccs: chip.xccs.into(),
+            shader_engines: chip.shader_engines.into(),
+            arrays_per_engine: chip.arrays_per_engine.into(),
+            compute_units: chip.compute_units.into(),
+            ..Self::shapeless(Node { number: 1, gpu_id: 1, name: SIMULATED.into(), properties }, gfx)
+        })
+    }
+
+    fn shapeless(node: Node, gfx: Gfx) -> Self {
+        Self {
+            node,
+            gfx,
+            xccs: 0,
+            shader_engines: 0,
+            arrays_per_engine: 0,
+            compute_units: 0,
+            cu_bitmap: None,
+            timestamp_hz: None,
+            gc_bases: None,
+            athub_bases: None,
+            notes: Vec::new(),
+        }
+    }
+
+    /// Works out a GPU's shape from its properties, or says which of them make no sense.
+    pub(crate) fn from_node(node: Node, gfx: Gfx) -> Result<Self, String> {
+        const MOST: u64 = 1 << 16;
+        let count = |name: &str| match node.property(name) {
+            Some(count @ 1..=MOST) => Ok(count as u32),
+            Some(count) => Err(format!("its {name} is {count}, outside 1 to {MOST}")),
+            None => Err(format!("its properties lack {name}")),
+        };
+        let xccs = if node.property("num_xcc").unwrap_or(0) == 0 { 1 } else { count("num_xcc")? };
+        let (arrays, arrays_per_engine) = (count("array_count")?, count("simd_arrays_per_engine")?);
+        let compute_units = count("simd_count")? / count("simd_per_cu")?;
+        if compute_units == 0 || !u64::from(arrays).is_multiple_of(u64::from(arrays_per_engine) * u64::from(xccs)) {
+            return Err(format!(
+                "{compute_units} CUs and {arrays} shader arrays do not make {xccs} XCCs of whole engines with \
+                 {arrays_per_engine} arrays each"
+            ));
+        }
+        let shader_engines = arrays / arrays_per_engine;
+        Ok(Self { xccs, shader_engines, arrays_per_engine, compute_units, ..Self::shapeless(node, gfx) })
+    }
+
+    /// Whether it is a [typical](Self::typical) GPU rather than a real one.
+    pub fn is_simulated(&self) -> bool {
+        self.node.name == SIMULATED
+    }
+
+    /// Its PCI address, such as `0000:c1:00.0`. A partition has its index in place of the function.
+    pub fn pci_address(&self) -> Option<String> {
+        let (domain, location) = (self.node.property("domain").unwrap_or(0), self.node.property("location_id")?);
+        Some(format!("{domain:04x}:{:02x}:{:02x}.{}", (location >> 8) & 0xff, (location >> 3) & 0x1f, location & 7))
+    }
+
+    /// Its render node, such as `/dev/dri/renderD128`.
+    pub fn render_node(&self) -> Option<PathBuf> {
+        self.render_minor().map(|minor| format!("/dev/dri/renderD{minor}").into())
+    }
+
+    fn render_minor(&self) -> Option<u64> {
+        self.node.property("drm_render_minor").filter(|&minor| minor != 0)
+    }
+}
+
+/// The target that a `gfx_target_version` such as 90010 stands for.
+pub(crate) fn gfx_of_version(version: u64) -> Option<Gfx> {
+    let (major, minor, step) = (version / 10000, version / 100 % 100, version % 100);
+    ((1..100).contains(&major) && minor < 16 && step < 16).then(|| Gfx::new(major as u8, minor as u8, step as u8))
+}

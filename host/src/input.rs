@@ -1,0 +1,47 @@
+//! Text files that users bring.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// A file cannot be read, or does not say what it should.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+#[non_exhaustive]
+pub struct InputError {
+    /// The file.
+    pub path: PathBuf,
+    /// What is wrong, and where in the file.
+    pub problem: String,
+}
+
+impl InputError {
+    /// Names the file that `problem` is about.
+    pub fn new(path: &Path, problem: impl ToString) -> Self {
+        Self { path: path.to_owned(), problem: problem.to_string() }
+    }
+}
+
+/// The text of a file of up to `max_bytes`, with `\n` for every kind of line end.
+///
+/// It is UTF-8, or UTF-16 with a byte order mark. Other bytes become U+FFFD, so that a comment in Latin-1 does no harm.
+pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, InputError> {
+    let read = || -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    let bytes = read().map_err(|cause| InputError::new(path, cause))?;
+    if bytes.len() as u64 > max_bytes {
+        return Err(InputError::new(path, format!("larger than the limit of {} KiB", max_bytes >> 10)));
+    }
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    let text = match &bytes[..] {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+    };
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
