@@ -3,7 +3,12 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+mod blocks;
+mod chips;
+
 pub mod catalogue;
+
+pub use chips::{GFX1030, GFX1100, GFX1151};
 
 use wavetap_core::{Family, Gfx, Target};
 

@@ -3,7 +3,12 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+mod blocks;
+mod chips;
+
 mod catalogue;
+
+pub use chips::{GFX942, GFX950};
 
 use wavetap_core::{Family, Gfx, Target};
 

@@ -7,11 +7,17 @@ extern crate alloc;
 #[cfg(test)]
 extern crate std;
 
+mod address;
+mod error;
 mod family;
 mod gfx;
 
 pub mod catalogue;
+pub mod chip;
 pub mod isa;
+pub mod topology;
 
+pub use address::{GpuAddress, RegisterAddress};
+pub use error::BuildError;
 pub use family::{Family, Target};
 pub use gfx::{Gfx, ParseGfxError};
