@@ -7,6 +7,7 @@ mod blocks;
 mod chips;
 
 pub mod catalogue;
+pub mod isa;
 
 pub use chips::{GFX1200, GFX1201};
 

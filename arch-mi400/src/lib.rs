@@ -7,6 +7,7 @@ mod blocks;
 mod chips;
 
 mod catalogue;
+mod isa;
 
 pub use chips::GFX1250;
 

@@ -1,1 +1,33 @@
 //! Machine instructions, classified from their bits.
+//!
+//! A family turns code into [`Instruction`]s through [`InstructionSets`], from the [`tables`] in its crate. A caller
+//! that has only a listing gets the same through [`Instruction::from_text`].
+
+mod class;
+mod counter;
+mod decode;
+mod effects;
+mod instruction;
+mod text;
+
+pub mod tables;
+
+pub use class::Class;
+pub use counter::WaitCounter;
+pub use instruction::Instruction;
+
+use crate::Gfx;
+
+/// The service of a family that knows its instructions.
+pub trait InstructionSets {
+    /// Fills `out` with consecutive instructions from the start of `code`, and returns how many.
+    ///
+    /// A word that starts no instruction, or one that `code` cuts off, comes out as four bytes of
+    /// [`Class::Unknown`]. The count is 0 for a target of another family.
+    fn classify(&self, gfx: Gfx, code: &[u8], out: &mut [Instruction]) -> usize;
+
+    /// How many cycles a matrix instruction keeps its SIMD's matrix unit busy, by AMD's published figures.
+    ///
+    /// This is a model, not a measurement. It is `None` for other instructions, and where no figure is published.
+    fn matrix_cycles(&self, gfx: Gfx, instruction: &Instruction) -> Option<u32>;
+}

@@ -1,0 +1,275 @@
+//! The mnemonics of Vega, MI50, MI100 and MI200, by opcode.
+
+use wavetap_core::isa::tables::{Format::*, Opcodes};
+
+/// Vega.
+#[rustfmt::skip]
+pub(super) const GFX900: &[Opcodes] = &[
+    Opcodes::all(Sop1, &[
+        (0x000, "s_*", "mov_b32 mov_b64 cmov_b32 cmov_b64 not_b32 not_b64 wqm_b32 wqm_b64 brev_b32 brev_b64"),
+        (0x00a, "s_*", "bcnt0_i32_b32 bcnt0_i32_b64 bcnt1_i32_b32 bcnt1_i32_b64 ff0_i32_b32 ff0_i32_b64 ff1_i32_b32"),
+        (0x011, "s_*", "ff1_i32_b64 flbit_i32_b32 flbit_i32_b64 flbit_i32 flbit_i32_i64 sext_i32_i8 sext_i32_i16"),
+        (0x018, "s_*", "bitset0_b32 bitset0_b64 bitset1_b32 bitset1_b64 getpc_b64 setpc_b64 swappc_b64 rfe_b64"),
+        (0x020, "s_*_saveexec_b64", "and or xor andn2 orn2 nand nor xnor"),
+        (0x028, "s_quadmask_*", "b32 b64"),
+        (0x02a, "s_*", "movrels_b32 movrels_b64 movreld_b32 movreld_b64 cbranch_join - abs_i32 - set_gpr_idx_idx"),
+        (0x033, "s_*", "andn1_saveexec_b64 orn1_saveexec_b64 andn1_wrexec_b64 andn2_wrexec_b64 bitreplicate_b64_b32"),
+    ]),
+    Opcodes::all(Sop2, &[
+        (0x000, "s_*", "add_u32 sub_u32 add_i32 sub_i32 addc_u32 subb_u32 min_i32 min_u32 max_i32"),
+        (0x009, "s_*", "max_u32 cselect_b32 cselect_b64 and_b32 and_b64 or_b32 or_b64 xor_b32 xor_b64 andn2_b32"),
+        (0x013, "s_*", "andn2_b64 orn2_b32 orn2_b64 nand_b32 nand_b64 nor_b32 nor_b64 xnor_b32 xnor_b64 lshl_b32"),
+        (0x01d, "s_*", "lshl_b64 lshr_b32 lshr_b64 ashr_i32 ashr_i64 bfm_b32 bfm_b64 mul_i32 bfe_u32 bfe_i32 bfe_u64"),
+        (0x028, "s_*", "bfe_i64 cbranch_g_fork absdiff_i32 rfe_restore_b64 mul_hi_u32 mul_hi_i32 lshl1_add_u32"),
+        (0x02f, "s_*", "lshl2_add_u32 lshl3_add_u32 lshl4_add_u32 pack_ll_b32_b16 pack_lh_b32_b16 pack_hh_b32_b16"),
+    ]),
+    Opcodes::all(Sopc, &[
+        (0x000, "s_cmp_*", "eq_i32 lg_i32 gt_i32 ge_i32 lt_i32 le_i32 eq_u32 lg_u32 gt_u32 ge_u32 lt_u32 le_u32"),
+        (0x00c, "s_*", "bitcmp0_b32 bitcmp1_b32 bitcmp0_b64 bitcmp1_b64 setvskip set_gpr_idx_on cmp_eq_u64 cmp_lg_u64"),
+    ]),
+    Opcodes::all(Sopk, &[
+        (0x000, "s_*_i32", "movk cmovk cmpk_eq cmpk_lg cmpk_gt cmpk_ge cmpk_lt cmpk_le"),
+        (0x008, "s_cmpk_*_u32", "eq lg gt ge lt le"),
+        (0x00e, "s_*", "addk_i32 mulk_i32 cbranch_i_fork getreg_b32 setreg_b32 - setreg_imm32_b32 call_b64"),
+    ]),
+    Opcodes::all(Sopp, &[
+        (0x000, "s_*", "nop endpgm branch wakeup"),
+        (0x004, "s_cbranch_*", "scc0 scc1 vccz vccnz execz execnz"),
+        (0x00a, "s_*", "barrier setkill waitcnt sethalt sleep setprio sendmsg sendmsghalt trap icache_inv"),
+        (0x014, "s_*", "incperflevel decperflevel ttracedata cbranch_cdbgsys cbranch_cdbguser cbranch_cdbgsys_or_user"),
+        (0x01a, "s_*", "cbranch_cdbgsys_and_user endpgm_saved set_gpr_idx_off set_gpr_idx_mode endpgm_ordered_ps_done"),
+    ]),
+    Opcodes::all(Smem, &[
+        (0x000, "s_load_*", "dword dwordx2 dwordx4 dwordx8 dwordx16"),
+        (0x005, "s_scratch_load_*", "dword dwordx2 dwordx4"),
+        (0x008, "s_buffer_load_*", "dword dwordx2 dwordx4 dwordx8 dwordx16"),
+        (0x010, "s_store_*", "dword dwordx2 dwordx4"),
+        (0x015, "s_scratch_store_*", "dword dwordx2 dwordx4"),
+        (0x018, "s_buffer_store_*", "dword dwordx2 dwordx4"),
+        (0x020, "s_dcache_*", "inv wb inv_vol wb_vol"),
+        (0x024, "s_*", "memtime memrealtime atc_probe atc_probe_buffer dcache_discard dcache_discard_x2"),
+        (0x040, "s_buffer_atomic_*", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+        (0x060, "s_buffer_atomic_*_x2", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+        (0x080, "s_atomic_*", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+        (0x0a0, "s_atomic_*_x2", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+    ]),
+    Opcodes::all(Vop1, &[
+        (0x000, "v_*", "nop mov_b32 readfirstlane_b32"),
+        (0x003, "v_cvt_*", "i32_f64 f64_i32 f32_i32 f32_u32 u32_f32 i32_f32 - f16_f32 f32_f16 rpi_i32_f32 flr_i32_f32"),
+        (0x00e, "v_cvt_*", "off_f32_i4 f32_f64 f64_f32 f32_ubyte0 f32_ubyte1 f32_ubyte2 f32_ubyte3 u32_f64 f64_u32"),
+        (0x017, "v_*_f64", "trunc ceil rndne floor"),
+        (0x01b, "v_*_f32", "fract trunc ceil rndne floor exp log rcp rcp_iflag rsq"),
+        (0x025, "v_*", "rcp_f64 rsq_f64 sqrt_f32 sqrt_f64 sin_f32 cos_f32 not_b32 bfrev_b32 ffbh_u32 ffbl_b32"),
+        (0x02f, "v_*", "ffbh_i32 frexp_exp_i32_f64 frexp_mant_f64 fract_f64 frexp_exp_i32_f32 frexp_mant_f32 clrexcp"),
+        (0x037, "v_*", "screen_partition_4se_b32 - cvt_f16_u16 cvt_f16_i16 cvt_u16_f16 cvt_i16_f16"),
+        (0x03d, "v_*_f16", "rcp sqrt rsq log exp frexp_mant frexp_exp_i16 floor ceil trunc rndne fract sin cos"),
+        (0x04b, "v_*", "exp_legacy_f32 log_legacy_f32 cvt_norm_i16_f16 cvt_norm_u16_f16 sat_pk_u8_i16 - swap_b32"),
+    ]),
+    Opcodes::all(Vop2, &[
+        (0x000, "v_*", "cndmask_b32 add_f32 sub_f32 subrev_f32 mul_legacy_f32 mul_f32 mul_i32_i24"),
+        (0x007, "v_*", "mul_hi_i32_i24 mul_u32_u24 mul_hi_u32_u24 min_f32 max_f32 min_i32 max_i32 min_u32 max_u32"),
+        (0x010, "v_*", "lshrrev_b32 ashrrev_i32 lshlrev_b32 and_b32 or_b32 xor_b32 mac_f32 madmk_f32 madak_f32"),
+        (0x019, "v_*_co_u32", "add sub subrev addc subb subbrev"),
+        (0x01f, "v_*_f16", "add sub subrev mul mac madmk madak"),
+        (0x026, "v_*", "add_u16 sub_u16 subrev_u16 mul_lo_u16 lshlrev_b16 lshrrev_b16 ashrrev_i16"),
+        (0x02d, "v_*", "max_f16 min_f16 max_u16 max_i16 min_u16 min_i16 ldexp_f16 add_u32 sub_u32 subrev_u32"),
+    ]),
+    Opcodes::all(Vopc, &[
+        (0x010, "v_*", "cmp_class_f32 cmpx_class_f32 cmp_class_f64 cmpx_class_f64 cmp_class_f16 cmpx_class_f16"),
+        (0x020, "v_cmp_*_f16", "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt tru"),
+        (0x030, "v_cmpx_*_f16", "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt tru"),
+        (0x040, "v_cmp_*_f32", "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt tru"),
+        (0x050, "v_cmpx_*_f32", "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt tru"),
+        (0x060, "v_cmp_*_f64", "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt tru"),
+        (0x070, "v_cmpx_*_f64", "f lt eq le gt lg ge o u nge nlg ngt nle neq nlt tru"),
+        (0x0a0, "v_cmp_*_i16", "f lt eq le gt ne ge t"),
+        (0x0a8, "v_cmp_*_u16", "f lt eq le gt ne ge t"),
+        (0x0b0, "v_cmpx_*_i16", "f lt eq le gt ne ge t"),
+        (0x0b8, "v_cmpx_*_u16", "f lt eq le gt ne ge t"),
+        (0x0c0, "v_cmp_*_i32", "f lt eq le gt ne ge t"),
+        (0x0c8, "v_cmp_*_u32", "f lt eq le gt ne ge t"),
+        (0x0d0, "v_cmpx_*_i32", "f lt eq le gt ne ge t"),
+        (0x0d8, "v_cmpx_*_u32", "f lt eq le gt ne ge t"),
+        (0x0e0, "v_cmp_*_i64", "f lt eq le gt ne ge t"),
+        (0x0e8, "v_cmp_*_u64", "f lt eq le gt ne ge t"),
+        (0x0f0, "v_cmpx_*_i64", "f lt eq le gt ne ge t"),
+        (0x0f8, "v_cmpx_*_u64", "f lt eq le gt ne ge t"),
+    ]),
+    Opcodes::all(Vop3, &[
+        (0x117, "*", "- -"),
+        (0x124, "*", "- -"),
+        (0x142, "*", "-"),
+        (0x191, "*", "-"),
+        (0x1c0, "v_*", "mad_legacy_f32 mad_f32 mad_i32_i24 mad_u32_u24 cubeid_f32 cubesc_f32 cubetc_f32"),
+        (0x1c7, "v_*", "cubema_f32 bfe_u32 bfe_i32 bfi_b32 fma_f32 fma_f64 lerp_u8 alignbit_b32 alignbyte_b32"),
+        (0x1d0, "v_*", "min3_f32 min3_i32 min3_u32 max3_f32 max3_i32 max3_u32 med3_f32 med3_i32 med3_u32"),
+        (0x1d9, "v_*", "sad_u8 sad_hi_u8 sad_u16 sad_u32 cvt_pk_u8_f32 div_fixup_f32 div_fixup_f64 div_scale_f32"),
+        (0x1e1, "v_*", "div_scale_f64 div_fmas_f32 div_fmas_f64 msad_u8 qsad_pk_u16_u8 mqsad_pk_u16_u8 mqsad_u32_u8"),
+        (0x1e8, "v_*", "mad_u64_u32 mad_i64_i32 mad_legacy_f16 mad_legacy_u16 mad_legacy_i16 perm_b32 fma_legacy_f16"),
+        (0x1ef, "v_*", "div_fixup_legacy_f16 cvt_pkaccum_u8_f32 mad_u32_u16 mad_i32_i16 xad_u32 min3_f16 min3_i16"),
+        (0x1f6, "v_*", "min3_u16 max3_f16 max3_i16 max3_u16 med3_f16 med3_i16 med3_u16 lshl_add_u32 add_lshl_u32"),
+        (0x1ff, "v_*", "add3_u32 lshl_or_b32 and_or_b32 or3_b32 mad_f16 mad_u16 mad_i16 fma_f16 div_fixup_f16"),
+        (0x270, "v_interp_*", "p1_f32 p2_f32 mov_f32 - p1ll_f16 p1lv_f16 p2_legacy_f16 p2_f16"),
+        (0x280, "v_*", "add_f64 mul_f64 min_f64 max_f64 ldexp_f64 mul_lo_u32 mul_hi_u32 mul_hi_i32 ldexp_f32"),
+        (0x289, "v_*_b32", "readlane writelane bcnt_u32 mbcnt_lo_u32 mbcnt_hi_u32"),
+        (0x28f, "v_*", "lshlrev_b64 lshrrev_b64 ashrrev_i64 trig_preop_f64 bfm_b32 cvt_pknorm_i16_f32"),
+        (0x295, "v_cvt_*", "pknorm_u16_f32 pkrtz_f16_f32 pk_u16_u32 pk_i16_i32 pknorm_i16_f16 pknorm_u16_f16"),
+        (0x29c, "v_*", "add_i32 sub_i32 add_i16 sub_i16 pack_b32_f16"),
+    ]),
+    Opcodes::all(Vop3p, &[
+        (0x000, "v_pk_*", "mad_i16 mul_lo_u16 add_i16 sub_i16 lshlrev_b16 lshrrev_b16 ashrrev_i16 max_i16"),
+        (0x008, "v_pk_*", "min_i16 mad_u16 add_u16 sub_u16 max_u16 min_u16 fma_f16 add_f16 mul_f16 min_f16 max_f16"),
+        (0x020, "v_mad_*", "mix_f32 mixlo_f16 mixhi_f16"),
+    ]),
+    Opcodes::all(Interp, &[(0x000, "v_interp_*_f32", "p1 p2 mov")]),
+    Opcodes::all(Ds, &[
+        (0x000, "ds_*", "add_u32 sub_u32 rsub_u32 inc_u32 dec_u32 min_i32 max_i32 min_u32 max_u32"),
+        (0x009, "ds_*_b32", "and or xor mskor write write2 write2st64 cmpst"),
+        (0x011, "ds_*", "cmpst_f32 min_f32 max_f32 nop add_f32"),
+        (0x01d, "ds_*", "write_addtid_b32 write_b8 write_b16 add_rtn_u32 sub_rtn_u32"),
+        (0x022, "ds_*", "rsub_rtn_u32 inc_rtn_u32 dec_rtn_u32 min_rtn_i32 max_rtn_i32 min_rtn_u32 max_rtn_u32"),
+        (0x029, "ds_*_rtn_b32", "and or xor mskor wrxchg wrxchg2 wrxchg2st64 cmpst"),
+        (0x031, "ds_*", "cmpst_rtn_f32 min_rtn_f32 max_rtn_f32 wrap_rtn_b32 add_rtn_f32"),
+        (0x036, "ds_*", "read_b32 read2_b32 read2st64_b32 read_i8 read_u8 read_i16 read_u16 swizzle_b32 permute_b32"),
+        (0x03f, "ds_*", "bpermute_b32 add_u64 sub_u64 rsub_u64 inc_u64 dec_u64 min_i64 max_i64 min_u64 max_u64"),
+        (0x049, "ds_*_b64", "and or xor mskor write write2 write2st64 cmpst"),
+        (0x051, "ds_*", "cmpst_f64 min_f64 max_f64 write_b8_d16_hi write_b16_d16_hi"),
+        (0x056, "ds_read_*", "u8_d16 u8_d16_hi i8_d16 i8_d16_hi u16_d16 u16_d16_hi"),
+        (0x060, "ds_*_rtn_u64", "add sub rsub inc dec"),
+        (0x065, "ds_*", "min_rtn_i64 max_rtn_i64 min_rtn_u64 max_rtn_u64"),
+        (0x069, "ds_*_rtn_b64", "and or xor mskor wrxchg wrxchg2 wrxchg2st64 cmpst"),
+        (0x071, "ds_*_rtn_f64", "cmpst min max"),
+        (0x076, "ds_*_b64", "read read2 read2st64 - - - - - condxchg32_rtn"),
+        (0x080, "ds_*_src2_u32", "add sub rsub inc dec"),
+        (0x085, "ds_*", "min_src2_i32 max_src2_i32 min_src2_u32 max_src2_u32"),
+        (0x089, "ds_*_src2_b32", "and or xor - write"),
+        (0x092, "ds_*_src2_f32", "min max - add"),
+        (0x098, "ds_gws_*", "sema_release_all init sema_v sema_br sema_p barrier"),
+        (0x0b6, "ds_*", "read_addtid_b32 - - - - - - consume append ordered_count add_src2_u64 sub_src2_u64"),
+        (0x0c2, "ds_*", "rsub_src2_u64 inc_src2_u64 dec_src2_u64 min_src2_i64 max_src2_i64 min_src2_u64 max_src2_u64"),
+        (0x0c9, "ds_*_src2_b64", "and or xor - write"),
+        (0x0d2, "ds_*_src2_f64", "min max"),
+        (0x0de, "ds_write_*", "b96 b128"),
+        (0x0fe, "ds_read_*", "b96 b128"),
+    ]),
+    Opcodes::all(Flat, &[
+        (0x010, "flat_load_*", "ubyte sbyte ushort sshort dword dwordx2 dwordx3 dwordx4"),
+        (0x018, "flat_store_*", "byte byte_d16_hi short short_d16_hi dword dwordx2 dwordx3 dwordx4"),
+        (0x020, "flat_load_*", "ubyte_d16 ubyte_d16_hi sbyte_d16 sbyte_d16_hi short_d16 short_d16_hi"),
+        (0x040, "flat_atomic_*", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+        (0x060, "flat_atomic_*_x2", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+    ]),
+    Opcodes::all(Scratch, &[
+        (0x010, "scratch_load_*", "ubyte sbyte ushort sshort dword dwordx2 dwordx3 dwordx4"),
+        (0x018, "scratch_store_*", "byte byte_d16_hi short short_d16_hi dword dwordx2 dwordx3 dwordx4"),
+        (0x020, "scratch_load_*", "ubyte_d16 ubyte_d16_hi sbyte_d16 sbyte_d16_hi short_d16 short_d16_hi"),
+    ]),
+    Opcodes::all(Global, &[
+        (0x010, "global_load_*", "ubyte sbyte ushort sshort dword dwordx2 dwordx3 dwordx4"),
+        (0x018, "global_store_*", "byte byte_d16_hi short short_d16_hi dword dwordx2 dwordx3 dwordx4"),
+        (0x020, "global_load_*", "ubyte_d16 ubyte_d16_hi sbyte_d16 sbyte_d16_hi short_d16 short_d16_hi"),
+        (0x040, "global_atomic_*", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+        (0x060, "global_atomic_*_x2", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+    ]),
+    Opcodes::all(Buffer, &[
+        (0x000, "buffer_load_format_*", "x xy xyz xyzw"),
+        (0x004, "buffer_store_format_*", "x xy xyz xyzw"),
+        (0x008, "buffer_load_format_d16_*", "x xy xyz xyzw"),
+        (0x00c, "buffer_store_format_d16_*", "x xy xyz xyzw"),
+        (0x010, "buffer_load_*", "ubyte sbyte ushort sshort dword dwordx2 dwordx3 dwordx4"),
+        (0x018, "buffer_store_*", "byte byte_d16_hi short short_d16_hi dword dwordx2 dwordx3 dwordx4"),
+        (0x020, "buffer_load_*", "ubyte_d16 ubyte_d16_hi sbyte_d16 sbyte_d16_hi short_d16 short_d16_hi"),
+        (0x026, "buffer_*_format_d16_hi_x", "load store"),
+        (0x03d, "buffer_*", "store_lds_dword wbinvl1 wbinvl1_vol"),
+        (0x040, "buffer_atomic_*", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+        (0x060, "buffer_atomic_*_x2", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+    ]),
+    Opcodes::all(TypedBuffer, &[
+        (0x000, "tbuffer_load_format_*", "x xy xyz xyzw"),
+        (0x004, "tbuffer_store_format_*", "x xy xyz xyzw"),
+        (0x008, "tbuffer_load_format_d16_*", "x xy xyz xyzw"),
+        (0x00c, "tbuffer_store_format_d16_*", "x xy xyz xyzw"),
+    ]),
+    Opcodes::all(Image, &[
+        (0x000, "image_*", "load load_mip load_pck load_pck_sgn load_mip_pck load_mip_pck_sgn"),
+        (0x008, "image_*", "store store_mip store_pck store_mip_pck - - get_resinfo"),
+        (0x010, "image_atomic_*", "swap cmpswap add sub smin umin smax umax and or xor inc dec"),
+        (0x020, "image_*", "sample"),
+        (0x021, "image_sample_*", "cl d d_cl l b b_cl lz c c_cl c_d c_d_cl c_l c_b c_b_cl c_lz o"),
+        (0x031, "image_sample_*_o", "cl d d_cl l b b_cl lz c c_cl c_d c_d_cl c_l c_b c_b_cl c_lz"),
+        (0x040, "image_*", "gather4 gather4_cl gather4h"),
+        (0x044, "image_gather4_*", "l b b_cl lz c c_cl - - c_l c_b c_b_cl c_lz o cl_o"),
+        (0x054, "image_gather4_*_o", "l b b_cl lz c c_cl - - c_l c_b c_b_cl c_lz"),
+        (0x060, "image_*", "get_lod"),
+        (0x068, "image_sample_*", "cd cd_cl c_cd c_cd_cl cd_o cd_cl_o c_cd_o c_cd_cl_o"),
+    ]),
+    Opcodes::all(Export, &[(0x000, "*", "exp")]),
+];
+
+/// Vega 12 fuses the mixed-precision multiply-adds.
+#[rustfmt::skip]
+pub(super) const GFX904: &[Opcodes] = &[
+    Opcodes::changed(Vop3p, &[(0x020, "v_fma_*", "mix_f32 mixlo_f16 mixhi_f16")]),
+];
+
+/// MI50 adds dot products.
+#[rustfmt::skip]
+pub(super) const GFX906: &[Opcodes] = &[
+    Opcodes::changed(Vop2, &[(0x03b, "v_*", "fmac_f32 - xnor_b32")]),
+    Opcodes::changed(Vop3p, &[
+        (0x023, "v_*", "dot2_f32_f16 - - dot2_i32_i16 dot2_u32_u16 dot4_i32_i8 dot4_u32_u8 dot8_i32_i4 dot8_u32_u4"),
+    ]),
+];
+
+/// MI100 adds the matrix unit.
+#[rustfmt::skip]
+pub(super) const GFX908: &[Opcodes] = &[
+    Opcodes::changed(Vop2, &[
+        (0x037, "v_*", "dot2c_f32_f16 dot2c_i32_i16 dot4c_i32_i8 dot8c_i32_i4"),
+        (0x03c, "v_*", "pk_fmac_f16"),
+    ]),
+    Opcodes::changed(Vop3p, &[
+        (0x040, "v_mfma_f32_*", "32x32x1f32 16x16x1f32 4x4x1f32 - 32x32x2f32 16x16x4f32"),
+        (0x048, "v_mfma_f32_*", "32x32x4f16 16x16x4f16 4x4x4f16 - 32x32x8f16 16x16x16f16"),
+        (0x050, "v_mfma_i32_*", "32x32x4i8 16x16x4i8 4x4x4i8 - 32x32x8i8 16x16x16i8"),
+        (0x058, "v_accvgpr_*_b32", "read write"),
+        (0x068, "v_mfma_f32_*", "32x32x2bf16 16x16x2bf16 - 4x4x2bf16 32x32x4bf16 16x16x8bf16"),
+    ]),
+    Opcodes::changed(Global, &[(0x04d, "global_atomic_*", "add_f32 pk_add_f16")]),
+    Opcodes::changed(Buffer, &[(0x04d, "buffer_atomic_*", "add_f32 pk_add_f16")]),
+];
+
+/// MI200 adds double-precision matrices and atomics, and drops graphics.
+#[rustfmt::skip]
+pub(super) const GFX90A: &[Opcodes] = &[
+    Opcodes::changed(Vop1, &[(0x052, "v_*", "accvgpr_mov_b32")]),
+    Opcodes::changed(Vop2, &[(0x004, "v_*", "fmac_f64")]),
+    Opcodes::changed(Vop3, &[
+        (0x192, "*", "-"),
+        (0x270, "*", "- - - - - - - -"),
+        (0x2a1, "v_*", "mul_legacy_f32"),
+    ]),
+    Opcodes::changed(Vop3p, &[
+        (0x030, "v_pk_*", "fma_f32 mul_f32 add_f32 mov_b32"),
+        (0x063, "v_mfma_f32_*_1k", "32x32x4bf16 16x16x4bf16 4x4x4bf16 32x32x8bf16 16x16x16bf16"),
+        (0x06e, "v_mfma_f64_*", "16x16x4f64 4x4x4f64"),
+    ]),
+    Opcodes::all(Interp, &[]),
+    Opcodes::changed(Ds, &[
+        (0x05c, "ds_*", "add_f64"),
+        (0x07c, "ds_*", "add_rtn_f64"),
+        (0x080, "*", "- - - - - - - - - - - - - - - - - - - - - -"),
+        (0x0bf, "*", "- - - - - - - - - - - - - - - - - - - - -"),
+    ]),
+    Opcodes::changed(Flat, &[(0x04f, "flat_atomic_*_f64", "add min max")]),
+    Opcodes::changed(Global, &[(0x04f, "global_atomic_*_f64", "add min max")]),
+    Opcodes::changed(Buffer, &[
+        (0x028, "buffer_*", "wbl2 invl2"),
+        (0x04f, "buffer_atomic_*_f64", "add min max"),
+    ]),
+    Opcodes::changed(Image, &[
+        (0x021, "*", "- - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - -"),
+        (0x04c, "*", "- - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - - -"),
+    ]),
+    Opcodes::all(Export, &[]),
+];

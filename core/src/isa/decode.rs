@@ -1,0 +1,161 @@
+//! From bits to instructions, by a family's tables.
+
+use super::effects::{Operands, describe};
+use super::instruction::MAX_MNEMONIC;
+use super::tables::{ALU_ENCODINGS, Encoding, Format, InstructionSet, Run, Tail};
+use super::{Class, Instruction};
+
+/// Source operands that stand for the words after the instruction.
+const LITERAL: u32 = 255;
+const LONG_LITERAL: u32 = 254;
+const SDWA: u32 = 249;
+const DPP16: u32 = 250;
+const DPP8: [u32; 2] = [233, 234];
+
+/// Where VOP2's opcodes repeat in VOP3. VOPC's start at 0.
+const VOP2_IN_VOP3: u16 = 0x100;
+/// `v_dual_fmaak_f32` and `v_dual_fmamk_f32`, which always carry a literal.
+const DUAL_WITH_CONSTANT: [u32; 2] = [1, 2];
+
+type Mnemonic = heapless::String<MAX_MNEMONIC>;
+
+/// The first two words of an instruction, which hold every field that is read here.
+#[derive(Clone, Copy)]
+struct Bits(u64);
+
+impl Bits {
+    fn at_start_of(code: &[u8]) -> Option<Self> {
+        let one_word = || code.first_chunk().map(|word| u32::from_le_bytes(*word).into());
+        code.first_chunk().map(|words| u64::from_le_bytes(*words)).or_else(one_word).map(Self)
+    }
+
+    fn field(self, high: u8, low: u8) -> u32 {
+        (self.0 >> low & ((2 << (high - low)) - 1)) as u32
+    }
+
+    fn opcode(self, encoding: &Encoding) -> u16 {
+        let Some((high, low)) = encoding.opcode else { return 0 };
+        let top = encoding.opcode_top.map_or(0, |bit| self.field(bit, bit));
+        (top << (high - low + 1) | self.field(high, low)) as u16
+    }
+}
+
+/// An instruction whose name and length are known.
+struct Decoded {
+    name: Mnemonic,
+    size: usize,
+    bits: Bits,
+    encoding: &'static Encoding,
+}
+
+impl InstructionSet {
+    /// See [`InstructionSets::classify`](super::InstructionSets::classify). `major` is the target's generation.
+    pub fn classify(&self, major: u8, mut code: &[u8], out: &mut [Instruction]) -> usize {
+        let mut count = 0;
+        while count < out.len() && code.len() >= 4 {
+            let decoded = self.decode(code).map(|first| self.fuse(first, code));
+            out[count] = decoded.map_or(Instruction::UNKNOWN, |decoded| decoded.describe(major));
+            code = &code[out[count].size() as usize..];
+            count += 1;
+        }
+        count
+    }
+
+    fn decode(&self, code: &[u8]) -> Option<Decoded> {
+        let bits = Bits::at_start_of(code)?;
+        let encoding = self.encoding(bits.field(31, 0))?;
+        let name = self.mnemonic(encoding.format, bits.opcode(encoding))?;
+        let size = 4 * (u32::from(encoding.words) + self.tail_words(encoding.tail, bits, &name)) as usize;
+        (size <= code.len()).then_some(Decoded { name, size, bits, encoding })
+    }
+
+    fn encoding(&self, word: u32) -> Option<&'static Encoding> {
+        let find = |encodings: &'static [Encoding]| encodings.iter().find(|it| word & it.mask == it.bits);
+        let still_used = |old: &&Encoding| self.encodings.iter().all(|new| new.format != old.format);
+        let inherited = || self.base.map_or_else(|| find(ALU_ENCODINGS), |base| base.encoding(word));
+        find(self.encodings).or_else(|| inherited().filter(still_used))
+    }
+
+    /// `first` joined with the next instruction, if it is that one's prefix.
+    fn fuse(&self, first: Decoded, code: &[u8]) -> Decoded {
+        let fused = self.fusions.iter().filter(|(prefix, ..)| first.name == *prefix).find_map(|(_, follower, name)| {
+            let second = self.decode(&code[first.size..]).filter(|second| second.name == *follower)?;
+            Some(Decoded { name: (*name).try_into().ok()?, size: first.size + second.size, ..second })
+        });
+        fused.unwrap_or(first)
+    }
+
+    fn mnemonic(&self, format: Format, opcode: u16) -> Option<Mnemonic> {
+        let Some((pattern, word)) = self.listed(format, opcode) else {
+            let short_forms =
+                [(self.vop1_in_vop3, Format::Vop1, 128), (VOP2_IN_VOP3, Format::Vop2, 64), (0, Format::Vopc, 256)];
+            let (start, short, _) = short_forms
+                .into_iter()
+                .find(|(start, _, count)| format == Format::Vop3 && (*start..start + count).contains(&opcode))?;
+            return self.mnemonic(short, opcode - start);
+        };
+        let (before, after) = pattern.split_once('*').filter(|_| word != "-")?;
+        let mut name = Mnemonic::new();
+        [before, word, after].into_iter().try_for_each(|part| name.push_str(part)).ok()?;
+        Some(name)
+    }
+
+    /// The pattern and word of an opcode, from this set or the nearest base that lists it.
+    fn listed(&self, format: Format, opcode: u16) -> Option<(&'static str, &'static str)> {
+        let Some(table) = self.opcodes.iter().find(|table| table.format == format) else {
+            return self.base?.listed(format, opcode);
+        };
+        find_in_runs(table.runs, opcode).or_else(|| self.base.filter(|_| !table.complete)?.listed(format, opcode))
+    }
+
+    fn tail_words(&self, tail: Tail, bits: Bits, name: &str) -> u32 {
+        let literal = |source| match source {
+            LITERAL => 1,
+            LONG_LITERAL if self.long_literals => 2,
+            _ => 0,
+        };
+        let vector = |source| literal(source).max(u32::from(matches!(source, SDWA | DPP16) || DPP8.contains(&source)));
+        match tail {
+            Tail::None => u32::from(name == "s_setreg_imm32_b32"),
+            // These keep a number where the others keep a source.
+            Tail::Scalar(_) if name.starts_with("s_sendmsg_rtn") => 0,
+            Tail::Scalar(sources) if sources == 1 || name == "s_set_gpr_idx_on" => literal(bits.field(7, 0)),
+            Tail::Scalar(_) => literal(bits.field(7, 0)).max(literal(bits.field(15, 8))).max(constant_words(name)),
+            Tail::Vector => vector(bits.field(8, 0)).max(constant_words(name)),
+            Tail::Vector3 => {
+                vector(bits.field(40, 32)).max(literal(bits.field(49, 41))).max(literal(bits.field(58, 50)))
+            }
+            Tail::Dual => {
+                let constant =
+                    [bits.field(25, 22), bits.field(21, 17)].iter().any(|op| DUAL_WITH_CONSTANT.contains(op));
+                u32::from(constant || bits.field(8, 0) == LITERAL || bits.field(40, 32) == LITERAL)
+            }
+            Tail::Addresses(high, low) => bits.field(high, low),
+        }
+    }
+}
+
+fn find_in_runs(runs: &[Run], opcode: u16) -> Option<(&'static str, &'static str)> {
+    let (first, pattern, words) = runs[..runs.partition_point(|(first, ..)| *first <= opcode)].last()?;
+    Some((pattern, words.split_ascii_whitespace().nth(usize::from(opcode - first))?))
+}
+
+/// The length of the constant that a multiply-add such as `v_fmaak_f32` always carries.
+fn constant_words(name: &str) -> u32 {
+    match name.get(2..8) {
+        Some("madmk_" | "madak_" | "fmamk_" | "fmaak_") => 1 + u32::from(name.ends_with("f64")),
+        _ => 0,
+    }
+}
+
+impl Decoded {
+    fn describe(&self, major: u8) -> Instruction {
+        let Self { name, size, bits, encoding } = self;
+        let operands = Operands {
+            immediate: matches!(encoding.format, Format::Sopp | Format::Sopk).then(|| bits.field(15, 0) as u16),
+            returns: encoding.returns.is_some_and(|bit| bits.field(bit, bit) == 1),
+            formats: [bits.field(10, 8) as u8, bits.field(63, 61) as u8],
+        };
+        describe(major, name, Class::of(major, name), *size as u32, operands)
+    }
+}

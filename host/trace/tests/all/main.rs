@@ -1,0 +1,3 @@
+//! The integration tests of `wavetap-trace`, in one program so that they link once.
+
+mod code_corpus;
