@@ -1,10 +1,14 @@
 //! The host side of wavetap: picks the GPU family, linked in or loaded, and drives it.
 
+mod document;
 mod families;
 
 pub mod agent;
+pub mod counters;
 pub mod input;
+pub mod job;
 pub mod output;
+pub mod rocprof_csv;
 pub mod text;
 
 pub use families::{Families, MissingFamily};

@@ -16,6 +16,21 @@ pub fn inert_cell(text: &str) -> Cow<'_, str> {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
 }
 
+/// The few of `known` that someone who typed `typed` may have meant, best first.
+pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let plain = |name: &str| name.chars().take(80).filter(|&c| c != '_').collect::<String>().to_ascii_lowercase();
+    let typed = plain(typed);
+    let likeness = |name: &str| {
+        let name = plain(name);
+        let within = if typed.len() >= 3 && name.contains(&typed) { 0.5 } else { 0.0 };
+        strsim::normalized_damerau_levenshtein(&typed, &name) + within
+    };
+    let mut alike: Vec<_> = known.into_iter().map(|name| (likeness(name), name)).collect();
+    alike.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    let good = alike.first().map_or(0.0, |best| best.0 - 0.15).max(0.6);
+    alike.into_iter().take_while(|&(likeness, _)| likeness >= good).take(4).map(|(_, name)| name).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

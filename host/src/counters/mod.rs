@@ -1,0 +1,3 @@
+//! Counters.
+#![allow(dead_code)]
+mod expression;

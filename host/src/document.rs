@@ -1,0 +1,67 @@
+//! YAML and JSON files, read into one kind of tree.
+
+pub(crate) use serde_norway::Value;
+
+/// The YAML scanner takes quadratic time over open brackets, so their depth is checked before it runs.
+const MAX_OPEN_BRACKETS: usize = 200;
+
+pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
+    serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))
+}
+
+pub(crate) fn parse_yaml(text: &str) -> Result<Value, String> {
+    let mut open = 0usize;
+    for byte in text.bytes() {
+        open = (open + usize::from(b"[{".contains(&byte))).saturating_sub(usize::from(b"]}".contains(&byte)));
+        if open > MAX_OPEN_BRACKETS {
+            return Err(format!("nested more than {MAX_OPEN_BRACKETS} brackets deep"));
+        }
+    }
+    let parsed = serde_norway::from_str(&indented_with_spaces(text));
+    let merged = parsed.and_then(|mut tree: Value| tree.apply_merge().map(|()| tree));
+    merged.map_err(|error| format!("not valid YAML: {error}"))
+}
+
+/// YAML forbids indenting with tabs, which editors put in all the same.
+fn indented_with_spaces(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let rest = line.trim_start_matches([' ', '\t']);
+        let indent = &line[..line.len() - rest.len()];
+        let width = indent.chars().fold(0, |width, c| if c == '\t' { width / 8 * 8 + 8 } else { width + 1 });
+        spaced.extend(std::iter::repeat_n(' ', width));
+        spaced.push_str(rest);
+    }
+    spaced
+}
+
+/// The value under `key` in a map, in any letter case.
+pub(crate) fn field<'a>(map: &'a Value, key: &str) -> Option<&'a Value> {
+    let mut entries = map.as_mapping()?.iter();
+    let found = entries.find(|(name, _)| name.as_str().is_some_and(|name| name.trim().eq_ignore_ascii_case(key)));
+    found.map(|(_, value)| value).filter(|value| !value.is_null())
+}
+
+/// A string, number or boolean as text.
+pub(crate) fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        Value::Bool(switch) => Some(switch.to_string()),
+        _ => None,
+    }
+}
+
+/// The items of a list. Anything else is a list of one.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_sequence().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// A whole number in decimal, or in hexadecimal after `0x`.
+pub(crate) fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let text = text.trim();
+    let hex = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
+    let parsed = hex.map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    let number = parsed.map_err(|_| format!("expected a whole number, in decimal or as 0x..., and found `{text}`"))?;
+    T::try_from(number).map_err(|_| format!("{text} does not fit in {} bits", 8 * size_of::<T>()))
+}

@@ -1,0 +1,278 @@
+//! What one run of a program collects, from rocprofv3's job files or its flags.
+//!
+//! ```
+//! use wavetap_host::job::Job;
+//!
+//! let mut from_file = Job::default();
+//! from_file.set("pmc", "SQ_WAVES, L2CacheHit:device=1")?;
+//! let mut flags = Job::default();
+//! flags.set("kernel-iteration-range", "[1,[5-8]]")?;
+//!
+//! let job = from_file.merge(&flags)?;
+//! assert_eq!(job.counters_on(0), ["SQ_WAVES"]);
+//! assert!(job.kernel_iteration_range.is_some_and(|launches| launches.contains(6)));
+//! # Ok::<(), wavetap_host::job::JobError>(())
+//! ```
+
+mod file;
+mod setting;
+
+pub use file::JobFile;
+pub use setting::{AgentIndex, CounterName, Iterations, TraceCounter};
+
+use crate::document::{Value, scalar};
+use crate::text::closest;
+use setting::Setting;
+
+/// A key of a job is unknown, has an unusable value, or goes against another.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{key}`: {problem}")]
+#[non_exhaustive]
+pub struct JobError {
+    /// The key.
+    pub key: String,
+    /// What is wrong with it.
+    pub problem: String,
+}
+
+impl JobError {
+    fn new(key: &str, problem: impl ToString) -> Self {
+        Self { key: key.to_owned(), problem: problem.to_string() }
+    }
+}
+
+macro_rules! job {
+    ($($(#[$doc:meta])+ $key:ident: $kind:ty,)+) => {
+        /// One run of a program. The fields are rocprofv3's keys; `None` is a key that was not given.
+        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Job {
+            $($(#[$doc])+ pub $key: Option<$kind>,)+
+        }
+
+        const KEYS: &[&str] = &[$(stringify!($key)),+];
+
+        impl Job {
+            fn set_known(&mut self, key: &str, value: &Value) -> Option<Result<(), String>> {
+                match key {
+                    $(stringify!($key) => Some(Setting::read(value).map(|setting| self.$key = Some(setting))),)+
+                    _ => None,
+                }
+            }
+
+            /// This job with the keys of `other` too. A key with two different values is an error.
+            pub fn merge(mut self, other: &Self) -> Result<Self, JobError> {
+                $(merge_key(stringify!($key), &mut self.$key, &other.$key)?;)+
+                self.check().map(|()| self)
+            }
+        }
+    };
+}
+
+job! {
+    /// The counters, metrics and presets to collect.
+    pmc: Vec<CounterName>,
+    /// Sets of counters that take turns, dispatch by dispatch.
+    pmc_groups: Vec<Vec<CounterName>>,
+    /// The dispatches that each group's turn lasts; 1 by default.
+    pmc_group_interval: u32,
+    /// A file of more counter definitions.
+    extra_counters: String,
+    /// Only kernels whose name has a match. Empty means all.
+    kernel_include_regex: String,
+    /// No kernel whose name has a match. Empty means none.
+    kernel_exclude_regex: String,
+    /// Only these launches of each kernel.
+    kernel_iteration_range: Iterations,
+    /// Show kernel names without their templates and arguments.
+    truncate_kernels: bool,
+    /// Show kernel names mangled.
+    mangled_kernels: bool,
+    /// The folder for results.
+    output_directory: String,
+    /// The start of their file names.
+    output_file: String,
+    /// The formats asked for. CSV is written whatever they are.
+    output_format: Vec<String>,
+    /// How results number the GPUs.
+    agent_index: AgentIndex,
+    /// `application` or `kernel`: what is run again for each pass.
+    replay_mode: String,
+    /// Allows the `kernel` replay mode.
+    kernel_replay_beta_enabled: bool,
+    /// Collect a thread trace.
+    advanced_thread_trace: bool,
+    /// The compute unit, or workgroup processor, that is traced in detail.
+    att_target_cu: u32,
+    /// The SIMDs to trace: a mask on gfx9, one number after it.
+    att_simd_select: u32,
+    /// The shader engines to trace.
+    att_shader_engine_mask: u64,
+    /// Bytes of trace, shared by all traced engines.
+    att_buffer_size: u64,
+    /// The GPUs to trace.
+    att_gpu_index: Vec<u32>,
+    /// Also serialise the kernels that are not traced.
+    att_serialize_all: bool,
+    /// Counters to sample inside the trace.
+    att_perfcounters: Vec<TraceCounter>,
+    /// Their sampling period, 1 to 32; 0 is off.
+    att_perfcounter_ctrl: u32,
+    /// Sample the usual activity counters with this period, 1 to 16; 0 is off.
+    att_activity: u32,
+    /// Sample the target compute unit only.
+    att_perfcounter_target_only: bool,
+    /// One trace over this many dispatches.
+    att_consecutive_kernels: u32,
+    /// One trace for each region that the program marks.
+    selected_regions: bool,
+    /// Trace the starts and ends of waves only.
+    att_no_detail: bool,
+    /// Trace all the time, without stopping at dispatches.
+    att_no_intercept: bool,
+    /// When rocprofv3 makes its trace buffers.
+    att_resource_mode: String,
+    /// Where rocprofv3 looks for its decoder. Nothing here needs one.
+    att_library_path: Vec<String>,
+}
+
+fn merge_key<T: Clone + PartialEq>(key: &str, ours: &mut Option<T>, theirs: &Option<T>) -> Result<(), JobError> {
+    if ours.is_some() && theirs.is_some() && ours != theirs {
+        return Err(JobError::new(key, "the job file and the command line give different values; drop one"));
+    }
+    *ours = ours.take().or_else(|| theirs.clone());
+    Ok(())
+}
+
+/// What `att_activity` samples, in rocprofv3's order, which its viewer relies on.
+const ACTIVITY: [&str; 8] = [
+    "SQ_BUSY_CU_CYCLES",
+    "SQ_VALU_MFMA_BUSY_CYCLES",
+    "SQ_ACTIVE_INST_VALU",
+    "SQ_ACTIVE_INST_LDS",
+    "SQ_ACTIVE_INST_VMEM",
+    "SQ_ACTIVE_INST_FLAT",
+    "SQ_ACTIVE_INST_SCA",
+    "SQ_ACTIVE_INST_MISC",
+];
+
+impl Job {
+    /// Sets a key from the text of a flag. `key` may be spelled as the flag is.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), JobError> {
+        self.set_value(key, &value.into())
+    }
+
+    fn set_value(&mut self, key: &str, value: &Value) -> Result<(), JobError> {
+        let name = key.trim().trim_start_matches('-').to_ascii_lowercase().replace('-', "_");
+        let name = if name == "att" { "advanced_thread_trace" } else { &name };
+        if value.is_null() {
+            return Ok(());
+        }
+        match self.set_known(name, value) {
+            Some(read) => read.map_err(|problem| JobError::new(key, problem)),
+            // rocprofv3 has many more switches, and those that are off ask for nothing.
+            None if scalar(value).is_some() && bool::read(value) == Ok(false) => Ok(()),
+            None => Err(JobError::new(
+                key,
+                match closest(name, KEYS.iter().copied()).first() {
+                    Some(meant) => format!("not supported; remove it, or did you mean `{meant}`?"),
+                    None => "not supported; remove it".to_owned(),
+                },
+            )),
+        }
+    }
+
+    /// Refuses values out of range, and keys that exclude each other.
+    pub fn check(&self) -> Result<(), JobError> {
+        let ranges = [
+            ("pmc_group_interval", self.pmc_group_interval, 1..=u32::MAX),
+            ("att_target_cu", self.att_target_cu, 0..=15),
+            ("att_simd_select", self.att_simd_select, 0..=15),
+            ("att_perfcounter_ctrl", self.att_perfcounter_ctrl, 0..=32),
+            ("att_activity", self.att_activity, 0..=16),
+        ];
+        for (key, value, range) in ranges {
+            if let Some(value) = value.filter(|value| !range.contains(value)) {
+                return Err(JobError::new(key, format!("{value} is outside {} to {}", range.start(), range.end())));
+            }
+        }
+        let on = |number: Option<u32>| number.is_some_and(|number| number != 0);
+        let (pmc, groups) = (self.pmc.iter().flatten().count() > 0, self.pmc_groups.iter().flatten().count() > 0);
+        let sampled = self.att_perfcounters.iter().flatten().count();
+        let (own, activity) = (sampled > 0 || on(self.att_perfcounter_ctrl), on(self.att_activity));
+        let refusals = [
+            (self.att_shader_engine_mask == Some(0), "att_shader_engine_mask", "0 selects no engine to trace"),
+            (sampled > ACTIVITY.len(), "att_perfcounters", "a trace can sample 8 counters at most"),
+            (pmc && groups, "pmc_groups", "cannot go with `pmc`; make those counters a group"),
+            (own && activity, "att_activity", "cannot go with `att_perfcounters` or `att_perfcounter_ctrl`"),
+            ((own || activity) && (pmc || groups), "pmc", "needs the slots that in-trace counters use; run twice"),
+        ];
+        match refusals.into_iter().find(|&(applies, ..)| applies) {
+            Some((_, key, problem)) => Err(JobError::new(key, problem)),
+            None => Ok(()),
+        }
+    }
+
+    /// What the job asks for and will not get.
+    pub fn warnings(&self) -> Vec<String> {
+        let lacking = self.output_format.iter().flatten().filter(|format| !format.eq_ignore_ascii_case("csv"));
+        lacking.map(|format| format!("output format `{format}` is not supported; results are written as CSV")).collect()
+    }
+
+    /// The names in `pmc` that apply to the GPU with index `device`.
+    pub fn counters_on(&self, device: u32) -> Vec<&str> {
+        CounterName::on(self.pmc.as_deref().unwrap_or_default(), device)
+    }
+
+    /// The counters to sample inside the trace, and their period, with `att_activity` spelled out.
+    pub fn trace_counters(&self) -> (Vec<TraceCounter>, u32) {
+        match self.att_activity {
+            Some(period @ 1..) => (ACTIVITY.map(TraceCounter::on_every_simd).into(), period),
+            _ => (self.att_perfcounters.clone().unwrap_or_default(), self.att_perfcounter_ctrl.unwrap_or(0)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn job(keys: &[(&str, &str)]) -> Job {
+        let mut job = Job::default();
+        keys.iter().for_each(|(key, value)| job.set(key, value).unwrap());
+        job
+    }
+
+    #[test]
+    fn a_key_may_be_given_twice_only_with_one_value() {
+        let file = job(&[("att_target_cu", "0x2"), ("output_file", "out")]);
+        let merged = file.clone().merge(&job(&[("--att-target-cu", "2"), ("--att", "yes")])).unwrap();
+        assert_eq!(merged, Job { advanced_thread_trace: Some(true), ..file.clone() });
+        assert_eq!(file.merge(&job(&[("att_target_cu", "3")])).unwrap_err().key, "att_target_cu");
+    }
+
+    #[test]
+    fn an_unknown_key_is_refused_by_name_unless_it_is_a_switch_that_is_off() {
+        assert_eq!(job(&[("sys_trace", "false")]), Job::default());
+        assert_eq!(Job::default().set("sys_trace", "true").unwrap_err().key, "sys_trace");
+        assert!(Job::default().set("att_taget_cu", "1").unwrap_err().problem.contains("`att_target_cu`"));
+    }
+
+    #[test]
+    fn values_that_the_hardware_would_mask_and_keys_that_clash_are_refused() {
+        for (keys, blamed) in [
+            (&[("att_target_cu", "16")][..], "att_target_cu"),
+            (&[("att_shader_engine_mask", "0")], "att_shader_engine_mask"),
+            (&[("att_activity", "8"), ("pmc", "SQ_WAVES")], "pmc"),
+            (&[("att_activity", "8"), ("att_perfcounters", "SQ_WAVES")], "att_activity"),
+        ] {
+            assert_eq!(job(keys).check().unwrap_err().key, blamed);
+        }
+    }
+
+    #[test]
+    fn activity_stands_for_eight_counters() {
+        let (counters, period) = job(&[("att_activity", "8")]).trace_counters();
+        assert_eq!((counters.len(), counters[0].name.as_str(), period), (8, "SQ_BUSY_CU_CYCLES", 8));
+    }
+}

@@ -1,0 +1,241 @@
+//! The values that a job's keys take.
+
+use crate::document::{Value, items, number, scalar};
+use std::ops::RangeInclusive;
+
+/// A value as a file or a flag spells it.
+pub(super) trait Setting: Sized {
+    fn read(value: &Value) -> Result<Self, String>;
+}
+
+/// An item of a list that may also be written as one string.
+pub(super) trait Word: Sized + PartialEq {
+    /// Whether a list keeps an item that it already has.
+    const REPEATS: bool = true;
+
+    fn parse(word: &str) -> Result<Self, String>;
+}
+
+const MAX_LIST: usize = 4096;
+
+impl Setting for String {
+    fn read(value: &Value) -> Result<Self, String> {
+        scalar(value).ok_or_else(|| "expected one value, and found a list or a map".to_owned())
+    }
+}
+
+impl Setting for bool {
+    fn read(value: &Value) -> Result<Self, String> {
+        match String::read(value)?.trim().to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" | "t" | "y" | "1" => Ok(true),
+            "false" | "no" | "off" | "f" | "n" | "0" => Ok(false),
+            other => Err(format!("expected true or false, and found `{other}`")),
+        }
+    }
+}
+
+impl Setting for u32 {
+    fn read(value: &Value) -> Result<Self, String> {
+        number(&String::read(value)?)
+    }
+}
+
+impl Setting for u64 {
+    fn read(value: &Value) -> Result<Self, String> {
+        number(&String::read(value)?)
+    }
+}
+
+/// The text of a value, with lists of any depth spelled out with commas.
+fn flattened(value: &Value) -> Result<String, String> {
+    match value {
+        Value::Sequence(list) => Ok(list.iter().map(flattened).collect::<Result<Vec<_>, _>>()?.join(",")),
+        Value::Null => Ok(String::new()),
+        _ => scalar(value).ok_or_else(|| "expected a list, and found a map".to_owned()),
+    }
+}
+
+impl<T: Word> Setting for Vec<T> {
+    fn read(value: &Value) -> Result<Self, String> {
+        let text = flattened(value)?;
+        let words = text.split(|c: char| c.is_whitespace() || ",;\"'".contains(c)).filter(|word| !word.is_empty());
+        let mut list = Vec::new();
+        for (count, word) in words.enumerate() {
+            if count == MAX_LIST {
+                return Err(format!("a list can have {MAX_LIST} items at most"));
+            }
+            let item = T::parse(word)?;
+            if T::REPEATS || !list.contains(&item) {
+                list.push(item);
+            }
+        }
+        Ok(list)
+    }
+}
+
+impl Setting for Vec<Vec<CounterName>> {
+    fn read(value: &Value) -> Result<Self, String> {
+        items(value).iter().map(Setting::read).collect()
+    }
+}
+
+impl Word for String {
+    fn parse(word: &str) -> Result<Self, String> {
+        Ok(word.to_owned())
+    }
+}
+
+impl Word for u32 {
+    fn parse(word: &str) -> Result<Self, String> {
+        number(word)
+    }
+}
+
+/// A counter that a job asks for: `NAME`, or `NAME:device=N` for one GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CounterName {
+    /// The name, as the catalogue takes it.
+    pub name: String,
+    /// The index of the only GPU that collects it.
+    pub device: Option<u32>,
+}
+
+impl CounterName {
+    /// The names in `list` that apply to the GPU with index `device`.
+    pub fn on(list: &[Self], device: u32) -> Vec<&str> {
+        let applying = list.iter().filter(|counter| counter.device.is_none_or(|only| only == device));
+        applying.map(|counter| counter.name.as_str()).collect()
+    }
+}
+
+impl Word for CounterName {
+    fn parse(word: &str) -> Result<Self, String> {
+        const QUALIFIER: &str = ":device=";
+        // A list typed with brackets around it, unlike `TCC_HIT[3]`.
+        let word = word.trim_start_matches(['[', '(', '{']).trim_end_matches([')', '}']);
+        let word = if word.contains('[') { word } else { word.trim_end_matches(']') };
+        Ok(match word.to_ascii_lowercase().find(QUALIFIER) {
+            Some(at) => Self { name: word[..at].to_owned(), device: Some(number(&word[at + QUALIFIER.len()..])?) },
+            None => Self { name: word.to_owned(), device: None },
+        })
+    }
+}
+
+/// A counter to sample inside a trace: `NAME`, or `NAME:MASK` with a hexadecimal mask of SIMDs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TraceCounter {
+    /// The name, in upper case.
+    pub name: String,
+    /// The SIMDs that count, a bit each.
+    pub simd_mask: u8,
+}
+
+impl TraceCounter {
+    pub(super) fn on_every_simd(name: &str) -> Self {
+        Self { name: name.to_ascii_uppercase(), simd_mask: 0xf }
+    }
+}
+
+impl Word for TraceCounter {
+    const REPEATS: bool = false;
+
+    fn parse(word: &str) -> Result<Self, String> {
+        let Some((name, mask)) = word.split_once(':') else { return Ok(Self::on_every_simd(word)) };
+        match u8::from_str_radix(mask.to_ascii_lowercase().trim_start_matches("0x"), 16) {
+            Ok(simd_mask @ 1..=0xf) => Ok(Self { simd_mask, ..Self::on_every_simd(name) }),
+            _ => Err(format!("the SIMD mask in `{word}` is not one of 0x1 to 0xf")),
+        }
+    }
+}
+
+/// How results number the GPUs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AgentIndex {
+    /// By the kernel driver's node number.
+    Absolute,
+    /// By position among the nodes, CPUs included.
+    #[default]
+    Relative,
+    /// By position among the GPUs.
+    TypeRelative,
+}
+
+impl Setting for AgentIndex {
+    fn read(value: &Value) -> Result<Self, String> {
+        match String::read(value)?.trim().to_ascii_lowercase().replace('_', "-").as_str() {
+            "absolute" => Ok(Self::Absolute),
+            "relative" => Ok(Self::Relative),
+            "type-relative" => Ok(Self::TypeRelative),
+            other => Err(format!("expected absolute, relative or type-relative, and found `{other}`")),
+        }
+    }
+}
+
+/// Launches of a kernel, counted from 1: `[1,[5-8]]` is 1, 5, 6, 7 and 8. An empty list is every launch.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Iterations(Vec<RangeInclusive<u64>>);
+
+impl Iterations {
+    /// Whether the launch with this number is one of them.
+    pub fn contains(&self, launch: u64) -> bool {
+        self.0.is_empty() || self.0.iter().any(|range| range.contains(&launch))
+    }
+
+    /// The ranges, as they were given.
+    pub fn ranges(&self) -> &[RangeInclusive<u64>] {
+        &self.0
+    }
+}
+
+impl Word for RangeInclusive<u64> {
+    fn parse(word: &str) -> Result<Self, String> {
+        let (first, last) = word.split_once('-').unwrap_or((word, word));
+        match (first.parse(), last.parse()) {
+            (Ok(first), Ok(last @ 1..)) if first <= last => Ok(first..=last),
+            _ => Err(format!("`{word}` is no launch or range of launches; they count from 1, as in [1,[5-8]]")),
+        }
+    }
+}
+
+impl Setting for Iterations {
+    fn read(value: &Value) -> Result<Self, String> {
+        let text = flattened(value)?.replace(['[', ']'], ",");
+        let tight = text.split('-').map(str::trim).collect::<Vec<_>>().join("-");
+        Setting::read(&tight.into()).map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read<T: Setting>(text: &str) -> Result<T, String> {
+        T::read(&text.into())
+    }
+
+    #[test]
+    fn brackets_commas_and_blanks_only_separate_launches() {
+        assert_eq!(read::<Iterations>("[1,[5 - 8]] 17").unwrap().ranges(), [1..=1, 5..=8, 17..=17]);
+        for bad in ["0", "8-5", "1-", "-3", "one", "1.5"] {
+            assert!(read::<Iterations>(bad).is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn counter_names_keep_instances_and_raw_events_and_lose_their_device() {
+        let list: Vec<CounterName> = read("[SQ:4; TCC_HIT[3], SQ_WAVES:Device=2]").unwrap();
+        assert_eq!(CounterName::on(&list, 2), ["SQ:4", "TCC_HIT[3]", "SQ_WAVES"]);
+        assert_eq!(CounterName::on(&list, 0).len(), 2);
+    }
+
+    #[test]
+    fn trace_counters_are_upper_cased_and_repeats_dropped() {
+        let list: Vec<TraceCounter> = read("sq_waves:0x3 SQ_INSTS SQ_INSTS:F").unwrap();
+        let pairs: Vec<_> = list.iter().map(|counter| (counter.name.as_str(), counter.simd_mask)).collect();
+        assert_eq!(pairs, [("SQ_WAVES", 3), ("SQ_INSTS", 15)]);
+        assert!(read::<Vec<TraceCounter>>("SQ_WAVES:0x10").is_err());
+    }
+}

@@ -1,0 +1,123 @@
+//! The dialect that both files share.
+
+use crate::text::inert_cell;
+use csv::ByteRecord;
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Take};
+use std::path::Path;
+
+/// Far more than the longest mangled name, and little enough to refuse a file that is not text.
+const MAX_ROW_BYTES: u64 = 16 << 20;
+
+pub(super) fn push_text(row: &mut String, text: &str) {
+    row.push('"');
+    for (index, piece) in inert_cell(text).split('"').enumerate() {
+        row.push_str(if index == 0 { "" } else { "\"\"" });
+        row.push_str(piece);
+    }
+    row.push('"');
+}
+
+pub(super) fn header<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
+    columns.into_iter().map(|column| format!("\"{column}\"")).collect::<Vec<_>>().join(",") + "\n"
+}
+
+/// A file being read row by row, with its columns found by name.
+pub(super) struct Sheet {
+    reader: csv::Reader<Take<BufReader<File>>>,
+    header: ByteRecord,
+    row: ByteRecord,
+}
+
+impl Sheet {
+    pub(super) fn open(path: &Path) -> Result<Self, String> {
+        let mut file = BufReader::new(File::open(path).map_err(|cause| cause.to_string())?);
+        let start = file.fill_buf().map_err(|cause| cause.to_string())?;
+        if start.starts_with(&[0xff, 0xfe]) || start.starts_with(&[0xfe, 0xff]) {
+            return Err("is in UTF-16; save it as UTF-8".into());
+        }
+        let delimiter = start.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        let mut dialect = csv::ReaderBuilder::new();
+        dialect.delimiter(delimiter).has_headers(false).flexible(true).comment(Some(b'#'));
+        let mut sheet = Self { reader: dialect.from_reader(file.take(0)), header: <_>::default(), row: <_>::default() };
+        sheet.advance()?;
+        sheet.header = sheet.row.clone();
+        Ok(sheet)
+    }
+
+    pub(super) fn column(&self, name: &str) -> Option<usize> {
+        self.header.iter().position(|heading| unquoted(heading).eq_ignore_ascii_case(name.as_bytes()))
+    }
+
+    pub(super) fn required(&self, name: &str) -> Result<usize, String> {
+        self.column(name).ok_or_else(|| format!("its first line has no column {name}, so it is not rocprofv3's"))
+    }
+
+    /// Moves to the next row that is not blank. Returns whether there is one.
+    pub(super) fn advance(&mut self) -> Result<bool, String> {
+        loop {
+            self.reader.get_mut().set_limit(MAX_ROW_BYTES);
+            let more = self.reader.read_byte_record(&mut self.row).map_err(|cause| cause.to_string())?;
+            if self.reader.get_ref().limit() == 0 {
+                return Err(format!("line {} is longer than {} MiB", self.line(), MAX_ROW_BYTES >> 20));
+            }
+            if !more || !self.row.as_slice().trim_ascii().is_empty() {
+                return Ok(more);
+            }
+        }
+    }
+
+    pub(super) fn line(&self) -> u64 {
+        self.row.position().map_or(0, csv::Position::line)
+    }
+
+    /// rocprofv3 does not escape a quote in a string, which then falls apart at its commas. This joins it again.
+    pub(super) fn rejoin(&mut self, column: usize) {
+        let surplus = self.row.len().saturating_sub(self.header.len());
+        let pieces = self.row.iter().skip(column).take(surplus + 1);
+        if surplus > 0 && pieces.clone().last().is_some_and(|piece| piece.ends_with(b"\"")) {
+            let whole = pieces.collect::<Vec<_>>().join(&b',');
+            let (before, after) = (self.row.iter().take(column), self.row.iter().skip(column + surplus + 1));
+            let mut row: ByteRecord = before.chain([&whole[..whole.len() - 1]]).chain(after).collect();
+            row.set_position(self.row.position().cloned());
+            self.row = row;
+        }
+    }
+
+    /// Refuses a row whose cells do not line up with the header.
+    pub(super) fn check_width(&self) -> Result<(), String> {
+        let (cells, columns) = (self.row.len(), self.header.len());
+        if cells < columns || self.row.iter().skip(columns).any(|cell| !cell.is_empty()) {
+            return Err(format!("line {} has {cells} cells, and the first line has {columns}", self.line()));
+        }
+        Ok(())
+    }
+
+    /// The text in a cell, without the apostrophe that kept it from being a formula.
+    pub(super) fn text(&self, column: Option<usize>) -> Cow<'_, str> {
+        let cell = column.and_then(|column| self.row.get(column)).unwrap_or_default().trim_ascii();
+        String::from_utf8_lossy(match cell {
+            [b'\'', b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..] => &cell[1..],
+            _ => cell,
+        })
+    }
+
+    /// The number in a cell; 0 if the file lacks the column.
+    pub(super) fn integer(&self, column: Option<usize>) -> Result<u64, String> {
+        let Some(column) = column else { return Ok(0) };
+        let text = self.text(Some(column));
+        text.strip_suffix(".0").unwrap_or(&text).parse().map_err(|_| self.misfit(column, "a whole number"))
+    }
+
+    pub(super) fn misfit(&self, column: usize, expected: &str) -> String {
+        let heading = String::from_utf8_lossy(self.header.get(column).unwrap_or_default());
+        let found: String = self.text(Some(column)).chars().take(40).collect();
+        format!("line {}: {heading} is `{found}`, which is not {expected}", self.line())
+    }
+}
+
+fn unquoted(heading: &[u8]) -> &[u8] {
+    let heading = heading.trim_ascii();
+    heading.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(heading)
+}
