@@ -15,13 +15,11 @@
 //! metric MfmaPerWave = SQ_INSTS_MFMA_sum / SQ_WAVES_sum
 //! about MfmaPerWave [instructions] Matrix instructions that an average wave ran
 //! preset matrix = MfmaPerWave SQ_INSTS_MFMA
-//! withhold GDS its events cannot be selected
 //! ```
 //!
 //! - An indented line continues the line before it.
 //! - A later `metric`, `about` or `preset` replaces an earlier one of its name.
 //! - A chip has a metric only if it has all its inputs, and a preset keeps the names that the chip has.
-//! - `withhold` keeps a block from users, with the reason, where its values would mislead.
 //! - Every event `X` also gives `X_sum`, `X_min`, `X_max` and `X_avr`.
 
 use crate::Gfx;
@@ -33,7 +31,7 @@ pub const COMMON_SHEET: &str = include_str!("catalogue.sheet");
 /// The service that describes a family's chips and names their counters.
 pub trait CounterCatalogue {
     /// A usual product of each target.
-    fn chips(&self) -> &[Chip];
+    fn products(&self) -> &[Product];
 
     /// The family's [sheets](self#sheets), in reading order.
     fn sheets(&self) -> &[&str];
@@ -42,15 +40,15 @@ pub trait CounterCatalogue {
 /// A usual product of one target: what planning and simulation assume when there is no GPU to ask.
 ///
 /// ```
-/// use wavetap_core::{Gfx, catalogue::Chip};
+/// use wavetap_core::{Gfx, catalogue::Product};
 ///
-/// const CDNA: Chip = Chip::with_compute_unit(4, 8, 64);
-/// const MI300X: Chip = CDNA.named(Gfx::new(9, 4, 2), "MI300X").shape(8, 32, 1, 10, 304).mhz(2100);
-/// assert_eq!((MI300X.product(), MI300X.compute_units), ("MI300X", 304));
+/// const CDNA: Product = Product::with_compute_unit(4, 8, 64);
+/// const MI300X: Product = CDNA.named(Gfx::new(9, 4, 2), "MI300X").shape(8, 32, 1, 10, 304).mhz(2100);
+/// assert_eq!((MI300X.name(), MI300X.compute_units), ("MI300X", 304));
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Chip {
+pub struct Product {
     /// The target.
     pub gfx: Gfx,
     /// The target whose columns and sections of the sheets apply: `gfx`, unless the chip has none of its own.
@@ -79,7 +77,7 @@ pub struct Chip {
     product: [u8; 30],
 }
 
-impl Chip {
+impl Product {
     /// What the chips of a generation share, to start their rows from.
     pub const fn with_compute_unit(simds: u16, waves_per_simd: u16, wave_size: u16) -> Self {
         Self {
@@ -148,7 +146,7 @@ impl Chip {
     }
 
     /// The product's name.
-    pub fn product(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.product.utf8_chunks().next().map_or("", |chunk| chunk.valid().trim_end_matches('\0'))
     }
 }

@@ -1,7 +1,8 @@
 //! The GPU families at hand.
 
 use std::sync::Arc;
-use wavetap_core::catalogue::Chip;
+use wavetap_core::catalogue::Product;
+use wavetap_core::chip::Chip;
 use wavetap_core::{Family, Gfx};
 
 /// The project's families by generation, so that an error can name one that this build lacks.
@@ -73,9 +74,14 @@ impl Families {
             .ok_or_else(|| self.missing(gfx))
     }
 
+    /// The register tables that serve `gfx`.
+    pub fn chip(&self, gfx: Gfx) -> Result<&'static Chip, MissingFamily> {
+        self.get(gfx)?.chip(gfx).ok_or_else(|| self.missing(gfx))
+    }
+
     /// A usual product of the target `gfx`.
-    pub fn chip(&self, gfx: Gfx) -> Result<&Chip, MissingFamily> {
-        self.get(gfx)?.chips().iter().find(|chip| chip.gfx == gfx).ok_or_else(|| self.missing(gfx))
+    pub fn product(&self, gfx: Gfx) -> Result<&Product, MissingFamily> {
+        self.get(gfx)?.products().iter().find(|product| product.gfx == gfx).ok_or_else(|| self.missing(gfx))
     }
 
     fn missing(&self, gfx: Gfx) -> MissingFamily {

@@ -1,20 +1,20 @@
 //! The family's chips, and the names of their counters.
 
 use wavetap_core::Gfx;
-use wavetap_core::catalogue::{COMMON_SHEET, Chip, CounterCatalogue};
+use wavetap_core::catalogue::{COMMON_SHEET, CounterCatalogue, Product};
 
 /// The formulas that later families build on.
 pub const METRICS: &str = include_str!("metrics.sheet");
 const EVENTS: &str = include_str!("events.sheet");
 
-const RDNA: Chip = Chip::with_compute_unit(2, 16, 32);
+const RDNA: Product = Product::with_compute_unit(2, 16, 32);
 const NAVI21: Gfx = Gfx::new(10, 3, 0);
 const NAVI31: Gfx = Gfx::new(11, 0, 0);
 const HALO: Gfx = Gfx::new(11, 5, 1);
 
 /// A shape is: compute dies, engines, arrays in an engine, CU slots in an array, working CUs.
 #[rustfmt::skip]
-const CHIPS: &[Chip] = &[
+const PRODUCTS: &[Product] = &[
     RDNA.named(Gfx::new(10, 3, 0), "Radeon RX 6900 XT") .shape(1,  4, 2, 10,  80).mhz(2250).pci(0x73a0, 0x73bf),
     RDNA.named(Gfx::new(10, 3, 1), "Radeon RX 6700 XT") .shape(1,  2, 2, 10,  40).mhz(2580).pci(0x73c0, 0x73df).like(NAVI21),
     RDNA.named(Gfx::new(10, 3, 2), "Radeon RX 6600 XT") .shape(1,  2, 2,  8,  32).mhz(2590).pci(0x73e0, 0x73ff).like(NAVI21),
@@ -33,8 +33,8 @@ const CHIPS: &[Chip] = &[
 ];
 
 impl CounterCatalogue for crate::Gfx11 {
-    fn chips(&self) -> &[Chip] {
-        CHIPS
+    fn products(&self) -> &[Product] {
+        PRODUCTS
     }
 
     fn sheets(&self) -> &[&str] {

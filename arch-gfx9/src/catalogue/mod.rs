@@ -1,19 +1,19 @@
 //! The family's chips, and the names of their counters.
 
 use wavetap_core::Gfx;
-use wavetap_core::catalogue::{COMMON_SHEET, Chip, CounterCatalogue};
+use wavetap_core::catalogue::{COMMON_SHEET, CounterCatalogue, Product};
 
 /// The formulas that later families build on.
 pub const METRICS: &str = include_str!("metrics.sheet");
 const EVENTS: &str = include_str!("events.sheet");
 
-const GCN: Chip = Chip::with_compute_unit(4, 10, 64);
-const CDNA: Chip = Chip::with_compute_unit(4, 8, 64);
+const GCN: Product = Product::with_compute_unit(4, 10, 64);
+const CDNA: Product = Product::with_compute_unit(4, 8, 64);
 const VEGA: Gfx = Gfx::new(9, 0, 0);
 
 /// A shape is: compute dies, engines, arrays in an engine, CU slots in an array, working CUs.
 #[rustfmt::skip]
-const CHIPS: &[Chip] = &[
+const PRODUCTS: &[Product] = &[
     GCN.named(Gfx::new(9, 0, 0),   "Radeon RX Vega 64") .shape(1,  4, 1, 16,  64).mhz(1500).pci(0x6860, 0x687f),
     GCN.named(Gfx::new(9, 0, 2),   "Raven Ridge")       .shape(1,  1, 1, 11,  11).mhz(1250).pci(0x15d8, 0x15dd).like(VEGA),
     GCN.named(Gfx::new(9, 0, 4),   "Radeon Pro Vega 20").shape(1,  4, 1,  5,  20).mhz(1280).pci(0x69a0, 0x69af).like(VEGA),
@@ -25,8 +25,8 @@ const CHIPS: &[Chip] = &[
 ];
 
 impl CounterCatalogue for crate::Gfx9 {
-    fn chips(&self) -> &[Chip] {
-        CHIPS
+    fn products(&self) -> &[Product] {
+        PRODUCTS
     }
 
     fn sheets(&self) -> &[&str] {

@@ -17,7 +17,8 @@ pub use sysfs::{DiscoveryError, discover, discover_in};
 use crate::{Families, MissingFamily};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use wavetap_core::Gfx;
+use wavetap_core::topology::{Gpu, Topology};
+use wavetap_core::{BuildError, Gfx};
 
 const SIMULATED: &str = "simulated";
 
@@ -49,6 +50,18 @@ pub struct Unreadable {
     pub node: u32,
     /// What is wrong with it.
     pub reason: String,
+}
+
+/// Packets cannot be built for an agent.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unsupported {
+    /// No family at hand serves its target.
+    #[error(transparent)]
+    Family(#[from] MissingFamily),
+    /// Its target cannot have its shape.
+    #[error(transparent)]
+    Topology(#[from] BuildError),
 }
 
 /// A CPU or GPU, as the kernel driver lists it.
@@ -103,28 +116,28 @@ pub struct Agent {
 impl Agent {
     /// A usual product of the target `gfx`, for planning and simulation. It needs no GPU.
     pub fn typical(families: &Families, gfx: Gfx) -> Result<Self, MissingFamily> {
-        let chip = families.chip(gfx)?;
-        let arrays = u64::from(chip.shader_engines) * u64::from(chip.arrays_per_engine);
+        let product = families.product(gfx)?;
+        let arrays = u64::from(product.shader_engines) * u64::from(product.arrays_per_engine);
         let properties = [
             ("gfx_target_version", u64::from(gfx.major) * 10000 + u64::from(gfx.minor) * 100 + u64::from(gfx.step)),
             ("vendor_id", 0x1002),
-            ("num_xcc", chip.xccs.into()),
+            ("num_xcc", product.xccs.into()),
             ("array_count", arrays),
-            ("simd_arrays_per_engine", chip.arrays_per_engine.into()),
-            ("cu_per_simd_array", chip.cu_slots_per_array.into()),
-            ("simd_count", u64::from(chip.compute_units) * u64::from(chip.simds_per_cu)),
-            ("simd_per_cu", chip.simds_per_cu.into()),
-            ("max_waves_per_simd", chip.waves_per_simd.into()),
-            ("wave_front_size", chip.wave_size.into()),
-            ("lds_size_in_kb", chip.lds_kib.into()),
-            ("max_engine_clk_fcompute", chip.clock_mhz.into()),
+            ("simd_arrays_per_engine", product.arrays_per_engine.into()),
+            ("cu_per_simd_array", product.cu_slots_per_array.into()),
+            ("simd_count", u64::from(product.compute_units) * u64::from(product.simds_per_cu)),
+            ("simd_per_cu", product.simds_per_cu.into()),
+            ("max_waves_per_simd", product.waves_per_simd.into()),
+            ("wave_front_size", product.wave_size.into()),
+            ("lds_size_in_kb", product.lds_kib.into()),
+            ("max_engine_clk_fcompute", product.clock_mhz.into()),
         ];
         let properties = properties.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         Ok(Self {
-            xccs: chip.xccs.into(),
-            shader_engines: chip.shader_engines.into(),
-            arrays_per_engine: chip.arrays_per_engine.into(),
-            compute_units: chip.compute_units.into(),
+            xccs: product.xccs.into(),
+            shader_engines: product.shader_engines.into(),
+            arrays_per_engine: product.arrays_per_engine.into(),
+            compute_units: product.compute_units.into(),
             ..Self::shapeless(Node { number: 1, gpu_id: 1, name: SIMULATED.into(), properties }, gfx)
         })
     }
@@ -164,6 +177,24 @@ impl Agent {
         }
         let shader_engines = arrays / arrays_per_engine;
         Ok(Self { xccs, shader_engines, arrays_per_engine, compute_units, ..Self::shapeless(node, gfx) })
+    }
+
+    /// Its shape, as the packet builders take it.
+    pub fn topology(&self) -> Topology {
+        let mut topology =
+            Topology::new(self.gfx, self.xccs, self.shader_engines, self.arrays_per_engine, self.compute_units);
+        topology.cu_bitmap = self.cu_bitmap.unwrap_or_default();
+        topology.timestamp_hz = self.timestamp_hz.and_then(|hz| hz.try_into().ok()).unwrap_or(topology.timestamp_hz);
+        let bases = &mut topology.ip_bases;
+        for (segments, found) in [(&mut bases.gc, &self.gc_bases), (&mut bases.athub, &self.athub_bases)] {
+            segments.iter_mut().zip(found.iter().flatten()).for_each(|(segment, base)| *segment = *base);
+        }
+        topology
+    }
+
+    /// Its topology with its family's tables: what every packet builder starts from.
+    pub fn gpu(&self, families: &Families) -> Result<Gpu<'static>, Unsupported> {
+        Ok(Gpu::new(families.chip(self.gfx)?, &self.topology())?)
     }
 
     /// Whether it is a [typical](Self::typical) GPU rather than a real one.

@@ -108,8 +108,8 @@ fn target(node: &Node, families: &Families) -> Result<Gfx, String> {
     }
     let device = node.property("device_id").and_then(|device| u16::try_from(device).ok());
     let device = device.ok_or("its properties have neither gfx_target_version nor device_id")?;
-    let mut chips = families.iter().flat_map(|family| family.chips());
-    chips.find(|chip| chip.has_pci_device(device)).map(|chip| chip.gfx).ok_or_else(|| {
+    let mut products = families.iter().flat_map(|family| family.products());
+    products.find(|product| product.has_pci_device(device)).map(|product| product.gfx).ok_or_else(|| {
         format!("the kernel does not name its target (Linux 5.15 does), and no family knows PCI device {device:#06x}")
     })
 }

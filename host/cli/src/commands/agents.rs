@@ -40,9 +40,9 @@ fn no_gpu(why: impl std::fmt::Display) -> Failure {
 }
 
 fn notes(agent: &Agent, families: &Families) -> Vec<String> {
-    let support = match families.chip(agent.gfx) {
-        Ok(chip) if chip.counters_of == agent.gfx => None,
-        Ok(chip) => Some(format!("{} uses the counters of {}", agent.gfx, chip.counters_of)),
+    let support = match families.product(agent.gfx) {
+        Ok(product) if product.counters_of == agent.gfx => None,
+        Ok(product) => Some(format!("{} uses the counters of {}", agent.gfx, product.counters_of)),
         Err(missing) => Some(missing.to_string()),
     };
     support.into_iter().chain(agent.notes.iter().cloned()).collect()
