@@ -8,6 +8,7 @@ pub mod counters;
 pub mod input;
 pub mod job;
 pub mod output;
+pub mod process;
 pub mod rocprof_csv;
 pub mod text;
 

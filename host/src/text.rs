@@ -31,6 +31,33 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec
     alike.into_iter().take_while(|&(likeness, _)| likeness >= good).take(4).map(|(_, name)| name).collect()
 }
 
+/// The C++ name that a symbol stands for, or the symbol itself if it is not a mangled one.
+///
+/// ```
+/// use wavetap_host::text::demangle;
+///
+/// assert_eq!(demangle("_Z4gemmPfi"), "gemm(float*, int)");
+/// assert_eq!(demangle("gemm"), "gemm");
+/// ```
+pub fn demangle(name: &str) -> String {
+    /// Back-references let a short symbol stand for a name of any length.
+    struct Bounded(String);
+
+    impl std::fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> std::fmt::Result {
+            const MAX_BYTES: usize = 64 << 10;
+            (self.0.len() + text.len() <= MAX_BYTES).then(|| self.0.push_str(text)).ok_or(std::fmt::Error)
+        }
+    }
+
+    let demangled = || {
+        let symbol = cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?).ok()?;
+        let mut text = Bounded(String::new());
+        symbol.structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new()).ok().map(|()| text.0)
+    };
+    demangled().unwrap_or_else(|| name.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

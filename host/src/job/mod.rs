@@ -44,7 +44,7 @@ impl JobError {
 macro_rules! job {
     ($($(#[$doc:meta])+ $key:ident: $kind:ty,)+) => {
         /// One run of a program. The fields are rocprofv3's keys; `None` is a key that was not given.
-        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         #[non_exhaustive]
         pub struct Job {
             $($(#[$doc])+ pub $key: Option<$kind>,)+

@@ -92,7 +92,7 @@ impl Word for u32 {
 }
 
 /// A counter that a job asks for: `NAME`, or `NAME:device=N` for one GPU.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct CounterName {
     /// The name, as the catalogue takes it.
@@ -123,7 +123,7 @@ impl Word for CounterName {
 }
 
 /// A counter to sample inside a trace: `NAME`, or `NAME:MASK` with a hexadecimal mask of SIMDs.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct TraceCounter {
     /// The name, in upper case.
@@ -151,7 +151,7 @@ impl Word for TraceCounter {
 }
 
 /// How results number the GPUs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum AgentIndex {
     /// By the kernel driver's node number.
@@ -175,7 +175,7 @@ impl Setting for AgentIndex {
 }
 
 /// Launches of a kernel, counted from 1: `[1,[5-8]]` is 1, 5, 6, 7 and 8. An empty list is every launch.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Iterations(Vec<RangeInclusive<u64>>);
 
 impl Iterations {
