@@ -8,6 +8,7 @@ mod chips;
 
 pub mod catalogue;
 pub mod isa;
+pub mod trace;
 
 pub use chips::{GFX1200, GFX1201};
 

@@ -9,6 +9,8 @@ mod chips;
 mod catalogue;
 mod isa;
 
+pub mod trace;
+
 pub use chips::GFX1250;
 
 use wavetap_core::{Family, Gfx, Target};

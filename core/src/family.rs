@@ -26,7 +26,12 @@ impl Target {
 /// Each supertrait is one service. Their calls are coarse and take plain data, so that they can cross a plugin's
 /// C table.
 pub trait Family:
-    crate::chip::ChipTables + crate::catalogue::CounterCatalogue + crate::isa::InstructionSets + Send + Sync
+    crate::chip::ChipTables
+    + crate::catalogue::CounterCatalogue
+    + crate::isa::InstructionSets
+    + crate::sqtt::TraceFormats
+    + Send
+    + Sync
 {
     /// The name of the family's cargo feature and plugin, such as `mi300`.
     fn name(&self) -> &str;

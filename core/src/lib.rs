@@ -15,6 +15,7 @@ mod gfx;
 pub mod catalogue;
 pub mod chip;
 pub mod isa;
+pub mod sqtt;
 pub mod topology;
 
 pub use address::{GpuAddress, RegisterAddress};

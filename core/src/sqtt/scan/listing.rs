@@ -1,0 +1,55 @@
+//! Every token of a trace, in the order of the stream.
+
+use super::{Scanned, Scanner, Window};
+use crate::sqtt::token::padded;
+use crate::sqtt::{Dialect, Summary, TimedToken, recognise};
+
+/// The tokens of a whole trace, padding and time tokens included, or `None` if it is not in the dialect `D`.
+/// It allocates nothing.
+pub fn tokens<D: Dialect>(trace: &[u8]) -> Option<Tokens<'_, D>> {
+    let scanner = Scanner::new(recognise::<D>(trace)?, true);
+    Some(Tokens { scanner, window: Window { bytes: trace, last: true }, next: 0, more: true })
+}
+
+/// The iterator of [`tokens`].
+#[derive(Debug)]
+pub struct Tokens<'a, D> {
+    scanner: Scanner<D>,
+    window: Window<'a>,
+    next: usize,
+    more: bool,
+}
+
+impl<D: Dialect> Tokens<'_, D> {
+    /// The damage found so far.
+    pub fn summary(&self) -> Summary {
+        self.scanner.summary
+    }
+}
+
+impl<D: Dialect> Iterator for Tokens<'_, D> {
+    type Item = TimedToken;
+
+    #[inline]
+    fn next(&mut self) -> Option<TimedToken> {
+        loop {
+            if let Some(token) = self.scanner.block().get(self.next) {
+                self.next += 1;
+                return Some(self.scanner.list(token, &self.window));
+            }
+            if !self.more {
+                return None;
+            }
+            (self.more, self.next) = (self.scanner.advance(&self.window), 0);
+        }
+    }
+}
+
+impl<D: Dialect> Scanner<D> {
+    #[inline]
+    pub(in crate::sqtt) fn list(&self, token: &Scanned, window: &Window<'_>) -> TimedToken {
+        let at = self.place(token);
+        let raw = padded((&window.bytes[at / 2..], 4 * (at % 2)));
+        TimedToken::new(D::FORMAT.token(raw), token.time, 8 * self.origin + 4 * at as u64)
+    }
+}

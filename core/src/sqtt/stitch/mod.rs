@@ -1,0 +1,151 @@
+//! Gives each executed instruction its address.
+//!
+//! A trace gives an instruction's category, but an address only at a wave's start and after an indirect jump. The
+//! [`Stitcher`] walks the program in step with the wave, by the rules of AMD's decoder.
+
+mod barrier;
+mod program;
+mod walk;
+
+pub use program::{CodeSource, Line, LineId, Program};
+
+use super::{Executed, Limit, Piece, Span, Summary, TraceInfo, Wave};
+use alloc::vec::Vec;
+use barrier::{Filled, Gap};
+use walk::{Pass, Walk};
+
+/// A piece of a wave, with a line of the program for each instruction.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Stitched<'a> {
+    /// The wave. In the last piece of one that is not finished, `end` is just after the piece's instructions.
+    pub wave: Wave,
+    /// A small number that no other unfinished wave has, under which to keep what lasts from piece to piece.
+    pub lane: usize,
+    /// The instructions, in the order of the program.
+    pub instructions: &'a [Executed],
+    /// The line of each.
+    pub lines: &'a [LineId],
+    /// What the lines are.
+    pub program: &'a Program,
+    /// The wave's states. Only whole waves have them.
+    pub timeline: &'a [Span],
+    /// Whether this is the wave's first piece.
+    pub first: bool,
+    /// Whether it is the last.
+    pub last: bool,
+    /// How many of the decoder's instructions went into it: the answer to [`Sink::piece`](super::Sink::piece).
+    pub taken: usize,
+    /// How many lines were passed over because no instruction matched them. The right code has none.
+    pub mismatches: u32,
+    /// In a last piece: the wave began in a known code object, and the walk did not get to its end.
+    pub gave_up: bool,
+}
+
+impl<'a> Stitched<'a> {
+    /// A whole wave whose addresses came from some other source than a trace. There is a line for each instruction.
+    pub fn whole(wave: Wave, instructions: &'a [Executed], lines: &'a [LineId], program: &'a Program) -> Self {
+        let (taken, timeline) = (instructions.len(), &[][..]);
+        Self {
+            wave,
+            lane: 0,
+            instructions,
+            lines,
+            program,
+            timeline,
+            first: true,
+            last: true,
+            taken,
+            mismatches: 0,
+            gave_up: false,
+        }
+    }
+}
+
+/// Stitches the waves of one trace.
+#[derive(Debug, Default)]
+pub struct Stitcher {
+    generation: u8,
+    program: Program,
+    /// By lane, the serial number and the walk of each wave that has more pieces to come.
+    walks: Vec<Option<(u64, Walk)>>,
+    lines: Vec<LineId>,
+    gaps: Vec<Gap>,
+    filled: Filled,
+    looked_too_far: bool,
+}
+
+impl Stitcher {
+    /// A stitcher for a trace with this header.
+    pub fn new(info: TraceInfo) -> Self {
+        Self { generation: info.generation, ..Self::default() }
+    }
+
+    /// Stitches the ready instructions of `piece` to `code`. Each wave's pieces must come in order.
+    pub fn stitch<'a>(&'a mut self, mut piece: Piece<'a>, code: &mut dyn CodeSource) -> Stitched<'a> {
+        let (lane, known) = self.lane(piece.wave.serial);
+        let mut walk = known.unwrap_or_default();
+        self.gaps.clear();
+        self.lines.clear();
+        self.lines.resize(piece.instructions.len().min(piece.ready + 1), LineId::NONE);
+        let mut pass = Pass {
+            program: &mut self.program,
+            code,
+            walk: &mut walk,
+            piece: &mut piece,
+            lines: &mut self.lines,
+            gaps: &mut self.gaps,
+            generation: self.generation,
+            at: 0,
+            anchored_at: usize::MAX,
+            mismatches: 0,
+            looked_too_far: false,
+        };
+        let complete = pass.run();
+        let Pass { at, mismatches, looked_too_far, .. } = pass;
+        self.looked_too_far |= looked_too_far;
+
+        let Piece { mut wave, instructions, ready, mut timeline, last, .. } = piece;
+        let taken = at.clamp(ready, self.lines.len());
+        let (list, mut lines) = (&mut instructions[..taken], &self.lines[..taken]);
+        let previous_end = walk.previous_end;
+        walk.previous_end = list.last().map(|last| last.end()).or(previous_end);
+        self.walks[lane] = (!last).then_some((wave.serial, walk));
+        let instructions = if self.gaps.is_empty() {
+            &*list
+        } else {
+            self.filled.fill(&self.gaps, list, lines, previous_end.unwrap_or(wave.begin), (wave.begin, timeline));
+            (lines, timeline) = (&self.filled.lines, &self.filled.timeline);
+            &self.filled.instructions
+        };
+        if last && !wave.is_finished() {
+            wave.end = instructions.iter().fold(wave.end, |end, instruction| end.max(instruction.end() + 4));
+        }
+        let gave_up = last && !complete && walk.start.is_some_and(|start| start.code_object != 0);
+        let (program, first) = (&self.program, known.is_none());
+        Stitched { wave, lane, instructions, lines, program, timeline, first, last, taken, mismatches, gave_up }
+    }
+
+    /// The lane of the wave `serial`, with its walk if it has had a piece.
+    fn lane(&mut self, serial: u64) -> (usize, Option<Walk>) {
+        let own = self.walks.iter().position(|walk| walk.is_some_and(|(owner, _)| owner == serial));
+        let lane = own.or_else(|| self.walks.iter().position(Option::is_none)).unwrap_or_else(|| {
+            self.walks.push(None);
+            self.walks.len() - 1
+        });
+        (lane, self.walks[lane].map(|(_, walk)| walk))
+    }
+
+    /// Whether a piece of the wave `serial` has come, and more will.
+    pub fn is_under_way(&self, serial: u64) -> bool {
+        self.walks.iter().flatten().any(|(owner, _)| *owner == serial)
+    }
+
+    /// Gives the lines that were reached, and adds to `summary` any cap that stitching passed.
+    pub fn finish(self, summary: &mut Summary) -> Program {
+        if self.looked_too_far {
+            summary.pass(Limit::BARRIER_WAIT);
+        }
+        self.program
+    }
+}

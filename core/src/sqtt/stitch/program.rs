@@ -1,0 +1,210 @@
+//! The instructions that waves have reached, as a flat array with their links.
+
+use crate::isa::{Class, Instruction};
+use crate::sqtt::{Category, Pc};
+use alloc::{collections::BTreeMap, vec, vec::Vec};
+
+/// Where the stitcher finds instructions.
+pub trait CodeSource {
+    /// The instruction at `pc`, if there is one. It is asked only for addresses that a wave has reached or is
+    /// about to, and once for each that it has.
+    fn fetch(&mut self, pc: Pc) -> Option<Instruction>;
+}
+
+impl<F: FnMut(Pc) -> Option<Instruction>> CodeSource for F {
+    fn fetch(&mut self, pc: Pc) -> Option<Instruction> {
+        self(pc)
+    }
+}
+
+/// An index into a [`Program`]'s lines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LineId(u32);
+
+impl LineId {
+    /// The line of an instruction that could not be stitched. Its address is null.
+    pub const NONE: Self = Self(0);
+
+    /// The place in [`Program::lines`].
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// One instruction of the program.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Line {
+    /// Its address, as the trace spells it.
+    pub pc: Pc,
+    /// What it is.
+    pub instruction: Instruction,
+    pub(super) class: Class,
+    pub(super) wait: BarrierWait,
+}
+
+/// What is known of an `s_barrier_wait`, which may or may not leave a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum BarrierWait {
+    /// The line is something else, or has only been seen to leave a token.
+    No,
+    Unseen,
+    Silent,
+}
+
+/// A way out of a line: to its successor, or to its branch target.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Edge(pub(super) usize);
+
+impl Edge {
+    /// The edge that leads to the null address, where some callers put a kernel's first instruction.
+    pub(super) const TO_NULL: Self = Self::new(LineId::NONE, false);
+
+    #[inline(always)]
+    pub(super) const fn new(from: LineId, taken: bool) -> Self {
+        Self(2 * from.index() + taken as usize)
+    }
+}
+
+/// Where an edge leads, past the lines that leave no token.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Link {
+    pub(super) line: LineId,
+    /// One bit for each category that is a plain hit there. None until the edge is first followed.
+    pub(super) hits: u32,
+}
+
+/// The lines that the waves of one trace have reached, in the order in which they first did.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub(super) lines: Vec<Line>,
+    pub(super) links: Vec<Link>,
+    by_pc: BTreeMap<Pc, LineId>,
+}
+
+impl Default for Program {
+    fn default() -> Self {
+        let none =
+            Line { pc: Pc::NULL, instruction: Instruction::UNKNOWN, class: Class::Unknown, wait: BarrierWait::No };
+        Self { lines: vec![none], links: vec![Link::default(); 2], by_pc: BTreeMap::new() }
+    }
+}
+
+/// The category that bears the name of `class`.
+pub(super) fn namesake(class: Class) -> Option<Category> {
+    Some(match class {
+        Class::Smem => Category::SMEM,
+        Class::Salu => Category::SALU,
+        Class::Vmem => Category::VMEM,
+        Class::Flat => Category::FLAT,
+        Class::Lds => Category::LDS,
+        Class::Valu => Category::VALU,
+        Class::Immed => Category::IMMED,
+        Class::Bvh => Category::BVH,
+        _ => return None,
+    })
+}
+
+impl Line {
+    /// The categories that match the line exactly, a bit each.
+    fn exact(&self) -> u32 {
+        let other = match self.class {
+            Class::Branch => Some(Category::NEXT),
+            Class::Immed => Some(Category::MESSAGE),
+            Class::Vmem => Some(Category::FLAT),
+            _ => None,
+        };
+        [namesake(self.class), other].into_iter().flatten().map(|category| 1 << category.0).sum()
+    }
+
+    /// Whether `category` is what this line normally leaves in a trace.
+    pub(super) fn matches(&self, category: Category) -> bool {
+        self.exact() >> (category.0 % 32) & 1 != 0 || (self.class, category) == (Class::Branch, Category::JUMP)
+    }
+
+    /// Whether the line can show as an immediate, as it does from gfx10 on when no lane is active.
+    pub(super) fn is_maskable(&self) -> bool {
+        matches!(self.class, Class::Smem | Class::Vmem | Class::Flat | Class::Lds | Class::Valu | Class::Immed)
+    }
+
+    pub(super) fn leaves_no_token(&self) -> bool {
+        matches!(self.class, Class::Skip | Class::Unknown)
+    }
+}
+
+impl Program {
+    /// Every line. The first stands for [`LineId::NONE`].
+    pub fn lines(&self) -> &[Line] {
+        &self.lines
+    }
+
+    /// The line at `pc`, which is added if `code` has it.
+    pub fn fetch(&mut self, pc: Pc, code: &mut dyn CodeSource) -> Option<LineId> {
+        if let Some(&known) = self.by_pc.get(&pc) {
+            return Some(known);
+        }
+        let (id, instruction) = (LineId(u32::try_from(self.lines.len()).ok()?), code.fetch(pc)?);
+        let is_wait = instruction.mnemonic().starts_with("s_barrier_wait");
+        let wait = if is_wait { BarrierWait::Unseen } else { BarrierWait::No };
+        self.lines.push(Line { pc, instruction, class: instruction.class(), wait });
+        self.links.extend([Link::default(); 2]);
+        self.by_pc.insert(pc, id);
+        Some(id)
+    }
+
+    /// The line that `edge` leads to directly.
+    pub(super) fn neighbour(&mut self, edge: Edge, code: &mut dyn CodeSource) -> Option<LineId> {
+        let Line { pc, instruction, .. } = &self.lines[edge.0 / 2];
+        let address = match edge.0 {
+            0 => 0,
+            taken if taken % 2 == 1 => instruction.branch_target(pc.address)?,
+            _ => pc.address.wrapping_add(instruction.size().into()),
+        };
+        self.fetch(Pc { address, ..*pc }, code)
+    }
+
+    /// The first line from `line` on that is not `passed`.
+    pub(super) fn pass_over(
+        &mut self,
+        mut line: LineId,
+        passed: fn(&Line) -> bool,
+        code: &mut dyn CodeSource,
+    ) -> Option<LineId> {
+        // A source that answers every address would otherwise keep this going for ever.
+        const LONGEST_RUN: usize = 1 << 12;
+        for _ in 0..LONGEST_RUN {
+            if !passed(&self[line]) {
+                return Some(line);
+            }
+            line = self.neighbour(Edge::new(line, false), code)?;
+        }
+        None
+    }
+
+    /// The first line along `edge` that leaves a token.
+    #[inline]
+    pub(super) fn follow(&mut self, edge: Edge, code: &mut dyn CodeSource) -> Option<LineId> {
+        if self.links[edge.0].line == LineId::NONE {
+            let neighbour = self.neighbour(edge, code)?;
+            self.links[edge.0].line = self.pass_over(neighbour, Line::leaves_no_token, code)?;
+        }
+        Some(self.links[edge.0].line)
+    }
+
+    /// Lets later exact matches along `edge`, which has been followed, take the short way.
+    pub(super) fn open(&mut self, edge: Edge) {
+        let line = &self[self.links[edge.0].line];
+        let jump = u32::from(line.class == Class::Branch) << Category::JUMP.0;
+        self.links[edge.0].hits = if line.wait == BarrierWait::No { line.exact() | jump } else { 0 };
+    }
+}
+
+impl core::ops::Index<LineId> for Program {
+    type Output = Line;
+
+    #[inline]
+    fn index(&self, line: LineId) -> &Line {
+        &self.lines[line.index()]
+    }
+}

@@ -1,0 +1,77 @@
+//! In-trace counters. The hardware omits samples that are all zero; this puts some back, as AMD's decoder does.
+
+use crate::sqtt::{CounterSample, Limit};
+use alloc::vec::Vec;
+
+/// One series for each compute unit and bank.
+const SERIES: usize = 16 * 4;
+/// Each announcement of the interval can add a sample to every gap.
+const MOST_BACKFILLS: u32 = 16;
+
+#[derive(Debug)]
+pub(super) struct Samples {
+    pub(super) list: Vec<CounterSample>,
+    pub(super) interval: u32,
+    latest: [i64; SERIES],
+    backfills: u32,
+}
+
+impl Default for Samples {
+    fn default() -> Self {
+        Self { list: Vec::new(), interval: 0, latest: [0; SERIES], backfills: 0 }
+    }
+}
+
+fn series(sample: &CounterSample) -> usize {
+    usize::from(sample.cu << 2 | sample.bank) % SERIES
+}
+
+fn zero(series: usize, time: i64) -> CounterSample {
+    CounterSample { time, cu: (series >> 2) as u8, bank: series as u8 & 3, ..CounterSample::default() }
+}
+
+/// When the sample after one at `previous` was due, if the next came later than that.
+fn missed(previous: i64, next: i64, interval: u32) -> Option<i64> {
+    let due = previous + i64::from(interval);
+    (previous > 0 && next > due).then_some(due)
+}
+
+impl Samples {
+    pub(super) fn push(&mut self, sample: CounterSample) {
+        if self.interval != 0 {
+            let previous = core::mem::replace(&mut self.latest[series(&sample)], sample.time);
+            if missed(previous, sample.time, self.interval).is_some() {
+                // AMD's decoder dates this one with the new sample, not when it was due.
+                self.list.push(zero(series(&sample), sample.time));
+            }
+        }
+        self.list.push(sample);
+    }
+
+    pub(super) fn set_interval(&mut self, interval: u32) -> Result<(), Limit> {
+        self.interval = interval;
+        if interval == 0 || self.list.is_empty() {
+            return Ok(());
+        }
+        if self.backfills == MOST_BACKFILLS {
+            return Err(Limit::ZERO_SAMPLES);
+        }
+        self.backfills += 1;
+        let (taken, mut latest) = (self.list.len(), [0; SERIES]);
+        for index in 0..taken {
+            let sample = self.list[index];
+            let previous = core::mem::replace(&mut latest[series(&sample)], sample.time);
+            self.list.extend(missed(previous, sample.time, interval).map(|due| zero(series(&sample), due)));
+        }
+        if self.list.len() > taken {
+            self.list.sort_by_key(|sample| sample.time);
+        }
+        Ok(())
+    }
+
+    /// Ends every series with a zero.
+    pub(super) fn close(&mut self) {
+        let sampled = self.latest.iter().enumerate().filter(|(_, time)| **time != 0);
+        self.list.extend(sampled.map(|(series, time)| zero(series, time + i64::from(self.interval))));
+    }
+}

@@ -1,0 +1,104 @@
+//! A traced wave while it is being built.
+
+use crate::sqtt::{Anchor, Category, Executed, Limit, Pc, Span, State, Wave};
+use alloc::vec::Vec;
+
+/// More anchors than this among the held instructions are damage.
+const MOST_ANCHORS: usize = 16 * Limit::HELD_INSTRUCTIONS;
+
+#[derive(Debug, Default)]
+pub(super) struct Track {
+    /// Those that are not yet handed on.
+    pub(super) instructions: Vec<Executed>,
+    /// When the present state began.
+    pub(super) since: i64,
+    pub(super) state: State,
+    /// The slot holds a wave.
+    pub(super) live: bool,
+    pub(super) keeps_timeline: bool,
+    pub(super) handed_on: bool,
+    anchored: bool,
+    /// How many of the latest anchors wait for an address, counting those handed on.
+    open: usize,
+    pub(super) anchors: Vec<Anchor>,
+    pub(super) timeline: Vec<Span>,
+    pub(super) wave: Wave,
+}
+
+impl Track {
+    /// Starts `wave` here, in the memory of the one before.
+    pub(super) fn start(&mut self, wave: Wave, pc: Pc, keeps_timeline: bool) {
+        self.instructions.clear();
+        self.anchors.clear();
+        self.timeline.clear();
+        (self.wave, self.since, self.state, self.keeps_timeline) = (wave, wave.begin, State::IDLE, keeps_timeline);
+        (self.live, self.handed_on, self.anchored, self.open) = (true, false, false, 0);
+        if pc != Pc::NULL {
+            self.anchor(0, pc);
+        }
+    }
+
+    pub(super) fn anchor(&mut self, index: usize, pc: Pc) {
+        self.anchors.push(Anchor { index: index as u64, pc });
+        self.anchored = true;
+        self.open = if pc == Pc::NULL { self.open + 1 } else { 0 };
+    }
+
+    /// Gives `pc` to the earliest anchor that waits for one, or else to the next instruction.
+    pub(super) fn fill_anchor(&mut self, pc: Pc) -> Result<(), Limit> {
+        if self.open == 0 && self.anchored {
+            self.anchor(self.instructions.len(), pc);
+        } else if self.open > 0 && pc != Pc::NULL {
+            let index = self.anchors.len().checked_sub(self.open);
+            self.open -= 1;
+            self.anchors[index.ok_or(Limit::LOOK_BACK)?].pc = pc;
+        }
+        Ok(())
+    }
+
+    /// Ends the present state at `time`, if that is later than it began, and enters `state`.
+    #[inline(always)]
+    pub(super) fn switch(&mut self, state: State, time: i64) {
+        if self.keeps_timeline && time > self.since {
+            let span = Span::new(self.state, time - self.since);
+            match self.timeline.last_mut() {
+                Some(last) if last.state() == self.state => last.cycles = last.cycles.wrapping_add(span.cycles),
+                _ => self.timeline.push(span),
+            }
+        }
+        (self.state, self.since) = (state, self.since.max(time));
+    }
+
+    /// The last instruction, if it is a context switch.
+    pub(super) fn last_context_switch(&mut self) -> Option<&mut Executed> {
+        self.instructions.last_mut().filter(|last| last.category() == Category::CONTEXT)
+    }
+
+    /// How many instructions can be handed on, if they are enough to be worth it.
+    pub(super) fn surplus(&self) -> Option<usize> {
+        let surplus = self.instructions.len().saturating_sub(Limit::HELD_INSTRUCTIONS);
+        (surplus >= Limit::HELD_INSTRUCTIONS || self.anchors.len() > MOST_ANCHORS).then_some(surplus)
+    }
+
+    /// Drops the first `count` instructions, which were handed on, and their anchors.
+    pub(super) fn forget(&mut self, count: usize) -> Result<(), Limit> {
+        self.instructions.drain(..count);
+        let used = self.anchors.iter().take_while(|anchor| anchor.index < count as u64).count();
+        let excess = (self.anchors.len() - used).saturating_sub(MOST_ANCHORS);
+        self.anchors.drain(..used + excess);
+        for anchor in &mut self.anchors {
+            anchor.index = anchor.index.saturating_sub(count as u64);
+        }
+        self.handed_on = true;
+        if excess > 0 { Err(Limit::LOOK_BACK) } else { Ok(()) }
+    }
+
+    /// When the first thing that is not yet handed on began.
+    pub(super) fn held_since(&self) -> i64 {
+        match self.instructions.first() {
+            _ if !self.live => i64::MAX,
+            Some(first) if self.handed_on => first.time,
+            _ => self.wave.begin,
+        }
+    }
+}
