@@ -30,6 +30,7 @@ pub trait Family:
     + crate::catalogue::CounterCatalogue
     + crate::isa::InstructionSets
     + crate::sqtt::TraceFormats
+    + crate::isa::KernelTables
     + Send
     + Sync
 {

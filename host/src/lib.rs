@@ -7,6 +7,7 @@ pub mod agent;
 pub mod counters;
 pub mod input;
 pub mod job;
+pub mod kernel;
 pub mod output;
 pub mod process;
 pub mod rocprof_csv;

@@ -1,7 +1,10 @@
 //! The instructions of RDNA 2, 3 and 3.5.
 
+mod kernels;
 mod opcodes;
 mod opcodes_gfx10;
+
+pub use kernels::{GFX11_LAUNCH, LARGE_LIMITS};
 
 use wavetap_core::Gfx;
 use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles, Tail};

@@ -1,6 +1,9 @@
 //! The instructions of RDNA 4.
 
+mod kernels;
 mod opcodes;
+
+pub use kernels::{GFX12_LAUNCH, RDNA4_LIMITS};
 
 use wavetap_core::Gfx;
 use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles};

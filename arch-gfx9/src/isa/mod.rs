@@ -1,6 +1,9 @@
 //! The instructions of Vega, MI50, MI100 and MI200.
 
+mod kernels;
 mod opcodes;
+
+pub use kernels::{MI200_KERNELS, MI200_LIMITS};
 
 use wavetap_core::Gfx;
 use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles};

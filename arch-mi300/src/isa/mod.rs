@@ -1,5 +1,6 @@
 //! The instructions of MI300 and MI350.
 
+mod kernels;
 mod opcodes;
 
 use wavetap_core::Gfx;

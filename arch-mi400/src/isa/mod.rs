@@ -1,5 +1,6 @@
 //! The instructions of MI400.
 
+mod kernels;
 mod opcodes;
 
 use wavetap_core::Gfx;

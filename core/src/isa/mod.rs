@@ -8,6 +8,7 @@ mod counter;
 mod decode;
 mod effects;
 mod instruction;
+mod kernels;
 mod text;
 
 pub mod tables;
@@ -15,6 +16,7 @@ pub mod tables;
 pub use class::Class;
 pub use counter::WaitCounter;
 pub use instruction::Instruction;
+pub use kernels::{KernelTables, Launch, OccupancyLimits, Program, SampleKernels};
 
 use crate::Gfx;
 

@@ -103,22 +103,26 @@ fn compiled_kernels_state_their_resources_and_hold_only_known_instructions() {
 
 #[test]
 fn source_lines_equal_those_that_rocprofv3_gave() {
-    let mut compared = 0;
+    let mut inlined = 0;
     let samples = samples();
     for Sample { folder, facts, object, .. } in &samples {
         for file in
-            files(&folder.join("rocprofv3"), ".csv").iter().filter(|it| it.to_string_lossy().contains("/stats_"))
+            files(&folder.join("rocprofv3"), "").iter().filter_map(|it| std::fs::read(it.join("code.json")).ok())
         {
-            for row in csv::Reader::from_path(file).unwrap().into_records().map(Result::unwrap) {
-                let source = &row[row.len() - 1];
-                if row[0].parse().ok() == facts["id"].as_u64() && !row[2].starts_with(';') && !source.is_empty() {
-                    let lines: Vec<_> =
-                        object.source_at(row[1].parse().unwrap()).iter().map(ToString::to_string).collect();
-                    assert_eq!(lines.join(" -> "), source, "{folder:?} {row:?}");
-                    compared += 1;
+            let listing: Value = serde_json::from_slice(&file).unwrap();
+            for row in listing["code"].as_array().unwrap().iter().filter(|row| row[4] == facts["id"]) {
+                let (text, source) = (row[0].as_str().unwrap(), row[3].as_str().unwrap());
+                let address = row[5].as_u64().unwrap();
+                let lines = object.source_at(address);
+                // These captures' rocprofv3 gave the innermost line only, and repeated it over code that has none.
+                let padding = || object.function_at(address).unwrap().name.starts_with(".text+");
+                let has_none = || lines.first().map_or_else(padding, |innermost| innermost.line == 0);
+                if !text.starts_with(';') && !source.is_empty() && !has_none() {
+                    assert_eq!(lines.first().map(ToString::to_string).as_deref(), Some(source), "{folder:?} {row}");
+                    inlined += usize::from(lines.len() > 1);
                 }
             }
         }
     }
-    assert!(compared > 0 || samples.is_empty());
+    assert!(inlined > 0 || samples.is_empty());
 }

@@ -1,3 +1,5 @@
 //! The integration tests of `wavetap-trace`, in one program so that they link once.
 
 mod code_corpus;
+mod code_objects;
+mod instructions;
