@@ -1,6 +1,7 @@
 //! Why packets could not be built.
 
 use crate::chip::{BlockId, Name};
+use crate::pm4::EventType;
 use crate::{Gfx, GpuAddress};
 
 /// Why packets could not be built. Each case names the limit that was passed.
@@ -22,6 +23,12 @@ pub enum BuildError {
 
     #[error("{packet} reaches registers {first:#x} to {last:#x}, not {register:#x}")]
     RegisterOutOfReach { packet: &'static str, register: u32, first: u32, last: u32 },
+
+    #[error("a guard cannot lie inside another, nor be split inside a condition; close the first before the second")]
+    TangledGuards,
+
+    #[error("{event} gives no answer; query ZPASS_DONE, SAMPLE_PIPELINESTAT or SAMPLE_STREAMOUTSTATS")]
+    NotAQuery { event: EventType },
 
     #[error("impossible topology: {what} must be from {min} to {max} on {gfx}, not {value}")]
     Topology { gfx: Gfx, what: &'static str, value: u32, min: u32, max: u32 },

@@ -12,11 +12,15 @@ mod error;
 mod family;
 mod gfx;
 
+pub mod aql;
 pub mod catalogue;
 pub mod chip;
+pub mod counters;
 pub mod isa;
+pub mod pm4;
 pub mod sqtt;
 pub mod topology;
+pub mod trace_control;
 
 pub use address::{GpuAddress, RegisterAddress};
 pub use error::BuildError;
