@@ -117,11 +117,12 @@ impl InstructionSet {
         let vector = |source| literal(source).max(u32::from(matches!(source, SDWA | DPP16) || DPP8.contains(&source)));
         match tail {
             Tail::None => u32::from(name == "s_setreg_imm32_b32"),
+            Tail::Scalar(_) | Tail::Vector if constant_words(name) > 0 => constant_words(name),
             // These keep a number where the others keep a source.
             Tail::Scalar(_) if name.starts_with("s_sendmsg_rtn") => 0,
             Tail::Scalar(sources) if sources == 1 || name == "s_set_gpr_idx_on" => literal(bits.field(7, 0)),
-            Tail::Scalar(_) => literal(bits.field(7, 0)).max(literal(bits.field(15, 8))).max(constant_words(name)),
-            Tail::Vector => vector(bits.field(8, 0)).max(constant_words(name)),
+            Tail::Scalar(_) => literal(bits.field(7, 0)).max(literal(bits.field(15, 8))),
+            Tail::Vector => vector(bits.field(8, 0)),
             Tail::Vector3 => {
                 vector(bits.field(40, 32)).max(literal(bits.field(49, 41))).max(literal(bits.field(58, 50)))
             }

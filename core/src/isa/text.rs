@@ -20,7 +20,7 @@ impl Instruction {
             Class::Immed => operands.clone().last().and_then(number),
             _ => None,
         };
-        let returns = operands.clone().any(|word| word == "glc" || word.ends_with("_RETURN"));
+        let returns = operands.clone().any(|word| matches!(word, "glc" | "sc0") || word.ends_with("_RETURN"));
         let formats = ["cbsz:", "blgp:"].map(|key| field(key).unwrap_or(0) as u8);
         let mut instruction = describe(major, name, class, size, Operands { immediate, returns, formats });
         if name == "s_waitcnt" && major < 12 {

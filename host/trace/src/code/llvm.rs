@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+use super::llvm_process::Sheltered;
 use super::llvm_search;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -11,7 +12,8 @@ use std::sync::{Mutex, PoisonError};
 use wavetap_core::Gfx;
 
 /// The longest instruction: an image access with three more words of addresses.
-const MAX_INSTRUCTION_BYTES: usize = 20;
+pub(super) const MAX_INSTRUCTION_BYTES: usize = 20;
+pub(super) const MAX_TEXT_BYTES: usize = 512;
 
 /// A library that cannot serve as the disassembler.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +27,8 @@ pub struct DisassemblerError {
 }
 
 /// Gives an instruction's text, for display only: nothing that wavetap measures depends on it.
+///
+/// LLVM crashes on some illegal instructions, so it runs in a forked child process, which ends with this value.
 ///
 /// ```
 /// use wavetap_core::Gfx;
@@ -41,7 +45,7 @@ struct State {
     /// Not loaded yet, the most promising last.
     untried: Vec<PathBuf>,
     loaded: Vec<Llvm>,
-    contexts: HashMap<Gfx, Option<Context>>,
+    contexts: HashMap<Gfx, Option<Sheltered>>,
 }
 
 impl Disassembler {
@@ -56,7 +60,7 @@ impl Disassembler {
 
     /// Loads the LLVM library at `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, DisassemblerError> {
-        Ok(Self::new(Vec::new(), vec![Llvm::load(path.as_ref())?]))
+        Ok(Self::new(Vec::new(), vec![exclusively(|| Llvm::load(path.as_ref()))?]))
     }
 
     fn new(untried: Vec<PathBuf>, loaded: Vec<Llvm>) -> Self {
@@ -67,7 +71,7 @@ impl Disassembler {
     pub fn text(&self, gfx: Gfx, code: &[u8], address: u64) -> Option<String> {
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !state.contexts.contains_key(&gfx) {
-            let context = state.new_context(gfx);
+            let context = exclusively(|| state.new_context(gfx)).map(Sheltered::new);
             state.contexts.insert(gfx, context);
         }
         state.contexts.get_mut(&gfx)?.as_mut()?.text(code, address)
@@ -89,6 +93,13 @@ impl State {
             self.loaded.extend(Llvm::load(&self.untried.pop()?).inspect_err(|error| tracing::debug!("{error}")));
         }
     }
+}
+
+/// Runs `work` while no other thread sets LLVM up: its list of targets has no lock of its own.
+pub(super) fn exclusively<T>(work: impl FnOnce() -> T) -> T {
+    static SETTING_UP: Mutex<()> = Mutex::new(());
+    let _guard = SETTING_UP.lock().unwrap_or_else(PoisonError::into_inner);
+    work()
 }
 
 /// `llvm::StringRef`.
@@ -116,9 +127,6 @@ impl Llvm {
     }
 
     fn bind(path: &Path) -> Result<Self, libloading::Error> {
-        /// LLVM's list of targets has no lock of its own.
-        static REGISTRY: Mutex<()> = Mutex::new(());
-        let _registering = REGISTRY.lock().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the library is one that the user named or installed. The signatures are those of llvm-c/Target.h,
         // llvm-c/Disassembler.h and TargetParser.h, and the pointers stay valid because it is never unloaded.
         unsafe {
@@ -150,7 +158,7 @@ impl Llvm {
 }
 
 /// LLVM's disassembler for one target.
-struct Context {
+pub(super) struct Context {
     llvm: Llvm,
     handle: NonNull<c_void>,
 }
@@ -159,15 +167,20 @@ struct Context {
 unsafe impl Send for Context {}
 
 impl Context {
-    fn text(&mut self, code: &[u8], address: u64) -> Option<String> {
-        let length = code.len().min(MAX_INSTRUCTION_BYTES) as u64;
-        let mut text = [0; 512];
+    /// The size and text of the instruction that `code` starts with.
+    pub(super) fn disassemble<'a>(
+        &mut self,
+        code: &[u8],
+        address: u64,
+        text: &'a mut [u8; MAX_TEXT_BYTES],
+    ) -> Option<(usize, &'a str)> {
+        let (handle, length) = (self.handle.as_ptr(), code.len().min(MAX_INSTRUCTION_BYTES));
         // SAFETY: the handle is live, and both buffers have the lengths given.
         let size = unsafe {
-            (self.llvm.disassemble)(self.handle.as_ptr(), code.as_ptr(), length, address, text.as_mut_ptr(), text.len())
+            (self.llvm.disassemble)(handle, code.as_ptr(), length as u64, address, text.as_mut_ptr(), text.len())
         };
-        let text = CStr::from_bytes_until_nul(&text).ok().filter(|_| size > 0)?;
-        Some(text.to_string_lossy().trim().to_owned())
+        let text = CStr::from_bytes_until_nul(text).ok().filter(|_| (1..=length).contains(&size))?;
+        Some((size, text.to_str().ok()?.trim()))
     }
 }
 

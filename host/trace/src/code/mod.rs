@@ -7,6 +7,7 @@ mod elf;
 mod functions;
 mod kernels;
 mod llvm;
+mod llvm_process;
 mod llvm_search;
 mod message_pack;
 mod source;

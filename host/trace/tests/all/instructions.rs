@@ -11,19 +11,19 @@ fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
-fn family(gfx: Gfx) -> &'static dyn Family {
+pub(crate) fn family(gfx: Gfx) -> &'static dyn Family {
     static FAMILIES: OnceLock<Families> = OnceLock::new();
     FAMILIES.get_or_init(Families::linked).get(gfx).unwrap().as_ref()
 }
 
-fn first(gfx: Gfx, code: &[u8]) -> Instruction {
+pub(crate) fn first(gfx: Gfx, code: &[u8]) -> Instruction {
     let mut found = [Instruction::UNKNOWN];
     assert_eq!(family(gfx).classify(gfx, code, &mut found), 1);
     found[0]
 }
 
 /// The LLVM whose spelling the tables follow. Other versions rename some instructions.
-fn llvm() -> Option<Disassembler> {
+pub(crate) fn llvm() -> Option<Disassembler> {
     static PATH: OnceLock<Option<PathBuf>> = OnceLock::new();
     let path = PATH.get_or_init(|| {
         let root = std::process::Command::new("rustc").args(["--print", "sysroot"]).output().ok()?.stdout;
@@ -134,4 +134,34 @@ fn the_assembly_beside_the_sample_kernels_is_llvms() {
             }
         }
     }
+}
+
+#[test]
+fn an_instruction_that_crashes_llvm_costs_only_its_own_text() {
+    let Some(llvm) = llvm() else { return };
+    // The third and fourth words are an MFMA whose 32 sums are in scalar registers.
+    let code = bytes(&[0xbf80_0001, 0xbf80_0002, 0xd3c0_0000, 0, 0xbf81_0000, 0, 0, 0, 0, 0]);
+    let texts = [0, 4, 8, 16].map(|at| llvm.text(Gfx::new(9, 4, 2), &code[at..], at as u64).unwrap_or_default());
+    assert_eq!(texts, ["s_nop 1", "s_nop 2", "", "s_endpgm"]);
+}
+
+#[test]
+fn text_follows_the_code_and_not_what_was_read_ahead() {
+    let Some(llvm) = llvm() else { return };
+    let text = |word, address| llvm.text(Gfx::new(9, 4, 2), &bytes(&[word; 16]), address).unwrap();
+    assert_eq!([text(0xbf80_0001, 0), text(0xbf80_0001, 4), text(0xbf80_0002, 8)], ["s_nop 1", "s_nop 1", "s_nop 2"]);
+}
+
+#[test]
+fn a_target_that_llvm_does_not_know_gives_no_text() {
+    let Some(llvm) = llvm() else { return };
+    for gfx in [Gfx::new(9, 4, 0), Gfx::new(99, 0, 0), Gfx::new(7, 0, 0)] {
+        assert_eq!(llvm.text(gfx, &bytes(&[0xbf81_0000]), 0), None);
+    }
+}
+
+#[test]
+fn a_file_that_is_no_llvm_is_refused_by_name() {
+    let message = Disassembler::open("Cargo.toml").unwrap_err().to_string();
+    assert!(message.starts_with("Cargo.toml is not an LLVM library"), "{message}");
 }
