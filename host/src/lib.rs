@@ -4,13 +4,16 @@ mod document;
 mod families;
 
 pub mod agent;
+pub mod collect;
 pub mod counters;
+pub mod device;
 pub mod input;
 pub mod job;
 pub mod kernel;
 pub mod output;
 pub mod process;
 pub mod rocprof_csv;
+pub mod sidecar;
 pub mod text;
 
 pub use families::{Families, MissingFamily};

@@ -1,0 +1,188 @@
+//! Thread traces into one buffer.
+
+use super::session::Session;
+use super::{CollectError, command_buffer};
+use crate::device::{Allocator, Buffer, Device, KernelTime, LoadedCode, Purpose};
+use std::time::Duration;
+use wavetap_core::Gfx;
+use wavetap_core::aql::AqlPacket;
+use wavetap_core::trace_control::{Buffers, Commands, EngineTrace, Marker, Trace};
+
+/// The packets of a thread trace, with their commands and buffers in the GPU's reach.
+///
+/// They serve one trace at a time, and must outlive the packets' execution. All have the barrier bit and system-wide
+/// fences.
+pub struct TracePackets {
+    trace: Trace<'static>,
+    commands: Commands,
+    control: Box<dyn Buffer>,
+    data: Box<dyn Buffer>,
+    markers: Option<(Box<dyn Buffer>, AqlPacket)>,
+    _streams: Box<dyn Buffer>,
+}
+
+impl TracePackets {
+    /// Allocates and fills the buffers of `trace`, which must ask for one data buffer.
+    pub fn new(allocator: &dyn Allocator, trace: &Trace<'static>) -> Result<Self, CollectError> {
+        let _span = tracing::debug_span!("build_trace_packets").entered();
+        let sizes = trace.sizes()?;
+        tracing::debug!(sizes.start, sizes.stop, sizes.buffer_bytes, "laid out");
+        let control = allocator.allocate(Purpose::Shared, sizes.control_bytes)?;
+        let data = allocator.allocate(Purpose::Trace, sizes.buffer_bytes.try_into().unwrap_or(usize::MAX))?;
+        let (streams, commands) = command_buffer(allocator, sizes.commands, |dwords, at| {
+            trace.build(dwords, at, &Buffers::new(control.address(), &[data.address()]))
+        })?;
+        Ok(Self { trace: trace.clone(), commands, control, data, markers: None, _streams: streams })
+    }
+
+    /// Sets the code objects that later traces announce. The GPU must be done with earlier [`start`](Self::start)s.
+    pub fn announce<'c>(
+        &mut self,
+        allocator: &dyn Allocator,
+        code: impl IntoIterator<Item = &'c LoadedCode>,
+    ) -> Result<(), CollectError> {
+        let (gpu, mut stream) = (self.trace.gpu(), Vec::new());
+        for code in code {
+            let mut marker = [0; Trace::SHORT_STREAM_DWORDS];
+            let dwords = Marker::load(code.id, code.base, code.bytes).from_start(true).write(gpu, &mut marker)?;
+            stream.extend_from_slice(&marker[..dwords]);
+        }
+        let fill = |dwords: &mut [u32], at| {
+            dwords.copy_from_slice(&stream);
+            AqlPacket::pm4(gpu.chip(), at, dwords.len())
+        };
+        self.markers = (!stream.is_empty()).then(|| command_buffer(allocator, stream.len(), fill)).transpose()?;
+        Ok(())
+    }
+
+    /// Starts the trace, and then announces the code objects if there are any.
+    pub fn start(&self) -> impl Iterator<Item = AqlPacket> + use<> {
+        let markers = self.markers.as_ref().map(|&(_, packet)| packet);
+        [self.commands.start].into_iter().chain(markers).map(AqlPacket::fenced)
+    }
+
+    /// Stops the trace, and records how far each engine got.
+    pub fn stop(&self) -> AqlPacket {
+        self.commands.stop.fenced()
+    }
+
+    /// Copies out what each engine wrote before the latest completed [`stop`](Self::stop).
+    pub fn fetch(&self) -> Result<Vec<EngineData>, CollectError> {
+        let _span = tracing::debug_span!("fetch_trace").entered();
+        let mut control = vec![0; self.control.bytes()];
+        self.control.read(0, &mut control)?;
+        let engines = self.trace.results(&control, self.data.address())?.map(|status| {
+            tracing::debug!(engine = status.engine.0, status.bytes, status.full, status.error, "copying");
+            let mut bytes: Vec<_> = status.header.into_iter().flat_map(u64::to_le_bytes).collect();
+            let header = bytes.len();
+            bytes.resize(header + status.bytes as usize, 0);
+            self.data.read(status.offset as usize, &mut bytes[header..])?;
+            Ok(EngineData { status, bytes })
+        });
+        engines.collect()
+    }
+}
+
+/// The trace of one shader engine.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EngineData {
+    /// Which engine, and how its trace ended.
+    pub status: EngineTrace,
+    /// The contents of its `.att` file.
+    pub bytes: Vec<u8>,
+}
+
+impl EngineData {
+    /// What rocprofv3 calls its file. `agent` is any number that tells GPUs apart, and dispatches count from 1.
+    pub fn file_name(&self, prefix: &str, agent: u64, dispatch: u64) -> String {
+        format!("{prefix}_{agent}_shader_engine_{}_{dispatch}.att", self.status.engine.0)
+    }
+
+    /// Why it is incomplete, with the remedy, if it is.
+    pub fn warning(&self) -> Option<String> {
+        let EngineTrace { engine, bytes, full, error, dropped, .. } = self.status;
+        let problem = match dropped.unwrap_or(0) {
+            _ if error => "could not be written to memory, so it may be damaged".to_owned(),
+            _ if full => format!(
+                "filled its buffer at {bytes} bytes, so its end is missing; give a larger buffer or trace fewer engines"
+            ),
+            0 => return None,
+            dropped => format!("lost {dropped} tokens; trace fewer engines or SIMDs"),
+        };
+        Some(format!("the trace of shader engine {} {problem}", engine.0))
+    }
+}
+
+impl std::fmt::Debug for EngineData {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("EngineData").field("status", &self.status).finish_non_exhaustive()
+    }
+}
+
+/// What rocprofv3 calls the copy of a code object that goes with a trace.
+pub fn code_object_file_name(prefix: &str, gfx: Gfx, id: u64) -> String {
+    format!("{prefix}_{gfx}_code_object_id_{id}.out")
+}
+
+/// What one trace recorded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traced {
+    /// Each traced engine.
+    pub engines: Vec<EngineData>,
+    /// When each kernel ran.
+    pub kernels: Vec<KernelTime>,
+}
+
+/// Runs a thread trace on a device's own queue.
+pub struct TraceCollector<'a> {
+    device: &'a dyn Device,
+    session: Session<'a, TracePackets>,
+}
+
+impl<'a> TraceCollector<'a> {
+    /// A collector of `trace` that has not started.
+    pub fn new(device: &'a dyn Device, trace: &Trace<'static>) -> Result<Self, CollectError> {
+        let packets = TracePackets::new(device, trace)?;
+        let stop = packets.stop();
+        Ok(Self { device, session: Session::new(device, packets, stop) })
+    }
+
+    /// With another limit on each wait than [`DEFAULT_TIMEOUT`](super::DEFAULT_TIMEOUT).
+    #[must_use]
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.session.timeout = timeout;
+        self
+    }
+
+    /// Traces `work`, whose kernels are in `code`, in one submission, and leaves the trace stopped.
+    pub fn measure(&mut self, code: &[LoadedCode], work: &[AqlPacket]) -> Result<Traced, CollectError> {
+        let _span = tracing::info_span!("trace").entered();
+        let start = self.prepare(code)?;
+        let kernels = self.session.run_and_stop(&[&start, work])?;
+        Ok(Traced { engines: self.session.buffers().fetch()?, kernels })
+    }
+
+    /// Starts a trace of kernels that are in `code`, and leaves it running. One that was running is discarded.
+    pub fn start(&mut self, code: &[LoadedCode]) -> Result<(), CollectError> {
+        let _span = tracing::info_span!("start_trace").entered();
+        let start = self.prepare(code)?;
+        self.session.run(&start)?;
+        Ok(())
+    }
+
+    /// Stops the trace, and gives what it recorded since [`start`](Self::start).
+    pub fn finish(&mut self) -> Result<Vec<EngineData>, CollectError> {
+        let _span = tracing::info_span!("stop_trace").entered();
+        self.session.check_running()?;
+        self.session.stop()?;
+        self.session.buffers().fetch()
+    }
+
+    fn prepare(&mut self, code: &[LoadedCode]) -> Result<Vec<AqlPacket>, CollectError> {
+        let packets = self.session.idle_buffers()?;
+        packets.announce(self.device, code)?;
+        Ok(packets.start().collect())
+    }
+}

@@ -1,0 +1,103 @@
+//! `wavetap.json`: what a capture's folder says about itself, beyond the files that rocprofv3 would leave.
+//!
+//! ```
+//! use wavetap_host::{Gfx, sidecar::Sidecar};
+//!
+//! let folder = tempfile::tempdir()?;
+//! assert_eq!(Sidecar::read(folder.path())?, None);
+//! Sidecar::new(Gfx::new(9, 4, 2), true).write(folder.path())?;
+//! assert!(Sidecar::read(folder.path())?.is_some_and(|sidecar| sidecar.simulated));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use crate::input::{InputError, read_text};
+use crate::output::{WriteError, write_file};
+use serde::{Deserialize, Serialize};
+use std::io::Write;
+use std::path::Path;
+use wavetap_core::Gfx;
+
+const VERSION: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+
+/// Where a capture came from. Keys that this version does not know are ignored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sidecar {
+    version: u32,
+    /// Whether the simulator made the data. Whatever shows such data must say so.
+    pub simulated: bool,
+    /// The GPU's target, such as `gfx942`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<String>,
+    /// The program that wrote the capture, with its version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub producer: Option<String>,
+    /// What went wrong while recording, such as a trace buffer that filled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl Sidecar {
+    /// Its name in a capture's folder.
+    pub const FILE_NAME: &str = "wavetap.json";
+
+    /// The sidecar of a capture that this program makes on `gpu`.
+    pub fn new(gpu: Gfx, simulated: bool) -> Self {
+        let producer = concat!("wavetap ", env!("CARGO_PKG_VERSION")).to_owned();
+        Self { version: VERSION, simulated, gpu: Some(gpu.to_string()), producer: Some(producer), warnings: Vec::new() }
+    }
+
+    /// The sidecar in `folder`, if it has one. One that cannot be read is an error, since it may say `simulated`.
+    pub fn read(folder: &Path) -> Result<Option<Self>, InputError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+
+        let path = folder.join(Self::FILE_NAME);
+        if path.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        let text = read_text(&path, MAX_BYTES)?;
+        let malformed = |cause| InputError::new(&path, format!("not a capture's description: {cause}"));
+        let Versioned { version } = serde_json::from_str(&text).map_err(malformed)?;
+        if version != VERSION {
+            let problem = format!("its version is {version} and this wavetap reads {VERSION}; use a newer wavetap");
+            return Err(InputError::new(&path, problem));
+        }
+        serde_json::from_str(&text).map(Some).map_err(malformed)
+    }
+
+    /// Writes it into `folder`. Do so before the data, so that simulated data is never there unmarked.
+    pub fn write(&self, folder: &Path) -> Result<(), WriteError> {
+        write_file(&folder.join(Self::FILE_NAME), |file| {
+            serde_json::to_writer_pretty(&mut *file, self)?;
+            writeln!(file)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Option<Sidecar>, InputError> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join(Sidecar::FILE_NAME), text).unwrap();
+        Sidecar::read(folder.path())
+    }
+
+    #[test]
+    fn unknown_keys_and_a_byte_order_mark_do_no_harm() {
+        let sidecar = read("\u{feff}{\"version\": 1,\r\n\"simulated\": true, \"later\": []}").unwrap().unwrap();
+        assert_eq!((sidecar.simulated, sidecar.gpu), (true, None));
+    }
+
+    #[test]
+    fn a_sidecar_that_does_not_say_whether_it_is_simulated_is_refused() {
+        for (text, problem) in [("{\"version\": 1}", "simulated"), ("{\"version\": 2}", "newer"), ("", "EOF")] {
+            assert!(read(text).unwrap_err().to_string().contains(problem), "{text}");
+        }
+    }
+}
