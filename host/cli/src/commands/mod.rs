@@ -1,6 +1,7 @@
 //! One module for each command, with its `Args` and their `run`.
 
 mod agents;
+mod counters;
 
 use crate::failure::Outcome;
 use wavetap_host::Families;
@@ -9,12 +10,16 @@ use wavetap_host::Families;
 pub(crate) enum Command {
     /// List the GPUs of this machine
     Agents(agents::Args),
+    /// List a GPU's counters, or plan the passes that a set of them needs
+    #[command(subcommand)]
+    Counters(counters::Args),
 }
 
 impl Command {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         match self {
             Self::Agents(args) => args.run(families),
+            Self::Counters(args) => args.run(families),
         }
     }
 }

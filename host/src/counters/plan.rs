@@ -1,0 +1,226 @@
+//! Turns a set of names into few passes.
+
+use super::catalogue::{Catalogue, Counter};
+use super::expression::Resolution;
+use super::formula::{Formula, Signal};
+use super::packing::{Signals, Slots};
+use super::pass::Pass;
+use super::program::{Compiler, Output, Program};
+use super::{CounterError, Results};
+use crate::job::{CounterName, Job};
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use wavetap_core::Gfx;
+use wavetap_core::chip::Attributes;
+
+pub(super) const MAX_COUNTERS: usize = 4096;
+
+/// The passes that collect a set of counters. Each pass is one run of the work that is measured.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub(super) gfx: Gfx,
+    pub(super) simulated: bool,
+    pub(super) wanted: Vec<Wanted>,
+    /// Works out every wanted counter from the cells of all passes.
+    pub(super) program: Program,
+    passes: Vec<Pass>,
+    lower_bound: usize,
+    notes: Vec<String>,
+}
+
+/// A counter that was asked for.
+#[derive(Clone, Debug)]
+pub(super) struct Wanted {
+    pub(super) counter: Counter,
+    /// The passes that hold its inputs.
+    pub(super) passes: Vec<usize>,
+    pub(super) output: Output,
+}
+
+/// A metric whose inputs are more than one pass can count. If the runs differ, its value means little.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Split<'a> {
+    /// The metric. [`Catalogue::derive`] works it out from what its passes report.
+    pub name: &'a str,
+    /// The positions of the passes that hold its inputs.
+    pub passes: &'a [usize],
+}
+
+impl Plan {
+    /// Its passes. There is at least one.
+    pub fn passes(&self) -> &[Pass] {
+        &self.passes
+    }
+
+    /// The passes that the busiest block needs. No plan has fewer, and keeping metrics whole can take more.
+    pub fn lower_bound(&self) -> usize {
+        self.lower_bound
+    }
+
+    /// The counters that were asked for, with presets spelled out and repeats dropped.
+    pub fn counters(&self) -> impl ExactSizeIterator<Item = &Counter> {
+        self.wanted.iter().map(|wanted| &wanted.counter)
+    }
+
+    /// The metrics whose inputs had to go in several passes.
+    pub fn splits(&self) -> impl Iterator<Item = Split<'_>> {
+        let split = self.wanted.iter().filter(|wanted| wanted.passes.len() > 1);
+        split.map(|wanted| Split { name: &wanted.counter.name, passes: &wanted.passes })
+    }
+
+    /// What a user should know before trusting the values, splits included.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Every counter's values, from the output buffer of each pass, in order.
+    pub fn results(&self, buffers: &[impl AsRef<[u8]>]) -> Results {
+        Results::of(self, &buffers.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+    }
+}
+
+/// A counter with what it takes to collect it.
+pub(super) struct Item {
+    pub(super) counter: Counter,
+    pub(super) formula: Formula,
+    signals: Signals,
+}
+
+impl Item {
+    fn new(counter: Counter, formula: Formula) -> Self {
+        let signals = formula.inputs().flat_map(|(signal, _)| [signal, signal.level()]).collect();
+        Self { counter, formula, signals }
+    }
+
+    pub(super) fn unusable(&self, gfx: Gfx, problem: String) -> CounterError {
+        CounterError::Unusable { name: self.counter.name.clone(), gfx, problem }
+    }
+}
+
+impl Catalogue {
+    /// Plans the collection of `names`: events, metrics, presets, `BLOCK:EVENT`, `NAME[INSTANCE]` or whole formulas.
+    ///
+    /// All inputs of a metric are in one pass wherever they fit, and the same request always gets the same plan.
+    pub fn plan(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Plan, CounterError> {
+        let mut notes = Vec::from_iter(self.borrowing());
+        let items = self.items(names, &mut notes)?;
+        let slots = Slots { chip: self.gpu.chip() };
+        let (whole, split): (Vec<_>, Vec<_>) = items.iter().partition(|item| slots.fit(&item.signals));
+        let parts = self.parts(&split, &items)?;
+        let reported: Vec<_> = whole.into_iter().chain(&parts).collect();
+
+        let sets: BTreeSet<_> = reported.iter().map(|item| item.signals.clone()).collect();
+        let lower_bound = slots.lower_bound(&sets.iter().flatten().copied().collect()).max(1);
+        let packed = slots.pack(&sets);
+        let home = |item: &Item| packed.iter().position(|signals| signals.is_superset(&item.signals));
+        let mut residents = vec![Vec::new(); packed.len()];
+        reported.iter().for_each(|&item| residents[home(item).unwrap_or(0)].push(item));
+        let event_names: HashMap<_, _> =
+            items.iter().flat_map(|item| item.formula.inputs()).map(|(signal, name)| (signal.level(), name)).collect();
+        let passes =
+            packed.iter().zip(&residents).map(|(signals, items)| Pass::new(self, signals, items, &event_names));
+        let passes = passes.collect::<Result<Vec<_>, _>>()?;
+
+        let mut compiler = Compiler::default();
+        let wanted = items.iter().map(|item| {
+            want(item, home(item), &passes, &mut compiler).map_err(|problem| item.unusable(self.agent.gfx, problem))
+        });
+        let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
+        let (gfx, simulated) = (self.agent.gfx, self.agent.is_simulated());
+        let mut plan = Plan { gfx, simulated, wanted, program: compiler.program, passes, lower_bound, notes };
+        plan.notes.extend(Vec::from_iter(plan.splits().map(|split| {
+            format!("{} needs more counters than one pass has, so it mixes {} runs", split.name, split.passes.len())
+        })));
+        Ok(plan)
+    }
+
+    /// A plan for the job's `pmc`, or one for each of its `pmc_groups`, with its `extra_counters` defined.
+    ///
+    /// With the index of a GPU as `device`, the names for other GPUs are left out. A set without names gets no plan.
+    pub fn plan_job(&self, job: &Job, device: Option<u32>) -> Result<Vec<Plan>, CounterError> {
+        let mut catalogue = Cow::Borrowed(self);
+        if let Some(file) = &job.extra_counters {
+            catalogue.to_mut().add_definitions(Path::new(file))?;
+        }
+        let sets = job.pmc.iter().chain(job.pmc_groups.iter().flatten()).map(|set| match device {
+            Some(device) => CounterName::on(set, device),
+            None => set.iter().map(|counter| counter.name.as_str()).collect(),
+        });
+        sets.filter(|names| !names.is_empty()).map(|names| catalogue.plan(names)).collect()
+    }
+
+    fn items(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Item>, CounterError> {
+        let spelled_out = |name: &str| match self.preset(name) {
+            Some(preset) if self.lookup(name).is_none() => preset.counters,
+            _ => vec![name.to_owned()],
+        };
+        let names: Vec<_> = names.into_iter().flat_map(|name| spelled_out(name.as_ref().trim())).collect();
+        if !(1..=MAX_COUNTERS).contains(&names.len()) {
+            return Err(CounterError::Count(names.len()));
+        }
+        let (mut items, mut level) = (Vec::<Item>::new(), None);
+        for name in &names {
+            let item = self.item(name, &mut level, notes)?;
+            match items.iter().find(|earlier| earlier.counter.name == item.counter.name) {
+                None => items.push(item),
+                Some(earlier) if earlier.formula == item.formula => {}
+                Some(_) => items.push(self.plain_item(&item.formula.parts()[0])?),
+            }
+        }
+        Ok(items)
+    }
+
+    fn plain_item(&self, name: &str) -> Result<Item, CounterError> {
+        self.resolve(name).map(|formula| Item::new(self.describe(name), formula))
+    }
+
+    /// An event such as `SQ_ACCUM_PREV` adds up whatever the slot before it counts. In a request that means the last
+    /// `level` named before it, and the two are tied together so that packing cannot part them.
+    fn item(&self, name: &str, level: &mut Option<String>, notes: &mut Vec<String>) -> Result<Item, CounterError> {
+        let item = self.plain_item(name)?;
+        let chip = self.gpu.chip();
+        let block_has = |signal: Signal, attribute| chip.block(signal.block).is_some_and(|block| block.has(attribute));
+        let [low, high] = chip.counters.accumulate_events;
+        let accumulator = |signal: Signal| {
+            block_has(signal, Attributes::SQ) && signal.event != 0 && [low, high].contains(&signal.event)
+        };
+        match (item.formula.as_signal(), &level) {
+            (Some((signal, _)), Some(level)) if accumulator(signal) => {
+                let resolution = if signal.event == high { Resolution::High } else { Resolution::Low };
+                let tied = Signal { accumulate: Some(resolution), ..signal }.label(level);
+                return Ok(Item::new(item.counter, self.resolve(&tied)?));
+            }
+            (Some((signal, event)), _) if block_has(signal, Attributes::ACCUMULATES) && !accumulator(signal) => {
+                *level = Some(event.to_owned());
+            }
+            _ => {}
+        }
+        notes.extend(item.formula.inputs().filter(|&(signal, _)| accumulator(signal)).map(|(_, event)| {
+            format!("{event} adds up whichever counter gets the slot before it, so its value means nothing here")
+        }));
+        Ok(item)
+    }
+
+    /// What the passes report in place of the metrics that are `split`.
+    fn parts(&self, split: &[&Item], wanted: &[Item]) -> Result<Vec<Item>, CounterError> {
+        let names: BTreeSet<_> = split.iter().flat_map(|item| item.formula.parts()).collect();
+        let new = names.iter().filter(|&name| wanted.iter().all(|item| item.counter.name != *name));
+        new.map(|name| self.plain_item(name)).collect()
+    }
+}
+
+/// Compiles `item` against its `home` pass, or without one against whichever passes hold its inputs.
+fn want(item: &Item, home: Option<usize>, passes: &[Pass], compiler: &mut Compiler) -> Result<Wanted, String> {
+    let candidates = home.map_or(0..passes.len(), |home| home..home + 1);
+    let source = |signal| candidates.clone().find_map(|at| Some((at, passes[at].cells_of(signal)?)));
+    let output = compiler.add(&item.formula, source)?;
+    let used: BTreeSet<_> =
+        item.formula.inputs().filter_map(|(signal, _)| Some(source(signal)?.0)).chain(home).collect();
+    Ok(Wanted { counter: item.counter.clone(), passes: used.into_iter().collect(), output })
+}

@@ -1,0 +1,224 @@
+//! Formulas compiled against the cells of an output buffer.
+//!
+//! Coordinates are matched once, here. What is left for each dispatch is a list of steps over one array of numbers.
+
+use super::expression::{Dimension, Fold, Operator, Selection};
+use super::formula::{Formula, Node, Signal};
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+use wavetap_core::counters::Cell;
+
+/// Far above all of a GPU's metrics at once, which take under 200,000.
+const MAX_VALUES: usize = 1 << 21;
+
+/// Where on the GPU a value was counted. It has only the coordinates that tell its block's copies apart.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place(pub(super) [Option<u16>; 6]);
+
+impl Place {
+    /// In the order of [`Dimension`].
+    const NAMES: [&str; 6] = ["xcc", "aid", "se", "sa", "wgp", "instance"];
+
+    /// Its coordinates, outermost first: some of `xcc`, `aid`, `se` (within its XCC), `sa`, `wgp` and `instance`.
+    pub fn coordinates(&self) -> impl Iterator<Item = (&'static str, u16)> + use<> {
+        Self::NAMES.into_iter().zip(self.0).filter_map(|(name, index)| Some((name, index?)))
+    }
+
+    fn along(self, dimension: Dimension) -> u16 {
+        self.0.get(dimension as usize).copied().flatten().unwrap_or(0)
+    }
+
+    fn without(mut self, dimensions: impl IntoIterator<Item = Dimension>) -> Self {
+        dimensions
+            .into_iter()
+            .for_each(|dimension| self.0.get_mut(dimension as usize).into_iter().for_each(|at| *at = None));
+        self
+    }
+
+    /// Only the coordinates that `other` has too.
+    fn within(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| other.0[at].and(self.0[at])))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts: Vec<_> = self.coordinates().map(|(name, index)| format!("{name} {index}")).collect();
+        f.write_str(&parts.join(", "))
+    }
+}
+
+impl serde::Serialize for Place {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.coordinates())
+    }
+}
+
+/// Values, each with its place and its position in an array. They are in order of place.
+pub(super) type Spread = Vec<(Place, u32)>;
+
+/// Each step appends to the array of numbers, and its operands are positions in it.
+#[derive(Clone, Debug)]
+enum Step {
+    Constant(f64),
+    Load { buffer: usize, cells: Vec<Cell> },
+    Binary(Operator, Vec<(u32, u32)>),
+    Fold(Fold, Vec<u32>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Program {
+    steps: Vec<Step>,
+}
+
+impl Program {
+    /// Fills `numbers`. A cell past the end of its buffer was not collected, and is undefined.
+    pub(super) fn run(&self, buffers: &[&[u8]], numbers: &mut Vec<f64>) {
+        numbers.clear();
+        for step in &self.steps {
+            match step {
+                Step::Constant(value) => numbers.push(*value),
+                Step::Load { buffer, cells } => {
+                    let buffer = buffers.get(*buffer).copied().unwrap_or_default();
+                    numbers.extend(cells.iter().map(|cell| cell.value(buffer).map_or(f64::NAN, |count| count as f64)));
+                }
+                Step::Binary(operator, pairs) => {
+                    for &(left, right) in pairs {
+                        numbers.push(operator.apply(numbers[left as usize], numbers[right as usize]));
+                    }
+                }
+                Step::Fold(fold, of) => numbers.push(fold.apply(of.iter().map(|&at| numbers[at as usize]))),
+            }
+        }
+    }
+}
+
+/// Where a compiled formula leaves its result.
+#[derive(Clone, Debug)]
+pub(super) struct Output {
+    /// The sum of its values.
+    pub(super) total: u32,
+    /// Its values; or, if it only folds something into one, the values of that.
+    pub(super) instances: Spread,
+}
+
+#[derive(Default)]
+pub(super) struct Compiler {
+    pub(super) program: Program,
+    numbers: usize,
+    /// The numbers and the positions that refer to them.
+    size: usize,
+    loaded: HashMap<(usize, Signal), Spread>,
+}
+
+impl Compiler {
+    /// Adds `formula`. `source` gives the buffer that holds a signal, and its cells there.
+    pub(super) fn add<'a>(
+        &mut self,
+        formula: &Formula,
+        source: impl Fn(Signal) -> Option<(usize, &'a [(Place, Cell)])>,
+    ) -> Result<Output, String> {
+        let mut values: Vec<Spread> = Vec::with_capacity(formula.nodes.len());
+        for node in &formula.nodes {
+            let spread = match node {
+                Node::Constant(value) => vec![(Place::default(), self.emit(Step::Constant(*value), 1))],
+                Node::Signal(signal, name) => {
+                    let (buffer, cells) = source(*signal).ok_or_else(|| format!("no working unit counts {name}"))?;
+                    self.load(buffer, *signal, cells)
+                }
+                Node::Binary(operator, left, right) => self.binary(*operator, &values[*left], &values[*right])?,
+                Node::Reduce(of, fold, dimensions) => self.reduce(&values[*of], *fold, dimensions.as_deref()),
+                Node::Select(of, selections) => select(&values[*of], selections)?,
+            };
+            self.size += spread.len();
+            if self.size > MAX_VALUES {
+                return Err(format!("the request works out more than {MAX_VALUES} values; ask for less at once"));
+            }
+            values.push(spread);
+        }
+        let result = values.pop().unwrap_or_default();
+        let total = self.reduce(&result, Fold::Sum, None).first().map_or(0, |&(_, total)| total);
+        let instances = match formula.nodes.last() {
+            Some(&Node::Reduce(of, _, None)) => values.swap_remove(of),
+            _ => result,
+        };
+        Ok(Output { total, instances })
+    }
+
+    /// Returns the position of the first of the step's `count` results.
+    fn emit(&mut self, step: Step, count: usize) -> u32 {
+        self.program.steps.push(step);
+        self.numbers += count;
+        (self.numbers - count) as u32
+    }
+
+    fn load(&mut self, buffer: usize, signal: Signal, cells: &[(Place, Cell)]) -> Spread {
+        if let Some(loaded) = self.loaded.get(&(buffer, signal)) {
+            return loaded.clone();
+        }
+        let first = self.emit(Step::Load { buffer, cells: cells.iter().map(|&(_, cell)| cell).collect() }, cells.len());
+        let loaded: Spread = cells.iter().map(|&(place, _)| place).zip(first..).collect();
+        self.loaded.insert((buffer, signal), loaded.clone());
+        loaded
+    }
+
+    fn binary(&mut self, operator: Operator, left: &Spread, right: &Spread) -> Result<Spread, String> {
+        let (wide, pairs): (_, Option<Vec<_>>) = if left.len() >= right.len() {
+            (left, partners(left, right).map(|partners| left.iter().map(|value| value.1).zip(partners).collect()))
+        } else {
+            (
+                right,
+                partners(right, left)
+                    .map(|partners| partners.into_iter().zip(right.iter().map(|value| value.1)).collect()),
+            )
+        };
+        let pairs = pairs.ok_or_else(|| {
+            format!("{} values do not pair up with {}; reduce one side first", left.len(), right.len())
+        })?;
+        let first = self.emit(Step::Binary(operator, pairs), wide.len());
+        Ok(wide.iter().map(|&(place, _)| place).zip(first..).collect())
+    }
+
+    fn reduce(&mut self, values: &Spread, fold: Fold, dimensions: Option<&[Dimension]>) -> Spread {
+        let mut groups = BTreeMap::<Place, Vec<u32>>::new();
+        match dimensions {
+            None => drop(groups.insert(Place::default(), values.iter().map(|&(_, at)| at).collect())),
+            Some(dimensions) => values.iter().for_each(|&(place, at)| {
+                groups.entry(place.without(dimensions.iter().copied())).or_default().push(at);
+            }),
+        }
+        self.size += values.len();
+        let folded = |(place, group): (Place, Vec<u32>)| match group[..] {
+            [only] => (place, only),
+            _ => (place, self.emit(Step::Fold(fold, group), 1)),
+        };
+        groups.into_iter().map(folded).collect()
+    }
+}
+
+/// For each value of `wide`, the value of `narrow` that goes with it: the only one, the one whose place contains its
+/// own, or failing those the one at the same position.
+fn partners(wide: &Spread, narrow: &Spread) -> Option<Vec<u32>> {
+    if let [(_, only)] = narrow[..] {
+        return Some(vec![only; wide.len()]);
+    }
+    let containing = |&(place, _): &(Place, u32)| {
+        let found = narrow.binary_search_by_key(&place.within(narrow.first()?.0), |&(place, _)| place);
+        Some(narrow[found.ok()?].1)
+    };
+    let by_position = || (wide.len() == narrow.len()).then(|| narrow.iter().map(|&(_, at)| at).collect());
+    wide.iter().map(containing).collect::<Option<_>>().or_else(by_position)
+}
+
+/// The values at the selected indices. A dimension that is left with one index is dropped.
+fn select(values: &Spread, selections: &[Selection]) -> Result<Spread, String> {
+    let keeps =
+        |place: Place, by: &Selection| by.indices.iter().any(|range| range.contains(&place.along(by.dimension)));
+    let pinned = selections.iter().filter(|by| matches!(&by.indices[..], [range] if range.start() == range.end()));
+    let kept = values.iter().filter(|&&(place, _)| selections.iter().all(|by| keeps(place, by)));
+    let kept: Spread = kept.map(|&(place, at)| (place.without(pinned.clone().map(|by| by.dimension)), at)).collect();
+    match values.last() {
+        Some((last, _)) if kept.is_empty() => Err(format!("it selects no value; the last is at {last}")),
+        _ => Ok(kept),
+    }
+}

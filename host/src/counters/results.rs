@@ -1,0 +1,122 @@
+//! The values of a plan's counters.
+
+use super::plan::{Plan, Wanted};
+use super::program::Place;
+
+/// What a [`Plan`] counted. It serialises as a versioned JSON object.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Results {
+    version: u32,
+    /// The GPU's target.
+    pub gfx: String,
+    /// Whether the GPU was a simulated one, whose values say nothing about real hardware.
+    pub simulated: bool,
+    /// The runs that it took.
+    pub passes: usize,
+    /// A value for each counter that was asked for.
+    pub counters: Vec<Value>,
+    /// What a user should know before trusting them.
+    pub notes: Vec<String>,
+}
+
+/// The value of one counter.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Value {
+    /// The counter's name.
+    pub name: String,
+    /// Its value; for one with several, their sum. `None` if it is undefined.
+    pub value: Option<f64>,
+    /// Why it is undefined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undefined: Option<&'static str>,
+    /// What it is in.
+    pub unit: Option<String>,
+    /// What it means.
+    pub description: Option<String>,
+    /// Whether its inputs come from several runs.
+    pub split: bool,
+    /// The largest instance over their mean: 1 if work is spread evenly.
+    pub imbalance: Option<f64>,
+    /// The values that it sums or folds, if there are several. Fused-off units have none.
+    pub instances: Vec<Instance>,
+}
+
+/// What one copy of a block counted.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Instance {
+    /// Which copy.
+    #[serde(flatten)]
+    pub place: Place,
+    /// Its value, or `None` if that is undefined.
+    pub value: Option<f64>,
+}
+
+pub(super) fn defined(number: f64) -> Option<f64> {
+    number.is_finite().then_some(number)
+}
+
+impl Results {
+    pub(super) fn of(plan: &Plan, buffers: &[&[u8]]) -> Self {
+        let mut numbers = Vec::new();
+        plan.program.run(buffers, &mut numbers);
+        let collected =
+            |pass: usize| buffers.get(pass).filter(|cells| cells.len() >= plan.passes()[pass].output_bytes());
+        let value =
+            |wanted: &Wanted| Value::of(wanted, &numbers, wanted.passes.iter().all(|&at| collected(at).is_some()));
+        let silent = plan
+            .passes()
+            .iter()
+            .enumerate()
+            .filter(|&(at, pass)| collected(at).is_some_and(|cells| pass.is_silent(cells)));
+        let silences = silent.map(|(at, _)| {
+            format!("every counter of pass {} read zero: either none of its events happened, or clocks were gated (`wavetap doctor` checks the power level)", at + 1)
+        });
+        Self {
+            version: 1,
+            gfx: plan.gfx.to_string(),
+            simulated: plan.simulated,
+            passes: plan.passes().len(),
+            counters: plan.wanted.iter().map(value).collect(),
+            notes: plan.notes().iter().cloned().chain(silences).collect(),
+        }
+    }
+
+    /// The counter `name`, spelled as the catalogue spells it.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.counters.iter().find(|counter| counter.name == name)
+    }
+
+    /// Each counter's name and value, as [`CounterWriter::append`](crate::rocprof_csv::CounterWriter::append) takes them.
+    pub fn totals(&self) -> impl Iterator<Item = (&str, Option<f64>)> {
+        self.counters.iter().map(|counter| (counter.name.as_str(), counter.value))
+    }
+}
+
+impl Value {
+    fn of(Wanted { counter, passes, output }: &Wanted, numbers: &[f64], collected: bool) -> Self {
+        let value = defined(numbers[output.total as usize]);
+        let several = output.instances.iter().filter(|_| output.instances.len() > 1);
+        let instances: Vec<_> =
+            several.map(|&(place, at)| Instance { place, value: defined(numbers[at as usize]) }).collect();
+        let why = if collected { "it divides by zero" } else { "its pass was not collected" };
+        Self {
+            name: counter.name.clone(),
+            value,
+            undefined: value.is_none().then_some(why),
+            unit: counter.unit.clone(),
+            description: counter.description.clone(),
+            split: passes.len() > 1,
+            imbalance: imbalance(&instances),
+            instances,
+        }
+    }
+}
+
+fn imbalance(instances: &[Instance]) -> Option<f64> {
+    let values: Vec<_> =
+        instances.iter().map(|instance| instance.value.filter(|&value| value >= 0.0)).collect::<Option<_>>()?;
+    defined(values.iter().copied().reduce(f64::max)? * values.len() as f64 / values.iter().sum::<f64>())
+}

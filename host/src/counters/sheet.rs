@@ -1,0 +1,113 @@
+//! Reads a family's sheets. Their form is described in [`wavetap_core::catalogue`].
+
+use std::collections::BTreeMap;
+use wavetap_core::Gfx;
+
+/// What a name stands for.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Definition {
+    /// Something that the hardware counts.
+    Event {
+        /// The block that counts it.
+        block: String,
+        /// Its number there.
+        event: u32,
+    },
+    /// Something worked out from other names.
+    Metric {
+        /// How.
+        formula: String,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct About {
+    pub(super) unit: Option<String>,
+    pub(super) description: String,
+}
+
+/// What the sheets say about one chip.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sheets {
+    pub(super) definitions: BTreeMap<String, Definition>,
+    pub(super) abouts: BTreeMap<String, About>,
+    pub(super) presets: BTreeMap<String, Vec<String>>,
+}
+
+/// Where in a sheet the reader is.
+#[derive(Default)]
+struct Section {
+    /// Whether the last `for` left the chip out.
+    foreign: bool,
+    /// The block of the current table, and the chip's column in it.
+    table: Option<(String, Option<usize>)>,
+}
+
+impl Sheets {
+    /// Reads `sheets` for the chip `gfx`. The error is a line that makes no sense.
+    pub(super) fn read(sheets: &[&str], gfx: Gfx) -> Result<Self, String> {
+        let (mut all, gfx) = (Self::default(), gfx.to_string());
+        for sheet in sheets {
+            let mut section = Section::default();
+            for line in sheet.replace("\n ", " ").lines().filter(|line| !line.starts_with('#')) {
+                let words: Vec<_> = line.split_whitespace().collect();
+                all.read_line(&words, &gfx, &mut section).ok_or(line)?;
+            }
+        }
+        Ok(all)
+    }
+
+    fn read_line(&mut self, words: &[&str], gfx: &str, section: &mut Section) -> Option<()> {
+        match *words {
+            [] => {}
+            ["for", ref chips @ ..] => section.foreign = !chips.contains(&gfx) && chips != ["all"],
+            _ if section.foreign => {}
+            ["block", name, ref chips @ ..] => {
+                section.table = Some((name.into(), chips.iter().position(|&chip| chip == gfx)));
+            }
+            ["metric", name, "=", ref formula @ ..] => {
+                self.definitions.insert(name.into(), Definition::Metric { formula: formula.join(" ") });
+            }
+            ["preset", name, "=", ref names @ ..] => {
+                self.presets.insert(name.into(), names.iter().map(|&name| name.into()).collect());
+            }
+            ["about", name, ref text @ ..] => {
+                let text = text.join(" ");
+                let (unit, description) = text.strip_prefix('[')?.split_once("] ")?;
+                self.abouts.insert(name.into(), About { unit: Some(unit.into()), description: description.into() });
+            }
+            [name, ref numbers @ ..] => {
+                if let (block, Some(column)) = section.table.as_ref()?
+                    && *numbers.get(*column)? != "-"
+                {
+                    let event = numbers[*column].parse().ok()?;
+                    self.definitions.insert(name.into(), Definition::Event { block: block.clone(), event });
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHEET: &str = "block SQ gfx908 gfx90a\nA 4 5\nB - 6\nmetric M = A\nfor gfx90a\nmetric M = A\n   + B\n";
+
+    #[test]
+    fn a_chip_gets_its_own_column_and_the_last_formula_that_is_for_it() {
+        let event = |event| Definition::Event { block: "SQ".into(), event };
+        let metric = |formula: &str| Definition::Metric { formula: formula.into() };
+        let of = |step| Vec::from_iter(Sheets::read(&[SHEET], Gfx::new(9, 0, step)).unwrap().definitions.into_values());
+        assert_eq!(of(8), [event(4), metric("A")]);
+        assert_eq!(of(10), [event(5), event(6), metric("A + B")]);
+    }
+
+    #[test]
+    fn a_row_without_the_chip_s_column_is_an_error() {
+        assert_eq!(Sheets::read(&[SHEET, "block TA gfx908 gfx90a\nC 1"], Gfx::new(9, 0, 10)).unwrap_err(), "C 1");
+    }
+}
