@@ -14,7 +14,7 @@ use wavetap_core::counters::{Commands, Layout};
 pub struct CounterPackets {
     commands: Commands,
     output: Box<dyn Buffer>,
-    cells: usize,
+    output_bytes: usize,
     _streams: Box<dyn Buffer>,
 }
 
@@ -28,7 +28,7 @@ impl CounterPackets {
         let output = allocator.allocate(Purpose::Results, sizes.output_bytes.max(1))?;
         let (streams, commands) =
             command_buffer(allocator, sizes.commands, |dwords, at| layout.build(dwords, at, output.address()))?;
-        Ok(Self { commands, output, cells: sizes.output_bytes / size_of::<u64>(), _streams: streams })
+        Ok(Self { commands, output, output_bytes: sizes.output_bytes, _streams: streams })
     }
 
     /// Zeroes and starts the counters, and lets the queue's waves count.
@@ -46,11 +46,10 @@ impl CounterPackets {
         self.commands.stop.fenced()
     }
 
-    /// Replaces `cells` with the output of the latest completed [`read`](Self::read), in the order of the layout.
-    /// Cells that no packet writes are 0.
-    pub fn fetch(&self, cells: &mut Vec<u64>) -> Result<(), DeviceError> {
-        cells.resize(self.cells, 0);
-        self.output.read(0, bytemuck::cast_slice_mut(cells))
+    /// Replaces `output` with that of the latest completed [`read`](Self::read), for [`Layout::results`].
+    pub fn fetch(&self, output: &mut Vec<u8>) -> Result<(), DeviceError> {
+        output.resize(self.output_bytes, 0);
+        self.output.read(0, output)
     }
 }
 
@@ -58,8 +57,8 @@ impl CounterPackets {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counted {
-    /// The output, in the order of the layout.
-    pub cells: Vec<u64>,
+    /// The output buffer, for [`Layout::results`].
+    pub output: Vec<u8>,
     /// When each kernel ran.
     pub kernels: Vec<KernelTime>,
 }
@@ -91,7 +90,7 @@ impl<'a> CounterCollector<'a> {
         let _span = tracing::info_span!("count").entered();
         let (start, read) = (self.session.buffers().start(), self.session.buffers().read());
         let kernels = self.session.run_and_stop(&[&[start], work, &[read]])?;
-        Ok(Counted { cells: self.fetch()?, kernels })
+        Ok(Counted { output: self.fetch()?, kernels })
     }
 
     /// Zeroes the counters and leaves them running.
@@ -101,8 +100,10 @@ impl<'a> CounterCollector<'a> {
         Ok(())
     }
 
-    /// The counts since [`start`](Self::start). Reading freezes the blocks whose slots share a result register.
-    pub fn read(&mut self) -> Result<Vec<u64>, CollectError> {
+    /// The output buffer, with the counts since [`start`](Self::start).
+    ///
+    /// Reading freezes the blocks whose slots share a result register.
+    pub fn read(&mut self) -> Result<Vec<u8>, CollectError> {
         let _span = tracing::debug_span!("read_counters").entered();
         self.session.check_running()?;
         self.session.run(&[self.session.buffers().read()])?;
@@ -115,9 +116,9 @@ impl<'a> CounterCollector<'a> {
         Ok(self.session.stop()?)
     }
 
-    fn fetch(&self) -> Result<Vec<u64>, CollectError> {
-        let mut cells = Vec::new();
-        self.session.buffers().fetch(&mut cells)?;
-        Ok(cells)
+    fn fetch(&self) -> Result<Vec<u8>, CollectError> {
+        let mut output = Vec::new();
+        self.session.buffers().fetch(&mut output)?;
+        Ok(output)
     }
 }
