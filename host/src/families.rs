@@ -1,9 +1,14 @@
 //! The GPU families at hand.
 
+use crate::plugin::{self, PluginError};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wavetap_core::catalogue::Product;
 use wavetap_core::chip::Chip;
 use wavetap_core::{Family, Gfx};
+
+/// The variable that lists folders of plugins.
+const PLUGIN_PATH: &str = "WAVETAP_PLUGIN_PATH";
 
 /// The project's families by generation, so that an error can name one that this build lacks.
 const DIRECTORY: &[(&str, &[(u8, u8)])] = &[
@@ -14,10 +19,11 @@ const DIRECTORY: &[(&str, &[(u8, u8)])] = &[
     ("mi400", &[(12, 5)]),
 ];
 
-/// The GPU families that a program can use. Earlier ones take precedence. Cloning is cheap.
-#[derive(Clone)]
+/// The GPU families that a program can use. Earlier ones take precedence. Cloning is cheap. The default has none.
+#[derive(Clone, Default)]
 pub struct Families {
     all: Vec<Arc<dyn Family>>,
+    plugins: Vec<PathBuf>,
 }
 
 /// No family at hand serves a GPU.
@@ -59,6 +65,63 @@ impl Families {
                 #[cfg(feature = "mi400")]
                 Arc::new(wavetap_mi400::Mi400),
             ],
+            plugins: Vec::new(),
+        }
+    }
+
+    /// The families of a program that takes plugins, in order of precedence: the plugins in `files`, those in the
+    /// folders of `WAVETAP_PLUGIN_PATH`, the linked ones, and those in `../lib/wavetap` from the program's folder.
+    ///
+    /// A file that cannot be loaded is an error. What is wrong within a folder goes to `warn`, and the rest is loaded.
+    pub fn with_plugins(files: &[PathBuf], mut warn: impl FnMut(PluginError)) -> Result<Self, PluginError> {
+        let mut families = Self::default();
+        files.iter().try_for_each(|file| families.load(file))?;
+        // To a shell an empty entry means the working directory, which nobody asked for.
+        let listed = std::env::var_os(PLUGIN_PATH).unwrap_or_default();
+        for folder in std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty()) {
+            families.load_folder(&folder, &mut warn);
+        }
+        families.all.extend(Self::linked().all);
+        let program = std::env::current_exe().ok();
+        let installed = program.and_then(|program| Some(program.parent()?.parent()?.join("lib/wavetap")));
+        if let Some(folder) = installed.filter(|folder| folder.is_dir()) {
+            families.load_folder(&folder, &mut warn);
+        }
+        Ok(families)
+    }
+
+    /// Adds a family, after those that are there.
+    pub fn add(&mut self, family: Arc<dyn Family>) {
+        self.all.push(family);
+    }
+
+    /// Adds the family of the plugin at `path`, after those that are there. The library stays loaded for good.
+    pub fn load(&mut self, path: &Path) -> Result<(), PluginError> {
+        let (family, full_path) = plugin::open(path)?;
+        self.add(Arc::new(family));
+        self.plugins.push(full_path);
+        Ok(())
+    }
+
+    /// The full paths of the plugins that were loaded, for another process to load the same.
+    pub fn plugins(&self) -> &[PathBuf] {
+        &self.plugins
+    }
+
+    fn load_folder(&mut self, folder: &Path, warn: &mut impl FnMut(PluginError)) {
+        let entries = match std::fs::read_dir(folder) {
+            Ok(entries) => entries.flatten().map(|entry| entry.path()),
+            Err(cause) => return warn(PluginError::new(folder, format!("{cause}; {PLUGIN_PATH} lists folders"))),
+        };
+        for path in std::collections::BTreeSet::from_iter(entries) {
+            let name =
+                path.file_name().and_then(|name| name.to_str()?.strip_prefix("libwavetap_")?.strip_suffix(".so"));
+            let Some(name) = name else { continue };
+            // The project's other libraries are named alike, and a build leaves them in the same folder.
+            let is_a_family = DIRECTORY.iter().any(|&(family, _)| family == name);
+            if is_a_family || plugin::exports_table(&path) != Ok(false) {
+                self.load(&path).unwrap_or_else(&mut *warn);
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod document;
 mod families;
+mod plugin;
 
 pub mod agent;
 pub mod collect;
@@ -17,4 +18,5 @@ pub mod sidecar;
 pub mod text;
 
 pub use families::{Families, MissingFamily};
+pub use plugin::PluginError;
 pub use wavetap_core::{Family, Gfx};

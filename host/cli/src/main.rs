@@ -16,9 +16,13 @@ use wavetap_host::Families;
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
+    /// Load a GPU family from this library, ahead of the built-in ones [env: WAVETAP_PLUGIN_PATH, for folders]
+    #[arg(long, value_name = "FILE", global = true, display_order = 1000)]
+    plugin: Vec<std::path::PathBuf>,
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    cli.command.run(&Families::linked()).map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    let run = || cli.command.run(&Families::with_plugins(&cli.plugin, console::warn)?);
+    run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

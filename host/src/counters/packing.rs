@@ -1,95 +1,162 @@
 //! Packs sets of signals into as few passes as it can, keeping each set whole.
+//!
+//! This is bin packing in which items may overlap. Each set goes where it takes the fewest scarce slots, large sets
+//! first, and that is tried in a few orders.
 
 use super::formula::Signal;
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use wavetap_core::chip::{Attributes, Block, Chip};
+use wavetap_core::chip::{Attributes, Blocks, Chip};
 
 /// Signals that are counted together. One that accumulates comes with its level.
 pub(super) type Signals = BTreeSet<Signal>;
 
 /// The orders that are tried before settling for more passes than the lower bound.
-const ATTEMPTS: u64 = 16;
+const ATTEMPTS: usize = 24;
+/// No more orders are tried once sets have been held against passes this often.
+const EFFORT: usize = 200_000;
 
-/// A chip's limits on what one pass counts.
-pub(super) struct Slots<'a> {
-    pub(super) chip: &'a Chip,
+/// Slots, for each row of the chip's table of blocks.
+type Slots = [usize; Blocks::MAX];
+
+/// What one signal takes.
+struct Need {
+    /// The row of its block, and that of the block whose slots it shares, if there is one.
+    rows: Vec<usize>,
+    /// The signals that cannot be in its pass.
+    rivals: Vec<usize>,
 }
 
-impl Slots<'_> {
-    /// Whether one pass can count `signals`.
-    pub(super) fn fit(&self, signals: &Signals) -> bool {
-        self.additions(&Signals::new(), signals).is_some()
+/// A chip's limits on a pass, for the signals of one request. Within it a signal is a position in `signals`.
+pub(super) struct Packer {
+    signals: Vec<Signal>,
+    needs: Vec<Need>,
+    capacity: Slots,
+    /// What all the signals take together.
+    demand: Slots,
+}
+
+#[derive(Clone)]
+struct Bin {
+    holds: Vec<bool>,
+    used: Slots,
+}
+
+impl Packer {
+    /// A packer for sets that are made of `signals`.
+    pub(super) fn new(chip: &Chip, signals: Signals) -> Self {
+        let signals = Vec::from_iter(signals);
+        let row = |id| chip.blocks.iter().position(|block| block.id == id);
+        let rows = |signal: &Signal| {
+            let pool = chip.block(signal.block).map(|block| block.pool).filter(|&pool| pool != signal.block);
+            [signal.block].into_iter().chain(pool).filter_map(row).collect()
+        };
+        let mut needs: Vec<_> = signals.iter().map(|signal| Need { rows: rows(signal), rivals: Vec::new() }).collect();
+        for (sum, accumulating) in signals.iter().enumerate().filter(|(_, signal)| signal.accumulate.is_some()) {
+            for (other, _) in signals.iter().enumerate().filter(|(_, other)| disturbs(chip, other, accumulating)) {
+                needs[sum].rivals.push(other);
+                needs[other].rivals.push(sum);
+            }
+        }
+        let capacity = std::array::from_fn(|row| chip.blocks.get(row).map_or(0, |block| block.slot_count() as usize));
+        let mut demand = [0; Blocks::MAX];
+        needs.iter().flat_map(|need| &need.rows).for_each(|&row| demand[row] += 1);
+        Self { signals, needs, capacity, demand }
     }
 
-    /// The fewest passes that could count `signals`, if any could go with any other.
-    pub(super) fn lower_bound(&self, signals: &Signals) -> usize {
-        let passes = |block: &Block| self.used(block, signals.iter()).div_ceil(block.slot_count().max(1) as usize);
-        self.chip.blocks.iter().map(passes).max().unwrap_or(0)
+    /// Whether one pass can count `set`.
+    pub(super) fn fits(&self, set: &Signals) -> bool {
+        self.cost(&self.empty(), &self.positions(set)).is_some()
     }
 
-    /// Passes such that each of `sets`, which must [fit](Self::fit), lies within one.
-    pub(super) fn pack(&self, sets: &BTreeSet<Signals>) -> Vec<Signals> {
-        let bound = self.lower_bound(&sets.iter().flatten().copied().collect());
-        let mut best: Option<Vec<Signals>> = None;
+    /// The fewest passes that could count all the signals, if any could go with any other.
+    pub(super) fn lower_bound(&self) -> usize {
+        self.demand.iter().zip(self.capacity).map(|(demand, slots)| demand.div_ceil(slots.max(1))).fold(1, usize::max)
+    }
+
+    /// At least one pass, such that each of `sets`, which must [fit](Self::fits), lies within one.
+    pub(super) fn pack(&self, sets: &BTreeSet<&Signals>) -> Vec<Signals> {
+        let mut sets: Vec<_> = sets.iter().map(|set| self.positions(set)).zip(0..).collect();
+        let mut best = Vec::new();
         for attempt in 0..ATTEMPTS {
-            // Large sets go first, while there is room. Later attempts shuffle those of like size.
-            let mut order: Vec<_> = sets.iter().zip(0..).collect();
-            order.sort_by_key(|&(set, at)| match set.len() as u64 {
-                size @ 2.. => std::cmp::Reverse(4 * size + scrambled(at, attempt) % (attempt + 1)),
-                _ => std::cmp::Reverse(0),
+            // Single signals only fill gaps, so they are always last.
+            sets.sort_by_cached_key(|(set, at)| match set.len() {
+                size @ 2.. => Reverse(4 * size + scrambled(*at, attempt) % (attempt + 1)),
+                _ => Reverse(0),
             });
-            let passes = self.best_fit(order.into_iter().map(|(set, _)| set));
-            best = best.filter(|best| best.len() <= passes.len()).or(Some(passes));
-            if best.as_ref().is_some_and(|best| best.len() <= bound || sets.len() * best.len() > 100_000) {
+            let bins = self.fill(sets.iter().map(|(set, _)| &set[..]), attempt % 2 == 1);
+            if best.is_empty() || bins.len() < best.len() {
+                best = bins;
+            }
+            if best.len() <= self.lower_bound() || (attempt + 1) * sets.len() * best.len() > EFFORT {
                 break;
             }
         }
-        best.unwrap_or_default()
+        let held = |bin: &Bin| self.signals.iter().zip(&bin.holds).filter(|pair| *pair.1).map(|pair| *pair.0).collect();
+        best.iter().map(held).collect()
     }
 
-    /// Puts each set where it needs the fewest new slots.
-    fn best_fit<'s>(&self, sets: impl Iterator<Item = &'s Signals>) -> Vec<Signals> {
-        let mut passes: Vec<Signals> = Vec::new();
+    /// With `spread`, a set that shares nothing goes to the emptiest pass, which leaves room for those that overlap it.
+    fn fill<'a>(&self, sets: impl Iterator<Item = &'a [usize]>, spread: bool) -> Vec<Bin> {
+        let mut bins = vec![self.empty(); self.lower_bound()];
         for set in sets {
-            let costs = passes.iter().enumerate().filter_map(|(at, pass)| Some((self.additions(pass, set)?, at)));
-            match costs.min() {
-                Some((_, at)) => passes[at].extend(set),
-                None => passes.push(set.clone()),
+            let rows = || set.iter().flat_map(|&signal| &self.needs[signal].rows);
+            let crowding =
+                |bin: &Bin| if spread { rows().map(|&row| bin.used[row] * self.scarcity(row)).sum() } else { 0 };
+            let choices = bins.iter().zip(0..).filter_map(|(bin, at)| Some((self.cost(bin, set)?, crowding(bin), at)));
+            let at = choices.min().map_or(bins.len(), |(_, _, at)| at);
+            if at == bins.len() {
+                bins.push(self.empty());
+            }
+            for &signal in set {
+                if !std::mem::replace(&mut bins[at].holds[signal], true) {
+                    self.needs[signal].rows.iter().for_each(|&row| bins[at].used[row] += 1);
+                }
             }
         }
-        passes
+        bins
     }
 
-    /// How many of `set` are new to `pass`, if it has room for them.
-    fn additions(&self, pass: &Signals, set: &Signals) -> Option<usize> {
-        let new: Vec<_> = set.iter().filter(|signal| !pass.contains(signal)).collect();
-        let all = || pass.iter().chain(new.iter().copied());
-        let has_room =
-            |id| self.chip.block(id).is_some_and(|block| self.used(block, all()) <= block.slot_count() as usize);
-        let fits = |signal: &Signal| {
-            has_room(signal.block)
-                && self.chip.block(signal.block).is_some_and(|block| block.pool == block.id || has_room(block.pool))
-                && !all().any(|other| self.disturbs(other, signal) || self.disturbs(signal, other))
-        };
-        new.iter().all(|signal| fits(signal)).then_some(new.len())
+    /// What adding `set` to `bin` would take, by the scarcity of the slots; `None` if it does not fit.
+    fn cost(&self, bin: &Bin, set: &[usize]) -> Option<usize> {
+        let (mut used, mut cost) = (bin.used, 0);
+        for &signal in set.iter().filter(|&&signal| !bin.holds[signal]) {
+            let Need { rows, rivals } = &self.needs[signal];
+            for &row in rows {
+                used[row] += 1;
+                if used[row] > self.capacity[row] {
+                    return None;
+                }
+                cost += self.scarcity(row);
+            }
+            if rivals.iter().any(|rival| bin.holds[*rival] || set.contains(rival)) {
+                return None;
+            }
+        }
+        Some(cost)
     }
 
-    /// The slots of `block` that `signals` take, its own and those of the blocks that share them.
-    fn used<'s>(&self, block: &Block, signals: impl Iterator<Item = &'s Signal>) -> usize {
-        let sharing: Vec<_> = self.chip.blocks.iter().filter(|other| other.pool == block.id).map(|b| b.id).collect();
-        signals.filter(|signal| signal.block == block.id || sharing.contains(&signal.block)).count()
+    fn scarcity(&self, row: usize) -> usize {
+        self.demand[row].div_ceil(self.capacity[row].max(1)).pow(2)
     }
 
-    /// An accumulating slot sums the one before it, so nothing may come between it and its level: neither the other
-    /// resolution of that level, nor a block that takes every other slot.
-    fn disturbs(&self, other: &Signal, accumulating: &Signal) -> bool {
-        accumulating.accumulate.is_some()
-            && (other.accumulate.is_some() && other != accumulating && other.level() == accumulating.level()
-                || self.chip.block(other.block).is_some_and(|block| block.has(Attributes::EVEN_SLOTS)))
+    fn empty(&self) -> Bin {
+        Bin { holds: vec![false; self.signals.len()], used: [0; Blocks::MAX] }
+    }
+
+    fn positions(&self, set: &Signals) -> Vec<usize> {
+        set.iter().filter_map(|signal| self.signals.binary_search(signal).ok()).collect()
     }
 }
 
+/// An accumulating slot sums the one before it, so nothing may come between it and its level: neither the other
+/// resolution of that level, nor a block that takes every other slot.
+fn disturbs(chip: &Chip, other: &Signal, accumulating: &Signal) -> bool {
+    let other_resolution = other.accumulate.is_some() && other != accumulating && other.level() == accumulating.level();
+    other_resolution || chip.block(other.block).is_some_and(|block| block.has(Attributes::EVEN_SLOTS))
+}
+
 /// A fixed scramble, so that a request always gets the same plan.
-fn scrambled(position: u64, attempt: u64) -> u64 {
-    (position + 1).wrapping_mul(2 * attempt + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40
+fn scrambled(position: u64, attempt: usize) -> usize {
+    ((position + 1).wrapping_mul(2 * attempt as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize
 }

@@ -3,12 +3,13 @@
 use super::catalogue::{Catalogue, Counter};
 use super::expression::Resolution;
 use super::formula::{Formula, Signal};
-use super::packing::{Signals, Slots};
+use super::packing::{Packer, Signals};
 use super::pass::Pass;
 use super::program::{Compiler, Output, Program};
 use super::{CounterError, Results};
 use crate::job::{CounterName, Job};
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use wavetap_core::Gfx;
@@ -94,6 +95,22 @@ impl Item {
         Self { counter, formula, signals }
     }
 
+    /// The first pass that holds all its inputs.
+    fn home(&self, packed: &[Signals]) -> Option<usize> {
+        packed.iter().position(|signals| signals.is_superset(&self.signals))
+    }
+
+    /// Compiles it against its home, or without one against whichever passes hold its inputs.
+    fn compile(&self, packed: &[Signals], passes: &[Pass], compiler: &mut Compiler) -> Result<Wanted, String> {
+        let home = self.home(packed);
+        let mut candidates = Vec::from_iter(home.map_or(0..passes.len(), |home| home..home + 1));
+        candidates.sort_by_key(|&at| Reverse(self.signals.intersection(&packed[at]).count()));
+        let source = |signal| candidates.iter().find_map(|&at| Some((at, passes[at].cells_of(signal)?)));
+        let output = compiler.add(&self.formula, source)?;
+        let used = self.formula.inputs().filter_map(|(signal, _)| Some(source(signal)?.0)).chain(home);
+        Ok(Wanted { counter: self.counter.clone(), passes: BTreeSet::from_iter(used).into_iter().collect(), output })
+    }
+
     pub(super) fn unusable(&self, gfx: Gfx, problem: String) -> CounterError {
         CounterError::Unusable { name: self.counter.name.clone(), gfx, problem }
     }
@@ -106,34 +123,32 @@ impl Catalogue {
     pub fn plan(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Plan, CounterError> {
         let mut notes = Vec::from_iter(self.borrowing());
         let items = self.items(names, &mut notes)?;
-        let slots = Slots { chip: self.gpu.chip() };
-        let (whole, split): (Vec<_>, Vec<_>) = items.iter().partition(|item| slots.fit(&item.signals));
+        let packer = Packer::new(self.gpu.chip(), items.iter().flat_map(|item| &item.signals).copied().collect());
+        let (whole, split): (Vec<_>, Vec<_>) = items.iter().partition(|item| packer.fits(&item.signals));
         let parts = self.parts(&split, &items)?;
         let reported: Vec<_> = whole.into_iter().chain(&parts).collect();
-
-        let sets: BTreeSet<_> = reported.iter().map(|item| item.signals.clone()).collect();
-        let lower_bound = slots.lower_bound(&sets.iter().flatten().copied().collect()).max(1);
-        let packed = slots.pack(&sets);
-        let home = |item: &Item| packed.iter().position(|signals| signals.is_superset(&item.signals));
-        let mut residents = vec![Vec::new(); packed.len()];
-        reported.iter().for_each(|&item| residents[home(item).unwrap_or(0)].push(item));
-        let event_names: HashMap<_, _> =
-            items.iter().flat_map(|item| item.formula.inputs()).map(|(signal, name)| (signal.level(), name)).collect();
-        let passes =
-            packed.iter().zip(&residents).map(|(signals, items)| Pass::new(self, signals, items, &event_names));
-        let passes = passes.collect::<Result<Vec<_>, _>>()?;
+        let packed = packer.pack(&reported.iter().map(|item| &item.signals).collect());
+        let passes = self.passes(&packed, &reported)?;
 
         let mut compiler = Compiler::default();
-        let wanted = items.iter().map(|item| {
-            want(item, home(item), &passes, &mut compiler).map_err(|problem| item.unusable(self.agent.gfx, problem))
-        });
-        let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
-        let (gfx, simulated) = (self.agent.gfx, self.agent.is_simulated());
-        let mut plan = Plan { gfx, simulated, wanted, program: compiler.program, passes, lower_bound, notes };
-        plan.notes.extend(Vec::from_iter(plan.splits().map(|split| {
-            format!("{} needs more counters than one pass has, so it mixes {} runs", split.name, split.passes.len())
-        })));
-        Ok(plan)
+        let (gfx, simulated, lower_bound) = (self.agent.gfx, self.agent.is_simulated(), packer.lower_bound());
+        let mut want =
+            |item: &Item| item.compile(&packed, &passes, &mut compiler).map_err(|why| item.unusable(gfx, why));
+        let wanted = items.iter().map(&mut want).collect::<Result<Vec<_>, _>>()?;
+        notes.extend(wanted.iter().filter(|wanted| wanted.passes.len() > 1).map(
+            |Wanted { counter, passes, .. }| {
+                format!("{} needs more counters than one pass has, so it mixes {} runs", counter.name, passes.len())
+            },
+        ));
+        Ok(Plan { gfx, simulated, wanted, program: compiler.program, passes, lower_bound, notes })
+    }
+
+    fn passes(&self, packed: &[Signals], reported: &[&Item]) -> Result<Vec<Pass>, CounterError> {
+        let mut residents = vec![Vec::new(); packed.len()];
+        reported.iter().for_each(|&item| residents[item.home(packed).unwrap_or(0)].push(item));
+        let inputs = reported.iter().flat_map(|item| item.formula.inputs());
+        let names: HashMap<_, _> = inputs.map(|(signal, name)| (signal.level(), name)).collect();
+        packed.iter().zip(&residents).map(|(signals, items)| Pass::new(self, signals, items, &names)).collect()
     }
 
     /// A plan for the job's `pmc`, or one for each of its `pmc_groups`, with its `extra_counters` defined.
@@ -213,14 +228,4 @@ impl Catalogue {
         let new = names.iter().filter(|&name| wanted.iter().all(|item| item.counter.name != *name));
         new.map(|name| self.plain_item(name)).collect()
     }
-}
-
-/// Compiles `item` against its `home` pass, or without one against whichever passes hold its inputs.
-fn want(item: &Item, home: Option<usize>, passes: &[Pass], compiler: &mut Compiler) -> Result<Wanted, String> {
-    let candidates = home.map_or(0..passes.len(), |home| home..home + 1);
-    let source = |signal| candidates.clone().find_map(|at| Some((at, passes[at].cells_of(signal)?)));
-    let output = compiler.add(&item.formula, source)?;
-    let used: BTreeSet<_> =
-        item.formula.inputs().filter_map(|(signal, _)| Some(source(signal)?.0)).chain(home).collect();
-    Ok(Wanted { counter: item.counter.clone(), passes: used.into_iter().collect(), output })
 }

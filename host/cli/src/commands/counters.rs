@@ -186,10 +186,15 @@ fn print_plans(out: &mut dyn Write, gfx: Gfx, plans: &[Plan]) -> io::Result<()> 
         (count, least) => writeln!(out, "{count} passes on {gfx} (the slots allow no fewer than {least})")?,
     }
     for (pass, number) in passes.into_iter().zip(1..) {
-        writeln!(out, "\nPass {number}: {}", printable(&Vec::from_iter(pass.reports()).join(" ")))?;
+        writeln!(out, "\nPass {number}")?;
+        let metrics: Vec<_> =
+            pass.reports().filter(|name| pass.programmed().iter().all(|it| it.name != *name)).collect();
         for events in pass.programmed().chunk_by(|a, b| a.block == b.block) {
             let names: Vec<_> = events.iter().map(|event| event.name.as_str()).collect();
             writeln!(out, "  {:8} {}", printable(&events[0].block), names.join(" "))?;
+        }
+        if !metrics.is_empty() {
+            writeln!(out, "  {:8} {}", "gives", printable(&metrics.join(" ")))?;
         }
     }
     Ok(())

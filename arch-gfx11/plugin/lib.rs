@@ -1,0 +1,3 @@
+//! Builds `libwavetap_gfx11.so`.
+
+wavetap_plugin::export!(family::Gfx11);

@@ -1,0 +1,3 @@
+//! Builds `libwavetap_gfx9.so`.
+
+wavetap_plugin::export!(family::Gfx9);

@@ -1,0 +1,3 @@
+//! Builds `libwavetap_mi300.so`.
+
+wavetap_plugin::export!(family::Mi300);

@@ -1,0 +1,3 @@
+//! Builds `libwavetap_mi400.so`.
+
+wavetap_plugin::export!(family::Mi400);

@@ -1,0 +1,237 @@
+//! The host's end: a [`Family`] over a plugin's C functions.
+#![allow(unsafe_code)]
+
+use crate::table::{
+    DecoderHandle, Description, HEADER, Header, Piece, Receiver, Sink, Slice, SliceMut, Table, VERSION,
+};
+use bytemuck::Zeroable;
+use std::any::Any;
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use wavetap_core::catalogue::{CounterCatalogue, Product};
+use wavetap_core::chip::{Chip, ChipTables};
+use wavetap_core::isa::{Instruction, InstructionSets, KernelTables, OccupancyLimits, SampleKernels};
+use wavetap_core::sqtt::{self, Damage, Decoder, Detail, Location, Records, Step, Summary, TraceFormats, TraceInfo};
+use wavetap_core::{Family, Gfx, Target};
+
+/// Why a table cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// It is not a table at all.
+    #[error("it is not a wavetap plugin")]
+    NotAPlugin,
+    /// It has another version.
+    #[error("it has plugin ABI version {0}, and this program has version {VERSION}; rebuild it for this release")]
+    Version(u32),
+    /// It has this version, but not its layout.
+    #[error("it was built from another revision of plugin ABI version {VERSION}; rebuild it for this release")]
+    Layout,
+    /// It could not say what it is.
+    #[error("it failed to describe itself")]
+    Broken,
+}
+
+/// A family that a plugin serves.
+///
+/// If the plugin panics, the call has no answer; a decoder reports damage where it happened.
+pub struct Imported {
+    table: Table,
+    name: &'static str,
+    targets: &'static [Target],
+    products: &'static [Product],
+    sheets: Vec<&'static str>,
+}
+
+impl Imported {
+    /// Checks a plugin's table and takes it up.
+    ///
+    /// # Safety
+    ///
+    /// `table` is what a library exports under [`SYMBOL`](crate::SYMBOL), in any version of this ABI, and the library
+    /// is never unloaded.
+    pub unsafe fn new(table: *const Table) -> Result<Self, Refusal> {
+        // SAFETY: a table of any version starts with a header.
+        match unsafe { table.cast::<Header>().read_unaligned() } {
+            header if header.magic != HEADER.magic => return Err(Refusal::NotAPlugin),
+            header if header.version != VERSION => return Err(Refusal::Version(header.version)),
+            header if header != HEADER => return Err(Refusal::Layout),
+            _ => {}
+        }
+        // SAFETY: the header says that the table has our layout.
+        let table = unsafe { *table };
+        let mut about = Description { name: Slice::new(&[]), targets: Slice::new(&[]), products: Slice::new(&[]) };
+        // SAFETY: here and below, a table's functions get that table's family, and their library is still loaded.
+        if !unsafe { (table.describe)(table.family, &mut about) } {
+            return Err(Refusal::Broken);
+        }
+        let text = |bytes: Slice<'static, u8>| str::from_utf8(bytes.get()).map_err(|_| Refusal::Broken);
+        let sheets = (0..).map_while(|index| {
+            let mut sheet = Slice::new(&[]);
+            // SAFETY: as above.
+            unsafe { (table.sheet)(table.family, index, &mut sheet) }.then(|| text(sheet))
+        });
+        let (name, sheets) = (text(about.name)?, sheets.collect::<Result<_, _>>()?);
+        Ok(Self { table, name, targets: about.targets.get(), products: about.products.get(), sheets })
+    }
+}
+
+impl Family for Imported {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn targets(&self) -> &[Target] {
+        self.targets
+    }
+}
+
+impl CounterCatalogue for Imported {
+    fn products(&self) -> &[Product] {
+        self.products
+    }
+
+    fn sheets(&self) -> &[&str] {
+        &self.sheets
+    }
+}
+
+impl ChipTables for Imported {
+    fn chip(&self, gfx: Gfx) -> Option<&'static Chip> {
+        // SAFETY: as in `new`.
+        unsafe { (self.table.chip)(self.table.family, gfx) }
+    }
+}
+
+impl InstructionSets for Imported {
+    fn classify(&self, gfx: Gfx, code: &[u8], out: &mut [Instruction]) -> usize {
+        // SAFETY: as in `new`.
+        unsafe { (self.table.classify)(self.table.family, gfx, Slice::new(code), SliceMut::new(out)) }.min(out.len())
+    }
+
+    fn matrix_cycles(&self, gfx: Gfx, instruction: &Instruction) -> Option<u32> {
+        // SAFETY: as in `new`.
+        filled(|cycles| unsafe { (self.table.matrix_cycles)(self.table.family, gfx, instruction, cycles) })
+    }
+}
+
+impl KernelTables for Imported {
+    fn occupancy_limits(&self, gfx: Gfx) -> Option<OccupancyLimits> {
+        // SAFETY: as in `new`.
+        filled(|limits| unsafe { (self.table.occupancy_limits)(self.table.family, gfx, limits) })
+    }
+
+    fn sample_kernels(&self, gfx: Gfx) -> Option<SampleKernels> {
+        // SAFETY: as in `new`.
+        filled(|kernels| unsafe { (self.table.sample_kernels)(self.table.family, gfx, kernels) })
+    }
+}
+
+/// What `call` writes, if it says that it has an answer.
+fn filled<T: Zeroable>(call: impl FnOnce(&mut T) -> bool) -> Option<T> {
+    let mut answer = T::zeroed();
+    call(&mut answer).then_some(answer)
+}
+
+impl TraceFormats for Imported {
+    fn recognise(&self, trace: &[u8]) -> Option<TraceInfo> {
+        // SAFETY: as in `new`.
+        filled(|info| unsafe { (self.table.recognise)(self.table.family, Slice::new(trace), info) })
+    }
+
+    fn decoder(&self, trace: &[u8], detail: Detail) -> Option<Box<dyn Decoder>> {
+        // SAFETY: as in `new`.
+        let handle = unsafe { (self.table.open_decoder)(self.table.family, Slice::new(trace), detail) };
+        (!handle.is_null())
+            .then(|| Box::new(PluginDecoder { table: self.table, handle, offset: 0, failed: false }) as _)
+    }
+
+    fn write_trace(&self, gfx: Gfx, target: Location, steps: &[Step]) -> Option<Vec<u8>> {
+        unsafe extern "C" fn take(trace: *mut c_void, bytes: Slice<'_, u8>) {
+            // SAFETY: the context is the vector below, which nothing else uses during the call.
+            unsafe { &mut *trace.cast::<Vec<u8>>() }.extend_from_slice(bytes.get());
+        }
+        let mut trace = Vec::<u8>::new();
+        let receiver = Receiver { context: (&raw mut trace).cast(), take };
+        // SAFETY: as in `new`.
+        unsafe { (self.table.write_trace)(self.table.family, gfx, target, Slice::new(steps), &receiver) }
+            .then_some(trace)
+    }
+}
+
+struct PluginDecoder {
+    table: Table,
+    handle: DecoderHandle,
+    /// The bytes that it has decoded.
+    offset: u64,
+    /// After a panic its state cannot be trusted, so it is only closed.
+    failed: bool,
+}
+
+// SAFETY: behind the handle is a `Box<dyn Decoder>`, which is `Send`, and nothing else points at it.
+unsafe impl Send for PluginDecoder {}
+
+/// No damage that a built-in decoder reports: it reads "the family's decoder cannot read on".
+const PANICKED: Damage = Damage(u8::MAX);
+
+impl Decoder for PluginDecoder {
+    fn feed(&mut self, window: &[u8], last: bool, sink: &mut dyn sqtt::Sink) -> usize {
+        let mut used = 0;
+        // SAFETY: the handle is open and came from this table, and `&mut self` keeps other threads away.
+        let feed = |sink: &Sink| unsafe { (self.table.feed)(self.handle, Slice::new(window), last, sink, &mut used) };
+        self.failed = self.failed || !lend(sink, feed);
+        self.offset += used as u64;
+        if self.failed { window.len() } else { used.min(window.len()) }
+    }
+
+    fn finish(&mut self, sink: &mut dyn sqtt::Sink) -> Summary {
+        let mut summary = Summary::default();
+        // SAFETY: as in `feed`.
+        if self.failed || !lend(sink, |sink| unsafe { (self.table.finish)(self.handle, sink, &mut summary) }) {
+            (summary.damage, summary.damage_offset) = (PANICKED, self.offset);
+        }
+        summary
+    }
+}
+
+impl Drop for PluginDecoder {
+    fn drop(&mut self) {
+        // SAFETY: the handle is open, came from this table, and is not used again.
+        unsafe { (self.table.close_decoder)(self.handle) }
+    }
+}
+
+/// A sink while a plugin has it. If it panics, the panic waits here until the plugin has returned.
+struct Lent<'a> {
+    sink: &'a mut dyn sqtt::Sink,
+    panic: Option<Box<dyn Any + Send>>,
+}
+
+fn lend(sink: &mut dyn sqtt::Sink, call: impl FnOnce(&Sink) -> bool) -> bool {
+    let mut lent = Lent { sink, panic: None };
+    let done = call(&Sink { context: (&raw mut lent).cast(), records, piece, horizon });
+    lent.panic.map_or(done, |panic| resume_unwind(panic))
+}
+
+fn deliver<T>(context: *mut c_void, call: impl FnOnce(&mut dyn sqtt::Sink) -> T) -> Option<T> {
+    // SAFETY: the context is the `Lent` of the `lend` that is running, which leaves it alone until the plugin returns.
+    let lent = unsafe { &mut *context.cast::<Lent<'_>>() };
+    if lent.panic.is_some() {
+        return None;
+    }
+    catch_unwind(AssertUnwindSafe(|| call(lent.sink))).map_err(|panic| lent.panic = Some(panic)).ok()
+}
+
+unsafe extern "C" fn records(context: *mut c_void, kind: u32, bytes: Slice<'_, u8>) {
+    deliver(context, |sink| Records::from_raw(kind, bytes.get()).map(|records| sink.records(records)));
+}
+
+unsafe extern "C" fn piece(context: *mut c_void, piece: Piece<'_>) -> usize {
+    let Piece { wave, instructions, ready, anchors, timeline, last } = piece;
+    let piece = sqtt::Piece::new(*wave, instructions.get(), (!last).then_some(ready), anchors.get(), timeline.get());
+    deliver(context, |sink| sink.piece(piece)).unwrap_or(ready)
+}
+
+unsafe extern "C" fn horizon(context: *mut c_void, time: i64) {
+    deliver(context, |sink| sink.horizon(time));
+}

@@ -1,0 +1,168 @@
+//! The layout of the table, and of what its calls take.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use wavetap_core::catalogue::Product;
+use wavetap_core::chip::Chip;
+use wavetap_core::isa::{Instruction, OccupancyLimits, SampleKernels};
+use wavetap_core::sqtt::{self, Anchor, Detail, Executed, Location, Span, Step, Summary, TraceInfo, Wave};
+use wavetap_core::{Gfx, Target};
+
+/// The name under which a plugin exports its [`Table`].
+pub const SYMBOL: &str = "WAVETAP_PLUGIN";
+
+/// The version of the table. It rises with any change to the table, or to the layout or meaning of what crosses it.
+pub const VERSION: u32 = 1;
+
+/// The start of a table, which is the same in every version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub(crate) struct Header {
+    pub(crate) magic: [u8; 8],
+    pub(crate) version: u32,
+    /// A digest of the sizes of all that crosses, which catches builds between two versions.
+    pub(crate) layout: u32,
+}
+
+pub(crate) const HEADER: Header = Header {
+    magic: *b"wavetap\x7f",
+    version: VERSION,
+    layout: digest(&[
+        size_of::<Table>(),
+        size_of::<Target>(),
+        size_of::<Product>(),
+        size_of::<Chip>(),
+        size_of::<Instruction>(),
+        size_of::<OccupancyLimits>(),
+        size_of::<SampleKernels>(),
+        size_of::<TraceInfo>(),
+        size_of::<Step>(),
+        size_of::<Summary>(),
+        size_of::<Piece<'_>>(),
+        size_of::<Wave>(),
+        size_of::<Executed>(),
+        size_of::<Anchor>(),
+        size_of::<Span>(),
+        size_of::<sqtt::Occupancy>(),
+        size_of::<sqtt::Dispatch>(),
+        size_of::<sqtt::Event>(),
+        size_of::<sqtt::CounterSample>(),
+        size_of::<sqtt::ShaderData>(),
+        size_of::<sqtt::Realtime>(),
+        size_of::<sqtt::OtherSimd>(),
+        size_of::<sqtt::TimedToken>(),
+    ]),
+};
+
+const fn digest(sizes: &[usize]) -> u32 {
+    match sizes {
+        [] => 0,
+        [size, rest @ ..] => (digest(rest) ^ *size as u32).wrapping_mul(0x0100_0193),
+    }
+}
+
+/// The plugin's family. Only the plugin looks behind it.
+pub(crate) type FamilyHandle = *const c_void;
+
+/// One of the plugin's decoders. Only the plugin looks behind it, and it frees it.
+pub(crate) type DecoderHandle = *mut c_void;
+
+/// A family's services as C functions. One that returns `false` or null has no answer, or has panicked.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Table {
+    pub(crate) header: Header,
+    pub(crate) family: FamilyHandle,
+    pub(crate) describe: unsafe extern "C" fn(FamilyHandle, &mut Description) -> bool,
+    pub(crate) sheet: unsafe extern "C" fn(FamilyHandle, usize, &mut Slice<'static, u8>) -> bool,
+    pub(crate) chip: unsafe extern "C" fn(FamilyHandle, Gfx) -> Option<&'static Chip>,
+    pub(crate) classify: unsafe extern "C" fn(FamilyHandle, Gfx, Slice<'_, u8>, SliceMut<'_, Instruction>) -> usize,
+    pub(crate) matrix_cycles: unsafe extern "C" fn(FamilyHandle, Gfx, &Instruction, &mut u32) -> bool,
+    pub(crate) occupancy_limits: unsafe extern "C" fn(FamilyHandle, Gfx, &mut OccupancyLimits) -> bool,
+    pub(crate) sample_kernels: unsafe extern "C" fn(FamilyHandle, Gfx, &mut SampleKernels) -> bool,
+    pub(crate) recognise: unsafe extern "C" fn(FamilyHandle, Slice<'_, u8>, &mut TraceInfo) -> bool,
+    pub(crate) write_trace: unsafe extern "C" fn(FamilyHandle, Gfx, Location, Slice<'_, Step>, &Receiver) -> bool,
+    pub(crate) open_decoder: unsafe extern "C" fn(FamilyHandle, Slice<'_, u8>, Detail) -> DecoderHandle,
+    pub(crate) feed: unsafe extern "C" fn(DecoderHandle, Slice<'_, u8>, bool, &Sink, &mut usize) -> bool,
+    pub(crate) finish: unsafe extern "C" fn(DecoderHandle, &Sink, &mut Summary) -> bool,
+    pub(crate) close_decoder: unsafe extern "C" fn(DecoderHandle),
+}
+
+// SAFETY: `family` points at a `&'static dyn Family`, and a `Family` is `Send` and `Sync`.
+unsafe impl Send for Table {}
+// SAFETY: as above.
+unsafe impl Sync for Table {}
+
+/// What stays the same as long as the plugin is loaded.
+#[repr(C)]
+pub(crate) struct Description {
+    pub(crate) name: Slice<'static, u8>,
+    pub(crate) targets: Slice<'static, Target>,
+    pub(crate) products: Slice<'static, Product>,
+}
+
+/// The host's way to copy bytes that the plugin owns.
+#[repr(C)]
+pub(crate) struct Receiver {
+    pub(crate) context: *mut c_void,
+    pub(crate) take: unsafe extern "C" fn(*mut c_void, Slice<'_, u8>),
+}
+
+/// The host's [`sqtt::Sink`].
+#[repr(C)]
+pub(crate) struct Sink {
+    pub(crate) context: *mut c_void,
+    pub(crate) records: unsafe extern "C" fn(*mut c_void, u32, Slice<'_, u8>),
+    pub(crate) piece: unsafe extern "C" fn(*mut c_void, Piece<'_>) -> usize,
+    pub(crate) horizon: unsafe extern "C" fn(*mut c_void, i64),
+}
+
+/// An [`sqtt::Piece`].
+#[repr(C)]
+pub(crate) struct Piece<'a> {
+    pub(crate) wave: &'a Wave,
+    pub(crate) instructions: SliceMut<'a, Executed>,
+    pub(crate) ready: usize,
+    pub(crate) anchors: Slice<'a, Anchor>,
+    pub(crate) timeline: Slice<'a, Span>,
+    pub(crate) last: bool,
+}
+
+/// A `&[T]` with a fixed layout.
+#[repr(C)]
+pub(crate) struct Slice<'a, T> {
+    start: *const T,
+    length: usize,
+    borrows: PhantomData<&'a [T]>,
+}
+
+impl<'a, T> Slice<'a, T> {
+    pub(crate) fn new(slice: &'a [T]) -> Self {
+        Self { start: slice.as_ptr(), length: slice.len(), borrows: PhantomData }
+    }
+
+    pub(crate) fn get(self) -> &'a [T] {
+        // SAFETY: these are the parts of a `&'a [T]`, taken by `new` on one side of the table or the other.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+}
+
+/// A `&mut [T]` with a fixed layout.
+#[repr(C)]
+pub(crate) struct SliceMut<'a, T> {
+    start: *mut T,
+    length: usize,
+    borrows: PhantomData<&'a mut [T]>,
+}
+
+impl<'a, T> SliceMut<'a, T> {
+    pub(crate) fn new(slice: &'a mut [T]) -> Self {
+        Self { length: slice.len(), start: slice.as_mut_ptr(), borrows: PhantomData }
+    }
+
+    pub(crate) fn get(self) -> &'a mut [T] {
+        // SAFETY: these are the parts of a `&'a mut [T]`, which `new` gave up and which only this call gives back.
+        unsafe { std::slice::from_raw_parts_mut(self.start, self.length) }
+    }
+}
