@@ -1,6 +1,7 @@
 //! The `wavetap` program: arguments in, rendering out.
 #![allow(dead_code, unused)]
 
+mod capture_args;
 mod commands;
 mod console;
 mod failure;

@@ -2,12 +2,18 @@
 
 mod agents;
 mod counters;
+mod decode;
+mod tokens;
 
 use crate::failure::Outcome;
 use wavetap_host::Families;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Decode a capture into files for other tools
+    Decode(decode::Args),
+    /// List the tokens of a trace
+    Tokens(tokens::Args),
     /// List the GPUs of this machine
     Agents(agents::Args),
     /// List a GPU's counters, or plan the passes that a set of them needs
@@ -18,6 +24,8 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         match self {
+            Self::Decode(args) => args.run(families),
+            Self::Tokens(args) => args.run(families),
             Self::Agents(args) => args.run(families),
             Self::Counters(args) => args.run(families),
         }

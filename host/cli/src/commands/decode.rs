@@ -1,0 +1,78 @@
+//! `wavetap decode`
+
+use crate::capture_args::CaptureArgs;
+use crate::console;
+use crate::failure::Outcome;
+use crate::table::grouped;
+use std::path::PathBuf;
+use wavetap_host::Families;
+use wavetap_host::text::printable;
+use wavetap_trace::export::{self, Exported};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// <trace>.records.jsonl: every wave and record, a line each
+    Records,
+    /// stats_*.csv: rocprofv3's sums for each instruction
+    Stats,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A folder that rocprofv3 or "wavetap record" left, or traces and code objects
+    #[arg(required = true)]
+    capture: Vec<PathBuf>,
+
+    /// The folder to write into
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+
+    /// What to write
+    #[arg(long, value_delimiter = ',', default_value = "stats", ignore_case = true)]
+    format: Vec<Format>,
+
+    /// Print what was written as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    reading: CaptureArgs,
+}
+
+#[derive(serde::Serialize)]
+struct Json<'a> {
+    version: u32,
+    #[serde(flatten)]
+    exported: &'a Exported,
+}
+
+impl Args {
+    pub(crate) fn run(self, families: &Families) -> Outcome {
+        let formats = self.format.iter().map(|format| match format {
+            Format::Records => export::Format::Records,
+            Format::Stats => export::Format::Stats,
+        });
+        let capture = self.reading.open(&self.capture)?;
+        let decoding = self.reading.decoding(families, capture.size())?;
+        let exported = export::export(&capture, &self.output, &formats.collect::<Vec<_>>(), &decoding.options)?;
+        drop(decoding);
+        exported.warnings.iter().for_each(console::warn);
+        if self.json {
+            return console::print_json(&Json { version: 1, exported: &exported });
+        }
+        let count = |number: u64, one, many| format!("{} {}", grouped(number), if number == 1 { one } else { many });
+        console::print(|out| {
+            writeln!(
+                out,
+                "Decoded {} of {}: {}, {}, {} with an address.\nWrote {} to {}",
+                count(exported.traces, "trace", "traces"),
+                count(exported.dispatches, "dispatch", "dispatches"),
+                count(exported.health.waves, "wave", "waves"),
+                count(exported.health.instructions, "instruction", "instructions"),
+                grouped(exported.health.stitched),
+                count(exported.files.len() as u64, "file", "files"),
+                printable(&self.output.to_string_lossy()),
+            )
+        })
+    }
+}

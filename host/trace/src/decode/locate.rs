@@ -1,0 +1,226 @@
+//! Finds the code behind a trace's addresses: by load markers, by the user's word, or by what fits.
+
+use super::placed::{Code, Placement};
+use crate::capture::CodeFile;
+use std::collections::HashSet;
+use std::sync::Arc;
+use wavetap_core::isa::Instruction;
+use wavetap_core::sqtt::stitch::{CodeSource, LineId, Stitcher};
+use wavetap_core::sqtt::{Pc, Piece, TraceInfo};
+use wavetap_core::{Family, Gfx};
+use wavetap_host::Families;
+
+/// Loaders put code objects on page boundaries. Graphics drivers pack shaders closer.
+const ALIGNMENTS: [u64; 2] = [4096, 256];
+/// Candidates are tried on this many instructions of a wave.
+const TRIAL: usize = 256;
+/// A damaged trace can name any number of addresses. Only this many are looked into, and this many reported.
+const MOST_SEARCHES: usize = 64;
+const MOST_WARNINGS: usize = 8;
+
+/// The code of one trace.
+pub(super) struct Locator<'a> {
+    families: &'a Families,
+    /// The family that decodes the trace.
+    family: &'a Arc<dyn Family>,
+    header: [u8; 8],
+    info: TraceInfo,
+    files: &'a [Arc<CodeFile>],
+    pub(super) placements: Vec<Placement>,
+    /// Ids that were looked for, and start addresses that were.
+    opened: HashSet<u64>,
+    searched: HashSet<Pc>,
+    pub(super) warnings: Vec<String>,
+}
+
+impl CodeSource for Locator<'_> {
+    fn fetch(&mut self, pc: Pc) -> Option<Instruction> {
+        let (placement, address) = self.find(pc)?;
+        self.placements[placement].code.instruction_at(address)
+    }
+}
+
+impl<'a> Locator<'a> {
+    pub(super) fn new(
+        families: &'a Families,
+        (family, header, info): (&'a Arc<dyn Family>, [u8; 8], TraceInfo),
+        files: &'a [Arc<CodeFile>],
+    ) -> Self {
+        let (placements, opened, searched, warnings) = Default::default();
+        Self { families, family, header, info, files, placements, opened, searched, warnings }
+    }
+
+    fn warn(&mut self, warning: String) {
+        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    fn placed(&self, pc: Pc) -> Option<(usize, u64)> {
+        self.placements.iter().enumerate().find_map(|(index, placement)| Some((index, placement.address(pc)?)))
+    }
+
+    /// The placement that holds `pc`, and the ELF address.
+    pub(super) fn find(&mut self, pc: Pc) -> Option<(usize, u64)> {
+        if let found @ Some(_) = self.placed(pc) {
+            return found;
+        }
+        let placement = if pc.code_object == 0 {
+            self.given(pc).into_iter().next()
+        } else if self.opened.len() < 1 << 16 && self.opened.insert(pc.code_object) {
+            let index = self.files.iter().position(|file| file.id == Some(pc.code_object))?;
+            self.place(index, pc.code_object, 0)
+        } else {
+            None
+        };
+        self.placements.push(placement?);
+        self.placed(pc)
+    }
+
+    /// The placements that the user gave and that hold the GPU address `pc`.
+    fn given(&mut self, pc: Pc) -> Vec<Placement> {
+        let files = self.files.iter().enumerate().filter(|_| pc != Pc::NULL);
+        let given = files.filter_map(|(index, file)| self.place(index, 0, file.load_address?));
+        given.filter(|placement| placement.address(pc).is_some()).collect()
+    }
+
+    fn place(&mut self, index: usize, seen_as: u64, base: u64) -> Option<Placement> {
+        let code = self
+            .open(index)
+            .map_err(|why| self.warn(format!("cannot use {}: {why}", self.files[index].path.display())));
+        Some(Placement { code: code.ok()?, seen_as, base })
+    }
+
+    /// Opens a file as code for the GPU that wrote the trace.
+    fn open(&self, index: usize) -> Result<Code, String> {
+        let file = &self.files[index];
+        let object = file.object().map_err(ToString::to_string)?;
+        let targets = || self.families.iter().flat_map(|family| family.targets());
+        let by_flags = object.elf_machine().and_then(|machine| targets().find(|target| target.elf_machine == machine));
+        let stated = by_flags.map(|target| target.gfx).or_else(|| object.target_name()?.parse().ok()).or(file.gfx);
+        let gfx = match (stated, object.elf_machine()) {
+            (Some(gfx), _) => gfx,
+            (None, Some(machine)) => {
+                return Err(format!("it is for a GPU that this build does not know (ELF machine {machine:#x})"));
+            }
+            (None, None) => self.newest_writer().ok_or("it does not say which GPU it is for")?,
+        };
+        let family = self.families.get(gfx).map_err(|missing| missing.to_string())?;
+        if !self.could_write(family, gfx) {
+            return Err(format!("it is for {gfx}, but the trace is from a {} GPU", super::describe(self.info)));
+        }
+        // A file without an id in its name gets one that no other has.
+        let spare = || self.files.iter().filter_map(|file| file.id).max().unwrap_or(0).saturating_add(1 + index as u64);
+        Ok(Code {
+            id: file.id.unwrap_or_else(spare),
+            object: object.clone(),
+            gfx,
+            family: family.clone(),
+            file: file.clone(),
+        })
+    }
+
+    fn could_write(&self, family: &Arc<dyn Family>, gfx: Gfx) -> bool {
+        gfx.major == self.info.generation && family.recognise(&self.header).is_some()
+    }
+
+    fn newest_writer(&self) -> Option<Gfx> {
+        let families = self.families.iter().chain([self.family]);
+        families
+            .flat_map(|family| {
+                family.targets().iter().map(|target| target.gfx).filter(|gfx| self.could_write(family, *gfx))
+            })
+            .max()
+    }
+
+    /// Before a wave is stitched, works out where its code is, if nothing says so.
+    pub(super) fn prepare(&mut self, piece: &Piece<'_>) {
+        let Some(start) = piece.anchors.first().filter(|anchor| anchor.index == 0).map(|anchor| anchor.pc) else {
+            return;
+        };
+        if piece.instructions.is_empty() || self.placed(start).is_some() || self.searched.contains(&start) {
+            return;
+        }
+        let given = if start.code_object == 0 { self.given(start) } else { Vec::new() };
+        if given.len() < 2 && self.find(start).is_some() || self.searched.len() == MOST_SEARCHES {
+            return;
+        }
+        self.searched.insert(start);
+        let mut fitting = Vec::new();
+        for alignment in ALIGNMENTS {
+            let candidates = if given.is_empty() { self.candidates(start, alignment) } else { given.clone() };
+            fitting = candidates.into_iter().filter(|candidate| self.fits(candidate, piece)).collect();
+            if !fitting.is_empty() {
+                break;
+            }
+        }
+        // A program that is loaded twice leaves two equal files.
+        fitting.dedup_by(|a, b| a.base == b.base && a.code.object.bytes() == b.code.object.bytes());
+        match <[Placement; 1]>::try_from(fitting) {
+            Ok([only]) => self.placements.push(only),
+            Err(_) if !given.is_empty() => {}
+            Err(fitting) => self.explain(start, &fitting),
+        }
+    }
+
+    /// Each way of putting a kernel's entry at `start`.
+    fn candidates(&mut self, start: Pc, alignment: u64) -> Vec<Placement> {
+        let mut candidates = Vec::new();
+        for (index, file) in self.files.iter().enumerate() {
+            let is_free = if start.code_object == 0 { file.load_address.is_none() } else { file.id.is_none() };
+            let Some(unplaced) = is_free.then(|| self.place(index, start.code_object, 0)).flatten() else { continue };
+            let bases =
+                unplaced.code.object.entry_points().iter().filter_map(|entry| start.address.checked_sub(*entry));
+            let aligned = bases.filter(|base| if start.code_object == 0 { base % alignment == 0 } else { *base == 0 });
+            candidates.extend(aligned.map(|base| Placement { base, ..unplaced.clone() }));
+        }
+        candidates
+    }
+
+    /// Whether the wave's first instructions all stitch to `candidate`, with no line passed over.
+    fn fits(&self, candidate: &Placement, piece: &Piece<'_>) -> bool {
+        // Most candidates fail within a few instructions, so a short trial comes first.
+        [8, TRIAL].into_iter().all(|length| {
+            let mut instructions = piece.instructions[..piece.instructions.len().min(2 * length)].to_vec();
+            let trial = Piece::new(piece.wave, &mut instructions, Some(length), piece.anchors, &[]);
+            let mut stitcher = Stitcher::new(self.info);
+            let stitched = stitcher.stitch(trial, &mut |pc| candidate.code.instruction_at(candidate.address(pc)?));
+            let mut pairs = stitched.instructions.iter().zip(stitched.lines);
+            stitched.mismatches == 0
+                && pairs.all(|(executed, line)| *line != LineId::NONE || !super::has_address(*executed))
+        })
+    }
+
+    fn explain(&mut self, start: Pc, fitting: &[Placement]) {
+        let Pc { code_object, address } = start;
+        let option = |placement: &Placement| {
+            format!("--code-object {}@{:#x}", placement.code.file.path.display(), placement.base)
+        };
+        let warning = if code_object != 0 && self.files.iter().any(|file| file.id == Some(code_object)) {
+            format!("waves start at {address:#x} in code object {code_object}, and its file has no usable code there")
+        } else if code_object != 0 {
+            format!(
+                "code object {code_object} is missing, so its waves have no addresses; \
+                 add *_code_object_id_{code_object}.out, or name it with --code-object FILE"
+            )
+        } else if !fitting.is_empty() {
+            let options: Vec<_> = fitting.iter().take(4).map(option).collect();
+            format!(
+                "the trace has no load markers, and {} kernels fit its waves; choose with {}",
+                fitting.len(),
+                options.join(" or ")
+            )
+        } else if self.files.is_empty() {
+            "there is no code object, so instructions have no addresses; name one with --code-object FILE".to_owned()
+        } else {
+            let hint = match &self.candidates(start, ALIGNMENTS[0])[..] {
+                [only] => option(only),
+                _ => "--code-object FILE@LOAD_ADDRESS".to_owned(),
+            };
+            format!(
+                "the trace has no load markers, and no code object fits the waves that start at {address:#x}; place one with {hint}"
+            )
+        };
+        self.warn(warning);
+    }
+}
