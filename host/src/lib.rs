@@ -12,6 +12,7 @@ pub mod input;
 pub mod job;
 pub mod kernel;
 pub mod output;
+pub mod packets;
 pub mod process;
 pub mod rocprof_csv;
 pub mod sidecar;

@@ -32,7 +32,7 @@ pub struct Settings {
     pub simd_select: u32,
     /// The size of each data buffer, for all engines together. Default 192 MiB.
     pub buffer_bytes: u64,
-    /// How many data buffers take turns. More than one needs exactly one engine. Default 1.
+    /// How many data buffers take turns. With more than one, only one engine can be traced. Default 1.
     pub buffers: u32,
     /// Traces only the starts and ends of waves. Default false.
     pub occupancy_only: bool,

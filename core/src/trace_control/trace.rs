@@ -120,7 +120,7 @@ impl<'a> Trace<'a> {
         if settings.buffers > 1 && !tables.features.has(TraceFeatures::SWAPS_BUFFERS) {
             return Err(BuildError::CannotSwap { gfx: topology.gfx });
         }
-        if settings.buffers > 1 && engines != 1 {
+        if settings.buffers > 1 && engines > 1 {
             return Err(BuildError::SwapNeedsOneEngine { engines });
         }
         if tables.features.has(TraceFeatures::COUNTERS) {

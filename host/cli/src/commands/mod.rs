@@ -3,6 +3,7 @@
 mod agents;
 mod counters;
 mod decode;
+mod packets;
 mod tokens;
 
 use crate::failure::Outcome;
@@ -19,6 +20,8 @@ pub(crate) enum Command {
     /// List a GPU's counters, or plan the passes that a set of them needs
     #[command(subcommand)]
     Counters(counters::Args),
+    /// Build PM4 and AQL packets from JSON requests, or list those in dwords
+    Packets(packets::Args),
 }
 
 impl Command {
@@ -28,6 +31,7 @@ impl Command {
             Self::Tokens(args) => args.run(families),
             Self::Agents(args) => args.run(families),
             Self::Counters(args) => args.run(families),
+            Self::Packets(args) => args.run(families),
         }
     }
 }

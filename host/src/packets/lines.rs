@@ -1,0 +1,49 @@
+//! A batch of requests, one a line.
+
+use super::answer::{answer, refusal};
+use super::malformed;
+use crate::Families;
+use std::io::{self, BufRead, Read, Write};
+
+/// Forty times the longest request that a chip has the slots for.
+const MAX_LINE_BYTES: usize = 4 << 20;
+
+/// How a batch went.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// The requests that were answered, refusals included.
+    pub requests: usize,
+    /// Those that were refused.
+    pub refused: usize,
+}
+
+/// Answers each line of `input` with one line of `output`, at once. Blank lines and comments get no answer.
+pub fn answer_lines(mut input: impl BufRead, mut output: impl Write, families: &Families) -> io::Result<Tally> {
+    let (mut tally, mut bytes) = (Tally::default(), Vec::new());
+    while input.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes)? > 0 {
+        let too_long = bytes.len() == MAX_LINE_BYTES && !bytes.ends_with(b"\n");
+        let answer = if too_long {
+            Some(refusal(malformed(format!("a request must be shorter than {} MiB", MAX_LINE_BYTES >> 20))))
+        } else {
+            content(&String::from_utf8_lossy(&bytes)).map(|line| answer(line, families))
+        };
+        if let Some(answer) = answer {
+            tally.requests += 1;
+            tally.refused += usize::from(answer.get("error").is_some());
+            output.write_all(format!("{answer}\n").as_bytes())?;
+            output.flush()?;
+        }
+        if too_long {
+            input.skip_until(b'\n')?;
+        }
+        bytes.clear();
+    }
+    Ok(tally)
+}
+
+/// What a line says, unless it is blank or a comment.
+pub(super) fn content(line: &str) -> Option<&str> {
+    let line = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    (!line.is_empty() && !line.starts_with('#') && !line.starts_with("//")).then_some(line)
+}
