@@ -16,6 +16,8 @@ const DPP8: [u32; 2] = [233, 234];
 const VOP2_IN_VOP3: u16 = 0x100;
 /// `v_dual_fmaak_f32` and `v_dual_fmamk_f32`, which always carry a literal.
 const DUAL_WITH_CONSTANT: [u32; 2] = [1, 2];
+/// A prime, so that the formats' opcodes spread over it.
+const RECENT_OPERATIONS: usize = 61;
 
 type Mnemonic = heapless::String<MAX_MNEMONIC>;
 
@@ -40,49 +42,83 @@ impl Bits {
     }
 }
 
-/// An instruction whose name and length are known.
-struct Decoded {
+/// An opcode with what follows from it alone.
+#[derive(Clone)]
+struct Operation {
+    opcode: (Format, u16),
     name: Mnemonic,
+    class: Class,
+}
+
+/// An instruction whose operation and length are known.
+struct Decoded {
+    operation: Operation,
     size: usize,
     bits: Bits,
     encoding: &'static Encoding,
 }
 
+struct Decoder<'a> {
+    set: &'a InstructionSet,
+    major: u8,
+    /// Spelling a name out and classing it is most of the work, and a function uses few opcodes.
+    recent: [Option<Operation>; RECENT_OPERATIONS],
+}
+
+impl Decoder<'_> {
+    fn decode(&mut self, code: &[u8]) -> Option<Decoded> {
+        let bits = Bits::at_start_of(code)?;
+        let word = bits.field(31, 0);
+        let encoding = matching(ALU_ENCODINGS, word).or_else(|| self.set.encoding(word))?;
+        let operation = self.operation(encoding.format, bits.opcode(encoding))?;
+        let size = 4 * (u32::from(encoding.words) + self.set.tail_words(encoding.tail, bits, &operation.name)) as usize;
+        (size <= code.len()).then_some(Decoded { operation, size, bits, encoding })
+    }
+
+    fn operation(&mut self, format: Format, opcode: u16) -> Option<Operation> {
+        let slot = &mut self.recent[((format as usize) << 10 | usize::from(opcode)) % RECENT_OPERATIONS];
+        if slot.as_ref().is_none_or(|known| known.opcode != (format, opcode)) {
+            let name = self.set.mnemonic(format, opcode)?;
+            *slot = Some(Operation { opcode: (format, opcode), class: Class::of(self.major, &name), name });
+        }
+        slot.clone()
+    }
+
+    /// `first` joined with the next instruction, if it is that one's prefix.
+    fn fuse(&mut self, first: &Decoded, code: &[u8]) -> Option<Decoded> {
+        let mut fusions = self.set.fusions.iter().filter(|(prefix, ..)| first.operation.name == *prefix).peekable();
+        fusions.peek()?;
+        let mut second = self.decode(&code[first.size..])?;
+        let &(.., name) = fusions.find(|(_, follower, _)| second.operation.name == *follower)?;
+        (second.operation.name, second.operation.class) = (name.try_into().ok()?, Class::of(self.major, name));
+        second.size += first.size;
+        Some(second)
+    }
+}
+
+fn matching(encodings: &'static [Encoding], word: u32) -> Option<&'static Encoding> {
+    encodings.iter().find(|encoding| word & encoding.mask == encoding.bits)
+}
+
 impl InstructionSet {
     /// See [`InstructionSets::classify`](super::InstructionSets::classify). `major` is the target's generation.
     pub fn classify(&self, major: u8, mut code: &[u8], out: &mut [Instruction]) -> usize {
+        let mut decoder = Decoder { set: self, major, recent: [const { None }; RECENT_OPERATIONS] };
         let mut count = 0;
         while count < out.len() && code.len() >= 4 {
-            let decoded = self.decode(code).map(|first| self.fuse(first, code));
-            out[count] = decoded.map_or(Instruction::UNKNOWN, |decoded| decoded.describe(major));
+            out[count] = match decoder.decode(code) {
+                Some(first) => decoder.fuse(&first, code).as_ref().unwrap_or(&first).describe(major),
+                None => Instruction::UNKNOWN,
+            };
             code = &code[out[count].size() as usize..];
             count += 1;
         }
         count
     }
 
-    fn decode(&self, code: &[u8]) -> Option<Decoded> {
-        let bits = Bits::at_start_of(code)?;
-        let encoding = self.encoding(bits.field(31, 0))?;
-        let name = self.mnemonic(encoding.format, bits.opcode(encoding))?;
-        let size = 4 * (u32::from(encoding.words) + self.tail_words(encoding.tail, bits, &name)) as usize;
-        (size <= code.len()).then_some(Decoded { name, size, bits, encoding })
-    }
-
     fn encoding(&self, word: u32) -> Option<&'static Encoding> {
-        let find = |encodings: &'static [Encoding]| encodings.iter().find(|it| word & it.mask == it.bits);
         let still_used = |old: &&Encoding| self.encodings.iter().all(|new| new.format != old.format);
-        let inherited = || self.base.map_or_else(|| find(ALU_ENCODINGS), |base| base.encoding(word));
-        find(self.encodings).or_else(|| inherited().filter(still_used))
-    }
-
-    /// `first` joined with the next instruction, if it is that one's prefix.
-    fn fuse(&self, first: Decoded, code: &[u8]) -> Decoded {
-        let fused = self.fusions.iter().filter(|(prefix, ..)| first.name == *prefix).find_map(|(_, follower, name)| {
-            let second = self.decode(&code[first.size..]).filter(|second| second.name == *follower)?;
-            Some(Decoded { name: (*name).try_into().ok()?, size: first.size + second.size, ..second })
-        });
-        fused.unwrap_or(first)
+        matching(self.encodings, word).or_else(|| self.base?.encoding(word).filter(still_used))
     }
 
     fn mnemonic(&self, format: Format, opcode: u16) -> Option<Mnemonic> {
@@ -151,12 +187,12 @@ fn constant_words(name: &str) -> u32 {
 
 impl Decoded {
     fn describe(&self, major: u8) -> Instruction {
-        let Self { name, size, bits, encoding } = self;
+        let Self { operation, size, bits, encoding } = self;
         let operands = Operands {
             immediate: matches!(encoding.format, Format::Sopp | Format::Sopk).then(|| bits.field(15, 0) as u16),
             returns: encoding.returns.is_some_and(|bit| bits.field(bit, bit) == 1),
             formats: [bits.field(10, 8) as u8, bits.field(63, 61) as u8],
         };
-        describe(major, name, Class::of(major, name), *size as u32, operands)
+        describe(major, &operation.name, operation.class, *size as u32, operands)
     }
 }
