@@ -1,0 +1,5 @@
+//! Tests of the host from outside.
+
+mod agents;
+mod catalogue;
+mod planner;
