@@ -205,8 +205,9 @@ fn resolve_bases(chip: &Chip, given: &IpBases) -> [u32; 16] {
     let fixed = chip.features.has(Features::FIXED_BASES);
     let pick = |given: [u32; 5], usual| if fixed || given == [0; 5] { usual } else { given };
     let mut bases = [0; 16];
-    bases[1..6].copy_from_slice(&pick(given.gc, chip.bases.gc));
-    bases[6..11].copy_from_slice(&pick(given.athub, chip.bases.athub));
-    bases[11..].copy_from_slice(&pick(given.aigc, chip.bases.aigc));
+    // No table has a register past an IP's second segment, and Strix Point has later ones beyond `MAX_BASE`.
+    bases[1..3].copy_from_slice(&pick(given.gc, chip.bases.gc)[..2]);
+    bases[6..8].copy_from_slice(&pick(given.athub, chip.bases.athub)[..2]);
+    bases[11..13].copy_from_slice(&pick(given.aigc, chip.bases.aigc)[..2]);
     bases
 }

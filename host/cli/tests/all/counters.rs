@@ -52,7 +52,10 @@ fn a_plan_gives_its_passes_and_flags_what_it_had_to_split() {
 #[test]
 fn a_mistyped_name_exits_2_with_a_suggestion() {
     let (status, _, errors) = run(Path::new("."), "counters plan --gpu gfx1201 L2CachHit");
-    assert_eq!((status, errors.trim()), (2, "error: gfx1201 has no counter `L2CachHit`; did you mean L2CacheHit?"));
+    assert_eq!(
+        (status, errors.trim()),
+        (2, "error: gfx1201 has no counter `L2CachHit`; did you mean L2CacheHit or L0CacheHit?")
+    );
 }
 
 #[test]
