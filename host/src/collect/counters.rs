@@ -2,10 +2,12 @@
 
 use super::session::Session;
 use super::{CollectError, command_buffer};
+use crate::counters::{Plan, Results};
 use crate::device::{Allocator, Buffer, Device, DeviceError, KernelTime, Purpose};
 use std::time::Duration;
 use wavetap_core::aql::AqlPacket;
-use wavetap_core::counters::{Commands, Layout};
+use wavetap_core::counters::{Commands, Layout, Request};
+use wavetap_core::topology::Gpu;
 
 /// The packets of one pass of counters, with their commands and output in the GPU's reach.
 ///
@@ -121,4 +123,23 @@ impl<'a> CounterCollector<'a> {
         self.session.buffers().fetch(&mut output)?;
         Ok(output)
     }
+}
+
+/// Runs `work` once for each pass of `plan`, and gives the values with the kernels' times in the last pass.
+///
+/// `gpu` is that of the device's [agent](crate::agent::Agent::gpu).
+pub fn measure_plan(
+    device: &dyn Device,
+    gpu: &Gpu<'_>,
+    plan: &Plan,
+    work: &[AqlPacket],
+) -> Result<(Results, Vec<KernelTime>), CollectError> {
+    let (mut outputs, mut kernels) = (Vec::new(), Vec::new());
+    for (number, pass) in (1..).zip(plan.passes()) {
+        let _span = tracing::info_span!("pass", number).entered();
+        let counted = CounterCollector::new(device, &Layout::new(gpu, &Request::new(pass.events()))?)?.measure(work)?;
+        outputs.push(counted.output);
+        kernels = counted.kernels;
+    }
+    Ok((plan.results(&outputs), kernels))
 }

@@ -16,7 +16,7 @@ mod session;
 mod trace;
 mod workload;
 
-pub use counters::{Counted, CounterCollector, CounterPackets};
+pub use counters::{Counted, CounterCollector, CounterPackets, measure_plan};
 pub use trace::{EngineData, TraceCollector, TracePackets, Traced, code_object_file_name};
 pub use workload::Workload;
 

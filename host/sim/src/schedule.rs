@@ -1,0 +1,273 @@
+//! Runs workgroups on one unit's four SIMDs, cycle by cycle.
+//!
+//! A wave issues in order. Pipes serve waves in order of arrival, a wait ends when enough of its wave's accesses have
+//! completed, and a barrier when its whole workgroup has arrived. A workgroup starts as soon as there is room for it.
+
+use crate::program::Program;
+use crate::shape::SIMDS_PER_UNIT;
+use crate::timing::{Action, Cost, FETCH_LATENCY, Pipe};
+use crate::{Launch, Model};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use wavetap_core::GpuAddress;
+use wavetap_core::chip::Field;
+use wavetap_core::isa::WaitCounter;
+use wavetap_core::sqtt::Category;
+
+/// Something that a wave did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Moment {
+    pub(crate) time: u64,
+    pub(crate) simd: u8,
+    pub(crate) slot: u8,
+    pub(crate) deed: Deed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Deed {
+    /// `workgroup` counts those of the unit, and `seat` is its place among those that are resident.
+    Start {
+        workgroup: u64,
+        seat: u8,
+    },
+    Stall,
+    Issue {
+        category: Category,
+        cycles: u32,
+    },
+    Immediate,
+    /// It issued an indirect jump to this address.
+    JumpTo(GpuAddress),
+    End {
+        workgroup: u64,
+    },
+}
+
+/// Cycles, added up over the waves.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Totals {
+    pub(crate) waves: u64,
+    pub(crate) lifetime: u64,
+    pub(crate) waiting: u64,
+    pub(crate) stalled: u64,
+    pub(crate) stalled_on_lds: u64,
+    /// When the last wave ended.
+    pub(crate) end: u64,
+}
+
+struct Wave {
+    simd: u8,
+    slot: u8,
+    seat: usize,
+    began: u64,
+    /// When the last of its instructions leaves its pipe.
+    busy_until: u64,
+    /// Its next instruction, on the path.
+    next: usize,
+    /// For each counter, when the operations in flight complete, earliest first.
+    in_flight: [Vec<u64>; WaitCounter::COUNT],
+}
+
+/// A resident workgroup.
+#[derive(Clone, Default)]
+struct Seat {
+    workgroup: u64,
+    running: u32,
+    /// The waves at a barrier, and since when.
+    held: Vec<(usize, u64)>,
+}
+
+pub(crate) struct Scheduler<'a, F> {
+    program: &'a Program,
+    costs: Vec<Cost>,
+    beat: u64,
+    waves_per_workgroup: u32,
+    slots_per_simd: usize,
+    /// The workgroups that have not started.
+    waiting: std::ops::Range<u64>,
+    seats: Vec<Seat>,
+    /// By SIMD, then slot.
+    waves: Vec<Option<Wave>>,
+    ready: BinaryHeap<Reverse<(u64, usize)>>,
+    /// When each pipe is free again, by SIMD. Those that the SIMDs share are kept with the first.
+    pipes: [[u64; 5]; SIMDS_PER_UNIT as usize],
+    totals: Totals,
+    observe: F,
+}
+
+/// How many workgroups of `launch` a unit has the wave slots, vector registers and LDS for; at least one.
+pub(crate) fn resident_workgroups(model: &Model, program: &Program, launch: &Launch) -> u32 {
+    const VGPR_BLOCKS: Field = Field::bits(0, 5);
+    let (limits, kernel) = (&model.limits, &program.descriptor);
+    let vgprs = (VGPR_BLOCKS.get(kernel.resources[0]) + 1) * limits.vgpr_block * limits.wave_size / kernel.lanes;
+    let by_waves =
+        SIMDS_PER_UNIT * limits.waves_by_vgprs(vgprs, kernel.lanes) / launch.waves_per_workgroup(kernel.lanes);
+    let lds_bytes = limits.lds_bytes * SIMDS_PER_UNIT / limits.simds.max(1);
+    by_waves.min(lds_bytes.checked_div(launch.lds_bytes.max(kernel.lds_bytes)).unwrap_or(u32::MAX)).max(1)
+}
+
+impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
+    /// Runs `workgroups` of `launch` from cycle 0. `observe` gets each wave's moments in order, but those of different
+    /// waves may come out of order.
+    pub(crate) fn run(model: &Model, program: &'a Program, launch: &Launch, workgroups: u64, observe: F) -> Totals {
+        let lanes = program.descriptor.lanes;
+        let waves_per_workgroup = launch.waves_per_workgroup(lanes);
+        let slots_per_simd = model.limits.wave_slots.max(waves_per_workgroup.div_ceil(SIMDS_PER_UNIT)) as usize;
+        let mut scheduler = Self {
+            program,
+            costs: program.lines.iter().map(|line| Cost::of(model, &line.instruction, lanes)).collect(),
+            beat: model.beat.into(),
+            waves_per_workgroup,
+            slots_per_simd,
+            waiting: 0..workgroups,
+            seats: vec![Seat::default(); resident_workgroups(model, program, launch) as usize],
+            waves: (0..SIMDS_PER_UNIT as usize * slots_per_simd).map(|_| None).collect(),
+            ready: BinaryHeap::new(),
+            pipes: Default::default(),
+            totals: Totals::default(),
+            observe,
+        };
+        for seat in 0..scheduler.seats.len() {
+            scheduler.start_workgroup(seat, seat as u64 * u64::from(FETCH_LATENCY));
+        }
+        while let Some(Reverse((time, wave))) = scheduler.ready.pop() {
+            scheduler.advance(wave, time);
+        }
+        scheduler.totals
+    }
+
+    fn start_workgroup(&mut self, seat: usize, time: u64) {
+        let Some(workgroup) = self.waiting.next() else { return };
+        self.seats[seat] = Seat { workgroup, running: self.waves_per_workgroup, held: Vec::new() };
+        for _ in 0..self.waves_per_workgroup {
+            let simds = self.waves.chunks(self.slots_per_simd).enumerate();
+            let emptiest = simds.min_by_key(|(_, slots)| slots.iter().flatten().count());
+            let free = emptiest.and_then(|(simd, slots)| Some((simd, slots.iter().position(Option::is_none)?)));
+            let (simd, slot) = free.expect("a seat has a slot for each of its waves");
+            let id = simd * self.slots_per_simd + slot;
+            let in_flight = Default::default();
+            self.waves[id] = Some(Wave {
+                simd: simd as u8,
+                slot: slot as u8,
+                seat,
+                began: time,
+                busy_until: time,
+                next: 0,
+                in_flight,
+            });
+            self.note(id, time, Deed::Start { workgroup, seat: seat as u8 });
+            self.ready.push(Reverse((time + u64::from(FETCH_LATENCY), id)));
+        }
+    }
+
+    fn wave(&mut self, id: usize) -> &mut Wave {
+        self.waves[id].as_mut().expect("only resident waves are scheduled")
+    }
+
+    fn note(&mut self, id: usize, time: u64, deed: Deed) {
+        let &mut Wave { simd, slot, .. } = self.wave(id);
+        (self.observe)(Moment { time, simd, slot, deed });
+    }
+
+    fn advance(&mut self, id: usize, time: u64) {
+        let (program, at) = (self.program, self.wave(id).next);
+        self.wave(id).next += 1;
+        let visit = match program.path.get(at) {
+            Some(&visit) => visit,
+            None if at == program.path.len() => {
+                // A decoder gives `s_endpgm` only the time between the instruction before it and the wave's end.
+                let drained = time.max(self.wave(id).busy_until) + u64::from(FETCH_LATENCY);
+                return self.ready.push(Reverse((drained, id)));
+            }
+            None => return self.end(id, time),
+        };
+        let (line, cost) = (&program.lines[visit.line as usize], self.costs[visit.line as usize]);
+        match cost.action {
+            Action::Barrier { announced } => self.arrive(id, time, announced),
+            Action::Immediate => {
+                let in_flight = &self.wave(id).in_flight;
+                let over = line
+                    .instruction
+                    .waits()
+                    .filter_map(|(counter, left)| in_flight[counter as usize].iter().rev().nth(left.into()).copied());
+                let over = over.fold(time, u64::max);
+                self.resume(id, time, over);
+            }
+            Action::Issue { category, pipe, cycles } => {
+                let issued = self.claim(id, time, pipe, cycles);
+                let category = if visit.jumps { Category::JUMP } else { category };
+                let deed = match line.instruction.is_indirect_jump() {
+                    true => Deed::JumpTo(line.address.offset(line.instruction.size().into())),
+                    false => Deed::Issue { category, cycles },
+                };
+                self.note(id, issued, deed);
+                let wave = self.wave(id);
+                wave.busy_until = wave.busy_until.max(issued + u64::from(cycles));
+                let done = issued + u64::from(cycles + cost.latency);
+                for (counter, step) in line.instruction.raises() {
+                    let in_flight = &mut self.wave(id).in_flight[counter as usize];
+                    in_flight.retain(|&completes| completes > issued);
+                    let place = in_flight.partition_point(|&completes| completes <= done);
+                    in_flight.splice(place..place, std::iter::repeat_n(done, step.into()));
+                }
+                let busy = match pipe {
+                    _ if visit.jumps || line.instruction.is_indirect_jump() => FETCH_LATENCY.into(),
+                    Pipe::Vector => cycles.into(),
+                    _ => self.beat,
+                };
+                self.ready.push(Reverse((issued + busy, id)));
+            }
+        }
+    }
+
+    /// Takes the next turn of a pipe, and returns when that is.
+    fn claim(&mut self, id: usize, time: u64, pipe: Pipe, cycles: u32) -> u64 {
+        let simd = if matches!(pipe, Pipe::Lds | Pipe::Memory) { 0 } else { self.wave(id).simd.into() };
+        let free = &mut self.pipes[simd][pipe as usize];
+        let turn = time.max(*free);
+        *free = turn + u64::from(cycles);
+        if turn > time {
+            self.totals.stalled += turn - time;
+            self.totals.stalled_on_lds += if pipe == Pipe::Lds { turn - time } else { 0 };
+            self.note(id, time, Deed::Stall);
+        }
+        turn
+    }
+
+    /// Ends a wait that began at `since`.
+    fn resume(&mut self, id: usize, since: u64, time: u64) {
+        self.totals.waiting += time - since;
+        self.note(id, time, Deed::Immediate);
+        self.ready.push(Reverse((time + self.beat, id)));
+    }
+
+    fn arrive(&mut self, id: usize, mut time: u64, announced: bool) {
+        if announced {
+            let cycles = self.beat as u32;
+            time = self.claim(id, time, Pipe::Scalar, cycles);
+            self.note(id, time, Deed::Issue { category: Category::MESSAGE, cycles });
+            time += self.beat;
+        }
+        let seat = self.wave(id).seat;
+        let seat = &mut self.seats[seat];
+        seat.held.push((id, time));
+        if seat.held.len() == seat.running as usize {
+            let held = std::mem::take(&mut seat.held);
+            let released = held.iter().fold(0, |last, &(_, since)| since.max(last)) + self.beat;
+            held.into_iter().for_each(|(id, since)| self.resume(id, since, released));
+        }
+    }
+
+    fn end(&mut self, id: usize, time: u64) {
+        let &mut Wave { seat, began, .. } = self.wave(id);
+        self.note(id, time, Deed::End { workgroup: self.seats[seat].workgroup });
+        self.waves[id] = None;
+        self.totals.waves += 1;
+        self.totals.lifetime += time - began;
+        self.totals.end = self.totals.end.max(time);
+        self.seats[seat].running -= 1;
+        if self.seats[seat].running == 0 {
+            self.start_workgroup(seat, time + u64::from(FETCH_LATENCY));
+        }
+    }
+}

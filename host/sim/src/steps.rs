@@ -1,0 +1,100 @@
+//! From a schedule to the steps that one shader engine's trace holds.
+
+use crate::engine::FIRST_CYCLE;
+use crate::schedule::{Deed, Moment, Scheduler};
+use crate::work::LAUNCH_CYCLES;
+use crate::{Fault, Launch, Model, Program};
+use wavetap_core::chip::Field;
+use wavetap_core::sqtt::{Location, Step};
+
+/// Where a shader array's number lies in a trace's compute unit number.
+const ARRAY_SHIFT: u32 = 7;
+/// In `COMPUTE_PGM_RSRC2`.
+const LDS_GRANULES: Field = Field::bits(15, 23);
+
+/// Whose instructions are traced: SIMDs of one unit of the engine's first array.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Focus {
+    pub(crate) unit: u32,
+    /// A bit for each SIMD.
+    pub(crate) simds: u32,
+}
+
+impl Model {
+    /// What the first shader engine's trace holds when `launch` of `program` runs alone: the marker of its code
+    /// object, two clock readings, the waves of every unit, and the instructions of the first unit's four SIMDs.
+    ///
+    /// It needs no packets and has no buffer to fill. [`Launch::filling`] says how many waves a SIMD should get.
+    pub fn trace_steps(&self, program: &Program, launch: &Launch) -> Vec<Step> {
+        let code = program.code.iter().flat_map(|code| Step::code_object(0, code.id as u32, code.base.0, code.bytes));
+        let mut steps: Vec<_> = code.chain([Step::realtime(0, self.ticks(FIRST_CYCLE))]).collect();
+        let focus = Focus { unit: self.shape.units[0].number, simds: 0b1111 };
+        let share = launch.share(0, self.shape.units.len());
+        let end = dispatch_steps(self, program, launch, (0, focus), LAUNCH_CYCLES, share, &mut steps);
+        steps.push(Step::realtime(end, self.ticks(FIRST_CYCLE + end)));
+        steps
+    }
+
+    /// [`trace_steps`](Self::trace_steps) as the contents of an `.att` file. A GPU that traces one SIMD keeps the
+    /// instructions of the first.
+    pub fn trace(&self, program: &Program, launch: &Launch) -> Result<Vec<u8>, Fault> {
+        let target = Location { cu: self.shape.units[0].number as u8, simd: 0, slot: 0 };
+        self.family.write_trace(self.gfx(), target, &self.trace_steps(program, launch)).ok_or(Fault::NoTraceWriter)
+    }
+}
+
+/// `COMPUTE_PGM_RSRC1` and `RSRC2`, with the LDS size that the command processor fills in.
+fn resources(model: &Model, program: &Program, launch: &Launch) -> [u32; 2] {
+    // The field counts in the unit of the family's newest trace format, unless this chip allocates in a finer one.
+    let empty = model.family.write_trace(model.gfx(), Location::default(), &[]).unwrap_or_default();
+    let granule = model.family.recognise(&empty).map_or(u32::MAX, |format| format.lds_granule.into());
+    let granule = granule.min(model.limits.lds_granule).max(1);
+    let granules = launch.lds_bytes.max(program.descriptor.lds_bytes).div_ceil(granule);
+    let [rsrc1, rsrc2] = program.descriptor.resources;
+    [rsrc1, rsrc2 | LDS_GRANULES.place(granules)]
+}
+
+/// Appends what `engine`, numbered across the device, sees of a dispatch that begins at `start`, and returns when that
+/// ends. A unit runs at most `workgroups`.
+///
+/// One unit is scheduled, and the waves of the others start and end when its waves do.
+pub(crate) fn dispatch_steps(
+    model: &Model,
+    program: &Program,
+    launch: &Launch,
+    (engine, focus): (u32, Focus),
+    start: u64,
+    workgroups: u64,
+    steps: &mut Vec<Step>,
+) -> u64 {
+    let shape = &model.shape;
+    let units = shape.units.iter().enumerate().filter(|(_, unit)| unit.xcc * shape.engines + unit.engine == engine);
+    let shares: Vec<_> = units
+        .map(|(turn, unit)| ((unit.array << ARRAY_SHIFT | unit.number) as u8, launch.share(turn, shape.units.len())))
+        .collect();
+    let traced_share = shares.iter().find(|&&(cu, _)| u32::from(cu) == focus.unit).map_or(0, |&(_, share)| share);
+    steps.push(Step::dispatch(start, program.descriptor.entry.0, launch.workgroup, resources(model, program, launch)));
+
+    let first = steps.len();
+    // By SIMD and slot, whether the wave there belongs to the traced unit's share.
+    let mut traced = [[false; 32]; 4];
+    let totals = Scheduler::run(model, program, launch, workgroups, |Moment { time, simd, slot, deed }| {
+        let (time, at) = (start + LAUNCH_CYCLES + time, |cu| Location { cu, simd, slot });
+        let running = |workgroup| shares.iter().filter(move |&&(_, share)| workgroup < share).map(|&(cu, _)| at(cu));
+        let (traced, wave) = (&mut traced[usize::from(simd)][usize::from(slot)], at(focus.unit as u8));
+        match deed {
+            Deed::Start { workgroup, seat } => {
+                *traced = workgroup < traced_share && focus.simds >> simd & 1 == 1;
+                steps.extend(running(workgroup).map(|wave| Step::wave_start(time, wave, seat)));
+            }
+            Deed::End { workgroup } => steps.extend(running(workgroup).map(|wave| Step::wave_end(time, wave))),
+            _ if !*traced => {}
+            Deed::Stall => steps.push(Step::stall(time, wave)),
+            Deed::Issue { category, cycles } => steps.push(Step::issue(time, wave, category, cycles)),
+            Deed::Immediate => steps.push(Step::immediate(time, wave)),
+            Deed::JumpTo(address) => steps.push(Step::jump_to(time, wave, address.0)),
+        }
+    });
+    steps[first..].sort_by_key(Step::time);
+    start + 2 * LAUNCH_CYCLES + totals.end
+}
