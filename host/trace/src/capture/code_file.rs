@@ -77,6 +77,17 @@ impl CodeFile {
         Self { load_address, object: OnceLock::from(Ok(Arc::new(object))), ..Self::found(path) }
     }
 
+    /// The code object `id` of the container at `path`.
+    pub(super) fn contained(
+        path: &Path,
+        id: u64,
+        object: Result<Arc<CodeObject>, CodeError>,
+        load_address: Option<u64>,
+    ) -> Self {
+        let path = format!("{} (code object {id})", path.display()).into();
+        Self { path, id: Some(id), gfx: None, load_address, prefix: None, object: OnceLock::from(object) }
+    }
+
     pub(crate) fn object(&self) -> Result<&Arc<CodeObject>, &CodeError> {
         self.object.get_or_init(|| CodeObject::open(&self.path, false).map(Arc::new)).as_ref()
     }

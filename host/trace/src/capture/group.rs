@@ -3,7 +3,7 @@
 use super::code_file::CodeFile;
 use super::names::TraceName;
 use super::walk::Found;
-use super::{Trace, TracedDispatch};
+use super::{Trace, TracedDispatch, ViewerFolder};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,20 +19,17 @@ pub(super) fn dispatches(traces: &[&Found], code: &[Offered]) -> Vec<TracedDispa
     let mut dispatches = BTreeMap::new();
     let mut code_by_owner: HashMap<(&Path, String), Arc<[Arc<CodeFile>]>> = HashMap::new();
     for file in traces {
-        let (folder, stem) = (folder_of(&file.path), file.path.file_stem().unwrap_or_default().to_string_lossy());
+        let (folder, stem) = (file.folder(), file.path.file_stem().unwrap_or_default().to_string_lossy());
         let name = TraceName::parse(&stem);
         let key = (folder, name.prefix().to_owned(), name.dispatch, name.agent);
         let dispatch = dispatches.entry(key).or_insert_with(|| TracedDispatch {
-            process: file.within.join(name.prefix()).to_string_lossy().into_owned(),
             agent: name.agent,
             id: name.dispatch,
-            folder: folder.to_owned(),
-            traces: Vec::new(),
             code: code_by_owner
                 .entry((folder, name.owner.to_owned()))
                 .or_insert_with(|| code_for(folder, &name, code))
                 .clone(),
-            subfolder: PathBuf::new(),
+            ..TracedDispatch::beside(file, name.prefix())
         });
         dispatch.traces.push(Trace::file(&file.path, name.engine));
     }
@@ -58,6 +55,37 @@ fn code_for(folder: &Path, trace: &TraceName<'_>, code: &[Offered]) -> Arc<[Arc<
         .filter(|(file, named)| !named && if file.id.is_some() { Some(rank(file)) == best } else { beside(file) });
     chosen.extend(fitting.map(|(file, _)| file.clone()));
     chosen.into()
+}
+
+/// Whether the traces of `container` are among `loose`, as files of the same sizes in the same folder.
+pub(super) fn is_cut_out(container: &TracedDispatch, loose: &[TracedDispatch]) -> bool {
+    let sizes = |traces: &[Trace]| traces.iter().map(|trace| (trace.engine, trace.size())).collect::<Vec<_>>();
+    let alike = |other: &&TracedDispatch| other.folder == container.folder && other.id == container.id;
+    loose.iter().filter(alike).any(|other| sizes(&other.traces) == sizes(&container.traces))
+}
+
+/// Hands each viewer folder to the dispatch that it was decoded from, and returns those that have none.
+pub(super) fn viewer_folders(indexes: &[&Found], dispatches: &mut [TracedDispatch]) -> Vec<ViewerFolder> {
+    let mut by_name: HashMap<_, Vec<&mut TracedDispatch>> = HashMap::new();
+    for dispatch in dispatches {
+        by_name.entry((Some(dispatch.agent.unwrap_or(0)), dispatch.id)).or_default().push(dispatch);
+    }
+    let mut alone = Vec::new();
+    for index in indexes {
+        let (folder, mut has_traces) = (ViewerFolder::around(index), false);
+        for dispatch in by_name.get_mut(&(folder.agent, folder.id)).into_iter().flatten() {
+            // Numbers can repeat from run to run, so the two must also have come through one path or lie together.
+            if dispatch.root.is_none_or(|root| root == index.root)
+                || dispatch.folder.starts_with(folder_of(&folder.path))
+            {
+                dispatch.viewer_folder.get_or_insert_with(|| folder.path.clone());
+                has_traces = true;
+            }
+        }
+        alone.extend((!has_traces).then_some(folder));
+    }
+    alone.sort_by(|a, b| (&a.process, a.id, a.agent).cmp(&(&b.process, b.id, b.agent)));
+    alone
 }
 
 /// Where two dispatches would write files of one name, gives every process a subfolder of its own.

@@ -1,18 +1,26 @@
-//! Captures as users have them: a folder that rocprofv3 or `wavetap record` left, or loose files.
+//! Captures as users have them: a folder that rocprofv3 or `wavetap record` left, loose files, or `.rgp` files.
 
 mod code_file;
 mod group;
 mod names;
+mod part;
+mod rgp;
+mod viewer_folder;
 mod walk;
 
 pub(crate) use code_file::CodeFile;
 pub use code_file::{BadLoadAddress, NamedCode};
+pub use viewer_folder::ViewerFolder;
 
 use crate::code::{CodeError, CodeObject};
+use part::Part;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use wavetap_host::input::InputError;
+use wavetap_host::sidecar::Sidecar;
 
 /// Why a capture cannot be opened.
 #[derive(Debug, thiserror::Error)]
@@ -36,8 +44,18 @@ pub enum CaptureError {
         /// What it is instead.
         cause: CodeError,
     },
+    /// A folder's `wavetap.json` cannot be read.
+    #[error(transparent)]
+    Sidecar(#[from] InputError),
+    /// The traces have been decoded, and only the results are there.
+    #[error("{place} holds only decoded results (ui_output_*), not the *.att traces; \"wavetap report\" reads those")]
+    #[non_exhaustive]
+    OnlyDecoded {
+        /// The paths that were searched.
+        place: String,
+    },
     /// There is no trace among the files.
-    #[error("no thread trace (*.att) in {place}; \"wavetap record --att\" and \"rocprofv3 --att\" make them")]
+    #[error("no thread trace (*.att, *.rgp) in {place}; \"wavetap record --att\" and \"rocprofv3 --att\" make them")]
     #[non_exhaustive]
     NoTraces {
         /// The paths that were searched.
@@ -55,13 +73,24 @@ impl CaptureError {
 enum Source {
     File(PathBuf),
     Memory(Arc<[u8]>),
+    /// A stream in a container, after the header that it lacks.
+    Part {
+        file: PathBuf,
+        header: Option<[u8; 8]>,
+        part: Part,
+    },
+    /// A container that cannot be read.
+    Unusable {
+        file: PathBuf,
+        why: String,
+    },
 }
 
 /// One shader engine's trace.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Trace {
-    /// Its file name.
+    /// Its file name, or for a trace in an `.rgp` file the name that it would have by itself.
     pub name: String,
     /// The shader engine.
     pub engine: u32,
@@ -83,7 +112,7 @@ impl Trace {
     /// Its path, or for a trace in memory its name.
     pub fn path(&self) -> &Path {
         match &self.source {
-            Source::File(path) => path,
+            Source::File(file) | Source::Part { file, .. } | Source::Unusable { file, .. } => file,
             Source::Memory(_) => Path::new(&self.name),
         }
     }
@@ -93,6 +122,8 @@ impl Trace {
         match &self.source {
             Source::File(path) => path.metadata().map_or(0, |file| file.len()),
             Source::Memory(bytes) => bytes.len() as u64,
+            Source::Part { part, .. } => part.size(),
+            Source::Unusable { .. } => 0,
         }
     }
 
@@ -100,6 +131,9 @@ impl Trace {
         Ok(match &self.source {
             Source::File(path) => Box::new(File::open(path)?),
             Source::Memory(bytes) => Box::new(&bytes[..]),
+            Source::Part { file, header: None, part } => part.open(file)?,
+            Source::Part { file, header: Some(header), part } => Box::new(header.chain(part.open(file)?)),
+            Source::Unusable { why, .. } => return Err(io::Error::other(why.clone())),
         })
     }
 }
@@ -118,7 +152,15 @@ pub struct TracedDispatch {
     pub folder: PathBuf,
     /// The traces, by engine.
     pub traces: Vec<Trace>,
+    /// Whether the simulator made them, as the folder's `wavetap.json` says. Whatever shows or saves them must say so.
+    pub simulated: bool,
     pub(crate) code: Arc<[Arc<CodeFile>]>,
+    /// What the user should know about the container that the traces are in.
+    pub(crate) warnings: Arc<[String]>,
+    /// The capture's viewer folder for this dispatch.
+    pub(crate) viewer_folder: Option<PathBuf>,
+    /// Which of the user's folders the traces are in, unless the user named them.
+    root: Option<usize>,
     /// Keeps its output apart from that of other processes, where names would collide.
     pub(crate) subfolder: PathBuf,
 }
@@ -130,8 +172,16 @@ impl TracedDispatch {
         let code = code.into_iter().map(|(id, object, load_address)| {
             Arc::new(CodeFile::opened(Path::new(&format!("code_object_id_{id}.out")), object, load_address))
         });
-        let (folder, subfolder) = Default::default();
-        Self { process: String::new(), agent: None, id, folder, traces, code: code.collect(), subfolder }
+        let (process, agent, folder, simulated, warnings, viewer_folder, root, subfolder) = Default::default();
+        let code = code.collect();
+        Self { process, agent, id, folder, traces, simulated, code, warnings, viewer_folder, root, subfolder }
+    }
+
+    /// An empty dispatch of the process `prefix`, in the folder of `file`.
+    fn beside(file: &walk::Found, prefix: &str) -> Self {
+        let process = file.within.join(prefix).to_string_lossy().into_owned();
+        let root = Some(file.root).filter(|_| !file.named);
+        Self { process, folder: file.folder().to_owned(), root, ..Self::new(1, Vec::new(), []) }
     }
 
     /// rocprofv3's name for the dispatch's decoded results.
@@ -154,32 +204,40 @@ impl TracedDispatch {
 pub struct Capture {
     paths: Vec<PathBuf>,
     dispatches: Vec<TracedDispatch>,
+    viewer_folders: Vec<ViewerFolder>,
     other_files: Vec<PathBuf>,
 }
 
 enum Role {
     Trace,
+    Container,
     Code,
+    ViewerIndex,
     Other,
 }
 
 /// Files in a folder are told by their names. One that the user names is a trace unless it is plainly something else.
 fn role(file: &walk::Found) -> Role {
     let extension = file.path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let is_elf = || {
-        let mut magic = [0; 4];
-        file.path.is_file()
-            && File::open(&file.path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-            && magic == *b"\x7fELF"
+    // A pipe would lose the bytes that were looked at.
+    let start = || {
+        let mut start = [0; 8];
+        let read = file.path.is_file() && File::open(&file.path).and_then(|mut it| it.read_exact(&mut start)).is_ok();
+        read.then_some(start)
     };
     match extension.as_str() {
         "att" => Role::Trace,
         "hsaco" | "co" => Role::Code,
         "out" if file.named || CodeFile::found(&file.path).id.is_some() => Role::Code,
-        "csv" | "json" | "rgp" => Role::Other,
+        "rgp" => Role::Container,
+        "json" if file.path.ends_with(ViewerFolder::INDEX) => Role::ViewerIndex,
+        "csv" | "json" => Role::Other,
         _ if !file.named => Role::Other,
-        _ if is_elf() => Role::Code,
-        _ => Role::Trace,
+        _ => match start() {
+            Some([0x7f, b'E', b'L', b'F', ..]) => Role::Code,
+            Some(start) if rgp::has_magic(&start) => Role::Container,
+            _ => Role::Trace,
+        },
     }
 }
 
@@ -198,10 +256,13 @@ impl Capture {
             offered.push((open(&named.path, true, named.load_address)?, true));
         }
         let real: Vec<_> = code.iter().filter_map(|named| named.path.canonicalize().ok()).collect();
-        let (files, mut traces) = (walk::files(paths)?, Vec::new());
+        let files = walk::files(paths)?;
+        let (mut traces, mut containers, mut indexes) = (Vec::new(), Vec::new(), Vec::new());
         for file in &files {
             match role(file) {
                 Role::Trace => traces.push(file),
+                Role::Container => containers.push(file),
+                Role::ViewerIndex => indexes.push(file),
                 Role::Code if !real.is_empty() && file.path.canonicalize().is_ok_and(|path| real.contains(&path)) => {}
                 Role::Code if file.named => offered.push((open(&file.path, false, None)?, true)),
                 Role::Code => offered.push((Arc::new(CodeFile::found(&file.path)), false)),
@@ -209,8 +270,26 @@ impl Capture {
             }
         }
         capture.dispatches = group::dispatches(&traces, &offered);
+        let named_code: Vec<_> = offered.into_iter().filter(|(_, named)| *named).map(|(file, _)| file).collect();
+        let contained = containers.into_iter().flat_map(|file| rgp::dispatches(file, &named_code));
+        let contained: Vec<_> =
+            contained.filter(|dispatch| !group::is_cut_out(dispatch, &capture.dispatches)).collect();
+        capture.dispatches.extend(contained);
+        capture.viewer_folders = group::viewer_folders(&indexes, &mut capture.dispatches);
         group::keep_apart(&mut capture.dispatches);
+        capture.read_sidecars()?;
         Ok(capture)
+    }
+
+    fn read_sidecars(&mut self) -> Result<(), InputError> {
+        let mut by_folder = HashMap::new();
+        for dispatch in &mut self.dispatches {
+            if !by_folder.contains_key(&dispatch.folder) {
+                by_folder.insert(dispatch.folder.clone(), Sidecar::read(&dispatch.folder)?);
+            }
+            dispatch.simulated = by_folder[&dispatch.folder].as_ref().is_some_and(|sidecar| sidecar.simulated);
+        }
+        Ok(())
     }
 
     /// A capture of dispatches that are at hand.
@@ -228,9 +307,18 @@ impl Capture {
     pub fn traced(&self) -> Result<&[TracedDispatch], CaptureError> {
         if self.dispatches.is_empty() {
             let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
-            return Err(CaptureError::NoTraces { place: paths.join(", ") });
+            let place = paths.join(", ");
+            return Err(match self.viewer_folders[..] {
+                [] => CaptureError::NoTraces { place },
+                _ => CaptureError::OnlyDecoded { place },
+            });
         }
         Ok(&self.dispatches)
+    }
+
+    /// The viewer folders of dispatches whose traces are not in the capture.
+    pub fn viewer_folders(&self) -> &[ViewerFolder] {
+        &self.viewer_folders
     }
 
     /// The files that are neither traces nor code objects, such as counter results.

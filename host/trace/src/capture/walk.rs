@@ -14,26 +14,39 @@ pub(super) struct Found {
     pub(super) within: PathBuf,
     /// The user named this very file.
     pub(super) named: bool,
+    /// Which of the user's paths it was found through.
+    pub(super) root: usize,
+}
+
+impl Found {
+    pub(super) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
 }
 
 /// Every file at or below `paths`, once each, in order of name. Hidden files and folders are passed over.
 pub(super) fn files(paths: &[PathBuf]) -> Result<Vec<Found>, CaptureError> {
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    for path in paths {
+    for (root, path) in paths.iter().enumerate() {
         let real = path.canonicalize().map_err(|cause| CaptureError::unreadable(path, cause))?;
         if real.is_dir() {
             // Several folders are told apart by their names.
             let within =
                 if paths.len() > 1 { PathBuf::from(real.file_name().unwrap_or_default()) } else { PathBuf::new() };
-            folder(path, &within, &mut seen, &mut found)?;
+            folder(path, (root, &within), &mut seen, &mut found)?;
         } else if seen.insert(real) {
-            found.push(Found { path: path.clone(), within: PathBuf::new(), named: true });
+            found.push(Found { path: path.clone(), within: PathBuf::new(), named: true, root });
         }
     }
     Ok(found)
 }
 
-fn folder(path: &Path, within: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) -> Result<(), CaptureError> {
+fn folder(
+    path: &Path,
+    (root, within): (usize, &Path),
+    seen: &mut HashSet<PathBuf>,
+    found: &mut Vec<Found>,
+) -> Result<(), CaptureError> {
     let unreadable = |cause| CaptureError::unreadable(path, cause);
     let real = path.canonicalize().map_err(unreadable)?;
     if within.components().count() > DEEPEST {
@@ -51,9 +64,9 @@ fn folder(path: &Path, within: &Path, seen: &mut HashSet<PathBuf>, found: &mut V
         }
         let plain = entry.file_type().is_ok_and(|kind| kind.is_file());
         if !plain && path.is_dir() {
-            folder(&path, &within.join(name), seen, found)?;
+            folder(&path, (root, &within.join(name)), seen, found)?;
         } else if (plain || path.is_file()) && seen.insert(real.join(name)) {
-            found.push(Found { path, within: within.to_owned(), named: false });
+            found.push(Found { path, within: within.to_owned(), named: false, root });
         }
     }
     Ok(())

@@ -87,6 +87,12 @@ pub(super) fn target_name(elf: &Elf) -> Option<&str> {
     Some(target.find("gfx").map_or(target, |start| &target[start..]))
 }
 
+pub(super) fn pipeline_hash(elf: &Elf) -> Option<[u64; 2]> {
+    let pipeline = elf.metadata().find_map(|document| Value(document).get("amdpal.pipelines")?.children().next())?;
+    let mut halves = pipeline.get(".internal_pipeline_hash")?.children();
+    Some([halves.next()?.number()?, halves.next()?.number()?])
+}
+
 /// The entry points that descriptors give. In an unlinked file they give none.
 pub(super) fn entry_points(elf: &Elf) -> Vec<u64> {
     let mut entries = Vec::new();

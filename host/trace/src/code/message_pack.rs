@@ -66,7 +66,7 @@ impl<'a> Value<'a> {
         if let (Head::Text(bytes), _) = self.head()? { str::from_utf8(bytes).ok() } else { None }
     }
 
-    pub(super) fn number(self) -> Option<u32> {
+    pub(super) fn number<T: TryFrom<u64>>(self) -> Option<T> {
         if let (Head::Number(number), _) = self.head()? { number.try_into().ok() } else { None }
     }
 }

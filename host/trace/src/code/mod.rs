@@ -111,6 +111,11 @@ impl CodeObject {
         kernels::target_name(&self.elf)
     }
 
+    /// The hash by which a graphics driver's loader events name it.
+    pub(crate) fn pipeline_hash(&self) -> Option<[u64; 2]> {
+        kernels::pipeline_hash(&self.elf)
+    }
+
     /// The bytes from `address` to the end of its code section. Empty outside code.
     pub fn code_at(&self, address: u64) -> &[u8] {
         self.elf.code_sections().find_map(|section| self.elf.data_at(section, address)).unwrap_or_default()

@@ -249,7 +249,7 @@ pub fn decode(
     let Driver { stitcher, locator, health, observer } = driver;
     let (program, health) = (stitcher.finish(&mut summary), Health { bytes, ..health });
     observer.end(&summary);
-    let warnings = warnings(&summary, &health, locator.warnings);
+    let warnings = [&dispatch.warnings[..], &warnings(&summary, &health, locator.warnings)].concat();
     Ok(Decoded { info, summary, health, program, warnings, placements: locator.placements })
 }
 
