@@ -5,6 +5,7 @@ mod capture_args;
 mod commands;
 mod console;
 mod failure;
+mod log;
 mod table;
 
 use clap::Parser;
@@ -24,6 +25,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    log::start();
     let run = || cli.command.run(&Families::with_plugins(&cli.plugin, console::warn)?);
     run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

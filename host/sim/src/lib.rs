@@ -10,6 +10,40 @@
 //!
 //! It is an independent witness: it takes register addresses from the families' tables, and shares no sequence or
 //! layout logic with the packet builders.
+//!
+//! # Counters around a kernel
+//!
+//! ```
+//! use wavetap_host::collect::{Workload, measure_plan};
+//! use wavetap_host::{Families, counters::Catalogue, device::Device, kernel::Kernel};
+//! use wavetap_sim::Simulator;
+//!
+//! let (families, gfx) = (Families::linked(), "gfx942".parse()?);
+//! let device = Simulator::typical(&families, gfx)?;
+//! let workload = Workload::new(&device, &Kernel::sample(families.get(gfx)?.as_ref(), gfx)?)?;
+//!
+//! let plan = Catalogue::new(&families, device.agent())?.plan(["SQ_WAVES"])?;
+//! let (results, _) = measure_plan(&device, &device.agent().gpu(&families)?, &plan, &[workload.dispatch(100)])?;
+//! assert_eq!(results.counters[0].value, Some(100.0));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # A trace without packets
+//!
+//! ```
+//! use wavetap_host::{Families, agent::Agent, kernel::Kernel};
+//! use wavetap_sim::{Launch, Model, Program};
+//!
+//! let (families, gfx) = (Families::linked(), "gfx1201".parse()?);
+//! let model = Model::new(&families, &Agent::typical(&families, gfx)?)?;
+//! let kernel = Kernel::sample(families.get(gfx)?.as_ref(), gfx)?;
+//!
+//! // Six waves a SIMD, each looping 20 times. The trace knows `kernel.elf()` as code object 1.
+//! let program = Program::new(&model, kernel.elf(), kernel.name(), 20)?;
+//! let trace = model.trace(&program, &Launch::filling(&model, &program, 6))?;
+//! assert!(trace.len() > 6 * program.instructions());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod device;
 mod engine;
@@ -24,6 +58,8 @@ mod steps;
 mod timing;
 mod values;
 mod work;
+
+pub mod demo;
 
 pub use device::Simulator;
 pub use engine::{Engine, Queue, Ran, Trouble};

@@ -3,6 +3,7 @@
 mod agents;
 mod counters;
 mod decode;
+mod demo;
 mod packets;
 mod tokens;
 
@@ -11,6 +12,8 @@ use wavetap_host::Families;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Profile a sample kernel on a simulated GPU; needs nothing installed
+    Demo(demo::Args),
     /// Decode a capture into files for other tools
     Decode(decode::Args),
     /// List the tokens of a trace
@@ -27,6 +30,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         match self {
+            Self::Demo(args) => args.run(families),
             Self::Decode(args) => args.run(families),
             Self::Tokens(args) => args.run(families),
             Self::Agents(args) => args.run(families),

@@ -1,0 +1,156 @@
+//! The whole path on a simulated GPU: counters by name and a thread trace of the sample kernel, saved as a capture.
+
+use crate::shape::SIMDS_PER_UNIT;
+use crate::{SetupError, Simulator};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use wavetap_core::trace_control::{Settings, Trace};
+use wavetap_host::agent::{Agent, System};
+use wavetap_host::collect::{CollectError, EngineData, TraceCollector, Workload, code_object_file_name, measure_plan};
+use wavetap_host::counters::{Catalogue, Results};
+use wavetap_host::device::Device;
+use wavetap_host::job::AgentIndex;
+use wavetap_host::kernel::Kernel;
+use wavetap_host::output::{WriteError, write_file};
+use wavetap_host::rocprof_csv::{self, CounterWriter, Dispatch};
+use wavetap_host::sidecar::Sidecar;
+use wavetap_host::{Families, Gfx};
+
+/// Each GPU is asked for those that it has.
+const COUNTERS: &[&str] = &[
+    "SQ_WAVES",
+    "GRBM_GUI_ACTIVE_max",
+    "OccupancyPercent",
+    "WAVE_DEP_WAIT",
+    "VALUInsts",
+    "VALUBusy",
+    "MfmaUtil",
+    "LdsUtil",
+    "L2CacheHit",
+    "FETCH_SIZE",
+    "WRITE_SIZE",
+];
+const WAVES_PER_SIMD: u32 = 4;
+const TRACE_BYTES: u64 = 4 << 20;
+/// It begins every file's name, so that a file that leaves its folder still says what it is.
+const PREFIX: &str = "simulated";
+
+/// What the demo collected. All of it is simulated.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Demo {
+    /// The GPU.
+    pub agent: Agent,
+    /// The product that it is modelled on.
+    pub product: String,
+    /// The kernel, its launch and its times.
+    pub dispatch: Dispatch,
+    /// Its counters.
+    pub counters: Results,
+    /// Its trace.
+    pub engines: Vec<EngineData>,
+    kernel: Kernel,
+    code_object_id: u64,
+}
+
+/// The demo could not run or be saved.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum DemoError {
+    /// The GPU cannot be simulated.
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    /// A collector failed.
+    #[error(transparent)]
+    Collect(#[from] CollectError),
+    /// A file cannot be written.
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    /// The folder holds something else.
+    #[error("{} is not empty, and would be marked as simulated as a whole; name a new folder", .0.display())]
+    Occupied(PathBuf),
+}
+
+impl Demo {
+    /// Runs the sample kernel on a usual product of `gfx`: once for each pass of counters, and once for the trace.
+    pub fn run(families: &Families, gfx: Gfx) -> Result<Self, DemoError> {
+        let device = Simulator::typical(families, gfx)?;
+        let (model, agent) = (device.model(), device.agent());
+        let plan = Catalogue::new(families, agent)
+            .and_then(|catalogue| catalogue.plan(COUNTERS.iter().filter(|name| catalogue.counter(name).is_ok())))
+            .map_err(SetupError::from)?;
+        let kernel = Kernel::sample(model.family.as_ref(), gfx).map_err(SetupError::from)?;
+        let waves = model.shape.units.len() as u32 * SIMDS_PER_UNIT * WAVES_PER_SIMD;
+        let workgroups = waves * kernel.wave_size() / Kernel::WORKGROUP_SIZE;
+
+        let workload = Workload::new(&device, &kernel).map_err(CollectError::from)?;
+        let work = [workload.dispatch(workgroups)];
+        let (counters, times) = measure_plan(&device, &model.gpu, &plan, &work)?;
+        let mut settings = Settings::default();
+        settings.buffer_bytes = TRACE_BYTES;
+        let trace = Trace::new(&model.gpu, &settings).map_err(CollectError::from)?;
+        let engines = TraceCollector::new(&device, &trace)?.measure(workload.code(), &work)?.engines;
+
+        let mut dispatch = describe(&device, &kernel, workgroups);
+        (dispatch.start_ns, dispatch.end_ns) = (times[0].start_ns, times[0].end_ns);
+        let product = families.product(gfx).map_err(SetupError::from)?.name().to_owned();
+        let code_object_id = workload.code()[0].id;
+        Ok(Self { agent: agent.clone(), product, dispatch, counters, engines, kernel, code_object_id })
+    }
+
+    /// Writes the capture and the two counter files under rocprofv3's names, and lists the files.
+    ///
+    /// `folder` must be new, empty, or that of an earlier demo, whose files are then replaced.
+    pub fn save(&self, folder: &Path) -> Result<Vec<PathBuf>, DemoError> {
+        let earlier = earlier_files(folder)?;
+        Sidecar::new(self.agent.gfx, true).write(folder)?;
+        let mut files = vec![folder.join(Sidecar::FILE_NAME)];
+        let mut save = |name: String, fill: &dyn Fn(&mut dyn Write) -> std::io::Result<()>| {
+            let path = folder.join(name);
+            write_file(&path, |file| fill(file)).map(|()| files.push(path))
+        };
+        let system = System::with_agent(self.agent.clone());
+        save(format!("{PREFIX}_{}", rocprof_csv::AGENTS_SUFFIX), &|out| rocprof_csv::write_agents(out, &system))?;
+        save(format!("{PREFIX}_{}", rocprof_csv::COUNTERS_SUFFIX), &|out| {
+            CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals())
+        })?;
+        let code_name = code_object_file_name(PREFIX, self.agent.gfx, self.code_object_id);
+        save(code_name, &|out| out.write_all(self.kernel.elf()))?;
+        for engine in &self.engines {
+            let name = engine.file_name(PREFIX, self.agent.node.gpu_id.into(), self.dispatch.dispatch_id);
+            save(name, &|out| out.write_all(&engine.bytes))?;
+        }
+        // Another GPU's code object has another name and the same id.
+        for stale in earlier.iter().filter(|path| !files.contains(path)) {
+            std::fs::remove_file(stale).map_err(|cause| WriteError::new(stale, cause))?;
+        }
+        Ok(files)
+    }
+}
+
+/// The code objects that an earlier demo left in `folder`; an error if it holds anything but such a demo.
+fn earlier_files(folder: &Path) -> Result<Vec<PathBuf>, DemoError> {
+    let entries: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    let is_simulated = Sidecar::read(folder).is_ok_and(|sidecar| sidecar.is_some_and(|sidecar| sidecar.simulated));
+    if !entries.is_empty() && !is_simulated {
+        return Err(DemoError::Occupied(folder.to_owned()));
+    }
+    let is_code = |name: &str| name.starts_with(&format!("{PREFIX}_gfx")) && name.contains("_code_object_id_");
+    Ok(entries.iter().filter(|entry| is_code(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect())
+}
+
+/// The dispatch as a counter file lists it, but for its times.
+fn describe(device: &Simulator, kernel: &Kernel, workgroups: u32) -> Dispatch {
+    let (agent, mut row) = (device.agent(), Dispatch::default());
+    (row.correlation_id, row.dispatch_id, row.queue_id, row.kernel_id) = (1, 1, 1, 1);
+    row.agent = rocprof_csv::agent_label(&System::with_agent(agent.clone()), agent, AgentIndex::default()).into();
+    row.kernel_name = kernel.name().into();
+    row.workgroup_size = Kernel::WORKGROUP_SIZE.into();
+    row.grid_size = u64::from(workgroups) * row.workgroup_size;
+    row.lds_bytes = kernel.lds_bytes().into();
+    if let Some(launch) = device.model().family.sample_kernels(agent.gfx).map(|samples| samples.launch) {
+        let vector = launch.vgprs.saturating_sub(launch.agprs);
+        [row.vgprs, row.accum_vgprs, row.sgprs] = [vector, launch.agprs, launch.sgprs].map(u64::from);
+    }
+    row
+}
