@@ -33,6 +33,9 @@ pub struct Sidecar {
     /// The program that wrote the capture, with its version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub producer: Option<String>,
+    /// The counters that the traces sample, in order of slot. A name has `:` and its SIMD mask after it, unless that is F.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trace_counters: Vec<String>,
     /// What went wrong while recording, such as a trace buffer that filled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -45,7 +48,8 @@ impl Sidecar {
     /// The sidecar of a capture that this program makes on `gpu`.
     pub fn new(gpu: Gfx, simulated: bool) -> Self {
         let producer = concat!("wavetap ", env!("CARGO_PKG_VERSION")).to_owned();
-        Self { version: VERSION, simulated, gpu: Some(gpu.to_string()), producer: Some(producer), warnings: Vec::new() }
+        let (gpu, producer) = (Some(gpu.to_string()), Some(producer));
+        Self { version: VERSION, simulated, gpu, producer, trace_counters: Vec::new(), warnings: Vec::new() }
     }
 
     /// The sidecar in `folder`, if it has one. One that cannot be read is an error, since it may say `simulated`.

@@ -15,11 +15,15 @@ enum Format {
     Records,
     /// stats_*.csv: rocprofv3's sums for each instruction
     Stats,
+    /// ui_output_*/: the folder that ROCprof Compute Viewer opens
+    Viewer,
+    /// timeline_*.pftrace: waves, instructions, occupancy and counters for Perfetto
+    Perfetto,
 }
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A folder that rocprofv3 or "wavetap record" left, or traces and code objects
+    /// A folder that rocprofv3 or "wavetap record" left, an .rgp file, or traces and code objects
     #[arg(required = true)]
     capture: Vec<PathBuf>,
 
@@ -51,26 +55,37 @@ impl Args {
         let formats = self.format.iter().map(|format| match format {
             Format::Records => export::Format::Records,
             Format::Stats => export::Format::Stats,
+            Format::Viewer => export::Format::Viewer,
+            Format::Perfetto => export::Format::Perfetto,
         });
+        let formats: Vec<_> = formats.collect();
         let capture = self.reading.open(&self.capture)?;
-        let decoding = self.reading.decoding(families, capture.size())?;
-        let exported = export::export(&capture, &self.output, &formats.collect::<Vec<_>>(), &decoding.options)?;
+        let decoding = self.reading.decoding(families, capture.size() * export::Format::passes(&formats))?;
+        let exported = export::export(&capture, &self.output, &formats, &decoding.options)?;
         drop(decoding);
         exported.warnings.iter().for_each(console::warn);
         if self.json {
             return console::print_json(&Json { version: 1, exported: &exported });
         }
         let count = |number: u64, one, many| format!("{} {}", grouped(number), if number == 1 { one } else { many });
+        let folders = exported.files.iter().filter(|path| path.is_dir()).count() as u64;
+        let written = match (exported.files.len() as u64 - folders, folders) {
+            (files, 0) => count(files, "file", "files"),
+            (0, folders) => count(folders, "folder", "folders"),
+            (files, folders) => {
+                format!("{} and {}", count(files, "file", "files"), count(folders, "folder", "folders"))
+            }
+        };
         console::print(|out| {
             writeln!(
                 out,
-                "Decoded {} of {}: {}, {}, {} with an address.\nWrote {} to {}",
+                "Decoded {} of {}: {}, {}, {} with an address.{}\nWrote {written} to {}",
                 count(exported.traces, "trace", "traces"),
                 count(exported.dispatches, "dispatch", "dispatches"),
                 count(exported.health.waves, "wave", "waves"),
                 count(exported.health.instructions, "instruction", "instructions"),
                 grouped(exported.health.stitched),
-                count(exported.files.len() as u64, "file", "files"),
+                if exported.simulated { " The data is simulated." } else { "" },
                 printable(&self.output.to_string_lossy()),
             )
         })

@@ -184,9 +184,9 @@ impl TracedDispatch {
         Self { process, folder: file.folder().to_owned(), root, ..Self::new(1, Vec::new(), []) }
     }
 
-    /// rocprofv3's name for the dispatch's decoded results.
+    /// How the names of the dispatch's decoded results end, as rocprofv3 has it.
     pub(crate) fn output_name(&self) -> String {
-        format!("ui_output_agent_{}_dispatch_{}", self.agent.unwrap_or(0), self.id)
+        format!("agent_{}_dispatch_{}", self.agent.unwrap_or(0), self.id)
     }
 }
 

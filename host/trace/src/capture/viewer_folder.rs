@@ -1,7 +1,24 @@
 //! Finds the `ui_output_*` folders of a capture.
 
 use super::walk::Found;
+use serde::{Deserialize, Deserializer};
 use std::path::{Path, PathBuf};
+use wavetap_host::input::{InputError, read_text};
+
+/// A million waves take about 50 MB of index, and a million instructions about 200 MB of listing.
+const LARGEST_TABLE: u64 = 512 << 20;
+
+/// rocprofv3 writes `null` for an empty list or map.
+pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(json: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(json)?.unwrap_or_default())
+}
+
+/// What `filenames.json` says.
+#[derive(Deserialize)]
+pub(crate) struct Index {
+    #[serde(default, deserialize_with = "or_empty")]
+    pub(crate) counter_names: Vec<String>,
+}
 
 /// One dispatch, decoded for ROCprof Compute Viewer by rocprofv3 or wavetap.
 #[derive(Clone, Debug)]
@@ -20,6 +37,21 @@ pub struct ViewerFolder {
 impl ViewerFolder {
     /// The file by which the viewer knows such a folder.
     pub(crate) const INDEX: &str = "filenames.json";
+
+    /// Reads the JSON file at `path`, which must be a regular file.
+    pub(crate) fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, InputError> {
+        if path.exists() && !path.is_file() {
+            return Err(InputError::new(path, "not a regular file"));
+        }
+        let text = read_text(path, LARGEST_TABLE)?;
+        serde_json::from_str(&text)
+            .map_err(|cause| InputError::new(path, format!("not as a viewer folder has it: {cause}")))
+    }
+
+    /// The index of the folder at `path`.
+    pub(crate) fn index(path: &Path) -> Result<Index, InputError> {
+        Self::read(&path.join(Self::INDEX))
+    }
 
     /// The folder whose index is `file`.
     pub(super) fn around(file: &Found) -> Self {

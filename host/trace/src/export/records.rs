@@ -29,8 +29,11 @@ impl std::fmt::Display for Address {
     }
 }
 
-pub(super) fn write(out: &mut impl Write, delivery: Delivery<'_>) -> io::Result<()> {
+pub(super) fn write(out: &mut impl Write, delivery: Delivery<'_>, simulated: bool) -> io::Result<()> {
     match delivery {
+        Delivery::Generation(major) if simulated => {
+            record!(out, "gfxip", gfxip = major, version = VERSION, simulated = true)
+        }
         Delivery::Generation(major) => record!(out, "gfxip", gfxip = major, version = VERSION),
         Delivery::RealtimeHz(hertz) => record!(out, "rt_frequency", rt_frequency = hertz),
         Delivery::Records(records) => write_records(out, records),
@@ -101,6 +104,6 @@ fn write_wave(out: &mut impl Write, piece: &Stitched<'_>) -> io::Result<()> {
     out.write_all(b"}\n")
 }
 
-fn write_rows<T: serde::Serialize>(out: &mut impl Write, rows: impl Iterator<Item = T>) -> io::Result<()> {
-    Ok(serde::Serializer::collect_seq(&mut serde_json::Serializer::new(out), rows)?)
+fn write_rows(out: &mut impl Write, rows: impl Iterator<Item: serde::Serialize> + Clone) -> io::Result<()> {
+    Ok(serde_json::to_writer(out, &super::Rows(rows))?)
 }

@@ -1,0 +1,88 @@
+//! What a first pass over a dispatch learns. The viewer's files and Perfetto's are written in a second, because they
+//! refer to rows and clocks that are known only once every engine has been read.
+
+use super::ExportError;
+use super::listing::Listing;
+use crate::capture::{Trace, TracedDispatch, ViewerFolder};
+use crate::decode::{Decoded, Detail, Observer, Options, decode};
+use crate::stats::Summer;
+use std::collections::BTreeMap;
+use wavetap_core::sqtt::{Pc, Realtime, Records};
+use wavetap_host::sidecar::Sidecar;
+
+/// The counters of one sample.
+pub(super) const BANK_SIZE: usize = 4;
+
+/// The records that must be known before the first of the others is written.
+#[derive(Default)]
+pub(super) struct Forecast {
+    pub(super) clock: Vec<Realtime>,
+    /// By compute unit, the waves that were running when the trace began. Each is reported only when it ends.
+    pub(super) running: BTreeMap<u8, i64>,
+    counter_banks: usize,
+}
+
+impl Observer for Forecast {
+    fn records(&mut self, records: Records<'_>) {
+        match records {
+            Records::Realtime(pairs) => self.clock.extend(pairs),
+            Records::Occupancy(batch) => {
+                let early = batch.iter().filter(|record| record.is_start() && record.time == 0);
+                early.for_each(|record| *self.running.entry(record.location.cu).or_default() += 1);
+            }
+            Records::Counters(batch) => {
+                self.counter_banks =
+                    batch.iter().fold(self.counter_banks, |most, it| most.max(usize::from(it.bank) + 1));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// One engine, after the first pass.
+pub(super) struct Engine<'a> {
+    pub(super) trace: &'a Trace,
+    pub(super) decoded: Decoded,
+    pub(super) summer: Summer,
+    pub(super) forecast: Forecast,
+}
+
+pub(super) struct Survey<'a> {
+    pub(super) dispatch: &'a TracedDispatch,
+    pub(super) options: &'a Options,
+    pub(super) engines: Vec<Engine<'a>>,
+    pub(super) listing: Listing,
+}
+
+impl Survey<'_> {
+    pub(super) fn replay(
+        &self,
+        engine: &Engine<'_>,
+        detail: Detail,
+        into: &mut dyn Observer,
+    ) -> Result<(), ExportError> {
+        let again = decode(self.dispatch, engine.trace, self.options, detail, into);
+        let is_same = again.is_ok_and(|again| again.health.bytes == engine.decoded.health.bytes);
+        // An observer that stopped early has its own failure to report.
+        if is_same || into.has_enough() {
+            return Ok(());
+        }
+        Err(ExportError::Changed { path: engine.trace.path().to_owned() })
+    }
+
+    /// The trace that knows the code at `pc`. An engine without traced waves may not have learnt where it is.
+    pub(super) fn knowing<'s>(&'s self, pc: Pc, first_choice: &'s Engine<'_>) -> &'s Decoded {
+        let mut all = [&first_choice.decoded].into_iter().chain(self.engines.iter().map(|engine| &engine.decoded));
+        all.find(|decoded| decoded.locate(pc).is_some()).unwrap_or(&first_choice.decoded)
+    }
+
+    /// A name for each counter that was sampled. A trace has none, so they come from the files beside it.
+    pub(super) fn counter_names(&self) -> Vec<String> {
+        let banks = self.engines.iter().map(|engine| engine.forecast.counter_banks).max().unwrap_or(0);
+        let recorded = || Some(Sidecar::read(&self.dispatch.folder).ok()??.trace_counters);
+        let decoded = || Some(ViewerFolder::index(self.dispatch.viewer_folder.as_ref()?).ok()?.counter_names);
+        let known = (banks > 0).then(recorded).flatten().filter(|names| !names.is_empty()).or_else(decoded);
+        let numbered = || (0..banks * BANK_SIZE).map(|slot| format!("COUNTER_{slot}")).collect();
+        known.filter(|names| !names.is_empty()).unwrap_or_else(numbered)
+    }
+}
