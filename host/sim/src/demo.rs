@@ -9,6 +9,7 @@ use wavetap_host::agent::{Agent, System};
 use wavetap_host::collect::{CollectError, EngineData, TraceCollector, Workload, code_object_file_name, measure_plan};
 use wavetap_host::counters::{Catalogue, Results};
 use wavetap_host::device::Device;
+use wavetap_host::input::InputError;
 use wavetap_host::job::AgentIndex;
 use wavetap_host::kernel::Kernel;
 use wavetap_host::output::{WriteError, write_file};
@@ -66,6 +67,9 @@ pub enum DemoError {
     /// A file cannot be written.
     #[error(transparent)]
     Write(#[from] WriteError),
+    /// The folder's sidecar cannot be read.
+    #[error(transparent)]
+    Sidecar(#[from] InputError),
     /// The folder holds something else.
     #[error("{} is not empty, and would be marked as simulated as a whole; name a new folder", .0.display())]
     Occupied(PathBuf),
@@ -131,7 +135,7 @@ impl Demo {
 /// The code objects that an earlier demo left in `folder`; an error if it holds anything but such a demo.
 fn earlier_files(folder: &Path) -> Result<Vec<PathBuf>, DemoError> {
     let entries: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().collect();
-    let is_simulated = Sidecar::read(folder).is_ok_and(|sidecar| sidecar.is_some_and(|sidecar| sidecar.simulated));
+    let is_simulated = Sidecar::read(folder)?.is_some_and(|sidecar| sidecar.simulated);
     if !entries.is_empty() && !is_simulated {
         return Err(DemoError::Occupied(folder.to_owned()));
     }

@@ -101,11 +101,14 @@ impl Model {
         let simds_per_cu = u32::from(product.simds_per_cu).clamp(1, SIMDS_PER_UNIT);
         // A compute unit has 64 lanes, however they are divided among its SIMDs.
         let simd_lanes = 64 / simds_per_cu;
+        // The copy of a real GPU must not pass for that GPU.
+        let mut agent = agent.clone();
+        agent.node.name = Agent::typical(families, agent.gfx)?.node.name;
         Ok(Self {
             family: family.clone(),
             shape: Shape::new(gpu.chip(), gpu.topology(), simds_per_cu),
             gpu,
-            agent: agent.clone(),
+            agent,
             event_names: None,
             beat: u32::from(product.wave_size).div_ceil(simd_lanes),
             simd_lanes,
@@ -114,7 +117,7 @@ impl Model {
         })
     }
 
-    /// The GPU that it stands for.
+    /// The GPU that it stands for, [marked](Agent::is_simulated) as simulated.
     pub fn agent(&self) -> &Agent {
         &self.agent
     }

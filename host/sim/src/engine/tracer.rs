@@ -164,8 +164,9 @@ impl Processor<'_> {
             let enabled = !needs_enabling || queue.get(Control::COMPUTE_THREAD_TRACE_ENABLE) & 1 == 1;
             let Some(run) = tracer.run.as_mut().filter(|run| enabled && !run.overflowed) else { continue };
             let Some(focus) = run.focus else { continue };
-            let workgroups = share.min((run.bytes * INSTRUCTIONS_PER_BYTE).div_ceil(per_workgroup));
-            if workgroups * per_workgroup > MOST_INSTRUCTIONS {
+            let written = if focus.simds == 0 { waves } else { per_workgroup };
+            let workgroups = share.min((run.bytes * INSTRUCTIONS_PER_BYTE).div_ceil(written));
+            if workgroups.saturating_mul(per_workgroup) > MOST_INSTRUCTIONS {
                 return Err(Fault::TraceTooLong { limit: MOST_INSTRUCTIONS });
             }
             run.overflowed = workgroups < share;

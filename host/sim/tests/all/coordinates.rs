@@ -143,7 +143,9 @@ fn any_agent() -> impl Strategy<Value = Agent> {
     })
 }
 
-fn any_request() -> impl Strategy<Value = (Agent, Vec<Event>)> {
+type Case = (Agent, Vec<Event>);
+
+fn any_request() -> impl Strategy<Value = Case> {
     (any_agent(), any::<[u16; 36]>()).prop_map(|(agent, seeds)| {
         let chosen = blocks(&agent).into_iter().zip(seeds.map(u32::from));
         // Without a block that follows the perfmon register, nothing starts it.
@@ -153,9 +155,9 @@ fn any_request() -> impl Strategy<Value = (Agent, Vec<Event>)> {
     })
 }
 
-fn on_random_devices(builder: Builder, cases: u32) -> Result<(), TestError<(Agent, Vec<Event>)>> {
+fn on_random_devices(builder: Builder, cases: u32) -> Result<(), Box<TestError<Case>>> {
     let config = ProptestConfig { max_shrink_iters: 0, ..seeded(cases) };
-    TestRunner::new(config).run(&any_request(), |(agent, events)| check(builder, &agent, &events))
+    TestRunner::new(config).run(&any_request(), |(agent, events)| check(builder, &agent, &events)).map_err(Box::new)
 }
 
 #[test]
@@ -214,6 +216,9 @@ fn a_builder_with_any_of_these_mistakes_fails_the_same_property() {
         ("ignores fused-off WGPs", Builder { misread: |agent| agent.cu_bitmap = None, ..SOUND }),
     ];
     for (mistake, builder) in broken {
-        assert!(matches!(on_random_devices(builder, 200), Err(TestError::Fail(..))), "a builder that {mistake} passes");
+        assert!(
+            on_random_devices(builder, 200).is_err_and(|error| matches!(*error, TestError::Fail(..))),
+            "a builder that {mistake} passes"
+        );
     }
 }

@@ -44,3 +44,10 @@ fn the_metrics_of_every_preset_are_defined_and_percentages_are_within_a_hundred(
         assert_eq!(results.get("FETCH_SIZE").unwrap().value, Some(read_kib / 2.0), "{gfx}");
     }
 }
+
+#[test]
+fn the_copy_of_a_real_gpu_is_marked_as_simulated() {
+    let mut real = typical("gfx942");
+    real.node.name = "ip discovery".into();
+    assert!(!real.is_simulated() && fingerprints(&real).agent().is_simulated());
+}
