@@ -128,6 +128,7 @@ pub struct Code {
     pub(super) effect: Effect,
     pub(super) rate: Rate,
     rising: bool,
+    plain: bool,
 }
 
 impl Code {
@@ -137,7 +138,20 @@ impl Code {
     /// An instruction that takes `cycles`. In the [`Issue`] design they are the steps of the issue rotation by which
     /// the token that names the instruction trails it.
     pub const fn new(category: Category, cycles: u16) -> Self {
-        Self { category, cycles, effect: Effect::None, rate: Rate::Fixed, rising: false }
+        Self {
+            category,
+            cycles,
+            effect: Effect::None,
+            rate: Rate::Fixed,
+            rising: false,
+            plain: category.0 != Category::NONE.0,
+        }
+    }
+
+    /// Whether it adds an instruction and does nothing else.
+    #[inline(always)]
+    pub(super) const fn is_plain(&self) -> bool {
+        self.plain
     }
 
     /// Each code of a range takes a cycle more than the one before.
@@ -147,7 +161,7 @@ impl Code {
 
     /// The code has an effect.
     pub const fn effect(self, effect: Effect) -> Self {
-        Self { effect, ..self }
+        Self { effect, plain: false, ..self }
     }
 
     /// The cycles are multiplied by a rate.

@@ -1,7 +1,7 @@
 //! Scans gfx9's design, whose clock is set afresh by pairs of a reset and a timestamp.
 
-use super::{BLOCK, Scanned, Scanner, Window, field};
-use crate::sqtt::token::{Field, Kind, padded};
+use super::{BLOCK, Scanner, Window};
+use crate::sqtt::token::{Field, Kind, Token};
 use crate::sqtt::{Damage, Dialect, Limit};
 
 /// The codes of a `MISC` token.
@@ -22,19 +22,17 @@ pub(super) struct Resets {
 }
 
 impl<D: Dialect> Scanner<D> {
-    /// The bits that tell a `MISC` token and its code, and their values when the code is 0 and when it is a reset.
-    const MISC: (u64, u64, u64) = {
-        let misc = D::FORMAT.layout(Kind::MISC).expect("the format has a MISC token").token();
-        let (all, reset) = (misc.with(Field::CODE, u64::MAX), misc.with(Field::CODE, misc::TIME_RESET));
-        (all.raw() as u64 | 0xf, misc.raw() as u64, reset.raw() as u64)
-    };
+    fn is_reset(token: Token<'_>) -> bool {
+        token.kind() == Kind::MISC && token.get(Field::CODE) == misc::TIME_RESET
+    }
 
     pub(super) fn scan_issue(&mut self, window: &Window<'_>) -> bool {
         let more = loop {
             if self.stopped {
                 break false;
             }
-            self.scan_plain_issue(window);
+            let claimed = self.resets.claimed.map_or(u64::MAX, |offset| offset.saturating_sub(self.origin) + 7);
+            self.scan_plain(&window.bytes[..claimed.min(window.bytes.len() as u64) as usize]);
             if self.len >= BLOCK {
                 break true;
             }
@@ -46,93 +44,52 @@ impl<D: Dialect> Scanner<D> {
         more
     }
 
-    /// Scans up to the next reset, claimed token or end.
-    #[inline]
-    fn scan_plain_issue(&mut self, window: &Window<'_>) {
-        let claimed = self.resets.claimed.map_or(usize::MAX, |offset| offset.saturating_sub(self.origin) as usize);
-        let bytes = &window.bytes[..window.bytes.len().min(claimed.saturating_add(7))];
-        let (tell, time_only, reset) = Self::MISC;
-        let dropped = if self.listing { u64::MAX } else { time_only };
-        let (mut at, mut len, mut clock) = (self.at / 2, self.len, self.clock);
-        let Some(last_start) = bytes.len().checked_sub(8) else { return };
-        while len < BLOCK && at <= last_start {
-            let Some(word) = bytes[at..].first_chunk() else { break };
-            let raw = u64::from_le_bytes(*word);
-            if raw & tell == reset {
-                break;
-            }
-            let framing = &Self::FRAMING[usize::from(word[0])];
-            clock += framing.delta(raw);
-            self.block[len] = Scanned { raw, time: clock, at: 2 * at as u32, kind: framing.kind };
-            len += usize::from(raw & tell != dropped);
-            at += usize::from(const { &Self::bytes_by_first_byte() }[usize::from(word[0])]);
-        }
-        (self.at, self.len, self.clock) = (2 * at, len, clock);
-    }
-
-    const fn bytes_by_first_byte() -> [u8; 256] {
-        let mut lengths = [0; 256];
-        let mut byte = 0;
-        while byte < 256 {
-            lengths[byte] = Self::FRAMING[byte].nibbles / 2;
-            byte += 1;
-        }
-        lengths
-    }
-
     /// Scans any one token, and says whether the window allowed it.
     fn scan_one_issue(&mut self, window: &Window<'_>) -> bool {
         let Some(rest @ [_, ..]) = window.bytes.get(self.at / 2..) else { return false };
-        let raw = padded((rest, 0)) as u64;
-        let framing = &Self::FRAMING[usize::from(rest[0])];
-        let length = usize::from(framing.nibbles / 2);
-        if length > rest.len() {
+        let Ok(((ahead, _), token)) = D::FORMAT.parse((rest, 0)) else {
             if window.last {
                 self.stop(Damage::CUT_TOKEN, self.at);
             }
             return false;
-        }
-        if self.resets.claimed == Some(self.offset(self.at)) {
+        };
+        let (offset, length) = (self.offset(self.at), rest.len() - ahead.len());
+        if self.resets.claimed == Some(offset) {
             self.resets.claimed = None;
-        } else if raw & Self::MISC.0 == Self::MISC.2 {
+        } else if Self::is_reset(token) {
             if !window.last && rest.len() < Limit::LOOK_AHEAD_BYTES + 16 {
                 return false;
             }
-            self.clock += framing.delta(raw);
-            self.reset(&rest[length..], self.offset(self.at) + length as u64);
+            self.clock += token.delta() as i64;
+            self.reset(ahead, offset + length as u64);
         } else {
-            self.clock += framing.delta(raw);
+            self.clock += token.delta() as i64;
         }
-        if self.listing || !matches!(raw & Self::MISC.0, code if code == Self::MISC.1 || code == Self::MISC.2) {
-            self.push(framing.kind, raw, self.clock);
-        }
+        self.push(token.kind(), token.raw as u64, self.clock);
         self.at += 2 * length;
         true
     }
 
     /// Sets the clock from the timestamp that follows a reset, perhaps after other tokens. `ahead` starts at `offset`.
     fn reset(&mut self, ahead: &[u8], offset: u64) {
-        let mut at = 0;
+        let mut rest = ahead;
         let stamp = loop {
-            let Some(rest @ [first, ..]) = ahead.get(at..) else { return };
-            if at > Limit::LOOK_AHEAD_BYTES {
+            let distance = ahead.len() - rest.len();
+            if rest.is_empty() {
+                return;
+            } else if distance > Limit::LOOK_AHEAD_BYTES {
                 return self.summary.pass(Limit::LOOK_AHEAD);
             }
-            let (raw, framing) = (padded((rest, 0)) as u64, &Self::FRAMING[usize::from(*first)]);
-            let length = usize::from(framing.nibbles / 2);
-            if length > rest.len() {
-                // AMD's decoder reads a cut token as a timestamp of 0.
-                break 0;
-            }
-            let is_stamp = framing.kind == Kind::TIMESTAMP;
-            if is_stamp || raw & Self::MISC.0 == Self::MISC.2 {
-                self.resets.claimed = Some(offset + at as u64);
-                if !is_stamp {
+            // AMD's decoder reads a cut token as a timestamp of 0.
+            let Ok(((after, _), token)) = D::FORMAT.parse((rest, 0)) else { break 0 };
+            if token.kind() == Kind::TIMESTAMP || Self::is_reset(token) {
+                self.resets.claimed = Some(offset + distance as u64);
+                if token.kind() != Kind::TIMESTAMP {
                     return;
                 }
-                break field!(raw, TIMESTAMP.DATA) as i64;
+                break token.get(Field::DATA) as i64;
             }
-            at += length;
+            rest = after;
         };
         if self.resets.base == 0 {
             self.resets.base = stamp - self.clock + 4;

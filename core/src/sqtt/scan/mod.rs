@@ -6,11 +6,12 @@
 mod issue;
 mod listing;
 mod packed;
+mod plain;
 
 pub(super) use issue::misc;
 pub use listing::{Tokens, tokens};
 
-use super::token::{Framing, Kind};
+use super::token::Kind;
 use super::{Design, Dialect, Realtime, Summary, TraceInfo};
 use core::marker::PhantomData;
 
@@ -33,7 +34,7 @@ pub(super) struct Scanned {
     /// The token's bits and whatever follows them; of a token longer than 64 bits, its last 64.
     pub(super) raw: u64,
     pub(super) time: i64,
-    /// The low bits of its place in the window, in half bytes.
+    /// The low bits of its place in the window.
     at: u32,
     pub(super) kind: Kind,
 }
@@ -67,6 +68,7 @@ pub(super) struct Scanner<D> {
     origin: u64,
     /// Every token is kept, in the order of the stream.
     listing: bool,
+    strides: &'static plain::Strides,
     stopped: bool,
     resets: issue::Resets,
     tail: packed::Tail,
@@ -74,8 +76,6 @@ pub(super) struct Scanner<D> {
 }
 
 impl<D: Dialect> Scanner<D> {
-    const FRAMING: &'static [Framing; 256] = &D::FORMAT.framing();
-
     pub(super) fn new(info: TraceInfo, listing: bool) -> Self {
         Self {
             block: [Scanned::default(); BLOCK + SPARE],
@@ -87,6 +87,7 @@ impl<D: Dialect> Scanner<D> {
             at: 2 * usize::from(info.header_bytes),
             origin: 0,
             listing,
+            strides: if listing { Self::LISTING } else { Self::DECODING },
             stopped: false,
             resets: issue::Resets::default(),
             tail: packed::Tail::default(),
@@ -112,19 +113,9 @@ impl<D: Dialect> Scanner<D> {
         &self.block[..self.ready]
     }
 
-    /// Where `token`, which is in the block, starts in the window: in half bytes.
-    fn place(&self, token: &Scanned) -> usize {
-        self.at.saturating_sub((self.at as u32).wrapping_sub(token.at) as usize)
-    }
-
     /// The byte of the trace that holds the half byte `at` of the window.
     fn offset(&self, at: usize) -> u64 {
         self.origin + at as u64 / 2
-    }
-
-    fn push(&mut self, kind: Kind, raw: u64, time: i64) {
-        self.block[self.len] = Scanned { raw, time, at: self.at as u32, kind };
-        self.len += 1;
     }
 
     fn stop(&mut self, damage: super::Damage, at: usize) {

@@ -1,6 +1,6 @@
 //! Scans the design of gfx10 and later, whose tokens are packed by the half byte.
 
-use super::{BLOCK, END, LOSS, Scanned, Scanner, Window, field};
+use super::{BLOCK, END, LOSS, Scanner, Window, field};
 use crate::sqtt::token::{Field, Kind, padded};
 use crate::sqtt::{Damage, Dialect, Packed, Realtime};
 
@@ -29,7 +29,7 @@ impl<D: Dialect> Scanner<D> {
                 break false;
             }
             if !self.tail.extended {
-                self.scan_plain_packed(window, design);
+                self.scan_plain(&window.bytes[..window.bytes.len().saturating_sub(MARGIN / 2)]);
             }
             if self.len >= BLOCK || self.realtime.is_full() {
                 break true;
@@ -50,35 +50,9 @@ impl<D: Dialect> Scanner<D> {
         more
     }
 
-    /// Scans up to the next unusual token or the window's margin.
-    #[inline(always)]
-    fn scan_plain_packed(&mut self, window: &Window<'_>, design: Packed) {
-        let Some(last_start) = window.bytes.len().checked_sub(MARGIN / 2 + 1) else { return };
-        let listing = u8::from(self.listing);
-        let (mut at, mut len, mut clock) = (self.at, self.len, self.clock);
-        while len < BLOCK && at / 2 <= last_start {
-            let Some(word) = window.bytes[at / 2..].first_chunk() else { break };
-            let raw = u64::from_le_bytes(*word) >> (4 * (at % 2));
-            let framing = &Self::FRAMING[usize::from(raw as u8)];
-            if framing.unusual {
-                break;
-            }
-            let delta = framing.delta(raw);
-            clock += delta;
-            let early = i64::from(design.ready_is_early && framing.kind == Kind::READY);
-            self.block[len] = Scanned { raw, time: clock - early, at: at as u32, kind: framing.kind };
-            if delta < early {
-                self.sort_back(len);
-            }
-            len += usize::from(framing.matters | listing);
-            at += usize::from(framing.nibbles);
-        }
-        (self.at, self.len, self.clock) = (at, len, clock);
-    }
-
     /// Moves the token at `index` ahead of the later-dated ones before it.
     #[inline]
-    fn sort_back(&mut self, mut index: usize) {
+    pub(super) fn sort_back(&mut self, mut index: usize) {
         let token = self.block[index];
         while !self.listing && index > self.tail.floor && self.block[index - 1].time > token.time {
             self.block[index] = self.block[index - 1];
@@ -102,8 +76,9 @@ impl<D: Dialect> Scanner<D> {
             self.at += 2;
             return;
         }
-        let framing = &Self::FRAMING[usize::from(wide as u8)];
-        let (length, left) = (usize::from(framing.nibbles), 2 * window.bytes.len() - self.at);
+        let token = D::FORMAT.token(wide);
+        let kind = token.kind();
+        let (length, left) = (token.bits() as usize / 4, 2 * window.bytes.len() - self.at);
         let cut = length > left;
         if cut && !design.completes_cut_token {
             return self.end(design);
@@ -113,18 +88,18 @@ impl<D: Dialect> Scanner<D> {
         let shifted = length > 16 && !(if design.completes_cut_token { cut } else { near_end });
         let raw = if shifted { wide >> (4 * (length - 16)) } else { wide } as u64;
 
-        self.clock += framing.delta(wide as u64);
-        match framing.kind {
+        self.clock += token.delta() as i64;
+        match kind {
             Kind::TIMESTAMP => self.timestamp(raw, design),
             Kind::UNASSIGNED => self.summary.damaged(Damage::UNKNOWN_TOKEN, self.offset(self.at)),
             _ => {}
         }
-        if framing.kind != Kind::NOP {
-            self.tail.extended = design.extension_bytes && framing.kind == Kind::WAVE_START_EXT;
+        if kind != Kind::NOP {
+            self.tail.extended = design.extension_bytes && kind == Kind::WAVE_START_EXT;
         }
-        if framing.matters != 0 || self.listing {
-            let early = i64::from(design.ready_is_early && framing.kind == Kind::READY);
-            self.push(framing.kind, raw, self.clock - early);
+        if !matches!(kind, Kind::NOP | Kind::TIME | Kind::TIMESTAMP) || self.listing {
+            let early = i64::from(design.ready_is_early && kind == Kind::READY);
+            self.push(kind, raw, self.clock - early);
             self.sort_back(self.len - 1);
         }
         self.at += length;

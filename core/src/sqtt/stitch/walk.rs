@@ -66,7 +66,7 @@ impl Pass<'_, '_> {
             let until = self.anchored_at.min(ready);
             while self.at < until && !self.walk.stopped {
                 self.hit_while_plain(until);
-                if self.at < until {
+                if self.at < until && !self.hit_with_adjustment() {
                     self.step();
                 }
             }
@@ -97,6 +97,23 @@ impl Pass<'_, '_> {
         }
     }
 
+    /// Matches the vector instructions whose times the trace understates. Matrix kernels are full of them.
+    #[inline]
+    fn hit_with_adjustment(&mut self) -> bool {
+        let Some(id) = self.walk.next.map(|edge| self.program.links[edge.0].line) else { return false };
+        let instruction = &mut self.piece.instructions[self.at];
+        match (self.program[id].class, instruction.category()) {
+            (Class::Move64, Category::VALU) => {
+                instruction.duration = instruction.duration().max(instruction.stall() + 2) as i32
+            }
+            (Class::ScaledMatrix, Category::VALU) => self.add_scale_load(),
+            _ => return false,
+        }
+        self.lines[self.at] = id;
+        (self.at, self.walk.next, self.walk.misses) = (self.at + 1, Some(Edge::new(id, false)), 0);
+        true
+    }
+
     /// Takes an anchor's word for the present instruction.
     fn trust(&mut self, line: LineId) {
         let category = self.piece.instructions[self.at].category();
@@ -118,6 +135,7 @@ impl Pass<'_, '_> {
     }
 
     /// Tries the present instruction against the next line, by every rule.
+    #[inline(never)]
     fn step(&mut self) {
         let category = self.piece.instructions[self.at].category();
         if category == Category::CONTEXT {
@@ -132,6 +150,9 @@ impl Pass<'_, '_> {
             self.walk.stopped = true;
             return;
         };
+        if self.hit_with_adjustment() {
+            return;
+        }
         self.walk.next = Some(Edge::new(id, false));
         if self.program[id].wait != BarrierWait::No && self.passes_silently(id) {
             return;
@@ -142,11 +163,6 @@ impl Pass<'_, '_> {
                 self.walk.next = Some(Edge::new(id, category == Category::JUMP));
                 self.program.open(edge);
             }
-            (Class::Move64, Category::VALU) => {
-                let instruction = &mut self.piece.instructions[self.at];
-                instruction.duration = instruction.duration().max(instruction.stall() + 2) as i32;
-            }
-            (Class::ScaledMatrix, Category::VALU) => self.add_scale_load(),
             (Class::Barrier, Category::IMMED) => {}
             (Class::Barrier, Category::MESSAGE) => {
                 // The arrival and the wait are two instructions.
@@ -220,6 +236,7 @@ impl Pass<'_, '_> {
     }
 
     /// A scaled matrix instruction is a pair of which the trace shows one. This makes room for the other's turn.
+    #[inline]
     fn add_scale_load(&mut self) {
         let (list, wave) = (&mut *self.piece.instructions, &self.piece.wave);
         let previous = list[..self.at].last().map(|last| last.end()).or(self.walk.previous_end).unwrap_or(wave.begin);

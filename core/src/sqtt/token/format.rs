@@ -10,41 +10,6 @@ pub type Input<'a> = (&'a [u8], usize);
 
 const MOST_LAYOUTS: usize = 64;
 
-/// What the decoding loop needs to know of a token, by its first byte.
-#[derive(Clone, Copy, Debug)]
-#[repr(C, align(8))]
-pub(crate) struct Framing {
-    pub(crate) nibbles: u8,
-    pub(crate) kind: Kind,
-    delta_start: u8,
-    least_delta: u8,
-    delta_mask: u16,
-    /// 1 if the token does more than pad or move the clock.
-    pub(crate) matters: u8,
-    /// The token is too long for one load, or changes how the stream is read.
-    pub(crate) unusual: bool,
-}
-
-impl Framing {
-    const fn of(layout: &Layout) -> Self {
-        Self {
-            nibbles: layout.bits / 4,
-            kind: layout.kind,
-            delta_start: layout.delta.start.saturating_sub(layout.delta_shift),
-            least_delta: layout.least_delta,
-            delta_mask: (layout.delta.max() << layout.delta_shift) as u16,
-            matters: !matches!(layout.kind, Kind::NOP | Kind::TIME | Kind::TIMESTAMP) as u8,
-            unusual: layout.bits > 60
-                || matches!(layout.kind, Kind::TIMESTAMP | Kind::WAVE_START_EXT | Kind::UNASSIGNED),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) const fn delta(&self, raw: u64) -> i64 {
-        ((raw as u32).wrapping_shr(self.delta_start as u32) & self.delta_mask as u32) as i64 + self.least_delta as i64
-    }
-}
-
 /// The token layouts of one family. A family starts from its predecessor's and overwrites what differs.
 #[derive(Clone, Debug)]
 pub struct Format {
@@ -117,14 +82,12 @@ impl Format {
         Token { layout, raw: raw & ((1 << layout.bits) - 1) }
     }
 
-    pub(crate) const fn framing(&self) -> [Framing; 256] {
-        let mut table = [Framing::of(self.layout_at(0)); 256];
-        let mut byte = 1;
-        while byte < 256 {
-            table[byte] = Framing::of(self.layout_at(byte as u8));
+    pub(crate) const fn is_in_whole_bytes(&self) -> bool {
+        let mut byte = 0;
+        while byte < 256 && self.layout_at(byte as u8).bits.is_multiple_of(8) {
             byte += 1;
         }
-        table
+        byte == 256
     }
 
     /// Parses one token. This is a [`nom`] parser over bits, which come least significant first.

@@ -5,8 +5,8 @@ mod layout;
 mod names;
 mod writer;
 
+pub(crate) use format::padded;
 pub use format::{Format, Input};
-pub(crate) use format::{Framing, padded};
 pub(crate) use layout::Bits;
 pub use layout::{Layout, Token};
 pub use names::{Field, Kind};

@@ -1,6 +1,6 @@
 //! Builds waves from gfx9's tokens.
 
-use super::issue_wave::{Mode, Slot, TURN, Unapplied};
+use super::issue_wave::{Mode, Naming, Slot, TURN, Unapplied};
 use super::markers::{USERDATA, USERDATA_REALTIME};
 use super::output::Output;
 use super::registers::address::DISPATCH_INITIATOR;
@@ -16,6 +16,8 @@ use alloc::boxed::Box;
 use core::marker::PhantomData;
 
 const SLOTS: usize = 10;
+/// The slots that a token's field can name.
+const NAMEABLE: usize = 16;
 const SIMDS: usize = 4;
 const VGPR_GRANULE: u8 = 8;
 /// A wave start with a larger thread count is a context switch.
@@ -24,7 +26,7 @@ const MOST_THREADS: u64 = 64;
 const PARTIAL_FLUSH: (u64, u32) = (0x7f, 7);
 
 pub(super) struct Builder<D> {
-    slots: Box<[[Slot; SLOTS]; SIMDS]>,
+    slots: Box<[[Slot; NAMEABLE]; SIMDS]>,
     phase: u32,
     header: u64,
     dialect: PhantomData<fn() -> D>,
@@ -32,21 +34,14 @@ pub(super) struct Builder<D> {
 
 impl<D: Dialect> Build for Builder<D> {
     fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), (Scanned, Damage)> {
-        for token in tokens {
-            if token.kind == Kind::ISSUE {
-                self.issue(token);
-            } else if token.kind == Kind::INST {
-                self.name(token, out).map_err(|damage| (*token, damage))?;
-            } else {
-                self.rare(token, out, sink).map_err(|damage| (*token, damage))?;
-            }
-        }
-        Ok(())
+        if out.whole { self.apply_with::<true>(tokens, out, sink) } else { self.apply_with::<false>(tokens, out, sink) }
     }
 
     fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64 {
         self.slots.as_flattened_mut().iter_mut().fold(now, |horizon, slot| {
-            slot.base += out.relieve(&mut slot.track, sink);
+            if let handed_on @ 1.. = out.relieve(&mut slot.track, sink) {
+                slot.rebase(handed_on);
+            }
             horizon.min(slot.track.held_since())
         })
     }
@@ -58,33 +53,92 @@ impl<D: Dialect> Build for Builder<D> {
 
 impl<D: Dialect> Builder<D> {
     pub(super) fn new(header: u64) -> Self {
-        Self { slots: Box::default(), phase: 15, header, dialect: PhantomData }
+        let mut slots: Box<[[Slot; NAMEABLE]; SIMDS]> = Box::default();
+        slots.iter_mut().flat_map(|simd| &mut simd[SLOTS..]).for_each(|slot| slot.mode = Mode::Absent);
+        Self { slots, phase: 15, header, dialect: PhantomData }
+    }
+
+    #[inline(never)]
+    fn apply_with<const TIMELINE: bool>(
+        &mut self,
+        tokens: &[Scanned],
+        out: &mut Output,
+        sink: &mut dyn Sink,
+    ) -> Result<(), (Scanned, Damage)> {
+        let mut rest = tokens;
+        while let [token, after @ ..] = Self::apply_plain::<TIMELINE>(&mut self.slots, &mut self.phase, rest) {
+            self.rare(token, out, sink).map_err(|damage| (*token, damage))?;
+            rest = after;
+        }
+        Ok(())
+    }
+
+    /// Applies tokens that only add plain instructions, and returns those from the first that does more.
+    #[inline(never)]
+    fn apply_plain<'a, const TIMELINE: bool>(
+        slots: &mut [[Slot; NAMEABLE]; SIMDS],
+        phase: &mut u32,
+        mut tokens: &'a [Scanned],
+    ) -> &'a [Scanned] {
+        let mut rotation = *phase;
+        while let [token, rest @ ..] = tokens {
+            if token.kind == Kind::ISSUE {
+                Self::issue::<TIMELINE>(&mut slots[field!(token.raw, ISSUE.SIMD) as usize % SIMDS], token);
+            } else if token.kind != Kind::INST
+                || !Self::named(slots, token).name_plain(Self::naming(token), &mut rotation)
+            {
+                break;
+            }
+            tokens = rest;
+        }
+        *phase = rotation;
+        tokens
     }
 
     #[inline(always)]
-    fn issue(&mut self, token: &Scanned) {
+    fn issue<const TIMELINE: bool>(slots: &mut [Slot; NAMEABLE], token: &Scanned) {
+        const LOW_BITS: u32 = 0x5_5555;
+        // Each slot has two bits: the low one alone for a stall, the high one alone for an issue.
         let statuses = field!(token.raw, ISSUE.MASK) as u32;
-        let slots = &mut self.slots[field!(token.raw, ISSUE.SIMD) as usize % SIMDS];
-        for bit in set_bits((statuses | statuses >> 1) & 0x5_5555) {
-            let Some(slot) = slots.get_mut(bit / 2).filter(|slot| slot.mode == Mode::Running) else { continue };
-            match statuses >> bit & 3 {
-                2 => slot.issue(token.time),
-                1 => slot.stall(token.time),
-                _ => slot.immediate(token.time),
+        let (low, high) = (statuses & LOW_BITS, statuses >> 1 & LOW_BITS);
+        let mut each = |mask: u32, act: fn(&mut Slot, i64)| {
+            for bit in set_bits(mask) {
+                let slot = &mut slots[bit / 2 % NAMEABLE];
+                if slot.mode == Mode::Running {
+                    act(slot, token.time);
+                }
             }
+        };
+        each(high & !low, Slot::issue::<TIMELINE>);
+        if low != 0 {
+            each(low & !high, Slot::stall::<TIMELINE>);
+            each(low & high, Slot::immediate);
         }
     }
 
     #[inline(always)]
+    fn named<'a>(slots: &'a mut [[Slot; NAMEABLE]; SIMDS], token: &Scanned) -> &'a mut Slot {
+        let index = field!(token.raw, INST.SIMD) as usize * NAMEABLE + field!(token.raw, INST.SLOT) as usize;
+        &mut slots.as_flattened_mut()[index % (SIMDS * NAMEABLE)]
+    }
+
+    #[inline(always)]
+    fn naming(token: &Scanned) -> Naming {
+        let number = field!(token.raw, INST.CODE) as usize;
+        Naming { number, code: &D::CODES.0[number], time: token.time, simd: field!(token.raw, INST.SIMD) as u32 }
+    }
+
     fn name(&mut self, token: &Scanned, out: &mut Output) -> Result<(), Damage> {
-        let (simd, index) = (field!(token.raw, INST.SIMD) as usize % SIMDS, field!(token.raw, INST.SLOT) as usize);
-        let slot = self.slots[simd].get_mut(index).ok_or(Damage::BAD_SLOT)?;
+        let (slot, naming) = (Self::named(&mut self.slots, token), Self::naming(token));
+        if slot.mode == Mode::Absent {
+            return Err(Damage::BAD_SLOT);
+        }
         if slot.mode == Mode::Empty {
-            let location = Location { cu: out.info.cu, simd: simd as u8, slot: index as u8 };
+            let location =
+                Location { cu: out.info.cu, simd: naming.simd as u8, slot: field!(token.raw, INST.SLOT) as u8 };
             Self::start(slot, Wave { begin: token.time, location, ..Wave::default() }, Pc::NULL, out);
         }
-        let number = field!(token.raw, INST.CODE) as usize;
-        match slot.name(number, D::CODES.0[number], token.time, simd as u32, &mut self.phase) {
+        match slot.name(naming, &mut self.phase) {
             Ok(()) => {}
             Err(Unapplied::Passed(limit)) => out.summary.pass(limit),
             Err(Unapplied::NoSuchInstruction) => return Err(Damage::NO_SUCH_INSTRUCTION),
@@ -104,6 +158,7 @@ impl<D: Dialect> Builder<D> {
         // A register write's micro-engine is stored off by one.
         let origin = |me: u64, pipe: u64| Origin { me: (me as u8 + 1) & 1, pipe: pipe as u8, ..Origin::default() };
         match token.kind {
+            Kind::INST => self.name(token, out)?,
             Kind::WAVE_START => self.wave_start(token, Self::location(raw)?, out),
             Kind::WAVE_END => self.wave_end(token, Self::location(raw)?, out, sink),
             Kind::WAVE_ALLOC => drop(Self::location(raw)?),
@@ -112,7 +167,7 @@ impl<D: Dialect> Builder<D> {
                 out.shader_data(ShaderData { time, value, location: Self::location(raw)?, flags: 0 }, sink);
             }
             Kind::NEW_PC => {
-                let slots = &mut self.slots[field!(raw, NEW_PC.SIMD) as usize % SIMDS];
+                let slots = &mut self.slots[field!(raw, NEW_PC.SIMD) as usize % SIMDS][..SLOTS];
                 let slot = slots.get_mut(field!(raw, NEW_PC.SLOT) as usize).ok_or(Damage::BAD_SLOT)?;
                 if slot.mode == Mode::Running {
                     let filled = slot.track.fill_anchor(out.markers.translate(field!(raw, NEW_PC.PC) << 2));
@@ -213,7 +268,7 @@ impl<D: Dialect> Builder<D> {
         };
         out.event(token.time, kind, sink);
         if kind == EventKind::SAVE_CONTEXT {
-            for slot in self.slots.as_flattened_mut().iter_mut().filter(|slot| slot.mode != Mode::Empty) {
+            for slot in self.slots.as_flattened_mut().iter_mut().filter(|slot| slot.track.live) {
                 slot.mode = Mode::Requested;
             }
         }

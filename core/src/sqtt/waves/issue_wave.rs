@@ -16,63 +16,93 @@ pub(super) enum Mode {
     Saved,
     /// It is on its way back from the trap handler.
     Returning,
+    /// Tokens can name the slot, but the hardware does not have it.
+    Absent,
 }
 
-/// A queue that drops its oldest entry when it is full. Real waves have two entries at most.
-#[derive(Debug)]
-struct Ring<T, const N: usize> {
-    head: usize,
-    tail: usize,
-    entries: [T; N],
+/// The room in a wave's queues. Real waves have two entries at most.
+const QUEUE: u32 = 16;
+
+/// A queue that overwrites its oldest entry when it is full.
+#[derive(Debug, Default)]
+struct Ring<T> {
+    head: u32,
+    tail: u32,
+    entries: [T; QUEUE as usize],
 }
 
-impl<T: Copy + Default, const N: usize> Default for Ring<T, N> {
-    fn default() -> Self {
-        Self { head: 0, tail: 0, entries: [T::default(); N] }
-    }
-}
-
-impl<T: Copy, const N: usize> Ring<T, N> {
+impl<T: Copy> Ring<T> {
     #[inline(always)]
     fn push(&mut self, entry: T) {
-        self.entries[self.tail % N] = entry;
-        self.tail += 1;
+        self.entries[(self.tail % QUEUE) as usize] = entry;
+        self.tail = self.tail.wrapping_add(1);
     }
 
-    /// Whether entries were dropped since the last call.
+    /// Counts the entries that were overwritten too.
     #[inline(always)]
-    fn overflowed(&mut self) -> bool {
-        let overflowed = self.tail - self.head > N;
-        if overflowed {
-            self.head = self.tail - N;
-        }
-        overflowed
+    fn len(&self) -> u32 {
+        self.tail.wrapping_sub(self.head)
+    }
+
+    /// The oldest entry, if the length is 1 to `QUEUE`.
+    #[inline(always)]
+    fn front(&self) -> T {
+        self.entries[(self.head % QUEUE) as usize]
     }
 
     #[inline(always)]
-    fn pop_if(&mut self, wanted: impl FnOnce(T) -> bool) -> Option<T> {
-        let front = self.entries[self.head % N];
-        let pops = (self.head != self.tail) & wanted(front);
-        self.head += usize::from(pops);
-        pops.then_some(front)
+    fn advance(&mut self) {
+        self.head = self.head.wrapping_add(1);
+    }
+
+    fn keep_latest(&mut self, most: u32) {
+        self.head = self.tail.wrapping_sub(self.len().min(most));
     }
 }
 
-/// The codes below this one can be replayed.
-const REPLAYABLE: usize = 17;
+impl Ring<i64> {
+    /// Takes the entries at the front that are before `time`, and returns the last of them.
+    #[inline(always)]
+    fn take_before(&mut self, time: i64) -> Option<i64> {
+        match self.len() {
+            0 => None,
+            1 if self.front() < time => {
+                let only = self.front();
+                self.advance();
+                Some(only)
+            }
+            _ => self.take_several_before(time),
+        }
+    }
+
+    #[inline(never)]
+    fn take_several_before(&mut self, time: i64) -> Option<i64> {
+        self.keep_latest(QUEUE);
+        let mut taken = None;
+        while self.len() > 0 && self.front() < time {
+            taken = Some(self.front());
+            self.advance();
+        }
+        taken
+    }
+}
+
+/// An instruction code has five bits.
+const CODES: usize = 32;
 
 #[derive(Debug, Default)]
 pub(super) struct Slot {
     pub(super) mode: Mode,
-    /// How many instructions were handed on. Stored indices count them too.
-    pub(super) base: usize,
     pub(super) track: Track,
-    /// The instructions that wait for their type.
-    pending: Ring<usize, 16>,
-    stalls: Ring<i64, 16>,
-    /// For each code, one more than the index of the latest instruction that had it.
-    recent: [usize; REPLAYABLE + 1],
+    /// The indices of the instructions that wait for their type. One that was handed on is negative.
+    pending: Ring<i32>,
+    stalls: Ring<i64>,
+    /// For each code, the index of the latest instruction that had it.
+    recent: [i32; CODES],
 }
+
+/// In place of an index in `recent`.
+const NEVER: i32 = i32::MIN;
 
 /// Why a token could not be applied.
 pub(super) enum Unapplied {
@@ -90,30 +120,60 @@ fn trim(instruction: &mut Executed, time: i64) {
     }
 }
 
+/// The token that gives an instruction its type.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Naming {
+    pub(super) number: usize,
+    pub(super) code: &'static Code,
+    pub(super) time: i64,
+    pub(super) simd: u32,
+}
+
+impl Naming {
+    /// The instruction that issued as `issued`, with its stall.
+    ///
+    /// `phase` follows the arbiter's rotation over the SIMDs, which delays this token by a varying number of turns.
+    #[inline(always)]
+    fn apply(self, issued: Executed, previous_end: i64, stalls: &mut Ring<i64>, phase: u32) -> Executed {
+        let trailing_turns = (phase.wrapping_add(self.simd) % 4 + u32::from(self.code.cycles)) / 4;
+        let end = TURN + issued.time.max(self.time - TURN * i64::from(trailing_turns));
+        let Some(stalled) = stalls.take_before(issued.time) else {
+            return Executed::new(self.code.category, issued.time, 0, end - issued.time);
+        };
+        let start = stalled.max(previous_end);
+        Executed::new(self.code.category, start, (issued.time - start).max(0), (end - start).max(TURN))
+    }
+}
+
 impl Slot {
     /// Follows the start of a wave in [`track`](Self::track).
     pub(super) fn reset(&mut self) {
-        (self.mode, self.base, self.recent) = (Mode::Running, 0, Default::default());
-        (self.pending.head, self.stalls.head) = (self.pending.tail, self.stalls.tail);
+        (self.mode, self.recent) = (Mode::Running, [NEVER; CODES]);
+        self.pending.keep_latest(0);
+        self.stalls.keep_latest(0);
     }
 
-    #[inline(always)]
-    fn switch(&mut self, state: State, time: i64) {
-        if self.track.keeps_timeline {
-            self.track.switch(state, time);
+    /// Follows the handing on of the first `count` instructions.
+    pub(super) fn rebase(&mut self, count: usize) {
+        for index in self.pending.entries.iter_mut().chain(&mut self.recent).filter(|index| **index != NEVER) {
+            *index = index.saturating_sub(count as i32).max(-1);
         }
     }
 
     #[inline(always)]
-    pub(super) fn stall(&mut self, time: i64) {
-        self.switch(State::STALL, time);
+    pub(super) fn stall<const TIMELINE: bool>(&mut self, time: i64) {
+        if TIMELINE {
+            self.track.switch(State::STALL, time);
+        }
         self.stalls.push(time);
     }
 
     #[inline(always)]
-    pub(super) fn issue(&mut self, time: i64) {
-        self.switch(State::EXEC, time);
-        self.pending.push(self.base + self.track.instructions.len());
+    pub(super) fn issue<const TIMELINE: bool>(&mut self, time: i64) {
+        if TIMELINE {
+            self.track.switch(State::EXEC, time);
+        }
+        self.pending.push(self.track.instructions.len() as i32);
         self.track.instructions.push(Executed::new(Category::PENDING, time, 0, 0));
     }
 
@@ -133,62 +193,56 @@ impl Slot {
         }
     }
 
-    /// Gives the oldest pending instruction its type.
-    ///
-    /// `phase` follows the arbiter's rotation over the SIMDs, which delays this token by a varying number of turns.
+    /// Gives the oldest pending instruction its type, if nothing about it is unusual, and says whether it did.
     #[inline(always)]
-    pub(super) fn name(
-        &mut self,
-        number: usize,
-        code: Code,
-        time: i64,
-        simd: u32,
-        phase: &mut u32,
-    ) -> Result<(), Unapplied> {
-        if self.mode != Mode::Running {
-            if self.mode == Mode::Returning && code.effect == Effect::IndirectJump {
-                self.resume(time);
-            }
+    pub(super) fn name_plain(&mut self, naming: Naming, phase: &mut u32) -> bool {
+        if self.mode != Mode::Running || !naming.code.is_plain() || self.pending.len().wrapping_sub(1) >= QUEUE {
+            return false;
+        }
+        let (index, list) = (self.pending.front(), &mut self.track.instructions[..]);
+        let [.., last_but_one, _] = *list else { return false };
+        let Some([.., previous, issued]) = list.get_mut(..=index as u32 as usize) else { return false };
+        self.pending.advance();
+        self.recent[naming.number % CODES] = index;
+        *phase = phase.wrapping_add(u32::from(issued.time < last_but_one.end()));
+        trim(previous, issued.time);
+        *issued = naming.apply(*issued, previous.end(), &mut self.stalls, *phase);
+        true
+    }
+
+    /// Gives the oldest pending instruction its type, whatever that takes.
+    pub(super) fn name(&mut self, naming: Naming, phase: &mut u32) -> Result<(), Unapplied> {
+        let Naming { code, time, .. } = naming;
+        if self.mode == Mode::Returning && code.effect == Effect::IndirectJump {
+            self.resume(time);
             return Ok(());
         }
-        if self.pending.overflowed() {
-            return Err(Unapplied::Passed(Limit::LOOK_BACK));
+        if self.mode != Mode::Running || self.pending.len() == 0 {
+            return Ok(());
         }
-        let Some(stored) = self.pending.pop_if(|_| true) else { return Ok(()) };
-        let index = stored.checked_sub(self.base).ok_or(Unapplied::Passed(Limit::LOOK_BACK))?;
+        let overflowed = self.pending.len() > QUEUE;
+        self.pending.keep_latest(QUEUE);
+        let stored = self.pending.front();
+        self.pending.advance();
+        let index = usize::try_from(stored).ok().filter(|_| !overflowed).ok_or(Unapplied::Passed(Limit::LOOK_BACK))?;
         let list = &mut self.track.instructions[..];
         let issued = *list.get(index).ok_or(Unapplied::NoSuchInstruction)?;
         if let [.., last_but_one, _] = list {
             *phase = phase.wrapping_add(u32::from(issued.time < last_but_one.end()));
         }
-        let previous_end = list.get_mut(index.wrapping_sub(1)).map_or(0, |previous| {
+        let previous_end = list[..index].last_mut().map_or(0, |previous| {
             trim(previous, issued.time);
             previous.end()
         });
-        self.recent[number.min(REPLAYABLE)] = stored + 1;
+        self.recent[naming.number % CODES] = stored;
         if code.category == Category::NONE {
             return self.discard(index, code.effect, time);
         }
-
-        let trailing_turns = (phase.wrapping_add(simd) % 4 + u32::from(code.cycles)) / 4;
-        let duration = TURN + (time - issued.time - TURN * i64::from(trailing_turns)).max(0);
-        let mut named = Executed::new(code.category, issued.time, issued.stall(), duration);
-        self.stalls.overflowed();
-        if let Some(mut stalled) = self.stalls.pop_if(|stall| stall < issued.time) {
-            while let Some(later) = self.stalls.pop_if(|stall| stall < issued.time) {
-                stalled = later;
-            }
-            let start = stalled.max(previous_end);
-            named = Executed::new(code.category, start, (issued.time - start).max(0), (named.end() - start).max(TURN));
-        }
-        list[index] = named;
-        if code.effect != Effect::None {
-            self.leave_program(index, code.effect);
-        }
+        list[index] = naming.apply(issued, previous_end, &mut self.stalls, *phase);
+        self.leave_program(index, code.effect);
         Ok(())
     }
 
-    #[cold]
     fn leave_program(&mut self, index: usize, effect: Effect) {
         if effect == Effect::IndirectJump {
             self.track.anchor(index + 1, Pc::NULL);
@@ -218,11 +272,11 @@ impl Slot {
     fn discard(&mut self, index: usize, effect: Effect, time: i64) -> Result<(), Unapplied> {
         self.track.instructions.remove(index);
         let Effect::ReplayOf(original) = effect else { return Ok(()) };
-        let after = core::mem::take(&mut self.recent[usize::from(original).min(REPLAYABLE)]);
-        if after == 0 || after >= self.base + index {
+        let repeated = core::mem::replace(&mut self.recent[usize::from(original) % CODES], NEVER);
+        if repeated == NEVER || i64::from(repeated) + 1 >= index as i64 {
             return Ok(());
         }
-        let repeated = (after - 1).checked_sub(self.base).ok_or(Unapplied::Passed(Limit::LOOK_BACK))?;
+        let repeated = usize::try_from(repeated).map_err(|_| Unapplied::Passed(Limit::LOOK_BACK))?;
         let repeated = &mut self.track.instructions[repeated];
         let longer = (time + TURN - repeated.end()).max(0);
         *repeated =

@@ -13,7 +13,6 @@ use crate::sqtt::{
     Packed, Pc, Rate, ShaderData, Sink, Wave,
 };
 use alloc::{collections::BTreeMap, vec::Vec};
-use core::hint::select_unpredictable;
 use core::marker::PhantomData;
 
 const SLOTS: usize = 32;
@@ -26,8 +25,11 @@ const IMMED_CODE: usize = 513;
 struct Resolved {
     cycles: u32,
     category: Category,
+    is_wait: bool,
     /// The code does nothing but add an instruction.
     plain: bool,
+    /// It puts its wave first in the list of VALU waves.
+    touches: bool,
 }
 
 pub(super) struct Builder<D> {
@@ -65,16 +67,12 @@ macro_rules! origin {
 
 impl<D: Dialect> Build for Builder<D> {
     fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), (Scanned, Damage)> {
-        for token in tokens {
-            match token.kind {
-                Kind::INST | Kind::VALU | Kind::IMMED_ONE => self.instruction(token, out, sink),
-                Kind::READY => {
-                    set_bits(field!(token.raw, READY.MASK) as u32).for_each(|slot| self.slots[slot].ready(token.time));
-                }
-                Kind::IMMED_MASK => set_bits(field!(token.raw, IMMED_MASK.MASK) as u32)
-                    .for_each(|slot| self.execute(slot, IMMED_CODE, token.time, out, sink)),
-                _ => self.rare(token, out, sink),
-            }
+        let mut rest = tokens;
+        while let [token, after @ ..] =
+            if out.whole { self.apply_plain::<true>(rest) } else { self.apply_plain::<false>(rest) }
+        {
+            self.rare(token, out, sink);
+            rest = after;
         }
         Ok(())
     }
@@ -135,41 +133,70 @@ impl<D: Dialect> Builder<D> {
             };
             let opens_barrier =
                 Self::DESIGN.barrier_is_open_ended && code.category == Category::IMMED && index < VALU_CODE;
-            let plain = code.effect == Effect::None && code.category != Category::NONE && !opens_barrier;
-            Resolved { cycles: u32::from(code.cycles) * rate, category: code.category, plain }
+            let plain = code.is_plain() && !opens_barrier;
+            Resolved {
+                cycles: u32::from(code.cycles) * rate,
+                category: code.category,
+                is_wait: code.category == Category::IMMED,
+                plain,
+                touches: index == VALU_CODE || index < VALU_CODE && ValuWaves::CODES.contains(&(index as u8)),
+            }
         })
     }
 
-    /// Takes any of the three tokens that stand for one instruction. Their order is not predictable, so this does not
-    /// branch on it.
-    #[inline(always)]
-    fn instruction(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
-        let (raw, is_coded, is_valu) = (token.raw, token.kind == Kind::INST, token.kind == Kind::VALU);
-        let code = field!(raw, INST.CODE) as usize;
-        let listed = self.valu_waves.selected(field!(raw, VALU.SELECTOR));
-        let valu_slot = if Self::HAS_VALU_LIST { listed } else { field!(raw, VALU.SLOT) as u8 };
-        let uncoded_slot = select_unpredictable(is_valu, valu_slot, field!(raw, IMMED_ONE.SLOT) as u8);
-        let slot = select_unpredictable(is_coded, field!(raw, INST.SLOT) as u8, uncoded_slot);
-        if Self::HAS_VALU_LIST {
-            let touches = is_valu | (is_coded & ValuWaves::CODES.contains(&(code as u8)));
-            self.valu_waves = select_unpredictable(touches, self.valu_waves.touched(slot), self.valu_waves);
-        }
-        let code = select_unpredictable(is_coded, code, select_unpredictable(is_valu, VALU_CODE, IMMED_CODE));
-        self.execute(usize::from(slot) % SLOTS, code, token.time, out, sink);
-    }
-
-    #[inline(always)]
-    fn execute(&mut self, slot: usize, code: usize, time: i64, out: &mut Output, sink: &mut dyn Sink) {
-        let resolved = self.codes[code];
-        if resolved.plain && self.slots[slot].is_plain() {
-            self.slots[slot].execute(resolved.category, resolved.cycles.into(), time);
-        } else {
-            self.execute_with_effects(slot, code, time, out, sink);
-        }
-    }
-
+    /// Applies tokens that only add plain instructions or stalls, and returns those from the first that does more.
     #[inline(never)]
-    fn execute_with_effects(&mut self, slot: usize, code: usize, time: i64, out: &mut Output, sink: &mut dyn Sink) {
+    fn apply_plain<'a, const TIMELINE: bool>(&mut self, mut tokens: &'a [Scanned]) -> &'a [Scanned] {
+        while let [token, rest @ ..] = tokens {
+            if matches!(token.kind, Kind::INST | Kind::VALU | Kind::IMMED_ONE) {
+                let (wave, code) = self.instruction(token);
+                let (slot, code) = (&mut self.slots[usize::from(wave) % SLOTS], &self.codes[code]);
+                if !code.plain || !slot.is_plain::<TIMELINE>() || !slot.track.has_room() {
+                    break;
+                }
+                slot.execute::<TIMELINE>(code.category, code.is_wait, code.cycles.into(), token.time);
+                if Self::HAS_VALU_LIST && code.touches {
+                    self.valu_waves = self.valu_waves.touched(wave);
+                }
+            } else if let Some(slot) = self.only_plain_slot::<TIMELINE>(token) {
+                slot.stall::<TIMELINE>(token.time);
+            } else {
+                break;
+            }
+            tokens = rest;
+        }
+        tokens
+    }
+
+    /// The slot that `token` stalls, if it is a `READY` for one plain wave.
+    #[inline(always)]
+    fn only_plain_slot<const TIMELINE: bool>(&mut self, token: &Scanned) -> Option<&mut Slot> {
+        let mask = field!(token.raw, READY.MASK) as u32;
+        let slot = &mut self.slots[mask.trailing_zeros() as usize % SLOTS];
+        (token.kind == Kind::READY && mask.is_power_of_two() && slot.is_plain::<TIMELINE>()).then_some(slot)
+    }
+
+    /// The wave and code of any of the three tokens that stand for one instruction. Their order is not predictable,
+    /// so this reads tables instead of branching.
+    #[inline(always)]
+    fn instruction(&self, token: &Scanned) -> (u8, usize) {
+        const fn by_kind<T: Copy>(inst: T, valu: T, immed: T) -> [T; 4] {
+            let mut table = [inst; 4];
+            (table[Kind::VALU.0 as usize], table[Kind::IMMED_ONE.0 as usize]) = (valu, immed);
+            table
+        }
+        const fn start<D: Dialect>(kind: Kind) -> u8 {
+            D::FORMAT.bits(kind, Field::SLOT).start
+        }
+        let (raw, kind) = (token.raw, usize::from(token.kind.0) % 4);
+        let starts = const { &by_kind(start::<D>(Kind::INST), start::<D>(Kind::VALU), start::<D>(Kind::IMMED_ONE)) };
+        let named = (raw >> if *starts == [starts[0]; 4] { starts[0] } else { starts[kind] }) as u8 % SLOTS as u8;
+        let listed = self.valu_waves.selected(field!(raw, VALU.SELECTOR));
+        let code = (field!(raw, INST.CODE) as usize).max(const { &by_kind(0, VALU_CODE, IMMED_CODE) }[kind]);
+        (core::hint::select_unpredictable(Self::HAS_VALU_LIST && token.kind == Kind::VALU, listed, named), code)
+    }
+
+    fn execute(&mut self, slot: usize, code: usize, time: i64, out: &mut Output, sink: &mut dyn Sink) {
         let Resolved { cycles, category, .. } = self.codes[code];
         let effect = D::CODES.0.get(code).map(|code| code.effect);
         if effect == Some(Effect::OtherSimd) {
@@ -189,10 +216,21 @@ impl<D: Dialect> Builder<D> {
         out.check(within);
     }
 
-    #[inline(never)]
     fn rare(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
         let (raw, time) = (token.raw, token.time);
         match token.kind {
+            Kind::INST | Kind::VALU | Kind::IMMED_ONE => {
+                let (wave, code) = self.instruction(token);
+                if Self::HAS_VALU_LIST && self.codes[code].touches {
+                    self.valu_waves = self.valu_waves.touched(wave);
+                }
+                self.execute(usize::from(wave) % SLOTS, code, time, out, sink);
+            }
+            Kind::READY => set_bits(field!(raw, READY.MASK) as u32).for_each(|slot| self.slots[slot].ready(time)),
+            Kind::IMMED_MASK => {
+                set_bits(field!(raw, IMMED_MASK.MASK) as u32)
+                    .for_each(|slot| self.execute(slot, IMMED_CODE, time, out, sink));
+            }
             Kind::WAVE_START | Kind::WAVE_START_EXT => self.wave_start(token, out, sink),
             Kind::WAVE_END => self.wave_end(location!(raw, WAVE_END), time, out),
             Kind::NEW_PC => self.new_pc(token, out),

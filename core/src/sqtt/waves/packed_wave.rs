@@ -2,7 +2,6 @@
 
 use super::track::Track;
 use crate::sqtt::{Category, Effect, Executed, Limit, Pc, State, Wave};
-use core::hint::select_unpredictable;
 
 /// The slot is empty.
 const EMPTY: u8 = 1;
@@ -15,32 +14,40 @@ const SCALED: u8 = 8;
 /// It is about to issue a memory instruction again.
 const REPLAYING: u8 = 16;
 const FINISHED: u8 = 32;
+/// It keeps a timeline.
+const TIMED: u8 = 64;
+
+const STALL: usize = 0;
+const LAST_END: usize = 1;
 
 #[derive(Debug)]
 pub(super) struct Slot {
     /// None of the flags above is set for most of a wave's life.
     flags: u8,
-    /// The end of the last instruction, or the end of time if there is none.
-    last_end: i64,
+    /// When an instruction that issues now began, if that is earlier: first for most, then for a wait. These are the
+    /// start of the present stall and the end of the last instruction, or the end of time if there is none.
+    began: [i64; 2],
     last_replay: i64,
     pub(super) track: Track,
 }
 
 impl Default for Slot {
     fn default() -> Self {
-        Self { flags: EMPTY, last_end: i64::MAX, last_replay: -1, track: Track::default() }
+        Self { flags: EMPTY, began: [i64::MAX; 2], last_replay: -1, track: Track::default() }
     }
 }
 
 impl Slot {
     /// Follows the start of a wave in [`track`](Self::track), or its delivery.
     pub(super) fn reset(&mut self) {
-        (self.flags, self.last_end, self.last_replay) = (if self.track.live { 0 } else { EMPTY }, i64::MAX, -1);
+        self.flags = if self.track.live { 0 } else { EMPTY } | if self.track.keeps_timeline { TIMED } else { 0 };
+        (self.began, self.last_replay) = ([i64::MAX; 2], -1);
     }
 
+    /// Whether the wave needs nothing but its instructions added, and a timeline if `TIMELINE`.
     #[inline(always)]
-    pub(super) fn is_plain(&self) -> bool {
-        self.flags == 0
+    pub(super) fn is_plain<const TIMELINE: bool>(&self) -> bool {
+        self.flags == if TIMELINE { TIMED } else { 0 }
     }
 
     pub(super) fn is_finished(&self) -> bool {
@@ -57,46 +64,55 @@ impl Slot {
 
     #[inline(always)]
     fn push(&mut self, instruction: Executed) {
-        self.last_end = instruction.end();
         self.track.instructions.push(instruction);
+        self.began[LAST_END] = instruction.end();
     }
 
     /// Follows a change to the last instruction.
     fn refresh(&mut self) {
-        self.last_end = self.track.instructions.last().map_or(i64::MAX, |last| last.end());
+        self.began[LAST_END] = self.track.instructions.last().map_or(i64::MAX, |last| last.end());
+    }
+
+    #[inline(always)]
+    fn switch<const TIMELINE: bool>(&mut self, state: State, time: i64) {
+        if TIMELINE {
+            self.track.switch(state, time);
+        } else {
+            self.track.since = self.track.since.max(time);
+        }
+        self.began[STALL] = if state == State::STALL { self.track.since } else { i64::MAX };
     }
 
     /// Adds an instruction that issued at `time`. A wait began when the one before ended; any other, when it stalled.
     #[inline(always)]
-    pub(super) fn execute(&mut self, category: Category, cycles: i64, time: i64) {
-        let is_wait = category == Category::IMMED;
-        let stalled = select_unpredictable(self.track.state == State::STALL, self.track.since, time);
-        let start = select_unpredictable(is_wait, self.last_end, stalled).min(time);
+    pub(super) fn execute<const TIMELINE: bool>(&mut self, category: Category, is_wait: bool, cycles: i64, time: i64) {
+        let start = self.began[usize::from(is_wait)].min(time);
         self.push(Executed::new(category, start, time - start, time - start + cycles));
-        if self.track.keeps_timeline && is_wait {
+        if TIMELINE && is_wait {
             self.track.switch(State::WAIT, start);
         }
-        self.track.switch(State::EXEC, time + i64::from(is_wait));
+        self.switch::<TIMELINE>(State::EXEC, time + i64::from(is_wait));
     }
 
     /// Takes a token that has no code: a plain VALU instruction, or a wait.
     pub(super) fn uncoded(&mut self, category: Category, time: i64) {
         self.leave_barrier(time);
         if self.is_running() {
-            self.execute(category, 1, time);
+            self.execute::<true>(category, category == Category::IMMED, 1, time);
+        }
+    }
+
+    pub(super) fn ready(&mut self, time: i64) {
+        self.leave_barrier(time - 1);
+        if self.flags & (EMPTY | REPLAYING) == 0 {
+            self.stall::<true>(time);
         }
     }
 
     #[inline(always)]
-    pub(super) fn ready(&mut self, time: i64) {
-        if !self.is_plain() {
-            self.leave_barrier(time - 1);
-            if self.flags & (EMPTY | REPLAYING) != 0 {
-                return;
-            }
-        }
+    pub(super) fn stall<const TIMELINE: bool>(&mut self, time: i64) {
         if time > self.last_replay {
-            self.track.switch(State::STALL, time);
+            self.switch::<TIMELINE>(State::STALL, time);
         }
     }
 
@@ -144,14 +160,14 @@ impl Slot {
         match category {
             Category::NONE => {}
             Category::IMMED => {
-                self.execute(Category::IMMED, 1, time);
+                self.execute::<true>(category, true, 1, time);
                 self.flags |= if barrier_is_open_ended { AT_BARRIER } else { 0 };
             }
             category => {
-                if self.flags & REPLAYING != 0 && self.track.state == State::STALL && self.track.since < time {
+                if self.flags & REPLAYING != 0 && self.began[STALL] < time {
                     (self.flags, self.last_replay) = (self.flags & !REPLAYING, time);
                 }
-                self.execute(category, cycles, time);
+                self.execute::<true>(category, false, cycles, time);
                 if effect == Effect::IndirectJump {
                     self.track.anchor(self.track.instructions.len(), Pc::NULL);
                 }
@@ -174,13 +190,13 @@ impl Slot {
     }
 
     pub(super) fn end(&mut self, time: i64) {
-        self.track.switch(State::EMPTY, time);
+        self.switch::<true>(State::EMPTY, time);
         self.track.wave.end = time;
         self.track.wave.flags |= Wave::FINISHED;
         self.flags |= FINISHED;
-        if self.is_running() && self.last_end < time {
+        if self.is_running() && self.began[LAST_END] < time {
             // `s_endpgm` has no token of its own.
-            self.push(Executed::new(Category::MESSAGE, self.last_end, 0, time - self.last_end));
+            self.push(Executed::new(Category::MESSAGE, self.began[LAST_END], 0, time - self.began[LAST_END]));
         }
     }
 
@@ -195,7 +211,7 @@ impl Slot {
         let arrived = last.end();
         *last = Executed::new(Category::MESSAGE, last.time, last.stall(), (time - last.time).max(0));
         self.track.switch(State::WAIT, arrived);
-        self.track.switch(State::EXEC, time + 1);
+        self.switch::<true>(State::EXEC, time + 1);
         self.refresh();
     }
 
@@ -223,7 +239,7 @@ impl Slot {
                 track.wave.end = track.wave.end.max(last.time + last.stall());
             }
         }
-        track.state = State::STALL;
+        (track.state, self.began[STALL]) = (State::STALL, track.since);
         self.flags |= REPLAYING;
         self.refresh();
         within

@@ -38,6 +38,12 @@ impl Track {
         }
     }
 
+    /// Whether an instruction can be added without a call to the allocator, which would cost a loop its registers.
+    #[inline(always)]
+    pub(super) fn has_room(&self) -> bool {
+        self.instructions.len() != self.instructions.capacity()
+    }
+
     pub(super) fn anchor(&mut self, index: usize, pc: Pc) {
         self.anchors.push(Anchor { index: index as u64, pc });
         self.anchored = true;

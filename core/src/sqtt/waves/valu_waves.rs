@@ -14,8 +14,8 @@ impl ValuWaves {
 
     #[inline(always)]
     pub(super) fn selected(self, selector: u64) -> u8 {
-        let position = if selector < 12 { selector / 4 } else { selector / 2 - 3 };
-        (self.0 >> (8 * position)) as u8
+        const SHIFTS: [u8; 16] = [0, 0, 0, 0, 8, 8, 8, 8, 16, 16, 16, 16, 24, 24, 32, 32];
+        (self.0 >> SHIFTS[selector as usize % 16]) as u8
     }
 
     #[inline(always)]
