@@ -128,7 +128,7 @@ impl<D: Dialect> Scanner<D> {
         // What was found beyond the token no longer counts.
         self.summary.damage = super::Damage::NONE;
         self.stop(damage, self.place(&token));
-        self.clock = token.time;
+        (self.clock, self.summary.end_time) = (token.time, token.time);
     }
 
     /// Leaves `window`, and returns how many of its bytes were used.

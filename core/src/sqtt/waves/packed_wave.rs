@@ -86,8 +86,10 @@ impl Slot {
     /// Adds an instruction that issued at `time`. A wait began when the one before ended; any other, when it stalled.
     #[inline(always)]
     pub(super) fn execute<const TIMELINE: bool>(&mut self, category: Category, is_wait: bool, cycles: i64, time: i64) {
-        let start = self.began[usize::from(is_wait)].min(time);
-        self.push(Executed::new(category, start, time - start, time - start + cycles));
+        // A plain minimum of the two times would compile to a branch that cannot be predicted.
+        let stall = time.wrapping_sub(self.began[usize::from(is_wait)]).max(0);
+        let start = time - stall;
+        self.push(Executed::new(category, start, stall, stall + cycles));
         if TIMELINE && is_wait {
             self.track.switch(State::WAIT, start);
         }

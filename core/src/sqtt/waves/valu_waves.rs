@@ -1,7 +1,5 @@
 //! MI400's list of the waves that last issued a vector instruction.
 
-use core::hint::select_unpredictable;
-
 /// The five waves that last issued a VALU instruction, latest first, a byte each. A short `VALU` token names one.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ValuWaves(u64);
@@ -20,13 +18,27 @@ impl ValuWaves {
 
     #[inline(always)]
     pub(super) fn touched(self, slot: u8) -> Self {
-        const LOW_BITS: u64 = 0x7f_7f7f_7f7f;
-        let difference = self.0 ^ (u64::from(slot) * 0x01_0101_0101);
-        let matches = !(((difference & LOW_BITS) + LOW_BITS) | difference) & 0x80_8080_8080;
-        // The last match is removed, or else the last entry.
-        let removed = select_unpredictable(matches == 0, 39, (matches | 1).ilog2()) - 7;
-        let (before, after) = (self.0 & ((1 << removed) - 1), self.0 & u64::MAX << (removed + 8));
-        select_unpredictable(matches & 0x80 != 0, self, Self(after | before << 8 | u64::from(slot)))
+        const ONES: u64 = 0x01_0101_0101;
+        if slot == u8::MAX {
+            return self.touched_empty();
+        }
+        // A slot is listed once at most. It is removed, or else the last entry is.
+        let difference = self.0 ^ (u64::from(slot) * ONES);
+        let found = difference.wrapping_sub(ONES) & !difference & ONES << 7 | 1 << 39;
+        let moved = found ^ (found - 1);
+        Self(self.0 & !moved | (self.0 << 8 | u64::from(slot)) & moved)
+    }
+
+    /// Of several empty entries, it is the last that moves to the front.
+    #[cold]
+    fn touched_empty(self) -> Self {
+        let mut entries = self.0.to_le_bytes();
+        if entries[0] != u8::MAX {
+            let last = entries[..5].iter().rposition(|entry| *entry == u8::MAX).unwrap_or(4);
+            entries[..=last].rotate_right(1);
+            entries[0] = u8::MAX;
+        }
+        Self(u64::from_le_bytes(entries))
     }
 }
 
