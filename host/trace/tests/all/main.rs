@@ -3,5 +3,11 @@
 mod code_corpus;
 mod code_layout;
 mod code_objects;
+mod decode_corpus;
+mod decoding;
 mod instructions;
 mod opcodes;
+mod streaming;
+mod tokens;
+mod waves_gfx9;
+mod waves_rdna;

@@ -1,0 +1,76 @@
+//! Decoding in windows and pieces gives what decoding whole does, in bounded memory, whatever the bytes.
+
+use crate::decoding::{BASE, SLOT_0, decode, decode_by, for_each_dialect};
+use proptest::prelude::*;
+use wavetap_core::sqtt::{Category as C, Detail, Dialect, Limit, Location, Step, write_trace};
+
+const LOOP: [&str; 6] = [
+    "global_load_dword v0, v0, off",
+    "v_nop",
+    "s_waitcnt vmcnt(0)",
+    "ds_read_b32 v0, v0",
+    "s_cbranch_scc1 65531",
+    "s_endpgm",
+];
+
+/// `waves` that take turns at `trips` of [`LOOP`], with pauses that repeat `pauses`.
+fn looping<D: Dialect>(waves: u8, trips: usize, pauses: &[u8]) -> Vec<u8> {
+    let (mut pauses, mut time) = (pauses.iter().cycle(), 0);
+    let mut now = || (time += 4 * (1 + u64::from(*pauses.next().unwrap())), time).1;
+    let slots = || (0..waves).map(|slot| Location { slot, ..SLOT_0 });
+    let mut steps = vec![Step::dispatch(0, BASE, [64, 1, 1], [0, 0])];
+    steps.extend(slots().map(|wave| Step::wave_start(now(), wave, 0)));
+    for trip in 1..=trips {
+        for category in [C::VMEM, C::VALU, C::IMMED, C::LDS, if trip == trips { C::NEXT } else { C::JUMP }] {
+            for wave in slots() {
+                steps.extend((category == C::LDS).then(|| Step::stall(now(), wave)));
+                steps.push(if category == C::IMMED {
+                    Step::immediate(now(), wave)
+                } else {
+                    Step::issue(now(), wave, category, 1)
+                });
+            }
+        }
+    }
+    steps.extend(slots().map(|wave| Step::wave_end(now(), wave)));
+    write_trace::<D>(SLOT_0, &steps)
+}
+
+fn stitches_in_pieces<D: Dialect>(waves: u8, pauses: &[u8]) {
+    let found = decode::<D>(&looping::<D>(waves, 400, pauses), &LOOP);
+    assert_eq!(found.waves.len(), usize::from(waves));
+    assert_eq!(found.lines(), Vec::from_iter((0..5).cycle().take(2000).chain([5]).map(Some)));
+}
+
+fn survives_damage<D: Dialect>(changes: &[(prop::sample::Index, u8)], step: usize) {
+    let mut trace = looping::<D>(3, 20, &[0, 3, 200]);
+    changes.iter().for_each(|(at, byte)| *at.get_mut(&mut trace[8..]) = *byte);
+    let whole = decode_by::<D>(&trace, &LOOP[..1], Detail::WHOLE_WAVES, usize::MAX);
+    assert_eq!(decode_by::<D>(&trace, &LOOP[..1], Detail::WHOLE_WAVES, step), whole);
+}
+
+proptest! {
+    #![proptest_config(wavetap_testkit::seeded(4))]
+    #[test]
+    fn long_waves_stitch_in_pieces_as_they_do_whole(waves in 1..4u8, pauses in prop::collection::vec(0..40u8, 1..12)) {
+        for_each_dialect!(stitches_in_pieces(waves, &pauses));
+    }
+}
+
+proptest! {
+    #![proptest_config(wavetap_testkit::seeded(60))]
+    #[test]
+    fn damage_never_panics_and_windows_never_matter(changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..40), step in 1..300usize) {
+        for_each_dialect!(survives_damage(&changes, step));
+    }
+}
+
+#[test]
+fn an_endless_wave_is_held_no_longer_at_ten_times_the_length() {
+    fn check<D: Dialect>() {
+        let held = |trips| decode_by::<D>(&looping::<D>(1, trips, &[0]), &LOOP, Detail::PIECES, 1 << 16).most_held;
+        assert!([1200, 12_000].map(held).iter().all(|held| *held <= 18 * Limit::HELD_INSTRUCTIONS));
+    }
+    check::<wavetap_gfx9::trace::Gfx9Trace>();
+    check::<wavetap_gfx12::trace::Gfx12Trace>();
+}
