@@ -20,6 +20,7 @@ impl GpuAddress {
     }
 
     /// Checks that packets can name `bytes` bytes from here.
+    #[inline]
     pub(crate) fn check(self, what: &'static str, alignment: u32, bytes: u64) -> Result<(), BuildError> {
         if !self.0.is_multiple_of(alignment.into()) {
             return Err(BuildError::Misaligned { what, address: self, alignment });

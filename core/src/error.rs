@@ -85,6 +85,7 @@ pub enum BuildError {
 }
 
 impl BuildError {
+    #[inline]
     pub(crate) fn check_range(what: &'static str, value: u64, min: u64, max: u64) -> Result<(), Self> {
         if (min..=max).contains(&value) { Ok(()) } else { Err(Self::OutOfRange { what, value, min, max }) }
     }

@@ -160,6 +160,7 @@ impl Block {
     }
 
     /// The slots of `instance`.
+    #[inline]
     pub fn slots_of(&self, instance: u32) -> &[Slot] {
         let (all, count) = (self.all_slots(), self.slot_count() as usize);
         // Each I/O die repeats the same registers, so a table lists one die's instances.

@@ -124,7 +124,7 @@ impl Places {
         Self { next: Place::default(), end }
     }
 
-    fn total(&self) -> usize {
+    pub(super) fn total(&self) -> usize {
         (self.end.engine * self.end.array * self.end.wgp) as usize
     }
 }
@@ -174,12 +174,11 @@ impl<'a> Layout<'a> {
         self.counters().filter(move |counter| Region::of(counter.block) == region)
     }
 
-    /// Whether the read stream writes the cell of `counter` at `place`.
+    /// Whether `block` has a copy at a place, which it does unless that is a fused-off WGP.
     #[inline]
-    pub(super) fn is_read(&self, counter: &Counter<'_>, place: Place) -> bool {
-        let fused_off =
-            counter.block.has(Attributes::PER_WGP) && !self.gpu.has_wgp(place.engine, place.array, place.wgp);
-        !fused_off && !counter.is_special()
+    pub(super) fn exists(&self, block: &Block) -> impl Fn(Place) -> bool + use<'_, 'a> {
+        let per_wgp = block.has(Attributes::PER_WGP);
+        move |place| !per_wgp || self.gpu.has_wgp(place.engine, place.array, place.wgp)
     }
 
     pub(super) fn count_cells(&self) -> usize {
@@ -197,7 +196,12 @@ impl<'a> Layout<'a> {
         counter: Counter<'a>,
         die: Coordinates,
     ) -> impl Iterator<Item = (Option<usize>, Coordinates, Width)> {
-        let width = if counter.registers().hi.exists() { Width::Bits64 } else { Width::Bits32 };
+        let width = match counter.registers().hi.exists() {
+            _ if counter.is_special() => Width::Absent,
+            true => Width::Bits64,
+            false => Width::Bits32,
+        };
+        let exists = self.exists(counter.block);
         Places::of(counter.block, &self.gpu).map(move |place| {
             let along = |dimension, position: u32| counter.block.has(dimension).then_some(position as u8);
             let at = Coordinates {
@@ -207,7 +211,7 @@ impl<'a> Layout<'a> {
                 instance: counter.instance as u8,
                 ..die
             };
-            (counter.event, at, if self.is_read(&counter, place) { width } else { Width::Absent })
+            (counter.event, at, if exists(place) { width } else { Width::Absent })
         })
     }
 }

@@ -66,19 +66,33 @@ impl<'a> Layout<'a> {
 
     /// Checks `request` and gives each event a slot and its cells.
     pub fn new(gpu: &Gpu<'a>, request: &Request<'_>) -> Result<Self, BuildError> {
-        let mut layout = Self {
+        let mut layout = Self::empty(gpu);
+        layout.plan(request)?;
+        Ok(layout)
+    }
+
+    /// A layout that counts nothing, for [`plan`](Self::plan) to fill.
+    #[inline]
+    pub fn empty(gpu: &Gpu<'a>) -> Self {
+        Self {
             gpu: *gpu,
-            concurrent: request.concurrent,
+            concurrent: false,
             runs_gus: false,
             attributes: Attributes::NONE,
             cell_count: 0,
             entries: Entries::new(),
-        };
-        plan(gpu, request, &mut layout.entries)?;
-        layout.attributes = layout.counters().fold(Attributes::NONE, |all, counter| all | counter.block.attributes);
-        layout.runs_gus = request.unverified_paths && layout.attributes.has(Attributes::GUS);
-        layout.cell_count = layout.count_cells();
-        Ok(layout)
+        }
+    }
+
+    /// Does what [`new`](Self::new) does in place, which spares copying the layout. After an error it is empty.
+    pub fn plan(&mut self, request: &Request<'_>) -> Result<(), BuildError> {
+        self.entries.clear();
+        let planned = plan(&self.gpu, request, &mut self.entries).inspect_err(|_| self.entries.clear());
+        self.attributes = self.counters().fold(Attributes::NONE, |all, counter| all | counter.block.attributes);
+        self.concurrent = request.concurrent;
+        self.runs_gus = request.unverified_paths && self.attributes.has(Attributes::GUS);
+        self.cell_count = self.count_cells();
+        planned
     }
 
     /// The device that it is for.
@@ -155,7 +169,7 @@ impl<'a> Layout<'a> {
             return Err(BuildError::NotAReadStream { output: from });
         }
         let (copies, last) = read.split_at_mut(read.len() - dwords);
-        move_copies(copies, to.0.wrapping_sub(from.0), None);
+        move_copies(copies, to.0.wrapping_sub(from.0));
         last.copy_from_slice(&new[..dwords]);
         Ok(())
     }

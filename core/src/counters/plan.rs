@@ -46,6 +46,10 @@ impl Entry {
         Counter { event, block, instance: self.instance.into(), number: self.number, slot: self.slot.into() }
     }
 
+    fn is_in(&self, rows: u64) -> bool {
+        rows >> self.row & 1 != 0
+    }
+
     fn is_plain_twin_of(self, other: Self) -> bool {
         (self.row, self.instance, self.number, self.accumulate)
             == (other.row, other.instance, other.number, Accumulate::No)
@@ -166,40 +170,53 @@ fn add_primer(blocks: &[Block], request: &Request<'_>, entries: &mut Entries) ->
 
 fn deal_slots(gpu: &Gpu<'_>, entries: &mut [Entry]) -> Result<(), BuildError> {
     let blocks: &[Block] = &gpu.chip().blocks;
-    let mut dealt = [[0u8; Block::MAX_INSTANCES]; Blocks::MAX];
-    for index in 0..entries.len() {
-        let counter = entries[index].counter(blocks);
-        let (block, own_row) = (counter.block, usize::from(entries[index].row));
-        let takes_from_pool = block.pool != block.id && !block.has(Attributes::EVEN_SLOTS);
-        let row = if takes_from_pool { row_of(blocks, block.pool).unwrap_or(own_row) } else { own_row };
-        let dealt = &mut dealt[row][counter.instance as usize];
-        let turn = u32::from(*dealt);
-        let slot = match even_slots_taken(blocks, entries, &counter) {
-            taken if turn < taken => 2 * turn + 1,
-            taken => turn + taken,
-        };
-        if !counter.is_special() {
-            if slot >= block.slot_count() {
-                return Err(too_many(gpu, entries, &counter));
-            }
-            *dealt += 1;
+    let mut rows = entries.iter().fold(0u64, |rows, entry| rows | 1 << entry.row);
+    while rows != 0 {
+        let block = &blocks[rows.trailing_zeros() as usize];
+        let in_line = rows & rows_where(blocks, |other| takes_turns(block, other));
+        let borrowers = rows_where(blocks, |other| other.pool == block.id && !takes_turns(block, other));
+        let even_taken = if borrowers == 0 { 0 } else { entries.iter().filter(|entry| entry.is_in(borrowers)).count() };
+        if let Err(unserved) = deal(blocks, entries.iter_mut().filter(|entry| entry.is_in(in_line)), even_taken) {
+            return Err(too_many(gpu, entries, &unserved));
         }
-        entries[index].slot = slot as u8;
+        rows &= !in_line;
     }
     Ok(())
 }
 
-/// How many of the even slots of `counter`'s block another block takes.
-#[inline]
-fn even_slots_taken(blocks: &[Block], entries: &[Entry], counter: &Counter<'_>) -> u32 {
-    // Only the sequencer of a WGP lends slots, which spares every other counter the search.
-    if !(counter.block.has(Attributes::SQ) && counter.block.has(Attributes::PER_WGP))
-        || counter.block.has(Attributes::EVEN_SLOTS)
-    {
-        return 0;
+/// Whether two blocks are dealt slots from the same row of registers, in turn.
+fn takes_turns(block: &Block, other: &Block) -> bool {
+    block.pool == other.pool && block.has(Attributes::EVEN_SLOTS) == other.has(Attributes::EVEN_SLOTS)
+}
+
+/// A bit for each block of the table that passes `test`.
+fn rows_where(blocks: &[Block], test: impl Fn(&Block) -> bool) -> u64 {
+    const { assert!(Blocks::MAX <= u64::BITS as usize) };
+    blocks.iter().enumerate().filter(|(_, block)| test(block)).fold(0, |rows, (row, _)| rows | 1 << row)
+}
+
+/// Deals each instance's slots out in order, passing over the first `even_taken` even ones. The error is the first
+/// counter that gets none.
+fn deal<'b, 'e>(
+    blocks: &'b [Block],
+    entries: impl Iterator<Item = &'e mut Entry>,
+    even_taken: usize,
+) -> Result<(), Counter<'b>> {
+    let mut dealt = [0u8; Block::MAX_INSTANCES];
+    for entry in entries {
+        let counter = entry.counter(blocks);
+        let dealt = &mut dealt[usize::from(entry.instance)];
+        let turn = usize::from(*dealt);
+        let slot = if turn < even_taken { 2 * turn + 1 } else { turn + even_taken };
+        if !counter.is_special() {
+            if slot >= counter.block.slot_count() as usize {
+                return Err(counter);
+            }
+            *dealt += 1;
+        }
+        entry.slot = slot as u8;
     }
-    let borrows = |other: &Counter<'_>| other.block.has(Attributes::EVEN_SLOTS) && other.block.pool == counter.block.id;
-    entries.iter().map(|entry| entry.counter(blocks)).filter(borrows).count() as u32
+    Ok(())
 }
 
 #[cold]

@@ -15,9 +15,14 @@ struct Cursor(GpuAddress);
 impl Cursor {
     #[inline]
     fn take(&mut self) -> GpuAddress {
-        let cell = self.0;
-        self.0 = cell.offset(CELL_BYTES);
-        cell
+        self.take_many(1)
+    }
+
+    #[inline]
+    fn take_many(&mut self, cells: usize) -> GpuAddress {
+        let first = self.0;
+        self.0 = first.offset(cells as u64 * CELL_BYTES);
+        first
     }
 }
 
@@ -47,11 +52,9 @@ impl Layout<'_> {
     fn read_xccs(&self, out: &mut Sequencer<'_, '_>, output: GpuAddress, cursor: &mut Cursor) {
         let (first_dword, first_cell) = (out.len(), cursor.0);
         out.on(Xcc(0), |out| self.read_xcc(out, output, cursor));
-        let (packets, stride) = (first_dword..out.len(), cursor.0.0 - first_cell.0);
-        for xcc in self.gpu.xccs().skip(1) {
-            out.repeat_on(xcc, packets.clone(), cursor.0.0 - first_cell.0);
-            cursor.0 = cursor.0.offset(stride);
-        }
+        let (xccs, stride) = (self.gpu.topology().xccs, cursor.0.0 - first_cell.0);
+        out.repeat_on_other_xccs(first_dword, xccs as usize, stride);
+        cursor.0 = first_cell.offset(u64::from(xccs) * stride);
     }
 
     fn read_xcc(&self, out: &mut Sequencer<'_, '_>, output: GpuAddress, cursor: &mut Cursor) {
@@ -96,19 +99,22 @@ impl Layout<'_> {
     }
 
     fn read_copies(&self, out: &mut Sequencer<'_, '_>, counter: &Counter<'_>, cursor: &mut Cursor) {
-        let mut copy = CounterCopy::default();
-        if !counter.is_special() {
-            out.broadcast();
-            copy = copy_of(out, counter, cursor.0, |register| self.gpu.address(register).into());
+        let places = Places::of(counter.block, &self.gpu);
+        let first = cursor.take_many(places.total());
+        if counter.is_special() {
+            return;
         }
-        let index = self.index_of_copy(counter);
-        for place in Places::of(counter.block, &self.gpu) {
-            let cell = cursor.take();
-            if self.is_read(counter, place) {
+        out.broadcast();
+        let copy = copy_of(out, counter, first, |register| self.gpu.address(register).into());
+        let (index, exists) = (self.index_of_copy(counter), self.exists(counter.block));
+        let mut cells = Cursor(first);
+        places.for_each(|place| {
+            let cell = cells.take();
+            if exists(place) {
                 out.index(index(place));
                 out.copy_counter(&copy, cell);
             }
-        }
+        });
     }
 
     fn read_chiplet(&self, out: &mut Sequencer<'_, '_>, leader: Xcc, cursor: &mut Cursor) {
@@ -126,7 +132,7 @@ impl Layout<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn copy_of(
     out: &mut Sequencer<'_, '_>,
     counter: &Counter<'_>,

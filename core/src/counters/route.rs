@@ -38,15 +38,20 @@ impl Layout<'_> {
     /// The index value that addresses each one copy of a counter's instance.
     #[inline]
     pub(super) fn index_of_copy(&self, counter: &Counter<'_>) -> impl Fn(Place) -> u32 {
-        let (fields, attributes, instance) =
-            (self.gpu.chip().index, counter.block.attributes, counter.instance_field());
+        let (fields, block) = (&self.gpu.chip().index, counter.block);
+        let per_wgp = block.has(Attributes::PER_WGP);
+        let names_array = per_wgp || block.has(Attributes::PER_SA);
+        let names_engine = names_array || block.has(Attributes::PER_SE);
+        let instance = match counter.instance_field() {
+            instance if per_wgp => Some(instance.unwrap_or(0).wrapping_shl(fields.wgp_instance_shift.into())),
+            instance => instance,
+        };
+        let first = fields.select(names_engine.then_some(0), names_array.then_some(0), instance);
+        let (engine_shift, array_shift) = (fields.engine.shift.into(), fields.array.shift.into());
+        let wgp_shift = u32::from(fields.instance.shift) + IndexFields::WGP_SHIFT;
+        // A dimension that the block lacks is always 0, and a checked topology fits the fields.
         move |Place { engine, array, wgp }| {
-            if attributes.has(Attributes::PER_WGP) {
-                let instance = instance.unwrap_or(0).wrapping_shl(fields.wgp_instance_shift.into());
-                return fields.select(Some(engine), Some(array), Some(wgp << IndexFields::WGP_SHIFT | instance));
-            }
-            let engine = attributes.has(Attributes::PER_SE | Attributes::PER_SA).then_some(engine);
-            fields.select(engine, attributes.has(Attributes::PER_SA).then_some(array), instance)
+            first | engine.wrapping_shl(engine_shift) | array.wrapping_shl(array_shift) | wgp.wrapping_shl(wgp_shift)
         }
     }
 

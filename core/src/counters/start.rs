@@ -2,7 +2,7 @@
 
 use super::route::LEADER;
 use super::{Counter, Layout};
-use crate::chip::{Attributes, Control, CounterValues};
+use crate::chip::{Attributes, Control, CounterValues, Register};
 use crate::pm4::{RegisterPath, Sequencer};
 
 /// `SQ_PERFCOUNTER_CTRL2`: counting forced on, for every VMID.
@@ -59,8 +59,8 @@ impl Layout<'_> {
     }
 
     fn arm(&self, out: &mut Sequencer<'_, '_>, counter: &Counter<'_>) {
-        let block = counter.block;
-        let control = self.gpu.address(counter.registers().control);
+        let (block, slot) = (counter.block, counter.registers());
+        let control = self.gpu.address(slot.control);
         self.index(out, self.index_of_instance(counter), block.attributes);
         if block.has(Attributes::MC) {
             out.set_privileged(control, CounterValues::RESULT_CLEAR);
@@ -69,7 +69,7 @@ impl Layout<'_> {
             let results = block.slots_of(counter.instance).iter().flat_map(|slot| [slot.lo, slot.hi]);
             results.filter(|half| half.exists()).for_each(|half| out.set_register(self.gpu.address(half), 0));
         }
-        self.select(out, counter);
+        self.select(out, counter, slot.select);
         if block.has(Attributes::MC) {
             out.set_privileged(control, counter.slot);
             out.set_privileged(control, CounterValues::RESULT_RUN);
@@ -80,12 +80,12 @@ impl Layout<'_> {
         }
         // AMD's path for GUS writes the select once more.
         if self.runs_gus && block.has(Attributes::GUS) {
-            self.select(out, counter);
+            out.set_register(self.gpu.address(slot.select), counter.select_value());
         }
     }
 
-    fn select(&self, out: &mut Sequencer<'_, '_>, counter: &Counter<'_>) {
-        let (block, register, value) = (counter.block, counter.registers().select, counter.select_value());
+    fn select(&self, out: &mut Sequencer<'_, '_>, counter: &Counter<'_>, register: Register) {
+        let (block, value) = (counter.block, counter.select_value());
         if block.has(Attributes::PACKED_SELECT) {
             return;
         }

@@ -81,7 +81,8 @@ impl Bits {
         self.both(dwords) >> self.low & self.max()
     }
 
-    #[inline]
+    // Once the field is a constant this is a few instructions, and often none.
+    #[inline(always)]
     pub(super) fn set(self, dwords: &mut [u32], what: &'static str, value: u64) -> Result<(), BuildError> {
         BuildError::check_range(what, value, 0, self.max())?;
         let both = self.both(dwords) & !(self.max() << self.low) | value << self.low;
@@ -179,7 +180,7 @@ macro_rules! packets {
                     }
 
                     #[doc = concat!("With a new [`", stringify!($field), "`](Self::", stringify!($field), "), if it fits.")]
-                    #[inline]
+                    #[inline(always)]
                     pub fn $with(mut self, value: $ty) -> Result<Self, BuildError> {
                         let what = concat!("the field `", stringify!($field), "` of ", stringify!($opcode));
                         Bits { dword: $dword, low: $low, high: $high }.set(&mut self.0, what, value.bits())?;

@@ -26,6 +26,7 @@ mod constants;
 mod memory;
 mod packets;
 mod parse;
+mod patch;
 mod print;
 mod registers;
 mod sequencer;
@@ -41,6 +42,7 @@ pub use registers::RegisterPath;
 pub use stream::Stream;
 pub use sync::{Caches, Condition};
 
+pub(crate) use patch::move_copies;
 pub(crate) use registers::CounterCopy;
 pub(crate) use sequencer::Sequencer;
-pub(crate) use stream::{move_copies, place_streams};
+pub(crate) use stream::place_streams;

@@ -80,6 +80,13 @@ fn offset_in(
     Err(BuildError::RegisterOutOfReach { packet, register, first: range.start, last: range.end - 1 })
 }
 
+impl SetUconfigReg {
+    #[inline]
+    pub(super) fn to(register: RegisterAddress) -> Result<Self, BuildError> {
+        Self::new().with_register(offset_in("SET_UCONFIG_REG", UCONFIG, register)?)
+    }
+}
+
 /// The packets that copy one counter to a cell, made once and used for each cell.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CounterCopy {
@@ -103,9 +110,7 @@ impl Stream<'_> {
     /// Writes a register of the user-config range with `SET_UCONFIG_REG`.
     #[inline]
     pub fn set_uconfig(&mut self, register: RegisterAddress, value: u32) {
-        self.build(|_| {
-            SetUconfigReg::new().with_register(offset_in("SET_UCONFIG_REG", UCONFIG, register)?)?.with_value(value)
-        });
+        self.build(|_| SetUconfigReg::to(register)?.with_value(value));
     }
 
     /// Writes any register, privileged or on another die, with `COPY_DATA`.
@@ -114,6 +119,7 @@ impl Stream<'_> {
     }
 
     /// Writes a register with the packet that this generation takes for its address.
+    #[inline]
     pub fn set_register(&mut self, register: RegisterAddress, value: u32) {
         let copy = if self.dialect.features.has(DialectFeatures::COPY_OUTSIDE_UCONFIG) {
             !UCONFIG.contains(&register.0)
@@ -129,7 +135,7 @@ impl Stream<'_> {
     }
 
     /// How to copy the counter in `low` and `high` to cells that are aligned as `cell` is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn counter_copy(
         &mut self,
         low: RegisterPath,
@@ -140,20 +146,18 @@ impl Stream<'_> {
             && cell.0.is_multiple_of(8)
             && !matches!(low, RegisterPath::Chiplet { .. })
             && high.is_some_and(|high| high.address().0 == low.address().0 + 1);
-        let read = |register, wide| {
-            self.copy_packet(
-                Source::Register(register),
-                Destination::Memory(cell),
-                CopyOptions { wide, confirm: false },
-            )
-        };
-        let copy = read(low, at_once).and_then(|low| {
-            Ok(CounterCopy { low, high: high.filter(|_| !at_once).map(|high| read(high, false)).transpose()? })
-        });
-        copy.unwrap_or_else(|error| {
-            self.fail(error);
-            CounterCopy::default()
-        })
+        let options = CopyOptions { wide: at_once, confirm: false };
+        let low = self.copy_packet(Source::Register(low), Destination::Memory(cell), options);
+        let high = high
+            .filter(|_| !at_once)
+            .map(|high| self.copy_packet(Source::Register(high), Destination::Memory(cell), options));
+        match (low, high.transpose()) {
+            (Ok(low), Ok(high)) => CounterCopy { low, high },
+            (Err(error), _) | (_, Err(error)) => {
+                self.fail(error);
+                CounterCopy::default()
+            }
+        }
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! What the counter and trace sequences share: a stream that knows its device.
 
-use super::Stream;
+use super::{SetUconfigReg, Stream};
 use crate::chip::{Control, Features, IndexFields};
 use crate::topology::{Gpu, Xcc};
 use crate::{BuildError, RegisterAddress};
@@ -10,7 +10,8 @@ use core::ops::{Deref, DerefMut};
 pub(crate) struct Sequencer<'g, 'b> {
     pub(crate) gpu: &'g Gpu<'g>,
     stream: Stream<'b>,
-    index_register: RegisterAddress,
+    /// The most frequent packet, less its value.
+    index: SetUconfigReg,
 }
 
 impl<'g, 'b> Sequencer<'g, 'b> {
@@ -20,8 +21,8 @@ impl<'g, 'b> Sequencer<'g, 'b> {
         buffer: &'b mut [u32],
         sequence: impl FnOnce(&mut Self),
     ) -> Result<usize, BuildError> {
-        let mut out = Self { gpu, stream: Stream::new(gpu.chip(), buffer), index_register: RegisterAddress(0) };
-        out.index_register = out.address_of(Control::GRBM_GFX_INDEX);
+        let mut out = Self { gpu, stream: Stream::new(gpu.chip(), buffer), index: SetUconfigReg::new() };
+        out.index = SetUconfigReg::to(out.address_of(Control::GRBM_GFX_INDEX))?;
         sequence(&mut out);
         out.stream.finish().map(<[u32]>::len)
     }
@@ -49,14 +50,16 @@ impl<'g, 'b> Sequencer<'g, 'b> {
         })
     }
 
+    #[inline]
     pub(crate) fn set(&mut self, control: Control, value: u32) {
         let register = self.address_of(control);
         self.stream.set_uconfig(register, value);
     }
 
+    #[inline]
     pub(crate) fn set_if_present(&mut self, control: Control, value: u32) {
-        if self.has(control) {
-            self.set(control, value);
+        if let Some(register) = self.gpu.control(control) {
+            self.stream.set_uconfig(register, value);
         }
     }
 
@@ -68,9 +71,11 @@ impl<'g, 'b> Sequencer<'g, 'b> {
 
     #[inline]
     pub(crate) fn index(&mut self, value: u32) {
-        self.stream.set_uconfig(self.index_register, value);
+        let index = self.index;
+        self.stream.build(|_| index.with_value(value));
     }
 
+    #[inline]
     pub(crate) fn broadcast(&mut self) {
         self.index(IndexFields::BROADCAST);
     }

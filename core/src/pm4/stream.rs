@@ -1,7 +1,7 @@
 //! The buffer that packets are written into, and the packets that steer execution.
 
-use super::constants::packet_dwords;
-use super::{CondExec, CopyData, IndirectBuffer, PredExec};
+use super::patch::repeat;
+use super::{CondExec, IndirectBuffer, PredExec};
 use crate::chip::{Chip, Dialect};
 use crate::topology::Xcc;
 use crate::{BuildError, GpuAddress};
@@ -9,7 +9,6 @@ use core::ops::Range;
 
 /// The most dwords that one `PRED_EXEC` or `COND_EXEC` covers.
 const MAX_GUARDED: usize = 0x3fff;
-const GUARD_DWORDS: usize = size_of::<PredExec>() / 4;
 
 /// Writes packets, in a chip's encodings, into the caller's buffer.
 ///
@@ -62,11 +61,12 @@ impl<'a> Stream<'a> {
     #[inline]
     pub fn push<const N: usize>(&mut self, packet: impl Into<[u32; N]>) {
         let packet = packet.into();
-        if self.len + N > self.limit {
-            return self.push_past_limit(&packet);
+        let (start, end) = (self.len, self.len + N);
+        match self.buffer.get_mut(start..end).filter(|_| end <= self.limit) {
+            Some(place) => place.copy_from_slice(&packet),
+            None => return self.push_past_limit(packet),
         }
-        self.buffer[self.len..self.len + N].copy_from_slice(&packet);
-        self.len += N;
+        self.len = end;
     }
 
     /// Runs the `dwords` dwords of commands at `address`.
@@ -96,7 +96,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Appends the packet that `make` gives, or keeps its error.
-    #[inline]
+    #[inline(always)]
     pub(super) fn build<const N: usize, P: Into<[u32; N]>>(
         &mut self,
         make: impl FnOnce(&Dialect) -> Result<P, BuildError>,
@@ -129,13 +129,14 @@ impl<'a> Stream<'a> {
         self.patch_before(body, packet);
     }
 
-    /// Appends the guarded packets at `earlier` again for `xcc`, with what they copy to memory `shift` bytes further on.
-    pub(crate) fn repeat_on(&mut self, xcc: Xcc, earlier: Range<usize>, shift: u64) {
-        let start = self.len;
-        self.len += earlier.len();
-        if self.len <= self.buffer.len() {
-            self.buffer.copy_within(earlier, start);
-            move_copies(&mut self.buffer[start..self.len], shift, Some(xcc));
+    /// Repeats what was written for XCC 0 since dword `start` for each further one of `xccs`. What each copies to memory
+    /// goes `stride` bytes after what the one before it copies.
+    pub(crate) fn repeat_on_other_xccs(&mut self, start: usize, xccs: usize, stride: u64) {
+        let dwords = self.len - start;
+        self.len = start + xccs * dwords;
+        if let Some(all) = self.buffer.get_mut(start..self.len).filter(|all| all.len() > dwords) {
+            let (first, others) = all.split_at_mut(dwords);
+            repeat(first, others, stride);
         }
     }
 
@@ -148,15 +149,16 @@ impl<'a> Stream<'a> {
     }
 
     #[cold]
-    fn push_past_limit(&mut self, packet: &[u32]) {
-        if let Some(guard) = self.guard.filter(|guard| self.len + packet.len() > guard.body + MAX_GUARDED) {
+    #[inline(never)]
+    fn push_past_limit<const N: usize>(&mut self, packet: [u32; N]) {
+        if let Some(guard) = self.guard.filter(|guard| self.len + N > guard.body + MAX_GUARDED) {
             self.close_guard();
             self.open_guard(guard.xcc);
         }
-        if let Some(place) = self.buffer.get_mut(self.len..self.len + packet.len()) {
-            place.copy_from_slice(packet);
+        if let Some(place) = self.buffer.get_mut(self.len..self.len + N) {
+            place.copy_from_slice(&packet);
         }
-        self.len += packet.len();
+        self.len += N;
     }
 }
 
@@ -165,23 +167,6 @@ impl IndirectBuffer {
         let packet = Self::new().with_dwords(dwords)?;
         address.check("a command buffer", 4, 4 * dwords as u64)?;
         packet.with_address(address)?.with_valid(true)?.with_policy(dialect.streaming_policy as usize)
-    }
-}
-
-/// Moves the destination of each copy to memory by `shift` bytes, and turns each guard to `xcc` if one is given.
-pub(crate) fn move_copies(mut dwords: &mut [u32], shift: u64, xcc: Option<Xcc>) {
-    while let Some(&header) = dwords.first() {
-        let Some((packet, rest)) = dwords.split_at_mut_checked(packet_dwords(header)) else { return };
-        if header == CopyData::HEADER {
-            let copy: &mut CopyData = bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(packet));
-            if !copy.to().is_register() {
-                *copy = copy.with_destination(copy.destination().wrapping_add(shift)).unwrap_or(*copy);
-            }
-        } else if let (PredExec::HEADER, Some(xcc)) = (header, xcc) {
-            let guard: &mut PredExec = bytemuck::from_bytes_mut(bytemuck::cast_slice_mut(&mut packet[..GUARD_DWORDS]));
-            *guard = guard.with_xccs(1 << xcc.0).unwrap_or(*guard);
-        }
-        dwords = rest;
     }
 }
 
