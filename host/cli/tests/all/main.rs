@@ -2,3 +2,4 @@
 
 mod counters;
 mod demo;
+mod packets;
