@@ -1,16 +1,7 @@
 //! `agents`, `counters` and `--plugin`, as a user meets them.
 
-use serde_json::Value;
+use crate::common::{json, run};
 use std::path::Path;
-
-/// The exit status, standard output and standard error of a command line that is run in `folder`.
-fn run(folder: &Path, line: &str) -> (i32, String, String) {
-    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_wavetap"));
-    command.current_dir(folder).env_remove("ROCPROFILER_METRICS_PATH").env("WAVETAP_PLUGIN_PATH", ":");
-    let output = command.args(line.split(' ')).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
-}
 
 fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
@@ -19,12 +10,6 @@ fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
     folder
-}
-
-fn json(folder: &Path, line: &str) -> Value {
-    let (status, out, errors) = run(folder, line);
-    assert_eq!(status, 0, "{errors}");
-    serde_json::from_str(&out).unwrap()
 }
 
 #[test]

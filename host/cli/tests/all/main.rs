@@ -1,5 +1,7 @@
 //! Tests of the program from outside.
 
+mod common;
 mod counters;
+mod decode;
 mod demo;
 mod packets;

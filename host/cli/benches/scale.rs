@@ -1,0 +1,59 @@
+//! The program's time and peak memory as captures grow. It writes up to 1 GiB into the temporary folder.
+
+mod synthetic;
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use synthetic::Synthetic;
+use wavetap_host::output::write_file;
+use wavetap_host::{Families, Gfx};
+
+/// Seconds and peak resident MiB of one run.
+fn measure(capture: &Path, arguments: &[&str]) -> String {
+    let (start, mut peak) = (Instant::now(), 0.0);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_wavetap"));
+    let mut child = command.args(arguments).arg(".").current_dir(capture).stdout(Stdio::null()).spawn().unwrap();
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kib =
+            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+        peak = kib.map_or(peak, |kib: f64| kib / 1024.0);
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    assert!(child.wait().unwrap().success());
+    format!("{:6.2} s {peak:4.0} MiB", start.elapsed().as_secs_f64())
+}
+
+/// Measures a capture of `dispatches`, each with `engines` traces of `bytes`.
+fn case(made: &Synthetic, gfx: Gfx, [dispatches, engines, bytes]: [usize; 3], endless: bool, threads: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(format!("1_{gfx}_code_object_id_1.out")), made.kernel.elf()).unwrap();
+    for (dispatch, engine) in (1..=dispatches).flat_map(|dispatch| (0..engines).map(move |engine| (dispatch, engine))) {
+        let path = folder.path().join(format!("1_1_shader_engine_{engine}_{dispatch}.att"));
+        write_file(&path, |file| made.stretches(bytes, endless).try_for_each(|part| file.write_all(part))).unwrap();
+    }
+    println!(
+        "{:8} {dispatches:5} x {engines} x {:7.2} MiB, {:7} waves, {threads} threads:  decode {}   report {}",
+        gfx.to_string(),
+        bytes as f64 / f64::from(1 << 20),
+        if endless { "endless" } else { "short" },
+        measure(folder.path(), &["decode", "-o", ".out", "--threads", threads]),
+        measure(folder.path(), &["report", "--threads", threads]),
+    );
+}
+
+fn main() {
+    let families = Families::linked();
+    for gfx in [Gfx::new(9, 4, 2), Gfx::new(12, 0, 1)] {
+        let made = Synthetic::new(families.get(gfx).unwrap().as_ref(), gfx);
+        for (mebibytes, endless) in [(100, false), (1024, false), (100, true), (1024, true)] {
+            case(&made, gfx, [1, 1, mebibytes << 20], endless, "1");
+        }
+        for threads in ["1", "2"] {
+            case(&made, gfx, [1, 8, 32 << 20], false, threads);
+        }
+        case(&made, gfx, [10_000, 1, 32 << 10], false, "2");
+    }
+}

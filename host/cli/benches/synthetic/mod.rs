@@ -1,0 +1,102 @@
+//! Traces of any length, in which waves take turns at the project's sample kernel.
+
+use wavetap_core::isa::{Class, Instruction};
+use wavetap_core::sqtt::{Category, Location, Step};
+use wavetap_host::kernel::Kernel;
+use wavetap_host::{Family, Gfx};
+
+const BASE: u64 = 0x7f00_0000_0000;
+const WAVES: u8 = 8;
+const TARGET: Location = Location { cu: 0, simd: 0, slot: 0 };
+
+/// Stretches of trace. Tokens hold only differences of time, so stretches can be joined and repeated.
+pub(crate) struct Synthetic {
+    pub(crate) kernel: Kernel,
+    /// The header, the code object's marker and the dispatch.
+    pub(crate) head: Vec<u8>,
+    /// The waves start, and run through the loop's first trip.
+    pub(crate) start: Vec<u8>,
+    /// They make more trips.
+    pub(crate) trips: Vec<u8>,
+    /// They make their last, and end.
+    pub(crate) end: Vec<u8>,
+}
+
+impl Synthetic {
+    pub(crate) fn new(family: &dyn Family, gfx: Gfx) -> Self {
+        let kernel = Kernel::sample(family, gfx).unwrap();
+        let mut code = vec![Instruction::UNKNOWN; kernel.code().len() / 4];
+        let count = family.classify(gfx, kernel.code(), &mut code);
+        code.truncate(count.min(1 + code.iter().position(Instruction::is_program_end).unwrap()));
+        let addresses: Vec<u64> =
+            code.iter().scan(0, |at, one| Some(std::mem::replace(at, *at + u64::from(one.size())))).collect();
+        let back =
+            |index: usize| code[index].branch_target(addresses[index]).filter(|target| *target < addresses[index]);
+        let (last, target) = (0..code.len()).find_map(|index| Some((index, back(index)?))).unwrap();
+        let first = addresses.binary_search(&target).unwrap();
+
+        let write = |steps: &[Step]| family.write_trace(gfx, TARGET, steps).unwrap();
+        let stretch = |starts: bool, path: Vec<(usize, bool)>| {
+            let path = path.into_iter().map(|(index, taken)| (code[index], taken));
+            write(&take_turns(starts, path))[8..].to_vec()
+        };
+        let trip = |from: usize| (from..=last).map(move |index| (index, index == last));
+        let mut head: Vec<_> = Step::code_object(0, 1, BASE, kernel.elf().len() as u64).collect();
+        head.push(Step::dispatch(0, BASE + kernel.entry(), [256, 1, 1], [0, 0]));
+        Self {
+            head: write(&head),
+            start: stretch(true, trip(0).collect()),
+            trips: stretch(false, (0..16).flat_map(|_| trip(first)).collect()),
+            end: stretch(false, (first..code.len()).map(|index| (index, false)).collect()),
+            kernel,
+        }
+    }
+
+    /// The stretches of a trace of about `bytes`, with a few `endless` waves or else many short ones.
+    pub(crate) fn stretches(&self, bytes: usize, endless: bool) -> impl Iterator<Item = &[u8]> {
+        let (rounds, trips) =
+            if endless { (1, bytes / self.trips.len()) } else { (bytes / (self.start.len() + self.end.len()), 0) };
+        let round =
+            [&self.start[..]].into_iter().chain(std::iter::repeat_n(&self.trips[..], trips)).chain([&self.end[..]]);
+        [&self.head[..]].into_iter().chain(std::iter::repeat_n(round, rounds).flatten())
+    }
+}
+
+/// Each wave runs `path`. Which wave goes next, and when, is pseudo-random, as hard to predict as on a GPU.
+fn take_turns(starts: bool, path: impl Iterator<Item = (Instruction, bool)>) -> Vec<Step> {
+    let path: Vec<_> = path.filter(|(instruction, _)| instruction.class() != Class::Skip).collect();
+    let mut waves: Vec<_> = (0..WAVES).map(|slot| (Location { slot, ..TARGET }, path.iter())).collect();
+    let mut steps: Vec<_> = waves.iter().filter(|_| starts).map(|(wave, _)| Step::wave_start(4, *wave, 0)).collect();
+    let (mut time, mut random) = (8, 1u64);
+    while !waves.is_empty() {
+        random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        let turn = (random >> 40) as usize % waves.len();
+        let (wave, Some((instruction, taken))) = (waves[turn].0, waves[turn].1.next()) else {
+            waves.swap_remove(turn);
+            continue;
+        };
+        time += 4 << (random >> 63);
+        let category = match instruction.class() {
+            Class::Smem => Category::SMEM,
+            Class::Salu => Category::SALU,
+            Class::Vmem | Class::Flat => Category::VMEM,
+            Class::Lds => Category::LDS,
+            Class::Branch if *taken => Category::JUMP,
+            Class::Branch => Category::NEXT,
+            Class::Immed | Class::Barrier => Category::IMMED,
+            _ => Category::VALU,
+        };
+        if instruction.is_program_end() {
+            steps.push(Step::wave_end(time, wave));
+        } else if category == Category::IMMED {
+            steps.push(Step::immediate(time, wave));
+        } else {
+            if random >> 60 & 3 == 0 {
+                steps.push(Step::stall(time, wave));
+                time += 4;
+            }
+            steps.push(Step::issue(time, wave, category, 1));
+        }
+    }
+    steps
+}
