@@ -16,6 +16,63 @@ pub fn inert_cell(text: &str) -> Cow<'_, str> {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
 }
 
+/// `number` with its thousands set apart.
+pub fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// A kernel's `name` in at most `width` characters. Its arguments, innermost template arguments and namespaces go first.
+///
+/// ```
+/// use wavetap_host::text::shortened;
+///
+/// let name = "void at::native::fill<4, at::Functor<unsigned int>>(int, char*)";
+/// assert_eq!(shortened(name, 40), "fill<4, Functor<unsigned int>>");
+/// assert_eq!(shortened(name, 20), "fill<4, Functor<…>>");
+/// ```
+pub fn shortened(name: &str, width: usize) -> String {
+    let fits = |name: &String| name.chars().count() <= width;
+    let bare = name.strip_prefix("void ").unwrap_or(name).replace("(anonymous namespace)::", "");
+    let simpler = (0..=4).rev().map(|depth| outline(&bare, depth));
+    let candidates: Vec<_> = [name.to_owned()].into_iter().chain(simpler).collect();
+    let cut = || clipped(candidates.last().filter(|last| !last.is_empty()).map_or(name, String::as_str), width);
+    candidates.iter().find(|name| fits(name) && !name.is_empty()).cloned().unwrap_or_else(cut)
+}
+
+/// `name` without namespaces, parameters, and template arguments that are nested deeper than `deepest`.
+fn outline(name: &str, deepest: usize) -> String {
+    let (mut outline, mut templates, mut parentheses) = (String::new(), 0usize, 0usize);
+    for c in name.chars() {
+        let was_outside = parentheses == 0;
+        match c {
+            '(' => parentheses += 1,
+            ')' => parentheses = parentheses.saturating_sub(1),
+            '>' if was_outside => templates = templates.saturating_sub(1),
+            _ => {}
+        }
+        if was_outside && parentheses == 0 && templates <= deepest {
+            outline.push(c);
+            outline.extend((c == '<' && templates == deepest).then_some('…'));
+        }
+        templates += usize::from(c == '<' && was_outside);
+        if let Some(qualified) = outline.strip_suffix("::") {
+            outline.truncate(qualified.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len());
+        }
+    }
+    outline.replace(" >", ">")
+}
+
+/// `text` in at most `width` characters, ending in `…` if it was cut.
+pub fn clipped(text: &str, width: usize) -> String {
+    if text.chars().count() <= width {
+        text.to_owned()
+    } else {
+        text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+    }
+}
+
 /// The few of `known` that someone who typed `typed` may have meant, best first.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let plain = |name: &str| name.chars().take(80).filter(|&c| c != '_').collect::<String>().to_ascii_lowercase();

@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod failure;
 mod log;
+mod screen;
 mod table;
 
 use clap::Parser;

@@ -1,6 +1,7 @@
 //! Aligned columns of text.
 
 use std::fmt;
+pub(crate) use wavetap_host::text::grouped;
 use wavetap_host::text::printable;
 
 /// A table that prints through `Display`. Cells are made safe for a terminal.
@@ -39,11 +40,4 @@ impl fmt::Display for Table {
         }
         Ok(())
     }
-}
-
-/// `number` with its thousands set apart.
-pub(crate) fn grouped(number: u64) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
 }

@@ -9,6 +9,7 @@ pub mod capture;
 pub mod code;
 pub mod decode;
 pub mod export;
+pub mod report;
 pub mod stats;
 
 pub use warnings::Warnings;

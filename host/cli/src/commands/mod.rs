@@ -5,6 +5,7 @@ mod counters;
 mod decode;
 mod demo;
 mod packets;
+mod report;
 mod tokens;
 
 use crate::failure::Outcome;
@@ -14,6 +15,8 @@ use wavetap_host::Families;
 pub(crate) enum Command {
     /// Profile a sample kernel on a simulated GPU; needs nothing installed
     Demo(demo::Args),
+    /// Say where the cycles of a capture went, and what to change
+    Report(report::Args),
     /// Decode a capture into files for other tools
     Decode(decode::Args),
     /// List the tokens of a trace
@@ -31,6 +34,7 @@ impl Command {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         match self {
             Self::Demo(args) => args.run(families),
+            Self::Report(args) => args.run(families),
             Self::Decode(args) => args.run(families),
             Self::Tokens(args) => args.run(families),
             Self::Agents(args) => args.run(families),

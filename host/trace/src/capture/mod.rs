@@ -321,6 +321,11 @@ impl Capture {
         &self.viewer_folders
     }
 
+    /// The paths that it was opened with.
+    pub(crate) fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
     /// The files that are neither traces nor code objects, such as counter results.
     pub fn other_files(&self) -> &[PathBuf] {
         &self.other_files

@@ -47,6 +47,9 @@ pub trait Observer {
     /// Learns what the trace's header says, before anything else.
     fn begin(&mut self, _info: TraceInfo) {}
 
+    /// Learns of a code object, before the first piece that runs in it.
+    fn code(&mut self, _code: &Code) {}
+
     /// Takes a batch of records.
     fn records(&mut self, _records: Records<'_>) {}
 
@@ -70,6 +73,11 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
     fn begin(&mut self, info: TraceInfo) {
         self.0.begin(info);
         self.1.begin(info);
+    }
+
+    fn code(&mut self, code: &Code) {
+        self.0.code(code);
+        self.1.code(code);
     }
 
     fn records(&mut self, records: Records<'_>) {
@@ -101,6 +109,10 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
 impl<A: Observer> Observer for Option<A> {
     fn begin(&mut self, info: TraceInfo) {
         self.iter_mut().for_each(|observer| observer.begin(info));
+    }
+
+    fn code(&mut self, code: &Code) {
+        self.iter_mut().for_each(|observer| observer.code(code));
     }
 
     fn records(&mut self, records: Records<'_>) {
@@ -195,6 +207,8 @@ struct Driver<'a> {
     stitcher: Stitcher,
     locator: Locator<'a>,
     health: Health,
+    /// How many of the locator's placements the observer knows of.
+    announced: usize,
     observer: &'a mut dyn Observer,
 }
 
@@ -220,6 +234,8 @@ impl Sink for Driver<'_> {
         health.instructions += stitched.lines.len() as u64;
         health.stitched += stitched.lines.iter().map(|line| u32::from(*line != LineId::NONE)).sum::<u32>() as u64;
         health.mismatches += u64::from(stitched.mismatches);
+        self.locator.placements[self.announced..].iter().for_each(|placement| self.observer.code(&placement.code));
+        self.announced = self.locator.placements.len();
         self.observer.piece(&stitched);
         stitched.taken
     }
@@ -244,9 +260,10 @@ pub fn decode(
     let info = opened.info;
     let locator = Locator::new(&options.families, (opened.family, opened.header, info), &dispatch.code);
     observer.begin(info);
-    let mut driver = Driver { stitcher: Stitcher::new(info), locator, health: Health::default(), observer };
+    let mut driver =
+        Driver { stitcher: Stitcher::new(info), locator, health: Health::default(), announced: 0, observer };
     let (mut summary, bytes) = opened.run(&mut driver, options, |driver| driver.observer.has_enough())?;
-    let Driver { stitcher, locator, health, observer } = driver;
+    let Driver { stitcher, locator, health, observer, .. } = driver;
     let (program, health) = (stitcher.finish(&mut summary), Health { bytes, ..health });
     observer.end(&summary);
     let warnings = [&dispatch.warnings[..], &warnings(&summary, &health, locator.warnings)].concat();

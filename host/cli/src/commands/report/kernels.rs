@@ -1,0 +1,112 @@
+//! The sections with an entry for each kernel.
+
+use super::Extent;
+use super::details::main_causes;
+use super::overview::NO_NAME;
+use crate::screen::{Screen, Style, WIDTH, counted as count, number, percent, whole};
+use crate::table::{Table, grouped};
+use wavetap_host::text::shortened;
+use wavetap_trace::report::{KernelCounters, Ranks, Report};
+
+fn ranks(screen: &mut Screen, lead: &str, ranks: &Ranks, amount: impl Fn(f64) -> String) {
+    let Ranks { spread, fastest, slowest, .. } = ranks;
+    let (least, most, what) =
+        (amount(spread.min), amount(spread.max), if fastest.starts_with("rank") { "ranks" } else { "processes" });
+    let above = percent(100.0 * (spread.max / spread.mean.max(f64::MIN_POSITIVE) - 1.0).max(0.0));
+    let text =
+        format!("over {} {what}: from {least} ({fastest}) to {most} ({slowest}), {above} above the mean", spread.count);
+    screen.wrapped(Style::PLAIN, lead, &text);
+}
+
+fn more(screen: &mut Screen, count: u64) {
+    if count > 0 {
+        screen.line(Style::FAINT, &format!("  and {} more; choose with --kernel TEXT, or raise --top", grouped(count)));
+    }
+}
+
+fn left_out(report: &Report, list: &str, unshown: usize) -> u64 {
+    report.omitted.get(list).copied().unwrap_or(0) + unshown as u64
+}
+
+pub(super) fn traced(screen: &mut Screen, report: &Report, extent: Extent) {
+    let shown = extent.first(&report.kernels, 4);
+    let mut table = Table::new(&["Kernel", ">dispatches", ">cycles each", ">busy", "exposed most by"]);
+    for kernel in shown {
+        let (cycles, time) = (&kernel.cycles, &kernel.time);
+        let spread = if cycles.count > 1 { format!(" ±{}", whole(cycles.deviation)) } else { String::new() };
+        let name = format!("  {}", shortened(kernel.name.as_deref().unwrap_or(NO_NAME), 34));
+        let busy = if time.cycles > 0 { percent(time.percent(time.busy_cycles())) } else { "-".to_owned() };
+        table.row([name, grouped(cycles.count), whole(cycles.mean) + &spread, busy, main_causes(time, 1)]);
+    }
+    screen.table(&table);
+    more(screen, left_out(report, "kernels", report.kernels.len() - shown.len()));
+    for kernel in extent.first(shown, 1) {
+        let name = if shown.len() > 1 {
+            shortened(kernel.name.as_deref().unwrap_or(NO_NAME), 34) + " "
+        } else {
+            String::new()
+        };
+        kernel
+            .ranks
+            .iter()
+            .for_each(|spread| ranks(screen, &format!("  {name}"), spread, |cycles| whole(cycles) + " cycles"));
+    }
+}
+
+pub(crate) fn duration(nanoseconds: f64) -> String {
+    match nanoseconds {
+        ..1e6 => format!("{} µs", number(nanoseconds / 1e3)),
+        _ => format!("{} ms", number(nanoseconds / 1e6)),
+    }
+}
+
+pub(super) fn counted(screen: &mut Screen, report: &Report, extent: Extent) {
+    let beside_trace = !report.dispatches.is_empty() && !extent.all && extent.top.is_none();
+    // Without a trace, as many kernels are shown as fit a screen.
+    let lines = report.counters.iter().scan(0, |lines, kernel| {
+        *lines += 3 + kernel.values.len();
+        Some(*lines)
+    });
+    let shown = extent
+        .first(&report.counters, if beside_trace { 1 } else { lines.take_while(|lines| *lines < 40).count().max(1) });
+    for kernel in shown {
+        let time = Some(&kernel.nanoseconds)
+            .filter(|time| time.count > 0)
+            .map(|time| format!(", {} each", duration(time.mean)));
+        let note = format!(
+            ": {}{}",
+            count(kernel.dispatches, "counted dispatch", "counted dispatches"),
+            time.unwrap_or_default()
+        );
+        screen.heading(&shortened(&kernel.name, WIDTH.saturating_sub(note.len())), &note);
+        kernel.ranks.iter().for_each(|spread| ranks(screen, "  ", spread, duration));
+        if beside_trace { in_brief(screen, kernel) } else { in_full(screen, kernel) }
+    }
+    more(screen, left_out(report, "counters", report.counters.len() - shown.len()));
+}
+
+const UNDEFINED: &str = "undefined";
+
+fn in_brief(screen: &mut Screen, kernel: &KernelCounters) {
+    const MOST: usize = 8;
+    let values = kernel.values.iter().take(MOST);
+    let values = values.map(|(name, value)| {
+        format!("{name}={}", if value.count > 0 { number(value.mean) } else { UNDEFINED.to_owned() })
+    });
+    let more = (kernel.values.len() > MOST).then(|| format!("and {} more in --all", kernel.values.len() - MOST));
+    screen.wrapped(Style::PLAIN, "  ", &values.chain(more).collect::<Vec<_>>().join(" "));
+}
+
+fn in_full(screen: &mut Screen, kernel: &KernelCounters) {
+    let varies = kernel.values.values().any(|value| value.count > 1);
+    let mut table = Table::new(if varies { &["  counter", ">mean", ">min", ">max"] } else { &["  counter", ">value"] });
+    for (name, value) in &kernel.values {
+        let cells = if value.count > 0 {
+            [value.mean, value.min, value.max].map(number).to_vec()
+        } else {
+            vec![UNDEFINED.to_owned()]
+        };
+        table.row([format!("  {name}")].into_iter().chain(cells));
+    }
+    screen.rows(&table, |_| Style::PLAIN);
+}

@@ -1,0 +1,194 @@
+//! `wavetap report`
+
+mod code;
+mod details;
+mod kernels;
+mod overview;
+
+use crate::capture_args::CaptureArgs;
+use crate::console;
+use crate::failure::Outcome;
+use crate::screen::{Screen, Style};
+use std::path::PathBuf;
+use wavetap_host::Families;
+use wavetap_trace::capture::Capture;
+use wavetap_trace::report::{self, Dispatch, Focus, Report, Settings, WaveId};
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Args {
+    /// A folder that rocprofv3 or "wavetap record" left, or traces, code objects and counter files
+    #[arg(required = true)]
+    capture: Vec<PathBuf>,
+
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+
+    /// Show every section: barriers, the time of each SIMD, limits on occupancy, waves
+    #[arg(long, short)]
+    all: bool,
+
+    /// How many entries each ranking has [default: what fits a screen; 10 with --all or --json]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    top: Option<u32>,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    /// List the loop that closes at, or is around, this address
+    #[arg(long = "loop", value_name = "ADDRESS", value_parser = address, group = "focus")]
+    in_loop: Option<u64>,
+
+    /// Show the instruction at this address, its neighbours, and what it waited for
+    #[arg(long, value_parser = address, group = "focus")]
+    address: Option<u64>,
+
+    /// List every instruction that ran, with its cost and source
+    #[arg(long, group = "focus")]
+    listing: bool,
+
+    /// Show the life of one wave
+    #[arg(long, value_name = "ENGINE.NUMBER")]
+    wave: Option<WaveId>,
+
+    #[command(flatten)]
+    reading: CaptureArgs,
+}
+
+/// Which dispatches count.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Drilling down")]
+pub(crate) struct Selection {
+    /// Only kernels whose names hold this text
+    #[arg(long, value_name = "TEXT")]
+    kernel: Option<String>,
+
+    /// Only the dispatch with this number
+    #[arg(long, value_name = "N")]
+    dispatch: Option<u64>,
+
+    /// Only this rank of a parallel job
+    #[arg(long, value_name = "N")]
+    rank: Option<u32>,
+}
+
+impl Selection {
+    pub(crate) fn apply(&self, mut settings: Settings) -> Settings {
+        (settings.kernel, settings.dispatch, settings.rank) = (self.kernel.clone(), self.dispatch, self.rank);
+        settings
+    }
+}
+
+fn address(text: &str) -> Result<u64, String> {
+    let digits = text.trim().to_ascii_lowercase().replace([',', '_'], "");
+    let parsed = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
+    parsed.map_err(|_| "an address is decimal, as the report prints it, or starts with 0x".to_owned())
+}
+
+/// Prints what a bare `wavetap report` would for `capture`.
+pub(crate) fn print(capture: &Capture, families: &Families) -> Outcome {
+    Args::default().show(capture, families)
+}
+
+/// How much of a report is shown.
+#[derive(Clone, Copy)]
+struct Extent {
+    all: bool,
+    top: Option<usize>,
+}
+
+impl Extent {
+    /// The first of `entries`: `usual` of them, unless the user asked for more.
+    fn first<T>(self, entries: &[T], usual: usize) -> &[T] {
+        &entries[..entries.len().min(self.top.unwrap_or(if self.all { usize::MAX } else { usual }))]
+    }
+}
+
+impl Args {
+    pub(crate) fn run(self, families: &Families) -> Outcome {
+        self.show(&self.reading.open(&self.capture)?, families)
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = self.selection.apply(Settings::default());
+        settings.focus = (self.in_loop.map(Focus::Loop).or(self.address.map(Focus::Address)))
+            .or(self.listing.then_some(Focus::Listing));
+        settings.wave = self.wave;
+        settings.top = self.top.map_or(settings.top, |top| top as usize);
+        settings.dispatches = match self.json && settings.focus.is_none() {
+            true => settings.dispatches.max(self.top.unwrap_or(0) as usize),
+            false => 1,
+        };
+        settings
+    }
+
+    fn show(&self, capture: &Capture, families: &Families) -> Outcome {
+        let settings = self.settings();
+        let decoding = self.reading.decoding(families, capture.size())?;
+        let mut report = report::report(capture, &decoding.options, &settings)?;
+        drop(decoding);
+        report.warnings.iter().for_each(console::warn);
+        if self.json {
+            if self.top.is_none() && settings.focus.is_none() && !self.all {
+                report.fit(Report::DEFAULT_BYTES);
+            }
+            return console::print_json(&report);
+        }
+        let mut screen = Screen::new();
+        render(&mut screen, &report, settings.focus, Extent { all: self.all, top: self.top.map(|top| top as usize) });
+        screen.print()
+    }
+}
+
+pub(crate) const SIMULATED: &str =
+    "SIMULATED: these numbers come from wavetap's simulator and say nothing about a real GPU's speed.";
+
+fn render(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Extent) {
+    if report.simulated {
+        screen.line(Style::NOTE, SIMULATED);
+    }
+    let dispatch = report.dispatches.first();
+    if report.dispatch_count > 1 {
+        kernels::traced(screen, report, extent);
+    }
+    if let Some(dispatch) = dispatch {
+        overview::health(screen, dispatch, report.dispatch_count > 1);
+        if dispatch.wave.is_some() || focus.is_some() {
+            dispatch.wave.iter().for_each(|wave| details::wave(screen, wave));
+            return focus.into_iter().for_each(|focus| code::focus(screen, dispatch, focus, extent));
+        }
+        whole_dispatch(screen, dispatch, extent);
+    }
+    kernels::counted(screen, report, extent);
+    if dispatch.is_some() && !extent.all {
+        screen.gap();
+        screen.line(
+            Style::FAINT,
+            "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",
+        );
+    }
+}
+
+fn whole_dispatch(screen: &mut Screen, dispatch: &Dispatch, extent: Extent) {
+    overview::occupancy(screen, dispatch);
+    if dispatch.time.cycles > 0 {
+        overview::time(screen, dispatch, extent.all);
+    }
+    overview::findings(screen, extent.first(&dispatch.findings, 3));
+    let loops = extent.first(&dispatch.loops, 2);
+    code::loops(screen, dispatch, loops, if extent.all { loops.len() } else { 1 });
+    let has_source = !dispatch.source_lines.is_empty();
+    code::hotspots(screen, dispatch, extent.first(&dispatch.hotspots, if has_source { 3 } else { 5 }));
+    code::source_lines(screen, dispatch, extent.first(&dispatch.source_lines, 3));
+    if extent.all || extent.top.is_some() {
+        code::waits(screen, dispatch, extent.first(&dispatch.waits, 0), 1);
+        code::barriers(screen, dispatch, extent.first(&dispatch.barriers, 0));
+    }
+    details::trace_counters(screen, dispatch, extent.all);
+    details::regions(screen, extent.first(&dispatch.regions, 3));
+    if extent.all {
+        details::limits(screen, dispatch);
+        details::simds(screen, dispatch, extent.top.unwrap_or(16));
+        details::waves(screen, dispatch);
+    }
+}

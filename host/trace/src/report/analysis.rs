@@ -1,0 +1,254 @@
+//! Adds up the engines of one dispatch.
+
+use super::code_view::{CodeObjects, CodeView};
+use super::model::{Health, Samples, Simd, TimeSplit, Wave};
+use super::pass::{Curve, EngineAnalysis, MOST_HELD, RegionSums, Sums, TRACE_COUNTERS, Watched};
+use super::{Settings, is_silent};
+use crate::Warnings;
+use crate::capture::{Trace, TracedDispatch};
+use crate::decode::{self, DecodeError, Decoded, Detail, Observer, Options};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use wavetap_core::isa::Instruction;
+use wavetap_core::sqtt::stitch::Program;
+use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
+use wavetap_core::{Family, Gfx};
+
+/// An instruction that a wave reached.
+#[derive(Debug, Default)]
+pub(super) struct Line {
+    pub at: Pc,
+    pub instruction: Instruction,
+    pub sums: Sums,
+}
+
+/// The sums of one dispatch, from which a [`ReportBuilder`](super::ReportBuilder) makes its part of a report.
+#[non_exhaustive]
+pub struct DispatchAnalysis {
+    /// Its number within its process.
+    pub id: u64,
+    /// Names its process.
+    pub process: String,
+    /// The rank of that process.
+    pub rank: Option<u32>,
+    /// Whether the simulator made it.
+    pub simulated: bool,
+    /// The names of its in-trace counters, if they are known.
+    pub counter_names: Vec<String>,
+    pub(super) code: Box<dyn CodeView>,
+    pub(crate) warnings: Warnings,
+    pub(super) health: Health,
+    pub(super) info: TraceInfo,
+    pub(super) gpu: Option<(Gfx, Arc<dyn Family>)>,
+    /// The first holds the instructions without an address.
+    pub(super) lines: Vec<Line>,
+    /// The index of each other line.
+    pub(super) places: BTreeMap<Pc, u32>,
+    pub(super) simds: Vec<Simd>,
+    pub(super) rounds: f64,
+    pub(super) matrix_modelled: bool,
+    pub(super) wave_cycles: Samples,
+    pub(super) slowest: Vec<Wave>,
+    pub(super) watched: Option<Watched>,
+    pub(super) curves: Vec<Curve>,
+    /// With entries as ELF addresses, where those are known.
+    pub(super) launches: Vec<sqtt::Dispatch>,
+    pub(super) counters: [Option<(u64, u16)>; TRACE_COUNTERS],
+    pub(super) regions: RegionSums,
+}
+
+/// What an extra observer saw of one trace.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Ride<R> {
+    /// The trace's shader engine.
+    pub engine: u32,
+    /// The observer.
+    pub observer: R,
+    /// What gives its lines their addresses.
+    pub decoded: Decoded,
+}
+
+impl DispatchAnalysis {
+    /// The dispatch `id`, which ran `code`, with no engines yet.
+    pub fn new(id: u64, code: Box<dyn CodeView>) -> Self {
+        let (process, rank, simulated, counter_names, warnings, health, info, gpu) = Default::default();
+        let (places, simds, rounds, matrix_modelled, wave_cycles, slowest) = Default::default();
+        let (watched, curves, launches, counters, regions) = Default::default();
+        Self {
+            id,
+            process,
+            rank,
+            simulated,
+            counter_names,
+            code,
+            warnings,
+            health,
+            info,
+            gpu,
+            lines: vec![Line::default()],
+            places,
+            simds,
+            rounds,
+            matrix_modelled,
+            wave_cycles,
+            slowest,
+            watched,
+            curves,
+            launches,
+            counters,
+            regions,
+        }
+    }
+
+    /// Adds an engine whose waves ran `program`. `locate` turns its addresses into those of the [`CodeView`].
+    pub fn add(
+        &mut self,
+        engine: EngineAnalysis,
+        program: &Program,
+        counts: decode::Health,
+        locate: impl Fn(Pc) -> Option<Pc>,
+    ) {
+        let (info, gpu) = engine.gpu();
+        let found = engine.finish();
+        (self.info, self.gpu) = (info, self.gpu.take().or(gpu));
+        let lines = program.lines().iter().zip(&found.lines).enumerate();
+        let renamed: Vec<u32> = lines
+            .map(|(index, (line, sums))| {
+                let ran = index > 0 && (sums.hits > 0 || sums.waited > 0);
+                locate(line.pc).filter(|_| ran).map_or(0, |at| self.line_at(at, line.instruction))
+            })
+            .collect();
+        for (sums, line) in found.lines.iter().zip(&renamed) {
+            self.lines[*line as usize].sums.add(sums, found.turn, &renamed);
+        }
+        if let Some(mut watched) = found.watched {
+            watched.delays.iter_mut().for_each(|(.., line)| *line = renamed.get(*line as usize).copied().unwrap_or(0));
+            self.watched = Some(watched);
+        }
+        for launch in found.launches {
+            let mut launch = launch;
+            launch.entry = locate(launch.entry).unwrap_or(Pc::NULL);
+            self.launches.retain(|known| known.entry != launch.entry);
+            self.launches.push(launch);
+        }
+        for (sums, more) in self.counters.iter_mut().zip(found.counters) {
+            *sums = [*sums, more].into_iter().flatten().reduce(|a, b| (a.0 + b.0, a.1.max(b.1)));
+        }
+        for (values, samples) in &found.regions.by_values {
+            self.regions.update(*values, |sums| sums.merge(samples));
+        }
+        self.regions.overflowed |= found.regions.overflowed;
+        self.health.counts += counts;
+        self.health.traces += 1;
+        self.health.compute_units += u64::from(!found.simds.is_empty());
+        self.health.simds += found.simds.len() as u64;
+        self.health.lossy_traces += u64::from(found.summary.lost_data());
+        self.health.damaged_traces += u64::from(found.summary.damage != Damage::NONE);
+        self.rounds = self.rounds.max(found.rounds);
+        self.matrix_modelled |= found.matrix_modelled;
+        self.wave_cycles.merge(&found.wave_cycles);
+        self.simds.extend(found.simds);
+        self.slowest.extend(found.slowest);
+        self.curves.extend(found.curve);
+        if found.overflowed {
+            self.warnings.add(format!(
+                "some waves fell more than {MOST_HELD} delays or 16 million issue slots behind others, \
+                 so part of their time is shown as unattributed or as no wave"
+            ));
+        }
+    }
+
+    fn line_at(&mut self, at: Pc, instruction: Instruction) -> u32 {
+        *self.places.entry(at).or_insert_with(|| {
+            self.lines.push(Line { at, instruction, sums: Sums::default() });
+            self.lines.len() as u32 - 1
+        })
+    }
+
+    /// Decodes and analyses `dispatch`. The observer that `rider` makes for each trace sees it in the same pass.
+    ///
+    /// A file that is no trace is a warning, unless all are.
+    pub fn decode<R: Observer + Send>(
+        dispatch: &TracedDispatch,
+        options: &Options,
+        settings: &Settings,
+        rider: impl Fn(&Trace) -> R + Sync,
+    ) -> Result<(Self, Vec<Ride<R>>), DecodeError> {
+        let mut analysis = Self::new(dispatch.id, Box::new(CodeObjects::default()));
+        let (mut code, mut rides, mut refusal) = (CodeObjects::default(), Vec::new(), None);
+        // In batches, so that few engines' passes are held at once.
+        for traces in dispatch.traces.chunks(8) {
+            let passes = options.map(traces, |trace| {
+                let mut both = (EngineAnalysis::new(trace.engine, settings), rider(trace));
+                decode::decode(dispatch, trace, options, Detail::PIECES, &mut both).map(|decoded| (both, decoded))
+            });
+            for (trace, pass) in traces.iter().zip(passes) {
+                match pass {
+                    Ok(((engine, observer), mut decoded)) => {
+                        let locate = |pc| decoded.locate(pc).map(|(code, address)| Pc::new(code.id, address));
+                        analysis.add(engine, &decoded.program, decoded.health, locate);
+                        let lines = decoded.program.lines().iter().filter(|line| !is_silent(&line.instruction));
+                        lines.filter_map(|line| decoded.locate(line.pc)).for_each(|(ran, _)| code.add(ran));
+                        analysis.warnings.about(trace, std::mem::take(&mut decoded.warnings));
+                        rides.push(Ride { engine: trace.engine, observer, decoded });
+                    }
+                    Err(error) => {
+                        analysis.warnings.add(error.to_string());
+                        analysis.health.damaged_traces += 1;
+                        refusal.get_or_insert(error);
+                    }
+                }
+            }
+        }
+        if let Some(refusal) = refusal.filter(|_| rides.is_empty()) {
+            return Err(refusal);
+        }
+        (analysis.code, analysis.simulated) = (Box::new(code), dispatch.simulated);
+        analysis.process.clone_from(&dispatch.process);
+        let prefix = dispatch.folder.join(Path::new(&dispatch.process).file_name().unwrap_or_default());
+        analysis.rank = super::rank_of(&prefix, &mut analysis.warnings);
+        if let Some(folder) = dispatch.viewer_folder.as_ref().filter(|_| analysis.counters.iter().any(Option::is_some))
+        {
+            analysis.counter_names = counter_names(folder).unwrap_or_default();
+        }
+        Ok((analysis, rides))
+    }
+
+    /// The line at which most waves started.
+    pub(super) fn entry(&self) -> Option<&Line> {
+        let starts = |line: &&Line| line.sums.rare.as_ref().map_or(0, |rare| rare.starts);
+        self.lines[1..].iter().max_by_key(starts)
+    }
+
+    pub(super) fn kernel(&self) -> Option<String> {
+        self.code.function(self.entry()?.at)
+    }
+
+    pub(super) fn cycles(&self) -> u64 {
+        let traced = self.simds.iter().map(|simd| simd.time.cycles);
+        self.curves.iter().map(|curve| curve.cycles).chain(traced).max().unwrap_or(0)
+    }
+
+    pub(super) fn time(&self) -> TimeSplit {
+        let times = || self.simds.iter().map(|simd| &simd.time);
+        TimeSplit::new(times().flat_map(|time| time.busy.clone()), times().flat_map(|time| time.exposed.clone()))
+    }
+}
+
+/// The names that rocprofv3 left for the viewer.
+fn counter_names(folder: &Path) -> Option<Vec<String>> {
+    #[derive(serde::Deserialize)]
+    struct Index {
+        counter_names: Vec<String>,
+    }
+    let text = wavetap_host::input::read_text(&folder.join(crate::capture::ViewerFolder::INDEX), 16 << 20).ok()?;
+    Some(serde_json::from_str::<Index>(&text).ok()?.counter_names)
+}
+
+impl std::fmt::Debug for DispatchAnalysis {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("DispatchAnalysis").field("id", &self.id).field("health", &self.health).finish_non_exhaustive()
+    }
+}

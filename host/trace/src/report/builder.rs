@@ -1,0 +1,208 @@
+//! Gathers dispatches and counter results into a report, and keeps the details of only a few.
+
+use super::counters::Counters;
+use super::model::{Kernel, Ranks, Report, Samples, TimeSplit, tidy};
+use super::view::View;
+use super::{DispatchAnalysis, Focus, ReportError, Settings, describe::describe};
+use crate::Warnings;
+use crate::code::Disassembler;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use wavetap_host::input::InputError;
+use wavetap_host::sidecar::Sidecar;
+
+/// The times of one kernel in each rank or process.
+#[derive(Debug, Default)]
+pub(super) struct ByProcess(BTreeMap<String, Samples>);
+
+impl ByProcess {
+    pub(super) fn add(&mut self, rank: Option<u32>, process: &str, time: f64) {
+        let name = rank.map_or_else(|| format!("process {process}"), |rank| format!("rank {rank}"));
+        self.0.entry(name).or_default().add(time);
+    }
+
+    pub(super) fn ranks(&self) -> Option<Ranks> {
+        let means = || self.0.iter().map(|(name, times)| (name, times.mean)).filter(|_| self.0.len() > 1);
+        let (fastest, slowest) =
+            (means().min_by(|a, b| a.1.total_cmp(&b.1))?, means().max_by(|a, b| a.1.total_cmp(&b.1))?);
+        let spread = means().map(|(_, mean)| mean).collect::<Samples>().spread();
+        Some(Ranks { spread, fastest: fastest.0.clone(), slowest: slowest.0.clone() })
+    }
+}
+
+#[derive(Debug, Default)]
+struct KernelSums {
+    cycles: Samples,
+    wave_cycles: Samples,
+    rounds: f64,
+    time: TimeSplit,
+    by_process: ByProcess,
+}
+
+#[derive(Debug)]
+struct Kept<T> {
+    kernel: Option<String>,
+    analysis: DispatchAnalysis,
+    extra: T,
+}
+
+/// Makes a [`Report`] from any number of dispatches, in memory that grows only with the number of kernels.
+///
+/// Each dispatch can bring an extra of type `T`, which is handed back if the report has that dispatch in detail.
+#[derive(Debug)]
+pub struct ReportBuilder<'a, T = ()> {
+    settings: &'a Settings,
+    simulated: bool,
+    pub(crate) warnings: Warnings,
+    count: u64,
+    /// The kernels of the dispatches that the settings passed over.
+    passed_over: BTreeSet<String>,
+    kernels: BTreeMap<Option<String>, KernelSums>,
+    kept: Vec<Kept<T>>,
+    counters: Counters,
+}
+
+impl<'a, T> ReportBuilder<'a, T> {
+    /// An empty report.
+    pub fn new(settings: &'a Settings) -> Self {
+        let (simulated, warnings, count, passed_over, kernels, kept, counters) = Default::default();
+        Self { settings, simulated, warnings, count, passed_over, kernels, kept, counters }
+    }
+
+    /// Adds a dispatch, unless the settings pass over it.
+    pub fn add(&mut self, mut analysis: DispatchAnalysis, extra: T) {
+        let kernel = analysis.kernel();
+        if !self.settings.wants(analysis.id, analysis.rank, kernel.as_deref()) {
+            self.passed_over.extend(kernel);
+            return;
+        }
+        self.count += 1;
+        self.simulated |= analysis.simulated;
+        self.warnings.merge(std::mem::take(&mut analysis.warnings));
+        if analysis.regions.overflowed {
+            self.warnings.add("s_ttracedata wrote over 1024 pairs of values; only the first are timed".to_owned());
+        }
+        let (sums, cycles, time) =
+            (self.kernels.entry(kernel.clone()).or_default(), analysis.cycles() as f64, analysis.time());
+        sums.cycles.add(cycles);
+        sums.by_process.add(analysis.rank, &analysis.process, cycles);
+        sums.wave_cycles.merge(&analysis.wave_cycles);
+        sums.rounds += analysis.rounds;
+        let before = std::mem::take(&mut sums.time);
+        sums.time =
+            TimeSplit::new(before.busy.into_iter().chain(time.busy), before.exposed.into_iter().chain(time.exposed));
+        self.kept.push(Kept { kernel, analysis, extra });
+        if self.count > self.settings.dispatches as u64 {
+            self.thin_out(self.settings.dispatches.saturating_add(8));
+        }
+    }
+
+    /// How far a dispatch is from being the one to show: one with traced waves, that took its kernel's mean time.
+    fn oddness(&self, kept: &Kept<T>) -> (bool, u64) {
+        (kept.analysis.simds.is_empty(), kept.analysis.cycles().abs_diff(self.kernels[&kept.kernel].cycles.mean as u64))
+    }
+
+    /// Keeps the most typical dispatch of each of the `most` costliest kernels, in that order.
+    fn thin_out(&mut self, most: usize) {
+        let mut kept = std::mem::take(&mut self.kept);
+        // Of two dispatches that are as near to the mean, the later ran with warmer caches.
+        kept.reverse();
+        let cost = |kept: &Kept<T>| std::cmp::Reverse(self.kernels[&kept.kernel].cycles.sum() as u64);
+        kept.sort_by_cached_key(|kept| (kept.kernel.is_none(), cost(kept), kept.kernel.clone(), self.oddness(kept)));
+        kept.dedup_by(|a, b| a.kernel == b.kernel);
+        kept.truncate(most);
+        self.kept = kept;
+    }
+
+    /// Adds a `*_counter_collection.csv` of wavetap or rocprofv3.
+    pub fn add_counters(&mut self, path: &Path) -> Result<(), InputError> {
+        let sidecar = Sidecar::read(path.parent().unwrap_or(Path::new("")))?;
+        self.simulated |= sidecar.is_some_and(|sidecar| sidecar.simulated);
+        self.counters.read(path, self.settings, &mut self.warnings)
+    }
+
+    /// The report, and the extra of each of its [`dispatches`](Report::dispatches). `disassembler` supplies their text.
+    pub fn finish(mut self, disassembler: Option<&Disassembler>) -> Result<(Report, Vec<T>), ReportError> {
+        let settings = self.settings;
+        if self.count > settings.dispatches as u64 {
+            self.thin_out(usize::MAX);
+        }
+        let (mut dispatches, mut extras, mut typical, mut loops) =
+            (Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
+        for kept in std::mem::take(&mut self.kept) {
+            if dispatches.len() == settings.dispatches {
+                break;
+            }
+            let view = View::new(&kept.analysis, disassembler);
+            let Some(dispatch) = describe(&view, settings) else {
+                loops.extend(view.hottest_cycles().into_iter().map(|cycle| view.back_edge(cycle).address.to_string()));
+                continue;
+            };
+            let candidate = (self.oddness(&kept), dispatches.len());
+            typical.entry(kept.kernel).and_modify(|best| *best = candidate.min(*best)).or_insert(candidate);
+            dispatches.push(dispatch);
+            extras.push(kept.extra);
+        }
+        let passed_over = self.counters.passed_over;
+        let counters = std::mem::take(&mut self.counters).finish();
+        let asks = settings.focus.is_some() || settings.wave.is_some();
+        if dispatches.is_empty()
+            && (asks || self.count == 0 && counters.is_empty() && (passed_over > 0 || settings.selects()))
+        {
+            return Err(ReportError::NoMatch(self.explain(&loops)));
+        }
+        let mut kernels: Vec<_> = self.kernels.into_iter().collect();
+        kernels.sort_by_key(|(name, sums)| (name.is_none(), std::cmp::Reverse(sums.cycles.sum() as u64)));
+        let kernel = |(name, sums): (Option<String>, KernelSums)| Kernel {
+            typical: typical.get(&name).map(|(_, index)| *index),
+            name,
+            cycles: sums.cycles.spread(),
+            wave_cycles: sums.wave_cycles.spread(),
+            rounds: tidy(sums.rounds),
+            time: sums.time,
+            ranks: sums.by_process.ranks(),
+        };
+        let mut report = Report {
+            version: 1,
+            simulated: self.simulated,
+            warnings: self.warnings,
+            dispatch_count: self.count,
+            kernels: kernels.into_iter().map(kernel).collect(),
+            dispatches,
+            counters,
+            omitted: BTreeMap::new(),
+        };
+        report.keep_kernels(settings.top);
+        Ok((report, extras))
+    }
+
+    fn explain(&self, loops: &[String]) -> String {
+        let some = |names: Vec<&str>| {
+            names.into_iter().take(6).map(|name| wavetap_host::text::shortened(name, 60)).collect::<Vec<_>>().join(", ")
+        };
+        match (self.count, self.settings.focus, self.settings.wave) {
+            (0, ..) if !self.settings.selects() => {
+                "loops, addresses, waves and listings need a thread trace, and the capture has only counters".to_owned()
+            }
+            (0, ..) if self.passed_over.is_empty() => {
+                "no dispatch has that kernel, number and rank; the plain report lists those that there are".to_owned()
+            }
+            (0, ..) => format!(
+                "no dispatch has that kernel, number and rank; the kernels include {}",
+                some(self.passed_over.iter().map(String::as_str).collect())
+            ),
+            (_, Some(Focus::Loop(address)), _) if loops.is_empty() => {
+                format!("no loop holds address {address}: none ran")
+            }
+            (_, Some(Focus::Loop(address)), _) => format!(
+                "no loop holds address {address}; the hottest close at {}",
+                some(loops.iter().map(String::as_str).collect())
+            ),
+            (_, _, Some(wave)) => format!("wave {wave} was not traced; --all lists some that were"),
+            (_, Some(Focus::Address(address)), _) => {
+                format!("no traced wave ran an instruction at address {address}; --listing shows those that ran")
+            }
+            _ => "no dispatch was asked for".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Bounds the size of a report.
+
+use super::model::Report;
+use std::collections::BTreeMap;
+use wavetap_host::text::shortened;
+
+fn cut<T>(name: &'static str, list: &mut Vec<T>, most: usize, omitted: &mut BTreeMap<&'static str, u64>) {
+    if list.len() > most {
+        *omitted.entry(name).or_default() += (list.len() - most) as u64;
+        list.truncate(most);
+    }
+}
+
+impl Report {
+    /// The size that `wavetap report --json` stays under, unless it is asked for more.
+    pub const DEFAULT_BYTES: usize = 60_000;
+
+    pub(super) fn keep_kernels(&mut self, most: usize) {
+        cut("kernels", &mut self.kernels, most, &mut self.omitted);
+        cut("counters", &mut self.counters, most, &mut self.omitted);
+    }
+
+    /// Shortens lists from their ends, and then names, until the indented JSON has at most `bytes`. What is left out
+    /// is counted in `omitted`. A listing stays whole.
+    pub fn fit(&mut self, bytes: usize) {
+        let steps = [(16, usize::MAX), (4, 8), (4, 5), (0, 3), (0, 2), (0, 1)];
+        for (simds, most) in steps {
+            if self.size() <= bytes {
+                return;
+            }
+            self.keep_entries(simds, most);
+        }
+        if self.size() > bytes {
+            self.shorten_names();
+        }
+        while self.size() > bytes && self.drop_last() {}
+    }
+
+    fn size(&self) -> usize {
+        serde_json::to_vec_pretty(self).map_or(0, |json| json.len())
+    }
+
+    fn keep_entries(&mut self, simds: usize, most: usize) {
+        for dispatch in &mut self.dispatches {
+            let omitted = &mut dispatch.omitted;
+            cut("simds", &mut dispatch.simds, simds, omitted);
+            cut("findings", &mut dispatch.findings, most, omitted);
+            cut("hotspots", &mut dispatch.hotspots, most, omitted);
+            cut("source_lines", &mut dispatch.source_lines, most, omitted);
+            cut("loops", &mut dispatch.loops, most, omitted);
+            cut("waits", &mut dispatch.waits, most, omitted);
+            cut("barriers", &mut dispatch.barriers, most, omitted);
+            cut("regions", &mut dispatch.regions, most, omitted);
+            dispatch.slowest_waves.truncate(most);
+        }
+    }
+
+    fn shorten_names(&mut self) {
+        let traced = self
+            .kernels
+            .iter_mut()
+            .map(|kernel| &mut kernel.name)
+            .chain(self.dispatches.iter_mut().map(|one| &mut one.kernel));
+        for name in traced.flatten().chain(self.counters.iter_mut().map(|kernel| &mut kernel.name)) {
+            *name = shortened(name, 200);
+        }
+    }
+
+    /// Leaves out the last kernel's counters, some of the only kernel's, or the last dispatch.
+    fn drop_last(&mut self) -> bool {
+        if self.counters.len() > 1 {
+            let most = self.counters.len() - 1;
+            cut("counters", &mut self.counters, most, &mut self.omitted);
+        } else if let Some(kernel) = self.counters.first_mut().filter(|kernel| !kernel.values.is_empty()) {
+            let count = kernel.values.len().div_ceil(8);
+            (0..count).for_each(|_| drop(kernel.values.pop_last()));
+            *self.omitted.entry("values").or_default() += count as u64;
+        } else if self.dispatches.len() > 1 {
+            self.dispatches.pop();
+            let count = self.dispatches.len();
+            self.kernels.iter_mut().for_each(|kernel| kernel.typical = kernel.typical.filter(|index| *index < count));
+        } else {
+            return false;
+        }
+        true
+    }
+}

@@ -1,0 +1,200 @@
+//! Says where a kernel's cycles went.
+//!
+//! Each cycle of a traced SIMD is *busy*, if one of its pipes works, or else *exposed*. An exposed cycle is shared
+//! equally among the SIMD's waves, and each share goes to the instruction that holds that wave up.
+//!
+//! ```no_run
+//! use wavetap_host::Families;
+//! use wavetap_trace::{capture::Capture, decode::Options, report::{Settings, report}};
+//!
+//! let capture = Capture::open(&["results".into()], &[])?;
+//! let report = report(&capture, &Options::new(&Families::linked()), &Settings::default())?;
+//! for hotspot in &report.dispatches[0].hotspots {
+//!     println!("{} cycles at {}", hotspot.exposed_cycles, hotspot.site.text);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Waves that come from elsewhere go through the same three steps as [`report`]: an [`EngineAnalysis`] for each shader
+//! engine, a [`DispatchAnalysis`] that adds those up and has the [`CodeView`], and a [`ReportBuilder`].
+
+mod analysis;
+mod builder;
+mod code_view;
+mod counters;
+mod describe;
+mod findings;
+mod fit;
+mod flow;
+mod limits;
+mod model;
+mod pass;
+mod sources;
+mod view;
+
+pub use analysis::{DispatchAnalysis, Ride};
+pub use builder::ReportBuilder;
+pub use code_view::CodeView;
+pub use model::{
+    Awaited, Barrier, Cause, Cost, Delay, Dispatch, Finding, Health, Kernel, KernelCounters, Kind, Loop, Occupancy,
+    Pipe, Ranks, Region, Report, Resource, Row, Simd, Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave,
+    WaveDetail, WaveId,
+};
+pub use pass::EngineAnalysis;
+
+use crate::Warnings;
+use crate::capture::{Capture, CaptureError, Trace};
+use crate::decode::{DecodeError, Observer, Options};
+use std::path::{Path, PathBuf};
+use wavetap_core::isa::{Class, Instruction};
+use wavetap_host::input::InputError;
+use wavetap_host::process::Process;
+use wavetap_host::rocprof_csv::COUNTERS_SUFFIX;
+use wavetap_host::sidecar::Sidecar;
+
+/// A part of the program to list, and to draw the rankings from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Focus {
+    /// Every instruction that ran.
+    Listing,
+    /// The loop that closes at this ELF address, or else the innermost one around it.
+    Loop(u64),
+    /// The instruction at this ELF address.
+    Address(u64),
+}
+
+/// What a report is about, and how much it says.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// How many entries each ranking has. The default is 10.
+    pub top: usize,
+    /// How many dispatches are given in detail. The default is 8.
+    pub dispatches: usize,
+    /// Only kernels whose names hold this, in either letter case.
+    pub kernel: Option<String>,
+    /// Only dispatches with this number.
+    pub dispatch: Option<u64>,
+    /// Only this rank.
+    pub rank: Option<u32>,
+    /// A wave to describe.
+    pub wave: Option<WaveId>,
+    /// What to list.
+    pub focus: Option<Focus>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { top: 10, dispatches: 8, kernel: None, dispatch: None, rank: None, wave: None, focus: None }
+    }
+}
+
+impl Settings {
+    fn selects(&self) -> bool {
+        self.kernel.is_some() || self.dispatch.is_some() || self.rank.is_some()
+    }
+
+    fn wants(&self, id: u64, rank: Option<u32>, kernel: Option<&str>) -> bool {
+        let is_named = |part: &String| kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()));
+        self.dispatch.is_none_or(|wanted| wanted == id)
+            && self.rank.is_none_or(|wanted| Some(wanted) == rank)
+            && self.kernel.as_ref().is_none_or(is_named)
+    }
+}
+
+/// Why there is no report.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReportError {
+    /// The capture has neither traces nor counter results.
+    #[error("{0}; nor are there counter results (*_{COUNTERS_SUFFIX})")]
+    Empty(#[from] CaptureError),
+    /// None of its traces can be decoded. This is the first.
+    #[error(transparent)]
+    Decode(#[from] DecodeError),
+    /// None of its other files can be read. This is the first.
+    #[error(transparent)]
+    Input(#[from] InputError),
+    /// It does not have what the settings ask for.
+    #[error("{0}")]
+    NoMatch(String),
+}
+
+/// The report on `capture`. A file that cannot be used is a warning, unless none can.
+pub fn report(capture: &Capture, options: &Options, settings: &Settings) -> Result<Report, ReportError> {
+    struct Nobody;
+    impl Observer for Nobody {}
+    Ok(report_with(capture, options, settings, |_| Nobody)?.0)
+}
+
+/// The same, while the observer that `rider` makes for each trace sees it in the same pass.
+///
+/// The observers of each of the report's [`dispatches`](Report::dispatches) are handed back in that order.
+pub fn report_with<R: Observer + Send>(
+    capture: &Capture,
+    options: &Options,
+    settings: &Settings,
+    rider: impl Fn(&Trace) -> R + Sync,
+) -> Result<(Report, Vec<Vec<Ride<R>>>), ReportError> {
+    let mut builder = ReportBuilder::new(settings);
+    let tables = counter_files(capture);
+    if tables.is_empty() {
+        capture.traced()?;
+    }
+    let wanted = capture.dispatches().iter().filter(|dispatch| settings.dispatch.is_none_or(|id| id == dispatch.id));
+    let (mut used, mut refusal) = (false, None);
+    let mut note = |builder: &mut ReportBuilder<'_, _>, outcome: Result<(), ReportError>| match outcome {
+        Ok(()) => used = true,
+        Err(error) => {
+            builder.warnings.add(error.to_string());
+            refusal.get_or_insert(error);
+        }
+    };
+    recording_warnings(capture, &mut builder.warnings);
+    // In batches, so that few analyses are held at once.
+    for batch in wanted.collect::<Vec<_>>().chunks(32) {
+        for analysed in options.map(batch, |dispatch| DispatchAnalysis::decode(dispatch, options, settings, &rider)) {
+            let outcome = analysed.map(|(analysis, rides)| builder.add(analysis, rides));
+            note(&mut builder, outcome.map_err(Into::into));
+        }
+    }
+    for path in tables {
+        let outcome = builder.add_counters(path);
+        note(&mut builder, outcome.map_err(Into::into));
+    }
+    match refusal.filter(|_| !used) {
+        Some(refusal) => Err(refusal),
+        None => builder.finish(options.disassembler()),
+    }
+}
+
+/// The files with rocprofv3's name for counter results, and any other CSV file that the user named.
+fn counter_files(capture: &Capture) -> Vec<&PathBuf> {
+    let is_table = |path: &&PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_known = name.ends_with(wavetap_host::rocprof_csv::AGENTS_SUFFIX) || name.starts_with("stats_");
+        name.ends_with(COUNTERS_SUFFIX) || name.ends_with(".csv") && !is_known && capture.paths().contains(path)
+    };
+    capture.other_files().iter().filter(is_table).collect()
+}
+
+/// Adds what went wrong while recording.
+fn recording_warnings(capture: &Capture, warnings: &mut Warnings) {
+    for path in capture.other_files().iter().filter(|path| path.ends_with(Sidecar::FILE_NAME)) {
+        match Sidecar::read(path.parent().unwrap_or(Path::new(""))) {
+            Ok(sidecar) => sidecar.into_iter().flat_map(|sidecar| sidecar.warnings).for_each(|text| warnings.add(text)),
+            Err(error) => warnings.add(error.to_string()),
+        }
+    }
+}
+
+/// The rank of the process whose files start with `prefix`.
+fn rank_of(prefix: &Path, warnings: &mut Warnings) -> Option<u32> {
+    Process::read(prefix).map_err(|error| warnings.add(error.to_string())).ok()??.rank
+}
+
+/// Whether the instruction leaves no token in a trace.
+fn is_silent(instruction: &Instruction) -> bool {
+    matches!(instruction.class(), Class::Skip | Class::Unknown)
+}

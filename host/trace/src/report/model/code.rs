@@ -1,0 +1,172 @@
+//! What a report says about instructions and loops. Addresses are ELF addresses, and times are cycles.
+
+use super::{Cause, Kind, Spread, TimeSplit};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// An instruction of the program.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Site {
+    /// The id of its code object.
+    pub code_object: u64,
+    /// Its address.
+    pub address: u64,
+    /// Its disassembly. Without LLVM that is its mnemonic, and for a wait the counts.
+    pub text: String,
+    /// `path:line`, if there is debug information.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// The [`back_edge`](Loop::back_edge) of the innermost loop around it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_loop: Option<u64>,
+}
+
+impl Site {
+    /// The first word of its text.
+    pub fn mnemonic(&self) -> &str {
+        self.text.split(' ').next().unwrap_or_default()
+    }
+}
+
+/// What all executions of an instruction cost.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Cost {
+    /// The instruction.
+    #[serde(flatten)]
+    pub site: Site,
+    /// How often it ran.
+    pub executions: u64,
+    /// Its share of the SIMDs' exposed cycles.
+    pub exposed_cycles: u64,
+    /// The cause of most of them.
+    pub cause: Option<Cause>,
+    /// Its share of the SIMDs' busy cycles.
+    pub busy_cycles: u64,
+    /// The cycles that waves were held up at it, whether or not other waves hid them.
+    pub waited_cycles: u64,
+}
+
+/// What the instructions of one source line cost.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SourceCost {
+    /// `path:line`.
+    pub source: String,
+    /// The line itself, if the file is on this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// Their exposed cycles.
+    pub exposed_cycles: u64,
+    /// The cause of most of them.
+    pub cause: Option<Cause>,
+    /// Their busy cycles.
+    pub busy_cycles: u64,
+}
+
+/// A row of the annotated listing.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// The instruction and its cost.
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// The function, where it is not that of the row before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// The source line's text, where it is not that of the row before and the file is on this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_text: Option<String>,
+    /// How many loops are around it.
+    pub depth: u32,
+}
+
+/// A cycle in the executed control flow.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Loop {
+    /// The id of its code object.
+    pub code_object: u64,
+    /// The branch that closes it. This address names the loop.
+    pub back_edge: u64,
+    /// The instruction at which it is entered.
+    pub header: u64,
+    /// The closing branch's `path:line`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// How many loops are around it.
+    pub depth: u32,
+    /// The `back_edge` of the nearest of them.
+    pub parent: Option<u64>,
+    /// Its iterations, over all waves.
+    pub iterations: u64,
+    /// The mean iterations each time that it is entered.
+    pub trips: f64,
+    /// How long an iteration takes a wave, over all iterations.
+    pub iteration_cycles: Spread,
+    /// The same over waves, from each wave's mean.
+    pub iteration_cycles_by_wave: Spread,
+    /// The mean time from a wave's start to its first iteration.
+    pub prologue_cycles: f64,
+    /// The mean time from its last iteration to its end.
+    pub epilogue_cycles: f64,
+    /// The SIMD time of its instructions, inner loops included.
+    pub time: TimeSplit,
+    /// The percentage of that time in which the matrix unit worked, if the loop uses it. The other parts of
+    /// [`time`](Self::time) say what went on in the rest.
+    pub matrix_percent: Option<f64>,
+    /// The instructions of a mean iteration.
+    pub mix: BTreeMap<Kind, f64>,
+}
+
+/// A wait for a counter, with what it waited for.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Wait {
+    /// The instruction and its cost.
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// How long it took.
+    pub cycles: Spread,
+    /// How many executions held the wave up.
+    pub blocked: u64,
+    /// The accesses that had to be complete, those that it was held up by first.
+    pub awaited: Vec<Awaited>,
+    /// How many there are, counting those that the list leaves out.
+    pub awaited_count: u64,
+}
+
+/// A load or store, as one wait saw it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Awaited {
+    /// The instruction.
+    #[serde(flatten)]
+    pub site: Site,
+    /// How often the wait needed it.
+    pub count: u64,
+    /// The mean number of instructions from it to the wait.
+    pub distance_instructions: f64,
+    /// The mean time from its issue to the wait.
+    pub distance_cycles: f64,
+    /// How often it was the access that held the wave up.
+    pub blocked: u64,
+    /// The mean time from its issue to the end of the wait, in those cases.
+    pub latency_cycles: Option<f64>,
+}
+
+/// A barrier.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Barrier {
+    /// The instruction and its cost.
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// How long a wave waited.
+    pub cycles: Spread,
+    /// The time from the first to the last arrival among traced waves that were released together.
+    pub skew_cycles: Spread,
+    /// Where the last wave had been held up longest since its previous barrier, in most of that skew.
+    pub late_at: Option<Site>,
+}

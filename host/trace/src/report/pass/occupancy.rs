@@ -1,0 +1,124 @@
+//! Resident waves over time, in a fixed number of bins that widen as the trace goes on.
+
+use super::{Clock, SIMDS};
+use wavetap_core::sqtt::{Location, Occupancy};
+
+const BINS: i64 = 512;
+
+/// The starts and ends within a bin. They can come in any order.
+#[derive(Clone, Copy, Debug, Default)]
+struct Bin {
+    /// Starts less ends.
+    net: i64,
+    /// The same, each times its time. It wraps, and the areas made from it do not.
+    moment: i64,
+}
+
+/// The waves of one shader engine.
+#[derive(Debug, Default)]
+pub(super) struct Residents {
+    bins: Vec<Bin>,
+    /// A time's bin is `(time >> shift) - first`.
+    shift: u32,
+    first: i64,
+    span: Option<[i64; 2]>,
+    /// Waves that were there before the trace began.
+    initial: i64,
+    /// By compute unit, if it has had a wave: how many are on each SIMD.
+    resident: Vec<Option<[u32; SIMDS]>>,
+    peak: u32,
+    waves: u64,
+}
+
+/// The wave-cycles that an engine had spent by each time.
+#[derive(Clone, Debug)]
+pub(in crate::report) struct Curve {
+    /// Cycles since the first wave's start, with the wave-cycles until then. The first is at 0.
+    pub points: Vec<(f64, f64)>,
+    pub cycles: u64,
+    pub simds: u64,
+    pub peak: u32,
+    pub waves: u64,
+}
+
+impl Curve {
+    pub(in crate::report) fn area_until(&self, cycle: f64) -> f64 {
+        let next = self.points.partition_point(|(at, _)| *at <= cycle);
+        let (from, area) = self.points[next.saturating_sub(1)];
+        self.points.get(next).map_or(area, |(to, more)| area + (more - area) * (cycle - from) / (to - from))
+    }
+}
+
+impl Residents {
+    pub(super) fn is_empty(&self) -> bool {
+        self.span.is_none()
+    }
+
+    pub(super) fn add(&mut self, change: &Occupancy) {
+        self.count(change.location, change.is_start());
+        let step = if change.is_start() { 1 } else { -1 };
+        if change.time == 0 {
+            self.initial += step;
+        } else {
+            self.place(Clock::bounded(change.time), step);
+        }
+    }
+
+    pub(super) fn add_wave(&mut self, location: Location, begin: i64, end: i64) {
+        self.count(location, true);
+        self.place(begin, 1);
+        self.place(end, -1);
+    }
+
+    fn count(&mut self, location: Location, starts: bool) {
+        let cu = usize::from(location.cu);
+        if self.resident.len() <= cu {
+            self.resident.resize(cu + 1, None);
+        }
+        let resident = &mut self.resident[cu].get_or_insert_default()[usize::from(location.simd) % SIMDS];
+        *resident = if starts { resident.saturating_add(1) } else { resident.saturating_sub(1) };
+        (self.peak, self.waves) = (self.peak.max(*resident), self.waves + u64::from(starts));
+    }
+
+    #[inline]
+    fn place(&mut self, time: i64, step: i64) {
+        let [begin, end] = self.span.get_or_insert([time; 2]);
+        (*begin, *end) = (time.min(*begin), time.max(*end));
+        if ((time >> self.shift) - self.first) as usize >= self.bins.len() {
+            self.cover_span();
+        }
+        let bin = &mut self.bins[((time >> self.shift) - self.first) as usize];
+        (bin.net, bin.moment) = (bin.net + step, bin.moment.wrapping_add(step * time));
+    }
+
+    fn cover_span(&mut self) {
+        let [begin, end] = self.span.unwrap_or_default();
+        let shift = (self.shift..).find(|shift| (end >> shift) - (begin >> shift) < BINS).unwrap_or(self.shift);
+        let (first, count) = (begin >> shift, ((end >> shift) - (begin >> shift) + 1) as usize);
+        if (shift, first) != (self.shift, self.first) {
+            let mut bins = vec![Bin::default(); count];
+            for (old, number) in self.bins.iter().zip(self.first..) {
+                let bin = &mut bins[((number >> (shift - self.shift)) - first) as usize];
+                (bin.net, bin.moment) = (bin.net + old.net, bin.moment.wrapping_add(old.moment));
+            }
+            (self.bins, self.shift, self.first) = (bins, shift, first);
+        }
+        self.bins.resize(count, Bin::default());
+    }
+
+    /// Waves without an end are taken to last until `end_of_trace`.
+    pub(super) fn finish(mut self, end_of_trace: i64) -> Option<Curve> {
+        if self.initial + self.bins.iter().map(|bin| bin.net).sum::<i64>() > 0 {
+            self.place(Clock::bounded(end_of_trace).max(self.span?[1]), 0);
+        }
+        let [begin, end] = self.span?;
+        let (mut net, mut moment, mut points) = (self.initial, self.initial.wrapping_mul(begin), vec![(0.0, 0.0)]);
+        for (bin, number) in self.bins.iter().zip(self.first..) {
+            (net, moment) = (net + bin.net, moment.wrapping_add(bin.moment));
+            let edge = ((number + 1) << self.shift).min(end);
+            points.push(((edge - begin) as f64, net.wrapping_mul(edge).wrapping_sub(moment) as f64));
+        }
+        let simds = (SIMDS * self.resident.iter().flatten().count()) as u64;
+        Some(Curve { points, cycles: (end - begin) as u64, simds, peak: self.peak, waves: self.waves })
+    }
+}
