@@ -33,6 +33,6 @@ pub use service::{Decoder, Detail, Sink};
 pub use summary::{Damage, Limit, Summary, TraceInfo};
 pub use wave::{Anchor, Executed, Piece, Span, State, Wave};
 #[cfg(feature = "alloc")]
-pub use waves::{BoxedDecoder, decoder};
+pub use waves::{BoxedDecoder, Landmark, Scout, Survey, decoder};
 #[cfg(feature = "alloc")]
 pub use write::{Step, TraceBytes, write_trace};

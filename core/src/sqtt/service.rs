@@ -2,7 +2,7 @@
 
 use super::TraceInfo;
 #[cfg(feature = "alloc")]
-use super::{Location, Piece, Records, Step, Summary, named::named};
+use super::{Location, Piece, Records, Scout, Step, Summary, named::named};
 #[cfg(feature = "alloc")]
 use {
     crate::Gfx,
@@ -17,6 +17,12 @@ pub trait TraceFormats {
     /// A decoder for the trace that starts with these bytes, if this family wrote it.
     #[cfg(feature = "alloc")]
     fn decoder(&self, _trace: &[u8], _detail: Detail) -> Option<Box<dyn Decoder>> {
+        None
+    }
+
+    /// A scout at the start of the trace that starts with these bytes, if this family wrote it and is linked in.
+    #[cfg(feature = "alloc")]
+    fn scout(&self, _trace: &[u8]) -> Option<Scout> {
         None
     }
 
@@ -79,6 +85,11 @@ macro_rules! trace_formats {
             #[cfg(feature = "alloc")]
             fn decoder(&self, trace: &[u8], detail: $crate::sqtt::Detail) -> Option<$crate::sqtt::BoxedDecoder> {
                 None$(.or_else(|| $crate::sqtt::decoder::<$dialect>(trace, detail)))+
+            }
+
+            #[cfg(feature = "alloc")]
+            fn scout(&self, trace: &[u8]) -> Option<$crate::sqtt::Scout> {
+                None$(.or_else(|| $crate::sqtt::Scout::new::<$dialect>(trace)))+
             }
 
             #[cfg(feature = "alloc")]

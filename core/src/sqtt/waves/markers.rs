@@ -1,7 +1,7 @@
 //! The profiler's messages in a trace: where code objects are loaded, and how fast the clocks run.
 
 use crate::sqtt::{EventKind, Limit, Pc};
-use alloc::collections::BTreeMap;
+use alloc::{collections::BTreeMap, sync::Arc};
 
 /// The register that carries the messages.
 pub(in crate::sqtt) const USERDATA: u64 = 0xc342;
@@ -21,7 +21,7 @@ fn header(word: u32) -> (u32, u32, u32) {
 }
 
 /// Address ranges, as size and code object by base.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Ranges(BTreeMap<u64, (u64, u64)>);
 
 impl Ranges {
@@ -67,17 +67,23 @@ struct Announced {
     id: u64,
 }
 
-#[derive(Debug, Default)]
-pub(super) struct Markers {
-    enabled: bool,
-    /// The type of the code object field that the next word holds.
-    expected: Option<u32>,
-    announced: [Announced; 8],
+#[derive(Clone, Debug, Default)]
+struct CodeObjects {
     /// Bases by id.
     loaded: BTreeMap<u64, u64>,
     live: Ranges,
     /// Code that was loaded before tracing began, whenever it was announced.
     initial: Ranges,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Markers {
+    enabled: bool,
+    /// The type of the code object field that the next word holds.
+    expected: Option<u32>,
+    announced: [Announced; 8],
+    /// Shared, because a long trace keeps a copy of its markers for each chunk.
+    code: Arc<CodeObjects>,
     /// A bare GPU address that was handed on, which no later marker can resolve.
     pub(super) handed_on_bare: Option<u64>,
     clock: RealtimeWords,
@@ -86,17 +92,17 @@ pub(super) struct Markers {
 impl Markers {
     /// `address` as the code objects now loaded have it.
     pub(super) fn translate(&self, address: u64) -> Pc {
-        self.live.translate(address)
+        self.code.live.translate(address)
     }
 
     /// `pc`, if need be resolved by what has been announced since.
     pub(super) fn resolve_late(&self, pc: Pc) -> Pc {
-        if pc.code_object == 0 { self.initial.translate(pc.address) } else { pc }
+        if pc.code_object == 0 { self.code.initial.translate(pc.address) } else { pc }
     }
 
     /// Whether a marker came too late for an address that was handed on.
     pub(super) fn came_late(&self) -> bool {
-        self.handed_on_bare.is_some_and(|address| self.initial.holder(address).is_some())
+        self.handed_on_bare.is_some_and(|address| self.code.initial.holder(address).is_some())
     }
 
     /// Takes a word written to [`USERDATA`] from the pipe numbered `source`.
@@ -131,22 +137,36 @@ impl Markers {
         let Announced { base, size, id } = self.announced[source];
         let (unload, from_start) = (word & 1 != 0, word & 2 != 0);
         let id = if word >> 2 == 0 { id } else { u64::from(word >> 2) };
+        let CodeObjects { loaded, live, initial } = Arc::make_mut(&mut self.code);
         if unload {
-            self.live.remove(self.loaded.remove(&id)?);
+            live.remove(loaded.remove(&id)?);
             return Some(Message::CodeObject(EventKind::CODE_OBJECT_UNLOAD, id));
         }
-        if self.loaded.contains_key(&id) {
+        if loaded.contains_key(&id) {
             return None;
         }
-        if self.loaded.len().max(self.initial.0.len()) >= Limit::LOADED_CODE_OBJECTS {
+        if loaded.len().max(initial.0.len()) >= Limit::LOADED_CODE_OBJECTS {
             return Some(Message::Passed(Limit::CODE_OBJECTS));
         }
-        self.loaded.insert(id, base);
-        self.live.insert(base, size, id);
+        loaded.insert(id, base);
+        live.insert(base, size, id);
         if from_start {
-            self.initial.insert(base, size, id);
+            initial.insert(base, size, id);
         }
         Some(Message::CodeObject(EventKind::CODE_OBJECT_LOAD, id))
+    }
+
+    /// The words that announce the code objects now loaded, as loaded before tracing began.
+    pub(super) fn words(&self) -> impl Iterator<Item = u32> {
+        const FROM_START: u64 = 2;
+        let loads = self.code.loaded.iter().flat_map(|(&id, &base)| {
+            // One that a later load overlapped holds no addresses any more.
+            let size = self.code.live.0.get(&base).filter(|range| range.1 == id).map_or(0, |range| range.0);
+            let fields =
+                [(5, id), (6, id >> 32), (1, size), (4, size >> 32), (2, base), (3, base >> 32), (0, FROM_START)];
+            fields.into_iter().flat_map(|(field, value)| [CODE_OBJECT | field << 8, value as u32])
+        });
+        self.enabled.then_some(ENABLE).into_iter().chain(loads)
     }
 
     /// Takes a word written to [`USERDATA_REALTIME`], and returns the reading that it completes.
@@ -161,7 +181,7 @@ pub(super) fn set_half(whole: &mut u64, high: bool, half: u32) {
 }
 
 /// The 64-bit clock cannot be copied at once, so a full reading is followed by a fresh low half.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct RealtimeWords {
     low: u32,
     high: u32,

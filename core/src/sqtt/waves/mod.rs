@@ -8,11 +8,13 @@ mod packed;
 mod packed_wave;
 mod registers;
 mod samples;
+mod scout;
 mod track;
 mod valu_waves;
 
 pub(super) use markers::{ENABLE as MARKERS_ENABLE, USERDATA, USERDATA_REALTIME};
 pub(super) use registers::address as register;
+pub use scout::{Landmark, Scout, Survey};
 
 use super::scan::{Scanned, Scanner, Window};
 use super::{Damage, Decoder, Design, Detail, Dialect, Records, Sink, Summary, TimedToken, recognise};

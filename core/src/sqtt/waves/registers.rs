@@ -10,8 +10,11 @@ pub(in crate::sqtt) mod address {
     pub(in crate::sqtt) const NUM_THREAD_Z: u64 = 0x09;
     pub(in crate::sqtt) const PGM_LO: u64 = 0x0c;
     pub(in crate::sqtt) const PGM_HI: u64 = 0x0d;
+    pub(in crate::sqtt) const DISPATCH_PKT_LO: u64 = 0x0e;
+    pub(in crate::sqtt) const DISPATCH_PKT_HI: u64 = 0x0f;
     pub(in crate::sqtt) const RSRC1: u64 = 0x12;
     pub(in crate::sqtt) const RSRC2: u64 = 0x13;
+    pub(in crate::sqtt) const RSRC3: u64 = 0x2d;
 }
 
 impl Origin {
@@ -21,11 +24,12 @@ impl Origin {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Registers {
     workgroup: [u32; 3],
     programs: [u64; 8],
-    resources: [u32; 2],
+    packets: [u64; 8],
+    resources: [u32; 3],
 }
 
 impl Registers {
@@ -35,8 +39,25 @@ impl Registers {
             NUM_THREAD_X..=NUM_THREAD_Z => self.workgroup[(register - NUM_THREAD_X) as usize] = value,
             PGM_LO | PGM_HI => set_half(&mut self.programs[origin.source()], register == PGM_HI, value),
             RSRC1 | RSRC2 => self.resources[(register - RSRC1) as usize] = value,
+            RSRC3 => self.resources[2] = value,
+            DISPATCH_PKT_LO | DISPATCH_PKT_HI => {
+                set_half(&mut self.packets[origin.source()], register == DISPATCH_PKT_HI, value);
+            }
             _ => {}
         }
+    }
+
+    /// The writes that bring fresh registers to this state, as origin, register and value.
+    pub(super) fn writes(&self) -> impl Iterator<Item = (Origin, u64, u32)> {
+        use address::*;
+        let origins = (0..2).flat_map(|me| (0..4).map(move |pipe| Origin { me, pipe, ..Origin::default() }));
+        let per_pipe = origins.flat_map(|origin| {
+            let pairs = [(PGM_LO, self.programs[origin.source()]), (DISPATCH_PKT_LO, self.packets[origin.source()])];
+            let written = pairs.into_iter().filter(|(_, whole)| *whole != 0);
+            written.flat_map(move |(low, whole)| [(origin, low, whole as u32), (origin, low + 1, (whole >> 32) as u32)])
+        });
+        let shared = (NUM_THREAD_X..).zip(self.workgroup).chain([RSRC1, RSRC2, RSRC3].into_iter().zip(self.resources));
+        per_pipe.chain(shared.map(|(register, value)| (Origin::default(), register, value)))
     }
 
     /// The GPU address at which waves from `origin` start.
@@ -45,7 +66,7 @@ impl Registers {
     }
 
     pub(super) fn dispatch(&self, time: i64, origin: Origin, entry: Pc, info: TraceInfo, vgpr_granule: u8) -> Dispatch {
-        let [first, second] = self.resources;
+        let [first, second, _] = self.resources;
         let counts_sgprs = info.generation == 9 || info.version == 1;
         Dispatch {
             entry,
