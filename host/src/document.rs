@@ -5,8 +5,11 @@ pub(crate) use serde_norway::Value;
 /// The YAML scanner takes quadratic time over open brackets, so their depth is checked before it runs.
 const MAX_OPEN_BRACKETS: usize = 200;
 
+/// Takes lines of comment too and, by way of YAML, which contains JSON, trailing commas.
 pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
-    serde_json::from_str(text).map_err(|error| format!("not valid JSON: {error}"))
+    let is_comment = |line: &str| ["//", "#"].iter().any(|mark| line.trim_start().starts_with(mark));
+    let text = Vec::from_iter(text.lines().map(|line| if is_comment(line) { "" } else { line })).join("\n");
+    serde_json::from_str(&text).or_else(|error| parse_yaml(&text).map_err(|_| format!("not valid JSON: {error}")))
 }
 
 pub(crate) fn parse_yaml(text: &str) -> Result<Value, String> {
@@ -17,18 +20,22 @@ pub(crate) fn parse_yaml(text: &str) -> Result<Value, String> {
             return Err(format!("nested more than {MAX_OPEN_BRACKETS} brackets deep"));
         }
     }
-    let parsed = serde_norway::from_str(&indented_with_spaces(text));
-    let merged = parsed.and_then(|mut tree: Value| tree.apply_merge().map(|()| tree));
-    merged.map_err(|error| format!("not valid YAML: {error}"))
+    let read = |tab_width| {
+        let mut tree: Value = serde_norway::from_str(&indented_with_spaces(text, tab_width))?;
+        tree.apply_merge().map(|()| tree)
+    };
+    let wider =
+        |error| [4, 8].into_iter().filter(|_| text.contains('\t')).find_map(|width| read(width).ok()).ok_or(error);
+    read(2).or_else(wider).map_err(|error: serde_norway::Error| format!("not valid YAML: {error}"))
 }
 
 /// YAML forbids indenting with tabs, which editors put in all the same.
-fn indented_with_spaces(text: &str) -> String {
+fn indented_with_spaces(text: &str, tab: usize) -> String {
     let mut spaced = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
         let rest = line.trim_start_matches([' ', '\t']);
         let indent = &line[..line.len() - rest.len()];
-        let width = indent.chars().fold(0, |width, c| if c == '\t' { width / 8 * 8 + 8 } else { width + 1 });
+        let width = indent.chars().fold(0, |width, c| if c == '\t' { width / tab * tab + tab } else { width + 1 });
         spaced.extend(std::iter::repeat_n(' ', width));
         spaced.push_str(rest);
     }

@@ -114,6 +114,14 @@ mod tests {
     }
 
     #[test]
+    fn tabs_for_indents_comments_in_json_and_trailing_commas_do_no_harm() {
+        let clean = JobFile::parse("jobs:\n  - pmc: [A]\n    att: no\n", "yaml").unwrap();
+        assert_eq!(JobFile::parse("jobs:\n\t- pmc: [A]\n\t\tatt: no\n", "yaml").unwrap(), clean);
+        let json = "// mine\n{\"jobs\": [{\"pmc\": [\"A\",], \"att\": false},]}";
+        assert_eq!(JobFile::parse(json, "json").unwrap(), clean);
+    }
+
+    #[test]
     fn a_bad_file_is_refused_with_its_cause() {
         let laughs = (b'b'..=b'k').fold("a: &a [x,x]\n".to_owned(), |text, name| {
             format!("{text}{0}: &{0} [{1}]\n", name as char, format!("*{},", (name - 1) as char).repeat(9))

@@ -55,12 +55,27 @@ fn flattened(value: &Value) -> Result<String, String> {
     }
 }
 
+/// Splits at blanks, commas, semicolons and quotes, but not within a formula's brackets or a name's.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut previous) = (0usize, ' ');
+    let separates = move |c: char| {
+        let after_name = std::mem::replace(&mut previous, c).is_ascii_alphanumeric();
+        match c {
+            '(' => depth += 1,
+            '[' if after_name || depth > 0 => depth += 1,
+            ')' | ']' if depth > 0 => depth -= 1,
+            _ => return depth == 0 && (c.is_whitespace() || ",;\"'[]{}".contains(c)),
+        }
+        false
+    };
+    text.split(separates).filter(|word| !word.is_empty())
+}
+
 impl<T: Word> Setting for Vec<T> {
     fn read(value: &Value) -> Result<Self, String> {
         let text = flattened(value)?;
-        let words = text.split(|c: char| c.is_whitespace() || ",;\"'".contains(c)).filter(|word| !word.is_empty());
         let mut list = Vec::new();
-        for (count, word) in words.enumerate() {
+        for (count, word) in words(&text).enumerate() {
             if count == MAX_LIST {
                 return Err(format!("a list can have {MAX_LIST} items at most"));
             }
@@ -112,9 +127,6 @@ impl CounterName {
 impl Word for CounterName {
     fn parse(word: &str) -> Result<Self, String> {
         const QUALIFIER: &str = ":device=";
-        // A list typed with brackets around it, unlike `TCC_HIT[3]`.
-        let word = word.trim_start_matches(['[', '(', '{']).trim_end_matches([')', '}']);
-        let word = if word.contains('[') { word } else { word.trim_end_matches(']') };
         Ok(match word.to_ascii_lowercase().find(QUALIFIER) {
             Some(at) => Self { name: word[..at].to_owned(), device: Some(number(&word[at + QUALIFIER.len()..])?) },
             None => Self { name: word.to_owned(), device: None },
@@ -225,10 +237,10 @@ mod tests {
     }
 
     #[test]
-    fn counter_names_keep_instances_and_raw_events_and_lose_their_device() {
-        let list: Vec<CounterName> = read("[SQ:4; TCC_HIT[3], SQ_WAVES:Device=2]").unwrap();
-        assert_eq!(CounterName::on(&list, 2), ["SQ:4", "TCC_HIT[3]", "SQ_WAVES"]);
-        assert_eq!(CounterName::on(&list, 0).len(), 2);
+    fn counter_names_keep_instances_formulas_and_raw_events_and_lose_their_device() {
+        let list: Vec<CounterName> = read("[SQ:4; TCC_HIT[3,5], reduce(A, max)/2 SQ_WAVES:Device=2]").unwrap();
+        assert_eq!(CounterName::on(&list, 2), ["SQ:4", "TCC_HIT[3,5]", "reduce(A, max)/2", "SQ_WAVES"]);
+        assert_eq!(CounterName::on(&list, 0).len(), 3);
     }
 
     #[test]
