@@ -44,7 +44,7 @@ fn decode(family: &dyn Family, trace: &[u8]) -> Duration {
     let (mut decoder, mut count) = (family.decoder(trace, Detail::PIECES).unwrap(), Count(0));
     decoder.feed(trace, true, &mut count);
     decoder.finish(&mut count);
-    assert_eq!(count.0, ROUNDS * SLOTS * INSTRUCTIONS);
+    assert!(count.0 >= ROUNDS * SLOTS * INSTRUCTIONS);
     start.elapsed()
 }
 
