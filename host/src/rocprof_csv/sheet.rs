@@ -76,7 +76,7 @@ impl Sheet {
     pub(super) fn rejoin(&mut self, column: usize) {
         let surplus = self.row.len().saturating_sub(self.header.len());
         let pieces = self.row.iter().skip(column).take(surplus + 1);
-        if surplus > 0 && pieces.clone().last().is_some_and(|piece| piece.ends_with(b"\"")) {
+        if surplus > 0 && pieces.clone().next_back().is_some_and(|piece| piece.ends_with(b"\"")) {
             let whole = pieces.collect::<Vec<_>>().join(&b',');
             let (before, after) = (self.row.iter().take(column), self.row.iter().skip(column + surplus + 1));
             let mut row: ByteRecord = before.chain([&whole[..whole.len() - 1]]).chain(after).collect();
