@@ -21,12 +21,17 @@ impl<'de, T: TryFrom<u64>> Deserialize<'de> for Number<T> {
         let value = Value::deserialize(deserializer)?;
         let number = match value.as_str().map(|text| text.trim().to_ascii_lowercase()) {
             Some(text) => text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok(),
-            None => value.as_u64(),
+            None => value.as_u64().or(value.as_f64().and_then(whole)),
         };
         let unfit =
             || D::Error::custom(format!("expected a whole number of up to {} bits, found {value}", 8 * size_of::<T>()));
         number.and_then(|number| number.try_into().ok()).map(Self).ok_or_else(unfit)
     }
+}
+
+/// Some writers of JSON give 4 as `4.0`. Past 2^53 that form has lost digits.
+fn whole(number: f64) -> Option<u64> {
+    (number.fract() == 0.0 && (0.0..=(1u64 << 53) as f64).contains(&number)).then_some(number as u64)
 }
 
 impl From<Number<u64>> for GpuAddress {

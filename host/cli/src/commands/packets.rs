@@ -73,7 +73,9 @@ fn build(file: Option<PathBuf>, families: &Families) -> Outcome {
         Some(file) => packets::answer_lines(read_text(&file, MAX_INPUT_BYTES)?.as_bytes(), out, families)?,
         None => packets::answer_lines(io::stdin().lock(), out, families)?,
     };
-    if tally.refused > 0 {
+    if tally.requests == 0 {
+        console::warn("the input has no requests");
+    } else if tally.refused > 0 {
         console::warn(format!("{} of {} requests were refused; their answers say why", tally.refused, tally.requests));
     }
     Ok(())

@@ -31,7 +31,7 @@ fn a_bad_line_is_answered_with_an_error_and_the_batch_goes_on() {
 
 #[test]
 fn names_and_numbers_may_be_spelled_either_way() {
-    let typed = json!({ "agent": { "gfx": "GFX90A" }, "events": [{ "block": "grbm", "event": "0X2" }], "output_address": 4096 });
+    let typed = json!({ "agent": { "gfx": "GFX90A" }, "events": [{ "block": "grbm", "event": "0X2" }], "output_address": 4096.0 });
     assert_eq!(answered(&typed), answered(&request("gfx90a")));
 }
 
