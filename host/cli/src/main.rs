@@ -8,6 +8,7 @@ mod failure;
 mod log;
 mod screen;
 mod table;
+mod tool;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -6,7 +6,7 @@ use crate::counters::{Plan, Results};
 use crate::device::{Allocator, Buffer, Device, DeviceError, KernelTime, Purpose};
 use std::time::Duration;
 use wavetap_core::aql::AqlPacket;
-use wavetap_core::counters::{Commands, Layout, Request};
+use wavetap_core::counters::{Commands, Layout, Request, enable};
 use wavetap_core::topology::Gpu;
 
 /// The packets of one pass of counters, with their commands and output in the GPU's reach.
@@ -53,6 +53,12 @@ impl CounterPackets {
         output.resize(self.output_bytes, 0);
         self.output.read(0, output)
     }
+}
+
+/// The packet that lets the waves of a queue count, after the buffer that must outlive its execution.
+pub fn enable_counting(allocator: &dyn Allocator, gpu: &Gpu<'_>) -> Result<(Box<dyn Buffer>, AqlPacket), CollectError> {
+    const DWORDS: usize = 64;
+    command_buffer(allocator, DWORDS, |dwords, at| Ok(AqlPacket::pm4(gpu.chip(), at, enable(gpu, dwords)?)?.fenced()))
 }
 
 /// What one pass counted.

@@ -16,8 +16,8 @@ mod session;
 mod trace;
 mod workload;
 
-pub use counters::{Counted, CounterCollector, CounterPackets, measure_plan};
-pub use trace::{EngineData, TraceCollector, TracePackets, Traced, code_object_file_name};
+pub use counters::{Counted, CounterCollector, CounterPackets, enable_counting, measure_plan};
+pub use trace::{Announcement, EngineData, TraceCollector, TracePackets, Traced, code_object_file_name};
 pub use workload::Workload;
 
 #[cfg(doc)]

@@ -17,9 +17,12 @@ pub struct TracePackets {
     commands: Commands,
     control: Box<dyn Buffer>,
     data: Box<dyn Buffer>,
-    markers: Option<(Box<dyn Buffer>, AqlPacket)>,
+    announced: Announcement,
     _streams: Box<dyn Buffer>,
 }
+
+/// The commands that tell a trace where code objects lie. They must outlive their execution.
+pub struct Announcement(Option<(Box<dyn Buffer>, AqlPacket)>);
 
 impl TracePackets {
     /// Allocates and fills the buffers of `trace`, which must ask for one data buffer.
@@ -32,7 +35,7 @@ impl TracePackets {
         let (streams, commands) = command_buffer(allocator, sizes.commands, |dwords, at| {
             trace.build(dwords, at, &Buffers::new(control.address(), &[data.address()]))
         })?;
-        Ok(Self { trace: trace.clone(), commands, control, data, markers: None, _streams: streams })
+        Ok(Self { trace: trace.clone(), commands, control, data, announced: Announcement(None), _streams: streams })
     }
 
     /// Sets the code objects that later traces announce. The GPU must be done with earlier [`start`](Self::start)s.
@@ -41,6 +44,16 @@ impl TracePackets {
         allocator: &dyn Allocator,
         code: impl IntoIterator<Item = &'c LoadedCode>,
     ) -> Result<(), CollectError> {
+        self.announced = self.announcement(allocator, code)?;
+        Ok(())
+    }
+
+    /// The same as a thing apart, for a caller with several traces queued while code comes and goes.
+    pub fn announcement<'c>(
+        &self,
+        allocator: &dyn Allocator,
+        code: impl IntoIterator<Item = &'c LoadedCode>,
+    ) -> Result<Announcement, CollectError> {
         let (gpu, mut stream) = (self.trace.gpu(), Vec::new());
         for code in code {
             let mut marker = [0; Trace::SHORT_STREAM_DWORDS];
@@ -51,13 +64,17 @@ impl TracePackets {
             dwords.copy_from_slice(&stream);
             AqlPacket::pm4(gpu.chip(), at, dwords.len())
         };
-        self.markers = (!stream.is_empty()).then(|| command_buffer(allocator, stream.len(), fill)).transpose()?;
-        Ok(())
+        Ok(Announcement((!stream.is_empty()).then(|| command_buffer(allocator, stream.len(), fill)).transpose()?))
     }
 
     /// Starts the trace, and then announces the code objects if there are any.
     pub fn start(&self) -> impl Iterator<Item = AqlPacket> + use<> {
-        let markers = self.markers.as_ref().map(|&(_, packet)| packet);
+        self.start_with(&self.announced)
+    }
+
+    /// Starts the trace, and then makes `announcement`.
+    pub fn start_with(&self, announcement: &Announcement) -> impl Iterator<Item = AqlPacket> + use<> {
+        let markers = announcement.0.as_ref().map(|&(_, packet)| packet);
         [self.commands.start].into_iter().chain(markers).map(AqlPacket::fenced)
     }
 

@@ -7,6 +7,7 @@ mod warnings;
 
 pub mod capture;
 pub mod code;
+pub mod coverage;
 pub mod decode;
 pub mod export;
 pub mod report;

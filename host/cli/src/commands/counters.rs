@@ -66,6 +66,11 @@ impl Args {
     }
 }
 
+/// rocprofv3's `--list-avail`.
+pub(super) fn list_available(families: &Families, json: bool) -> Outcome {
+    List { words: Vec::new(), common: Common { gpu: None, extra_counters: Vec::new(), json } }.run(families)
+}
+
 impl Common {
     fn catalogue(&self, families: &Families) -> Outcome<Catalogue> {
         let present = || agent::discover(families).ok()?.agents.into_iter().next();

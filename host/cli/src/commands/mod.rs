@@ -4,7 +4,9 @@ mod agents;
 mod counters;
 mod decode;
 mod demo;
+mod doctor;
 mod packets;
+mod record;
 mod report;
 mod tokens;
 
@@ -15,6 +17,8 @@ use wavetap_host::Families;
 pub(crate) enum Command {
     /// Profile a sample kernel on a simulated GPU; needs nothing installed
     Demo(demo::Args),
+    /// Profile a HIP or HSA program, with rocprofv3's flags
+    Record(record::Args),
     /// Say where the cycles of a capture went, and what to change
     Report(report::Args),
     /// Decode a capture into files for other tools
@@ -23,6 +27,10 @@ pub(crate) enum Command {
     Tokens(tokens::Args),
     /// List the GPUs of this machine
     Agents(agents::Args),
+    /// Say what stands between this machine and a profile, and how to fix it
+    Doctor(doctor::Doctor),
+    /// Check on this GPU that the numbers can be trusted; use a machine that can bear a GPU reset
+    Selftest(doctor::Selftest),
     /// List a GPU's counters, or plan the passes that a set of them needs
     #[command(subcommand)]
     Counters(counters::Args),
@@ -34,10 +42,13 @@ impl Command {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         match self {
             Self::Demo(args) => args.run(families),
+            Self::Record(args) => args.run(families),
             Self::Report(args) => args.run(families),
             Self::Decode(args) => args.run(families),
             Self::Tokens(args) => args.run(families),
             Self::Agents(args) => args.run(families),
+            Self::Doctor(args) => args.run(families),
+            Self::Selftest(args) => args.run(families),
             Self::Counters(args) => args.run(families),
             Self::Packets(args) => args.run(families),
         }

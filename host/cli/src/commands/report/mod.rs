@@ -105,6 +105,11 @@ impl Extent {
 }
 
 impl Args {
+    /// The command line that names `capture` and gives no other options than these.
+    pub(crate) fn of(capture: Vec<PathBuf>, json: bool, reading: CaptureArgs) -> Self {
+        Self { capture, json, reading, ..Self::default() }
+    }
+
     pub(crate) fn run(self, families: &Families) -> Outcome {
         self.show(&self.reading.open(&self.capture)?, families)
     }

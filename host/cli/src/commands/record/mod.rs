@@ -1,0 +1,157 @@
+//! `wavetap record`: profiles an unmodified program.
+
+mod flags;
+
+use crate::capture_args::CaptureArgs;
+use crate::failure::{Failure, Outcome};
+use crate::{console, tool};
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+use wavetap_host::process::Process;
+use wavetap_host::{Families, agent};
+use wavetap_record::{Options, Progress, RecordError, Recorded, Recording, Settings, Severity};
+use wavetap_trace::export::{self, Format};
+use wavetap_trace::{coverage, decode};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  wavetap record --pmc memory -- ./train
+  wavetap record --att --kernel-include-regex gemm -d out -- python bench.py
+  mpirun -n 8 wavetap record --pmc SQ_WAVES -d out -o rank%rank% -- ./solver")]
+pub(crate) struct Args {
+    /// The program and its arguments
+    #[arg(last = true, value_name = "PROGRAM", required_unless_present = "list_avail")]
+    program: Vec<OsString>,
+
+    /// Print the report as JSON; the program's own output then goes to standard error
+    #[arg(long)]
+    json: bool,
+
+    /// Only write the raw files: decode nothing and print no report
+    #[arg(long, conflicts_with = "json")]
+    no_report: bool,
+
+    /// List the GPU's counters, as "wavetap counters list" does
+    #[arg(short = 'L', long)]
+    list_avail: bool,
+
+    /// How long a kernel may keep other queues waiting before they are let in
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = period)]
+    watchdog: Duration,
+
+    /// End the program when a profiled dispatch takes this long; 0 is never
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
+    kernel_timeout: Duration,
+
+    /// Go on at a performance level at which the counters of an RDNA GPU can read zero
+    #[arg(long)]
+    ignore_performance_level: bool,
+
+    #[command(flatten)]
+    flags: flags::Flags,
+
+    #[command(flatten)]
+    reading: CaptureArgs,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected a number of seconds")
+}
+
+fn period(text: &str) -> Result<Duration, &'static str> {
+    Some(seconds(text)?).filter(|period| !period.is_zero()).ok_or("expected more than 0 seconds")
+}
+
+fn failure(error: RecordError) -> Failure {
+    match &error {
+        RecordError::Unavailable(_) => Failure::unavailable(error),
+        RecordError::Program { cause, .. } if cause.kind() == ErrorKind::NotFound => {
+            Failure::input(format!("{error}; a program in this folder needs `./` before its name"))
+        }
+        _ => Failure::input(error),
+    }
+}
+
+impl Args {
+    pub(crate) fn run(self, families: &Families) -> Outcome {
+        let mut options = Options::default();
+        self.flags.0.iter().try_for_each(|(flag, value)| options.set(flag, value)).map_err(failure)?;
+        if self.list_avail {
+            return super::counters::list_available(families, self.json);
+        }
+        options.check().map_err(failure)?;
+        let mut settings = Settings::default();
+        (settings.watchdog, settings.kernel_timeout) =
+            (self.watchdog, Some(self.kernel_timeout).filter(|it| !it.is_zero()));
+        (settings.ignore_performance_level, settings.divert_output) = (self.ignore_performance_level, self.json);
+        let advice = "under srun or mpirun, put `wavetap record` after the launcher; `wavetap demo` needs no GPU";
+        let system = agent::discover(families).map_err(|why| Failure::unavailable(format!("{why}\n{advice}")))?;
+        let recording = Recording::plan(&options, &settings, families, &system).map_err(failure)?;
+
+        let runs = recording.runs();
+        let mut tell = |progress| match progress {
+            Progress::Starting(run) if runs > 1 => console::tell("wavetap", format!("run {run} of {runs}")),
+            Progress::Notice(Severity::Warning, text) => console::warn(text),
+            Progress::Notice(_, text) => console::tell("error", text),
+            _ => {}
+        };
+        let recorded = recording.run(&self.program, &tool::library()?, &mut tell).map_err(failure)?;
+        let shown = if recorded.outputs.is_empty() { Ok(()) } else { self.show(&recorded, families) };
+        let Err(failed) = status(&recorded) else { return shown };
+        let _ = shown.map_err(Failure::report);
+        Err(failed)
+    }
+
+    fn show(self, recorded: &Recorded, families: &Families) -> Outcome {
+        let (process, folder) = (Process::current(), recorded.folder.display());
+        if !self.no_report {
+            for output in &recorded.outputs {
+                self.decode(output, families)?;
+            }
+        }
+        // No rank knows when the others are done, and a report from each would bury the program's output.
+        if process.ranks > Some(1) {
+            if process.rank == Some(0) {
+                console::tell("wavetap", format!("when every rank has ended, run `wavetap report {folder}`"));
+            }
+            return Ok(());
+        }
+        let files: Vec<_> = recorded.outputs.iter().flat_map(|output| output.files.clone()).collect();
+        let simulated = if recorded.simulated { "SIMULATED " } else { "" };
+        console::tell("wavetap", format!("the {simulated}results are in {folder}"));
+        if self.no_report { Ok(()) } else { super::report::Args::of(files, self.json, self.reading).run(families) }
+    }
+
+    /// Writes the files that rocprofv3 decodes a trace into. The report repeats the decoder's warnings.
+    fn decode(&self, output: &wavetap_record::Output, families: &Families) -> Outcome {
+        const FORMATS: [Format; 2] = [Format::Stats, Format::Viewer];
+        let capture = self.reading.open(&output.files)?;
+        if capture.dispatches().is_empty() {
+            return Ok(());
+        }
+        coverage::missed_targets(&capture, &decode::Options::new(families)).iter().for_each(console::warn);
+        let decoding = self.reading.decoding(families, capture.size() * Format::passes(&FORMATS))?;
+        export::export(&capture, &output.decoded_folder, &FORMATS, &decoding.options)?;
+        Ok(())
+    }
+}
+
+/// The program's own failure comes first, unless it was ended for a hang.
+fn status(recorded: &Recorded) -> Outcome {
+    let kept = if recorded.outputs.is_empty() { "" } else { "; the dispatches that had finished are kept" };
+    let ended = |status, how| Err(Failure::with_status(status, format!("the program {how}{kept}")));
+    match (recorded.severity, recorded.failure.map(|failure| (failure.code(), failure.signal().unwrap_or(0)))) {
+        (Some(Severity::Hung), _) => ended(3, "was ended because the GPU hangs".into()),
+        (_, Some((Some(code), _))) => ended(code as u8, format!("exited with status {code}")),
+        (_, Some((None, signal))) => ended(128 + signal as u8, format!("was killed by signal {signal}")),
+        (Some(Severity::Unavailable), None) => Err(Failure::unavailable("")),
+        (Some(Severity::Failed), None) => Err(Failure::input("")),
+        _ => Ok(()),
+    }
+}

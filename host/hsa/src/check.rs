@@ -1,0 +1,43 @@
+//! One line of what `doctor` or `selftest` found.
+
+use std::fmt::Display;
+
+/// How a check came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// All is well.
+    Passed,
+    /// Something may not work, or may mislead.
+    Warning,
+    /// Profiling will not work, or its numbers are wrong.
+    Failed,
+    /// It was not tried.
+    Skipped,
+}
+
+/// A finding, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What was looked at.
+    pub name: String,
+    /// How it came out.
+    pub verdict: Verdict,
+    /// What was seen.
+    pub detail: String,
+    /// The command that mends it.
+    pub fix: Option<String>,
+}
+
+impl Check {
+    /// A finding with no fix.
+    pub fn new(name: impl Display, verdict: Verdict, detail: impl Display) -> Self {
+        Self { name: name.to_string(), verdict, detail: detail.to_string(), fix: None }
+    }
+
+    pub(crate) fn with_fix(self, fix: impl Display) -> Self {
+        Self { fix: Some(fix.to_string()), ..self }
+    }
+}

@@ -1,0 +1,35 @@
+//! Runs wavetap's packets on a real AMD GPU, through the HSA runtime (ROCr), which is opened at run time.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Collect around kernels of your own | [`HsaDevice`], with the collectors of `wavetap-host` |
+//! | Count the waves of every process | [`ProfilerLock`] as well |
+//! | Learn what is in the way | [`doctor`] |
+//!
+//! This crate has been run on the real runtime over a stand-in for the kernel driver, and not yet on a GPU.
+
+mod check;
+mod device;
+mod doctor;
+mod driver;
+mod executable;
+mod gpu;
+mod memory;
+mod queue;
+mod runtime;
+mod signal;
+
+pub use check::{Check, Verdict};
+pub use device::HsaDevice;
+pub use doctor::doctor;
+pub use driver::{GatedClocks, LockError, ProfilerLock, check_performance_level};
+pub use gpu::Gpu;
+pub use runtime::Runtime;
+
+// For the library that rides in a profiled program. These may change in any release.
+#[doc(hidden)]
+pub mod sys;
+#[doc(hidden)]
+pub use executable::{CodeObject, Descriptor, Inspector, KernelSymbol};
+#[doc(hidden)]
+pub use signal::{Signal, Watch};

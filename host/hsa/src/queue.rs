@@ -1,0 +1,91 @@
+//! A queue of our own, and the order in which a packet is published on it.
+#![allow(unsafe_code)]
+
+use crate::runtime::call;
+use crate::{Gpu, Runtime, sys};
+use std::ffi::c_void;
+use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicU32, Ordering, fence};
+use std::time::{Duration, Instant};
+use wavetap_core::aql::AqlPacket;
+use wavetap_host::device::DeviceError;
+
+const SLOTS: u32 = 64;
+
+/// A ring with one producer.
+#[derive(Debug)]
+pub(crate) struct Queue {
+    runtime: Runtime,
+    queue: NonNull<sys::Queue>,
+    /// The status with which the runtime stopped the queue, if it did.
+    failure: Box<AtomicU32>,
+}
+
+// SAFETY: the runtime's queues may be used from any thread, and publishing takes `&mut self`.
+unsafe impl Send for Queue {}
+
+unsafe extern "C" fn note_failure(status: sys::Status, _: *mut sys::Queue, failure: *mut c_void) {
+    // SAFETY: this is the `failure` of a queue that has not been destroyed.
+    unsafe { (*failure.cast::<AtomicU32>()).store(status, Ordering::Release) };
+}
+
+impl Queue {
+    pub(crate) fn new(gpu: &Gpu) -> Result<Self, DeviceError> {
+        let (runtime, failure) = (gpu.runtime.clone(), Box::new(AtomicU32::new(sys::HSA_STATUS_SUCCESS)));
+        let (mut queue, kind, unknown) = (null_mut(), sys::HSA_QUEUE_TYPE_SINGLE, u32::MAX);
+        // SAFETY: the boxed word outlives the queue.
+        unsafe {
+            let data = failure.as_ptr().cast();
+            call!(
+                runtime,
+                hsa_queue_create(gpu.handle, SLOTS, kind, Some(note_failure), data, unknown, unknown, &mut queue)
+            )?;
+            let made = NonNull::new(queue).ok_or(DeviceError::Runtime("hsa_queue_create made no queue".into()))?;
+            let this = Self { runtime, queue: made, failure };
+            call!(this.runtime, hsa_amd_profiling_set_profiler_enabled(queue, 1))?;
+            // So that a sample is not held up behind the work that it samples. It works without, only later.
+            (this.runtime.api().hsa_amd_queue_set_priority)(queue, sys::HSA_AMD_QUEUE_PRIORITY_HIGH);
+            Ok(this)
+        }
+    }
+
+    /// Fails if the GPU has refused one of the queue's packets.
+    pub(crate) fn check(&self) -> Result<(), DeviceError> {
+        let stopped = self.runtime.check("a packet", self.failure.load(Ordering::Acquire));
+        stopped.map_err(|cause| DeviceError::Fault(cause.to_string()))
+    }
+
+    /// Returns whether there was room for `packet` before `deadline`.
+    pub(crate) fn publish(&mut self, packet: &AqlPacket, deadline: Instant) -> bool {
+        let (api, queue) = (self.runtime.api(), self.queue.as_ptr());
+        // SAFETY: the queue is alive, and a slot is ours from the moment that it is reserved until its header is stored.
+        unsafe {
+            let sys::Queue { base_address, doorbell_signal, size, .. } = *queue;
+            // With one producer the wait can come before the reservation, so a timeout leaves no hole in the ring.
+            while (api.hsa_queue_load_write_index_relaxed)(queue) - (api.hsa_queue_load_read_index_scacquire)(queue)
+                >= size.into()
+            {
+                if Instant::now() >= deadline {
+                    return false;
+                }
+                std::thread::sleep(Duration::from_micros(20));
+            }
+            let index = (api.hsa_queue_add_write_index_scacq_screl)(queue, 1);
+            let slot = base_address.cast::<AqlPacket>().add((index % u64::from(size)) as usize).cast::<u32>();
+            let [first, rest @ ..] = packet.dwords();
+            slot.add(1).copy_from_nonoverlapping(rest.as_ptr(), rest.len());
+            // The ring may be in the GPU's memory, where the CPU combines writes and release order does not hold them.
+            fence(Ordering::SeqCst);
+            AtomicU32::from_ptr(slot).store(*first, Ordering::Release);
+            (api.hsa_signal_store_screlease)(doorbell_signal, index as i64);
+        }
+        true
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: the queue is not used again.
+        unsafe { (self.runtime.api().hsa_queue_destroy)(self.queue.as_ptr()) };
+    }
+}

@@ -1,0 +1,150 @@
+//! A machine with mock GPUs, and the programs that run on it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use tempfile::TempDir;
+use wavetap_host::kernel::Kernel;
+use wavetap_host::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
+use wavetap_host::{Families, Gfx};
+
+/// One GPU of each kind that the builders treat differently. The gfx942 has 8 XCCs.
+pub(crate) const TARGETS: [&str; 4] = ["gfx90a", "gfx942", "gfx1100-harvested", "gfx1201"];
+
+pub(crate) static ROCM: LazyLock<PathBuf> =
+    LazyLock::new(|| std::env::var_os("WAVETAP_ROCM").expect("WAVETAP_ROCM names a ROCm 6.3; .ci/rocr sets it").into());
+
+static BUILT: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_exe().unwrap().ancestors().nth(2).unwrap().into());
+
+/// The folder of the compiled test programs.
+static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
+    let (sources, folder) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rocr/programs"), env!("CARGO_TARGET_TMPDIR"));
+    let libraries = ROCM.join("lib").display().to_string();
+    for (name, how) in [("hip_program", "-lamdhip64"), ("hsa_program", "-lhsa-runtime64"), ("newer_runtime", "-shared")]
+    {
+        let mut compiler = Command::new("cc");
+        compiler
+            .arg(sources.join(name).with_extension("c"))
+            .args([how, "-fPIC", "-o"])
+            .arg(Path::new(folder).join(name));
+        compiler
+            .arg("-I")
+            .arg(ROCM.join("include"))
+            .args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")]);
+        assert!(compiler.status().unwrap().success(), "{name} does not compile");
+    }
+    folder.into()
+});
+
+pub(crate) struct Machine {
+    pub(crate) folder: TempDir,
+    pub(crate) wave_size: u64,
+    variables: Vec<(String, String)>,
+}
+
+pub(crate) struct Ran {
+    pub(crate) status: Option<i32>,
+    pub(crate) output: String,
+    pub(crate) errors: String,
+}
+
+impl Machine {
+    /// The test kernels are built for the last of `gpus`.
+    pub(crate) fn new(gpus: &str) -> Self {
+        let gfx: Gfx = gpus.rsplit(',').next().unwrap().trim_end_matches("-harvested").parse().unwrap();
+        let (families, folder) = (Families::linked(), tempfile::tempdir().unwrap());
+        let family = families.get(gfx).unwrap().as_ref();
+        let sample = Kernel::sample(family, gfx).unwrap();
+        let words: Vec<u32> = sample.code().chunks(4).map(bytemuck::pod_read_unaligned).collect();
+        let alpha = Kernel::new(family, gfx, "_Z5alphaPf", &words).unwrap();
+        std::fs::write(folder.path().join("alpha.co"), alpha.elf()).unwrap();
+        std::fs::write(folder.path().join("minimal.co"), Kernel::minimal(family, gfx).unwrap().elf()).unwrap();
+        Self { folder, wave_size: alpha.wave_size().into(), variables: Vec::new() }.with("WAVETAP_MOCK_GPUS", gpus)
+    }
+
+    pub(crate) fn with(mut self, variable: &str, value: &str) -> Self {
+        self.variables.push((variable.into(), value.into()));
+        self
+    }
+
+    pub(crate) fn program(name: &str) -> String {
+        PROGRAMS.join(name).display().to_string()
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Runs a shell command, in which `$HIP ROUNDS [TWIST]` and `$HSA DISPATCHES [TWIST]` are the test programs.
+    pub(crate) fn run(&self, command: &str) -> Ran {
+        let search = [BUILT.clone(), BUILT.join("examples"), "/usr/bin".into(), "/bin".into()];
+        let ran = Command::new("timeout")
+            .args(["--signal=KILL", "300", "sh", "-c", command])
+            .current_dir(self.folder.path())
+            .env("PATH", std::env::join_paths(search).unwrap())
+            .env("HIP", Self::program("hip_program") + " alpha.co minimal.co")
+            .env("HSA", Self::program("hsa_program") + " minimal.co")
+            .env("XDG_CACHE_HOME", self.path("cache"))
+            .env("ROCM_PATH", &*ROCM)
+            .env("HSA_ENABLE_SDMA", "0")
+            .env("LD_PRELOAD", BUILT.join("libwavetap_mock_driver.so"))
+            .env("WAVETAP_MOCK_DIR", self.path("mock"))
+            .envs(self.variables.iter().cloned())
+            .output()
+            .unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let ran = Ran { status: ran.status.code(), output: text(&ran.stdout), errors: text(&ran.stderr) };
+        println!("{:?}: {command}\n{}{}", self.variables, ran.output, ran.errors);
+        ran
+    }
+
+    /// Runs a command that must end with `status`.
+    #[track_caller]
+    pub(crate) fn expect(&self, status: i32, command: &str) -> Ran {
+        let ran = self.run(command);
+        assert_eq!(ran.status, Some(status));
+        ran
+    }
+
+    /// The dispatches in the counter file of `prefix`, in the order of their launch.
+    #[track_caller]
+    pub(crate) fn counters(&self, prefix: &str) -> Vec<DispatchCounters> {
+        let mut table = CounterTable::read(&self.path(&format!("{prefix}_{COUNTERS_SUFFIX}"))).unwrap();
+        assert_eq!(table.warnings, [""; 0]);
+        table.dispatches.sort_by_key(|it| it.dispatch.dispatch_id);
+        table.dispatches
+    }
+
+    /// Checks that the file of `prefix` has the dispatches of the HIP program's `rounds` first, each with its own waves.
+    #[track_caller]
+    pub(crate) fn expect_rounds(&self, prefix: &str, rounds: u64) -> Vec<DispatchCounters> {
+        let dispatches = self.counters(prefix);
+        // When a queue is full the runtime holds its packets back, so only each stream's own order is certain.
+        for (name, workgroups) in [("alpha(float*)", 400), ("wavetap_minimal", 1000)] {
+            let launched = (0..rounds).map(|round| Some((64 * (workgroups + round % 8) / self.wave_size) as f64));
+            let counted =
+                dispatches.iter().filter(|it| &*it.dispatch.kernel_name == name).map(|it| it.value("SQ_WAVES"));
+            assert_eq!(Vec::from_iter(counted.take(rounds as usize)), Vec::from_iter(launched), "{name}");
+        }
+        dispatches
+    }
+
+    /// The names of the files in a folder, sorted.
+    pub(crate) fn list(&self, folder: &str) -> Vec<String> {
+        let files = wavetap_testkit::files(&self.path(folder), "");
+        files.iter().map(|file| file.file_name().unwrap().to_string_lossy().into_owned()).collect()
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub(crate) fn says(&self, words: &str) -> &Self {
+        assert!(self.output.contains(words) || self.errors.contains(words), "it did not say: {words}");
+        self
+    }
+
+    pub(crate) fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.output).unwrap()
+    }
+}

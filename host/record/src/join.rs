@@ -1,0 +1,126 @@
+//! Joins the passes of one job, each a run of the program, into one file of counters for each process.
+//!
+//! Process ids differ between runs, and threads can reorder dispatches. So processes are matched by rank and by the
+//! order in which they started, and dispatches by GPU, kernel and the kernel's launch.
+
+use crate::RecordError;
+use crate::journal::Account;
+use crate::naming::Prefix;
+use crate::setup::{CANARY, Setup};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use wavetap_host::output::write_file;
+use wavetap_host::process::Process;
+use wavetap_host::rocprof_csv::{CounterTable, CounterWriter, Dispatch, DispatchCounters};
+use wavetap_host::sidecar::Sidecar;
+
+/// Each GPU's setup, by what results call the GPU.
+pub(crate) type Setups = HashMap<String, Setup>;
+
+/// Rewrites the first pass's files with the values of all. Returns what did not match.
+///
+/// A later pass's files are removed only when every dispatch in them has found its place.
+pub(crate) fn join(passes: &[Vec<Account>], setups: &Setups) -> Result<Vec<String>, RecordError> {
+    let processes: Vec<HashMap<_, _>> = passes.iter().map(|accounts| numbered(counting(accounts)).collect()).collect();
+    let mut warnings = Vec::new();
+    for (key, first) in numbered(counting(&passes[0])) {
+        let later: Vec<_> = processes[1..].iter().filter_map(|pass| pass.get(&key).copied()).collect();
+        match join_process(first, &later, setups)? {
+            0 => later.into_iter().for_each(remove),
+            strays => warnings.push(format!(
+                "the program did not launch the same kernels in every pass: {strays} dispatches in {} have no match, so \
+                 some values are `nan`; the later passes are kept in the `part_` folders",
+                first.counters().display()
+            )),
+        }
+    }
+    if processes.iter().any(|pass| pass.len() > processes[0].len()) {
+        warnings
+            .push("a later pass had more processes than the first; their results are in the `part_` folders".into());
+    }
+    Ok(warnings)
+}
+
+fn counting(accounts: &[Account]) -> impl Iterator<Item = (Option<u32>, &Prefix)> {
+    let files = accounts.iter().filter_map(|account| Some((account.process.as_ref()?.rank, account.prefix.as_ref()?)));
+    files.filter(|(_, prefix)| prefix.counters().exists())
+}
+
+/// Tells items of one key apart by their order.
+fn numbered<K: Clone + Eq + std::hash::Hash, T>(
+    items: impl Iterator<Item = (K, T)>,
+) -> impl Iterator<Item = ((K, u64), T)> {
+    let mut counts = HashMap::new();
+    items.map(move |(key, item)| {
+        let count = counts.entry(key.clone()).and_modify(|count| *count += 1).or_insert(0);
+        ((key, *count), item)
+    })
+}
+
+type LaunchKey = ((Arc<str>, Arc<str>), u64);
+
+fn launches(prefix: &Prefix) -> Result<impl Iterator<Item = (LaunchKey, DispatchCounters)>, RecordError> {
+    let mut dispatches = CounterTable::read(&prefix.counters())?.dispatches;
+    dispatches.sort_by_key(|it| it.dispatch.dispatch_id);
+    Ok(numbered(dispatches.into_iter().map(|it| ((it.dispatch.agent.clone(), it.dispatch.kernel_name.clone()), it))))
+}
+
+/// Returns how many dispatches lack a match in some pass.
+fn join_process(first: &Prefix, later: &[&Prefix], setups: &Setups) -> Result<usize, RecordError> {
+    let mut joined: Vec<_> = launches(first)?.map(|(key, dispatch)| (key, dispatch, 1)).collect();
+    let mut strays = 0;
+    for prefix in later {
+        let mut pass: HashMap<_, _> = launches(prefix)?.collect();
+        let shape = |it: &Dispatch| (it.grid_size, it.workgroup_size);
+        for (key, ours, passes) in &mut joined {
+            if let Some(theirs) = pass.remove(key).filter(|theirs| shape(&theirs.dispatch) == shape(&ours.dispatch)) {
+                ours.values.extend(theirs.values);
+                *passes += 1;
+            }
+        }
+        strays += pass.len();
+    }
+    write_file(&first.counters(), |file| {
+        let mut writer = CounterWriter::new(file)?;
+        for (_, measured, passes) in &joined {
+            match setups.get(&*measured.dispatch.agent) {
+                Some(setup) => {
+                    strays += usize::from(*passes < setup.passes());
+                    writer.append(&measured.dispatch, wanted_values(setup, measured))?;
+                }
+                None => {
+                    writer.append(&measured.dispatch, measured.values.iter().map(|(name, value)| (&**name, *value)))?
+                }
+            }
+        }
+        Ok(())
+    })?;
+    Ok(strays)
+}
+
+/// A metric whose inputs are in several passes is worked out here.
+fn wanted_values<'a>(setup: &'a Setup, measured: &'a DispatchCounters) -> impl Iterator<Item = (&'a str, Option<f64>)> {
+    setup.groups.iter().flat_map(move |group| {
+        let names = group.plan.counters().map(|counter| counter.name.as_str());
+        names.filter(|&name| !group.hides_canary || name != CANARY).map(move |name| {
+            let is_split = || group.plan.splits().any(|split| split.name == name);
+            let derived = || is_split().then(|| setup.catalogue.derive(name, |input| measured.value(input)))?;
+            (name, measured.value(name).or_else(derived))
+        })
+    })
+}
+
+/// Removes a pass's files, and the folders that were made for it once they are empty.
+fn remove(prefix: &Prefix) {
+    for file in [prefix.counters(), prefix.agents(), Process::path(&prefix.0)] {
+        let _ = std::fs::remove_file(file);
+    }
+    let mut left = std::fs::read_dir(prefix.folder()).into_iter().flatten().flatten();
+    if left.all(|entry| entry.file_name() == Sidecar::FILE_NAME) {
+        let _ = std::fs::remove_file(prefix.folder().join(Sidecar::FILE_NAME));
+        let is_part =
+            |folder: &Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part_"));
+        let _ = prefix.folder().ancestors().find(|folder| std::fs::remove_dir(folder).is_err() || is_part(folder));
+    }
+}

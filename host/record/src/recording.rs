@@ -1,0 +1,238 @@
+//! The runs that a request takes: planned before the program starts, then made one after another.
+
+use crate::append::drop_torn_line;
+use crate::emptiness;
+use crate::join::{Setups, join};
+use crate::journal::{Account, Severity};
+use crate::launch::{Run, launch};
+use crate::naming::Prefix;
+use crate::request::{Request, Settings};
+use crate::setup::Setup;
+use crate::{Options, RecordError, ToolLibrary};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use wavetap_host::Families;
+use wavetap_host::agent::{Agent, System};
+use wavetap_host::job::Job;
+use wavetap_host::process::Process;
+use wavetap_host::rocprof_csv::agent_label;
+use wavetap_hsa::check_performance_level;
+
+/// A request that has been checked against the machine's GPUs.
+#[derive(Debug)]
+pub struct Recording {
+    jobs: Vec<PlannedJob>,
+    warnings: BTreeSet<String>,
+    simulated: bool,
+}
+
+#[derive(Debug)]
+struct PlannedJob {
+    request: Request,
+    setups: Setups,
+    passes: usize,
+}
+
+/// What to tell the user while a recording goes on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Progress {
+    /// The program is about to run for this time, from 1.
+    Starting(usize),
+    /// Something about the results.
+    Notice(Severity, String),
+}
+
+/// What a recording left.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// What each process left in each job, if it measured anything.
+    pub outputs: Vec<Output>,
+    /// The folder that holds them all.
+    pub folder: PathBuf,
+    /// Whether the GPUs were simulated ones.
+    pub simulated: bool,
+    /// The worst of the notices.
+    pub severity: Option<Severity>,
+    /// How the program ended, if it failed. No further pass was run then.
+    pub failure: Option<ExitStatus>,
+}
+
+/// The results of one process.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// Its counters, traces and code objects.
+    pub files: Vec<PathBuf>,
+    /// Where its decoded traces belong. Their names do not tell processes apart, so with several each has a folder.
+    pub decoded_folder: PathBuf,
+}
+
+impl Recording {
+    /// Checks every name and option against the GPUs of `system`, and plans the passes.
+    ///
+    /// A GPU that cannot do a job is only an error here if no GPU can, since the program may never use it.
+    pub fn plan(
+        options: &Options,
+        settings: &Settings,
+        families: &Families,
+        system: &System,
+    ) -> Result<Self, RecordError> {
+        let base =
+            std::env::current_dir().map_err(|cause| RecordError::Request(format!("no working folder: {cause}")))?;
+        let simulated = system.agents.iter().any(Agent::is_simulated);
+        let mut recording = Self { jobs: Vec::new(), warnings: options.warnings().into_iter().collect(), simulated };
+        for (mut job, job_folder) in options.jobs()? {
+            job.extra_counters = job.extra_counters.map(|file| base.join(file).display().to_string());
+            let setups = setups(&job, settings, families, system)?;
+            let (settings, plugins) = (settings.clone(), families.plugins().to_vec());
+            let request = Request { job, settings, plugins, base: base.clone(), job_folder, pass: None };
+            request.common_folder().map_err(RecordError::Request)?;
+            recording.warnings.extend(setups.values().flat_map(|setup| setup.warnings.clone()));
+            let passes = setups.values().map(Setup::passes).max().unwrap_or(1);
+            recording.jobs.push(PlannedJob { request, setups, passes });
+        }
+        Ok(recording)
+    }
+
+    /// How often the program will run.
+    pub fn runs(&self) -> usize {
+        self.jobs.iter().map(|job| job.passes).sum()
+    }
+
+    /// Runs `program`, a name with its arguments, once for each pass.
+    pub fn run(
+        &self,
+        program: &[OsString],
+        tool: &ToolLibrary,
+        tell: &mut dyn FnMut(Progress),
+    ) -> Result<Recorded, RecordError> {
+        let mut log = Log {
+            tell,
+            told: BTreeSet::new(),
+            runs: 0,
+            recorded: Recorded { simulated: self.simulated, ..Recorded::default() },
+        };
+        self.warnings.iter().for_each(|warning| log.notice(Severity::Warning, warning.clone()));
+        log.recorded.folder = self.jobs[0].request.common_folder().map_err(RecordError::Request)?;
+        for job in &self.jobs {
+            let mut passes = Vec::new();
+            while passes.len() < job.passes && log.may_go_on() {
+                let request = Request { pass: (job.passes > 1).then_some(passes.len()), ..job.request.clone() };
+                passes.push(log.run(&request, program, tool)?);
+            }
+            if passes.len() > 1 {
+                join(&passes, &job.setups)?.into_iter().for_each(|warning| log.notice(Severity::Warning, warning));
+            }
+            log.recorded
+                .outputs
+                .extend(passes.first().into_iter().flat_map(|accounts| outputs(&job.request, accounts)));
+        }
+        Ok(log.recorded)
+    }
+}
+
+fn outputs(request: &Request, accounts: &[Account]) -> Vec<Output> {
+    let results = accounts.iter().filter_map(|account| Some((account.prefix.as_ref()?, emptiness::results(account)?)));
+    let results: Vec<_> = results.collect();
+    let alone = results.len() == 1 && Process::current().ranks <= Some(1);
+    let shared = request
+        .common_folder()
+        .ok()
+        .filter(|_| alone)
+        .map(|folder| folder.join(request.job_folder.as_deref().unwrap_or("")));
+    let output = |(prefix, files): (&Prefix, _)| Output {
+        files,
+        decoded_folder: shared.clone().unwrap_or_else(|| prefix.file("decoded")),
+    };
+    results.into_iter().map(output).collect()
+}
+
+fn setups(job: &Job, settings: &Settings, families: &Families, system: &System) -> Result<Setups, RecordError> {
+    let named = job.pmc.iter().chain(job.pmc_groups.iter().flatten()).flatten().filter_map(|counter| counter.device);
+    let gpus = system.agents.len();
+    if gpus == 0 {
+        return Err(RecordError::Unavailable("the driver lists no usable GPU; `wavetap doctor` says more".into()));
+    }
+    if let Some(index) = named.chain(job.att_gpu_index.iter().flatten().copied()).find(|&index| index as usize >= gpus)
+    {
+        return Err(RecordError::Request(format!("there is no GPU {index}; `wavetap agents` lists 0 to {}", gpus - 1)));
+    }
+    let (mut setups, mut obstacles) = (Setups::new(), Vec::new());
+    for (agent, index) in system.agents.iter().zip(0..) {
+        let power = check_performance_level(agent).err().filter(|_| !settings.ignore_performance_level);
+        match (families.get(agent.gfx), Setup::new(job, families, agent, index), power) {
+            (_, Ok(None), _) => {}
+            (Err(missing), ..) => obstacles.push(RecordError::Unavailable(missing.to_string())),
+            (_, Err(why), _) => obstacles.push(RecordError::Request(why)),
+            (.., Some(gated)) => obstacles.push(RecordError::Unavailable(format!(
+                "GPU {index} ({}): {gated}, or give --ignore-performance-level",
+                agent.gfx
+            ))),
+            (_, Ok(Some(setup)), None) => {
+                drop(setups.insert(agent_label(system, agent, job.agent_index.unwrap_or_default()), setup))
+            }
+        }
+    }
+    // A mistyped name is the likelier trouble than a GPU that is not served.
+    let obstacle = obstacles.into_iter().min_by_key(|obstacle| !matches!(obstacle, RecordError::Request(_)));
+    obstacle.filter(|_| setups.is_empty()).map_or(Ok(setups), Err)
+}
+
+struct Log<'a> {
+    tell: &'a mut dyn FnMut(Progress),
+    told: BTreeSet<String>,
+    runs: usize,
+    recorded: Recorded,
+}
+
+impl Log<'_> {
+    /// Every pass and every rank would say the same.
+    fn notice(&mut self, severity: Severity, text: String) {
+        self.recorded.severity = self.recorded.severity.max(Some(severity));
+        if self.told.insert(text.clone()) {
+            (self.tell)(Progress::Notice(severity, text));
+        }
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.recorded.failure.is_none() && self.recorded.severity < Some(Severity::Unavailable)
+    }
+
+    fn run(
+        &mut self,
+        request: &Request,
+        program: &[OsString],
+        tool: &ToolLibrary,
+    ) -> Result<Vec<Account>, RecordError> {
+        self.runs += 1;
+        (self.tell)(Progress::Starting(self.runs));
+        let run = launch(request, program, tool, |process, severity, text| match process.and_then(|it| it.rank) {
+            Some(rank) => self.notice(severity, format!("rank {rank}: {text}")),
+            None => self.notice(severity, text.to_owned()),
+        })?;
+        self.recorded.failure = Some(run.status).filter(|status| !status.success());
+        run.accounts.iter().filter(|account| account.tally.is_none()).for_each(|account| self.tidy(&run, account));
+        if let Some((severity, why)) = emptiness::explain(request, &run.accounts, run.status.success()) {
+            // A rank that fails takes the whole job down, and it may simply have no work for a GPU.
+            self.notice(if Process::current().ranks > Some(1) { Severity::Warning } else { severity }, why);
+        }
+        Ok(run.accounts)
+    }
+
+    /// Sees to a process that has not said that it finished.
+    fn tidy(&mut self, run: &Run, account: &Account) {
+        let pid = account.process.as_ref().map_or(0, |process| process.pid);
+        if run.left_running(account) {
+            self.notice(
+                Severity::Warning,
+                format!("process {pid} outlives the program, and is still adding to its results"),
+            );
+        } else if let Some(prefix) = &account.prefix {
+            let _ = drop_torn_line(&prefix.counters());
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What one job means for one GPU. The launcher works it out to refuse early, and the tool library again to collect.
+
+use crate::options::counts;
+use wavetap_core::chip::TraceFeatures;
+use wavetap_core::topology::Gpu;
+use wavetap_core::trace_control::{Settings, Trace, TraceCounter};
+use wavetap_host::Families;
+use wavetap_host::agent::Agent;
+use wavetap_host::counters::{Catalogue, Definition, Plan};
+use wavetap_host::job::{CounterName, Job};
+
+/// It counts every clock, so if it reads zero the clocks were gated.
+pub const CANARY: &str = "GRBM_COUNT";
+
+const DEFAULT_TARGET_CU: u32 = 1;
+const DEFAULT_BUFFER_BYTES: u64 = 256 << 20;
+
+/// A set of counters that dispatches are measured with.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Group {
+    /// Its passes.
+    pub plan: Plan,
+    /// The plan has the canary though the user did not ask for it.
+    pub hides_canary: bool,
+}
+
+/// What is collected on one GPU.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Setup {
+    /// One for `pmc`, or several that take turns.
+    pub groups: Vec<Group>,
+    /// The thread trace.
+    pub trace: Option<Trace<'static>>,
+    pub(crate) catalogue: Catalogue,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Setup {
+    /// `None` if the job asks nothing of the GPU with this `index`.
+    pub(crate) fn new(job: &Job, families: &Families, agent: &Agent, index: u32) -> Result<Option<Self>, String> {
+        let sets = job.pmc.iter().chain(job.pmc_groups.iter().flatten()).map(|set| CounterName::on(set, index));
+        let sets: Vec<_> = sets.filter(|names| !names.is_empty()).collect();
+        let chosen = job.att_gpu_index.as_ref().is_none_or(|gpus| gpus.is_empty() || gpus.contains(&index));
+        let traced = job.advanced_thread_trace == Some(true) && chosen;
+        if sets.is_empty() && !traced {
+            return Ok(None);
+        }
+        let mut catalogue = Catalogue::new(families, agent).map_err(text)?;
+        let mut warnings = Vec::new();
+        if let Some(file) = job.extra_counters.as_ref().filter(|_| counts(job)) {
+            warnings = catalogue.add_definitions(file.as_ref()).map_err(text)?;
+        }
+        let groups: Vec<_> = sets.iter().map(|names| Group::new(&catalogue, names)).collect::<Result<_, _>>()?;
+        if let Some(large) = groups.iter().position(|group| job.pmc_groups.is_some() && group.plan.passes().len() > 1) {
+            let (number, gfx) = (large + 1, agent.gfx);
+            return Err(format!(
+                "group {number} of pmc_groups does not fit one pass on {gfx}; `wavetap counters plan` splits it"
+            ));
+        }
+        warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).cloned());
+        let gpu = agent.gpu(families).map_err(text)?;
+        let trace = traced.then(|| trace(job, &gpu, &catalogue, &mut warnings)).transpose()?;
+        Ok(Some(Self { groups, trace, catalogue, warnings }))
+    }
+
+    /// How often the program must run.
+    pub(crate) fn passes(&self) -> usize {
+        self.groups.first().map_or(1, |group| group.plan.passes().len())
+    }
+}
+
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}
+
+impl Group {
+    /// The canary rides along wherever it costs no further pass.
+    fn new(catalogue: &Catalogue, names: &[&str]) -> Result<Self, String> {
+        let plan = catalogue.plan(names).map_err(text)?;
+        let reports_canary = plan.passes().iter().any(|pass| pass.reports().any(|name| name == CANARY));
+        let with_canary = catalogue.plan(names.iter().chain([&CANARY])).ok().filter(|_| !reports_canary);
+        Ok(match with_canary.filter(|with| with.passes().len() == plan.passes().len()) {
+            Some(plan) => Self { plan, hides_canary: true },
+            None => Self { plan, hides_canary: false },
+        })
+    }
+}
+
+/// The builder drops whatever does not fit a register, as AMD's does. A user is told instead.
+fn trace(
+    job: &Job,
+    gpu: &Gpu<'static>,
+    catalogue: &Catalogue,
+    warnings: &mut Vec<String>,
+) -> Result<Trace<'static>, String> {
+    let (tables, topology) = (&gpu.chip().trace, gpu.topology());
+    let (gfx, engines) = (topology.gfx, topology.shader_engines);
+    let mut settings = Settings::default();
+    settings.target_cu = job.att_target_cu.unwrap_or(DEFAULT_TARGET_CU);
+    settings.engine_mask = job.att_shader_engine_mask.unwrap_or(settings.engine_mask);
+    settings.simd_select = job.att_simd_select.unwrap_or(settings.simd_select);
+    settings.buffer_bytes = job.att_buffer_size.unwrap_or(DEFAULT_BUFFER_BYTES);
+    settings.occupancy_only = job.att_no_detail == Some(true);
+
+    let (mask, simds) = (settings.engine_mask, settings.simd_select);
+    let too_wide = format!("--att-shader-engine-mask is {mask:#x}, and this {gfx} has {engines} shader engines");
+    if mask.trailing_zeros() >= engines {
+        return Err(format!("{too_wide}; set one of the lowest {engines} bits"));
+    }
+    warnings.extend((mask.unbounded_shr(engines) != 0).then_some(too_wide));
+    let selects_by_mask = tables.mask_simd.place(0b1111).count_ones() == 4;
+    if selects_by_mask && simds == 0 {
+        return Err(format!("--att-simd-select is a mask on {gfx}, and 0 selects no SIMD; give 0x1 to 0xF"));
+    }
+    if !selects_by_mask && job.att_simd_select > Some(3) {
+        warnings
+            .push(format!("--att-simd-select is one SIMD's number on {gfx}, so {simds:#x} traces SIMD {}", simds % 4));
+    }
+
+    let (sampled, period) = job.trace_counters();
+    if !sampled.is_empty() && !tables.features.has(TraceFeatures::COUNTERS) {
+        return Err(format!("{gfx} cannot sample counters inside a trace; collect them with --pmc"));
+    }
+    for counter in &sampled {
+        match catalogue.counter(&counter.name).map_err(text)?.definition {
+            Definition::Event { block, event, .. } if block == "SQ" => {
+                settings.add_counter(TraceCounter::new(event, counter.simd_mask.into())).map_err(text)?;
+            }
+            _ => return Err(format!("a trace can sample only events of the SQ block, which {} is not", counter.name)),
+        }
+        // rocprofv3 counts periods from 1, and the register from 0.
+        settings.counter_period = period.checked_sub(1);
+    }
+    if job.att_perfcounter_target_only == Some(true) {
+        settings.counter_cu_mask = 1 << settings.target_cu;
+    }
+    Trace::new(gpu, &settings).map_err(|why| format!("cannot trace {gfx} with these --att options: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn setup(gfx: &str, keys: &[(&str, &str)]) -> Result<Option<Setup>, String> {
+        let (families, mut job) = (Families::linked(), Job::default());
+        keys.iter().for_each(|(key, value)| job.set(key, value).unwrap());
+        Setup::new(&job, &families, &Agent::typical(&families, gfx.parse().unwrap()).unwrap(), 0)
+    }
+
+    #[test]
+    fn the_canary_is_added_unless_it_was_asked_for_or_would_cost_a_pass() {
+        let hides = |names| setup("gfx90a", &[("pmc", names)]).unwrap().unwrap().groups[0].hides_canary;
+        assert_eq!(
+            ["SQ_WAVES", "SQ_WAVES GRBM_COUNT", "GRBM_GUI_ACTIVE GRBM_CP_BUSY"].map(hides),
+            [true, false, false]
+        );
+    }
+
+    #[test]
+    fn a_gpu_that_the_job_leaves_out_is_left_alone() {
+        let elsewhere = [("pmc", "NO_SUCH_NAME:device=1"), ("att", "true"), ("att_gpu_index", "1")];
+        assert!(setup("gfx90a", &elsewhere).unwrap().is_none());
+    }
+
+    #[test]
+    fn trace_options_that_the_hardware_would_drop_are_refused_or_noted() {
+        let traced = |gfx, key, value| setup(gfx, &[("att", "true"), ("att_perfcounter_ctrl", "32"), (key, value)]);
+        for (gfx, key, value, problem) in [
+            ("gfx90a", "att_shader_engine_mask", "0x100", "has 8 shader engines"),
+            ("gfx90a", "att_simd_select", "0", "selects no SIMD"),
+            ("gfx90a", "att_perfcounters", "GRBM_COUNT", "only events of the SQ block"),
+            ("gfx1201", "att_perfcounters", "SQ_WAVES", "cannot sample"),
+            ("gfx1201", "att_buffer_size", "4096", "cannot trace gfx1201"),
+        ] {
+            assert!(traced(gfx, key, value).unwrap_err().contains(problem), "{key}");
+        }
+        assert!(traced("gfx1201", "att_simd_select", "0xe").unwrap().unwrap().warnings[0].ends_with("traces SIMD 2"));
+        let sampling = traced("gfx90a", "att_perfcounters", "SQ_WAVES:0x3").unwrap().unwrap().trace.unwrap();
+        assert_eq!((sampling.settings().counters[0].simd_mask, sampling.settings().counter_period), (3, Some(31)));
+    }
+}
