@@ -35,9 +35,9 @@ pub fn grouped(number: u64) -> String {
 pub fn shortened(name: &str, width: usize) -> String {
     let fits = |name: &String| name.chars().count() <= width;
     let bare = name.strip_prefix("void ").unwrap_or(name).replace("(anonymous namespace)::", "");
-    let simpler = (0..=4).rev().map(|depth| outline(&bare, depth));
+    let simpler = (1..=4).rev().map(|depth| outline(&bare, depth));
     let candidates: Vec<_> = [name.to_owned()].into_iter().chain(simpler).collect();
-    let cut = || clipped(candidates.last().filter(|last| !last.is_empty()).map_or(name, String::as_str), width);
+    let cut = || clipped(candidates.get(1).filter(|outline| !outline.is_empty()).map_or(name, String::as_str), width);
     candidates.iter().find(|name| fits(name) && !name.is_empty()).cloned().unwrap_or_else(cut)
 }
 

@@ -4,6 +4,7 @@ mod agents;
 mod counters;
 mod decode;
 mod demo;
+mod diff;
 mod doctor;
 mod packets;
 mod record;
@@ -21,6 +22,8 @@ pub(crate) enum Command {
     Record(record::Args),
     /// Say where the cycles of a capture went, and what to change
     Report(report::Args),
+    /// Compare two captures, kernel by kernel and loop by loop
+    Diff(diff::Args),
     /// Decode a capture into files for other tools
     Decode(decode::Args),
     /// List the tokens of a trace
@@ -44,6 +47,7 @@ impl Command {
             Self::Demo(args) => args.run(families),
             Self::Record(args) => args.run(families),
             Self::Report(args) => args.run(families),
+            Self::Diff(args) => args.run(families),
             Self::Decode(args) => args.run(families),
             Self::Tokens(args) => args.run(families),
             Self::Agents(args) => args.run(families),

@@ -2,7 +2,7 @@
 
 use super::code_view::{CodeObjects, CodeView};
 use super::model::{Health, Samples, Simd, TimeSplit, Wave};
-use super::pass::{Curve, EngineAnalysis, MOST_HELD, RegionSums, Sums, TRACE_COUNTERS, Watched};
+use super::pass::{Curve, EngineAnalysis, Found, MOST_HELD, RegionSums, Sums, TRACE_COUNTERS, Watched};
 use super::{Settings, is_silent};
 use crate::Warnings;
 use crate::capture::{Trace, TracedDispatch};
@@ -111,7 +111,19 @@ impl DispatchAnalysis {
         locate: impl Fn(Pc) -> Option<Pc>,
     ) {
         let (info, gpu) = engine.gpu();
-        let found = engine.finish();
+        let mut found = engine.finish();
+        // An engine can be set to trace only starts and ends. That says nothing about its SIMDs' time.
+        if counts.instructions == 0 {
+            self.health.waves_without_instructions += counts.waves;
+            found = Found {
+                summary: found.summary,
+                curve: found.curve,
+                launches: found.launches,
+                counters: found.counters,
+                regions: found.regions,
+                ..Found::default()
+            };
+        }
         (self.info, self.gpu) = (info, self.gpu.take().or(gpu));
         let lines = program.lines().iter().zip(&found.lines).enumerate();
         let renamed: Vec<u32> = lines

@@ -124,7 +124,7 @@ impl<'a, T> ReportBuilder<'a, T> {
     /// The report, and the extra of each of its [`dispatches`](Report::dispatches). `disassembler` supplies their text.
     pub fn finish(mut self, disassembler: Option<&Disassembler>) -> Result<(Report, Vec<T>), ReportError> {
         let settings = self.settings;
-        if self.count > settings.dispatches as u64 {
+        if self.count > settings.dispatches as u64 || settings.compares {
             self.thin_out(usize::MAX);
         }
         let (mut dispatches, mut extras, mut typical, mut loops) =
@@ -172,7 +172,7 @@ impl<'a, T> ReportBuilder<'a, T> {
             counters,
             omitted: BTreeMap::new(),
         };
-        report.keep_kernels(settings.top);
+        report.keep_kernels(if settings.compares { usize::MAX } else { settings.top });
         Ok((report, extras))
     }
 
@@ -202,7 +202,8 @@ impl<'a, T> ReportBuilder<'a, T> {
             (_, Some(Focus::Address(address)), _) => {
                 format!("no traced wave ran an instruction at address {address}; --listing shows those that ran")
             }
-            _ => "no dispatch was asked for".to_owned(),
+            _ => "there is nothing to list, as no traced instruction has an address; the plain report says why"
+                .to_owned(),
         }
     }
 }

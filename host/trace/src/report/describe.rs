@@ -29,6 +29,7 @@ fn scope(view: &View<'_>, focus: Option<Focus>) -> Option<Scope> {
     };
     match focus {
         None => Some(Scope { lines: all, listed: Vec::new(), cycles }),
+        Some(Focus::Listing) if all.is_empty() => None,
         Some(Focus::Listing) => Some(Scope { lines: all.clone(), listed: all, cycles }),
         Some(Focus::Loop(address)) => {
             let closed = cycles.iter().copied().find(|cycle| view.back_edge(*cycle).address == address);

@@ -1,6 +1,6 @@
 //! What to change. Each finding claims SIMD time that no other does, so their gains can be added.
 
-use super::model::{Cause, Finding, Kind, Occupancy, Pipe, Resource, Site, tidy, totals};
+use super::model::{Cause, Finding, Kind, Loop, Occupancy, Pipe, Resource, Site, tidy, totals};
 use super::pass::{Reason, kind};
 use super::view::View;
 use wavetap_host::text::grouped;
@@ -33,7 +33,11 @@ pub(super) fn of(view: &View<'_>, occupancy: &Occupancy) -> Vec<Finding> {
     let by = |cause| exposed(&[Reason::of(cause)]);
     let stalled = |pipe| exposed(&[Reason::stall(pipe)]);
     let alu_stalls = [Pipe::Matrix, Pipe::Vector, Pipe::Scalar].map(Reason::stall);
-    let candidates: [(_, u64, Explain<'_>); 12] = [
+    let matrix_loop =
+        view.hottest_cycles().into_iter().map(|cycle| view.loop_of(cycle)).find(|found| found.matrix_percent.is_some());
+    let in_loop = |pipe| matrix_loop.as_ref().map_or(0, |found| found.time.busy_in(pipe));
+    let elsewhere = |pipe| (placed.busy[pipe as usize].round() as u64).saturating_sub(in_loop(pipe));
+    let candidates: [(_, u64, Explain<'_>); 14] = [
         ("memory_latency", by(Cause::VectorMemory), &|| finder.latency(Cause::VectorMemory)),
         ("lds_latency", by(Cause::Lds), &|| finder.latency(Cause::Lds)),
         ("scalar_latency", by(Cause::ScalarMemory), &|| finder.latency(Cause::ScalarMemory)),
@@ -45,9 +49,11 @@ pub(super) fn of(view: &View<'_>, occupancy: &Occupancy) -> Vec<Finding> {
         ("fetch", by(Cause::Fetch), &|| finder.fetch()),
         ("wave_end", by(Cause::WaveEnd), &|| finder.wave_end()),
         ("no_wave", time.exposed_by(Cause::NoWave), &|| finder.no_wave()),
-        ("instruction_count", placed.busy_cycles().saturating_sub(time.busy_in(Pipe::Matrix)), &|| {
-            finder.instruction_count()
+        ("matrix_overhead", in_loop(Pipe::Vector) + in_loop(Pipe::Scalar), &|| {
+            matrix_loop.as_ref().map(matrix_overhead)
         }),
+        ("vector_work", elsewhere(Pipe::Vector), &|| finder.work(Pipe::Vector, matrix_loop.as_ref())),
+        ("scalar_work", elsewhere(Pipe::Scalar), &|| finder.work(Pipe::Scalar, matrix_loop.as_ref())),
     ];
     let mut candidates =
         Vec::from_iter(candidates.into_iter().filter(|(_, gain, _)| time.percent(*gain) >= LEAST_PERCENT));
@@ -59,17 +65,26 @@ pub(super) fn of(view: &View<'_>, occupancy: &Occupancy) -> Vec<Finding> {
     candidates.into_iter().filter_map(finding).take(MOST_FINDINGS).collect()
 }
 
+fn matrix_overhead(found: &Loop) -> Words {
+    let count = |kind| found.mix.get(&kind).copied().unwrap_or(0.0);
+    let [matrix, vector, scalar] = [Kind::Matrix, Kind::Vector, Kind::Scalar].map(count).map(whole);
+    Words {
+        title: "Other arithmetic runs while the matrix unit idles".to_owned(),
+        evidence: format!(
+            "An iteration of loop {} has {vector} vector and {scalar} scalar instructions for {matrix} matrix ones.",
+            found.back_edge
+        ),
+        advice: "Hoist address arithmetic, use larger tiles, or interleave it with the matrix instructions.".to_owned(),
+        address: Some(found.back_edge),
+    }
+}
+
 fn whole(number: f64) -> String {
     grouped(number.round() as u64)
 }
 
 fn counted(number: f64, thing: &str) -> String {
     format!("{} {thing}{}", whole(number), if number.round() == 1.0 { "" } else { "s" })
-}
-
-/// A wait's operands tell it from its neighbours. Those of other instructions only take room.
-fn named(site: &Site) -> String {
-    format!("{} at {}", if site.text.starts_with("s_wait") { &site.text } else { site.mnemonic() }, site.address)
 }
 
 impl Finder<'_> {
@@ -88,67 +103,67 @@ impl Finder<'_> {
     }
 
     /// A clause on how to get more waves, if the kernel can.
-    fn or_more_waves(&self) -> String {
-        let occupancy = self.occupancy;
-        let limit = occupancy.limited_by.and_then(|resource| Some((resource, *occupancy.limits.get(&resource)?)));
-        match limit {
-            Some((_, allowed)) if f64::from(occupancy.peak) < allowed.floor() => {
-                ", or launch more waves to hide it".to_owned()
+    fn or_more_waves(&self) -> &'static str {
+        let limited_by = |resource| self.occupancy.limited_by.contains(&resource);
+        match (limited_by(Resource::Lds), limited_by(Resource::Vgprs) || limited_by(Resource::Sgprs)) {
+            _ if self.occupancy.room().is_some_and(|room| f64::from(self.occupancy.peak) < room.floor()) => {
+                ", or hide it by launching more waves"
             }
-            Some((Resource::Lds, _)) => ", or use less LDS so that more waves hide it".to_owned(),
-            Some((Resource::Vgprs | Resource::Sgprs, _)) => {
-                ", or use fewer registers so that more waves hide it".to_owned()
-            }
-            Some((Resource::WorkgroupSize, _)) => ", or fit more waves with smaller workgroups".to_owned(),
-            _ => String::new(),
+            (true, true) => ", or fit more waves with less LDS and fewer registers",
+            (true, false) => ", or fit more waves with less LDS",
+            (false, true) => ", or fit more waves with fewer registers",
+            _ if limited_by(Resource::WorkgroupSize) => ", or fit more waves with smaller workgroups",
+            _ => "",
         }
     }
 
     fn latency(&self, cause: Cause) -> Option<Words> {
-        let (line, percent) = self.worst(&[Reason::of(cause)])?;
-        let wait = self.view.wait(line, false);
-        let access = wait.awaited.first()?;
+        let (view, (line, percent)) = (self.view, self.worst(&[Reason::of(cause)])?);
+        let wait = view.wait(line, false);
+        let (access, awaited) = (wait.awaited.first()?, &view.line(view.ties(line).first()?.0).instruction);
         let evidence = format!(
-            "{} ({percent:.1}%) waits {} for {}, issued {} before.",
-            named(&wait.cost.site),
+            "{} ({percent:.1}%) takes {}, for {} from {} earlier.",
+            wait.cost.site.brief(),
             counted(wait.cycles.mean, "cycle"),
-            named(&access.site),
+            access.site.brief(),
             counted(access.distance_instructions, "instruction"),
         );
-        let is_store =
-            self.view.ties(line).first().is_some_and(|(access, _)| self.view.line(*access).instruction.is_store());
-        let (title, advice) = match cause {
-            Cause::VectorMemory if access.site.text.starts_with("scratch_") => {
-                ("Waves wait for scratch memory", "Remove the spills or private arrays")
-            }
-            Cause::VectorMemory if is_store => {
-                ("Waves wait for stores", "Avoid reusing or fencing what was just stored")
-            }
-            Cause::VectorMemory if wait.cost.site.in_loop.is_some() => {
-                ("Waves wait for memory", "Prefetch further ahead")
-            }
-            Cause::VectorMemory => ("Waves wait for memory", "Issue all loads before using any"),
-            Cause::Lds => ("Waves wait for the LDS", "Put other work between the access and the wait"),
-            _ => ("Waves wait for scalar loads", "Load arguments and constants early and together"),
+        let is_like_load = |later: u32| {
+            let later = &view.line(later).instruction;
+            kind(later) == kind(awaited) && !later.is_store()
         };
-        let advice = format!("{advice}{}.", self.or_more_waves());
-        Some(Words { title: title.to_owned(), evidence, advice, address: Some(wait.cost.site.address) })
+        let has_later_loads = view.placed().skip_while(|earlier| *earlier != line).any(is_like_load);
+        let advice = match cause {
+            Cause::VectorMemory if awaited.mnemonic().starts_with("scratch_") => "Remove the spills or private arrays",
+            Cause::VectorMemory if awaited.is_store() => "Put other work between the store and the wait",
+            Cause::VectorMemory if wait.cost.site.in_loop.is_some() => "Prefetch further ahead",
+            Cause::VectorMemory if has_later_loads => "Issue later loads before this wait",
+            Cause::VectorMemory => "Give each wave more loads to keep in flight",
+            Cause::Lds => "Put other work between the two",
+            _ => "Load arguments and constants early and together",
+        };
+        let title = match cause {
+            Cause::VectorMemory => "Waves wait for memory",
+            Cause::Lds => "Waves wait for the LDS",
+            _ => "Waves wait for scalar loads",
+        };
+        Self::words(title, (wait.cost.site, evidence), format!("{advice}{}.", self.or_more_waves()))
     }
 
     fn barrier(&self) -> Option<Words> {
         let (line, percent) = self.worst(&[Reason::of(Cause::Barrier)])?;
         let barrier = self.view.barrier(line);
         let mut evidence =
-            format!("{} ({percent:.1}%) takes {}", named(&barrier.cost.site), counted(self.delay(line), "cycle"));
+            format!("{} ({percent:.1}%) takes {}", barrier.cost.site.brief(), counted(self.delay(line), "cycle"));
         let late = barrier.late_at.as_ref().filter(|_| barrier.skew_cycles.mean >= barrier.cycles.mean / 2.0);
         let advice = match late {
             Some(late) => {
                 evidence += &format!(
-                    "; waves arrive {} apart, the last delayed most by {}",
+                    ". Waves arrive {} apart, the last held up by {}",
                     whole(barrier.skew_cycles.mean),
-                    named(late)
+                    late.brief()
                 );
-                "Even out what the waves do between barriers, or use fewer barriers."
+                "Even out their work, or use fewer barriers."
             }
             None => "Use fewer barriers, or do more work between them.",
         };
@@ -161,7 +176,7 @@ impl Finder<'_> {
         let (line, percent) = self.worst(reasons)?;
         let site = self.view.site(line);
         let evidence =
-            format!("Most at {} ({percent:.1}%), which {does} {}.", named(&site), counted(self.delay(line), "cycle"));
+            format!("The worst, {} ({percent:.1}%), {does} {}.", site.brief(), counted(self.delay(line), "cycle"));
         Some((site, evidence))
     }
 
@@ -221,8 +236,8 @@ impl Finder<'_> {
         let (line, _) = self.worst(&[Reason::of(Cause::WaveEnd)])?;
         let (site, life) = (self.view.site(line), self.view.analysis.wave_cycles.mean);
         let evidence =
-            format!("{} takes {} of a wave's {} cycles.", named(&site), whole(self.delay(line)), whole(life));
-        let advice = "A wave ends only when its stores are done: store earlier or wider, or give each wave more work.";
+            format!("{} takes {} of a wave's {} cycles.", site.brief(), whole(self.delay(line)), whole(life));
+        let advice = "A wave ends only once its stores are done: store earlier, or give each wave more work.";
         Self::words("Waves are slow to end", (site, evidence), advice.to_owned())
     }
 
@@ -237,45 +252,43 @@ impl Finder<'_> {
         } else {
             let (mean, life) = (self.occupancy.mean, counted(analysis.wave_cycles.mean, "cycle"));
             let evidence = format!("A SIMD holds {mean:.1} waves on average, and a wave lasts {life}.");
-            ("SIMDs stand empty between waves", evidence, "Give each wave more work, or let a second workgroup fit.")
+            ("SIMDs stand empty between waves", evidence, "Give each wave more work, or let more workgroups overlap.")
         };
         Some(Words { title: title.to_owned(), evidence, advice: advice.to_owned(), address: None })
     }
 
-    fn instruction_count(&self) -> Option<Words> {
+    /// The instructions of `pipe`, but for those of the loop that has a finding of its own.
+    fn work(&self, pipe: Pipe, claimed: Option<&Loop>) -> Option<Words> {
         let view = self.view;
-        let hottest = view
-            .hottest_cycles()
-            .into_iter()
-            .map(|cycle| view.loop_of(cycle))
-            .find(|found| found.matrix_percent.is_some());
-        if let Some(found) = hottest {
-            let count = |kind| found.mix.get(&kind).copied().unwrap_or(0.0);
-            let [matrix, vector, scalar, lds] =
-                [Kind::Matrix, Kind::Vector, Kind::Scalar, Kind::Lds].map(count).map(whole);
-            return Some(Words {
-                title: "Other instructions run while the matrix unit idles".to_owned(),
-                evidence: format!(
-                    "Loop {} has {vector} vector, {scalar} scalar and {lds} LDS instructions for {matrix} matrix ones.",
-                    found.back_edge
-                ),
-                advice: "Hoist address arithmetic, use larger tiles, or interleave them with the matrix instructions."
-                    .to_owned(),
-                address: Some(found.back_edge),
-            });
-        }
-        let other = view.placed().filter(|line| kind(&view.line(*line).instruction) != Kind::Matrix);
+        let cycle = claimed.and_then(|found| {
+            (0..view.flow.cycles.len()).find(|cycle| view.back_edge(*cycle).address == found.back_edge)
+        });
+        let is_own = |line: &u32| {
+            view.line(*line).sums.executing[pipe as usize] > 0
+                && cycle.is_none_or(|cycle| !view.flow.holds(cycle, *line))
+        };
+        let lines = || view.placed().filter(is_own);
         let by_name =
-            totals(other.map(|line| (view.line(line).instruction.mnemonic(), view.share([line]).busy_cycles())));
+            totals(lines().map(|line| (view.line(line).instruction.mnemonic(), view.share([line]).busy_cycles())));
         let (name, cycles) = by_name.into_iter().max_by_key(|(_, cycles)| *cycles)?;
-        let counts = view.analysis.health.counts;
-        let each = counted(counts.instructions as f64 / counts.waves.max(1) as f64, "instruction");
-        Some(Words {
-            title: "Instructions take time to issue".to_owned(),
-            evidence: format!("A wave runs {each}; {name} takes most ({:.1}%).", view.time.percent(cycles)),
-            advice: "Remove work that is not needed, such as repeated index arithmetic, or use packed instructions."
-                .to_owned(),
-            address: None,
-        })
+        let count = lines().map(|line| view.line(line).sums.hits).sum::<u64>() as f64
+            / view.analysis.wave_cycles.count.max(1) as f64;
+        let place = claimed.map(|found| format!(" outside loop {}", found.back_edge)).unwrap_or_default();
+        let (title, advice) = match pipe {
+            Pipe::Scalar => (
+                "Scalar instructions run with no vector work beside them",
+                "Simplify indexing and control flow, or give each wave more elements.",
+            ),
+            _ => (
+                "Vector instructions keep the SIMDs busy",
+                "Drop needless conversions and index arithmetic, or use packed instructions.",
+            ),
+        };
+        let evidence = format!(
+            "A wave runs {} of them{place}; {name} takes most ({:.1}%).",
+            whole(count),
+            view.time.percent(cycles)
+        );
+        Some(Words { title: title.to_owned(), evidence, advice: advice.to_owned(), address: None })
     }
 }

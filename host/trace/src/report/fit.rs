@@ -4,7 +4,11 @@ use super::model::Report;
 use std::collections::BTreeMap;
 use wavetap_host::text::shortened;
 
-fn cut<T>(name: &'static str, list: &mut Vec<T>, most: usize, omitted: &mut BTreeMap<&'static str, u64>) {
+pub(super) fn size(value: &impl serde::Serialize) -> usize {
+    serde_json::to_vec_pretty(value).map_or(0, |json| json.len())
+}
+
+pub(super) fn cut<T>(name: &'static str, list: &mut Vec<T>, most: usize, omitted: &mut BTreeMap<&'static str, u64>) {
     if list.len() > most {
         *omitted.entry(name).or_default() += (list.len() - most) as u64;
         list.truncate(most);
@@ -25,19 +29,15 @@ impl Report {
     pub fn fit(&mut self, bytes: usize) {
         let steps = [(16, usize::MAX), (4, 8), (4, 5), (0, 3), (0, 2), (0, 1)];
         for (simds, most) in steps {
-            if self.size() <= bytes {
+            if size(self) <= bytes {
                 return;
             }
             self.keep_entries(simds, most);
         }
-        if self.size() > bytes {
+        if size(self) > bytes {
             self.shorten_names();
         }
-        while self.size() > bytes && self.drop_last() {}
-    }
-
-    fn size(&self) -> usize {
-        serde_json::to_vec_pretty(self).map_or(0, |json| json.len())
+        while size(self) > bytes && self.drop_last() {}
     }
 
     fn keep_entries(&mut self, simds: usize, most: usize) {

@@ -52,8 +52,10 @@ fn add_resources(analysis: &DispatchAnalysis, occupancy: &mut Occupancy) {
     let unit = if limits.lds_granule % traced_unit == 0 { traced_unit } else { limits.lds_granule };
     occupancy.lds_bytes = launch.map(|launch| launch.lds_bytes / traced_unit * unit).or(stated.lds_bytes);
     occupancy.limits = allowed(&limits, occupancy, wave_size);
-    let fewest = occupancy.limits.iter().min_by(|a, b| a.1.total_cmp(b.1));
-    occupancy.limited_by = fewest.map(|(resource, _)| *resource);
+    let fewest = occupancy.limits.values().copied().fold(f64::INFINITY, f64::min);
+    let limiting = occupancy.limits.iter().filter(|(_, waves)| **waves == fewest).map(|(resource, _)| *resource);
+    occupancy.limited_by =
+        if fewest < limits.wave_slots.into() { limiting.collect() } else { vec![Resource::WaveSlots] };
 }
 
 /// How many waves a SIMD each resource allows.

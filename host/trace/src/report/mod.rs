@@ -23,6 +23,7 @@ mod builder;
 mod code_view;
 mod counters;
 mod describe;
+mod diff;
 mod findings;
 mod fit;
 mod flow;
@@ -35,6 +36,7 @@ mod view;
 pub use analysis::{DispatchAnalysis, Ride};
 pub use builder::ReportBuilder;
 pub use code_view::CodeView;
+pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
 pub use model::{
     Awaited, Barrier, Cause, Cost, Delay, Dispatch, Finding, Health, Kernel, KernelCounters, Kind, Loop, Occupancy,
     Pipe, Ranks, Region, Report, Resource, Row, Simd, Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave,
@@ -82,15 +84,31 @@ pub struct Settings {
     pub wave: Option<WaveId>,
     /// What to list.
     pub focus: Option<Focus>,
+    /// Whether every kernel is kept, and only one dispatch of each in detail.
+    compares: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { top: 10, dispatches: 8, kernel: None, dispatch: None, rank: None, wave: None, focus: None }
+        Self {
+            top: 10,
+            dispatches: 8,
+            kernel: None,
+            dispatch: None,
+            rank: None,
+            wave: None,
+            focus: None,
+            compares: false,
+        }
     }
 }
 
 impl Settings {
+    /// Settings for the reports that go into a [`Diff`]: every kernel, and the loops and waits of the 64 costliest.
+    pub fn for_diff() -> Self {
+        Self { top: 256, dispatches: 64, compares: true, ..Self::default() }
+    }
+
     fn selects(&self) -> bool {
         self.kernel.is_some() || self.dispatch.is_some() || self.rank.is_some()
     }

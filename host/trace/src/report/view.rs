@@ -148,7 +148,7 @@ impl<'a> View<'a> {
     /// The accesses of a wait, those that held it up most first, and then the nearest.
     pub(super) fn ties(&self, wait: u32) -> Vec<(u32, Tie)> {
         let mut ties = self.ties.get(&wait).cloned().unwrap_or_default();
-        ties.sort_by_key(|(_, tie)| (Reverse(tie.blocked), tie.instructions / tie.count.max(1)));
+        ties.sort_by_key(|(_, tie)| (Reverse((tie.blocked, tie.count)), tie.instructions / tie.count.max(1)));
         ties
     }
 

@@ -24,10 +24,6 @@ fn file_and_line(source: &str) -> &str {
     source.rsplit(['/', '\\']).next().unwrap_or(source)
 }
 
-fn named(site: &Site) -> String {
-    format!("{} at {}", site.mnemonic(), site.address)
-}
-
 /// A table of `loops`, and under it more about the first `in_detail`.
 pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in_detail: usize) {
     if loops.is_empty() {
@@ -67,7 +63,7 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
         let mix: Vec<_> = mix.iter().map(|(kind, count)| format!("{} {kind}", number(**count))).collect();
         screen.wrapped(Style::PLAIN, &format!("  {name}mix: "), &mix.join(", "));
         if found.matrix_percent.is_some() {
-            let time = &found.time;
+            let (time, modelled) = (&found.time, if dispatch.matrix_modelled { " (modelled)" } else { "" });
             let working = time
                 .busy
                 .iter()
@@ -76,27 +72,20 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
             let waiting = time.exposed.iter().map(|(cause, cycles)| (cause.to_string(), *cycles));
             let parts = overview::largest(working.chain(waiting), 5).into_iter();
             let parts: Vec<_> = parts.map(|(name, cycles)| format!("{name} {:.0}%", time.percent(cycles))).collect();
-            screen.wrapped(Style::PLAIN, &format!("  {name}matrix idle for: "), &parts.join(", "));
+            screen.wrapped(Style::PLAIN, &format!("  {name}matrix idle{modelled}: "), &parts.join(", "));
         }
     }
 }
 
 pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cost]) {
-    let mut table = Table::new(&[">Exposed", "cause", ">runs", ">delay", ">address", "instruction"]);
+    let mut table = Table::new(&[">Exposed", "cause", ">delay", ">address", "instruction"]);
     for cost in hotspots {
         let awaited =
             dispatch.waits.iter().find(|wait| wait.cost.site == cost.site).and_then(|wait| wait.awaited.first());
         let text = awaited
-            .map_or_else(|| cost.site.text.clone(), |access| format!("{} for {}", cost.site.text, named(&access.site)));
+            .map_or_else(|| cost.site.text.clone(), |access| format!("{} for {}", cost.site.text, access.site.brief()));
         let address = cost.site.address.to_string();
-        table.row([
-            share(dispatch, cost.exposed_cycles),
-            cause(cost.cause),
-            grouped(cost.executions),
-            delay(cost),
-            address,
-            text,
-        ]);
+        table.row([share(dispatch, cost.exposed_cycles), cause(cost.cause), delay(cost), address, text]);
     }
     if !hotspots.is_empty() {
         screen.table(&table);
@@ -122,7 +111,7 @@ pub(super) fn source_lines(screen: &mut Screen, dispatch: &Dispatch, lines: &[So
 
 /// Each wait with the first `accesses` that it waited for.
 pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], accesses: usize) {
-    let mut table = Table::new(&["Wait", ">exposed", ">cycles", "for", ">distance", ">latency"]);
+    let mut table = Table::new(&["Wait", ">exposed", ">cycles", "for", ">times", ">distance", ">latency"]);
     for wait in waits {
         let operands = wait.cost.site.text.trim_start_matches("s_waitcnt ").trim_start_matches("s_wait_");
         let mut own = [
@@ -136,7 +125,8 @@ pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], ac
             let more = if more > 0 && index + 1 == shown.len() { format!(" +{more}") } else { String::new() };
             let latency = access.latency_cycles.map_or("-".to_owned(), whole);
             table.row(std::mem::take(&mut own).into_iter().chain([
-                named(&access.site) + &more,
+                access.site.brief() + &more,
+                grouped(access.count),
                 whole(access.distance_instructions),
                 latency,
             ]));
@@ -155,8 +145,7 @@ pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], ac
 }
 
 pub(super) fn barriers(screen: &mut Screen, dispatch: &Dispatch, barriers: &[Barrier]) {
-    let mut table =
-        Table::new(&["Barrier", ">exposed", ">cycles", ">skew", ">most", "the last wave was delayed most by"]);
+    let mut table = Table::new(&["Barrier", ">exposed", ">cycles", ">skew", ">most", "the last wave was held up by"]);
     for barrier in barriers {
         let skew = |cycles| if barrier.skew_cycles.count > 0 { whole(cycles) } else { "-".to_owned() };
         table.row([
@@ -165,7 +154,7 @@ pub(super) fn barriers(screen: &mut Screen, dispatch: &Dispatch, barriers: &[Bar
             whole(barrier.cycles.mean),
             skew(barrier.skew_cycles.mean),
             skew(barrier.skew_cycles.max),
-            barrier.late_at.as_ref().map(named).unwrap_or_default(),
+            barrier.late_at.as_ref().map(Site::brief).unwrap_or_default(),
         ]);
     }
     if !barriers.is_empty() {

@@ -5,8 +5,9 @@ use super::details::main_causes;
 use super::overview::NO_NAME;
 use crate::screen::{Screen, Style, WIDTH, counted as count, number, percent, whole};
 use crate::table::{Table, grouped};
+use std::collections::BTreeSet;
 use wavetap_host::text::shortened;
-use wavetap_trace::report::{KernelCounters, Ranks, Report};
+use wavetap_trace::report::{KernelCounters, Ranks, Report, Spread};
 
 fn ranks(screen: &mut Screen, lead: &str, ranks: &Ranks, amount: impl Fn(f64) -> String) {
     let Ranks { spread, fastest, slowest, .. } = ranks;
@@ -62,6 +63,14 @@ pub(crate) fn duration(nanoseconds: f64) -> String {
 
 pub(super) fn counted(screen: &mut Screen, report: &Report, extent: Extent) {
     let beside_trace = !report.dispatches.is_empty() && !extent.all && extent.top.is_none();
+    let names = BTreeSet::from_iter(report.counters.iter().flat_map(|kernel| kernel.values.keys()));
+    if !beside_trace
+        && !extent.all
+        && report.counters.len() > 1
+        && names.iter().map(|name| name.len().max(12) + 2).sum::<usize>() <= 44
+    {
+        return side_by_side(screen, report, &names);
+    }
     // Without a trace, as many kernels are shown as fit a screen.
     let lines = report.counters.iter().scan(0, |lines, kernel| {
         *lines += 3 + kernel.values.len();
@@ -87,12 +96,36 @@ pub(super) fn counted(screen: &mut Screen, report: &Report, extent: Extent) {
 
 const UNDEFINED: &str = "undefined";
 
+fn mean(value: &Spread) -> String {
+    if value.count > 0 { number(value.mean) } else { UNDEFINED.to_owned() }
+}
+
+/// A row for each kernel, and a column for the mean of each of a few counters.
+fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>) {
+    let headings: Vec<_> = names.iter().map(|name| format!(">{name}")).collect();
+    let headings = ["Kernel", ">runs", ">time each"].into_iter().chain(headings.iter().map(String::as_str));
+    let mut table = Table::new(&headings.collect::<Vec<_>>());
+    let room = WIDTH - 22 - names.iter().map(|name| name.len().max(13) + 2).sum::<usize>();
+    for kernel in &report.counters {
+        let time = if kernel.nanoseconds.count > 0 { duration(kernel.nanoseconds.mean) } else { "-".to_owned() };
+        let values = names.iter().map(|name| kernel.values.get(*name).map_or("-".to_owned(), mean));
+        table.row(
+            [format!("  {}", shortened(&kernel.name, room)), grouped(kernel.dispatches), time]
+                .into_iter()
+                .chain(values),
+        );
+    }
+    screen.table(&table);
+    more(screen, left_out(report, "counters", 0));
+    if let Some((kernel, spread)) = report.counters.iter().find_map(|kernel| Some((kernel, kernel.ranks.as_ref()?))) {
+        ranks(screen, &format!("  {} ", shortened(&kernel.name, 34)), spread, duration);
+    }
+}
+
 fn in_brief(screen: &mut Screen, kernel: &KernelCounters) {
     const MOST: usize = 8;
     let values = kernel.values.iter().take(MOST);
-    let values = values.map(|(name, value)| {
-        format!("{name}={}", if value.count > 0 { number(value.mean) } else { UNDEFINED.to_owned() })
-    });
+    let values = values.map(|(name, value)| format!("{name}={}", mean(value)));
     let more = (kernel.values.len() > MOST).then(|| format!("and {} more in --all", kernel.values.len() - MOST));
     screen.wrapped(Style::PLAIN, "  ", &values.chain(more).collect::<Vec<_>>().join(" "));
 }

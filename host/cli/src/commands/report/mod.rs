@@ -2,8 +2,8 @@
 
 mod code;
 mod details;
-mod kernels;
-mod overview;
+pub(super) mod kernels;
+pub(super) mod overview;
 
 use crate::capture_args::CaptureArgs;
 use crate::console;
@@ -12,7 +12,7 @@ use crate::screen::{Screen, Style};
 use std::path::PathBuf;
 use wavetap_host::Families;
 use wavetap_trace::capture::Capture;
-use wavetap_trace::report::{self, Dispatch, Focus, Report, Settings, WaveId};
+use wavetap_trace::report::{self, Dispatch, Focus, Loop, Report, Settings, WaveId};
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Args {
@@ -180,7 +180,8 @@ fn whole_dispatch(screen: &mut Screen, dispatch: &Dispatch, extent: Extent) {
         overview::time(screen, dispatch, extent.all);
     }
     overview::findings(screen, extent.first(&dispatch.findings, 3));
-    let loops = extent.first(&dispatch.loops, 2);
+    let matters = |found: &&Loop| dispatch.time.percent(found.time.cycles) >= 5.0;
+    let loops = extent.first(&dispatch.loops, dispatch.loops.iter().take(2).take_while(matters).count());
     code::loops(screen, dispatch, loops, if extent.all { loops.len() } else { 1 });
     let has_source = !dispatch.source_lines.is_empty();
     code::hotspots(screen, dispatch, extent.first(&dispatch.hotspots, if has_source { 3 } else { 5 }));

@@ -5,7 +5,7 @@ use crate::table::grouped;
 use wavetap_host::text::shortened;
 use wavetap_trace::report::{Dispatch, Finding, Occupancy, Pipe, Resource, TimeSplit};
 
-pub(super) const NO_NAME: &str = "(unknown kernel)";
+pub(crate) const NO_NAME: &str = "(unknown kernel)";
 
 pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch, is_one_of_many: bool) {
     let (health, counts) = (&dispatch.health, &dispatch.health.counts);
@@ -16,8 +16,11 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch, is_one_of_many: b
     }
     let name = shortened(dispatch.kernel.as_deref().unwrap_or(NO_NAME), WIDTH.saturating_sub(rest.len()));
     screen.parts(&[(Style::BOLD, &name), (Style::PLAIN, &rest)]);
-    if counts.waves == 0 {
-        let advice = "No wave ran on a traced compute unit. Trace another (--att-target-cu), or more engines.";
+    if counts.instructions == 0 {
+        let advice = match counts.waves {
+            0 => "No wave ran on a traced compute unit. Trace another (--att-target-cu), or more engines.",
+            _ => "The trace has waves, but no instructions: the kernel is empty, or they were not traced.",
+        };
         return screen.line(Style::NOTE, advice);
     }
     let troubles = [
@@ -32,7 +35,7 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch, is_one_of_many: b
     let stitched = (1000 * u128::from(counts.stitched)).checked_div(counts.instructions.into()).unwrap_or(1000);
     let text = format!(
         "{} on {} ({}): {}, {}% with an address, {}",
-        counted(counts.waves, "wave", "waves"),
+        counted(counts.waves - health.waves_without_instructions, "wave", "waves"),
         counted(health.compute_units, "CU", "CUs"),
         counted(health.simds, "SIMD", "SIMDs"),
         counted(counts.instructions, "instruction", "instructions"),
@@ -58,18 +61,18 @@ pub(super) fn occupancy(screen: &mut Screen, dispatch: &Dispatch) {
     if occupancy.timeline.is_empty() {
         return;
     }
-    let limit = occupancy
-        .limited_by
-        .and_then(|resource| Some((need(occupancy, resource), number(*occupancy.limits.get(&resource)?))));
-    let limit = match (limit, occupancy.limits.get(&Resource::WaveSlots)) {
-        (Some((Some(need), allowed)), Some(slots)) => format!("; room for {allowed} of {slots} with {need}"),
-        (_, Some(slots)) => format!("; room for all {slots}"),
-        _ => String::new(),
+    let needs: Vec<_> = occupancy.limited_by.iter().filter_map(|resource| need(occupancy, *resource)).collect();
+    let limit = match occupancy.room().map(number) {
+        Some(room) if needs.is_empty() => format!("; room for {room}, the GPU's most"),
+        Some(room) => format!("; room for {room}, with {}", needs.join(" and ")),
+        None => String::new(),
     };
     let pairs: Vec<_> = occupancy.timeline.chunks(2).map(|pair| pair.iter().sum::<f64>() / pair.len() as f64).collect();
     let line = sparkline(&pairs, f64::from(occupancy.peak.max(1)));
-    screen
-        .line(Style::PLAIN, &format!("Waves a SIMD {line} mean {:.1}, peak {}{limit}", occupancy.mean, occupancy.peak));
+    screen.line(
+        Style::PLAIN,
+        &format!("Waves per SIMD {line} mean {:.1}, peak {}{limit}", occupancy.mean, occupancy.peak),
+    );
 }
 
 pub(super) fn pipe_name(pipe: Pipe, dispatch: &Dispatch) -> String {

@@ -151,6 +151,8 @@ pub struct Health {
     /// Waves, instructions, and how many of those have an address.
     #[serde(flatten)]
     pub counts: crate::decode::Health,
+    /// Waves of engines that traced no instruction. They are counted in `waves`, and in no time.
+    pub waves_without_instructions: u64,
     /// Traces, one for each shader engine.
     pub traces: u64,
     /// Compute units (from gfx10 on, workgroup processors) that ran a traced wave.
@@ -222,8 +224,15 @@ pub struct Occupancy {
     pub scratch_bytes: Option<u32>,
     /// How many waves a SIMD each resource allows. Empty if the GPU is not known.
     pub limits: BTreeMap<Resource, f64>,
-    /// The resource that allows fewest.
-    pub limited_by: Option<Resource>,
+    /// The resources that allow fewest. If that is all the wave slots, only those are named.
+    pub limited_by: Vec<Resource>,
+}
+
+impl Occupancy {
+    /// How many waves a SIMD has room for, if the GPU is known.
+    pub fn room(&self) -> Option<f64> {
+        self.limits.get(self.limited_by.first()?).copied()
+    }
 }
 
 /// Names a traced wave of a dispatch. It prints and parses as `engine.number`.

@@ -8,6 +8,9 @@ const WORDS: usize = 32;
 const PAGE_SHIFT: u32 = 11;
 pub(super) const PAGE_TURNS: i64 = 1 << PAGE_SHIFT;
 
+/// Work that finds its pipe taken for more turns than this is dropped.
+const LONGEST_QUEUE: i64 = 1 << 10;
+
 type Page = [[u64; PIPES]; WORDS];
 
 /// The bits below `count`, which is at most 64.
@@ -51,20 +54,41 @@ impl Busy {
     #[inline(never)]
     fn mark_anywhere(&mut self, pipe: Pipe, mut start: i64, end: i64) {
         while start < end {
-            let number = start >> PAGE_SHIFT;
-            if number != self.latest.0 {
-                let place = self.places.entry(number).or_insert_with(|| {
-                    self.spare.pop().unwrap_or_else(|| {
-                        self.pages.push([[0; PIPES]; WORDS]);
-                        self.pages.len() - 1
-                    })
-                });
-                self.latest = (number, *place);
-            }
-            let word = &mut self.pages[self.latest.1][(start >> 6) as usize % WORDS][pipe as usize];
-            *word |= low_bits(end - start) << (start & 63);
+            *self.word(pipe, start) |= low_bits(end - start) << (start & 63);
             start = (start | 63) + 1;
         }
+    }
+
+    /// Marks the first `turns` free turns from `start` on. The result does not depend on the order of the calls.
+    #[inline]
+    pub(super) fn queue(&mut self, pipe: Pipe, mut start: i64, mut turns: i64) {
+        let limit = start + turns + LONGEST_QUEUE;
+        while turns > 0 && start < limit {
+            let (word, bit) = (self.word(pipe, start), start & 63);
+            let taken = i64::from((*word >> bit).trailing_ones());
+            let free = i64::from((*word >> bit).trailing_zeros()).min(64 - bit).min(turns);
+            *word |= low_bits(free) << bit;
+            (start, turns) = (start + taken + free, turns - free);
+        }
+    }
+
+    #[inline(always)]
+    fn word(&mut self, pipe: Pipe, turn: i64) -> &mut u64 {
+        if turn >> PAGE_SHIFT != self.latest.0 {
+            self.open(turn >> PAGE_SHIFT);
+        }
+        &mut self.pages[self.latest.1][(turn >> 6) as usize % WORDS][pipe as usize]
+    }
+
+    #[inline(never)]
+    fn open(&mut self, number: i64) {
+        let place = self.places.entry(number).or_insert_with(|| {
+            self.spare.pop().unwrap_or_else(|| {
+                self.pages.push([[0; PIPES]; WORDS]);
+                self.pages.len() - 1
+            })
+        });
+        self.latest = (number, *place);
     }
 
     /// Removes the turns before `until`, and adds each to the first pipe that works in it.

@@ -219,7 +219,12 @@ impl Walk<'_> {
         let pipe_end = end.max(issue + i64::from(line.facts.matrix_turns));
         *self.modelled |= pipe_end > end;
         line.sums.executing[pipe as usize] += (pipe_end - issue) as u64;
-        self.busy.mark(pipe, issue.max(self.floor), pipe_end);
+        let start = issue.max(self.floor);
+        match pipe {
+            // From gfx11 on several can issue in a row. The unit then works through them one at a time.
+            Pipe::Matrix => self.busy.queue(pipe, start, pipe_end - start),
+            _ => self.busy.mark(pipe, start, pipe_end),
+        }
         self.lane.at = self.lane.at.max(end);
     }
 
