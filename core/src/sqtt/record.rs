@@ -141,6 +141,11 @@ impl Occupancy {
     pub(super) const START: u8 = 1;
     pub(super) const EXTENDED: u8 = 2;
 
+    /// A start or an end that some other source than a trace describes.
+    pub fn new(time: i64, location: Location, is_start: bool) -> Self {
+        Self { time, location, flags: if is_start { Self::START } else { 0 }, ..Self::default() }
+    }
+
     /// Whether the wave starts here, rather than ends.
     pub const fn is_start(&self) -> bool {
         self.flags & Self::START != 0

@@ -11,6 +11,7 @@ mod walk;
 pub(crate) use code_file::CodeFile;
 pub use code_file::{BadLoadAddress, NamedCode};
 pub use viewer_folder::ViewerFolder;
+pub(crate) use viewer_folder::{Index, IndexEntry, or_empty};
 
 use crate::code::{CodeError, CodeObject};
 use part::Part;
@@ -158,7 +159,9 @@ pub struct TracedDispatch {
     /// What the user should know about the container that the traces are in.
     pub(crate) warnings: Arc<[String]>,
     /// The capture's viewer folder for this dispatch.
-    pub(crate) viewer_folder: Option<PathBuf>,
+    viewer_folder: Option<PathBuf>,
+    /// The sampled counters, as the folder's `wavetap.json` names them.
+    recorded_counters: Vec<String>,
     /// Which of the user's folders the traces are in, unless the user named them.
     root: Option<usize>,
     /// Keeps its output apart from that of other processes, where names would collide.
@@ -173,8 +176,21 @@ impl TracedDispatch {
             Arc::new(CodeFile::opened(Path::new(&format!("code_object_id_{id}.out")), object, load_address))
         });
         let (process, agent, folder, simulated, warnings, viewer_folder, root, subfolder) = Default::default();
-        let code = code.collect();
-        Self { process, agent, id, folder, traces, simulated, code, warnings, viewer_folder, root, subfolder }
+        let (code, recorded_counters) = (code.collect(), Vec::new());
+        Self {
+            process,
+            agent,
+            id,
+            folder,
+            traces,
+            simulated,
+            code,
+            warnings,
+            viewer_folder,
+            recorded_counters,
+            root,
+            subfolder,
+        }
     }
 
     /// An empty dispatch of the process `prefix`, in the folder of `file`.
@@ -182,6 +198,12 @@ impl TracedDispatch {
         let process = file.within.join(prefix).to_string_lossy().into_owned();
         let root = Some(file.root).filter(|_| !file.named);
         Self { process, folder: file.folder().to_owned(), root, ..Self::new(1, Vec::new(), []) }
+    }
+
+    /// The names of the counters that the traces sample. A trace has none, so they come from the files beside it.
+    pub(crate) fn counter_names(&self) -> Vec<String> {
+        let decoded = || Some(ViewerFolder::index(self.viewer_folder.as_ref()?).ok()?.counter_names);
+        Some(self.recorded_counters.to_vec()).filter(|names| !names.is_empty()).or_else(decoded).unwrap_or_default()
     }
 
     /// How the names of the dispatch's decoded results end, as rocprofv3 has it.
@@ -287,7 +309,9 @@ impl Capture {
             if !by_folder.contains_key(&dispatch.folder) {
                 by_folder.insert(dispatch.folder.clone(), Sidecar::read(&dispatch.folder)?);
             }
-            dispatch.simulated = by_folder[&dispatch.folder].as_ref().is_some_and(|sidecar| sidecar.simulated);
+            if let Some(sidecar) = &by_folder[&dispatch.folder] {
+                (dispatch.simulated, dispatch.recorded_counters) = (sidecar.simulated, sidecar.trace_counters.clone());
+            }
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use super::walk::Found;
 use serde::{Deserialize, Deserializer};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use wavetap_host::input::{InputError, read_text};
 
@@ -13,11 +14,21 @@ pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>
     Ok(Option::deserialize(json)?.unwrap_or_default())
 }
 
+type By<K, T> = Option<BTreeMap<K, T>>;
+/// A file's name, and the cycles at which what it holds begins and ends.
+pub(crate) type IndexEntry = (String, i64, i64);
+
 /// What `filenames.json` says.
 #[derive(Deserialize)]
 pub(crate) struct Index {
     #[serde(default, deserialize_with = "or_empty")]
     pub(crate) counter_names: Vec<String>,
+    pub(crate) gfxip: u8,
+    /// By engine, SIMD, slot and ordinal.
+    pub(crate) wave_filenames: By<u32, By<u8, By<u8, By<u64, IndexEntry>>>>,
+    pub(crate) shaderdata_filenames: By<u32, Option<Vec<IndexEntry>>>,
+    #[serde(default)]
+    pub(crate) simulated: bool,
 }
 
 /// One dispatch, decoded for ROCprof Compute Viewer by rocprofv3 or wavetap.

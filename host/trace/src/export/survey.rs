@@ -3,12 +3,12 @@
 
 use super::ExportError;
 use super::listing::Listing;
-use crate::capture::{Trace, TracedDispatch, ViewerFolder};
+use crate::capture::{Trace, TracedDispatch};
 use crate::decode::{Decoded, Detail, Observer, Options, decode};
 use crate::stats::Summer;
 use std::collections::BTreeMap;
+use wavetap_core::Gfx;
 use wavetap_core::sqtt::{Pc, Realtime, Records};
-use wavetap_host::sidecar::Sidecar;
 
 /// The counters of one sample.
 pub(super) const BANK_SIZE: usize = 4;
@@ -76,13 +76,16 @@ impl Survey<'_> {
         all.find(|decoded| decoded.locate(pc).is_some()).unwrap_or(&first_choice.decoded)
     }
 
-    /// A name for each counter that was sampled. A trace has none, so they come from the files beside it.
+    /// A name for each counter that was sampled.
     pub(super) fn counter_names(&self) -> Vec<String> {
         let banks = self.engines.iter().map(|engine| engine.forecast.counter_banks).max().unwrap_or(0);
-        let recorded = || Some(Sidecar::read(&self.dispatch.folder).ok()??.trace_counters);
-        let decoded = || Some(ViewerFolder::index(self.dispatch.viewer_folder.as_ref()?).ok()?.counter_names);
-        let known = (banks > 0).then(recorded).flatten().filter(|names| !names.is_empty()).or_else(decoded);
         let numbered = || (0..banks * BANK_SIZE).map(|slot| format!("COUNTER_{slot}")).collect();
-        known.filter(|names| !names.is_empty()).unwrap_or_else(numbered)
+        Some(self.dispatch.counter_names()).filter(|names| !names.is_empty()).unwrap_or_else(numbered)
+    }
+
+    /// The GPU that the code was for.
+    pub(super) fn gfx(&self) -> Option<Gfx> {
+        let code = |decoded: &Decoded| decoded.program.lines().iter().find_map(|it| Some(decoded.locate(it.pc)?.0.gfx));
+        self.engines.iter().find_map(|engine| code(&engine.decoded))
     }
 }

@@ -221,9 +221,8 @@ impl DispatchAnalysis {
         analysis.process.clone_from(&dispatch.process);
         let prefix = dispatch.folder.join(Path::new(&dispatch.process).file_name().unwrap_or_default());
         analysis.rank = super::rank_of(&prefix, &mut analysis.warnings);
-        if let Some(folder) = dispatch.viewer_folder.as_ref().filter(|_| analysis.counters.iter().any(Option::is_some))
-        {
-            analysis.counter_names = counter_names(folder).unwrap_or_default();
+        if analysis.counters.iter().any(Option::is_some) {
+            analysis.counter_names = dispatch.counter_names();
         }
         Ok((analysis, rides))
     }
@@ -247,16 +246,6 @@ impl DispatchAnalysis {
         let times = || self.simds.iter().map(|simd| &simd.time);
         TimeSplit::new(times().flat_map(|time| time.busy.clone()), times().flat_map(|time| time.exposed.clone()))
     }
-}
-
-/// The names that rocprofv3 left for the viewer.
-fn counter_names(folder: &Path) -> Option<Vec<String>> {
-    #[derive(serde::Deserialize)]
-    struct Index {
-        counter_names: Vec<String>,
-    }
-    let text = wavetap_host::input::read_text(&folder.join(crate::capture::ViewerFolder::INDEX), 16 << 20).ok()?;
-    Some(serde_json::from_str::<Index>(&text).ok()?.counter_names)
 }
 
 impl std::fmt::Debug for DispatchAnalysis {

@@ -32,6 +32,7 @@ mod model;
 mod pass;
 mod sources;
 mod view;
+mod viewer;
 
 pub use analysis::{DispatchAnalysis, Ride};
 pub use builder::ReportBuilder;
@@ -148,7 +149,8 @@ pub fn report(capture: &Capture, options: &Options, settings: &Settings) -> Resu
 
 /// The same, while the observer that `rider` makes for each trace sees it in the same pass.
 ///
-/// The observers of each of the report's [`dispatches`](Report::dispatches) are handed back in that order.
+/// The observers of each of the report's [`dispatches`](Report::dispatches) are handed back in that order. A
+/// dispatch that comes from a viewer folder has no traces, and so none.
 pub fn report_with<R: Observer + Send>(
     capture: &Capture,
     options: &Options,
@@ -157,7 +159,7 @@ pub fn report_with<R: Observer + Send>(
 ) -> Result<(Report, Vec<Vec<Ride<R>>>), ReportError> {
     let mut builder = ReportBuilder::new(settings);
     let tables = counter_files(capture);
-    if tables.is_empty() {
+    if tables.is_empty() && capture.viewer_folders().is_empty() {
         capture.traced()?;
     }
     let wanted = capture.dispatches().iter().filter(|dispatch| settings.dispatch.is_none_or(|id| id == dispatch.id));
@@ -174,6 +176,14 @@ pub fn report_with<R: Observer + Send>(
     for batch in wanted.collect::<Vec<_>>().chunks(32) {
         for analysed in options.map(batch, |dispatch| DispatchAnalysis::decode(dispatch, options, settings, &rider)) {
             let outcome = analysed.map(|(analysis, rides)| builder.add(analysis, rides));
+            note(&mut builder, outcome.map_err(Into::into));
+        }
+    }
+    let folders = capture.viewer_folders().iter().filter(|folder| settings.dispatch.is_none_or(|id| id == folder.id));
+    let targets = viewer::Targets::of(capture);
+    for batch in folders.collect::<Vec<_>>().chunks(32) {
+        for analysed in options.map(batch, |folder| viewer::analyse(folder, &targets, options, settings)) {
+            let outcome = analysed.map(|analysis| builder.add(analysis, Vec::new()));
             note(&mut builder, outcome.map_err(Into::into));
         }
     }

@@ -13,5 +13,6 @@ mod sample;
 mod streaming;
 mod tokens;
 mod viewer;
+mod viewer_input;
 mod waves_gfx9;
 mod waves_rdna;

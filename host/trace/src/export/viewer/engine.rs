@@ -3,6 +3,7 @@
 use super::folder::Draft;
 use super::states::StateChanges;
 use super::wait_lists::WaitLists;
+use crate::capture::IndexEntry;
 use crate::decode::{Observer, Stitched};
 use crate::export::Rows;
 use crate::export::listing::Listing;
@@ -13,17 +14,14 @@ use std::collections::BTreeMap;
 use wavetap_core::sqtt::{CounterSample, Location, Occupancy, OtherSimd, Records, ShaderData};
 use wavetap_host::output::WriteError;
 
-/// A file's name, and the cycles at which what it holds begins and ends.
-type Entry = (String, i64, i64);
-
 /// What the files for all engines need of one.
 #[derive(Default)]
 pub(super) struct Written {
     pub(super) number: u32,
     /// By SIMD, slot and ordinal.
-    pub(super) waves: BTreeMap<u8, BTreeMap<u8, BTreeMap<usize, Entry>>>,
-    pub(super) shader_data: Vec<Entry>,
-    pub(super) other_simd: Vec<Entry>,
+    pub(super) waves: BTreeMap<u8, BTreeMap<u8, BTreeMap<usize, IndexEntry>>>,
+    pub(super) shader_data: Vec<IndexEntry>,
+    pub(super) other_simd: Vec<IndexEntry>,
     pub(super) occupancy: Vec<Occupancy>,
     pub(super) states: StateChanges,
 }

@@ -62,7 +62,7 @@ impl Draft {
 
 /// Whether rocprofv3 or wavetap could have put a file of this name in a viewer folder, or a file manager its own.
 fn belongs(name: &str) -> bool {
-    let known = ["code", "filenames", "occupancy", "realtime", "snapshots"];
+    let known = ["code", "filenames", "occupancy", "realtime", "snapshots", "wavetap"];
     let numbered =
         |stem: &str, prefix| stem.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
     match name.strip_suffix(".json") {

@@ -24,6 +24,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use wavetap_core::sqtt::{Occupancy, Pc};
 use wavetap_host::output::WriteError;
+use wavetap_host::sidecar::Sidecar;
 
 /// The version of rocprofv3's files that these are like.
 const VERSION: &str = "3.0.0";
@@ -41,6 +42,10 @@ pub(super) fn write(survey: &Survey<'_>, path: &Path, warnings: &mut Warnings) -
     write_occupancy(&draft, survey, &engines)?;
     write_realtime(&draft, survey)?;
     StateChanges::write(&draft, engines.iter_mut().map(|engine| std::mem::take(&mut engine.states)))?;
+    // rocprofv3's files give only the generation, and a report needs the very GPU.
+    if let Some(gfx) = survey.gfx() {
+        draft.json(Sidecar::FILE_NAME, &Sidecar::new(gfx, survey.dispatch.simulated))?;
+    }
     write_index(&draft, survey, &engines)?;
     Ok(draft.finish()?)
 }

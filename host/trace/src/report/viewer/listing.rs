@@ -1,0 +1,106 @@
+//! `code.json` as a program.
+
+use super::files::{CodeRow, Wave};
+use crate::code::{Disassembler, demangle};
+use crate::report::CodeView;
+use std::collections::{BTreeMap, HashMap};
+use wavetap_core::isa::Instruction;
+use wavetap_core::sqtt::{Category, Pc};
+
+/// The size of an instruction that the next address does not tell, and the most that one can have.
+const WORD: u32 = 4;
+const LONGEST: u64 = 32;
+
+struct Line {
+    text: String,
+    source: String,
+    instruction: Instruction,
+}
+
+pub(super) struct Listing {
+    generation: u8,
+    lines: BTreeMap<Pc, Line>,
+    /// The symbol of each function, by its start.
+    functions: BTreeMap<Pc, String>,
+    addresses: HashMap<i64, Pc>,
+    /// Branches that name a label, and so do not say how far they go.
+    blind_branches: HashMap<i64, Pc>,
+}
+
+fn branch(generation: u8, text: &str, words: i64) -> Instruction {
+    let mnemonic = text.split_whitespace().next().unwrap_or_default();
+    Instruction::from_text(generation, &format!("{mnemonic} {words}"), WORD).unwrap_or_default()
+}
+
+impl Listing {
+    pub(super) fn new(generation: u8, rows: Vec<CodeRow>) -> Self {
+        let (lines, functions, addresses, blind_branches) = Default::default();
+        let mut listing = Self { generation, lines, functions, addresses, blind_branches };
+        let mut following = Pc::NULL;
+        for CodeRow { text, line, source, code_object, address } in rows.into_iter().rev() {
+            let at = Pc::new(code_object, address);
+            if let Some(symbol) = text.strip_prefix(';') {
+                listing.functions.insert(at, symbol.trim().to_owned());
+            } else if at != Pc::NULL && !text.ends_with(':') {
+                let size = following.address.wrapping_sub(address);
+                let is_next = following.code_object == code_object && (1..=LONGEST).contains(&size);
+                let read = Instruction::from_text(generation, &text, if is_next { size as u32 } else { WORD });
+                listing.blind_branches.extend(read.is_none().then_some((line, at)));
+                let instruction = read.unwrap_or_else(|| branch(generation, &text, 0));
+                listing.lines.insert(at, Line { text, source, instruction });
+                listing.addresses.insert(line, at);
+                following = at;
+            }
+        }
+        listing
+    }
+
+    /// The address of the line that a wave file calls `number`. A label has none.
+    pub(super) fn address(&self, number: i64) -> Option<Pc> {
+        self.addresses.get(&number).copied()
+    }
+
+    pub(super) fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.lines.values().map(|line| &line.instruction)
+    }
+
+    pub(super) fn has_blind_branches(&self) -> bool {
+        !self.blind_branches.is_empty()
+    }
+
+    /// Aims each branch to a label that `wave` took at where the wave went on.
+    pub(super) fn learn_branches(&mut self, wave: &Wave) {
+        for ((executed, number), (_, next)) in wave.instructions().zip(wave.instructions().skip(1)) {
+            if executed.category() == Category::JUMP
+                && let Some(target) = self.address(next)
+                && let Some(at) = self.blind_branches.remove(&number)
+                && let Some(line) = self.lines.get_mut(&at)
+            {
+                let words = target.address.wrapping_sub(at.address) as i64 / i64::from(WORD) - 1;
+                line.instruction = branch(self.generation, &line.text, words);
+            }
+        }
+    }
+}
+
+impl CodeView for Listing {
+    fn instruction(&self, at: Pc) -> Option<Instruction> {
+        Some(self.lines.get(&at)?.instruction)
+    }
+
+    fn text(&self, at: Pc, _: Option<&Disassembler>) -> Option<String> {
+        Some(self.lines.get(&at)?.text.clone())
+    }
+
+    fn source(&self, at: Pc) -> Option<(String, u32)> {
+        self.lines.get(&at)?.source.split(" -> ").find_map(|place| {
+            let (path, line) = place.rsplit_once(':')?;
+            Some((path.to_owned(), line.parse().ok().filter(|line| *line > 0)?))
+        })
+    }
+
+    fn function(&self, at: Pc) -> Option<String> {
+        let (_, symbol) = self.functions.range(Pc::new(at.code_object, 0)..=at).next_back()?;
+        Some(demangle(symbol))
+    }
+}
