@@ -14,7 +14,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent, System};
 use wavetap_host::collect::{EngineData, code_object_file_name};
-use wavetap_host::job::Job;
+use wavetap_host::job::{Job, TraceCounter};
 use wavetap_host::output::{WriteError, write_file};
 use wavetap_host::process::Process;
 use wavetap_host::rocprof_csv::{CounterWriter, Dispatch, agent_label, write_agents};
@@ -267,8 +267,10 @@ impl Recorder {
             let folder = claim.prefix.folder();
             // The folder may hold other processes' results.
             let was_simulated = Sidecar::read(folder).is_ok_and(|earlier| earlier.is_some_and(|it| it.simulated));
-            Sidecar::new(agent.gfx, was_simulated || self.system.agents.iter().any(Agent::is_simulated))
-                .write(folder)?;
+            let mut sidecar =
+                Sidecar::new(agent.gfx, was_simulated || self.system.agents.iter().any(Agent::is_simulated));
+            sidecar.trace_counters = self.job().trace_counters().0.iter().map(TraceCounter::label).collect();
+            sidecar.write(folder)?;
             write_file(&claim.prefix.agents(), |file| write_agents(file, &self.system))?;
             Ok(claim)
         };

@@ -148,6 +148,18 @@ impl TraceCounter {
     pub(super) fn on_every_simd(name: &str) -> Self {
         Self { name: name.to_ascii_uppercase(), simd_mask: 0xf }
     }
+
+    /// What results call it: its name, then `:` and its SIMD mask unless every SIMD counts.
+    ///
+    /// ```
+    /// let mut job = wavetap_host::job::Job::default();
+    /// job.set("att_perfcounters", "SQ_WAVES:0x3 SQ_INSTS")?;
+    /// assert!(job.trace_counters().0.iter().map(|counter| counter.label()).eq(["SQ_WAVES:3", "SQ_INSTS"]));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn label(&self) -> String {
+        if self.simd_mask == 0xf { self.name.clone() } else { format!("{}:{:x}", self.name, self.simd_mask) }
+    }
 }
 
 impl Word for TraceCounter {
