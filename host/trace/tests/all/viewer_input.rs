@@ -154,8 +154,8 @@ fn no_number_in_a_folder_causes_a_panic() {
 fn the_folders_of_rocprofv3_are_read_in_both_forms() {
     let Some(corpus) = wavetap_testkit::corpus() else { return };
     for (name, kernel, gpu, waves, all_waves) in [
-        ("gfx950-wave_gemm_perf", "gemm_prefetch", "gfx950", 16, 512),
-        ("gfx950-triton_fp4_bn64", "_gemm_afp4_wfp4_kernel", "gfx950", 24, 0),
+        ("gfx950-wave_gemm_perf", "gemm_prefetch", "gfx950", 16, 256),
+        ("gfx950-triton_fp4_bn64", "_gemm_afp4_wfp4_kernel", "gfx950", 24, 416),
         ("gfx950-fill", "__amd_rocclr_fillBufferAligned", "gfx9", 4, 32),
     ] {
         let report = report(&corpus.join("traces").join(name).join("rocprofv3")).unwrap();

@@ -11,7 +11,8 @@ pub(super) struct Stay {
     pub release: i64,
     pub arrival: i64,
     pub line: u32,
-    pub lane: u32,
+    /// The low bits of its serial number. Waves that come in one piece all have the same lane.
+    pub wave: u32,
     /// Where the wave had been held up longest since its previous barrier.
     pub delayed_at: u32,
 }
@@ -27,7 +28,7 @@ impl Stays {
         while let Some(first) = rest.first().filter(|first| first.release + TOGETHER_CYCLES < until) {
             let together = |(index, stay): &(usize, &Stay)| {
                 stay.release <= first.release + TOGETHER_CYCLES
-                    && rest[..*index].iter().all(|earlier| earlier.lane != stay.lane)
+                    && rest[..*index].iter().all(|earlier| earlier.wave != stay.wave)
             };
             let (meeting, later) = rest.split_at(rest.iter().enumerate().take_while(together).count());
             charge(meeting, lines);

@@ -172,7 +172,8 @@ impl Walk<'_> {
             let ends = piece.last && index + 1 == piece.instructions.len() && category == Category::MESSAGE;
             let start = moment(executed.time());
             let end = start.cycle + executed.duration().max(0);
-            let cause = if ends { Cause::WaveEnd } else { self.hold(category, start, end, piece.lane).unwrap_or(idle) };
+            let cause =
+                if ends { Cause::WaveEnd } else { self.hold(category, start, end, piece.wave.serial).unwrap_or(idle) };
             self.delay(
                 self.clock.turn(start.cycle),
                 line,
@@ -230,7 +231,7 @@ impl Walk<'_> {
 
     /// What an instruction that uses no pipe holds the wave up for, if it is for anything in particular.
     #[inline(always)]
-    fn hold(&mut self, category: Category, start: Moment, end: i64, lane: usize) -> Option<Cause> {
+    fn hold(&mut self, category: Category, start: Moment, end: i64, wave: u64) -> Option<Cause> {
         let line = &mut self.lines.all[start.line as usize];
         let after_arrival = self.lane.previous == (start.line, Category::MESSAGE);
         match (line.facts.role, category) {
@@ -241,8 +242,8 @@ impl Walk<'_> {
             (role @ (Role::Barrier | Role::TwoPartBarrier), _) => {
                 line.sums.hits -= u64::from(role == Role::TwoPartBarrier && after_arrival);
                 line.sums.rare().cycles.add((end - start.cycle) as f64);
-                let (lane, delayed_at) = (lane as u32, self.lane.longest.1);
-                self.stays.0.push(Stay { release: end, arrival: start.cycle, line: start.line, lane, delayed_at });
+                let (wave, delayed_at) = (wave as u32, self.lane.longest.1);
+                self.stays.0.push(Stay { release: end, arrival: start.cycle, line: start.line, wave, delayed_at });
                 Some(Cause::Barrier)
             }
             // Without code, a barrier is known by its message.

@@ -19,9 +19,8 @@ use wavetap_core::sqtt::stitch::{LineId, Program};
 use wavetap_core::sqtt::{Location, Occupancy, Records, Summary, TraceInfo, Wave};
 use wavetap_host::input::InputError;
 
-/// No GPU has more shader engines, or more slots in a SIMD.
+/// No GPU has more shader engines.
 const MOST_ENGINES: usize = 256;
-const SLOTS: usize = 32;
 
 /// A wave in the index.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -108,11 +107,8 @@ impl Replay<'_> {
             file.instructions().map(|(it, line)| (it, self.line(line))).unzip();
         let location = Location { cu: file.cu, simd: entry.simd, slot: entry.slot };
         let wave = Wave::new(serial, location, file.begin, file.end.max(file.begin));
-        let mut piece = Stitched::whole(wave, &instructions, &lines, &self.program);
-        // Waves that run together must have different lanes, or they are not seen to meet at barriers.
-        piece.lane = usize::from(entry.simd % 4) * SLOTS + usize::from(entry.slot) % SLOTS;
         self.analysis.horizon(wave.begin);
-        self.analysis.piece(&piece);
+        self.analysis.piece(&Stitched::whole(wave, &instructions, &lines, &self.program));
 
         let last = lines.last().filter(|line| **line != LineId::NONE);
         self.health.unfinished_waves +=
