@@ -153,3 +153,15 @@ fn tokens_lists_each_with_its_time_and_fields() {
         (&9.into(), &"REG_CS".into(), &64.into())
     );
 }
+
+#[test]
+fn a_viewer_folder_alone_is_enough_for_report_and_diff() {
+    let code = kernel("gfx942", "scalar", S_MOV);
+    let trace = trace(Category::SALU, true);
+    let folder = capture(&[("7_5_shader_engine_0_1.att", &trace), ("7_gfx942_code_object_id_1.out", code.elf())]);
+    let (_, printed, _) = run(folder.path(), "decode in -o out --format Viewer,perfetto --disassembler none");
+    assert!(printed.ends_with("Wrote 1 file and 1 folder to out\n"), "{printed}");
+    assert_eq!(json(folder.path(), "report out --json")["dispatches"][0]["kernel"], "scalar");
+    let (status, printed, _) = run(folder.path(), "diff in out/ui_output_agent_5_dispatch_1 --fail-above 0");
+    assert!(status == 0 && printed.contains("scalar"), "{printed}");
+}

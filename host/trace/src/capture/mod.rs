@@ -10,6 +10,7 @@ mod walk;
 
 pub(crate) use code_file::CodeFile;
 pub use code_file::{BadLoadAddress, NamedCode};
+pub(crate) use rgp::is_container;
 pub use viewer_folder::ViewerFolder;
 pub(crate) use viewer_folder::{Index, IndexEntry, or_empty};
 
@@ -257,7 +258,7 @@ fn role(file: &walk::Found) -> Role {
         _ if !file.named => Role::Other,
         _ => match start() {
             Some([0x7f, b'E', b'L', b'F', ..]) => Role::Code,
-            Some(start) if rgp::has_magic(&start) => Role::Container,
+            Some(start) if is_container(&start) => Role::Container,
             _ => Role::Trace,
         },
     }

@@ -39,6 +39,10 @@ fn add_resources(analysis: &DispatchAnalysis, occupancy: &mut Occupancy) {
     occupancy.workgroup_size = size.filter(|size| *size > 0);
     let Some(limits) = analysis.gpu.as_ref().and_then(|(gfx, family)| family.occupancy_limits(*gfx)) else { return };
     let stated = entry.and_then(|entry| analysis.code.resources(entry)).unwrap_or_default();
+    // A viewer folder has neither, and a kernel that is not known to need anything would seem to leave room for all.
+    if launch.is_none() && stated == Default::default() {
+        return;
+    }
     let wave_size = stated.wave_size.filter(|size| *size > 0).unwrap_or(limits.wave_size);
     // The launch counts registers in the descriptor's blocks, which the trace takes to be at least eight.
     let blocks = stated.vgpr_blocks.or(launch.map(|launch| launch.vgprs / limits.vgpr_block.max(8)));

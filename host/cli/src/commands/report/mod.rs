@@ -16,7 +16,7 @@ use wavetap_trace::report::{self, Dispatch, Focus, Loop, Report, Settings, WaveI
 
 #[derive(clap::Args, Default)]
 pub(crate) struct Args {
-    /// A folder that rocprofv3 or "wavetap record" left, or traces, code objects and counter files
+    /// A folder that rocprofv3 or "wavetap record" left, a viewer folder, or .rgp, trace, code and counter files
     #[arg(required = true)]
     capture: Vec<PathBuf>,
 

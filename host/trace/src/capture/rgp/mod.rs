@@ -135,7 +135,7 @@ impl<'a> Container<'a> {
 }
 
 /// Whether a file that starts so is a capture.
-pub(super) fn has_magic(start: &[u8]) -> bool {
+pub(crate) fn is_container(start: &[u8]) -> bool {
     start.starts_with(classic::MAGIC) || rdf::MAGICS.iter().any(|magic| start.starts_with(*magic))
 }
 
@@ -143,7 +143,7 @@ fn read(path: &Path) -> io::Result<Contents> {
     let mut container = Container::open(path)?;
     let contents = match container.at::<8>(0)? {
         start if start.starts_with(classic::MAGIC) => classic::read(&mut container)?,
-        start if has_magic(&start) => rdf::read(&mut container)?,
+        start if is_container(&start) => rdf::read(&mut container)?,
         start if start.starts_with(b"version ") => return refuse("it is a Git LFS pointer; run \"git lfs pull\""),
         _ => return refuse("it is not an .rgp capture, which starts with \"B00P\" or \"AMD_RDF\""),
     };
