@@ -8,6 +8,7 @@ use super::pass::Pass;
 use super::program::{Compiler, Output, Program};
 use super::{CounterError, Results};
 use crate::job::{CounterName, Job};
+use serde_json::json;
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
@@ -69,6 +70,30 @@ impl Plan {
     pub fn splits(&self) -> impl Iterator<Item = Split<'_>> {
         let split = self.wanted.iter().filter(|wanted| wanted.passes.len() > 1);
         split.map(|wanted| Split { name: &wanted.counter.name, passes: &wanted.passes })
+    }
+
+    /// The notes of `plans`, less those that repeat the one before.
+    pub fn notes_of(plans: &[Self]) -> Vec<&String> {
+        let mut notes: Vec<_> = plans.iter().flat_map(Self::notes).collect();
+        notes.dedup();
+        notes
+    }
+
+    /// The passes of `plans`, which are for `gfx`, in the form of `wavetap counters plan --json`.
+    pub fn outline(gfx: Gfx, plans: &[Self]) -> impl serde::Serialize + use<> {
+        let (mut passes, mut splits) = (Vec::new(), Vec::new());
+        for (plan, set) in plans.iter().zip(1..) {
+            splits.extend(plan.splits().map(|split| {
+                json!({ "name": split.name, "passes": Vec::from_iter(split.passes.iter().map(|at| passes.len() + at + 1)) })
+            }));
+            passes.extend(plan.passes().iter().map(
+                |pass| json!({ "set": set, "counters": Vec::from_iter(pass.reports()), "events": pass.programmed() }),
+            ));
+        }
+        let (lower_bound, notes) = (plans.iter().map(Self::lower_bound).sum::<usize>(), Self::notes_of(plans));
+        json!({
+            "version": 1, "gfx": gfx.to_string(), "passes": passes, "lower_bound": lower_bound, "split": splits, "notes": notes,
+        })
     }
 
     /// What a user should know before trusting the values, splits included.

@@ -156,31 +156,13 @@ impl Planning {
                     .extend(planned.map_err(|why| Failure::input(format!("{}: job {number}: {why}", path.display())))?);
             }
         }
-        let mut notes: Vec<_> = plans.iter().flat_map(Plan::notes).collect();
-        notes.dedup();
         if self.common.json {
-            return console::print_json(&plans_json(catalogue.agent().gfx, &plans, &notes));
+            return console::print_json(&Plan::outline(catalogue.agent().gfx, &plans));
         }
         console::print(|out| print_plans(out, catalogue.agent().gfx, &plans))?;
-        notes.iter().for_each(|note| console::tell("note", note));
+        Plan::notes_of(&plans).iter().for_each(|note| console::tell("note", note));
         Ok(())
     }
-}
-
-fn plans_json(gfx: Gfx, plans: &[Plan], notes: &[&String]) -> serde_json::Value {
-    let (mut passes, mut splits) = (Vec::new(), Vec::new());
-    for (plan, set) in plans.iter().zip(1..) {
-        splits.extend(plan.splits().map(|split| {
-            json!({ "name": split.name, "passes": Vec::from_iter(split.passes.iter().map(|at| passes.len() + at + 1)) })
-        }));
-        passes.extend(plan.passes().iter().map(
-            |pass| json!({ "set": set, "counters": Vec::from_iter(pass.reports()), "events": pass.programmed() }),
-        ));
-    }
-    let lower_bound: usize = plans.iter().map(Plan::lower_bound).sum();
-    json!({
-        "version": 1, "gfx": gfx.to_string(), "passes": passes, "lower_bound": lower_bound, "split": splits, "notes": notes,
-    })
 }
 
 fn print_plans(out: &mut dyn Write, gfx: Gfx, plans: &[Plan]) -> io::Result<()> {
