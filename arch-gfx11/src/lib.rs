@@ -1,4 +1,11 @@
 //! The gfx11 family: RDNA 2, 3 and 3.5.
+//!
+//! ```
+//! use wavetap_core::sqtt::TraceFormats;
+//!
+//! let header = 0x6890_0191_u64.to_le_bytes();
+//! assert_eq!(wavetap_gfx11::Gfx11.recognise(&header).map(|info| info.generation), Some(11));
+//! ```
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -1,4 +1,12 @@
 //! The gfx12 family: RDNA 4.
+//!
+//! ```
+//! use wavetap_core::isa::{Instruction, InstructionSets};
+//!
+//! let mut found = [Instruction::UNKNOWN];
+//! wavetap_gfx12::Gfx12.classify(wavetap_gfx12::GFX1201.gfx, &0xbfb0_0000_u32.to_le_bytes(), &mut found);
+//! assert_eq!(found[0].mnemonic(), "s_endpgm");
+//! ```
 
 #![no_std]
 #![forbid(unsafe_code)]

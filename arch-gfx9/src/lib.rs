@@ -1,4 +1,9 @@
 //! The gfx9 family: Vega, MI50, MI100 and MI200.
+//!
+//! ```
+//! let sq = wavetap_gfx9::GFX90A.block_named("SQ").expect("every chip has an SQ");
+//! assert_eq!(sq.slot_count(), 8);
+//! ```
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -1,4 +1,13 @@
 //! The mi300 family: MI300 and MI350.
+//!
+//! ```
+//! use wavetap_core::topology::{Gpu, Topology};
+//!
+//! let chip = &wavetap_mi300::GFX942;
+//! let mi300x = Gpu::new(chip, &Topology::new(chip.gfx, 8, 32, 1, 304))?;
+//! assert_eq!(mi300x.engines_per_xcc(), 4);
+//! # Ok::<(), wavetap_core::BuildError>(())
+//! ```
 
 #![no_std]
 #![forbid(unsafe_code)]

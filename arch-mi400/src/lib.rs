@@ -1,4 +1,11 @@
 //! The mi400 family: MI400.
+//!
+//! ```
+//! use wavetap_core::{Gfx, chip::ChipTables};
+//!
+//! let chip = wavetap_mi400::Mi400.chip(Gfx::new(12, 5, 0)).expect("the family serves gfx1250");
+//! assert!(chip.block_named("GRBM").is_some());
+//! ```
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -3,6 +3,20 @@
 //! A plugin is a `cdylib` whose whole source is one [`export!`]. The host finds the [`Table`] under [`SYMBOL`] and
 //! wraps it in an [`Imported`], which is a `Family` again. The two may be built by different compilers: only plain
 //! data crosses, neither side frees what the other allocated, and no panic unwinds through the table.
+//!
+//! Here both ends are in one program:
+//!
+//! ```
+//! use wavetap_plugin::{Family, Imported, Table};
+//!
+//! static FAMILY: &dyn Family = &wavetap_gfx9::Gfx9;
+//! static TABLE: Table = Table::new(&FAMILY);
+//!
+//! // SAFETY: the table is a static, so it lasts for good.
+//! let imported = unsafe { Imported::new(&TABLE) }?;
+//! assert_eq!(imported.name(), "gfx9");
+//! # Ok::<(), wavetap_plugin::Refusal>(())
+//! ```
 
 mod export;
 mod import;
