@@ -8,8 +8,11 @@ corpus=$(realpath "${WAVETAP_CORPUS:-../shared/corpus}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# With examples selected, dependencies get the features that they have in `cargo test`, so its work is not done again.
+as_in_tests=(--lib --bins --examples)
+
 build_workspace() {
-    cargo build --quiet --locked --workspace --profile "$profile"
+    cargo build --quiet --locked --workspace --profile "$profile" "${as_in_tests[@]}"
 }
 
 # Enters a virtual environment that has these packages.

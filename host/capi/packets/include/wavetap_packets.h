@@ -2,7 +2,7 @@
  * SPDX-License-Identifier: MIT
  *
  * The caller owns all memory. The library allocates nothing, keeps no state and touches no device, so any thread may
- * call it; a call takes up to 128 KiB of stack. Give the same description to the measure, build and parse functions.
+ * call it; a call takes up to 256 KiB of stack. Give the same description to the measure, build and parse functions.
  *
  * Each function that can fail ends with `error`, which may be null and otherwise gets a sentence on failure. After a
  * failure the other outputs mean nothing. Buffers of one call must not overlap. */
