@@ -6,6 +6,7 @@ mod decode;
 mod demo;
 mod diff;
 mod doctor;
+mod manuals;
 mod packets;
 mod record;
 mod report;
@@ -39,6 +40,10 @@ pub(crate) enum Command {
     Counters(counters::Args),
     /// Build PM4 and AQL packets from JSON requests, or list those in dwords
     Packets(packets::Args),
+    /// Print the completion script for a shell
+    Completions(manuals::Completions),
+    /// Write the manual pages
+    Manual(manuals::Pages),
 }
 
 impl Command {
@@ -55,6 +60,8 @@ impl Command {
             Self::Selftest(args) => args.run(families),
             Self::Counters(args) => args.run(families),
             Self::Packets(args) => args.run(families),
+            Self::Completions(args) => args.run(),
+            Self::Manual(args) => args.run(),
         }
     }
 }

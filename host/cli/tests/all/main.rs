@@ -4,4 +4,5 @@ mod common;
 mod counters;
 mod decode;
 mod demo;
+mod manuals;
 mod packets;
