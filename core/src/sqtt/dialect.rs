@@ -224,7 +224,7 @@ pub fn recognise<D: Dialect>(trace: &[u8]) -> Option<TraceInfo> {
             header_bytes: issue_header::BYTES as u8,
             lds_granule: lds_granule(design.variants, issue_header::VARIANT.of(header))?,
         }),
-        Design::Packed(design) if !issue_header::fits(header) => {
+        Design::Packed(design) if !issue_header::fits(header) && D::FORMAT.layout_at(trace[0]).kind == Kind::HEADER => {
             let field = |field| D::FORMAT.bits(Kind::HEADER, field).of(header);
             Some(TraceInfo {
                 generation: design.generation,

@@ -1,7 +1,7 @@
 //! Why a trace cannot be decoded at all. Damage within one is a warning, not an error.
 
 use std::path::PathBuf;
-use wavetap_host::Families;
+use wavetap_host::{Families, Gfx, MissingFamily};
 
 /// A trace cannot be read, or is no trace.
 #[derive(Debug, thiserror::Error)]
@@ -21,22 +21,28 @@ pub(super) enum Problem {
     TooShort(usize),
     #[error("not a thread trace: it is {0}")]
     Foreign(&'static str),
-    #[error("not a thread trace of {known}: it starts with {header:02x?}")]
-    Unrecognised { known: String, header: [u8; 8] },
+    #[error("not a thread trace of any GPU that wavetap knows: it starts with {0:02x?}")]
+    Unrecognised([u8; 8]),
+    #[error("it looks like a thread trace, but a GPU such as {0}")]
+    Missing(MissingFamily),
 }
 
 impl Problem {
+    /// Why no family at hand took a file. The family that would know is absent, so this guesses, for the message only.
     pub(super) fn unrecognised(header: [u8; 8], families: &Families) -> Self {
-        let names: Vec<_> = families.iter().map(|family| family.name()).collect();
-        let known = match &names[..] {
-            [] => "a family at hand (none is linked in; load one with --plugin or WAVETAP_PLUGIN_PATH)".to_owned(),
-            names => format!("a family at hand ({}; others load with --plugin)", names.join(", ")),
+        let start = u16::from_le_bytes([header[0], header[1]]);
+        let likely = match (start & 0x7f, start >> 7 & 0x3f, start >> 13) {
+            (0 | 0x11, 0, 4..=6) => Gfx::new(9, 0, 10),
+            (0x11, 1..=3, _) => Gfx::new(11, 0, 0),
+            (0x11, 4, _) => Gfx::new(12, 0, 1),
+            (0x11, 5, _) => Gfx::new(12, 5, 0),
+            _ => return Self::Unrecognised(header),
         };
-        Self::Unrecognised { known, header }
+        families.get(likely).err().map_or(Self::Unrecognised(header), Self::Missing)
     }
 }
 
-/// What a file is, if it plainly is something else. The header test is loose enough for text to pass it by chance.
+/// What a file is, if it plainly is something else.
 pub(super) fn foreign(header: [u8; 8]) -> Option<&'static str> {
     match header {
         [0x7f, b'E', b'L', b'F', ..] => Some("an ELF file"),
