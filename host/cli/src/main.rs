@@ -1,5 +1,4 @@
 //! The `wavetap` program: arguments in, rendering out.
-#![allow(dead_code, unused)]
 
 mod capture_args;
 mod commands;

@@ -71,8 +71,9 @@ fn take_turns(starts: bool, path: impl Iterator<Item = (Instruction, bool)>) -> 
     while !waves.is_empty() {
         random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         let turn = (random >> 40) as usize % waves.len();
-        let (wave, Some((instruction, taken))) = (waves[turn].0, waves[turn].1.next()) else {
-            waves.swap_remove(turn);
+        let wave = waves[turn].0;
+        let Some((instruction, taken)) = waves[turn].1.next() else {
+            waves.retain(|other| other.0 != wave);
             continue;
         };
         time += 4 << (random >> 63);

@@ -3,6 +3,7 @@
 use crate::capture_args::CaptureArgs;
 use crate::console;
 use crate::failure::Outcome;
+use crate::screen::counted;
 use crate::table::grouped;
 use std::path::PathBuf;
 use wavetap_host::Families;
@@ -67,23 +68,22 @@ impl Args {
         if self.json {
             return console::print_json(&Json { version: 1, exported: &exported });
         }
-        let count = |number: u64, one, many| format!("{} {}", grouped(number), if number == 1 { one } else { many });
         let folders = exported.files.iter().filter(|path| path.is_dir()).count() as u64;
         let written = match (exported.files.len() as u64 - folders, folders) {
-            (files, 0) => count(files, "file", "files"),
-            (0, folders) => count(folders, "folder", "folders"),
+            (files, 0) => counted(files, "file", "files"),
+            (0, folders) => counted(folders, "folder", "folders"),
             (files, folders) => {
-                format!("{} and {}", count(files, "file", "files"), count(folders, "folder", "folders"))
+                format!("{} and {}", counted(files, "file", "files"), counted(folders, "folder", "folders"))
             }
         };
         console::print(|out| {
             writeln!(
                 out,
                 "Decoded {} of {}: {}, {}, {} with an address.{}\nWrote {written} to {}",
-                count(exported.traces, "trace", "traces"),
-                count(exported.dispatches, "dispatch", "dispatches"),
-                count(exported.health.waves, "wave", "waves"),
-                count(exported.health.instructions, "instruction", "instructions"),
+                counted(exported.traces, "trace", "traces"),
+                counted(exported.dispatches, "dispatch", "dispatches"),
+                counted(exported.health.waves, "wave", "waves"),
+                counted(exported.health.instructions, "instruction", "instructions"),
                 grouped(exported.health.stitched),
                 if exported.simulated { " The data is simulated." } else { "" },
                 printable(&self.output.to_string_lossy()),

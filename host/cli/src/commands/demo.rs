@@ -3,20 +3,19 @@
 use super::counters::print_results;
 use crate::console;
 use crate::failure::Outcome;
-use crate::table::{Table, grouped};
+use crate::screen::{Screen, Style};
+use crate::table::grouped;
 use serde_json::json;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use wavetap_core::isa::Instruction;
-use wavetap_host::text::printable;
+use std::path::PathBuf;
 use wavetap_host::{Families, Gfx};
 use wavetap_sim::demo::Demo;
 use wavetap_trace::capture::Capture;
-use wavetap_trace::decode::{Detail, Health, Options, decode};
-use wavetap_trace::stats::{Statistics, Summer};
+use wavetap_trace::code::Disassembler;
+use wavetap_trace::decode::Options;
+use wavetap_trace::report::{Settings, report};
 
 const USUAL_GPU: Gfx = Gfx::new(9, 4, 2);
-const COSTLIEST: usize = 6;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,24 +28,6 @@ pub(crate) struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
-}
-
-#[derive(serde::Serialize)]
-struct Traced {
-    #[serde(flatten)]
-    health: Health,
-    cycles: u64,
-    /// Every instruction that ran, the costliest first.
-    costs: Vec<Cost>,
-}
-
-#[derive(serde::Serialize)]
-struct Cost {
-    address: u64,
-    instruction: String,
-    hits: u64,
-    cycles: u64,
-    stalled: u64,
 }
 
 impl Args {
@@ -64,7 +45,10 @@ impl Args {
             }
         };
         let files = demo.save(folder)?;
-        let traced = Traced::read(folder, families)?;
+        let options = Options::new(families).with_disassembler(Disassembler::find());
+        let report = report(&Capture::open(&[folder.to_owned()], &[])?, &options, &Settings::default())?;
+        report.warnings.iter().for_each(console::warn);
+        let traced = report.dispatches.first();
         if self.json {
             let kept = self.output_directory.iter().flat_map(|_| &files).map(|path| path.to_string_lossy());
             return console::print_json(&json!({
@@ -72,62 +56,25 @@ impl Args {
                 "dispatch": demo.dispatch, "counters": demo.counters, "trace": traced, "files": Vec::from_iter(kept),
             }));
         }
-        console::print(|out| self.print(out, &demo, &traced))
-    }
-
-    fn print(&self, out: &mut dyn Write, demo: &Demo, traced: &Traced) -> io::Result<()> {
-        let Demo { agent, product, dispatch, counters, .. } = demo;
-        writeln!(out, "SIMULATED {} ({product}, {} CUs). No GPU ran this.", agent.gfx, agent.compute_units)?;
-        writeln!(out, "The packets and the decoding are the real ones; the values come from a simple model.\n")?;
-        let (workgroups, size) = (grouped(dispatch.grid_size / dispatch.workgroup_size), dispatch.workgroup_size);
-        writeln!(out, "Kernel {}: {workgroups} workgroups of {size} work-items\n", dispatch.kernel_name)?;
-        writeln!(out, "Counters, in {} pass{}", counters.passes, if counters.passes == 1 { "" } else { "es" })?;
-        print_results(out, counters)?;
-        traced.print(out)?;
-        match &self.output_directory {
-            Some(folder) => writeln!(out, "\nSaved in {}", printable(&folder.to_string_lossy())),
-            None => {
-                writeln!(out, "\nNext: `wavetap demo -d DIR` keeps the capture, and `--gpu gfx1201` tries another GPU.")
-            }
-        }
+        console::print(|out| print_counters(out, &demo))?;
+        let mut screen = Screen::new();
+        traced.into_iter().for_each(|dispatch| super::report::summarise(&mut screen, dispatch));
+        screen.gap();
+        let next = match &self.output_directory {
+            Some(folder) => format!("Saved in {}; `wavetap report` reads it.", folder.display()),
+            None => "Next: `wavetap demo -d DIR` keeps the capture, and `--gpu gfx1201` tries another GPU.".to_owned(),
+        };
+        screen.wrapped(Style::FAINT, "", &next);
+        screen.print()
     }
 }
 
-/// Its mnemonic with the counters that it waits on, which needs no disassembler.
-fn spelled(instruction: &Instruction) -> String {
-    let waits = instruction.waits().map(|(counter, left)| format!(" {counter}({left})"));
-    [instruction.mnemonic().to_owned()].into_iter().chain(waits).collect()
-}
-
-impl Traced {
-    fn read(folder: &Path, families: &Families) -> Outcome<Self> {
-        let capture = Capture::open(&[folder.to_owned()], &[])?;
-        let dispatch = &capture.traced()?[0];
-        let (mut summer, mut statistics) = (Summer::default(), Statistics::default());
-        let decoded = decode(dispatch, &dispatch.traces[0], &Options::new(families), Detail::PIECES, &mut summer)?;
-        decoded.warnings.iter().for_each(console::warn);
-        statistics.add(&summer, &decoded);
-        let lines = statistics.by_code().flat_map(|(code, sums)| sums.iter().map(move |line| (code, line)));
-        let costs = lines.map(|(code, (&address, sums))| Cost {
-            address,
-            instruction: spelled(&code.instruction_at(address).unwrap_or_default()),
-            hits: sums.hits,
-            cycles: sums.latency.unsigned_abs(),
-            stalled: sums.stall.unsigned_abs(),
-        });
-        let mut costs: Vec<_> = costs.collect();
-        costs.sort_by_key(|cost| std::cmp::Reverse(cost.cycles));
-        Ok(Self { health: decoded.health, cycles: costs.iter().map(|cost| cost.cycles).sum(), costs })
-    }
-
-    fn print(&self, out: &mut dyn Write) -> io::Result<()> {
-        let [waves, instructions] = [self.health.waves, self.health.instructions].map(grouped);
-        writeln!(out, "\nThread trace: where {waves} waves spent their cycles, over {instructions} instructions")?;
-        let mut table = Table::new(&["Address", "Instruction", ">Hits", ">Simulated cycles", ">Share"]);
-        for Cost { address, instruction, hits, cycles, .. } in self.costs.iter().take(COSTLIEST) {
-            let share = format!("{:.1}%", 100.0 * *cycles as f64 / self.cycles as f64);
-            table.row([format!("{address:#x}"), instruction.clone(), grouped(*hits), grouped(*cycles), share]);
-        }
-        write!(out, "{table}")
-    }
+fn print_counters(out: &mut dyn Write, Demo { agent, product, dispatch, counters, .. }: &Demo) -> io::Result<()> {
+    writeln!(out, "SIMULATED {} ({product}, {} CUs). No GPU ran this.", agent.gfx, agent.compute_units)?;
+    writeln!(out, "The packets and the decoding are the real ones; the values come from a simple model.\n")?;
+    let (workgroups, size) = (grouped(dispatch.grid_size / dispatch.workgroup_size), dispatch.workgroup_size);
+    let passes = crate::screen::counted(counters.passes as u64, "pass", "passes");
+    writeln!(out, "Counters of {workgroups} workgroups of {size} work-items, in {passes}")?;
+    print_results(out, counters)?;
+    writeln!(out, "\nThread trace, simulated too")
 }

@@ -47,7 +47,7 @@ impl<W: Write> Listing<'_, W> {
         let token = timed.token();
         let raw = format!("{:0digits$x}", token.raw(), digits = token.bits() as usize / 4);
         if !self.args.json {
-            let half = if timed.offset % 8 == 0 { "  " } else { ".5" };
+            let half = if timed.offset.is_multiple_of(8) { "  " } else { ".5" };
             return writeln!(self.out, "{:>10}{half} {:>12}  {raw:>18}  {token}", timed.offset / 8, timed.time);
         }
         let mut fields = Map::new();

@@ -2,7 +2,7 @@
 
 use crate::common::{json, run};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use tempfile::TempDir;
 use wavetap_core::sqtt::{Category, Location, Step};
 use wavetap_host::Families;
@@ -138,7 +138,7 @@ fn what_is_no_capture_is_refused_by_name_and_nothing_is_written() {
         let (status, out, errors) = run(folder.path(), line);
         assert!(status == 2 && out.is_empty() && errors.contains(message), "{line}: {errors}");
     }
-    assert_eq!(files(&folder.path().join("out"), ""), [Path::new(""); 0]);
+    assert!(files(&folder.path().join("out"), "").is_empty());
 }
 
 #[test]

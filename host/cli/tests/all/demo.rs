@@ -34,7 +34,7 @@ fn every_family_counts_its_waves_and_stitches_its_whole_trace() {
         for target in [family.targets().first(), family.targets().last()].map(Option::unwrap) {
             let output = demo().args(["--json", "--gpu", &target.gfx.to_string()]).assert().success().stderr("");
             let shown: Value = serde_json::from_slice(&output.get_output().stdout).unwrap();
-            let (waves, trace) = (&shown["counters"]["counters"][0], &shown["trace"]);
+            let (waves, trace) = (&shown["counters"]["counters"][0], &shown["trace"]["health"]);
             let lanes = if target.gfx.major == 9 { 64.0 } else { 32.0 };
             assert_eq!((&shown["simulated"], &shown["counters"]["simulated"]), (&true.into(), &true.into()));
             assert_eq!(waves["value"], shown["dispatch"]["grid_size"].as_f64().unwrap() / lanes, "{}", target.gfx);

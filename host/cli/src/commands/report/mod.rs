@@ -85,9 +85,10 @@ fn address(text: &str) -> Result<u64, String> {
     parsed.map_err(|_| "an address is decimal, as the report prints it, or starts with 0x".to_owned())
 }
 
-/// Prints what a bare `wavetap report` would for `capture`.
-pub(crate) fn print(capture: &Capture, families: &Families) -> Outcome {
-    Args::default().show(capture, families)
+/// Adds what a bare `wavetap report` says about one traced dispatch.
+pub(crate) fn summarise(screen: &mut Screen, dispatch: &Dispatch) {
+    overview::health(screen, dispatch, false);
+    whole_dispatch(screen, dispatch, Extent { all: false, top: None });
 }
 
 /// How much of a report is shown.
