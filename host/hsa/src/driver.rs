@@ -115,6 +115,20 @@ fn ioctl<const WORDS: usize>(driver: &File, direction: u32, number: u8, words: &
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
+/// Marks `agent` as being profiled until the result is dropped, or gives `None` if another process has marked it.
+///
+/// The mark is an advisory lock on one of the GPU's files in sysfs, which needs no permission and ends with the process.
+#[doc(hidden)]
+pub fn mark_in_use(agent: &Agent) -> io::Result<Option<File>> {
+    let file = File::open(format!("/sys/devices/virtual/kfd/kfd/topology/nodes/{}/gpu_id", agent.node.number))?;
+    // SAFETY: the descriptor is open.
+    match unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } {
+        0 => Ok(Some(file)),
+        _ if io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock => Ok(None),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
 /// A GPU is at a performance level that gates its counters' clocks, so that they read zero with no error.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the performance level is `{level}`, at which this GPU's counters can read zero; run `{}`", self.remedy())]

@@ -30,6 +30,8 @@ pub use runtime::Runtime;
 #[doc(hidden)]
 pub mod sys;
 #[doc(hidden)]
+pub use driver::mark_in_use;
+#[doc(hidden)]
 pub use executable::{CodeObject, Descriptor, Inspector, KernelSymbol};
 #[doc(hidden)]
 pub use signal::{Signal, Watch};

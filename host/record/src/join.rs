@@ -1,7 +1,7 @@
 //! Joins the passes of one job, each a run of the program, into one file of counters for each process.
 //!
 //! Process ids differ between runs, and threads can reorder dispatches. So processes are matched by rank and by the
-//! order in which they started, and dispatches by GPU, kernel and the kernel's launch.
+//! order in which they started, and dispatches by GPU, kernel, size, and their order within each queue.
 
 use crate::RecordError;
 use crate::journal::Account;
@@ -58,23 +58,26 @@ fn numbered<K: Clone + Eq + std::hash::Hash, T>(
     })
 }
 
-type LaunchKey = ((Arc<str>, Arc<str>), u64);
+/// The GPU, the kernel, its grid and its workgroup.
+type Shape = (Arc<str>, Arc<str>, u64, u64);
 
-fn launches(prefix: &Prefix) -> Result<impl Iterator<Item = (LaunchKey, DispatchCounters)>, RecordError> {
+/// A queue's own order is the same in every run, whereas threads race for dispatch ids.
+fn launches(prefix: &Prefix) -> Result<impl Iterator<Item = ((Shape, u64), DispatchCounters)>, RecordError> {
     let mut dispatches = CounterTable::read(&prefix.counters())?.dispatches;
-    dispatches.sort_by_key(|it| it.dispatch.dispatch_id);
-    Ok(numbered(dispatches.into_iter().map(|it| ((it.dispatch.agent.clone(), it.dispatch.kernel_name.clone()), it))))
+    dispatches.sort_by_key(|it| (it.dispatch.queue_id, it.dispatch.dispatch_id));
+    let shape = |it: &Dispatch| (it.agent.clone(), it.kernel_name.clone(), it.grid_size, it.workgroup_size);
+    Ok(numbered(dispatches.into_iter().map(move |it| (shape(&it.dispatch), it))))
 }
 
 /// Returns how many dispatches lack a match in some pass.
 fn join_process(first: &Prefix, later: &[&Prefix], setups: &Setups) -> Result<usize, RecordError> {
     let mut joined: Vec<_> = launches(first)?.map(|(key, dispatch)| (key, dispatch, 1)).collect();
+    joined.sort_by_key(|(_, it, _)| it.dispatch.dispatch_id);
     let mut strays = 0;
     for prefix in later {
         let mut pass: HashMap<_, _> = launches(prefix)?.collect();
-        let shape = |it: &Dispatch| (it.grid_size, it.workgroup_size);
         for (key, ours, passes) in &mut joined {
-            if let Some(theirs) = pass.remove(key).filter(|theirs| shape(&theirs.dispatch) == shape(&ours.dispatch)) {
+            if let Some(theirs) = pass.remove(key) {
                 ours.values.extend(theirs.values);
                 *passes += 1;
             }
@@ -122,5 +125,42 @@ fn remove(prefix: &Prefix) {
         let is_part =
             |folder: &Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part_"));
         let _ = prefix.folder().ancestors().find(|folder| std::fs::remove_dir(folder).is_err() || is_part(folder));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Writes a pass of one counter, whose dispatches are a queue, a grid and a value each.
+    fn pass(folder: &Path, counter: &str, dispatches: &[(u64, u64, f64)]) -> Vec<Account> {
+        let prefix = Prefix(folder.join("a"));
+        let written = write_file(&prefix.counters(), |file| {
+            let (mut writer, mut it) = (CounterWriter::new(file)?, Dispatch::default());
+            dispatches.iter().try_for_each(|&(queue, grid, value)| {
+                (it.dispatch_id, it.queue_id, it.grid_size) = (it.dispatch_id + 1, queue, grid);
+                writer.append(&it, [(counter, Some(value))])
+            })
+        });
+        written.unwrap();
+        let mut account = Account::default();
+        (account.process, account.prefix) = (Some(Process::current()), Some(prefix));
+        vec![account]
+    }
+
+    #[test]
+    fn dispatches_are_matched_however_threads_interleave_and_a_pass_with_strays_is_kept() {
+        for stray in [&[][..], &[(1, 99, 0.0)]] {
+            let folder = tempfile::tempdir().unwrap();
+            let (first, second) = (folder.path().to_owned(), folder.path().join("part_2"));
+            let later = [&[(2, 64, 20.0), (2, 128, 30.0), (1, 64, 10.0)], stray].concat();
+            let passes = [pass(&first, "A", &[(1, 64, 1.0), (2, 64, 2.0), (2, 128, 3.0)]), pass(&second, "B", &later)];
+            assert_eq!(
+                (join(&passes, &Setups::new()).unwrap().len(), second.exists()),
+                (stray.len(), !stray.is_empty())
+            );
+            let joined = CounterTable::read(&Prefix(first.join("a")).counters()).unwrap().dispatches;
+            assert_eq!(Vec::from_iter(joined.iter().map(|it| it.value("B").unwrap())), [10.0, 20.0, 30.0]);
+        }
     }
 }

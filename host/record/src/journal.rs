@@ -42,7 +42,8 @@ pub(crate) struct Tally {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Event {
     Started(Process),
-    Writing(Prefix),
+    /// With the job's output directory.
+    Writing(Prefix, PathBuf),
     Notice(Severity, String),
     Finished(Tally),
 }
@@ -75,6 +76,7 @@ impl Writer {
 pub(crate) struct Account {
     pub(crate) process: Option<Process>,
     pub(crate) prefix: Option<Prefix>,
+    pub(crate) directory: PathBuf,
     pub(crate) notices: Vec<(Severity, String)>,
     pub(crate) tally: Option<Tally>,
     bytes_read: u64,
@@ -105,7 +107,9 @@ impl Reader {
                 account.bytes_read += line.len() as u64;
                 match serde_json::from_slice(line) {
                     Ok(Event::Started(process)) => account.process = Some(process),
-                    Ok(Event::Writing(prefix)) => account.prefix = Some(prefix),
+                    Ok(Event::Writing(prefix, directory)) => {
+                        (account.prefix, account.directory) = (Some(prefix), directory)
+                    }
                     Ok(Event::Finished(tally)) => account.tally = Some(tally),
                     Ok(Event::Notice(severity, text)) => {
                         on_notice(account.process.as_ref(), severity, &text);

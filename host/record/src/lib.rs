@@ -20,6 +20,7 @@ mod append;
 mod emptiness;
 mod join;
 mod journal;
+mod labels;
 mod launch;
 mod naming;
 mod options;

@@ -55,6 +55,8 @@ fn value(key: &str, process: &Process) -> Option<String> {
     Some(match key {
         "hostname" => process.hostname.clone(),
         "pid" => process.pid.to_string(),
+        // These are only known to the process itself.
+        "ppid" | "tag" if process.pid != std::process::id() => String::new(),
         "ppid" => std::os::unix::process::parent_id().to_string(),
         "rank" => process.rank.unwrap_or(0).to_string(),
         "size" => process.ranks.unwrap_or(1).to_string(),

@@ -68,7 +68,9 @@ impl Options {
             (sets, _) => sets.iter().chain(listed).cloned().zip((1..).map(|n| Some(format!("pass_{n}")))).collect(),
         };
         let complete = |(job, folder): PlacedJob| {
-            let job = job.merge(&self.flags)?;
+            let mut job = job.merge(&self.flags)?;
+            // Asked for nothing in particular, say where the cycles go.
+            job.advanced_thread_trace = job.advanced_thread_trace.or(Some(!counts(&job)));
             refusal(&job).map_or(Ok((job, folder)), |why| Err(RecordError::Request(why)))
         };
         jobs.into_iter().map(complete).collect()
@@ -139,6 +141,12 @@ mod tests {
         assert_eq!(outline(&[], text), ["pmc_1/C", "pmc_2/D+E"]);
         assert_eq!(outline(&[("pmc", "A")], text), ["pass_1/A", "pass_2/C", "pass_3/D+E"]);
         assert_eq!(outline(&[("pmc", "A")], Some(("in.yaml", "jobs: [{advanced_thread_trace: true}]"))), ["/A"]);
+    }
+
+    #[test]
+    fn a_job_without_counters_is_a_trace() {
+        let traces = |flags| jobs(flags, None).unwrap()[0].0.advanced_thread_trace;
+        assert_eq!([traces(&[]), traces(&[("pmc", "A")])], [Some(true), Some(false)]);
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use crate::append::AppendFile;
 use crate::journal::{Event, Severity, Tally, Writer};
+use crate::labels;
 use crate::naming::Claim;
 use crate::request::{FOLDER_VARIABLE, Request, Settings};
 use crate::selection::Selection;
@@ -264,22 +265,19 @@ impl Recorder {
         let wanted = self.request.prefix(&self.process)?;
         let open = || -> Result<Claim, WriteError> {
             let claim = Claim::new(&wanted, &self.process)?;
-            let folder = claim.prefix.folder();
-            // The folder may hold other processes' results.
-            let was_simulated = Sidecar::read(folder).is_ok_and(|earlier| earlier.is_some_and(|it| it.simulated));
-            let mut sidecar =
-                Sidecar::new(agent.gfx, was_simulated || self.system.agents.iter().any(Agent::is_simulated));
+            let mut sidecar = Sidecar::new(agent.gfx, self.system.agents.iter().any(Agent::is_simulated));
             sidecar.trace_counters = self.job().trace_counters().0.iter().map(TraceCounter::label).collect();
-            sidecar.write(folder)?;
+            labels::begin(&claim.prefix, sidecar)?;
             write_file(&claim.prefix.agents(), |file| write_agents(file, &self.system))?;
             Ok(claim)
         };
         let claim = open().map_err(|why| why.to_string())?;
         if claim.prefix != wanted && self.pass() == 0 {
             let (wanted, got) = (wanted.name(), claim.prefix.name());
-            self.notice(Severity::Warning, format!("another process writes `{wanted}`, so this one writes `{got}`; put %rank% or %pid% in --output-file"));
+            let text = format!("another process writes `{wanted}`, so this one writes `{got}`");
+            self.notice(Severity::Warning, text + "; put %rank% or %pid% in --output-file");
         }
-        self.journal.write(&Event::Writing(claim.prefix.clone()));
+        self.journal.write(&Event::Writing(claim.prefix.clone(), self.request.job_directory(&self.process)?));
         Ok(claim)
     }
 

@@ -4,6 +4,7 @@ use crate::append::drop_torn_line;
 use crate::emptiness;
 use crate::join::{Setups, join};
 use crate::journal::{Account, Severity};
+use crate::labels;
 use crate::launch::{Run, launch};
 use crate::naming::Prefix;
 use crate::request::{Request, Settings};
@@ -11,7 +12,7 @@ use crate::setup::Setup;
 use crate::{Options, RecordError, ToolLibrary};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 use wavetap_host::Families;
 use wavetap_host::agent::{Agent, System};
@@ -136,19 +137,19 @@ impl Recording {
 }
 
 fn outputs(request: &Request, accounts: &[Account]) -> Vec<Output> {
-    let results = accounts.iter().filter_map(|account| Some((account.prefix.as_ref()?, emptiness::results(account)?)));
+    let results = accounts.iter().filter_map(|it| Some((it.prefix.as_ref()?, &it.directory, emptiness::results(it)?)));
     let results: Vec<_> = results.collect();
-    let alone = results.len() == 1 && Process::current().ranks <= Some(1);
-    let shared = request
-        .common_folder()
-        .ok()
-        .filter(|_| alone)
-        .map(|folder| folder.join(request.job_folder.as_deref().unwrap_or("")));
-    let output = |(prefix, files): (&Prefix, _)| Output {
-        files,
-        decoded_folder: shared.clone().unwrap_or_else(|| prefix.file("decoded")),
+    let other_ranks_share = |directory: &Path| {
+        let common = request.common_folder().map(|common| common.join(request.job_folder.as_deref().unwrap_or("")));
+        Process::current().ranks > Some(1) && common.is_ok_and(|common| common == directory)
     };
-    results.into_iter().map(output).collect()
+    let is_shared =
+        |directory: &Path| other_ranks_share(directory) || results.iter().filter(|it| it.1 == directory).count() > 1;
+    let output = |(prefix, directory, files): &(&Prefix, &PathBuf, Vec<PathBuf>)| Output {
+        files: files.clone(),
+        decoded_folder: if is_shared(directory.as_path()) { prefix.file("decoded") } else { directory.into() },
+    };
+    results.iter().map(output).collect()
 }
 
 fn setups(job: &Job, settings: &Settings, families: &Families, system: &System) -> Result<Setups, RecordError> {
@@ -216,6 +217,10 @@ impl Log<'_> {
         })?;
         self.recorded.failure = Some(run.status).filter(|status| !status.success());
         run.accounts.iter().filter(|account| account.tally.is_none()).for_each(|account| self.tidy(&run, account));
+        for (prefix, account) in run.accounts.iter().filter_map(|account| Some((account.prefix.as_ref()?, account))) {
+            // The user has seen them, and on a full disk this is bound to fail.
+            let _ = labels::warn(prefix, &Vec::from_iter(account.notices.iter().map(|(_, text)| text.as_str())));
+        }
         if let Some((severity, why)) = emptiness::explain(request, &run.accounts, run.status.success()) {
             // A rank that fails takes the whole job down, and it may simply have no work for a GPU.
             self.notice(if Process::current().ranks > Some(1) { Severity::Warning } else { severity }, why);

@@ -89,10 +89,19 @@ impl Request {
         }
     }
 
+    /// The output directory of `process`, with the job's folder.
+    pub(crate) fn job_directory(&self, process: &Process) -> Result<PathBuf, String> {
+        Ok(self
+            .place(process)?
+            .0
+            .components()
+            .chain(self.job_folder.iter().flat_map(|it| Path::new(it).components()))
+            .collect())
+    }
+
     /// Where `process` writes. The first pass writes where the joined results will be.
     pub(crate) fn prefix(&self, process: &Process) -> Result<Prefix, String> {
-        let (mut path, file) = self.place(process)?;
-        path.extend(&self.job_folder);
+        let (mut path, file) = (self.job_directory(process)?, self.place(process)?.1);
         path.extend(self.pass.filter(|&pass| pass > 0).map(|pass| format!("part_{}", pass + 1)));
         Ok(Prefix(path.join(file).components().collect()))
     }
@@ -140,6 +149,8 @@ mod tests {
 
     #[test]
     fn the_common_folder_ends_where_processes_part() {
-        assert_eq!(request("/scratch/run/%rank%/deep", "", None).common_folder().unwrap(), Path::new("/scratch/run"));
+        for folder in ["/scratch/run/%rank%/deep", "/scratch/run/of_%tag%"] {
+            assert_eq!(request(folder, "", None).common_folder().unwrap(), Path::new("/scratch/run"));
+        }
     }
 }

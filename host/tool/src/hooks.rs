@@ -209,7 +209,9 @@ impl Loaded {
         let Some(station) = recorder().and_then(|_| guarded(|| self.session.station(agent, cooperative))?) else {
             return false;
         };
-        if create(self.create_intercepted) != SUCCESS {
+        if let status @ 1.. = create(self.create_intercepted) {
+            let text = format!("a queue is not profiled: the runtime would not intercept it (status {status:#x})");
+            self.session.recorder.notice(Severity::Warning, text);
             return false;
         }
         // SAFETY: the queue is new, and the session keeps the tap until the queue is destroyed.

@@ -16,7 +16,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 use wavetap_core::aql::AqlPacket;
 use wavetap_host::device::{DeviceError, KernelTime};
-use wavetap_hsa::{Gpu, Runtime, Signal, Watch};
+use wavetap_hsa::{Gpu, Runtime, Signal, Watch, mark_in_use};
 use wavetap_record::inside::{Recorder, Severity};
 
 /// Where `progress` starts. It falls twice for each dispatch, and never gets to 0.
@@ -85,8 +85,17 @@ impl Station {
             wake: Signal::new(runtime, 1)?,
             thread: Mutex::default(),
         });
-        let watched = station.clone();
-        *lock(&station.thread) = Some(spawn_without_signals(move || watched.watch(harvester))?);
+        let (watched, mark) = (station.clone(), mark_in_use(gpu.agent()));
+        if let Ok(None) = mark {
+            let shared = format!("another process is being profiled on the same {}", gpu.agent().gfx);
+            let danger = "kernels are serialised only within a process, so any that overlap have wrong results";
+            recorder.notice(Severity::Warning, format!("{shared}: {danger}; give each process a GPU of its own"));
+        }
+        let watch = move || {
+            let _mark = mark;
+            watched.watch(harvester)
+        };
+        *lock(&station.thread) = Some(spawn_without_signals(watch)?);
         Ok(station)
     }
 

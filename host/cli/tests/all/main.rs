@@ -6,3 +6,4 @@ mod decode;
 mod demo;
 mod manuals;
 mod packets;
+mod record;

@@ -150,7 +150,8 @@ fn each_rank_writes_its_own_files_with_the_launcher_inside_or_outside() {
             assert_eq!(machine.expect_rounds(&prefix, 3).len(), 6);
             assert_eq!(Process::read(&machine.path(&prefix)).unwrap().unwrap().rank, Some(rank));
         }
-        crate::traces::expect_stitched(&machine, "out", 12);
+        let report = crate::traces::expect_stitched(&machine, "out", 12);
+        assert!(report["kernels"][0]["ranks"].is_object() && report["counters"][0]["ranks"].is_object());
     }
     let machine = Machine::new("gfx90a");
     machine.expect(0, &format!("wavetap record --pmc SQ_WAVES -d out -o same -- {mpirun} $HIP 2")).says("put %rank%");
@@ -177,6 +178,14 @@ fn child_processes_are_followed_even_if_they_overwrite_the_runtime_s_variable() 
         }));
     counts.sort_unstable();
     assert_eq!(counts, [2, 4]);
+}
+
+#[test]
+fn a_second_process_on_one_gpu_is_warned_of() {
+    let machine = Machine::new("gfx90a").with("WAVETAP_MOCK_FAULT", "hang=2");
+    let second = "until [ -e a_counter_collection.csv ]; do sleep 0.1; done; WAVETAP_MOCK_FAULT= $HSA 1; kill $!";
+    let ran = machine.expect(0, &format!("wavetap record --pmc SQ_WAVES -o a -- sh -c '$HSA 2 & {second}'"));
+    ran.says("another process is being profiled on the same gfx90a");
 }
 
 #[test]

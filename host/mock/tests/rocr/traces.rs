@@ -2,14 +2,17 @@
 
 use crate::machine::{Machine, TARGETS};
 
-/// Checks that `folder` holds the traces of `dispatches`, and that each of their instructions has an address.
+/// Checks that `report` finds the traces of `dispatches` in `folder`, and an address for each of their instructions.
 #[track_caller]
-pub(crate) fn expect_stitched(machine: &Machine, folder: &str, dispatches: u64) {
-    let decoded = machine.expect(0, &format!("wavetap decode {folder} -o decoded --json"));
-    let (summary, warned) = (decoded.json(), decoded.errors.contains("warning"));
-    let health = &summary["health"];
-    assert_eq!((summary["dispatches"].as_u64(), warned), (Some(dispatches), false));
-    assert!(health["waves"].as_u64() >= Some(dispatches) && health["stitched"] == health["instructions"]);
+pub(crate) fn expect_stitched(machine: &Machine, folder: &str, dispatches: u64) -> serde_json::Value {
+    let report = machine.expect(0, &format!("wavetap report {folder} --json --top 100 --disassembler none")).json();
+    let listed = report["dispatches"].as_array().unwrap();
+    assert_eq!((listed.len() as u64, &report["simulated"]), (dispatches, &true.into()));
+    for health in listed.iter().map(|dispatch| &dispatch["health"]) {
+        assert!(health["waves"].as_u64() > Some(0) && health["stitched"] == health["instructions"], "{health}");
+        assert_eq!([&health["mismatches"], &health["unfinished_waves"]], [0, 0]);
+    }
+    report
 }
 
 #[test]
@@ -43,6 +46,7 @@ fn hip_s_compiled_kernel_and_code_at_a_reused_address_stitch_too() {
 fn a_full_buffer_and_a_target_without_waves_are_explained() {
     let full = Machine::new("gfx90a").with("WAVETAP_MOCK_FAULT", "full-trace");
     full.expect(0, "wavetap record --att -- $HIP 1").says("filled its buffer").says("--att-buffer-size");
+    full.expect(0, "wavetap report .").says("while recording");
     let missed = Machine::new("gfx90a").expect(0, "wavetap record --att --att-target-cu 5 -- $HSA 1");
     missed.says("no wave ran on the traced").says("--att-target-cu 0");
 }

@@ -17,7 +17,7 @@ type Flag = (&'static str, Option<char>, Takes, &'static str);
 const SUPPORTED: [(&str, &[Flag]); 4] = [
     ("What to collect", &[
         ("pmc", None, Several("NAME"), "Counters, metrics or presets for each dispatch. Each further --pmc is another run"),
-        ("att", None, Switch, "A thread trace of each kernel's first launch"),
+        ("att", None, Switch, "A thread trace of each kernel's first launch [default: on, unless there are counters]"),
         ("input", Some('i'), One("FILE"), "A job file: .txt, .yaml or .json"),
         ("extra-counters", Some('E'), One("FILE"), "More counter definitions, in the form of counter_defs.yaml"),
     ]),

@@ -16,13 +16,14 @@ use wavetap_trace::export::{self, Format};
 use wavetap_trace::{coverage, decode};
 
 #[derive(clap::Args)]
+#[command(override_usage = "wavetap record [OPTIONS] -- PROGRAM [ARGUMENT]...")]
 #[command(after_help = "Examples:
   wavetap record --pmc memory -- ./train
   wavetap record --att --kernel-include-regex gemm -d out -- python bench.py
   mpirun -n 8 wavetap record --pmc SQ_WAVES -d out -o rank%rank% -- ./solver")]
 pub(crate) struct Args {
     /// The program and its arguments
-    #[arg(last = true, value_name = "PROGRAM", required_unless_present = "list_avail")]
+    #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
     program: Vec<OsString>,
 
     /// Print the report as JSON; the program's own output then goes to standard error
@@ -86,6 +87,11 @@ impl Args {
             return super::counters::list_available(families, self.json);
         }
         options.check().map_err(failure)?;
+        if self.program.is_empty() {
+            return Err(Failure::input(
+                "no program was given; put it after `--`, as in `wavetap record --pmc SQ_WAVES -- ./train`",
+            ));
+        }
         let mut settings = Settings::default();
         (settings.watchdog, settings.kernel_timeout) =
             (self.watchdog, Some(self.kernel_timeout).filter(|it| !it.is_zero()));
