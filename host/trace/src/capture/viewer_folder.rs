@@ -15,6 +15,7 @@ pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>
 }
 
 type By<K, T> = Option<BTreeMap<K, T>>;
+type Slot = By<u64, IndexEntry>;
 /// A file's name, and the cycles at which what it holds begins and ends.
 pub(crate) type IndexEntry = (String, i64, i64);
 
@@ -25,7 +26,7 @@ pub(crate) struct Index {
     pub(crate) counter_names: Vec<String>,
     pub(crate) gfxip: u8,
     /// By engine, SIMD, slot and ordinal.
-    pub(crate) wave_filenames: By<u32, By<u8, By<u8, By<u64, IndexEntry>>>>,
+    pub(crate) wave_filenames: By<u32, By<u8, By<u8, Slot>>>,
     pub(crate) shaderdata_filenames: By<u32, Option<Vec<IndexEntry>>>,
     #[serde(default)]
     pub(crate) simulated: bool,

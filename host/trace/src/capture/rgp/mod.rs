@@ -136,7 +136,7 @@ impl<'a> Container<'a> {
 
 /// Whether a file that starts so is a capture.
 pub(crate) fn is_container(start: &[u8]) -> bool {
-    start.starts_with(classic::MAGIC) || rdf::MAGICS.iter().any(|magic| start.starts_with(*magic))
+    start.starts_with(classic::MAGIC) || rdf::MAGICS.iter().any(|magic| start.starts_with(magic))
 }
 
 fn read(path: &Path) -> io::Result<Contents> {
