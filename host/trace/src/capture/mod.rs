@@ -129,6 +129,11 @@ impl Trace {
         }
     }
 
+    /// Whether it can be read only once, as a pipe can.
+    pub(crate) fn is_stream(&self) -> bool {
+        matches!(&self.source, Source::File(path) if path.metadata().is_ok_and(|file| !file.is_file()))
+    }
+
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match &self.source {
             Source::File(path) => Box::new(File::open(path)?),

@@ -28,7 +28,9 @@ impl Found {
 pub(super) fn files(paths: &[PathBuf]) -> Result<Vec<Found>, CaptureError> {
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for (root, path) in paths.iter().enumerate() {
-        let real = path.canonicalize().map_err(|cause| CaptureError::unreadable(path, cause))?;
+        // A pipe from the shell exists, but has no real path.
+        let real = path.canonicalize().or_else(|_| path.metadata().map(|_| path.clone()));
+        let real = real.map_err(|cause| CaptureError::unreadable(path, cause))?;
         if real.is_dir() {
             // Several folders are told apart by their names.
             let within =

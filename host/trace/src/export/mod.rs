@@ -132,6 +132,9 @@ fn export_dispatch(
     let path = |format, name: String| formats.contains(&format).then(|| folder.join(name));
     let viewer = path(Format::Viewer, format!("ui_output_{}", dispatch.output_name()));
     viewer.as_deref().map_or(Ok(()), viewer::check_replaceable)?;
+    if let Some(pipe) = dispatch.traces.iter().find(|trace| Format::passes(formats) > 1 && trace.is_stream()) {
+        return Err(ExportError::Changed { path: pipe.path().to_owned() });
+    }
 
     let mut done = Exported { simulated: dispatch.simulated, ..Exported::default() };
     let engines = first_pass(dispatch, folder, formats, options, &mut done)?;

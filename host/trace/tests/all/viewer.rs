@@ -106,6 +106,20 @@ fn only_a_viewer_folder_is_replaced() {
 }
 
 #[test]
+fn a_pipe_gives_statistics_but_is_refused_where_two_passes_are_needed() {
+    use std::io::Write;
+    use std::os::fd::AsRawFd;
+
+    let (sample, out) = (Sample::new("gfx1100"), tempfile::tempdir().unwrap());
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(&sample.trace_of(&sample.steps)).unwrap();
+    drop(writer);
+    let read = |format| decode(Path::new(&format!("/dev/fd/{}", reader.as_raw_fd())), out.path(), &[format]);
+    assert!(read(Format::Viewer).unwrap_err().to_string().contains("save it to a file"));
+    assert!(read(Format::Stats).unwrap().health.instructions > 0);
+}
+
+#[test]
 fn a_kernel_name_stays_text() {
     let (mut sample, folder) = (Sample::new("gfx1201"), tempfile::tempdir().unwrap());
     let name = "=a\"\\\x1b[2J</b>";
