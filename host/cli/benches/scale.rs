@@ -35,12 +35,13 @@ fn case(made: &Synthetic, gfx: Gfx, [dispatches, engines, bytes]: [usize; 3], en
         write_file(&path, |file| made.stretches(bytes, endless).try_for_each(|part| file.write_all(part))).unwrap();
     }
     println!(
-        "{:8} {dispatches:5} x {engines} x {:7.2} MiB, {:7} waves, {threads} threads:  decode {}   report {}",
+        "{:8} {dispatches:5} x {engines} x {:7.2} MiB, {:7} waves, {threads} threads:  decode {}   report {}   page {}",
         gfx.to_string(),
         bytes as f64 / f64::from(1 << 20),
         if endless { "endless" } else { "short" },
         measure(folder.path(), &["decode", "-o", ".out", "--threads", threads]),
         measure(folder.path(), &["report", "--threads", threads]),
+        measure(folder.path(), &["report", "--html", ".page.html", "--threads", threads]),
     );
 }
 

@@ -29,6 +29,7 @@ pub mod code;
 pub mod coverage;
 pub mod decode;
 pub mod export;
+pub mod html;
 pub mod report;
 pub mod stats;
 

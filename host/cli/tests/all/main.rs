@@ -4,6 +4,7 @@ mod common;
 mod counters;
 mod decode;
 mod demo;
+mod html;
 mod manuals;
 mod packets;
 mod record;

@@ -4,6 +4,7 @@ mod code;
 mod details;
 pub(super) mod kernels;
 pub(super) mod overview;
+mod page;
 
 use crate::capture_args::CaptureArgs;
 use crate::console;
@@ -23,6 +24,10 @@ pub(crate) struct Args {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+
+    /// Write the report as one web page that works offline, with a timeline of the waves
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 
     /// Show every section: barriers, the time of each SIMD, limits on occupancy, waves
     #[arg(long, short)]
@@ -112,7 +117,11 @@ impl Args {
     }
 
     pub(crate) fn run(self, families: &Families) -> Outcome {
-        self.show(&self.reading.open(&self.capture)?, families)
+        let capture = self.reading.open(&self.capture)?;
+        match &self.html {
+            Some(path) => self.write_page(path, &capture, families),
+            None => self.show(&capture, families),
+        }
     }
 
     fn settings(&self) -> Settings {

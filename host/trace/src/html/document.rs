@@ -1,0 +1,99 @@
+//! Puts the style, the script and the data into one HTML file.
+
+use serde::Serialize;
+use std::io::{self, Write};
+
+/// Nothing can be fetched or sent, and the script cannot turn a string into markup.
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; base-uri 'none'; \
+                      form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+
+/// In the markup, so that it shows even where scripts do not run.
+const SIMULATED: &str = "<p id=\"simulated\" role=\"note\"><strong>Simulated.</strong> No GPU ran this. These numbers \
+                         come from wavetap's simulator and say nothing about a real GPU's speed.</p>\n";
+
+const STYLES: [&str; 5] = [
+    include_str!("page/theme.css"),
+    include_str!("page/layout.css"),
+    include_str!("page/charts.css"),
+    include_str!("page/timeline.css"),
+    include_str!("page/listing.css"),
+];
+
+/// They share one scope, and only the last does anything at once.
+const SCRIPTS: [&str; 15] = [
+    include_str!("page/dom.js"),
+    include_str!("page/format.js"),
+    include_str!("page/states.js"),
+    include_str!("page/steps.js"),
+    include_str!("page/trace.js"),
+    include_str!("page/summary.js"),
+    include_str!("page/rankings.js"),
+    include_str!("page/occupancy.js"),
+    include_str!("page/kernels.js"),
+    include_str!("page/paint.js"),
+    include_str!("page/timeline.js"),
+    include_str!("page/gestures.js"),
+    include_str!("page/listing.js"),
+    include_str!("page/inspector.js"),
+    include_str!("page/main.js"),
+];
+
+/// Passes JSON on without any `<`, which is all that could end a script element or change how it is parsed.
+struct Embedded<W>(W);
+
+impl<W: Write> Write for Embedded<W> {
+    fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+        for (index, part) in json.split(|byte| *byte == b'<').enumerate() {
+            self.0.write_all(if index > 0 { br"\u003c" } else { b"" })?;
+            self.0.write_all(part)?;
+        }
+        Ok(json.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+/// The bytes that `value` takes in a page.
+pub(super) fn embedded_size(value: &impl Serialize) -> usize {
+    let mut json = Embedded(Vec::new());
+    serde_json::to_writer(&mut json, value).map_or(0, |()| json.0.len())
+}
+
+pub(super) fn write(out: &mut dyn Write, data: &impl Serialize, simulated: bool) -> io::Result<()> {
+    let (styles, banner) = (STYLES.concat(), if simulated { SIMULATED } else { "" });
+    write!(
+        out,
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>wavetap report</title>
+<style>
+{styles}</style>
+</head>
+<body>
+{banner}<noscript>This report is drawn by a script within the file. Allow JavaScript, or run wavetap report.</noscript>
+<script id="data" type="application/json">"#
+    )?;
+    serde_json::to_writer(Embedded(&mut *out), data)?;
+    write!(out, "</script>\n<script>\n'use strict';\n{}</script>\n</body>\n</html>\n", SCRIPTS.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_page_s_own_files_neither_end_their_elements_nor_make_markup_nor_name_a_host() {
+        let own = [STYLES.concat(), SCRIPTS.concat()].concat().to_lowercase();
+        for banned in
+            ["</script", "</style", "<!--", "innerhtml", "outerhtml", "adjacenthtml", "://", "url(", "@import"]
+        {
+            assert!(!own.contains(banned), "{banned}");
+        }
+    }
+}

@@ -1,0 +1,49 @@
+// Numbers and names, written as the terminal writes them.
+
+const NO_NAME = '(unknown kernel)';
+const WHOLE = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
+const SIGNIFICANT = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
+
+/** @param {number} value */
+const whole = (value) => WHOLE.format(value);
+
+/** Three significant digits, or all that a large number has. @param {number} value */
+const figure = (value) => (Math.abs(value) >= 100 ? WHOLE : SIGNIFICANT).format(value);
+
+/** @param {number} part @param {number} all */
+const percent = (part, all) => `${((100 * part) / Math.max(all, 1)).toFixed(1)}%`;
+
+/** @param {number} count @param {string} one */
+const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
+
+/** @param {Spread} spread */
+const meanAndDeviation = ({ count, mean, deviation }) =>
+  count === 0 ? '–' : whole(mean) + (count > 1 ? ` ±${whole(deviation)}` : '');
+
+/** @param {Spread} spread */
+const extremes = ({ count, min, max }) => (count === 0 ? '–' : `${whole(min)} to ${whole(max)}`);
+
+/** @param {number} nanoseconds */
+const duration = (nanoseconds) => (nanoseconds < 1e6 ? `${figure(nanoseconds / 1e3)} µs` : `${figure(nanoseconds / 1e6)} ms`);
+
+/** @param {string} source A path and a line. */
+const fileAndLine = (source) => source.slice(Math.max(source.lastIndexOf('/'), source.lastIndexOf('\\')) + 1);
+
+/** @param {string} text */
+const mnemonic = (text) => text.split(' ', 1)[0];
+
+/** A name cut to length. The arguments of a C++ template or function go first. @param {string | null} name */
+function shortName(name, most = 90) {
+  let short = (name ?? NO_NAME).replace(/^void /, '');
+  for (const innermost of [/<[^<>]*>/g, /\([^()]*\)/g]) {
+    for (let depth = 0; depth < 32 && short.length > most; depth++) short = short.replace(innermost, '…');
+  }
+  short = short.replace(/…+/g, '…');
+  return short.length > most ? `${short.slice(0, most - 1)}…` : short;
+}
+
+/** @param {Amounts} amounts */
+const total = (amounts) => Object.values(amounts).reduce((sum, amount) => sum + amount, 0);
+
+/** @param {Amounts} amounts */
+const largestFirst = (amounts) => Object.entries(amounts).sort((a, b) => b[1] - a[1]);

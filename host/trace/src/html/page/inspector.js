@@ -1,0 +1,50 @@
+// All that is known of the instruction that is chosen in the listing.
+
+/** @param {Scene} scene @param {Row} row */
+function relations(scene, row) {
+  const isRow = (/** @type {Site} */ site) => site.address === row.address && site.code_object === row.object;
+  const { waits, barriers } = scene.dispatch;
+  const [wait, barrier] = [waits.find(isRow), barriers.find(isRow)];
+  /** @param {Site} site @param {Access} access */
+  const tie = (site, { distance_instructions, latency_cycles }) => el('li', briefLink(scene, site), el('div.note.small',
+    `${counted(Math.round(distance_instructions), 'instruction')} apart`, latency_cycles !== null && `, latency ${counted(Math.round(latency_cycles), 'cycle')}`));
+  /** @param {string} title @param {HTMLElement[]} items */
+  const list = (title, items) => items.length > 0 && el('div', el('h3', title), el('ul', ...items));
+  const skew = barrier?.late_at && el('li', siteLink(scene, barrier.late_at), el('div.note.small', `waves arrive ${whole(barrier.skew_cycles.mean)} cycles apart`));
+  return [
+    wait && list(`Waits for ${counted(wait.awaited_count, 'access', 'accesses')}`, wait.awaited.map((access) => tie(access, access))),
+    list('Awaited by', waits.flatMap((other) => other.awaited.filter(isRow).map((access) => tie(other, access)))),
+    skew && list('The last wave was delayed most by', [skew]),
+  ];
+}
+
+/** @param {Timeline} timeline */
+function runTools(timeline) {
+  if (timeline.marks.length === 0) return el('p.note', 'The timeline has no run of it.');
+  const tools = el(
+    'div.tools',
+    button('Typical', () => timeline.zoomToMark(0.5), 'Typical run (Enter)'),
+    button('Longest', () => timeline.zoomToMark(1), 'Longest run'),
+    button('←', () => timeline.stepMark(-1), 'Previous run (P)'),
+    button('→', () => timeline.stepMark(1), 'Next run (N)'),
+  );
+  return el('div', el('h3', `${counted(timeline.marks.length, 'run')} underlined in the timeline`), tools);
+}
+
+/** @param {Scene} scene @param {number} index @param {Timeline | null} timeline @returns {Child[]} */
+function inspect(scene, index, timeline) {
+  const row = scene.trace.rows[index];
+  if (!row) return [el('p.note', 'Choose an instruction, here or in the timeline.')];
+  const [path, text] = row.source === null ? [] : scene.trace.listing.sources[row.source];
+  /** @param {string} name @param {...Child} value */
+  const fact = (name, ...value) => [el('dt', name), el('dd', ...value)];
+  const isModelled = scene.dispatch.matrix_modelled && /^v_s?mfma|^v_s?wmma/.test(row.text);
+  const facts = row.runs === 0 ? el('p.note', 'It leaves no token in a trace.') : el(
+    'dl',
+    ...fact('Exposed', share(scene, row.exposed), ' ', causeLabel(scene.names, row.cause)),
+    ...fact('Busy', share(scene, row.busy), isModelled && modelled(MATRIX_MODEL)),
+    ...fact('Delay', `${figure(row.waited / row.runs)} cycles a run`),
+  );
+  const source = path && having(el('p.note.small', fileAndLine(path), text && el('code', ` ${text}`)), { title: path });
+  return [el('code.title', `${row.address} ${row.text}`), source, facts, timeline && runTools(timeline), ...relations(scene, row)];
+}

@@ -1,0 +1,42 @@
+// The sections about the whole capture: its kernels, and their counter results.
+
+/** @param {Ranks | null} ranks @param {(time: number) => string} amount */
+function ranksNote(ranks, amount) {
+  return ranks && el('div.note.small', `from ${amount(ranks.min)} (${ranks.fastest}) to ${amount(ranks.max)} (${ranks.slowest})`);
+}
+
+/** @param {Data} data @param {(dispatch: number) => void} open */
+function kernelsCard({ names, report }, open) {
+  if (report.dispatch_count < 2) return null;
+  const isModelled = report.dispatches.some((dispatch) => dispatch.matrix_modelled);
+  const rows = report.kernels.map(({ name, cycles, time, ranks, typical }) => [
+    el('code', having(typical === null ? el('span', shortName(name, 70)) : link(shortName(name, 70), () => open(typical)), { title: name ?? '' })),
+    whole(cycles.count),
+    el('div', meanAndDeviation(cycles), ranksNote(ranks, whole)),
+    time.cycles ? percent(total(time.busy), time.cycles) : '–',
+    el('div.mix', splitBar(names, time, isModelled)),
+  ]);
+  const shown = report.dispatches.length;
+  const note = `${counted(report.dispatch_count, 'traced dispatch', 'traced dispatches')}${
+    shown < report.dispatch_count ? `; the page has ${shown} in detail, typical of the costliest kernels. Choose others with --kernel or --dispatch.` : ''}`;
+  return card('kernels', 'Kernels', note, table(['Kernel', '>Dispatches', '>Cycles each', '>Busy', 'Its time'], rows, report.omitted.kernels, 5));
+}
+
+/** @param {KernelCounters} kernel @param {boolean} isOpen */
+function kernelCounters({ name, dispatches, nanoseconds, ranks, values }, isOpen) {
+  const varies = Object.values(values).some((value) => value.count > 1);
+  const rows = Object.entries(values).map(([counter, { count, mean, min, max }]) => (
+    [el('code', counter), ...(varies ? [mean, min, max] : [mean]).map((value) => (count ? figure(value) : 'undefined'))]));
+  const note = counted(dispatches, 'dispatch', 'dispatches') + (nanoseconds.count ? `, ${duration(nanoseconds.mean)} each` : '');
+  const summary = el('summary', having(el('code', shortName(name)), { title: name }), ' ', el('span.note', note));
+  const headings = varies ? ['Counter', '>Mean', '>Least', '>Most'] : ['Counter', '>Value'];
+  return having(el('details.counted', summary, ranksNote(ranks, duration), table(headings, rows, 0, Infinity)), isOpen ? { open: '' } : {});
+}
+
+/** @param {Data} data */
+function countersCard({ report: { counters, omitted } }) {
+  if (counters.length === 0) return null;
+  const absent = [omitted.counters && counted(omitted.counters, 'more kernel'), omitted.values && counted(omitted.values, 'more value')].filter(Boolean);
+  const foot = absent.length > 0 && el('p.note', `Left out: ${absent.join(' and ')}. Choose with --kernel, or raise --top.`);
+  return card('counters', 'Counters', 'for one dispatch; costliest kernel first', ...counters.map((kernel, i) => kernelCounters(kernel, i < 3)), foot);
+}
