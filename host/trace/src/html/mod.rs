@@ -89,8 +89,8 @@ impl Page {
         let shares = Shares::of(capture);
         let run = |settings| report_with(capture, options, settings, |trace| Recorder::new(shares.room(each, trace)));
         let (mut report, rides) = match run(&settings) {
-            // There is nothing to list, yet there may be counter results to show.
-            Err(ReportError::NoMatch(_)) if traced > 0 && !capture.other_files().is_empty() => run(&unlisted),
+            // There is nothing to list, yet there may be waves without code, or counter results, to show.
+            Err(ReportError::NoMatch(_)) if traced > 0 => run(&unlisted),
             outcome => outcome,
         }?;
         let details = report.dispatches.iter_mut().zip(rides).map(|(dispatch, rides)| {

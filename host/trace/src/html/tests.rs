@@ -99,7 +99,16 @@ fn dispatches_share_the_room() {
 #[test]
 fn only_a_simulated_capture_has_the_banner() {
     let has_banner = |simulated| {
-        page(TIGHT, vec![TracedDispatch { simulated, ..dispatch(1, "k", 1) }]).0.contains("<p id=\"simulated\"")
+        let mut dispatch = dispatch(1, "k", 1);
+        dispatch.simulated = simulated;
+        page(TIGHT, vec![dispatch]).0.contains("<p id=\"simulated\"")
     };
     assert_eq!([true, false].map(has_banner), [true, false]);
+}
+
+#[test]
+fn a_trace_without_code_has_a_timeline_and_no_listing() {
+    let (_, data) = page(Budget::PAGE, vec![TracedDispatch::new(1, dispatch(1, "k", 1).traces, [])]);
+    let detail = &data["details"][0];
+    assert!(sum(waves(detail), 7) > 0 && all(&detail["listing"], "rows").count() == 0);
 }

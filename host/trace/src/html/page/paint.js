@@ -101,6 +101,8 @@ class Painter {
   nameSteps({ steps }, rows, top, height) {
     const [first, last] = [Math.max(steps.at(this.view.from), 0), steps.at(this.view.to)];
     const perCycle = (this.width - GUTTER) / (this.view.to - this.view.from);
+    this.pen.save();
+    this.pen.font = `10px ${this.style.getPropertyValue('--mono')}`;
     for (let i = first; i <= last && perCycle > 0.15; i++) {
       const [left, right] = [this.x(steps.start[i]), this.x(steps.shownEnd(i))];
       if (right - left >= 4) this.box('surface', Math.round(right) - 1, top, 1, height);
@@ -109,6 +111,7 @@ class Painter {
       const fitting = this.pen.measureText(text).width <= right - left - 8 ? text : mnemonic(text);
       this.text(steps.state[i] === IDLE ? 'ink' : 'on-state', fitting, left + 4, top + height / 2 + 0.5, right - left - 8);
     }
+    this.pen.restore();
   }
 
   /** Marks time that the page has no detail for. @param {number} begin @param {number} end @param {string} label @param {number} top @param {number} height */
@@ -171,7 +174,7 @@ class Painter {
 
   /** All traced waves by state, over the whole dispatch, with a frame around `shown`. @param {number[][]} activity @param {View} shown */
   overview(activity, shown) {
-    const most = Math.max(1, ...activity.map((waves) => waves.reduce((sum, more) => sum + more)));
+    const most = Math.max(1, Math.round(Math.max(...activity.map((waves) => waves.reduce((sum, more) => sum + more)))));
     const width = this.view.to / activity.length;
     activity.forEach((waves, i) => waves.forEach((count, state) => this.count(state, i * width, (i + 1) * width, count / most)));
     this.flush(0, this.height);
