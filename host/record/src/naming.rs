@@ -187,7 +187,7 @@ mod tests {
         assert_eq!(expanded("%hostname%/%pid%").unwrap(), "n3/812");
         assert_eq!(expanded("r{rank}of%size%_%nid%").unwrap(), "r5of8_5");
         assert_eq!(expanded("%h_%p_out_%r").unwrap(), "n3_812_out_5");
-        assert_eq!(expanded("%env{CARGO_PKG_NAME}%").unwrap(), env!("CARGO_PKG_NAME"));
+        assert_eq!(expanded("%env{PATH}%").unwrap(), std::env::var("PATH").unwrap_or_default());
         assert_eq!(expanded("é 50% {of} 100%").unwrap(), "é 50% {of} 100%");
         assert!(expanded("%rnak%").unwrap_err().contains("%rnak% is not a placeholder"));
     }

@@ -96,6 +96,13 @@ impl Recording {
             let passes = setups.values().map(Setup::passes).max().unwrap_or(1);
             recording.jobs.push(PlannedJob { request, setups, passes });
         }
+        if recording.runs() > 1 && Process::current().ranks > Some(1) {
+            let (runs, remedy) =
+                (recording.runs(), "if it fails, give one pass at a time: see `wavetap counters plan`");
+            recording
+                .warnings
+                .insert(format!("this takes {runs} runs, and MPI may not start twice in one job; {remedy}"));
+        }
         Ok(recording)
     }
 
