@@ -80,8 +80,9 @@ impl Page {
 
     fn within(budget: Budget, capture: &Capture, options: &Options, settings: &Settings) -> Result<Self, ReportError> {
         let mut settings = settings.clone();
-        let is_wanted = |id| settings.dispatch.is_none_or(|wanted| wanted == id);
-        let traced = capture.dispatches().iter().filter(|dispatch| is_wanted(dispatch.id)).count();
+        let ids = capture.dispatches().iter().map(|dispatch| dispatch.id);
+        let ids = ids.chain(capture.viewer_folders().iter().map(|folder| folder.id));
+        let traced = ids.filter(|id| settings.dispatch.is_none_or(|wanted| wanted == *id)).count();
         (settings.focus, settings.wave, settings.top) = (None, None, settings.top.max(TOP));
         let unlisted = settings.clone();
         settings.focus = (traced > 0).then_some(Focus::Listing);

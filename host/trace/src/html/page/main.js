@@ -27,7 +27,7 @@ function showDispatch({ names, report, details }, index, into) {
     dispatchTitle(dispatch),
     healthStrip(scene),
     dispatch.time.cycles > 0 ? el('div.cards', findingsCard(scene), timeCard(scene)) : el('p.notice', advice),
-    timeline?.element,
+    timeline?.element ?? (listing && el('p.notice', 'There is no timeline, which needs the raw traces (.att files).')),
     listing?.element ?? (timeline && el('p.notice', 'There is no listing, as no instruction has an address. Name the code with --code-object.')),
     loopsCard(scene),
     occupancyCard(scene),
