@@ -1,13 +1,14 @@
-//! Tokenising and the full decode for each family, on one thread.
+//! Tokenising, the full decode and the report for each family, on one thread.
 
 mod synthetic;
 
 use criterion::{Criterion, Throughput};
 use wavetap_core::sqtt::Records;
 use wavetap_host::Families;
-use wavetap_trace::capture::{Trace, TracedDispatch};
+use wavetap_trace::capture::{Capture, Trace, TracedDispatch};
 use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::{Detail, Observer, Options, decode};
+use wavetap_trace::report::{Settings, report};
 use wavetap_trace::stats::Summer;
 
 struct LastToken(i64);
@@ -37,6 +38,8 @@ fn main() {
         group.bench_function("tokens", |bench| bench.iter(|| run(Detail::TOKENS, &mut LastToken(0))));
         group.bench_function("statistics", |bench| bench.iter(|| run(Detail::PIECES, &mut Summer::default())));
         group.bench_function("whole waves", |bench| bench.iter(|| run(Detail::WHOLE_WAVES, &mut Summer::default())));
+        let (capture, settings) = (Capture::of(vec![dispatch.clone()]), Settings::default());
+        group.bench_function("report", |bench| bench.iter(|| report(&capture, &options, &settings).unwrap()));
         group.finish();
     }
     criterion.final_summary();

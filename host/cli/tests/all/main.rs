@@ -8,3 +8,4 @@ mod html;
 mod manuals;
 mod packets;
 mod record;
+mod report;

@@ -321,7 +321,7 @@ pub struct Delay {
 pub struct TraceCounter {
     /// Its place in the list that was recorded.
     pub index: u32,
-    /// Its name. The trace has none, so it is known only if the capture has the viewer's `filenames.json`.
+    /// Its name. The trace has none, so it comes from `wavetap.json` or the viewer's `filenames.json`.
     pub name: Option<String>,
     /// The sum over all compute units of the traced engines.
     pub total: u64,
