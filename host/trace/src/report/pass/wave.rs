@@ -46,8 +46,10 @@ pub(super) struct Lane {
     pub at: i64,
     pub instructions: u64,
     pub stopwatch: Stopwatch,
-    /// By line, when a wave of this lane last came to it.
+    /// By line, when a wave of this lane last came to it, plus `offset`.
     visits: Vec<i64>,
+    /// Puts this wave's visits after those of the lane's earlier waves, so that those need no clearing.
+    offset: i64,
     in_flight: InFlight,
     /// The line and category of the latest instruction.
     previous: (u32, Category),
@@ -71,10 +73,7 @@ pub(super) struct Walk<'a> {
 
 impl Lane {
     pub(super) fn start(&mut self, simd: usize, begin: i64) {
-        // The visits of an earlier wave are told by their times, which damage can put after this one's start.
-        if begin < self.at {
-            self.visits.clear();
-        }
+        self.offset = self.offset.wrapping_add(self.at + 1 - begin);
         (self.simd, self.begin, self.at, self.instructions) = (Some(simd), begin, begin, 0);
         (self.previous, self.longest) = ((0, Category::JUMP), (0, 0));
         self.in_flight.clear();
@@ -120,7 +119,7 @@ impl Walk<'_> {
     #[inline(never)]
     fn plain_steps(&mut self, piece: &Stitched<'_>, range: std::ops::Range<usize>) -> usize {
         let Self { lane, busy, gaps, clock, floor, .. } = self;
-        let (clock, floor, mut at, mut longest) = (*clock, *floor, lane.at, lane.longest);
+        let (clock, floor, offset, mut at, mut longest) = (*clock, *floor, lane.offset, lane.at, lane.longest);
         let lines = &mut self.lines.all[..];
         let visits = &mut lane.visits[..lines.len()];
         let mut done = 0;
@@ -129,7 +128,7 @@ impl Walk<'_> {
             let plain = line.facts.role == Role::Plain && category != Category::JUMP;
             let Some(pipe) = PIPES[usize::from(category.0)].filter(|_| plain) else { break };
             let ([ready, issue, end], index) = (clock.work(*executed), id.index() as u32);
-            visits[id.index()] = at;
+            visits[id.index()] = at.wrapping_add(offset);
             line.sums.hits += 1;
             if issue > at {
                 delay(
@@ -195,7 +194,7 @@ impl Walk<'_> {
     /// Counts a visit to `line`, and says what any time before its instruction is ready is put down to.
     #[inline(always)]
     fn arrive(&mut self, line: usize) -> Cause {
-        self.lane.visits[line] = self.lane.at;
+        self.lane.visits[line] = self.lane.at.wrapping_add(self.lane.offset);
         self.lines.all[line].sums.hits += 1;
         let (previous, category) = self.lane.previous;
         let previous = &mut self.lines.all[previous as usize];
@@ -256,7 +255,7 @@ impl Walk<'_> {
 
     fn time_lap(&mut self, line: usize, taken: bool) {
         let Some((number, target)) = self.lines.back_edge(line) else { return };
-        let (start, end) = (self.lane.visits[target], self.lane.at);
+        let (start, end) = (self.lane.visits[target].wrapping_sub(self.lane.offset), self.lane.at);
         if (self.lane.begin..=end).contains(&start) && self.lane.stopwatch.lap(number, line, [start, end]) {
             let laps = &mut self.lines.all[line].sums.rare().laps;
             if taken { &mut laps.taken } else { &mut laps.not_taken }.add(self.clock.cycles(end - start) as f64);
