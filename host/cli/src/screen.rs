@@ -85,10 +85,18 @@ impl Screen {
         self.rows(table, |_| Style::PLAIN);
     }
 
-    /// A table with each row in the style for its number.
+    /// The same for a table whose last column is text, which is cut to the width.
+    pub(crate) fn table_with_text(&mut self, table: &Table) {
+        self.gap();
+        for (index, line) in table.to_string().lines().enumerate() {
+            self.line(if index == 0 { Style::BOLD } else { Style::PLAIN }, line.strip_prefix("  ").unwrap_or(line));
+        }
+    }
+
+    /// A table with each row in the style for its number. It is never cut, since that could change a number.
     pub(crate) fn rows(&mut self, table: &Table, style: impl Fn(usize) -> Style) {
         for (index, line) in table.to_string().lines().enumerate() {
-            self.line(index.checked_sub(1).map_or(Style::BOLD, &style), line.strip_prefix("  ").unwrap_or(line));
+            self.parts(&[(index.checked_sub(1).map_or(Style::BOLD, &style), line.strip_prefix("  ").unwrap_or(line))]);
         }
     }
 

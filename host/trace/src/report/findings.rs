@@ -71,10 +71,10 @@ fn matrix_overhead(found: &Loop) -> Words {
     Words {
         title: "Other arithmetic runs while the matrix unit idles".to_owned(),
         evidence: format!(
-            "An iteration of loop {} has {vector} vector and {scalar} scalar instructions for {matrix} matrix ones.",
+            "An iteration of loop {} has {matrix} matrix, {vector} vector and {scalar} scalar instructions.",
             found.back_edge
         ),
-        advice: "Hoist address arithmetic, use larger tiles, or interleave it with the matrix instructions.".to_owned(),
+        advice: "Hoist address arithmetic, interleave it with the matrix instructions, or use larger tiles.".to_owned(),
         address: Some(found.back_edge),
     }
 }
@@ -122,7 +122,7 @@ impl Finder<'_> {
         let wait = view.wait(line, false);
         let (access, awaited) = (wait.awaited.first()?, &view.line(view.ties(line).first()?.0).instruction);
         let evidence = format!(
-            "{} ({percent:.1}%) takes {}, for {} from {} earlier.",
+            "{} ({percent:.1}%) waits {} for {}, {} earlier.",
             wait.cost.site.brief(),
             counted(wait.cycles.mean, "cycle"),
             access.site.brief(),

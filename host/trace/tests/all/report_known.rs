@@ -321,5 +321,5 @@ fn occupancy_follows_the_waves_over_time() {
     let occupancy = script.dispatch().occupancy;
     assert_eq!((occupancy.waves, occupancy.peak, occupancy.workgroup_size), (8, 2, Some(256)));
     assert!((occupancy.mean - 1.5).abs() < 0.01);
-    assert_eq!((occupancy.timeline[14], occupancy.timeline[16], occupancy.room()), (2.0, 1.0, Some(8.0)));
+    assert_eq!((occupancy.timeline[14], occupancy.timeline[17], occupancy.room()), (2.0, 1.0, Some(8.0)));
 }

@@ -71,24 +71,39 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
                 .map(|(pipe, cycles)| (pipe.to_string(), *cycles));
             let waiting = time.exposed.iter().map(|(cause, cycles)| (cause.to_string(), *cycles));
             let parts = overview::largest(working.chain(waiting), 5).into_iter();
+            let parts = parts.filter(|(_, cycles)| time.percent(*cycles) > 0.5);
             let parts: Vec<_> = parts.map(|(name, cycles)| format!("{name} {:.0}%", time.percent(cycles))).collect();
-            screen.wrapped(Style::PLAIN, &format!("  {name}matrix idle{modelled}: "), &parts.join(", "));
+            screen.wrapped(
+                Style::PLAIN,
+                &format!("  {name}matrix idle{modelled}: "),
+                &if parts.is_empty() { "hardly ever".to_owned() } else { parts.join(", ") },
+            );
         }
     }
 }
 
 pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cost]) {
+    /// What the other columns leave at the least.
+    const ROOM: usize = 54;
     let mut table = Table::new(&[">Exposed", "cause", ">delay", ">address", "instruction"]);
     for cost in hotspots {
         let awaited =
             dispatch.waits.iter().find(|wait| wait.cost.site == cost.site).and_then(|wait| wait.awaited.first());
-        let text = awaited
-            .map_or_else(|| cost.site.text.clone(), |access| format!("{} for {}", cost.site.text, access.site.brief()));
-        let address = cost.site.address.to_string();
-        table.row([share(dispatch, cost.exposed_cycles), cause(cost.cause), delay(cost), address, text]);
+        let text = match (&cost.site.text, awaited.map(|access| (access.site.brief(), access.site.address))) {
+            (text, None) => text.clone(),
+            (text, Some((access, _))) if text.len() + access.len() + 5 <= ROOM => format!("{text} for {access}"),
+            (text, Some((_, address))) => format!("{text} for access at {address}"),
+        };
+        table.row([
+            share(dispatch, cost.exposed_cycles),
+            cause(cost.cause),
+            delay(cost),
+            cost.site.address.to_string(),
+            text,
+        ]);
     }
     if !hotspots.is_empty() {
-        screen.table(&table);
+        screen.table_with_text(&table);
     }
 }
 
@@ -105,13 +120,13 @@ pub(super) fn source_lines(screen: &mut Screen, dispatch: &Dispatch, lines: &[So
         ]);
     }
     if !lines.is_empty() {
-        screen.table(&table);
+        screen.table_with_text(&table);
     }
 }
 
 /// Each wait with the first `accesses` that it waited for.
 pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], accesses: usize) {
-    let mut table = Table::new(&["Wait", ">exposed", ">cycles", "for", ">times", ">distance", ">latency"]);
+    let mut table = Table::new(&["Wait", ">exposed", ">cycles", ">distance", ">latency", "for"]);
     for wait in waits {
         let operands = wait.cost.site.text.trim_start_matches("s_waitcnt ").trim_start_matches("s_wait_");
         let mut own = [
@@ -122,17 +137,20 @@ pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], ac
         let shown = &wait.awaited[..wait.awaited.len().min(accesses)];
         for (index, access) in shown.iter().enumerate() {
             let more = wait.awaited_count - shown.len() as u64;
-            let more = if more > 0 && index + 1 == shown.len() { format!(" +{more}") } else { String::new() };
+            let more = match more > 0 && index + 1 == shown.len() {
+                true => format!(" +{more}"),
+                false if accesses > 1 => format!(" ({}×)", grouped(access.count)),
+                false => String::new(),
+            };
             let latency = access.latency_cycles.map_or("-".to_owned(), whole);
             table.row(std::mem::take(&mut own).into_iter().chain([
-                access.site.brief() + &more,
-                grouped(access.count),
                 whole(access.distance_instructions),
                 latency,
+                access.site.brief() + &more,
             ]));
         }
         if shown.is_empty() {
-            table.row(own.into_iter().chain(["nothing in flight".to_owned()]));
+            table.row(own.into_iter().chain(["-", "-", "nothing in flight"].map(str::to_owned)));
         }
     }
     if !waits.is_empty() {
@@ -167,7 +185,11 @@ pub(super) fn focus(screen: &mut Screen, dispatch: &Dispatch, focus: Focus, exte
     match focus {
         Focus::Loop(_) => {
             loops(screen, dispatch, extent.first(&dispatch.loops, 5), 1);
-            dispatch.loops.iter().take(1).for_each(|found| overview::split(screen, dispatch, &found.time, usize::MAX));
+            dispatch
+                .loops
+                .iter()
+                .take(1)
+                .for_each(|found| overview::split(screen, "In this loop: busy", dispatch, &found.time, usize::MAX));
             waits(screen, dispatch, extent.first(&dispatch.waits, 5), 1);
             barriers(screen, dispatch, extent.first(&dispatch.barriers, 5));
         }

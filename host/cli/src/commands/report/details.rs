@@ -107,5 +107,5 @@ pub(super) fn wave(screen: &mut Screen, detail: &WaveDetail) {
         let site = delay.site.iter().flat_map(|site| [site.address.to_string(), site.text.clone()]);
         table.row([grouped(delay.cycles), grouped(delay.begin), delay.cause.to_string()].into_iter().chain(site));
     }
-    screen.table(&table);
+    screen.table_with_text(&table);
 }

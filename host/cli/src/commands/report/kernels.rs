@@ -81,7 +81,7 @@ pub(super) fn counted(screen: &mut Screen, report: &Report, extent: Extent) {
     for kernel in shown {
         let time = Some(&kernel.nanoseconds)
             .filter(|time| time.count > 0)
-            .map(|time| format!(", {} each", duration(time.mean)));
+            .map(|time| format!(", {}{}", duration(time.mean), if time.count > 1 { " each" } else { "" }));
         let note = format!(
             ": {}{}",
             count(kernel.dispatches, "counted dispatch", "counted dispatches"),

@@ -175,7 +175,7 @@ fn render(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Ex
         whole_dispatch(screen, dispatch, extent);
     }
     kernels::counted(screen, report, extent);
-    if dispatch.is_some() && !extent.all {
+    if dispatch.is_some_and(|dispatch| dispatch.time.cycles > 0) && !extent.all {
         screen.gap();
         screen.line(
             Style::FAINT,

@@ -63,8 +63,8 @@ pub(super) fn occupancy(screen: &mut Screen, dispatch: &Dispatch) {
     }
     let needs: Vec<_> = occupancy.limited_by.iter().filter_map(|resource| need(occupancy, *resource)).collect();
     let limit = match occupancy.room().map(number) {
-        Some(room) if needs.is_empty() => format!("; room for {room}, the GPU's most"),
-        Some(room) => format!("; room for {room}, with {}", needs.join(" and ")),
+        Some(room) if needs.is_empty() => format!("; limit {room} (wave slots)"),
+        Some(room) => format!("; limit {room} ({})", needs.join(" and ")),
         None => String::new(),
     };
     let pairs: Vec<_> = occupancy.timeline.chunks(2).map(|pair| pair.iter().sum::<f64>() / pair.len() as f64).collect();
@@ -91,7 +91,7 @@ pub(super) fn largest(parts: impl Iterator<Item = (String, u64)>, most: usize) -
 }
 
 pub(super) fn time(screen: &mut Screen, dispatch: &Dispatch, in_full: bool) {
-    split(screen, dispatch, &dispatch.time, if in_full { usize::MAX } else { 6 });
+    split(screen, "SIMDs busy", dispatch, &dispatch.time, if in_full { usize::MAX } else { 6 });
     if dispatch.health.counts.stitched < dispatch.health.counts.instructions / 2 {
         let caveat = "Without code, matrix instructions count only for their issue, as vector ALU, and the rest of their time shows as exposed.";
         screen.wrapped(Style::NOTE, "  ", caveat);
@@ -99,13 +99,13 @@ pub(super) fn time(screen: &mut Screen, dispatch: &Dispatch, in_full: bool) {
 }
 
 /// Busy and exposed time side by side, in at most `rows` rows.
-pub(super) fn split(screen: &mut Screen, dispatch: &Dispatch, time: &TimeSplit, rows: usize) {
+pub(super) fn split(screen: &mut Screen, title: &str, dispatch: &Dispatch, time: &TimeSplit, rows: usize) {
     const BAR: usize = 22;
     const COLUMN: usize = 27 + BAR;
     let busy = largest(time.busy.iter().map(|(pipe, cycles)| (pipe_name(*pipe, dispatch), *cycles)), rows);
     let exposed = largest(time.exposed.iter().map(|(cause, cycles)| (cause.to_string(), *cycles)), rows);
     let share = |cycles| percent(time.percent(cycles));
-    let left = format!("{:19} {:>6}", "SIMDs busy", share(time.busy_cycles()));
+    let left = format!("{title:19} {:>6}", share(time.busy_cycles()));
     screen.heading(
         &format!("{left:COLUMN$}{:19} {:>6}", "Exposed", share(time.exposed_cycles())),
         " (no wave did any work)",
