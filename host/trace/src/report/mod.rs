@@ -147,6 +147,9 @@ pub fn report(capture: &Capture, options: &Options, settings: &Settings) -> Resu
     Ok(report_with(capture, options, settings, |_| Nobody)?.0)
 }
 
+/// What the extra observers saw of one dispatch's traces.
+pub type Rides<R> = Vec<Ride<R>>;
+
 /// The same, while the observer that `rider` makes for each trace sees it in the same pass.
 ///
 /// The observers of each of the report's [`dispatches`](Report::dispatches) are handed back in that order. A
@@ -156,7 +159,7 @@ pub fn report_with<R: Observer + Send>(
     options: &Options,
     settings: &Settings,
     rider: impl Fn(&Trace) -> R + Sync,
-) -> Result<(Report, Vec<Vec<Ride<R>>>), ReportError> {
+) -> Result<(Report, Vec<Rides<R>>), ReportError> {
     let mut builder = ReportBuilder::new(settings);
     let tables = counter_files(capture);
     if tables.is_empty() && capture.viewer_folders().is_empty() {

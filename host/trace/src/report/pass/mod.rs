@@ -31,6 +31,9 @@ use wave::{Lane, Walk};
 use wavetap_core::sqtt::{self, Records, Summary, TraceInfo};
 use wavetap_core::{Family, Gfx};
 
+/// A GPU and its family.
+type Gpu = (Gfx, Arc<dyn Family>);
+
 const SIMDS: usize = 4;
 /// How many delays, and how many pages of busy turns, may wait for a wave that is behind.
 pub(super) const MOST_HELD: usize = 1 << 20;
@@ -144,7 +147,7 @@ impl EngineAnalysis {
         self.gpu = Some((gfx, family.clone()));
     }
 
-    pub(super) fn gpu(&self) -> (TraceInfo, Option<(Gfx, Arc<dyn Family>)>) {
+    pub(super) fn gpu(&self) -> (TraceInfo, Option<Gpu>) {
         (self.info, self.gpu.clone())
     }
 
