@@ -87,7 +87,8 @@ impl Slot {
     #[inline(always)]
     pub(super) fn execute<const TIMELINE: bool>(&mut self, category: Category, is_wait: bool, cycles: i64, time: i64) {
         // A plain minimum of the two times would compile to a branch that cannot be predicted.
-        let stall = time.wrapping_sub(self.began[usize::from(is_wait)]).max(0);
+        let began = self.began[usize::from(is_wait)];
+        let stall = core::hint::select_unpredictable(began < time, time.wrapping_sub(began), 0);
         let start = time - stall;
         self.push(Executed::new(category, start, stall, stall + cycles));
         if TIMELINE && is_wait {
