@@ -164,6 +164,10 @@ impl DispatchAnalysis {
         self.simds.extend(found.simds);
         self.slowest.extend(found.slowest);
         self.curves.extend(found.curve);
+        if found.ran_backwards {
+            self.warnings
+                .add("a trace's clock runs backwards, so its waves overlap and its times cannot be trusted".to_owned());
+        }
         if found.overflowed {
             self.warnings.add(format!(
                 "some waves fell more than {MOST_HELD} delays or 16 million issue slots behind others, \

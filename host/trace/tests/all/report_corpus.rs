@@ -43,6 +43,7 @@ fn the_parts_add_up_on_every_capture() {
         let mut report = report_on(&folder, &everything());
         report.dispatches.iter().for_each(|dispatch| assert_parts_add_up(dispatch, &folder));
         assert_eq!(report.dispatches.len() as u64, report.dispatch_count);
+        assert!(report.warnings.iter().all(|warning| !warning.contains("backwards")), "{folder:?}");
         report.fit(Report::DEFAULT_BYTES);
         assert!(serde_json::to_vec_pretty(&report).unwrap().len() <= Report::DEFAULT_BYTES, "{folder:?}");
     }

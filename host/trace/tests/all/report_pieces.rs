@@ -222,3 +222,17 @@ fn a_wave_that_falls_too_far_behind_is_a_warning_and_the_parts_still_add_up() {
     assert!(time.exposed_by(Cause::Unattributed) > 0);
     assert_eq!(analyse(&[busy], 10, true, &Settings::default()).warnings.iter().next(), None);
 }
+
+#[test]
+fn a_wave_that_begins_before_the_horizon_is_a_warning() {
+    let (settings, program) = (Settings::default(), Program::default());
+    let mut engine = EngineAnalysis::new(0, &settings);
+    engine.horizon(1000);
+    engine.piece(&Stitched::whole(Wave::new(0, Location::default(), 10, 20), &[], &[], &program));
+    let (mut analysis, mut health) = (DispatchAnalysis::new(1, Box::new(Text)), Health::default());
+    health.instructions = 1;
+    analysis.add(engine, &program, health, Some);
+    let mut builder = ReportBuilder::new(&settings);
+    builder.add(analysis, ());
+    assert!(builder.finish(None).unwrap().0.warnings.iter().any(|warning| warning.contains("backwards")));
+}

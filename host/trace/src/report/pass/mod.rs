@@ -85,6 +85,8 @@ pub struct EngineAnalysis {
     stays: Stays,
     /// What was held after the last settling.
     kept: (usize, usize),
+    /// The latest horizon, in cycles.
+    horizon: i64,
     /// The first and last turn of the traced waves.
     span: Option<[i64; 2]>,
     residents: Residents,
@@ -107,6 +109,8 @@ pub(super) struct Found {
     pub rounds: f64,
     pub matrix_modelled: bool,
     pub overflowed: bool,
+    /// Whether a wave began before a time up to which all waves had come.
+    pub ran_backwards: bool,
     pub wave_cycles: Samples,
     pub slowest: Vec<model::Wave>,
     pub watched: Option<Watched>,
@@ -132,6 +136,7 @@ impl EngineAnalysis {
             gaps: Vec::new(),
             stays: Stays::default(),
             kept: (0, 0),
+            horizon: i64::MIN,
             span: None,
             residents: Residents::default(),
             traced_residents: Residents::default(),
@@ -318,6 +323,7 @@ impl Observer for EngineAnalysis {
         let gpu = self.gpu.as_ref();
         self.lines
             .learn(piece.program, self.clock, |one| gpu.and_then(|(gfx, family)| family.matrix_cycles(*gfx, one)));
+        self.found.ran_backwards |= piece.first && piece.wave.begin < self.horizon;
         self.follow(piece);
         if piece.last {
             self.end_wave(piece);
@@ -335,6 +341,7 @@ impl Observer for EngineAnalysis {
     }
 
     fn horizon(&mut self, time: i64) {
+        self.horizon = self.horizon.max(time);
         let (gaps, pages) = self.held();
         if gaps > self.kept.0 + BATCH.max(self.kept.0 / 8) || pages > self.kept.1 + MOST_PAGES / 64 {
             self.settle(self.clock.turn(time), true);
