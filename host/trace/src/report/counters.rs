@@ -30,6 +30,9 @@ impl Counters {
     pub(super) fn read(&mut self, path: &Path, settings: &Settings, warnings: &mut Warnings) -> Result<(), InputError> {
         let table = CounterTable::read(path)?;
         table.warnings.iter().for_each(|warning| warnings.add(format!("{}: {warning}", path.display())));
+        if table.dispatches.is_empty() {
+            warnings.add(format!("{} has a header and no results; no dispatch was counted", path.display()));
+        }
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let rank = name
             .strip_suffix(COUNTERS_SUFFIX)
