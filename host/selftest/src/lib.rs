@@ -1,6 +1,18 @@
 //! The first checks on a real GPU, from the smallest packet up: can wavetap's numbers be trusted here?
 //!
 //! They send commands that firmware has perhaps never seen from wavetap, so use a machine that can bear a GPU reset.
+//!
+//! ```no_run
+//! use wavetap_host::Families;
+//! use wavetap_record::ToolLibrary;
+//!
+//! let helper = ["wavetap", "selftest", "--workload"].map(Into::into);
+//! let tool = ToolLibrary::at("libwavetap_tool.so".as_ref())?;
+//! for check in wavetap_selftest::selftest(&Families::linked(), None, &helper, &tool)?.checks {
+//!     println!("{check:?}");
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod on_device;
 mod recorded;
