@@ -63,12 +63,3 @@ pub(crate) fn scalar(value: &Value) -> Option<String> {
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_sequence().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
-
-/// A whole number in decimal, or in hexadecimal after `0x`.
-pub(crate) fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
-    let text = text.trim();
-    let hex = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
-    let parsed = hex.map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
-    let number = parsed.map_err(|_| format!("expected a whole number, in decimal or as 0x..., and found `{text}`"))?;
-    T::try_from(number).map_err(|_| format!("{text} does not fit in {} bits", 8 * size_of::<T>()))
-}

@@ -161,7 +161,7 @@ impl Catalogue {
     /// The proper spelling of `typed`, and what it stands for.
     pub(super) fn lookup<'a>(&'a self, typed: &'a str) -> Option<(String, Meaning<'a>)> {
         if let Some((block, event)) = typed.split_once(':') {
-            let event = crate::document::number(event).ok()?;
+            let event = crate::text::number(event).ok()?;
             return Some((format!("{}:{event}", block.to_ascii_uppercase()), Meaning::Raw(block, event)));
         }
         let exact = |name: &str| self.sheets.definitions.get_key_value(name);

@@ -81,7 +81,7 @@ impl Counter<'_> {
                 expression::parse(&formula).map(|_| Definition::Metric { formula: formula.trim().into() })?
             }
             [None, Some(block), Some(event)] => {
-                Definition::Event { block: block.trim().into(), event: document::number(&event)? }
+                Definition::Event { block: block.trim().into(), event: crate::text::number(&event)? }
             }
             _ => return Err("a definition has either an `expression`, or a `block` and an `event`".into()),
         };

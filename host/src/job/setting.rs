@@ -1,6 +1,7 @@
 //! The values that a job's keys take.
 
-use crate::document::{Value, items, number, scalar};
+use crate::document::{Value, items, scalar};
+use crate::text::number;
 use std::ops::RangeInclusive;
 
 /// A value as a file or a flag spells it.

@@ -19,8 +19,8 @@ pub(super) struct Number<T>(pub(super) T);
 impl<'de, T: TryFrom<u64>> Deserialize<'de> for Number<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        let number = match value.as_str().map(|text| text.trim().to_ascii_lowercase()) {
-            Some(text) => text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16)).ok(),
+        let number = match value.as_str() {
+            Some(text) => crate::text::number(text).ok(),
             None => value.as_u64().or(value.as_f64().and_then(whole)),
         };
         let unfit =

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 use wavetap_core::Gfx;
+use wavetap_host::text::number;
 
 /// A code object that the user names, as `FILE` or `FILE@LOAD_ADDRESS`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,9 +39,7 @@ impl FromStr for NamedCode {
         let Some((path, address)) = text.rsplit_once('@').filter(|_| !Path::new(text).is_file()) else {
             return Ok(Self::new(text, None));
         };
-        let digits = address.trim().to_ascii_lowercase().replace('_', "");
-        let parsed = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
-        parsed.map(|address| Self::new(path, Some(address))).map_err(|_| BadLoadAddress(address.to_owned()))
+        number(address).map(|address| Self::new(path, Some(address))).map_err(|_| BadLoadAddress(address.to_owned()))
     }
 }
 

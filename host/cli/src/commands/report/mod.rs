@@ -85,9 +85,8 @@ impl Selection {
 }
 
 fn address(text: &str) -> Result<u64, String> {
-    let digits = text.trim().to_ascii_lowercase().replace([',', '_'], "");
-    let parsed = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
-    parsed.map_err(|_| "an address is decimal, as the report prints it, or starts with 0x".to_owned())
+    wavetap_host::text::number(&text.replace(',', ""))
+        .map_err(|_| "an address is decimal, as the report prints it, or starts with 0x".to_owned())
 }
 
 /// Adds what a bare `wavetap report` says about one traced dispatch.

@@ -1,27 +1,6 @@
-//! Keeps users' text, such as kernel names and paths, from acting as anything but text.
+//! The names of kernels and counters: demangled, shortened, and guessed at.
 
-use std::borrow::Cow;
-
-/// `text` for a terminal: control characters and direction overrides are spelled out.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
-        return text.into();
-    }
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
-/// `text` for a CSV cell: what a spreadsheet would run as a formula gets a leading apostrophe.
-pub fn inert_cell(text: &str) -> Cow<'_, str> {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
-}
-
-/// `number` with its thousands set apart.
-pub fn grouped(number: u64) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
-}
+use super::clipped;
 
 /// A kernel's `name` in at most `width` characters. Its arguments, innermost template arguments and namespaces go first.
 ///
@@ -64,17 +43,8 @@ fn outline(name: &str, deepest: usize) -> String {
     outline.replace(" >", ">")
 }
 
-/// `text` in at most `width` characters, ending in `…` if it was cut.
-pub fn clipped(text: &str, width: usize) -> String {
-    if text.chars().count() <= width {
-        text.to_owned()
-    } else {
-        text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
-    }
-}
-
 /// The few of `known` that someone who typed `typed` may have meant, best first.
-pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+pub(crate) fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let plain = |name: &str| name.chars().take(80).filter(|&c| c != '_').collect::<String>().to_ascii_lowercase();
     let typed = plain(typed);
     let likeness = |name: &str| {
@@ -91,8 +61,7 @@ pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec
 /// The C++ name that a symbol stands for, or the symbol itself if it is not a mangled one.
 ///
 /// ```
-/// use wavetap_host::text::demangle;
-///
+/// # use wavetap_host::text::demangle;
 /// assert_eq!(demangle("_Z4gemmPfi"), "gemm(float*, int)");
 /// assert_eq!(demangle("gemm"), "gemm");
 /// ```
@@ -113,16 +82,4 @@ pub fn demangle(name: &str) -> String {
         symbol.structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new()).ok().map(|()| text.0)
     };
     demangled().unwrap_or_else(|| name.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn escape_codes_and_formulas_become_plain_text() {
-        assert_eq!(printable("gemm\x1b[2J<é>\n"), "gemm\\u{1b}[2J<é>\\n");
-        assert_eq!(inert_cell("=cmd()"), "'=cmd()");
-        assert_eq!(inert_cell("a=b"), "a=b");
-    }
 }
