@@ -1,5 +1,6 @@
 //! Text files that users bring.
 
+use serde::de::DeserializeOwned;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,32 @@ impl InputError {
     pub fn new(path: &Path, problem: impl ToString) -> Self {
         Self { path: path.to_owned(), problem: problem.to_string() }
     }
+}
+
+/// One of wavetap's own JSON files, if it is there. `what` names its content for an error.
+///
+/// The version is judged first, since a later one may have any shape.
+pub(crate) fn read_versioned<T: DeserializeOwned>(
+    path: &Path,
+    known: u32,
+    what: &str,
+) -> Result<Option<T>, InputError> {
+    const MAX_BYTES: u64 = 1 << 20;
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+    if path.symlink_metadata().is_err() {
+        return Ok(None);
+    }
+    let text = read_text(path, MAX_BYTES)?;
+    let malformed = |cause| InputError::new(path, format!("not {what}: {cause}"));
+    let Versioned { version } = serde_json::from_str(&text).map_err(malformed)?;
+    if version != known {
+        let problem = format!("its version is {version} and this wavetap reads {known}; use a newer wavetap");
+        return Err(InputError::new(path, problem));
+    }
+    serde_json::from_str(&text).map(Some).map_err(malformed)
 }
 
 /// The text of a file of up to `max_bytes`, with `\n` for every kind of line end.

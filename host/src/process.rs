@@ -12,12 +12,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use crate::input::{InputError, read_text};
+use crate::input::{InputError, read_versioned};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 1 << 20;
 
 /// The variables that hold a rank and the number of ranks. Slurm's come last: under `mpirun` inside an allocation
 /// they number the launcher's daemons, not the ranks.
@@ -70,17 +69,7 @@ impl Process {
 
     /// The process that wrote the files that begin with `prefix`, if it said.
     pub fn read(prefix: &Path) -> Result<Option<Self>, InputError> {
-        let path = Self::path(prefix);
-        if path.symlink_metadata().is_err() {
-            return Ok(None);
-        }
-        match serde_json::from_str::<Self>(&read_text(&path, MAX_BYTES)?) {
-            Ok(process) if process.version == VERSION => Ok(Some(process)),
-            Ok(Self { version, .. }) => {
-                Err(InputError::new(&path, format!("its version is {version} and this wavetap reads {VERSION}")))
-            }
-            Err(cause) => Err(InputError::new(&path, format!("not a process's description: {cause}"))),
-        }
+        read_versioned(&Self::path(prefix), VERSION, "a process's description")
     }
 }
 

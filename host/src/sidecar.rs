@@ -10,7 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use crate::input::{InputError, read_text};
+use crate::input::{InputError, read_versioned};
 use crate::output::{WriteError, write_file};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -18,7 +18,6 @@ use std::path::Path;
 use wavetap_core::Gfx;
 
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 1 << 20;
 
 /// Where a capture came from. Keys that this version does not know are ignored.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,23 +53,7 @@ impl Sidecar {
 
     /// The sidecar in `folder`, if it has one. One that cannot be read is an error, since it may say `simulated`.
     pub fn read(folder: &Path) -> Result<Option<Self>, InputError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-
-        let path = folder.join(Self::FILE_NAME);
-        if path.symlink_metadata().is_err() {
-            return Ok(None);
-        }
-        let text = read_text(&path, MAX_BYTES)?;
-        let malformed = |cause| InputError::new(&path, format!("not a capture's description: {cause}"));
-        let Versioned { version } = serde_json::from_str(&text).map_err(malformed)?;
-        if version != VERSION {
-            let problem = format!("its version is {version} and this wavetap reads {VERSION}; use a newer wavetap");
-            return Err(InputError::new(&path, problem));
-        }
-        serde_json::from_str(&text).map(Some).map_err(malformed)
+        read_versioned(&folder.join(Self::FILE_NAME), VERSION, "a capture's description")
     }
 
     /// Writes it into `folder`. Do so before the data, so that simulated data is never there unmarked.

@@ -9,6 +9,8 @@ use wavetap_host::job::Job;
 use wavetap_host::process::Process;
 
 pub(crate) const FOLDER_VARIABLE: &str = "WAVETAP_RECORD";
+/// The request and the journals are private to one release, so both ends must be of it.
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 const FILE_NAME: &str = "request.json";
 const DEFAULT_FILE: &str = "%hostname%/%pid%";
 
@@ -54,11 +56,19 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn write(&self, folder: &Path) -> std::io::Result<()> {
-        std::fs::write(folder.join(FILE_NAME), serde_json::to_vec(self)?)
+        let file = serde_json::json!({ "version": VERSION, "request": serde_json::to_value(self)? });
+        std::fs::write(folder.join(FILE_NAME), file.to_string())
     }
 
     pub(crate) fn read(folder: &Path) -> std::io::Result<Self> {
-        Ok(serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME))?)?)
+        let file: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME))?)?;
+        if file["version"] != VERSION {
+            let launcher = &file["version"];
+            return Err(std::io::Error::other(format!(
+                "the tool library is that of wavetap {VERSION}, and the program's version is {launcher}; unset WAVETAP_TOOL"
+            )));
+        }
+        Ok(Self::deserialize(&file["request"])?)
     }
 
     /// Only the launcher's plugins are loaded, and none from beside the profiled program.
@@ -145,6 +155,17 @@ mod tests {
         ] {
             assert_eq!(request(folder, file, job_folder).prefix(&process).unwrap().0, Path::new(expected));
         }
+    }
+
+    #[test]
+    fn a_library_refuses_the_request_of_another_release() {
+        let folder = tempfile::tempdir().unwrap();
+        request("out", "a", None).write(folder.path()).unwrap();
+        assert_eq!(Request::read(folder.path()).unwrap().job.output_file.as_deref(), Some("a"));
+
+        let file = folder.path().join(FILE_NAME);
+        std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace(VERSION, "99.0.0")).unwrap();
+        assert!(Request::read(folder.path()).unwrap_err().to_string().contains("99.0.0"));
     }
 
     #[test]

@@ -33,9 +33,14 @@ pub struct Report {
     /// Whether the GPU was a simulated one, about which the checks prove nothing.
     pub simulated: bool,
     /// The program, the system and the GPU, a fact each.
+    #[serde(serialize_with = "as_object")]
     pub machine: Vec<(&'static str, String)>,
     /// The checks, in order.
     pub checks: Vec<Check>,
+}
+
+fn as_object<S: serde::Serializer>(facts: &[(&str, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(facts.iter().map(|(fact, value)| (fact, value)))
 }
 
 type Finding = Result<(Verdict, String), Box<dyn std::error::Error>>;
