@@ -4,6 +4,7 @@
 
 use crate::callbacks::{BuffersFn, Callback, RecordsFn, TextFn, bytes};
 use crate::code::{Code, Loaded};
+use crate::handle::Settings;
 use crate::layouts::{HandleId, Status, Version};
 use crate::lock;
 use crate::parse::{Traces, list_tokens, parse};
@@ -21,6 +22,10 @@ const WORD: u64 = 8;
 /// Runs the body of an exported function. A panic must not unwind into C.
 pub(crate) fn guarded(body: impl FnOnce() -> Result<(), Status>) -> Status {
     catch_unwind(AssertUnwindSafe(body)).map_or(Status::ERROR, |result| result.err().unwrap_or(Status::SUCCESS))
+}
+
+fn configure(handle: HandleId, change: impl FnOnce(&mut Settings)) -> Status {
+    guarded(|| handle.get().map(|handle| change(&mut lock(&handle.settings))))
 }
 
 fn given<T>(argument: Option<T>) -> Result<T, Status> {
@@ -108,8 +113,7 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_set_isa_callback(
     userdata: *mut c_void,
 ) -> Status {
     // SAFETY: the caller vouches for the callback while it is set.
-    let text = unsafe { Callback::new(text, userdata) };
-    guarded(|| handle.get().map(|handle| lock(&handle.settings).text = text))
+    configure(handle, |settings| settings.text = unsafe { Callback::new(text, userdata) })
 }
 
 #[unsafe(no_mangle)]
@@ -119,8 +123,7 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_set_se_data_callback(
     userdata: *mut c_void,
 ) -> Status {
     // SAFETY: the caller vouches for the callback while it is set.
-    let buffers = unsafe { Callback::new(buffers, userdata) };
-    guarded(|| handle.get().map(|handle| lock(&handle.settings).buffers = buffers))
+    configure(handle, |settings| settings.buffers = unsafe { Callback::new(buffers, userdata) })
 }
 
 #[unsafe(no_mangle)]
