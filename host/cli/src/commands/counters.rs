@@ -66,6 +66,8 @@ impl Args {
     }
 }
 
+const NO_GPU: &str = "no GPU is here; name one, as in `wavetap counters list --gpu gfx942`";
+
 /// rocprofv3's `--list-avail`.
 pub(super) fn list_available(families: &Families, json: bool) -> Outcome {
     List { words: Vec::new(), common: Common { gpu: None, extra_counters: Vec::new(), json } }.run(families)
@@ -76,7 +78,7 @@ impl Common {
         let present = || agent::discover(families).ok()?.agents.into_iter().next();
         let agent = match self.gpu {
             Some(gfx) => Agent::typical(families, gfx)?,
-            None => present().ok_or_else(|| Failure::input("no GPU is here; name one, as in `--gpu gfx942`"))?,
+            None => present().ok_or_else(|| Failure::input(NO_GPU))?,
         };
         let mut catalogue = Catalogue::new(families, &agent)?;
         for file in &self.extra_counters {
