@@ -1,7 +1,7 @@
 //! The chips of this family, as the packet builders see them.
 
 use crate::blocks;
-use wavetap_core::chip::{Chip, ChipTables, Control as C, Dialect, IpBases, Segment as S, TraceTables};
+use wavetap_core::chip::{Chip, ChipTables, Control as C, Dialect, Features, IpBases, Segment as S, TraceTables};
 use wavetap_core::{Family, Gfx};
 use wavetap_gfx12::GFX1200;
 
@@ -11,6 +11,7 @@ pub static GFX1250: Chip = Chip {
     max_xccs: 8,
     xccs_per_io_die: 4,
     wgps_per_array: [9, 8],
+    features: Features::of(&[GFX1200.features, Features::CU_IS_WGP]),
     bases: IpBases { aigc: [0, 0x6000, 0, 0, 0], ..GFX1200.bases },
     dialect: Dialect {
         // L2 actions take a scope here, and 2 is the one that the kernel driver uses.

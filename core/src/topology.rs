@@ -151,7 +151,7 @@ impl<'a> Gpu<'a> {
             _ if wgp >= self.wgps_per_array => false,
             (0, [0, _]) => wgp < self.usual_wgps,
             (0, fixed) => wgp < fixed[array as usize % 2].into(),
-            (mask, _) => mask.unbounded_shr(2 * wgp) & 0b11 != 0,
+            (mask, _) => mask.unbounded_shr(self.cus_per_wgp() * wgp).trailing_zeros() < self.cus_per_wgp(),
         }
     }
 
@@ -179,6 +179,10 @@ impl<'a> Gpu<'a> {
         self.chip.registers().find(|&(register, _)| is_there(register)).map(|(_, name)| name)
     }
 
+    fn cus_per_wgp(&self) -> u32 {
+        if self.chip.features.has(Features::CU_IS_WGP) { 1 } else { 2 }
+    }
+
     fn cu_mask(&self, engine: u32, array: u32) -> u32 {
         let column = u64::from(engine / 4) * u64::from(self.topology.arrays_per_engine) + u64::from(array);
         let known = self.topology.xccs == 1 && column < 4;
@@ -191,7 +195,7 @@ impl<'a> Gpu<'a> {
         for engine in 0..self.engines_per_xcc {
             any = (0..self.topology.arrays_per_engine).fold(any, |any, array| any | self.cu_mask(engine, array));
         }
-        (u32::BITS - any.leading_zeros()).div_ceil(2)
+        (u32::BITS - any.leading_zeros()).div_ceil(self.cus_per_wgp()).min(MAX_CUS_PER_ARRAY / 2)
     }
 }
 

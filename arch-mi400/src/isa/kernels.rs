@@ -4,6 +4,7 @@ use wavetap_core::Gfx;
 use wavetap_core::isa::{KernelTables, Launch, OccupancyLimits, SampleKernels};
 use wavetap_gfx12::isa::{GFX12_LAUNCH, RDNA4_LIMITS};
 
+/// The SIMDs are the Linux driver's `simd_per_cu`, and the LDS is LLVM's `FeatureAddressableLocalMemorySize327680`.
 const LIMITS: OccupancyLimits = OccupancyLimits {
     simds: 4,
     vgprs: 1024,

@@ -111,6 +111,8 @@ flags! {
         GRBM_PRIMES_READS = 1,
         /// With several XCCs the firmware hangs on the perf-counter space, so counters use plain register access.
         PLAIN_ACCESS_ON_MANY_XCCS = 2,
+        /// What the driver calls a compute unit is a whole WGP, so its bitmap has one bit for each and not two.
+        CU_IS_WGP = 3,
     }
 }
 

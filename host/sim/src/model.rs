@@ -99,8 +99,8 @@ impl Model {
         let (gpu, product, family) = (agent.gpu(families)?, families.product(agent.gfx)?, families.get(agent.gfx)?);
         let limits = family.occupancy_limits(agent.gfx).ok_or(SetupError::NoLimits(agent.gfx))?;
         let simds_per_cu = u32::from(product.simds_per_cu).clamp(1, SIMDS_PER_UNIT);
-        // A compute unit has 64 lanes, however they are divided among its SIMDs.
-        let simd_lanes = 64 / simds_per_cu;
+        // A SIMD takes a wave of 32 at once, and one of 64 in quarters.
+        let simd_lanes = if product.wave_size == 32 { 32 } else { 16 };
         // The copy of a real GPU must not pass for that GPU.
         let mut agent = agent.clone();
         agent.node.name = Agent::typical(families, agent.gfx)?.node.name;

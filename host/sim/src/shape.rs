@@ -57,8 +57,10 @@ impl Shape {
             || (0..xccs * engines * arrays).map(|n| (n / arrays / engines, n / arrays % engines, n % arrays));
         let masks: Vec<u32> = all_arrays()
             .map(|(xcc, engine, array)| match simds_per_cu {
-                SIMDS_PER_UNIT.. => working_cus(topology, (array * engines + engine) * xccs + xcc),
-                _ => working_wgps(chip, topology, engine, array),
+                SIMDS_PER_UNIT.. if chip.wgps_per_array[0] == 0 => {
+                    working_cus(topology, (array * engines + engine) * xccs + xcc)
+                }
+                _ => working_wgps(chip, topology, engine, array, SIMDS_PER_UNIT / simds_per_cu),
             })
             .collect();
         let positions = u32::BITS - masks.iter().fold(0, |any, mask| any | mask).leading_zeros();
@@ -161,12 +163,14 @@ fn working_cus(topology: &Topology, turn: u32) -> u32 {
     lowest(topology.compute_units / arrays + u32::from(turn < topology.compute_units % arrays))
 }
 
-fn working_wgps(chip: &Chip, topology: &Topology, engine: u32, array: u32) -> u32 {
+fn working_wgps(chip: &Chip, topology: &Topology, engine: u32, array: u32, cus_per_wgp: u32) -> u32 {
     let column = array + engine / 4 * topology.arrays_per_engine;
     let known = topology.cu_bitmap[engine as usize % 4].get(column as usize).filter(|_| topology.xccs == 1);
     match (known.copied().unwrap_or(0), chip.wgps_per_array[array as usize % 2]) {
         (0, 0) => lowest((topology.compute_units / 2).div_ceil(topology.shader_engines * topology.arrays_per_engine)),
         (0, fixed) => lowest(fixed.into()),
-        (cus, _) => (0..16).filter(|wgp| cus >> (2 * wgp) & 0b11 != 0).fold(0, |mask, wgp| mask | 1 << wgp),
+        (cus, _) => (0..16)
+            .filter(|wgp| cus >> (cus_per_wgp * wgp) & lowest(cus_per_wgp) != 0)
+            .fold(0, |mask, wgp| mask | 1 << wgp),
     }
 }

@@ -123,6 +123,16 @@ fn fused_off_wgps_are_honoured_on_gfx12_as_on_gfx11() {
 }
 
 #[test]
+fn each_bit_of_an_mi400_bitmap_is_a_whole_wgp() {
+    let mut partition = topology("gfx1250");
+    (partition.xccs, partition.shader_engines, partition.compute_units) = (1, 1, 16);
+    partition.cu_bitmap[0] = [0b1_1111_1011, 0b1111_1111, 0, 0];
+    let gpu = try_gpu(&partition).unwrap();
+    let fused = |array| (0..gpu.wgps_per_array()).filter(|&wgp| !gpu.has_wgp(0, array, wgp)).collect::<Vec<_>>();
+    assert_eq!([fused(0), fused(1)], [[2], [8]]);
+}
+
+#[test]
 fn a_block_whose_registers_the_chip_lacks_is_built_as_amd_builds_it_and_marked() {
     for (name, block, select) in
         [("gfx942", "MCVML2", "MC_VM_L2_PERFCOUNTER0_CFG"), ("gfx1151", "GUS", "GUS_PERFCOUNTER0_CFG")]
