@@ -1,14 +1,12 @@
 //! The counter blocks of RDNA 2, 3 and 3.5. A slot is a row of `[select, lo, hi]` register offsets.
+//! A run of slots is their count, the first row, and the step between selects.
 
 use wavetap_core::chip::{Attributes as A, Block, Blocks, Segment as S};
 
 pub(crate) const RDNA2: Blocks = Blocks::new(&[
     Block::new("CPC", 0).is(&[A::PERFMON]).slots(S::GC1, &[[0x3809, 0x3006, 0x3007], [0x3803, 0x3004, 0x3005]]),
     Block::new("CPF", 1).is(&[A::PERFMON]).slots(S::GC1, &[[0x3807, 0x300a, 0x300b], [0x3805, 0x3008, 0x3009]]),
-    Block::new("GDS", 2).is(&[A::PERFMON]).slots(
-        S::GC1,
-        &[[0x3a80, 0x3280, 0x3281], [0x3a81, 0x3282, 0x3283], [0x3a82, 0x3284, 0x3285], [0x3a83, 0x3286, 0x3287]],
-    ),
+    Block::new("GDS", 2).is(&[A::PERFMON]).slot_run(S::GC1, 4, [0x3a80, 0x3280, 0x3281], 1),
     Block::new("GRBM", 3)
         .is(&[A::PERFMON, A::GRBM])
         .select(0, 0x3f)
@@ -27,24 +25,9 @@ pub(crate) const RDNA2: Blocks = Blocks::new(&[
     Block::new("SQ", 6)
         .is(&[A::PERFMON, A::PER_SE, A::SQ, A::ACCUMULATES])
         .select(0xf000, 0x1ff)
-        .slots(
-            S::GC1,
-            &[
-                [0x39c0, 0x31c0, 0x31c1],
-                [0x39c1, 0x31c2, 0x31c3],
-                [0x39c2, 0x31c4, 0x31c5],
-                [0x39c3, 0x31c6, 0x31c7],
-                [0x39c4, 0x31c8, 0x31c9],
-                [0x39c5, 0x31ca, 0x31cb],
-                [0x39c6, 0x31cc, 0x31cd],
-                [0x39c7, 0x31ce, 0x31cf],
-            ],
-        )
+        .slot_run(S::GC1, 8, [0x39c0, 0x31c0, 0x31c1], 1)
         .control(S::GC1.at(0x39e0)),
-    Block::new("SX", 9).is(&[A::PERFMON, A::PER_SE, A::CLEAN]).slots(
-        S::GC1,
-        &[[0x3a40, 0x3240, 0x3241], [0x3a41, 0x3242, 0x3243], [0x3a42, 0x3244, 0x3245], [0x3a43, 0x3246, 0x3247]],
-    ),
+    Block::new("SX", 9).is(&[A::PERFMON, A::PER_SE, A::CLEAN]).slot_run(S::GC1, 4, [0x3a40, 0x3240, 0x3241], 1),
     Block::new("TA", 10)
         .instances(16)
         .is(&[A::PERFMON, A::PER_SE, A::TC])
@@ -97,19 +80,7 @@ pub(crate) const RDNA3: Blocks = Blocks::new(&[
     Block::new("SQ", 6)
         .is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP, A::SQ, A::ACCUMULATES])
         .select(0, 0x1ff)
-        .slots(
-            S::GC1,
-            &[
-                [0x39c0, 0x31c0, 0],
-                [0x39c2, 0x31c2, 0],
-                [0x39c4, 0x31c4, 0],
-                [0x39c6, 0x31c6, 0],
-                [0x39c8, 0x31c8, 0],
-                [0x39ca, 0x31ca, 0],
-                [0x39cc, 0x31cc, 0],
-                [0x39ce, 0x31ce, 0],
-            ],
-        )
+        .slot_run(S::GC1, 8, [0x39c0, 0x31c0, 0], 2)
         .control(S::GC1.at(0x39e0)),
     // AMD's table claims 16 instances, but only two fit beside the number of the WGP.
     Block::new("TCP", 13).instances(2).is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP]).slots(
@@ -135,19 +106,7 @@ pub(crate) const RDNA3: Blocks = Blocks::new(&[
     Block::new("SQG", 53)
         .is(&[A::PERFMON, A::PER_SE, A::SQ])
         .select(0, 0x1ff)
-        .slots(
-            S::GC1,
-            &[
-                [0x39d0, 0x31e4, 0x31e5],
-                [0x39d1, 0x31e6, 0x31e7],
-                [0x39d2, 0x31e8, 0x31e9],
-                [0x39d3, 0x31ea, 0x31eb],
-                [0x39d4, 0x31ec, 0x31ed],
-                [0x39d5, 0x31ee, 0x31ef],
-                [0x39d6, 0x31f0, 0x31f1],
-                [0x39d7, 0x31f2, 0x31f3],
-            ],
-        )
+        .slot_run(S::GC1, 8, [0x39d0, 0x31e4, 0x31e5], 1)
         .control(S::GC1.at(0x39d8)),
 ]);
 

@@ -1,4 +1,5 @@
 //! The counter blocks of RDNA 4. A slot is a row of `[select, lo, hi]` register offsets.
+//! A run of slots is their count, the first row, and the step between selects.
 
 use wavetap_core::chip::{Attributes as A, Block, Blocks, Segment as S};
 
@@ -11,34 +12,12 @@ pub(crate) const NAVI44: Blocks = Blocks::new(&[
     Block::new("GRBM", 3)
         .is(&[A::PERFMON, A::GRBM])
         .slots(S::GC1, &[[0x3840, 0x3040, 0x3041], [0x3841, 0x3043, 0x3044]]),
-    Block::new("SPI", 5).is(&[A::PERFMON, A::PER_SE, A::SPI]).slots(
-        S::GC1,
-        &[
-            [0x3980, 0x3181, 0x3180],
-            [0x3981, 0x3183, 0x3182],
-            [0x3982, 0x3185, 0x3184],
-            [0x3983, 0x3187, 0x3186],
-            [0x3984, 0x3189, 0x3188],
-            [0x3985, 0x318b, 0x318a],
-        ],
-    ),
+    Block::new("SPI", 5).is(&[A::PERFMON, A::PER_SE, A::SPI]).slot_run(S::GC1, 6, [0x3980, 0x3181, 0x3180], 1),
     // AMD's table claims 16 counters, but has registers for eight.
     Block::new("SQ", 6)
         .is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP, A::SQ])
         .select(0, 0x1ff)
-        .slots(
-            S::GC1,
-            &[
-                [0x39c0, 0x31c0, 0],
-                [0x39c2, 0x31c2, 0],
-                [0x39c4, 0x31c4, 0],
-                [0x39c6, 0x31c6, 0],
-                [0x39c8, 0x31c8, 0],
-                [0x39ca, 0x31ca, 0],
-                [0x39cc, 0x31cc, 0],
-                [0x39ce, 0x31ce, 0],
-            ],
-        )
+        .slot_run(S::GC1, 8, [0x39c0, 0x31c0, 0], 2)
         .control(S::GC1.at(0x39e0)),
     Block::new("TA", 10)
         .instances(2)
@@ -67,43 +46,32 @@ pub(crate) const NAVI44: Blocks = Blocks::new(&[
         )
         .slots_per_instance(2)
         .registers_named("SDMA@_PERFCOUNTER#"),
-    Block::new("GL1A", 26).is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::TC]).slots(
+    Block::new("GL1A", 26).is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::TC]).slot_run(
         S::GC1,
-        &[[0x3dc0, 0x35c0, 0x35c1], [0x3dc2, 0x35c2, 0x35c3], [0x3dc4, 0x35c4, 0x35c5], [0x3dc6, 0x35c6, 0x35c7]],
+        4,
+        [0x3dc0, 0x35c0, 0x35c1],
+        2,
     ),
-    Block::new("GL1C", 27).instances(4).is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::TC]).slots(
+    Block::new("GL1C", 27).instances(4).is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::TC]).slot_run(
         S::GC1,
-        &[[0x3ba0, 0x33a0, 0x33a1], [0x3ba2, 0x33a2, 0x33a3], [0x3ba4, 0x33a4, 0x33a5], [0x3ba6, 0x33a6, 0x33a7]],
+        4,
+        [0x3ba0, 0x33a0, 0x33a1],
+        2,
     ),
-    Block::new("GL2A", 28).instances(4).is(&[A::PERFMON, A::TC]).slots(
-        S::GC1,
-        &[[0x3b90, 0x3390, 0x3391], [0x3b92, 0x3392, 0x3393], [0x3b94, 0x3394, 0x3395], [0x3b96, 0x3396, 0x3397]],
-    ),
-    Block::new("GL2C", 29).instances(16).is(&[A::PERFMON, A::TC]).slots(
-        S::GC1,
-        &[[0x3b80, 0x3380, 0x3381], [0x3b82, 0x3382, 0x3383], [0x3b84, 0x3384, 0x3385], [0x3b86, 0x3386, 0x3387]],
-    ),
+    Block::new("GL2A", 28).instances(4).is(&[A::PERFMON, A::TC]).slot_run(S::GC1, 4, [0x3b90, 0x3390, 0x3391], 2),
+    Block::new("GL2C", 29).instances(16).is(&[A::PERFMON, A::TC]).slot_run(S::GC1, 4, [0x3b80, 0x3380, 0x3381], 2),
     Block::new("GCR", 30)
         .is(&[A::PERFMON, A::TC])
         .slots(S::GC1, &[[0x3d60, 0x3520, 0x3521], [0x3d62, 0x3522, 0x3523]])
         .control(S::GC1.at(0x1990)),
     Block::new("CPG", 40).is(&[A::PERFMON]).slots(S::GC1, &[[0x3802, 0x3002, 0x3003], [0x3800, 0x3000, 0x3001]]),
     Block::new("RLC", 41).is(&[A::PERFMON]).slots(S::GC1, &[[0x3cc1, 0x3480, 0x3481], [0x3cc2, 0x3482, 0x3483]]),
-    Block::new("CHA", 42).is(&[A::PERFMON, A::TC]).slots(
-        S::GC1,
-        &[[0x3de0, 0x3600, 0x3601], [0x3de2, 0x3602, 0x3603], [0x3de4, 0x3604, 0x3605], [0x3de6, 0x3606, 0x3607]],
-    ),
-    Block::new("CHC", 43).instances(2).is(&[A::PERFMON, A::TC]).slots(
-        S::GC1,
-        &[[0x3bc0, 0x33c0, 0x33c1], [0x3bc2, 0x33c2, 0x33c3], [0x3bc4, 0x33c4, 0x33c5], [0x3bc6, 0x33c6, 0x33c7]],
-    ),
+    Block::new("CHA", 42).is(&[A::PERFMON, A::TC]).slot_run(S::GC1, 4, [0x3de0, 0x3600, 0x3601], 2),
+    Block::new("CHC", 43).instances(2).is(&[A::PERFMON, A::TC]).slot_run(S::GC1, 4, [0x3bc0, 0x33c0, 0x33c1], 2),
     Block::new("GC_UTCL1", 47)
         .instances(2)
         .is(&[A::PERFMON, A::PER_SE])
-        .slots(
-            S::GC1,
-            &[[0x3da0, 0x35a0, 0x35a1], [0x3da1, 0x35a2, 0x35a3], [0x3da2, 0x35a4, 0x35a5], [0x3da3, 0x35a6, 0x35a7]],
-        )
+        .slot_run(S::GC1, 4, [0x3da0, 0x35a0, 0x35a1], 1)
         .registers_named("UTCL1_PERFCOUNTER#"),
     Block::new("GC_UTCL2", 48)
         .is(&[A::RPB, A::IO_DIE])

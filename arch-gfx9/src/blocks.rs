@@ -1,53 +1,26 @@
 //! The counter blocks of gfx9. A slot is a row of `[select, lo, hi]` register offsets.
+//! A run of slots is their count, the first row, and the step between selects.
 
 use wavetap_core::chip::{Attributes as A, Block, Blocks, Segment as S};
 
-const SQ: Block = Block::new("SQ", 6)
-    .is(&[A::PERFMON, A::PER_SE, A::SQ])
-    .select(0x0f0f_f000, 0x1ff)
-    .slots(
-        S::GC1,
-        &[
-            [0x39c0, 0x31c0, 0x31c1],
-            [0x39c1, 0x31c2, 0x31c3],
-            [0x39c2, 0x31c4, 0x31c5],
-            [0x39c3, 0x31c6, 0x31c7],
-            [0x39c4, 0x31c8, 0x31c9],
-            [0x39c5, 0x31ca, 0x31cb],
-            [0x39c6, 0x31cc, 0x31cd],
-            [0x39c7, 0x31ce, 0x31cf],
-        ],
-    )
-    .control(S::GC1.at(0x39e0));
+const fn sequencer(name: &str, id: u32) -> Block {
+    Block::new(name, id)
+        .is(&[A::PERFMON, A::PER_SE, A::SQ])
+        .select(0x0f0f_f000, 0x1ff)
+        .slot_run(S::GC1, 8, [0x39c0, 0x31c0, 0x31c1], 1)
+        .control(S::GC1.at(0x39e0))
+}
+
+const SQ: Block = sequencer("SQ", 6);
 
 /// Meant for compute waves alone, but AMD's builder programs it exactly as it does SQ.
-const SQ_CS: Block = Block::new("SQ_CS", 7)
-    .is(&[A::PERFMON, A::PER_SE, A::SQ])
-    .select(0x0f0f_f000, 0x1ff)
-    .slots(
-        S::GC1,
-        &[
-            [0x39c0, 0x31c0, 0x31c1],
-            [0x39c1, 0x31c2, 0x31c3],
-            [0x39c2, 0x31c4, 0x31c5],
-            [0x39c3, 0x31c6, 0x31c7],
-            [0x39c4, 0x31c8, 0x31c9],
-            [0x39c5, 0x31ca, 0x31cb],
-            [0x39c6, 0x31cc, 0x31cd],
-            [0x39c7, 0x31ce, 0x31cf],
-        ],
-    )
-    .control(S::GC1.at(0x39e0))
-    .shares_slots_with(&SQ);
+const SQ_CS: Block = sequencer("SQ_CS", 7).shares_slots_with(&SQ);
 
 pub(crate) const VEGA: Blocks = Blocks::new(&[
     Block::new("CPC", 0).is(&[A::PERFMON]).slots(S::GC1, &[[0x3809, 0x3006, 0x3007], [0x3803, 0x3004, 0x3005]]),
     Block::new("CPF", 1).is(&[A::PERFMON]).slots(S::GC1, &[[0x3807, 0x300a, 0x300b], [0x3805, 0x3008, 0x3009]]),
     // AMD's builder drops the event numbers of GDS and SX, so they always count event 0.
-    Block::new("GDS", 2).is(&[A::PERFMON]).select(0, 0).slots(
-        S::GC1,
-        &[[0x3a80, 0x3280, 0x3281], [0x3a81, 0x3282, 0x3283], [0x3a82, 0x3284, 0x3285], [0x3a83, 0x3286, 0x3287]],
-    ),
+    Block::new("GDS", 2).is(&[A::PERFMON]).select(0, 0).slot_run(S::GC1, 4, [0x3a80, 0x3280, 0x3281], 1),
     Block::new("GRBM", 3)
         .is(&[A::PERFMON, A::GRBM])
         .select(0, 0x3f)
@@ -55,10 +28,7 @@ pub(crate) const VEGA: Blocks = Blocks::new(&[
     Block::new("GRBM_SE", 4)
         .is(&[A::PERFMON])
         .select(0, 0x3f)
-        .slots(
-            S::GC1,
-            &[[0x3842, 0x3045, 0x3046], [0x3843, 0x3047, 0x3048], [0x3844, 0x3049, 0x304a], [0x3845, 0x304b, 0x304c]],
-        )
+        .slot_run(S::GC1, 4, [0x3842, 0x3045, 0x3046], 1)
         .registers_named("GRBM_SE#_PERFCOUNTER"),
     Block::new("SPI", 5).is(&[A::PERFMON, A::PER_SE, A::SPI]).slots(
         S::GC1,
@@ -73,9 +43,11 @@ pub(crate) const VEGA: Blocks = Blocks::new(&[
     ),
     SQ,
     SQ_CS,
-    Block::new("SX", 9).is(&[A::PERFMON, A::PER_SE, A::CLEAN]).select(0, 0).slots(
+    Block::new("SX", 9).is(&[A::PERFMON, A::PER_SE, A::CLEAN]).select(0, 0).slot_run(
         S::GC1,
-        &[[0x3a40, 0x3240, 0x3241], [0x3a41, 0x3242, 0x3243], [0x3a42, 0x3244, 0x3245], [0x3a43, 0x3246, 0x3247]],
+        4,
+        [0x3a40, 0x3240, 0x3241],
+        1,
     ),
     Block::new("TA", 10)
         .instances(16)

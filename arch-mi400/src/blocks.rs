@@ -1,4 +1,5 @@
 //! The counter blocks of MI400. A slot is a row of `[select, lo, hi]` register offsets.
+//! A run of slots is their count, the first row, and the step between selects.
 
 use wavetap_core::chip::{Attributes as A, Block, Blocks, Segment as S};
 
@@ -6,19 +7,7 @@ const RDNA4: &Blocks = &wavetap_gfx12::GFX1200.blocks;
 
 const SQ: Block = Block::new("SQ", 6)
     .is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP, A::SQ, A::ACCUMULATES])
-    .slots(
-        S::GC1,
-        &[
-            [0x39c0, 0x31c0, 0],
-            [0x39c2, 0x31c2, 0],
-            [0x39c4, 0x31c4, 0],
-            [0x39c6, 0x31c6, 0],
-            [0x39c8, 0x31c8, 0],
-            [0x39ca, 0x31ca, 0],
-            [0x39cc, 0x31cc, 0],
-            [0x39ce, 0x31ce, 0],
-        ],
-    )
+    .slot_run(S::GC1, 8, [0x39c0, 0x31c0, 0], 2)
     .control(S::GC1.at(0x39e0));
 
 pub(crate) const MI400: Blocks = Blocks::new(&[
@@ -71,22 +60,15 @@ pub(crate) const MI400: Blocks = Blocks::new(&[
         )
         .slots_per_instance(6)
         .registers_named("SDMA@_SDMA_PERFCOUNTER#"),
-    Block::new("GL1A", 26).is(&[A::PERFMON, A::PER_SE, A::TC]).slots(
+    Block::new("GL1A", 26).is(&[A::PERFMON, A::PER_SE, A::TC]).slot_run(S::GC1, 4, [0x3dc0, 0x35c0, 0x35c1], 2),
+    Block::new("GL1C", 27).instances(12).is(&[A::PERFMON, A::PER_SE, A::TC]).slot_run(
         S::GC1,
-        &[[0x3dc0, 0x35c0, 0x35c1], [0x3dc2, 0x35c2, 0x35c3], [0x3dc4, 0x35c4, 0x35c5], [0x3dc6, 0x35c6, 0x35c7]],
+        4,
+        [0x3ba0, 0x33a0, 0x33a1],
+        2,
     ),
-    Block::new("GL1C", 27).instances(12).is(&[A::PERFMON, A::PER_SE, A::TC]).slots(
-        S::GC1,
-        &[[0x3ba0, 0x33a0, 0x33a1], [0x3ba2, 0x33a2, 0x33a3], [0x3ba4, 0x33a4, 0x33a5], [0x3ba6, 0x33a6, 0x33a7]],
-    ),
-    Block::new("GL2A", 28)
-        .instances(26)
-        .is(&[A::TC, A::CHIPLET])
-        .slots(S::AIGC1, &[[0x4f0, 0x4a8, 0x4a9], [0x4f2, 0x4aa, 0x4ab], [0x4f4, 0x4ac, 0x4ad], [0x4f6, 0x4ae, 0x4af]]),
-    Block::new("GL2C", 29)
-        .instances(104)
-        .is(&[A::TC, A::CHIPLET])
-        .slots(S::AIGC1, &[[0x4e8, 0x4a0, 0x4a1], [0x4ea, 0x4a2, 0x4a3], [0x4ec, 0x4a4, 0x4a5], [0x4ee, 0x4a6, 0x4a7]]),
+    Block::new("GL2A", 28).instances(26).is(&[A::TC, A::CHIPLET]).slot_run(S::AIGC1, 4, [0x4f0, 0x4a8, 0x4a9], 2),
+    Block::new("GL2C", 29).instances(104).is(&[A::TC, A::CHIPLET]).slot_run(S::AIGC1, 4, [0x4e8, 0x4a0, 0x4a1], 2),
     Block::new("GC_CANE", 44).is(&[A::PERFMON, A::TC]).slots(S::GC1, &[[0x3e80, 0x36c0, 0x36c1]]),
     Block::new("GC_FFBM", 45)
         .is(&[A::UTCL2])
@@ -119,27 +101,19 @@ pub(crate) const MI400: Blocks = Blocks::new(&[
         .slots(S::GC1, &[[0x38f8, 0x30f8, 0x30f9], [0x38f9, 0x30fa, 0x30fb]]),
     Block::new("SQG", 53)
         .is(&[A::PERFMON, A::PER_SE, A::SQ])
-        .slots(
-            S::GC1,
-            &[
-                [0x39d0, 0x31e4, 0x31e5],
-                [0x39d1, 0x31e6, 0x31e7],
-                [0x39d2, 0x31e8, 0x31e9],
-                [0x39d3, 0x31ea, 0x31eb],
-                [0x39d4, 0x31ec, 0x31ed],
-                [0x39d5, 0x31ee, 0x31ef],
-                [0x39d6, 0x31f0, 0x31f1],
-                [0x39d7, 0x31f2, 0x31f3],
-            ],
-        )
+        .slot_run(S::GC1, 8, [0x39d0, 0x31e4, 0x31e5], 1)
         .control(S::GC1.at(0x39d8)),
-    Block::new("GLARBA", 54).instances(2).is(&[A::PERFMON, A::TC, A::TWO_GROUPS]).slots(
+    Block::new("GLARBA", 54).instances(2).is(&[A::PERFMON, A::TC, A::TWO_GROUPS]).slot_run(
         S::GC1,
-        &[[0x3be0, 0x33e0, 0x33e1], [0x3be2, 0x33e2, 0x33e3], [0x3be4, 0x33e4, 0x33e5], [0x3be6, 0x33e6, 0x33e7]],
+        4,
+        [0x3be0, 0x33e0, 0x33e1],
+        2,
     ),
-    Block::new("GLARBC", 55).instances(24).is(&[A::PERFMON, A::TC, A::TWO_GROUPS]).slots(
+    Block::new("GLARBC", 55).instances(24).is(&[A::PERFMON, A::TC, A::TWO_GROUPS]).slot_run(
         S::GC1,
-        &[[0x3bf0, 0x33f0, 0x33f1], [0x3bf2, 0x33f2, 0x33f3], [0x3bf4, 0x33f4, 0x33f5], [0x3bf6, 0x33f6, 0x33f7]],
+        4,
+        [0x3bf0, 0x33f0, 0x33f1],
+        2,
     ),
     Block::new("GRBMA", 56).is(&[A::CHIPLET]).slots(S::AIGC1, &[[0x4c0, 0x480, 0x481], [0x4c1, 0x482, 0x483]]),
     Block::new("GC_NHTTLB", 57)

@@ -210,6 +210,18 @@ impl Block {
         self
     }
 
+    /// With `count` slots from the row `first` on. Selects are `select_step` apart, and each result takes two dwords.
+    #[must_use]
+    pub const fn slot_run(self, segment: Segment, count: usize, first: [u32; 3], select_step: u32) -> Self {
+        let (mut rows, mut row) = ([first; Self::MAX_SLOTS], 1);
+        while row < count {
+            let [select, lo, hi] = rows[row - 1];
+            rows[row] = [select + select_step, lo + 2, if hi == 0 { 0 } else { hi + 2 }];
+            row += 1;
+        }
+        self.slots(segment, rows.split_at(count).0)
+    }
+
     /// With a further slot for each offset in `selects`, all behind one `[control, lo, hi]`.
     #[must_use]
     pub const fn shared_slots(mut self, segment: Segment, selects: Range<u32>, [control, lo, hi]: [u32; 3]) -> Self {
