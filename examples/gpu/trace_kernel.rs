@@ -26,7 +26,7 @@ fn trace(families: &Families, device: &dyn Device) -> open::Outcome {
     engine.warning().iter().for_each(|warning| eprintln!("warning: {warning}"));
 
     let trace = capture::Trace::in_memory("engine 0", 0, &engine.bytes[..]);
-    let code = (workload.code()[0].id, CodeObject::parse(kernel.elf().to_vec(), false)?, None);
+    let code = (workload.code()[0].id, CodeObject::parse(kernel.elf().to_vec())?, None);
     let dispatch = TracedDispatch::new(1, vec![trace], [code]);
     let decoded =
         decode(&dispatch, &dispatch.traces[0], &Options::new(families), Detail::PIECES, &mut Summer::default())?;

@@ -25,7 +25,7 @@ pub(crate) type CodeObjects = BTreeMap<u64, Arc<Loaded>>;
 impl Loaded {
     /// `None` unless `elf` is code for a GPU that a family serves.
     pub(crate) fn new(elf: &[u8], address: u64, size: u64) -> Option<Self> {
-        let object = CodeObject::parse(elf.to_vec(), true).ok()?;
+        let object = CodeObject::parse_lenient(elf.to_vec()).ok()?;
         let mut targets = FAMILIES.iter().flat_map(|family| family.targets());
         let gfx = match object.elf_machine() {
             Some(machine) => Some(targets.find(|target| target.elf_machine == machine)?.gfx),

@@ -29,7 +29,7 @@ fn main() {
         let bytes = made.stretches(4 << 20, true).collect::<Vec<_>>().concat();
         let mut group = criterion.benchmark_group(gfx.to_string());
         group.throughput(Throughput::Bytes(bytes.len() as u64));
-        let code = CodeObject::parse(made.kernel.elf().to_vec(), false).unwrap();
+        let code = CodeObject::parse(made.kernel.elf().to_vec()).unwrap();
         let dispatch = TracedDispatch::new(1, vec![Trace::in_memory("synthetic.att", 0, bytes)], [(1, code, None)]);
         let run = |detail, observer: &mut dyn Observer| {
             let health = decode(&dispatch, &dispatch.traces[0], &options, detail, observer).unwrap().health;

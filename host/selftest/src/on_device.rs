@@ -127,7 +127,7 @@ impl Bench<'_> {
         let traced =
             collector.with_timeout(TIMEOUT).measure(workload.code(), &[workload.dispatch(8 * agent.compute_units)])?;
         let engine = traced.engines.first().ok_or("no engine was traced")?;
-        let code = (workload.code()[0].id, CodeObject::parse(kernel.elf().to_vec(), false)?, None);
+        let code = (workload.code()[0].id, CodeObject::parse(kernel.elf().to_vec())?, None);
         let dispatch =
             TracedDispatch::new(1, vec![capture::Trace::in_memory("the trace", 0, &engine.bytes[..])], [code]);
         let options = Options::new(self.families);

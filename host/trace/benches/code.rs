@@ -36,7 +36,7 @@ fn instructions(criterion: &mut Criterion) {
 fn large_file(criterion: &mut Criterion) {
     let Some(corpus) = wavetap_testkit::assembled_corpus() else { return };
     let path = corpus.join("traces/gfx950-torch_copy/382_gfx950_code_object_id_4.out");
-    let open = || CodeObject::open(&path, false).unwrap();
+    let open = || CodeObject::open(&path).unwrap();
     let last = *open().entry_points().last().unwrap();
     criterion.bench_function("4 MB/open", |bench| bench.iter(open));
     criterion.bench_function("4 MB/first function", |bench| bench.iter(|| open().function_at(last).cloned()));

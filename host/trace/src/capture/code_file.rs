@@ -88,7 +88,7 @@ impl CodeFile {
     }
 
     pub(crate) fn object(&self) -> Result<&Arc<CodeObject>, &CodeError> {
-        self.object.get_or_init(|| CodeObject::open(&self.path, false).map(Arc::new)).as_ref()
+        self.object.get_or_init(|| CodeObject::open(&self.path).map(Arc::new)).as_ref()
     }
 }
 

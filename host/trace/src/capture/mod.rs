@@ -202,14 +202,14 @@ impl Capture {
     ///
     /// `code` adds code objects, or gives the load addresses of those that are there.
     pub fn open(paths: &[PathBuf], code: &[NamedCode]) -> Result<Self, CaptureError> {
-        let open = |path: &Path, lenient, load_address| match CodeObject::open(path, lenient) {
+        let offer = |path: &Path, opened, load_address| match opened {
             Ok(object) => Ok(Arc::new(CodeFile::opened(path, object, load_address))),
             Err(cause) => Err(CaptureError::Code { path: path.to_owned(), cause }),
         };
         let mut capture = Self { paths: paths.to_vec(), ..Self::default() };
         let mut offered = Vec::new();
         for named in code {
-            offered.push((open(&named.path, true, named.load_address)?, true));
+            offered.push((offer(&named.path, CodeObject::open_lenient(&named.path), named.load_address)?, true));
         }
         let real: Vec<_> = code.iter().filter_map(|named| named.path.canonicalize().ok()).collect();
         let files = walk::files(paths)?;
@@ -220,7 +220,9 @@ impl Capture {
                 Role::Container => containers.push(file),
                 Role::ViewerIndex => indexes.push(file),
                 Role::Code if !real.is_empty() && file.path.canonicalize().is_ok_and(|path| real.contains(&path)) => {}
-                Role::Code if file.named => offered.push((open(&file.path, false, None)?, true)),
+                Role::Code if file.named => {
+                    offered.push((offer(&file.path, CodeObject::open(&file.path), None)?, true))
+                }
                 Role::Code => offered.push((Arc::new(CodeFile::found(&file.path)), false)),
                 Role::Other => capture.other_files.push(file.path.clone()),
             }

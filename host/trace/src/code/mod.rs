@@ -61,7 +61,7 @@ pub enum CodeError {
 /// ```no_run
 /// use wavetap_trace::code::{CodeObject, demangle};
 ///
-/// let object = CodeObject::open("382_gfx950_code_object_id_4.out", false)?;
+/// let object = CodeObject::open("382_gfx950_code_object_id_4.out")?;
 /// for &entry in object.entry_points() {
 ///     if let Some(function) = object.function_at(entry) {
 ///         println!("{entry:#x} {}", demangle(&function.name));
@@ -77,14 +77,23 @@ pub struct CodeObject {
 }
 
 impl CodeObject {
-    /// Reads a code object in memory. `lenient` also accepts one that has zeros in place of the ELF magic.
-    pub fn parse(bytes: Vec<u8>, lenient: bool) -> Result<Self, CodeError> {
-        Self::new(Bytes::Owned(bytes), lenient)
+    /// Reads a code object in memory.
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, CodeError> {
+        Self::new(Bytes::Owned(bytes), false)
     }
 
-    /// Opens a file as [`parse`](Self::parse) would read it. A large one is mapped, and must not shrink while in use.
-    pub fn open(path: impl AsRef<Path>, lenient: bool) -> Result<Self, CodeError> {
-        Self::new(Bytes::open(path.as_ref())?, lenient)
+    /// Opens a file. A large one is mapped, and must not shrink while in use.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, CodeError> {
+        Self::new(Bytes::open(path.as_ref())?, false)
+    }
+
+    /// As [`parse`](Self::parse), but also takes zeros in place of the ELF magic, as some of tinygrad's files have.
+    pub fn parse_lenient(bytes: Vec<u8>) -> Result<Self, CodeError> {
+        Self::new(Bytes::Owned(bytes), true)
+    }
+
+    pub(crate) fn open_lenient(path: &Path) -> Result<Self, CodeError> {
+        Self::new(Bytes::open(path)?, true)
     }
 
     fn new(bytes: Bytes, lenient: bool) -> Result<Self, CodeError> {

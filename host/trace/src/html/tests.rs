@@ -22,7 +22,7 @@ fn dispatch(id: u64, name: &str, trips: u32) -> TracedDispatch {
     let steps = simulator.model().trace_steps(&program, &Launch::filling(simulator.model(), &program, 2));
     let bytes = family.write_trace(gfx, Location::default(), &steps).unwrap();
     let traces = (0..2).map(|engine| Trace::in_memory(&format!("{id}.{engine}"), engine, bytes.clone())).collect();
-    TracedDispatch::new(id, traces, [(1, CodeObject::parse(kernel.elf().to_vec(), false).unwrap(), None)])
+    TracedDispatch::new(id, traces, [(1, CodeObject::parse(kernel.elf().to_vec()).unwrap(), None)])
 }
 
 /// The HTML, and the data in it as a browser would cut it out.

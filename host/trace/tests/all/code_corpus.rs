@@ -21,7 +21,9 @@ fn samples() -> Vec<Sample> {
         let capture: Value = serde_json::from_slice(&std::fs::read(folder.join("capture.json")).unwrap()).unwrap();
         let gfx = capture["gfx"].as_str().unwrap().parse().unwrap();
         for facts in capture["code_objects"].as_array().into_iter().flatten().filter(|it| it["file"].is_string()) {
-            let object = CodeObject::open(folder.join(facts["file"].as_str().unwrap()), true).unwrap();
+            let object =
+                CodeObject::parse_lenient(std::fs::read(folder.join(facts["file"].as_str().unwrap())).unwrap())
+                    .unwrap();
             samples.push(Sample { folder: folder.clone(), gfx, facts: facts.clone(), object });
         }
     }
@@ -72,7 +74,7 @@ fn the_elf_flags_and_the_metadata_name_the_captured_gpu() {
         let target = families.get(gfx).unwrap().targets().iter().find(|target| target.gfx == gfx).copied().unwrap();
         assert_eq!(object.elf_machine(), (facts["elf_machine"] != 0).then_some(target.elf_machine), "{folder:?}");
         assert!(object.target_name().is_none_or(|name| name.parse() == Ok(gfx)), "{folder:?}");
-        let strict = CodeObject::parse(object.bytes().to_vec(), false);
+        let strict = CodeObject::parse(object.bytes().to_vec());
         assert_eq!(matches!(strict, Err(CodeError::NoMagic)), facts["elf_magic"] == false, "{folder:?}");
     }
 }

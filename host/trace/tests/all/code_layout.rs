@@ -27,7 +27,7 @@ fn elf(kind: u8, sections: &[(&str, &[u8])]) -> CodeObject {
     {
         file[offset..][..field.len()].copy_from_slice(field);
     }
-    CodeObject::parse([file, table].concat(), false).unwrap()
+    CodeObject::parse([file, table].concat()).unwrap()
 }
 
 const FIRST: u8 = 1;

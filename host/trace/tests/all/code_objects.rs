@@ -29,7 +29,7 @@ fn every_targets_kernels_read_back() {
         for target in family.targets() {
             let limits = family.occupancy_limits(target.gfx).unwrap();
             for kernel in [Kernel::sample, Kernel::minimal].map(|make| make(family, target.gfx).unwrap()) {
-                let object = CodeObject::parse(kernel.elf().to_vec(), false).unwrap();
+                let object = CodeObject::parse(kernel.elf().to_vec()).unwrap();
                 assert_eq!(object.elf_machine(), Some(target.elf_machine));
                 assert_eq!(object.target_name(), Some(target.gfx.to_string().as_str()));
                 assert_eq!(object.entry_points(), [kernel.entry()]);
@@ -90,14 +90,14 @@ fn a_large_file_with_a_long_name_opens_from_disk() {
     let kernel = Kernel::new(Families::linked().get(GFX942).unwrap().as_ref(), GFX942, &name, &[0xbf81_0000]).unwrap();
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, kernel.elf()).unwrap();
-    let object = CodeObject::open(&file, false).unwrap();
+    let object = CodeObject::open(&file).unwrap();
     assert_eq!(object.function_at(kernel.entry()).unwrap().name, name);
     assert_eq!(object.kernel_at(kernel.entry()).unwrap().max_workgroup_size, Some(64));
 }
 
 #[test]
 fn code_that_no_symbol_covers_is_named_for_its_place() {
-    let (kernel, object) = (sample(), CodeObject::parse(patched(&[]), false).unwrap());
+    let (kernel, object) = (sample(), CodeObject::parse(patched(&[])).unwrap());
     let after = kernel.entry() + kernel.code().len() as u64;
     assert_eq!(object.function_at(after).unwrap().name, format!(".text+{:#x}", kernel.code().len()));
     assert!(object.function_at(kernel.entry() - 4).is_none() && object.code_at(kernel.entry() - 4).is_empty());
@@ -107,8 +107,8 @@ fn code_that_no_symbol_covers_is_named_for_its_place() {
 fn a_minimal_elf_without_magic_or_symbols_loads_only_leniently() {
     let no_tables = [1, 2, 8].map(|row| (section_field(row, 4), &[0u8][..]));
     let bytes = patched(&[&[(0, &[0; 40][..]), (48, &[0; 12])][..], &no_tables].concat());
-    assert!(matches!(CodeObject::parse(bytes.clone(), false), Err(CodeError::NoMagic)));
-    let (entry, object) = (sample().entry(), CodeObject::parse(bytes, true).unwrap());
+    assert!(matches!(CodeObject::parse(bytes.clone()), Err(CodeError::NoMagic)));
+    let (entry, object) = (sample().entry(), CodeObject::parse_lenient(bytes).unwrap());
     assert_eq!((object.elf_machine(), object.target_name(), object.entry_points()), (None, None, &[entry][..]));
     assert_eq!(object.function_at(entry).unwrap().name, ".text");
     assert_eq!(object.kernel_at(entry).map(|needs| (needs.vgprs, needs.lds_bytes)), Some((None, Some(256))));
@@ -117,7 +117,7 @@ fn a_minimal_elf_without_magic_or_symbols_loads_only_leniently() {
 #[test]
 fn a_kernel_with_preloaded_arguments_has_a_second_entry() {
     let kernel = sample();
-    let object = CodeObject::parse(patched(&[(kernel.descriptor_address() as usize + 58, &[2])]), false).unwrap();
+    let object = CodeObject::parse(patched(&[(kernel.descriptor_address() as usize + 58, &[2])])).unwrap();
     assert_eq!(object.entry_points(), [kernel.entry(), kernel.entry() + 256]);
 }
 
@@ -133,7 +133,7 @@ fn other_files_are_named_for_what_they_are() {
         (sample().elf()[..1000].to_vec(), "cut off: it has 1000 bytes"),
         (sample().elf()[..20].to_vec(), "cut off"),
     ] {
-        let message = CodeObject::parse(bytes, true).unwrap_err().to_string();
+        let message = CodeObject::parse_lenient(bytes).unwrap_err().to_string();
         assert!(message.contains(words), "{message}");
     }
 }
@@ -151,7 +151,7 @@ proptest! {
             let start = if place < 1100 { place } else { bytes.len() - (place - 1100) };
             bytes[start..].iter_mut().take(run).for_each(|byte| *byte = value);
         }
-        if let Ok(object) = CodeObject::parse(bytes, true) {
+        if let Ok(object) = CodeObject::parse_lenient(bytes) {
             for &address in object.entry_points().iter().chain(&[0, 0x1004, u64::MAX]) {
                 let _ = (object.target_name(), object.kernel_at(address), object.source_at(address));
                 prop_assert!(object.function_at(address).is_none() || !object.code_at(address).is_empty());

@@ -90,7 +90,7 @@ impl Script {
         let (families, gfx, mut steps) = (Families::linked(), "gfx942".parse().unwrap(), self.steps.clone());
         steps.sort_by_key(Step::time);
         let trace = families.get(gfx).unwrap().write_trace(gfx, Location::default(), &steps).unwrap();
-        let code = CodeObject::parse(self.kernel.elf().to_vec(), false).unwrap();
+        let code = CodeObject::parse(self.kernel.elf().to_vec()).unwrap();
         let capture =
             Capture::of(vec![TracedDispatch::new(1, vec![Trace::in_memory("known.att", 0, trace)], [(1, code, None)])]);
         let report = report(&capture, &Options::new(&families), settings).unwrap();

@@ -130,7 +130,7 @@ impl<'a> Container<'a> {
 
     /// The file says that this is a code object, so it is read leniently.
     fn code(&mut self, part: Part) -> io::Result<Result<Arc<CodeObject>, CodeError>> {
-        Ok(CodeObject::parse(self.hold(part)?, true).map(Arc::new))
+        Ok(CodeObject::parse_lenient(self.hold(part)?).map(Arc::new))
     }
 }
 
