@@ -61,11 +61,19 @@ pub trait Device: Allocator {
 
 /// When a kernel ran, in nanoseconds of the system's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct KernelTime {
     /// When it began.
     pub start_ns: u64,
     /// When it ended.
     pub end_ns: u64,
+}
+
+impl KernelTime {
+    /// A run from `start_ns` to `end_ns`.
+    pub const fn new(start_ns: u64, end_ns: u64) -> Self {
+        Self { start_ns, end_ns }
+    }
 }
 
 /// A code object in a device's memory.

@@ -3,7 +3,7 @@
 /// How an instruction shows in a thread trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
-#[expect(clippy::exhaustive_enums, reason = "a stitcher must have a rule for every class")]
+#[non_exhaustive]
 pub enum Class {
     /// An export, or no instruction at all.
     Unknown,

@@ -38,9 +38,8 @@ pub struct Settings {
     pub occupancy_only: bool,
     /// Puts the clock's rate, and on gfx9 readings of it, into the trace. Default true.
     pub timestamps: bool,
-    /// Counters to write into the trace: see [`add_counter`](Self::add_counter). Chips that cannot do so ignore them.
-    pub counters: heapless::Vec<TraceCounter, { TraceTables::MAX_COUNTERS }>,
-    /// How seldom they are written, from 0 to 31. Without a period they are programmed but do not run.
+    pub(super) counters: heapless::Vec<TraceCounter, { TraceTables::MAX_COUNTERS }>,
+    /// How seldom its [counters](Self::counters) are written, from 0 to 31. Without it they are programmed but do not run.
     pub counter_period: Option<u32>,
     /// The compute units whose counters are written. Default all.
     pub counter_cu_mask: u32,
@@ -64,6 +63,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The counters to write into the trace. Chips that cannot do so ignore them.
+    pub fn counters(&self) -> &[TraceCounter] {
+        &self.counters
+    }
+
     /// Adds a counter to the trace, if there is room for it.
     pub fn add_counter(&mut self, counter: TraceCounter) -> Result<(), BuildError> {
         let max = TraceTables::MAX_COUNTERS as u64;

@@ -59,7 +59,7 @@ impl Signal {
         let mut time = sys::DispatchTime { start: 0, end: 0 };
         // SAFETY: both handles are alive.
         unsafe { call!(self.runtime, hsa_amd_profiling_get_dispatch_time(gpu.handle, self.handle, &mut time)) }?;
-        Ok(KernelTime { start_ns: self.runtime.nanoseconds(time.start), end_ns: self.runtime.nanoseconds(time.end) })
+        Ok(KernelTime::new(self.runtime.nanoseconds(time.start), self.runtime.nanoseconds(time.end)))
     }
 }
 

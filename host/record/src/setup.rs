@@ -178,6 +178,6 @@ mod tests {
         }
         assert!(traced("gfx1201", "att_simd_select", "0xe").unwrap().unwrap().warnings[0].ends_with("traces SIMD 2"));
         let sampling = traced("gfx90a", "att_perfcounters", "SQ_WAVES:0x3").unwrap().unwrap().trace.unwrap();
-        assert_eq!((sampling.settings().counters[0].simd_mask, sampling.settings().counter_period), (3, Some(31)));
+        assert_eq!((sampling.settings().counters()[0].simd_mask, sampling.settings().counter_period), (3, Some(31)));
     }
 }

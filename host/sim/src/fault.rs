@@ -13,18 +13,21 @@ pub enum Fault {
     Hang,
 
     #[error("{bytes} bytes at {address} are not mapped for this access")]
+    #[non_exhaustive]
     StrayAddress { address: GpuAddress, bytes: u64 },
 
     #[error("this chip has no register at {0}")]
     UnknownRegister(RegisterAddress),
 
     #[error("the index {index:#010x} names a copy of {block} that does not exist")]
+    #[non_exhaustive]
     NoSuchCopy { block: String, index: u32 },
 
     #[error("unknown PM4 opcode {0:#04x}")]
     UnknownOpcode(u8),
 
     #[error("the simulator traces at most {limit} instructions of a compute unit; launch fewer waves or loop less")]
+    #[non_exhaustive]
     TraceTooLong { limit: u64 },
 
     #[error("this GPU's family cannot write traces")]

@@ -10,6 +10,7 @@ const SMN_DIES: u32 = 4;
 
 /// One copy of a counter block. A dimension that the block lacks is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Place {
     /// The XCC, or for a block on a chiplet the I/O die.
     pub die: u32,

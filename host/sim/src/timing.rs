@@ -77,7 +77,7 @@ impl Cost {
             Class::Immed if name.starts_with("s_barrier_signal") || name.starts_with("s_sendmsg") => {
                 (issue(Category::MESSAGE, Pipe::Scalar, 1), LDS_LATENCY)
             }
-            Class::Immed | Class::Barrier | Class::Skip | Class::Unknown => (Action::Immediate, 0),
+            _ => (Action::Immediate, 0),
         };
         Self { action, latency, bytes }
     }

@@ -26,6 +26,7 @@ pub enum DiscoveryError {
     NoDriver(io::Error),
     /// The folder is not a copy of the driver's topology.
     #[error("cannot read {}/nodes ({cause}); expected a copy of {TOPOLOGY}", folder.display())]
+    #[non_exhaustive]
     NotATopology {
         /// The folder.
         folder: PathBuf,

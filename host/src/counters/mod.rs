@@ -49,6 +49,7 @@ pub enum CounterError {
     Gpu(#[from] Unsupported),
     /// The GPU has nothing of this name.
     #[error("{gfx} has no counter `{name}`; {}", advice(suggestions, *gfx))]
+    #[non_exhaustive]
     Unknown {
         /// The name, as it was typed.
         name: String,
@@ -59,6 +60,7 @@ pub enum CounterError {
     },
     /// The name or formula is known, but no value can come of it.
     #[error("`{name}` cannot be collected on {gfx}: {problem}")]
+    #[non_exhaustive]
     Unusable {
         /// The name or formula.
         name: String,
@@ -72,6 +74,7 @@ pub enum CounterError {
     Count(usize),
     /// A family's own tables are wrong.
     #[error("the {family} family has a line in its counter sheets that makes no sense: `{line}`")]
+    #[non_exhaustive]
     Sheet {
         /// The family.
         family: String,

@@ -9,6 +9,7 @@ use wavetap_core::Gfx;
 #[non_exhaustive]
 pub enum Definition {
     /// Something that the hardware counts.
+    #[non_exhaustive]
     Event {
         /// The block that counts it.
         block: String,
@@ -16,6 +17,7 @@ pub enum Definition {
         event: u32,
     },
     /// Something worked out from other names.
+    #[non_exhaustive]
     Metric {
         /// How.
         formula: String,

@@ -159,7 +159,7 @@ impl Answer {
         if !traces {
             self.notes.push("se_mask names no engine of this device, so nothing is traced".to_owned());
         }
-        if trace.settings().counters != settings.counters {
+        if trace.settings().counters() != settings.counters() {
             self.notes.push(format!("{} cannot trace counters, so perf_counters was ignored", gpu.topology().gfx));
         }
         Ok(())

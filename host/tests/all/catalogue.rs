@@ -195,8 +195,11 @@ fn every_event_and_formula_of_rocm_is_there_and_gives_the_same_value() {
         (agent.xccs, agent.shader_engines, agent.compute_units) = (1, 2, 8);
         let catalogue = Catalogue::new(&families, &agent).unwrap();
         for row in rows(&pm4.join(format!("events/gfx{gfx}.csv"))) {
-            let expected = Definition::Event { block: row[1].clone(), event: row[2].parse().unwrap() };
-            if catalogue.counter(&row[0]).ok().is_none_or(|counter| counter.definition != expected) {
+            let defined = catalogue.counter(&row[0]).ok().and_then(|counter| match counter.definition {
+                Definition::Event { block, event, .. } => Some((block, event)),
+                _ => None,
+            });
+            if defined != Some((row[1].clone(), row[2].parse().unwrap())) {
                 differing.push(format!("{gfx} {}", row[0]));
             }
         }

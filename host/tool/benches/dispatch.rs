@@ -38,7 +38,7 @@ fn per_dispatch(criterion: &mut Criterion, name: &str, gfx: &str, counters: &str
     gpu.run(&packets, Duration::from_secs(1)).unwrap();
 
     let mut serialiser = Serialiser::new(Limits { watchdog: Duration::from_secs(30), timeout: None });
-    let time = KernelTime { start_ns: 311_665_854_003_882, end_ns: 311_665_854_402_646 };
+    let time = KernelTime::new(311_665_854_003_882, 311_665_854_402_646);
     criterion.bench_function(name, |bencher| {
         bencher.iter(|| {
             packets.clear();

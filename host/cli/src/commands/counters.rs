@@ -123,8 +123,10 @@ fn listed(counter: &Counter) -> Vec<String> {
     let (name, unit, meaning) =
         (counter.name.clone(), counter.unit.clone().unwrap_or_default(), counter.description.clone());
     match &counter.definition {
-        Definition::Event { block, event } => vec![name, format!("{block}:{event}"), unit, meaning.unwrap_or_default()],
-        Definition::Metric { formula } => vec![name, unit, meaning.unwrap_or_else(|| format!("= {formula}"))],
+        Definition::Event { block, event, .. } => {
+            vec![name, format!("{block}:{event}"), unit, meaning.unwrap_or_default()]
+        }
+        Definition::Metric { formula, .. } => vec![name, unit, meaning.unwrap_or_else(|| format!("= {formula}"))],
         _ => vec![name],
     }
 }

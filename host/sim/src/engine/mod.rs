@@ -188,7 +188,7 @@ impl Processor<'_> {
         self.count(&work);
         let traced_cycles = self.trace(&program, &launch)?;
         self.engine.cycle = self.engine.cycle.saturating_add(work.cycles().max(traced_cycles));
-        Ok(Ran { work, time: KernelTime { start_ns, end_ns: self.engine.nanoseconds() } })
+        Ok(Ran { work, time: KernelTime::new(start_ns, self.engine.nanoseconds()) })
     }
 
     fn prepare(&mut self, kernel: GpuAddress, launch: Launch) -> Result<(Arc<Program>, Arc<Work>), Fault> {

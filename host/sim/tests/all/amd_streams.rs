@@ -50,7 +50,9 @@ fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
             () if block.has(Attributes::CHIPLET) => io_die,
             () => xcc,
         };
-        let mut wanted = Cell::new(block.id, number(&event["event"]), Place { die, engine, array, wgp, instance });
+        let mut place = Place::default();
+        (place.die, place.engine, place.array, place.wgp, place.instance) = (die, engine, array, wgp, instance);
+        let mut wanted = Cell::new(block.id, number(&event["event"]), place);
         wanted.accumulated = event["flags"] != 0;
         let found = u64::from_le_bytes(bench.get(output.offset(8 * u64::from(cell))));
         if found != bench.engine.model().expected(&work, wanted) {

@@ -144,7 +144,7 @@ proptest! {
         let trace = try_trace(name, |settings| {
             settings.engine_mask = if buffers == 1 { mask >> mask_shift } else { 1 << (mask_shift % 4) };
             (settings.buffer_bytes, settings.buffers, settings.simd_select) = (bytes >> bytes_shift, buffers, simd_select);
-            settings.counters.extend((0..counters).map(|event| TraceCounter::new(event, 1)));
+            (0..counters).for_each(|event| settings.add_counter(TraceCounter::new(event, 1)).unwrap());
         });
         if let Ok(trace) = trace {
             let sizes = trace.sizes().unwrap();

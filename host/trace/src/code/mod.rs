@@ -43,6 +43,7 @@ pub enum CodeError {
     NoMagic,
     /// It ends too soon.
     #[error("it is cut off: it has {size} bytes and its ELF headers call for {needed}")]
+    #[non_exhaustive]
     CutOff {
         /// The size of the file.
         size: u64,
