@@ -6,6 +6,8 @@
 //! let header = 0x6890_0191_u64.to_le_bytes();
 //! assert_eq!(wavetap_gfx11::Gfx11.recognise(&header).map(|info| info.generation), Some(11));
 //! ```
+//!
+//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -13,6 +15,7 @@
 mod blocks;
 mod chips;
 
+#[doc(hidden)]
 pub mod catalogue;
 pub mod isa;
 pub mod trace;

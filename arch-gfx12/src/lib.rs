@@ -7,6 +7,8 @@
 //! wavetap_gfx12::Gfx12.classify(wavetap_gfx12::GFX1201.gfx, &0xbfb0_0000_u32.to_le_bytes(), &mut found);
 //! assert_eq!(found[0].mnemonic(), "s_endpgm");
 //! ```
+//!
+//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -14,6 +16,7 @@
 mod blocks;
 mod chips;
 
+#[doc(hidden)]
 pub mod catalogue;
 pub mod isa;
 pub mod trace;

@@ -4,6 +4,8 @@
 //! let sq = wavetap_gfx9::GFX90A.block_named("SQ").expect("every chip has an SQ");
 //! assert_eq!(sq.slot_count(), 8);
 //! ```
+//!
+//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -11,6 +13,7 @@
 mod blocks;
 mod chips;
 
+#[doc(hidden)]
 pub mod catalogue;
 pub mod isa;
 pub mod trace;

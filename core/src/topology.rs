@@ -131,7 +131,7 @@ impl<'a> Gpu<'a> {
     }
 
     /// The first XCC of each I/O die, through which that die is reached.
-    pub fn io_die_leaders(&self) -> impl Iterator<Item = Xcc> + Clone + use<> {
+    pub(crate) fn io_die_leaders(&self) -> impl Iterator<Item = Xcc> + Clone + use<> {
         self.xccs().step_by(self.topology.xccs_per_io_die as usize)
     }
 

@@ -1,4 +1,4 @@
-//! Text files that users bring.
+//! The error for a file that users bring.
 
 use serde::de::DeserializeOwned;
 use std::fs::File;
@@ -18,6 +18,7 @@ pub struct InputError {
 
 impl InputError {
     /// Names the file that `problem` is about.
+    #[doc(hidden)]
     pub fn new(path: &Path, problem: impl ToString) -> Self {
         Self { path: path.to_owned(), problem: problem.to_string() }
     }
@@ -52,6 +53,7 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(
 /// The text of a file of up to `max_bytes`, with `\n` for every kind of line end.
 ///
 /// It is UTF-8, or UTF-16 with a byte order mark. Other bytes become U+FFFD, so that a comment in Latin-1 does no harm.
+#[doc(hidden)]
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, InputError> {
     let read = || -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();

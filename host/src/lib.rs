@@ -1,4 +1,25 @@
-//! The host side of wavetap: picks the GPU family, linked in or loaded, and drives it.
+//! The host side of wavetap: finds GPUs, picks their families, plans counters and collects them.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Get the GPU families, linked in or loaded | [`Families`] |
+//! | Find the GPUs, or describe a usual one | [`agent`] |
+//! | Turn counter names into passes, and counts into values | [`counters`], with rocprofv3's jobs in [`job`] |
+//! | Collect counters and traces | [`collect`], on a [`device`]; [`kernel`] has something to measure |
+//! | Read and write rocprofv3's counter files | [`rocprof_csv`] |
+//!
+//! ```
+//! # #[cfg(feature = "mi300")] {
+//! use wavetap_host::{Families, agent::Agent, counters::Catalogue};
+//!
+//! let families = Families::linked();
+//! let catalogue = Catalogue::new(&families, &Agent::typical(&families, "gfx942".parse()?)?)?;
+//! assert_eq!(catalogue.plan(["FETCH_SIZE", "WRITE_SIZE"])?.passes().len(), 2);
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 mod document;
 mod families;
@@ -12,10 +33,16 @@ pub mod input;
 pub mod job;
 pub mod kernel;
 pub mod output;
-pub mod packets;
-pub mod process;
 pub mod rocprof_csv;
+
+// For wavetap's own crates.
+#[doc(hidden)]
+pub mod packets;
+#[doc(hidden)]
+pub mod process;
+#[doc(hidden)]
 pub mod sidecar;
+#[doc(hidden)]
 pub mod text;
 
 pub use families::{Families, MissingFamily};

@@ -1,4 +1,4 @@
-//! Output files that appear whole or not at all.
+//! Output files appear whole or not at all, and a [`WriteError`] says why not.
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use std::fs::{File, Permissions};
@@ -21,6 +21,7 @@ pub struct WriteError {
 
 impl WriteError {
     /// Names the file that `cause` is about.
+    #[doc(hidden)]
     pub fn new(path: &Path, cause: io::Error) -> Self {
         Self { path: path.to_owned(), cause }
     }
@@ -39,6 +40,7 @@ enum Draft {
 
 /// A file being written. It takes its name at [`finish`](Self::finish); dropped before that, it leaves nothing.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct OutputFile {
     path: PathBuf,
     draft: Draft,
@@ -118,6 +120,7 @@ impl Write for OutputFile {
 }
 
 /// Writes a file in one go.
+#[doc(hidden)]
 pub fn write_file(path: &Path, fill: impl FnOnce(&mut OutputFile) -> io::Result<()>) -> Result<(), WriteError> {
     let mut file = OutputFile::create(path)?;
     fill(&mut file).map_err(|cause| WriteError::new(path, cause))?;

@@ -4,6 +4,7 @@ mod kernels;
 mod opcodes;
 mod opcodes_gfx10;
 
+#[doc(hidden)]
 pub use kernels::{GFX11_LAUNCH, LARGE_LIMITS};
 
 use wavetap_core::Gfx;

@@ -3,6 +3,7 @@
 mod kernels;
 mod opcodes;
 
+#[doc(hidden)]
 pub use kernels::{GFX12_LAUNCH, RDNA4_LIMITS};
 
 use wavetap_core::Gfx;

@@ -3,6 +3,7 @@
 mod kernels;
 mod opcodes;
 
+#[doc(hidden)]
 pub use kernels::{MI200_KERNELS, MI200_LIMITS};
 
 use wavetap_core::Gfx;

@@ -120,9 +120,9 @@ pub struct Block {
 
 impl Block {
     /// The most slots that a block's table holds.
-    pub const MAX_SLOTS: usize = 16;
+    pub(crate) const MAX_SLOTS: usize = 16;
     /// The most instances that `GRBM_GFX_INDEX` tells apart on every generation.
-    pub const MAX_INSTANCES: usize = 128;
+    pub(crate) const MAX_INSTANCES: usize = 128;
     /// The first of an [`SPI`](Attributes::SPI) block's special events.
     pub const FIRST_SPECIAL_EVENT: u32 = 0x100_0000;
 
@@ -281,6 +281,7 @@ pub struct Blocks {
 
 impl Blocks {
     /// The most blocks that a chip has.
+    #[doc(hidden)]
     pub const MAX: usize = 36;
 
     /// A chip that has `blocks`.

@@ -1,4 +1,6 @@
-//! The vocabulary in which a family states its instruction sets.
+//! A target's [`InstructionSet`].
+//!
+//! The vocabulary in which this project's families state theirs is hidden: it changes with each new encoding.
 
 use super::Instruction;
 use super::instruction::flag;
@@ -6,6 +8,7 @@ use super::instruction::flag;
 /// A space of opcodes. Each is one of the microcode formats of AMD's instruction set guides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Format {
     /// Scalar ALU with one source.
     Sop1,
@@ -60,6 +63,7 @@ pub enum Format {
 /// What may follow the fixed words of an instruction.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Tail {
     /// Nothing.
     None,
@@ -77,6 +81,7 @@ pub enum Tail {
 
 /// How to recognise a format and find its opcode and length.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Encoding {
     pub(super) format: Format,
     pub(super) mask: u32,
@@ -137,10 +142,12 @@ pub(super) const ALU_ENCODINGS: &[Encoding] = &[
 /// Consecutive opcodes: the first one, a pattern, and the words that take the place of its `*` in turn.
 ///
 /// The word `-` marks an opcode that does not exist, whatever a base set says.
+#[doc(hidden)]
 pub type Run = (u16, &'static str, &'static str);
 
 /// The mnemonics of one format.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Opcodes {
     pub(super) format: Format,
     pub(super) runs: &'static [Run],
@@ -160,11 +167,13 @@ impl Opcodes {
 }
 
 /// A prefix instruction, one that may follow it, and the name of the single instruction that the two make.
+#[doc(hidden)]
 pub type Fusion = (&'static str, &'static str, &'static str);
 
 /// Cycles of the matrix instructions whose mnemonics contain any of these words. The first row that matches applies.
 ///
 /// An `f8f6f4` MFMA takes half as long when neither matrix has eight-bit elements.
+#[doc(hidden)]
 pub type MatrixCycles = (u32, &'static str);
 
 /// The instructions of one target, mostly as differences from another's.
@@ -181,31 +190,37 @@ pub struct InstructionSet {
 
 impl InstructionSet {
     /// A set that builds on no other, with the one-word ALU formats and `encodings`. VOP1's opcodes repeat in VOP3 from `vop1_in_vop3` on.
+    #[doc(hidden)]
     pub const fn new(encodings: &'static [Encoding], opcodes: &'static [Opcodes], vop1_in_vop3: u16) -> Self {
         Self { base: None, opcodes, encodings, vop1_in_vop3, long_literals: false, fusions: &[], matrix: &[] }
     }
 
     /// This set with some opcodes changed.
+    #[doc(hidden)]
     pub const fn with(&'static self, opcodes: &'static [Opcodes]) -> Self {
         Self { base: Some(self), opcodes, encodings: &[], ..*self }
     }
 
     /// The formats that are new or encoded anew. The first that matches applies.
+    #[doc(hidden)]
     pub const fn encodings(self, encodings: &'static [Encoding]) -> Self {
         Self { encodings, ..self }
     }
 
     /// Source 254 asks for a 64-bit literal.
+    #[doc(hidden)]
     pub const fn long_literals(self) -> Self {
         Self { long_literals: true, ..self }
     }
 
     /// Replaces the pairs that make one instruction.
+    #[doc(hidden)]
     pub const fn fusions(self, fusions: &'static [Fusion]) -> Self {
         Self { fusions, ..self }
     }
 
     /// Replaces the cycles of matrix instructions.
+    #[doc(hidden)]
     pub const fn matrix(self, matrix: &'static [MatrixCycles]) -> Self {
         Self { matrix, ..self }
     }

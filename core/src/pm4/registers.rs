@@ -41,7 +41,7 @@ impl RegisterPath {
     }
 
     /// The path that a packet's operand stands for. The SMN and chiplet forms overlap, and a chip has only one.
-    pub fn from_operand(operand: u64, has_chiplets: bool) -> Option<Self> {
+    pub(crate) fn from_operand(operand: u64, has_chiplets: bool) -> Option<Self> {
         let address = RegisterAddress(operand as u32 & ((1 << DIE_SHIFT) - 1));
         match (operand >> DIE_SHIFT, has_chiplets) {
             (0, _) => Some(Self::Local(address)),

@@ -33,6 +33,7 @@ pub struct Check {
 
 impl Check {
     /// A finding with no fix.
+    #[doc(hidden)]
     pub fn new(name: impl Display, verdict: Verdict, detail: impl Display) -> Self {
         Self { name: name.to_string(), verdict, detail: detail.to_string(), fix: None }
     }

@@ -141,7 +141,7 @@ pub struct GatedClocks {
 
 impl GatedClocks {
     /// The command that sets a stable level. It lasts until `auto` is written back, or the machine restarts.
-    pub fn remedy(&self) -> String {
+    pub(crate) fn remedy(&self) -> String {
         format!("echo profile_standard | sudo tee {}", self.file.display())
     }
 }

@@ -7,6 +7,8 @@
 //! | Learn what is in the way | [`doctor`] |
 //!
 //! This crate has been run on the real runtime over a stand-in for the kernel driver, and not yet on a GPU.
+//!
+//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 mod check;
 mod device;

@@ -1,6 +1,8 @@
 //! Profiles an unmodified HIP or HSA program: plans the runs, launches each with the tool library inside, and leaves
 //! the files that rocprofv3 would.
 //!
+//! **This crate is a part of the `wavetap` program, and has no stable interface.**
+//!
 //! ```no_run
 //! use wavetap_host::{Families, agent};
 //! use wavetap_record::{Options, Recording, Settings, ToolLibrary};
@@ -38,7 +40,7 @@ pub use recording::{Output, Progress, Recorded, Recording};
 pub use request::Settings;
 pub use unpack::ToolLibrary;
 
-/// For the tool library, which is always built with this crate. It may change in any release.
+/// For the tool library, which is always built with this crate.
 #[doc(hidden)]
 pub mod inside {
     pub use crate::journal::Severity;

@@ -2,6 +2,8 @@
 //!
 //! They send commands that firmware has perhaps never seen from wavetap, so use a machine that can bear a GPU reset.
 //!
+//! **This crate is a part of the `wavetap` program, and has no stable interface.**
+//!
 //! ```no_run
 //! use wavetap_host::Families;
 //! use wavetap_record::ToolLibrary;

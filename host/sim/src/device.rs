@@ -72,6 +72,7 @@ impl Simulator {
     }
 
     /// How many buffers and code objects are in its memory.
+    #[doc(hidden)]
     pub fn allocations(&self) -> usize {
         lock(&self.heap).region_count()
     }

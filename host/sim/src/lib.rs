@@ -11,6 +11,8 @@
 //! It is an independent witness: it takes register addresses from the families' tables, and shares no sequence or
 //! layout logic with the packet builders.
 //!
+//! What these pages show is stable, though the modelled values and times are not. Hidden items may change.
+//!
 //! # Counters around a kernel
 //!
 //! ```
@@ -59,6 +61,7 @@ mod timing;
 mod values;
 mod work;
 
+#[doc(hidden)]
 pub mod demo;
 
 pub use device::Simulator;

@@ -18,8 +18,7 @@ const MAX_INSTRUCTION_BYTES: usize = 20;
 /// - A conditional branch forwards is not taken, unless it leaves a loop that ends in a plain jump and has run
 ///   `loop_trips` times.
 /// - A call returns at once.
-/// - A wave also ends at a computed jump, in a loop with no way out, and after [`MAX_PATH`](Self::MAX_PATH)
-///   instructions.
+/// - A wave also ends at a computed jump, in a loop with no way out, and after 2²² instructions.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) descriptor: Descriptor,
@@ -71,9 +70,9 @@ impl Descriptor {
 
 impl Program {
     /// The most instructions that a wave runs.
-    pub const MAX_PATH: usize = 1 << 22;
+    pub(crate) const MAX_PATH: usize = 1 << 22;
     /// How often loops run unless something else is asked for.
-    pub const DEFAULT_LOOP_TRIPS: u32 = 8;
+    pub(crate) const DEFAULT_LOOP_TRIPS: u32 = 8;
 
     /// The kernel `name` of a code object. In a [trace](Model::trace) that code object has the id 1.
     pub fn new(model: &Model, code_object: &[u8], name: &str, loop_trips: u32) -> Result<Self, DeviceError> {

@@ -25,6 +25,7 @@ impl Model {
     /// object, two clock readings, the waves of every unit, and the instructions of the first unit's four SIMDs.
     ///
     /// It needs no packets and has no buffer to fill. [`Launch::filling`] says how many waves a SIMD should get.
+    #[doc(hidden)]
     pub fn trace_steps(&self, program: &Program, launch: &Launch) -> Vec<Step> {
         let code = program.code.iter().flat_map(|code| Step::code_object(0, code.id as u32, code.base.0, code.bytes));
         let mut steps: Vec<_> = code.chain([Step::realtime(0, self.ticks(FIRST_CYCLE))]).collect();

@@ -25,9 +25,9 @@ pub struct Launch {
 
 impl Launch {
     /// The most work-items in a workgroup.
-    pub const MAX_WORKGROUP: u32 = 1024;
+    pub(crate) const MAX_WORKGROUP: u32 = 1024;
     /// The most workgroups in a dispatch.
-    pub const MAX_WORKGROUPS: u64 = 1 << 32;
+    pub(crate) const MAX_WORKGROUPS: u64 = 1 << 32;
 
     /// `workgroups` of `work_items` each. Both are kept within their limits, and are at least 1.
     pub fn new(workgroups: u64, work_items: u32) -> Self {
@@ -40,12 +40,6 @@ impl Launch {
     pub fn filling(model: &Model, program: &Program, waves_per_simd: u32) -> Self {
         let workgroups = model.shape.units.len() as u64 * u64::from(waves_per_simd);
         Self::new(workgroups, SIMDS_PER_UNIT * program.descriptor.lanes)
-    }
-
-    /// With this much LDS for each workgroup, if that is more than the kernel itself asks for.
-    #[must_use]
-    pub fn with_lds(self, lds_bytes: u32) -> Self {
-        Self { lds_bytes, ..self }
     }
 
     pub(crate) fn waves_per_workgroup(&self, lanes: u32) -> u32 {

@@ -73,6 +73,7 @@ impl Plan {
     }
 
     /// The notes of `plans`, less those that repeat the one before.
+    #[doc(hidden)]
     pub fn notes_of(plans: &[Self]) -> Vec<&String> {
         let mut notes: Vec<_> = plans.iter().flat_map(Self::notes).collect();
         notes.dedup();
@@ -80,6 +81,7 @@ impl Plan {
     }
 
     /// The passes of `plans`, which are for `gfx`, in the form of `wavetap counters plan --json`.
+    #[doc(hidden)]
     pub fn outline(gfx: Gfx, plans: &[Self]) -> impl serde::Serialize + use<> {
         let (mut passes, mut splits) = (Vec::new(), Vec::new());
         for (plan, set) in plans.iter().zip(1..) {

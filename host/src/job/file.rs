@@ -27,6 +27,7 @@ impl JobFile {
     }
 
     /// The folder, within the output directory, that rocprofv3 gives the job at `index`.
+    #[doc(hidden)]
     pub fn folder(&self, index: usize) -> Option<String> {
         let has_one = self.jobs.len() > 1 || self.jobs.get(index)?.pmc.is_some();
         has_one.then(|| format!("{}_{}", self.folder_prefix, index + 1))

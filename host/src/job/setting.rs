@@ -119,6 +119,7 @@ pub struct CounterName {
 
 impl CounterName {
     /// The names in `list` that apply to the GPU with index `device`.
+    #[doc(hidden)]
     pub fn on(list: &[Self], device: u32) -> Vec<&str> {
         let applying = list.iter().filter(|counter| counter.device.is_none_or(|only| only == device));
         applying.map(|counter| counter.name.as_str()).collect()
@@ -158,6 +159,7 @@ impl TraceCounter {
     /// assert!(job.trace_counters().0.iter().map(|counter| counter.label()).eq(["SQ_WAVES:3", "SQ_INSTS"]));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[doc(hidden)]
     pub fn label(&self) -> String {
         if self.simd_mask == 0xf { self.name.clone() } else { format!("{}:{:x}", self.name, self.simd_mask) }
     }

@@ -60,6 +60,7 @@ impl Kernel {
     }
 
     /// Any instructions under any name, for tests. They get the registers and LDS of the [`sample`](Self::sample).
+    #[doc(hidden)]
     pub fn new(family: &dyn Family, gfx: Gfx, name: &str, words: &[u32]) -> Result<Self, MissingFamily> {
         let (target, SampleKernels { launch, .. }) = look_up(family, gfx)?;
         // A zero byte would end the symbol.

@@ -10,7 +10,22 @@
 //! | `injector` | The packets that go around a dispatch |
 //! | `harvester` | From a finished dispatch to its files |
 //!
-//! It has no interface for Rust. The modules that need no runtime are public for the benchmark alone.
+//! **This crate is a part of the `wavetap` program, and has no stable interface.** The modules that need no runtime are
+//! public for its tests and benchmark. Here two queues each bring a measured kernel, and take turns:
+//!
+//! ```
+//! use std::time::{Duration, Instant};
+//! use wavetap_tool::serialiser::{Limits, QueueId, Serialiser, Turn};
+//!
+//! let mut gpu = Serialiser::new(Limits { watchdog: Duration::from_secs(30), timeout: None });
+//! for (queue, kernel) in [(QueueId(1), "gemm"), (QueueId(2), "softmax")] {
+//!     gpu.submit(queue, Turn::Alone, kernel);
+//!     gpu.report(queue); // It has reached its gate.
+//! }
+//! assert_eq!([gpu.admit(Instant::now()), gpu.admit(Instant::now())], [Some(QueueId(1)), None]);
+//! assert_eq!(gpu.report(QueueId(1)).map(|done| done.dispatch), Some("gemm"));
+//! assert_eq!(gpu.admit(Instant::now()), Some(QueueId(2)));
+//! ```
 #![allow(missing_docs, clippy::exhaustive_enums)]
 
 mod hooks;

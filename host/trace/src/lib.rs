@@ -1,7 +1,8 @@
 //! Reads thread-trace captures and their code objects, decodes them, and says where the cycles went.
 //!
 //! [`capture`] finds the files and [`code`] reads the code objects among them. [`decode`] streams a trace's waves to
-//! an observer, such as the one in [`stats`]. [`export`] writes files for other tools.
+//! an observer, such as the one in [`stats`]. [`report`] says where the cycles went, [`html`] shows that as a page,
+//! and [`export`] writes files for other tools.
 //!
 //! This writes the trace of one short wave, and decodes it. [`Capture::open`](capture::Capture::open) finds real ones.
 //!
@@ -21,11 +22,14 @@
 //! assert_eq!((decoded.health.waves, decoded.health.instructions), (1, 2));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 mod warnings;
 
 pub mod capture;
 pub mod code;
+#[doc(hidden)]
 pub mod coverage;
 pub mod decode;
 pub mod export;

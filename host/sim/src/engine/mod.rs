@@ -113,6 +113,7 @@ impl Engine {
     }
 
     /// Makes the waves of every queue count, as the kernel driver's profiler call does.
+    #[doc(hidden)]
     pub fn set_every_queue_counts(&mut self, counts: bool) {
         self.every_queue_counts = counts;
     }

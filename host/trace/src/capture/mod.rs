@@ -13,8 +13,7 @@ pub(crate) use code_file::CodeFile;
 pub use code_file::{BadLoadAddress, NamedCode};
 pub(crate) use rgp::is_container;
 pub use trace::Trace;
-pub use viewer_folder::ViewerFolder;
-pub(crate) use viewer_folder::{Index, IndexEntry, or_empty};
+pub(crate) use viewer_folder::{Index, IndexEntry, ViewerFolder, or_empty};
 
 use crate::code::{CodeError, CodeObject};
 use std::collections::HashMap;
@@ -277,7 +276,7 @@ impl Capture {
     }
 
     /// The viewer folders of dispatches whose traces are not in the capture.
-    pub fn viewer_folders(&self) -> &[ViewerFolder] {
+    pub(crate) fn viewer_folders(&self) -> &[ViewerFolder] {
         &self.viewer_folders
     }
 
@@ -287,7 +286,7 @@ impl Capture {
     }
 
     /// The files that are neither traces nor code objects, such as counter results.
-    pub fn other_files(&self) -> &[PathBuf] {
+    pub(crate) fn other_files(&self) -> &[PathBuf] {
         &self.other_files
     }
 

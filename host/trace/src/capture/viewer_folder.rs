@@ -34,16 +34,15 @@ pub(crate) struct Index {
 
 /// One dispatch, decoded for ROCprof Compute Viewer by rocprofv3 or wavetap.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ViewerFolder {
+pub(crate) struct ViewerFolder {
     /// The folder.
-    pub path: PathBuf,
+    pub(crate) path: PathBuf,
     /// Where it is within the capture.
-    pub process: String,
+    pub(crate) process: String,
     /// The handle of the GPU, if the folder's name has one.
-    pub agent: Option<u64>,
+    pub(crate) agent: Option<u64>,
     /// The dispatch's number, or 1 if the folder's name has none.
-    pub id: u64,
+    pub(crate) id: u64,
 }
 
 impl ViewerFolder {

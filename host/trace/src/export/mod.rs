@@ -32,6 +32,7 @@ pub enum Format {
 
 impl Format {
     /// How many times [`export`] reads each trace to write `formats`.
+    #[doc(hidden)]
     pub fn passes(formats: &[Self]) -> u64 {
         1 + [Self::Viewer, Self::Perfetto].iter().filter(|format| formats.contains(format)).count() as u64
     }

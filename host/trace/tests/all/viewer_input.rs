@@ -68,7 +68,6 @@ fn a_folder_gives_the_findings_of_its_traces() {
 #[test]
 fn traces_win_over_the_folder_that_was_made_from_them() {
     let (root, folder) = decoded("gfx1100");
-    assert!(open(root.path()).viewer_folders().is_empty());
     assert_eq!(report(root.path()).unwrap()["dispatch_count"], 1);
     fs::rename(folder, root.path().join("ui_output_agent_9_dispatch_4")).unwrap();
     assert_eq!(report(root.path()).unwrap()["dispatch_count"], 2);
