@@ -13,7 +13,6 @@ pub enum Fault {
     Hang,
 
     #[error("{bytes} bytes at {address} are not mapped for this access")]
-    #[non_exhaustive]
     StrayAddress { address: GpuAddress, bytes: u64 },
 
     #[error("this chip has no register at {0}")]
