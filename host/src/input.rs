@@ -55,22 +55,32 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(
 /// It is UTF-8, or UTF-16 with a byte order mark. Other bytes become U+FFFD, so that a comment in Latin-1 does no harm.
 #[doc(hidden)]
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, InputError> {
-    let read = || -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(max_bytes + 1).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    };
-    let bytes = read().map_err(|cause| InputError::new(path, cause))?;
-    if bytes.len() as u64 > max_bytes {
-        return Err(InputError::new(path, format!("larger than the limit of {} KiB", max_bytes >> 10)));
-    }
+    let bytes = File::open(path).and_then(|file| read_bytes(file, max_bytes));
+    let mut bytes = bytes.map_err(|cause| InputError::new(path, cause))?;
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
     let text = match &bytes[..] {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+        _ => {
+            bytes.drain(..if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
+            String::from_utf8(bytes).unwrap_or_else(|other| String::from_utf8_lossy(other.as_bytes()).into_owned())
+        }
     };
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+}
+
+/// A regular file that is too large is refused unread.
+fn read_bytes(file: File, max_bytes: u64) -> io::Result<Vec<u8>> {
+    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    if size <= max_bytes {
+        bytes.try_reserve_exact(size as usize)?;
+        if file.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 <= max_bytes {
+            return Ok(bytes);
+        }
+    }
+    let limit =
+        if max_bytes >> 20 > 0 { format!("{} MiB", max_bytes >> 20) } else { format!("{} KiB", max_bytes >> 10) };
+    Err(io::Error::other(format!("larger than the limit of {limit}")))
 }

@@ -13,6 +13,9 @@ use wavetap_core::Gfx;
 use wavetap_core::chip::{Attributes, Block};
 use wavetap_core::topology::Gpu;
 
+/// The bytes of formula that all the definitions of a file may stand for, since each may use every other.
+const MAX_SPELLED_OUT: usize = 2 << 20;
+
 /// The events, metrics and presets of one GPU.
 #[derive(Clone, Debug)]
 pub struct Catalogue {
@@ -85,12 +88,25 @@ impl Catalogue {
         if found.is_empty() {
             return Ok(vec![format!("{} defines no counter for {}", path.display(), self.agent.gfx)]);
         }
+        let mut extended = self.clone();
+        let sheets = &mut extended.sheets;
         for (name, definition, description) in &found {
-            self.sheets.definitions.insert(name.clone(), definition.clone());
-            self.sheets.abouts.entry(name.clone()).or_default().description.clone_from(description);
+            sheets.define(name, definition.clone());
+            sheets.abouts.entry(name.clone()).or_default().description.clone_from(description);
         }
-        let unusable = found.iter().filter_map(|(name, ..)| Formula::of(self, name).err());
-        Ok(unusable.map(|why| format!("{}: {why}", path.display())).collect())
+        let (mut warnings, mut spelled_out) = (Vec::new(), 0);
+        for (name, ..) in &found {
+            let unusable = Formula::measured(&extended, name, &mut spelled_out).err();
+            warnings.extend(unusable.map(|why| format!("{}: {why}", path.display())));
+            if spelled_out > MAX_SPELLED_OUT {
+                let limit = MAX_SPELLED_OUT >> 20;
+                let problem =
+                    format!("its formulas, with the metrics in them spelled out, pass the limit of {limit} MiB");
+                return Err(InputError::new(path, problem));
+            }
+        }
+        *self = extended;
+        Ok(warnings)
     }
 
     /// Every event and metric, by name. The forms `X_sum`, `X_min`, `X_max` and `X_avr` of each event are not listed.
@@ -166,9 +182,9 @@ impl Catalogue {
         }
         let exact = |name: &str| self.sheets.definitions.get_key_value(name);
         // Two names differ only in case (LDSBankConflict, LdsBankConflict), so another case must fit just one.
-        let any_case = |name: &str| {
-            let mut alike = self.sheets.definitions.iter().filter(|(known, _)| known.eq_ignore_ascii_case(name));
-            alike.next().filter(|_| alike.next().is_none())
+        let any_case = |name: &str| match &self.sheets.spellings.get(&name.to_ascii_lowercase())?[..] {
+            [only] => exact(only),
+            _ => None,
         };
         let constant = || Some((typed.to_owned(), Meaning::Constant(self.constant(typed)?)));
         defined(typed, exact).or_else(constant).or_else(|| defined(typed, any_case))

@@ -51,13 +51,19 @@ pub(super) struct Formula {
 impl Formula {
     /// Resolves a name, or any formula. An unknown name comes without suggestions, which take time to find.
     pub(super) fn of(catalogue: &Catalogue, text: &str) -> Result<Self, CounterError> {
+        Self::measured(catalogue, text, &mut 0)
+    }
+
+    /// The same, and adds to `bytes` the length of each metric's formula that it reads.
+    pub(super) fn measured(catalogue: &Catalogue, text: &str, bytes: &mut usize) -> Result<Self, CounterError> {
         let unusable = |problem| CounterError::Unusable {
             name: text.chars().take(80).collect(),
             gfx: catalogue.agent.gfx,
             problem,
         };
         let expression = expression::parse(text).map_err(unusable)?;
-        let mut resolver = Resolver { catalogue, nodes: Vec::new(), resolved: HashMap::new(), within: Vec::new() };
+        let mut resolver =
+            Resolver { catalogue, nodes: Vec::new(), resolved: HashMap::new(), within: Vec::new(), bytes };
         match resolver.expression(&expression) {
             Ok(_) => Ok(Self { nodes: resolver.nodes }),
             Err(Stop::Unknown(name)) if resolver.within.is_empty() => {
@@ -165,6 +171,7 @@ struct Resolver<'a> {
     resolved: HashMap<String, usize>,
     /// The metrics whose formulas are being resolved, outermost first.
     within: Vec<String>,
+    bytes: &'a mut usize,
 }
 
 impl Resolver<'_> {
@@ -218,6 +225,7 @@ impl Resolver<'_> {
             return Err(format!("it goes through more than {MAX_REFERENCES} metrics, one within the other").into());
         }
         self.within.push(name.into());
+        *self.bytes += formula.len();
         let node = self.expression(&expression::parse(formula).map_err(|problem| format!("{name}: {problem}"))?)?;
         self.within.pop();
         Ok(node)

@@ -34,6 +34,8 @@ pub(super) struct About {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sheets {
     pub(super) definitions: BTreeMap<String, Definition>,
+    /// By a name in lower case, the names of the definitions that are spelled so.
+    pub(super) spellings: BTreeMap<String, Vec<String>>,
     pub(super) abouts: BTreeMap<String, About>,
     pub(super) presets: BTreeMap<String, Vec<String>>,
 }
@@ -61,6 +63,12 @@ impl Sheets {
         Ok(all)
     }
 
+    pub(super) fn define(&mut self, name: &str, definition: Definition) {
+        if self.definitions.insert(name.into(), definition).is_none() {
+            self.spellings.entry(name.to_ascii_lowercase()).or_default().push(name.into());
+        }
+    }
+
     fn read_line(&mut self, words: &[&str], gfx: &str, section: &mut Section) -> Option<()> {
         match *words {
             [] => {}
@@ -70,7 +78,7 @@ impl Sheets {
                 section.table = Some((name.into(), chips.iter().position(|&chip| chip == gfx)));
             }
             ["metric", name, "=", ref formula @ ..] => {
-                self.definitions.insert(name.into(), Definition::Metric { formula: formula.join(" ") });
+                self.define(name, Definition::Metric { formula: formula.join(" ") });
             }
             ["preset", name, "=", ref names @ ..] => {
                 self.presets.insert(name.into(), names.iter().map(|&name| name.into()).collect());
@@ -85,7 +93,7 @@ impl Sheets {
                     && *numbers.get(*column)? != "-"
                 {
                     let event = numbers[*column].parse().ok()?;
-                    self.definitions.insert(name.into(), Definition::Event { block: block.clone(), event });
+                    self.define(name, Definition::Event { block: block.clone(), event });
                 }
             }
         }

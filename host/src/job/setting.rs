@@ -18,6 +18,7 @@ pub(super) trait Word: Sized + PartialEq {
 }
 
 const MAX_LIST: usize = 4096;
+const MAX_GROUPS: usize = 1024;
 
 impl Setting for String {
     fn read(value: &Value) -> Result<Self, String> {
@@ -91,7 +92,10 @@ impl<T: Word> Setting for Vec<T> {
 
 impl Setting for Vec<Vec<CounterName>> {
     fn read(value: &Value) -> Result<Self, String> {
-        items(value).iter().map(Setting::read).collect()
+        match items(value) {
+            groups if groups.len() > MAX_GROUPS => Err(format!("a job can have {MAX_GROUPS} groups at most")),
+            groups => groups.iter().map(Setting::read).collect(),
+        }
     }
 }
 
