@@ -2,8 +2,9 @@
 
 use super::sheet::{Sheet, header, push_text};
 use crate::input::InputError;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt::Write as _;
+use std::hash::BuildHasher;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
@@ -29,6 +30,9 @@ const COLUMNS: [&str; 19] = [
     "Start_Timestamp",
     "End_Timestamp",
 ];
+
+/// How many dispatches are held back, while a file is streamed, in case more of their rows follow.
+const OPEN_DISPATCHES: usize = 4096;
 
 /// One launch of a kernel. A column that a file lacks reads as 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -186,7 +190,57 @@ pub struct CounterTable {
 impl CounterTable {
     /// Reads a file of wavetap or rocprofv3. A last line that was cut short is left out, with a warning.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        Sheet::open(path).and_then(|sheet| Reader::new(sheet)?.table()).map_err(|why| InputError::new(path, why))
+        let mut dispatches = Vec::new();
+        let warnings = Self::scan(path, usize::MAX, &mut |counted, _| dispatches.push(counted))?;
+        Ok(Self { dispatches, warnings })
+    }
+
+    /// The same for a file of any size: gives each dispatch to `take`, and returns the warnings.
+    ///
+    /// A dispatch whose rows lie far apart, as in a file that was sorted by counter, comes in parts. The second
+    /// argument says whether this is its first.
+    pub fn stream(path: &Path, mut take: impl FnMut(DispatchCounters, bool)) -> Result<Vec<String>, InputError> {
+        Self::scan(path, OPEN_DISPATCHES, &mut take)
+    }
+
+    fn scan(path: &Path, most_open: usize, take: Take<'_>) -> Result<Vec<String>, InputError> {
+        let open = Open { most: most_open, dispatches: VecDeque::new(), closed: 0, latest: HashMap::new(), take };
+        Sheet::open(path).and_then(|sheet| Reader::new(sheet)?.scan(open)).map_err(|why| InputError::new(path, why))
+    }
+}
+
+type Take<'a> = &'a mut dyn FnMut(DispatchCounters, bool);
+
+/// The latest dispatches, whose rows are being gathered.
+struct Open<'a> {
+    most: usize,
+    /// Each with whether it is its first part.
+    dispatches: VecDeque<(DispatchCounters, bool)>,
+    /// How many were handed on.
+    closed: usize,
+    /// By the hash of what tells a dispatch from others, the position of its latest part among all.
+    latest: HashMap<u64, usize>,
+    take: Take<'a>,
+}
+
+impl Open<'_> {
+    fn add(&mut self, dispatch: Dispatch, name: Arc<str>, value: Option<f64>) {
+        let identity = (dispatch.process_id, &dispatch.agent, dispatch.dispatch_id, dispatch.start_ns);
+        let key = self.latest.hasher().hash_one(identity);
+        let known = self.latest.get(&key).map(|position| position.checked_sub(self.closed));
+        let index = known.flatten().unwrap_or_else(|| {
+            self.close_down_to(self.most - 1);
+            self.latest.insert(key, self.closed + self.dispatches.len());
+            self.dispatches.push_back((DispatchCounters { dispatch, values: Vec::new() }, known.is_none()));
+            self.dispatches.len() - 1
+        });
+        self.dispatches[index].0.add(name, value);
+    }
+
+    fn close_down_to(&mut self, kept: usize) {
+        let surplus = self.dispatches.len().saturating_sub(kept);
+        self.dispatches.drain(..surplus).for_each(|(counted, is_first)| (self.take)(counted, is_first));
+        self.closed += surplus;
     }
 }
 
@@ -207,26 +261,17 @@ impl Reader {
         Ok(Self { sheet, columns, kernel_column, value_column, names: HashSet::new() })
     }
 
-    fn table(mut self) -> Result<CounterTable, String> {
-        let mut table = CounterTable::default();
-        let mut positions = std::collections::HashMap::new();
+    fn scan(mut self, mut open: Open<'_>) -> Result<Vec<String>, String> {
+        let mut warnings = Vec::new();
         while self.sheet.advance()? {
-            let (dispatch, name, value) = match self.row() {
-                Ok(row) => row,
-                Err(problem) if table.dispatches.is_empty() || self.sheet.advance()? => return Err(problem),
-                Err(problem) => {
-                    table.warnings.push(format!("the last line is left out, as it seems cut short: {problem}"));
-                    break;
-                }
-            };
-            let key = (dispatch.process_id, dispatch.agent.clone(), dispatch.dispatch_id, dispatch.start_ns);
-            let position = *positions.entry(key).or_insert_with(|| {
-                table.dispatches.push(DispatchCounters { dispatch, values: Vec::new() });
-                table.dispatches.len() - 1
-            });
-            table.dispatches[position].add(name, value);
+            match self.row() {
+                Ok((dispatch, name, value)) => open.add(dispatch, name, value),
+                Err(problem) if open.dispatches.is_empty() || self.sheet.advance()? => return Err(problem),
+                Err(problem) => warnings.push(format!("the last line is left out, as it seems cut short: {problem}")),
+            }
         }
-        Ok(table)
+        open.close_down_to(0);
+        Ok(warnings)
     }
 
     fn row(&mut self) -> Result<(Dispatch, Arc<str>, Option<f64>), String> {
@@ -336,5 +381,26 @@ mod tests {
         let damaged = read(format!("{head}1,f,A,1\n1,f,B,1,5\n2,f,A,1\n").as_bytes());
         assert!(damaged.unwrap_err().contains("has 5 cells"));
         assert!(read(b"Name,Calls\n").unwrap_err().contains("no column Dispatch_Id"));
+    }
+
+    #[test]
+    fn a_no_break_space_is_a_space() {
+        let head = "Dispatch_Id\u{a0},Kernel_Name,Counter_Name,Counter_Value\n";
+        let table = read(format!("{head}1,f(int\u{a0}a)\u{a0},\u{a0}A,3\u{a0}\n").as_bytes()).unwrap();
+        let [counted] = &table.dispatches[..] else { panic!("{table:?}") };
+        assert_eq!((&*counted.dispatch.kernel_name, counted.value("A")), ("f(int a)", Some(3.0)));
+    }
+
+    #[test]
+    fn a_long_file_is_streamed_and_each_dispatch_is_new_once_however_it_is_sorted() {
+        let count = OPEN_DISPATCHES + 10;
+        let rows = ["A", "B"].map(|name| String::from_iter((0..count).map(|id| format!("{id},f,{name},1\n"))));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n{}", rows.concat()))
+            .unwrap();
+        let mut parts = Vec::new();
+        CounterTable::stream(file.path(), |counted, is_first| parts.push((is_first, counted.values[0].0.clone())))
+            .unwrap();
+        assert!(parts == [vec![(true, "A".into()); count], vec![(false, "B".into()); count]].concat());
     }
 }

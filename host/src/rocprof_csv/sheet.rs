@@ -47,7 +47,7 @@ impl Sheet {
     }
 
     pub(super) fn column(&self, name: &str) -> Option<usize> {
-        self.header.iter().position(|heading| unquoted(heading).eq_ignore_ascii_case(name.as_bytes()))
+        self.header.iter().position(|heading| plain(unquoted(heading)).eq_ignore_ascii_case(name))
     }
 
     pub(super) fn required(&self, name: &str) -> Result<usize, String> {
@@ -96,10 +96,9 @@ impl Sheet {
 
     /// The text in a cell, without the apostrophe that kept it from being a formula.
     pub(super) fn text(&self, column: Option<usize>) -> Cow<'_, str> {
-        let cell = column.and_then(|column| self.row.get(column)).unwrap_or_default().trim_ascii();
-        String::from_utf8_lossy(match cell {
-            [b'\'', b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..] => &cell[1..],
-            _ => cell,
+        plain(match column.and_then(|column| self.row.get(column)).unwrap_or_default().trim_ascii() {
+            cell @ [b'\'', b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r', ..] => &cell[1..],
+            cell => cell,
         })
     }
 
@@ -115,6 +114,12 @@ impl Sheet {
         let found: String = self.text(Some(column)).chars().take(40).collect();
         format!("line {}: {heading} is `{found}`, which is not {expected}", self.line())
     }
+}
+
+/// Text that went through a web page or a word processor comes back with other kinds of space.
+fn plain(cell: &[u8]) -> Cow<'_, str> {
+    let text = String::from_utf8_lossy(cell);
+    if text.is_ascii() { text } else { text.trim().replace(|c: char| c.is_whitespace() && !c.is_ascii(), " ").into() }
 }
 
 fn unquoted(heading: &[u8]) -> &[u8] {

@@ -21,6 +21,10 @@ impl ByProcess {
         self.0.entry(name).or_default().add(time);
     }
 
+    pub(super) fn merge(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(name, times)| self.0.entry(name).or_default().merge(&times));
+    }
+
     pub(super) fn ranks(&self) -> Option<Ranks> {
         let means = || self.0.iter().map(|(name, times)| (name, times.mean)).filter(|_| self.0.len() > 1);
         let (fastest, slowest) =
