@@ -11,7 +11,7 @@ use std::path::Path;
 /// Reading is quicker up to about here, and a folder of thousands of small files uses up no mappings.
 const LARGEST_READ: u64 = 64 << 10;
 /// A pipe or device cannot be mapped, and may never end.
-const LARGEST_STREAM: u64 = 256 << 20;
+const LARGEST_STREAM: u64 = 128 << 20;
 
 /// Bytes that neither move nor change for as long as this lives.
 pub(super) enum Bytes {

@@ -157,7 +157,7 @@ impl CodeObject {
     /// The source line of `address`, then each inlining call site outwards. Empty without debug information.
     pub fn source_at(&self, address: u64) -> Vec<SourceLine> {
         let lines = self.source_lines.get_or_init(|| SourceLines::load(&self.elf));
-        lines.as_ref().map(|lines| lines.at(address)).unwrap_or_default()
+        lines.as_ref().filter(|_| !self.code_at(address).is_empty()).map(|lines| lines.at(address)).unwrap_or_default()
     }
 
     fn functions(&self) -> &Functions {

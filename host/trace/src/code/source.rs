@@ -8,6 +8,11 @@ use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use addr2line::{Context, Location};
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex, PoisonError};
+use wavetap_host::text::clipped;
+
+/// Listings repeat an instruction's source lines in every row, so a few bytes of DWARF could fill a disk.
+const LONGEST_PATH: usize = 4096;
+const MOST_FRAMES: usize = 128;
 
 /// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,8 +54,12 @@ impl SourceLines {
     pub(super) fn at(&self, address: u64) -> Vec<SourceLine> {
         let context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
         let Ok(mut frames) = context.find_frames(address).skip_all_loads() else { return Vec::new() };
-        let line =
-            |place: Location<'_>| Some(SourceLine { path: place.file?.to_owned(), line: place.line.unwrap_or(0) });
-        std::iter::from_fn(|| frames.next().ok().flatten()).filter_map(|frame| line(frame.location?)).collect()
+        let line = |place: Location<'_>| {
+            Some(SourceLine { path: clipped(place.file?, LONGEST_PATH), line: place.line.unwrap_or(0) })
+        };
+        std::iter::from_fn(|| frames.next().ok().flatten())
+            .take(MOST_FRAMES)
+            .filter_map(|frame| line(frame.location?))
+            .collect()
     }
 }

@@ -83,6 +83,6 @@ fn an_inlined_line_comes_before_its_call_site() {
 
     let object = elf(LINKED, &sections);
     let source = |address| object.source_at(address).iter().map(ToString::to_string).collect::<Vec<_>>().join(" -> ");
-    assert_eq!([20, 28, 32].map(source), ["/k.hip:10", "/dot.h:30 -> /k.hip:11", ""]);
+    assert_eq!([20, 28, 32, u64::MAX].map(source), ["/k.hip:10", "/dot.h:30 -> /k.hip:11", "", ""]);
     assert_eq!(elf(RELOCATABLE, &sections).source_at(20), []);
 }
