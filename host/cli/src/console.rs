@@ -1,23 +1,29 @@
 //! Results go to standard output; everything else to standard error.
 
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use wavetap_host::text::printable;
+use wavetap_host::text::{printable, write_json};
 
-/// Prints a result. Unlike `println!`, this fails without a panic on a closed pipe or a full disk.
+/// Prints a result. Unlike `println!`, this does not panic on a closed pipe or a full disk.
 pub(crate) fn print(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
     let mut out = BufWriter::new(io::stdout().lock());
-    render(&mut out)?;
-    Ok(out.flush()?)
+    printed(render(&mut out).and_then(|()| out.flush()))
+}
+
+/// Judges a write to standard output. A reader that has seen enough, as `head` has, changes no exit status.
+pub(crate) fn printed(written: io::Result<()>) -> Outcome {
+    match written {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::input(format!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Prints a result as JSON.
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Outcome {
-    print(|out| {
-        serde_json::to_writer_pretty(&mut *out, value)?;
-        writeln!(out)
-    })
+    print(|out| write_json(out, value, true))
 }
 
 pub(crate) fn warn(message: impl Display) {

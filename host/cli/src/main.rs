@@ -27,6 +27,8 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     log::start();
+    // Without this, an interruption only leaves a hidden draft behind.
+    let _ = wavetap_host::output::clean_up_on_signals();
     let run = || cli.command.run(&Families::with_plugins(&cli.plugin, console::warn)?);
     run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

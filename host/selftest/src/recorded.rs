@@ -14,6 +14,7 @@ use wavetap_host::collect::{DEFAULT_TIMEOUT, Workload};
 use wavetap_host::counters::Catalogue;
 use wavetap_host::device::{Device, DeviceError};
 use wavetap_host::kernel::Kernel;
+use wavetap_host::output::Scratch;
 use wavetap_host::rocprof_csv::{COUNTERS_SUFFIX, CounterTable};
 use wavetap_hsa::{HsaDevice, Verdict};
 use wavetap_record::{Options, Progress, Recording, Settings, ToolLibrary};
@@ -73,7 +74,7 @@ struct Outside<'a> {
     helper: &'a [OsString],
     index: usize,
     counters: Vec<&'static str>,
-    folder: tempfile::TempDir,
+    folder: Scratch,
 }
 
 impl<'a> Outside<'a> {
@@ -82,7 +83,7 @@ impl<'a> Outside<'a> {
             agent::discover(families)?.agents.iter().position(|listed| listed == agent).ok_or("the GPU is gone")?;
         let catalogue = Catalogue::new(families, agent)?;
         let counters = EXACT.into_iter().filter(|name| catalogue.counter(name).is_ok()).collect();
-        Ok(Self { families, helper, index, counters, folder: tempfile::tempdir()? })
+        Ok(Self { families, helper, index, counters, folder: Scratch::private_folder()? })
     }
 
     fn program(&self, queues: u32) -> Vec<OsString> {

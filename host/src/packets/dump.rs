@@ -4,16 +4,20 @@ use super::answer::hex;
 use super::lines::content;
 use super::request::{Agent, usual_topology};
 use super::{PacketsError, borrowed_tables, chip_of, malformed};
-use crate::text::printable;
+use crate::text::{clipped, printable};
 use crate::{Families, Gfx};
-use serde::Deserialize;
+use serde::ser::{SerializeMap, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::fmt;
 use wavetap_core::aql::{AqlPacket, View};
 use wavetap_core::pm4::{self, Packet, Packets, ParseError};
 use wavetap_core::topology::Gpu;
 
-/// The streams that were found in some input.
+/// A name is repeated in the title of each of its streams.
+const LONGEST_NAME: usize = 200;
+
+/// The streams that were found in some input. It serialises as `wavetap packets dump --json` prints it.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Dump {
@@ -57,11 +61,6 @@ impl Dump {
         }
     }
 
-    /// All of it as JSON.
-    pub fn to_json(&self) -> Value {
-        json!({ "version": 1, "streams": Value::from_iter(self.listings.iter().map(Listing::to_json)), "notes": self.notes })
-    }
-
     fn from_dwords(dwords: Vec<u32>, gfx: Option<Gfx>, families: &Families) -> Result<Self, PacketsError> {
         if dwords.is_empty() {
             return Err(malformed("the input has no dwords"));
@@ -88,7 +87,7 @@ impl Dump {
         families: &Families,
     ) -> Result<(), PacketsError> {
         let answer: Value = serde_json::from_str(line).map_err(malformed)?;
-        let name = answer["name"].as_str().map_or_else(|| format!("line {number}"), str::to_owned);
+        let name = answer["name"].as_str().map_or_else(|| format!("line {number}"), |name| clipped(name, LONGEST_NAME));
         if let Some(error) = answer["error"].as_str() {
             self.notes.push(format!("{name} was refused: {error}"));
             return Ok(());
@@ -157,7 +156,7 @@ impl Listing {
         std::iter::from_fn(move || Some((packets.offset(), packets.next()?)))
     }
 
-    fn to_json(&self) -> Value {
+    fn packets_as_json(&self) -> impl Iterator<Item = Value> {
         let aql = self.aql().into_iter().flatten().map(|(offset, packet)| {
             json!({ "offset": offset, "packet": packet.view().name(), "text": packet.to_string(), "dwords": hex(packet.dwords()) })
         });
@@ -175,12 +174,37 @@ impl Listing {
                 "dwords": hex(&packet.dwords().collect::<Vec<_>>()),
             }))
         });
-        json!({
-            "title": self.title,
-            "kind": if self.aql().is_some() { "aql" } else { "pm4" },
-            "packets": Value::from_iter(aql.chain(pm4)),
-            "error": self.error(),
-        })
+        aql.chain(pm4)
+    }
+}
+
+impl Serialize for Dump {
+    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+        let mut map = json.serialize_map(None)?;
+        map.serialize_entry("version", &1)?;
+        map.serialize_entry("streams", &self.listings)?;
+        map.serialize_entry("notes", &self.notes)?;
+        map.end()
+    }
+}
+
+impl Serialize for Listing {
+    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+        /// A packet's JSON is a hundred times its size, so only one is held at a time.
+        struct Streamed<'a>(&'a Listing);
+
+        impl Serialize for Streamed<'_> {
+            fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+                json.collect_seq(self.0.packets_as_json())
+            }
+        }
+
+        let mut map = json.serialize_map(None)?;
+        map.serialize_entry("title", &self.title)?;
+        map.serialize_entry("kind", if self.aql().is_some() { "aql" } else { "pm4" })?;
+        map.serialize_entry("packets", &Streamed(self))?;
+        map.serialize_entry("error", &self.error())?;
+        map.end()
     }
 }
 

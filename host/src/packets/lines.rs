@@ -3,6 +3,7 @@
 use super::answer::{answer, refusal};
 use super::malformed;
 use crate::Families;
+use crate::text::write_json;
 use std::io::{self, BufRead, Read, Write};
 
 /// Forty times the longest request that a chip has the slots for.
@@ -19,7 +20,8 @@ pub struct Tally {
 }
 
 /// Answers each line of `input` with one line of `output`, at once. Blank lines and comments get no answer.
-pub fn answer_lines(mut input: impl BufRead, mut output: impl Write, families: &Families) -> io::Result<Tally> {
+pub fn answer_lines(mut input: impl BufRead, output: impl Write, families: &Families) -> io::Result<Tally> {
+    let mut output = io::BufWriter::new(output);
     let (mut tally, mut bytes) = (Tally::default(), Vec::new());
     while input.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes)? > 0 {
         let too_long = bytes.len() == MAX_LINE_BYTES && !bytes.ends_with(b"\n");
@@ -31,7 +33,7 @@ pub fn answer_lines(mut input: impl BufRead, mut output: impl Write, families: &
         if let Some(answer) = answer {
             tally.requests += 1;
             tally.refused += usize::from(answer.get("error").is_some());
-            output.write_all(format!("{answer}\n").as_bytes())?;
+            write_json(&mut output, &answer, false)?;
             output.flush()?;
         }
         if too_long {

@@ -9,10 +9,16 @@ pub use numbers::{grouped, number};
 pub(crate) use names::closest;
 
 use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Whether a terminal would act on `c` instead of showing it.
+fn acts(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
 
 /// `text` for a terminal: control characters and direction overrides are spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
         return text.into();
     }
@@ -31,6 +37,54 @@ pub fn clipped(text: &str, width: usize) -> String {
     } else {
         text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
     }
+}
+
+/// `path` as one word of a command that the user may paste into a shell.
+///
+/// ```
+/// use wavetap_host::text::shell_word;
+///
+/// assert_eq!(shell_word("out/a.co".as_ref()), "out/a.co");
+/// assert_eq!(shell_word("-$(it's)".as_ref()), r"'./-$(it'\''s)'");
+/// assert_eq!(shell_word("a\x1b".as_ref()), r"$'a\x1b'");
+/// ```
+pub fn shell_word(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let bytes = [if bytes.starts_with(b"-") { &b"./"[..] } else { b"" }, bytes].concat();
+    match str::from_utf8(&bytes) {
+        Ok(text) if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-+,:@".contains(c)) => {
+            text.into()
+        }
+        Ok(text) if !text.contains(acts) => format!("'{}'", text.replace('\'', r"'\''")),
+        _ => format!("$'{}'", bytes.escape_ascii()),
+    }
+}
+
+/// Writes `value` as JSON, `indented` or on one line, and a line end. What a terminal would act on is escaped too.
+pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize, indented: bool) -> io::Result<()> {
+    struct Inert<'a>(&'a mut dyn Write);
+
+    impl Write for Inert<'_> {
+        /// The serialiser gives whole characters, and has escaped those below the space.
+        fn write(&mut self, json: &[u8]) -> io::Result<usize> {
+            let is_left = |c: char| c > ' ' && acts(c);
+            for piece in String::from_utf8_lossy(json).split_inclusive(is_left) {
+                match piece.strip_suffix(is_left).zip(piece.chars().next_back()) {
+                    Some((before, c)) => write!(self.0, "{before}\\u{:04x}", u32::from(c))?,
+                    None => self.0.write_all(piece.as_bytes())?,
+                }
+            }
+            Ok(json.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+
+    let write = if indented { serde_json::to_writer_pretty } else { serde_json::to_writer };
+    write(Inert(out), value)?;
+    writeln!(out)
 }
 
 #[cfg(test)]

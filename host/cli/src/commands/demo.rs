@@ -8,6 +8,7 @@ use crate::table::grouped;
 use serde_json::json;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use wavetap_host::output::Scratch;
 use wavetap_host::{Families, Gfx};
 use wavetap_sim::demo::Demo;
 use wavetap_trace::capture::Capture;
@@ -40,7 +41,7 @@ impl Args {
         let folder = match &self.output_directory {
             Some(folder) => folder.as_path(),
             None => {
-                scratch = tempfile::tempdir()?;
+                scratch = Scratch::private_folder()?;
                 scratch.path()
             }
         };

@@ -79,7 +79,7 @@ impl Args {
             top => diff.keep(top.map_or(USUAL_TOP, |top| top as usize)),
         }
         let printed = if self.json { console::print_json(&diff) } else { self.render(&diff).print() };
-        // A reader that left early does not make a slowdown pass.
+        // A full disk does not hide a slowdown.
         match self.fail_above.filter(|limit| diff.worst_slowdown_percent > *limit) {
             Some(limit) => Err(Failure::check(format!(
                 "a kernel got {} slower, and --fail-above is {limit}%",

@@ -9,7 +9,7 @@ use wavetap_host::input::{InputError, read_text};
 use wavetap_host::packets::{self, Dump};
 use wavetap_host::{Families, Gfx};
 
-const MAX_INPUT_BYTES: u64 = 256 << 20;
+const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 const EXAMPLE: &str = r#"Example:
   echo '{"agent":{"gfx":"gfx90a"},"events":[{"block":"SQ","event":4}],"output_address":"0x10000"}' |
@@ -97,7 +97,7 @@ fn read_bytes(file: Option<PathBuf>) -> Outcome<Vec<u8>> {
 
 fn show(dump: &Dump, json: bool) -> Outcome {
     if json {
-        console::print_json(&dump.to_json())?;
+        console::print_json(dump)?;
     } else {
         console::print(|out| dump.listings.iter().try_for_each(|listing| write!(out, "{listing}")))?;
         dump.notes.iter().for_each(|note| console::tell("note", note));

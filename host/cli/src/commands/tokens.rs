@@ -89,8 +89,9 @@ impl Args {
         let dispatch = TracedDispatch::new(1, vec![Trace::file(&self.file, 0)], []);
         let mut listing = Listing { args: &self, out: BufWriter::new(io::stdout().lock()), written: Ok(()) };
         let decoded = decode(&dispatch, &dispatch.traces[0], &Options::new(families), Detail::TOKENS, &mut listing)?;
-        listing.written.and_then(|()| listing.out.flush())?;
-        decoded.warnings.iter().for_each(console::warn);
-        Ok(())
+        let written = listing.written.and_then(|()| listing.out.flush());
+        // Decoding that was stopped early has nothing true to say about the trace.
+        decoded.warnings.iter().filter(|_| written.is_ok()).for_each(console::warn);
+        console::printed(written)
     }
 }

@@ -10,18 +10,18 @@ use wavetap_host::kernel::Kernel;
 use wavetap_testkit::files;
 
 const BASE: u64 = 0x7f00_0000_0000;
-const WAVE: Location = Location { cu: 0, simd: 0, slot: 0 };
-const S_MOV: u32 = 0xbe80_0080;
+pub(crate) const WAVE: Location = Location { cu: 0, simd: 0, slot: 0 };
+pub(crate) const S_MOV: u32 = 0xbe80_0080;
 const V_MOV: u32 = 0x7e00_0280;
 const S_ENDPGM: u32 = 0xbf81_0000;
 
-fn kernel(gfx: &str, name: &str, word: u32) -> Kernel {
+pub(crate) fn kernel(gfx: &str, name: &str, word: u32) -> Kernel {
     let gfx = gfx.parse().unwrap();
     Kernel::new(Families::linked().get(gfx).unwrap().as_ref(), gfx, name, &[word, word, word, S_ENDPGM]).unwrap()
 }
 
 /// A gfx942 trace of one wave of three `category` instructions, with a load marker for code object 1 or without.
-fn trace(category: Category, marked: bool) -> Vec<u8> {
+pub(crate) fn trace(category: Category, marked: bool) -> Vec<u8> {
     let mut steps: Vec<_> = Step::code_object(0, 1, BASE, 1 << 16).filter(|_| marked).collect();
     let entry = BASE + kernel("gfx942", "k", S_MOV).entry();
     steps.extend([Step::dispatch(0, entry, [64, 1, 1], [0, 0]), Step::wave_start(8, WAVE, 0)]);
@@ -31,7 +31,7 @@ fn trace(category: Category, marked: bool) -> Vec<u8> {
     Families::linked().get(gfx).unwrap().write_trace(gfx, WAVE, &steps).unwrap()
 }
 
-fn capture(files: &[(&str, &[u8])]) -> TempDir {
+pub(crate) fn capture(files: &[(&str, &[u8])]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
         let path = folder.path().join("in").join(name);

@@ -80,7 +80,7 @@ fn a_dump_names_registers_and_indents_what_a_guard_covers() {
      8  SET_UCONFIG_REG register=0xc001 value=0x2\n"
     );
     assert_eq!(
-        dump(text, "gfx942").to_json()["streams"][0]["packets"][0]["fields"],
+        serde_json::json!(dump(text, "gfx942"))["streams"][0]["packets"][0]["fields"],
         json!({ "xccs": "0x2", "dwords": 6 })
     );
 }

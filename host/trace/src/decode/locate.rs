@@ -194,7 +194,7 @@ impl<'a> Locator<'a> {
     fn explain(&mut self, start: Pc, fitting: &[Placement]) {
         let Pc { code_object, address } = start;
         let option = |placement: &Placement| {
-            format!("--code-object {}@{:#x}", placement.code.file.path.display(), placement.base)
+            format!("--code-object {}@{:#x}", wavetap_host::text::shell_word(&placement.code.file.path), placement.base)
         };
         let warning = if code_object != 0 && self.files.iter().any(|file| file.id == Some(code_object)) {
             format!("waves start at {address:#x} in code object {code_object}, and its file has no usable code there")

@@ -124,6 +124,7 @@ impl Args {
         // No rank knows when the others are done, and a report from each would bury the program's output.
         if process.ranks > Some(1) {
             if process.rank == Some(0) {
+                let folder = wavetap_host::text::shell_word(&recorded.folder);
                 console::tell("wavetap", format!("when every rank has ended, run `wavetap report {folder}`"));
             }
             return Ok(());

@@ -2,23 +2,19 @@
 
 use crate::capture::ViewerFolder;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
-use wavetap_host::output::WriteError;
+use wavetap_host::output::{Scratch, WriteError, uninterrupted};
 
 /// A folder being written. Dropped before it is finished, it leaves nothing.
 pub(super) struct Draft {
     path: PathBuf,
-    hidden: TempDir,
+    hidden: Scratch,
 }
 
-fn hidden_beside(path: &Path) -> io::Result<TempDir> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    fs::create_dir_all(parent)?;
-    tempfile::Builder::new().prefix(".wavetap-").permissions(Permissions::from_mode(0o777)).tempdir_in(parent)
+fn hidden_beside(path: &Path) -> io::Result<Scratch> {
+    Scratch::folder_in(path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")))
 }
 
 impl Draft {
@@ -32,7 +28,7 @@ impl Draft {
         name: &str,
         fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<(), WriteError> {
-        let written = File::create_new(self.hidden.path().join(name)).and_then(|file| {
+        let written = uninterrupted(|| File::create_new(self.hidden.path().join(name))).and_then(|file| {
             let mut out = BufWriter::with_capacity(1 << 16, file);
             fill(&mut out).and_then(|()| out.flush())
         });
@@ -47,14 +43,17 @@ impl Draft {
     pub(super) fn finish(self) -> Result<(), WriteError> {
         check_replaceable(&self.path)?;
         let (new, path) = (self.hidden.path(), &self.path);
-        if renameat_with(CWD, new, CWD, path, RenameFlags::EXCHANGE).is_ok() {
+        if uninterrupted(|| renameat_with(CWD, new, CWD, path, RenameFlags::EXCHANGE)).is_ok() {
             return Ok(());
         }
         // There is nothing to exchange with, or this is a network file system.
         let in_two_steps = || {
             let old = path.exists().then(|| hidden_beside(path)).transpose()?;
-            old.as_ref().map_or(Ok(()), |old| fs::rename(path, old))?;
-            fs::rename(new, path).inspect_err(|_| drop(old.as_ref().map(|old| fs::rename(old, path))))
+            let old = old.as_ref().map(Scratch::path);
+            uninterrupted(|| {
+                old.map_or(Ok(()), |old| fs::rename(path, old))?;
+                fs::rename(new, path).inspect_err(|_| drop(old.map(|old| fs::rename(old, path))))
+            })
         };
         in_two_steps().map_err(|cause| WriteError::new(path, cause))
     }

@@ -1,12 +1,16 @@
 //! Output files appear whole or not at all, and a [`WriteError`] says why not.
 
+mod drafts;
+mod signals;
+
+pub use drafts::{Scratch, uninterrupted};
+pub use signals::clean_up_on_signals;
+
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use tempfile::TempPath;
 
 /// A file could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -33,7 +37,7 @@ enum Draft {
     /// In a file without a name, which vanishes even if the process is killed.
     Nameless,
     /// In a hidden file, where the file system has no nameless ones.
-    Hidden(TempPath),
+    Hidden(Scratch),
     /// At their destination: a pipe or a device, which cannot be replaced.
     Direct,
 }
@@ -51,12 +55,6 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn hidden() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".wavetap-");
-    builder
-}
-
 /// The only path by which a nameless file can be given a name without privilege.
 fn descriptor_path(file: &File) -> PathBuf {
     format!("/proc/self/fd/{}", file.as_raw_fd()).into()
@@ -67,13 +65,13 @@ fn open_draft(path: &Path) -> io::Result<(File, Draft)> {
         return Ok((File::options().write(true).open(path)?, Draft::Direct));
     }
     let folder = folder_of(path);
-    std::fs::create_dir_all(folder)?;
+    uninterrupted(|| std::fs::create_dir_all(folder))?;
     let nameless =
         rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from_raw_mode(0o666));
     if let Some(file) = nameless.ok().map(File::from).filter(|file| descriptor_path(file).exists()) {
         return Ok((file, Draft::Nameless));
     }
-    let (file, name) = hidden().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?.into_parts();
+    let (file, name) = Scratch::make_in(folder, |name| File::create_new(name))?;
     Ok((file, Draft::Hidden(name)))
 }
 
@@ -93,11 +91,12 @@ impl OutputFile {
             let source = descriptor_path(self.bytes.get_ref());
             let link = |name: &Path| Ok(rustix::fs::linkat(CWD, &source, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
             let name = match self.draft {
-                Draft::Nameless => hidden().make_in(folder_of(&self.path), link)?.into_temp_path(),
-                Draft::Hidden(name) => name,
+                Draft::Nameless => Scratch::make_in(folder_of(&self.path), link)?.1,
+                // A network file system may not say until now that it is full.
+                Draft::Hidden(name) => self.bytes.get_ref().sync_data().map(|()| name)?,
                 Draft::Direct => return Ok(()),
             };
-            name.persist(&self.path).map_err(|failed| failed.error)
+            uninterrupted(|| std::fs::rename(name.path(), &self.path))
         });
         placed.map_err(|cause| WriteError::new(&self.path, cause))
     }
