@@ -173,3 +173,25 @@ proptest! {
         prop_assert_eq!(Caller::default().scan(HandleId::create(), 0, &bytes), Status::SUCCESS);
     }
 }
+
+proptest! {
+    #![proptest_config(wavetap_testkit::seeded(200))]
+    #[test]
+    fn a_lightly_damaged_gfx9_trace_gives_every_wave_from_before_the_damage(
+        damage in prop::collection::vec((any::<prop::sample::Index>(), 1..=u8::MAX), 1..5),
+    ) {
+        let (mut bytes, mut first) = (trace(GPUS[0], 60), usize::MAX);
+        for (place, flipped) in damage {
+            let at = 8 + place.index(bytes.len() - 8);
+            (bytes[at], first) = (bytes[at] ^ flipped, first.min(at));
+        }
+        let (mut damaged, mut intact) = (Caller::with(&[&bytes]), Caller::with(&[&bytes[..first]]));
+        prop_assert!(matches!(damaged.parse_data(), Status::SUCCESS | Status::INVALID_SHADER_DATA));
+
+        intact.parse_data();
+        // The damage may be within the last one.
+        intact.waves.pop();
+        prop_assert!(intact.waves.len() + 3 >= 60 * first / bytes.len());
+        prop_assert!(damaged.waves.starts_with(&intact.waves));
+    }
+}
