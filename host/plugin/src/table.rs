@@ -166,3 +166,77 @@ impl<'a, T> SliceMut<'a, T> {
         unsafe { std::slice::from_raw_parts_mut(self.start, self.length) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use wavetap_core::{chip, isa};
+    use wavetap_testkit::{Pinned, assert_pinned};
+
+    macro_rules! layouts {
+        ($($type:path { $($field:ident)* })*) => {
+            Pinned::from([$((
+                stringify!($type).to_owned(),
+                [
+                    format!("bytes={}", size_of::<$type>()),
+                    $(format!("{}@{}", stringify!($field), std::mem::offset_of!($type, $field)),)*
+                ].into(),
+            )),*])
+        };
+    }
+
+    #[test]
+    fn what_crosses_the_table_has_the_layout_of_this_version() {
+        let mut pinned = layouts! {
+            Table { header family describe sheet chip classify matrix_cycles occupancy_limits sample_kernels recognise
+                write_trace open_decoder feed finish close_decoder }
+            Description { name targets products }
+            Sink { context records piece horizon }
+            Piece { wave instructions ready anchors timeline last }
+            Gfx { major minor step }
+            Target { gfx elf_machine }
+            Product { gfx counters_of xccs shader_engines arrays_per_engine cu_slots_per_array compute_units
+                simds_per_cu waves_per_simd wave_size lds_kib clock_mhz }
+            chip::Chip { gfx max_xccs xccs_per_io_die wgps_per_array features bases dialect controls index counters
+                trace blocks }
+            chip::IpBases { gc athub aigc }
+            chip::Dialect { features streaming_policy register_write_policy memory_write_policy memory_destination
+                poll_interval flush_range flush_caches release_actions }
+            chip::IndexFields { instance array engine wgp_instance_shift }
+            chip::Field { shift width }
+            chip::CounterValues { perfmon_stop stages_for_caches stages_for_sq accumulate_events }
+            chip::TraceTables { features mask mask_cu mask_simd tokens occupancy_tokens idle_tokens idle_bytes off
+                mode size several_buffers buffer_limit_log2 status_finish_pending status_busy status_error status_full
+                write_pointer_mask }
+            chip::Block { name id pool attributes event_mask select_base }
+            chip::Slot { select control lo hi }
+            isa::Instruction {}
+            isa::OccupancyLimits { wave_size wave_slots simds vgprs vgpr_granule vgpr_block sgprs sgpr_granule
+                lds_bytes lds_granule }
+            isa::SampleKernels { launch minimal gemm }
+            isa::Launch { rsrc wave_size vgprs agprs sgprs elf_features padding }
+            sqtt::TraceInfo { generation version cu simds issue_cycles header_bytes lds_granule }
+            sqtt::Step {}
+            sqtt::Summary { end_time realtime_hz damage_offset counter_interval damage }
+            sqtt::Wave { serial begin end location origin contexts }
+            sqtt::Executed {}
+            sqtt::Anchor { index pc }
+            sqtt::Span {}
+            sqtt::Location { cu simd slot }
+            sqtt::Origin { me pipe workgroup cluster }
+            sqtt::Pc { code_object address }
+            sqtt::Occupancy { pc time location origin }
+            sqtt::Dispatch { entry time vgprs sgprs lds_bytes workgroup flags user_sgprs me pipe }
+            sqtt::Event { time payload kind me pipe flags }
+            sqtt::CounterSample { time values cu bank }
+            sqtt::ShaderData { time value location flags }
+            sqtt::Realtime { time ticks }
+            sqtt::OtherSimd { time cycles cu category }
+            sqtt::TimedToken { time offset }
+        };
+        let controls = wavetap_gfx9::GFX90A.controls.iter().map(|(it, _)| format!("{}={}", it.name(), it as usize));
+        pinned.insert("chip::Control".into(), controls.collect());
+        pinned.insert("Header".into(), [format!("layout={:#x}", HEADER.layout)].into());
+        assert_pinned(format!("tests/abi-{VERSION}.txt"), &pinned);
+    }
+}

@@ -1,4 +1,9 @@
-//! What wavetap's tests share: where the reference data is, how a test says that it skipped, and fixed seeds.
+//! What wavetap's tests share: where the reference data is, how a test says that it skipped, fixed seeds, and the lists
+//! of what has been released.
+
+mod pin;
+
+pub use pin::{Pinned, assert_pinned};
 
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;

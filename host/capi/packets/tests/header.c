@@ -3,6 +3,24 @@
 #include <string.h>
 #include <wavetap_packets.h>
 
+/* Programs that were built against version 1 have these sizes in them. */
+#define RELEASED(type, bytes) static_assert(WAVETAP_ABI_VERSION != 1 || sizeof(type) == bytes, #type " has changed")
+RELEASED(wavetap_error, 256);
+RELEASED(wavetap_gpu, 160);
+RELEASED(wavetap_commands, 24);
+RELEASED(wavetap_stream, 80);
+RELEASED(wavetap_event, 24);
+RELEASED(wavetap_counters, 24);
+RELEASED(wavetap_counter_sizes, 24);
+RELEASED(wavetap_counter_streams, 240);
+RELEASED(wavetap_sample, 32);
+RELEASED(wavetap_trace_counter, 8);
+RELEASED(wavetap_trace, 48);
+RELEASED(wavetap_trace_sizes, 24);
+RELEASED(wavetap_trace_streams, 160);
+RELEASED(wavetap_engine_trace, 56);
+RELEASED(wavetap_marker, 32);
+
 static uint32_t dwords[1 << 14];
 static const wavetap_commands commands = {dwords, sizeof dwords / 4, 0x100000};
 static wavetap_error error;

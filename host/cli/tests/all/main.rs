@@ -11,4 +11,5 @@ mod manuals;
 mod names;
 mod packets;
 mod record;
+mod released;
 mod report;
