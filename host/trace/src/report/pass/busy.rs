@@ -1,5 +1,6 @@
 //! Which pipes of a SIMD work in each turn, as bitmaps. Only pages with a set bit exist, so a gap costs nothing.
 
+use super::idle::IdleTurns;
 use crate::report::model::Pipe;
 use std::collections::BTreeMap;
 
@@ -7,16 +8,30 @@ pub(in crate::report) const PIPES: usize = Pipe::ALL.len();
 const WORDS: usize = 32;
 const PAGE_SHIFT: u32 = 11;
 pub(super) const PAGE_TURNS: i64 = 1 << PAGE_SHIFT;
+/// How many consecutive pages are found without a search. The waves of a SIMD are seldom further apart.
+const AT_HAND: usize = 256;
 
 /// Work that finds its pipe taken for more turns than this is dropped.
 const LONGEST_QUEUE: i64 = 1 << 10;
 
-type Page = [[u64; PIPES]; WORDS];
+type Page = [[u64; WORDS]; PIPES];
 
-/// The bits below `count`, which is at most 64.
+/// The bits below `count`, which is not negative.
 #[inline(always)]
 fn low_bits(count: i64) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+/// `count` bits from the bit `first` on, over two words. Both numbers are below 64.
+#[inline(always)]
+fn spread(count: i64, first: i64) -> [u64; 2] {
+    let bits = (1u64 << count) - 1;
+    [bits << first, bits >> 1 >> (63 - first)]
+}
+
+#[inline(always)]
+fn set(words: &mut [u64; 2], bits: [u64; 2]) {
+    *words = [words[0] | bits[0], words[1] | bits[1]];
 }
 
 #[derive(Debug)]
@@ -25,13 +40,15 @@ pub(super) struct Busy {
     /// The place in `pages` of each page, by its number.
     places: BTreeMap<i64, usize>,
     spare: Vec<usize>,
-    /// The number and place of the page last marked.
-    latest: (i64, usize),
+    /// Some of `places`, by the low bits of the number.
+    at_hand: [(i64, usize); AT_HAND],
 }
+
+const NO_PAGE: (i64, usize) = (i64::MIN, 0);
 
 impl Default for Busy {
     fn default() -> Self {
-        Self { pages: Vec::new(), places: BTreeMap::new(), spare: Vec::new(), latest: (-1, 0) }
+        Self { pages: Vec::new(), places: BTreeMap::new(), spare: Vec::new(), at_hand: [NO_PAGE; AT_HAND] }
     }
 }
 
@@ -40,31 +57,50 @@ impl Busy {
         self.places.len()
     }
 
-    /// Marks the turns from `start`, which is not negative, to `end`.
+    /// Marks one turn if its page is at hand, and says whether it was.
     #[inline(always)]
-    pub(super) fn mark(&mut self, pipe: Pipe, start: i64, end: i64) {
-        let (bit, length) = (start & 63, end - start);
-        if start >> PAGE_SHIFT == self.latest.0 && (length as u64) < (64 - bit) as u64 {
-            self.pages[self.latest.1][(start >> 6) as usize % WORDS][pipe as usize] |= ((1 << length) - 1) << bit;
-        } else {
-            self.mark_anywhere(pipe, start, end);
+    pub(super) fn try_mark(&mut self, pipe: Pipe, turn: i64) -> bool {
+        let (known, place) = self.at_hand[(turn >> PAGE_SHIFT) as usize % AT_HAND];
+        let Some(page) = self.pages.get_mut(place).filter(|_| known == turn >> PAGE_SHIFT) else { return false };
+        page[pipe as usize][(turn >> 6) as usize % WORDS] |= 1 << (turn & 63);
+        true
+    }
+
+    /// Marks `turns` turns from `start` on. No turn is negative.
+    #[inline(always)]
+    pub(super) fn mark(&mut self, pipe: Pipe, start: i64, turns: i64) {
+        match self.two_words(pipe, start, turns) {
+            Some(words) => set(words, spread(turns, start & 63)),
+            None => self.mark_anywhere(pipe, start, start + turns),
         }
     }
 
     #[inline(never)]
     fn mark_anywhere(&mut self, pipe: Pipe, mut start: i64, end: i64) {
         while start < end {
-            *self.word(pipe, start) |= low_bits(end - start) << (start & 63);
+            self.words(pipe, start)[0] |= low_bits(end - start) << (start & 63);
             start = (start | 63) + 1;
         }
     }
 
     /// Marks the first `turns` free turns from `start` on. The result does not depend on the order of the calls.
-    #[inline]
-    pub(super) fn queue(&mut self, pipe: Pipe, mut start: i64, mut turns: i64) {
+    #[inline(always)]
+    pub(super) fn queue(&mut self, pipe: Pipe, start: i64, turns: i64) {
+        if let Some(words) = self.two_words(pipe, start, turns) {
+            let first = (start & 63) + i64::from((words[0] >> (start & 63)).trailing_ones());
+            let wanted = spread(turns, first & 63);
+            if first < 64 && words[0] & wanted[0] | words[1] & wanted[1] == 0 {
+                return set(words, wanted);
+            }
+        }
+        self.queue_anywhere(pipe, start, turns);
+    }
+
+    #[inline(never)]
+    fn queue_anywhere(&mut self, pipe: Pipe, mut start: i64, mut turns: i64) {
         let limit = start + turns + LONGEST_QUEUE;
         while turns > 0 && start < limit {
-            let (word, bit) = (self.word(pipe, start), start & 63);
+            let (word, bit) = (&mut self.words(pipe, start)[0], start & 63);
             let taken = i64::from((*word >> bit).trailing_ones());
             let free = i64::from((*word >> bit).trailing_zeros()).min(64 - bit).min(turns);
             *word |= low_bits(free) << bit;
@@ -72,73 +108,62 @@ impl Busy {
         }
     }
 
+    /// The words that hold a few `turns` from `start` on. Taking two spares a branch that cannot be predicted.
     #[inline(always)]
-    fn word(&mut self, pipe: Pipe, turn: i64) -> &mut u64 {
-        if turn >> PAGE_SHIFT != self.latest.0 {
-            self.open(turn >> PAGE_SHIFT);
-        }
-        &mut self.pages[self.latest.1][(turn >> 6) as usize % WORDS][pipe as usize]
+    fn two_words(&mut self, pipe: Pipe, start: i64, turns: i64) -> Option<&mut [u64; 2]> {
+        (1..64).contains(&turns).then(|| self.words(pipe, start).first_chunk_mut())?
     }
 
+    /// The word that holds `turn`, and the rest of its page.
+    #[inline(always)]
+    fn words(&mut self, pipe: Pipe, turn: i64) -> &mut [u64] {
+        let number = turn >> PAGE_SHIFT;
+        let (known, place) = self.at_hand[number as usize % AT_HAND];
+        let place = if known == number { place } else { self.open(number) };
+        &mut self.pages[place][pipe as usize][(turn >> 6) as usize % WORDS..]
+    }
+
+    #[cold]
     #[inline(never)]
-    fn open(&mut self, number: i64) {
-        let place = self.places.entry(number).or_insert_with(|| {
+    fn open(&mut self, number: i64) -> usize {
+        let place = *self.places.entry(number).or_insert_with(|| {
             self.spare.pop().unwrap_or_else(|| {
-                self.pages.push([[0; PIPES]; WORDS]);
+                self.pages.push([[0; WORDS]; PIPES]);
                 self.pages.len() - 1
             })
         });
-        self.latest = (number, *place);
+        self.at_hand[number as usize % AT_HAND] = (number, place);
+        place
     }
 
-    /// Removes the turns before `until`, and adds each to the first pipe that works in it.
-    pub(super) fn take(&mut self, until: i64, by_pipe: &mut [u64; PIPES]) -> Counted {
-        let mut counted = Counted { pages: Vec::new(), total: 0 };
+    /// Moves the turns before `until` to `idle`, and adds each to the first pipe that works in it.
+    pub(super) fn take(&mut self, until: i64, by_pipe: &mut [u64; PIPES], idle: &mut IdleTurns) {
+        idle.clear();
         for (&number, &place) in self.places.range(..=until >> PAGE_SHIFT) {
-            let mut words = [(0, 0); WORDS];
-            for (index, (pipes, word)) in self.pages[place].iter_mut().zip(&mut words).enumerate() {
-                let due = low_bits((until - (number << PAGE_SHIFT) - 64 * index as i64).max(0));
-                *word = (0, counted.total);
-                for (bits, sum) in pipes.iter_mut().zip(&mut *by_pipe).filter(|(bits, _)| **bits != 0) {
-                    let own = (*bits & due & !word.0).count_ones();
-                    (*sum, counted.total) = (*sum + u64::from(own), counted.total + i64::from(own));
-                    (word.0, *bits) = (word.0 | *bits & due, *bits & !due);
-                }
+            let (start, mut due, mut any) = (number << PAGE_SHIFT, [u64::MAX; WORDS], [0; WORDS]);
+            if until < start + PAGE_TURNS {
+                due = std::array::from_fn(|word| low_bits((until - start - 64 * word as i64).max(0)));
             }
-            counted.pages.push((number, words));
+            for (words, sum) in self.pages[place].iter_mut().zip(&mut *by_pipe) {
+                *sum += take_pipe(words, &due, &mut any);
+            }
+            idle.extend(start, &any);
         }
         let kept = self.places.split_off(&(until >> PAGE_SHIFT));
-        self.spare.extend(std::mem::replace(&mut self.places, kept).into_values());
-        self.latest = (-1, 0);
-        counted
-    }
-}
-
-/// The busy turns of a stretch of time, with running counts.
-pub(super) struct Counted {
-    /// Each page's number, and for each word its busy turns and the count of those before it.
-    pages: Vec<(i64, [(u64, i64); WORDS])>,
-    total: i64,
-}
-
-impl Counted {
-    /// The place of the first page that does not end before `turn`.
-    pub(super) fn seek(&self, turn: i64) -> usize {
-        self.pages.partition_point(|(number, _)| *number < turn >> PAGE_SHIFT)
-    }
-
-    /// How many turns before `turn` are busy. `place` is that of an earlier turn, and is moved on.
-    #[inline(always)]
-    pub(super) fn before(&self, turn: i64, place: &mut usize) -> i64 {
-        while let Some((number, words)) = self.pages.get(*place) {
-            if *number == turn >> PAGE_SHIFT {
-                let (bits, before) = words[(turn >> 6) as usize % WORDS];
-                return before + i64::from((bits & ((1 << (turn & 63)) - 1)).count_ones());
-            } else if *number > turn >> PAGE_SHIFT {
-                return words[0].1;
-            }
-            *place += 1;
+        for (number, place) in std::mem::replace(&mut self.places, kept) {
+            self.at_hand[number as usize % AT_HAND] = NO_PAGE;
+            self.spare.push(place);
         }
-        self.total
     }
+}
+
+/// Moves the `due` bits of `words` to `any`, and counts those that it lacked.
+#[inline(never)]
+fn take_pipe(words: &mut [u64; WORDS], due: &[u64; WORDS], any: &mut [u64; WORDS]) -> u64 {
+    let mut count = 0;
+    for ((word, due), any) in words.iter_mut().zip(due).zip(any) {
+        count += u64::from((*word & due & !*any).count_ones());
+        (*any, *word) = (*any | *word & due, *word & !due);
+    }
+    count
 }

@@ -1,6 +1,7 @@
 //! What is known of each line of the program, and what is summed for it.
 
 use super::busy::PIPES;
+use super::waits::{Needs, queue};
 use crate::report::model::{Cause, Kind, Pipe, Samples};
 use wavetap_core::isa::{Class, Instruction};
 
@@ -8,25 +9,30 @@ use wavetap_core::isa::{Class, Instruction};
 const MOST_LINKS: usize = 64;
 
 /// A [`Cause`], with pipe stalls told apart by pipe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::report) struct Reason(u8);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(in crate::report) struct Reason(u32);
 
 pub(in crate::report) const REASONS: usize = 16;
 
 impl Reason {
     /// No wave is ever charged with this cause or a later one.
-    const FIRST_STALL: u8 = Cause::Unattributed as u8;
+    const FIRST_STALL: u32 = Cause::Unattributed as u32;
 
     pub(in crate::report) const fn of(cause: Cause) -> Self {
-        Self(cause as u8)
+        Self(cause as u32)
     }
 
     pub(in crate::report) const fn stall(pipe: Pipe) -> Self {
-        Self(Self::FIRST_STALL + pipe as u8)
+        Self(Self::FIRST_STALL + pipe as u32)
+    }
+
+    #[inline(always)]
+    pub(super) const fn from_low_bits(bits: u32) -> Self {
+        Self(bits % REASONS as u32)
     }
 
     pub(in crate::report) fn all() -> impl Iterator<Item = Self> {
-        (0..Self::FIRST_STALL + PIPES as u8).map(Self)
+        (0..Self::FIRST_STALL + PIPES as u32).map(Self)
     }
 
     #[inline(always)]
@@ -39,16 +45,23 @@ impl Reason {
     }
 }
 
+impl From<Reason> for u32 {
+    #[inline(always)]
+    fn from(reason: Reason) -> Self {
+        reason.0
+    }
+}
+
 /// What an instruction needs done besides the counting of its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Plain,
-    Matrix,
     /// It raises wait counters.
     Access,
+    Matrix,
+    Wait,
     /// A branch or an indirect jump.
     Control,
-    Wait,
     Barrier,
     /// gfx9's barrier, which shows as an arrival and then a wait.
     TwoPartBarrier,
@@ -57,15 +70,22 @@ pub(super) enum Role {
     End,
 }
 
+impl Role {
+    /// Whether it bears neither on the next instruction nor on other waves.
+    #[inline(always)]
+    pub(super) fn is_usual(self) -> bool {
+        matches!(self, Self::Plain | Self::Access | Self::Matrix | Self::Wait)
+    }
+}
+
 /// What is worked out once for a line.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Facts {
     pub role: Role,
     /// For an access, what a wave that waits for it waits for.
     pub memory: Cause,
-    pub out_of_order: bool,
-    /// The counters that it raises or waits on, a bit each.
-    pub counters: u16,
+    /// For an access, the queues that it joins, a bit each.
+    pub queues: u32,
     /// For an access, by how much it raises them.
     pub step: u8,
     /// The published turns of a matrix instruction, or 0.
@@ -75,9 +95,9 @@ pub(super) struct Facts {
 impl Facts {
     pub(super) fn of(instruction: &Instruction, matrix_turns: u16) -> Self {
         let (name, class) = (instruction.mnemonic(), instruction.class());
-        let (mut counters, mut step) = (0, 0);
-        for (counter, by) in instruction.raises().chain(instruction.waits()) {
-            (counters, step) = (counters | 1 << counter as u16, by);
+        let (mut queues, mut step) = (0, 0);
+        for (counter, by) in instruction.raises() {
+            (queues, step) = (queues | 1 << queue(counter, instruction.returns_out_of_order()), by);
         }
         let role = match kind(instruction) {
             Kind::Matrix => Role::Matrix,
@@ -87,7 +107,7 @@ impl Facts {
             Kind::Branch => Role::Control,
             _ if instruction.is_indirect_jump() => Role::Control,
             _ if instruction.is_program_end() => Role::End,
-            _ if counters != 0 => Role::Access,
+            _ if queues != 0 || instruction.waits().next().is_some() => Role::Access,
             _ if name.starts_with("s_barrier") => Role::BarrierSignal,
             _ if name.starts_with("s_sleep") => Role::Sleep,
             _ => Role::Plain,
@@ -98,7 +118,7 @@ impl Facts {
             Class::Smem => Cause::ScalarMemory,
             _ => Cause::Other,
         };
-        Self { role, memory, out_of_order: instruction.returns_out_of_order(), counters, step, matrix_turns }
+        Self { role, memory, queues, step, matrix_turns }
     }
 }
 
@@ -117,15 +137,42 @@ pub(in crate::report) fn kind(instruction: &Instruction) -> Kind {
     }
 }
 
+/// What following a wave reads and writes of a line. Times are turns.
 #[derive(Debug)]
 pub(super) struct Line {
     pub facts: Facts,
-    pub sums: Sums,
-    /// For a wait, each counter with how many accesses may stay in flight.
-    pub waits: Box<[(u8, u8)]>,
+    pub executing: [u64; PIPES],
+    pub waited: u64,
+    pub hits: u64,
+    pub rare: Option<Box<Rare>>,
+    /// For a wait, what it needs.
+    pub needs: Needs,
+    /// For a backward branch, its number among those and the first line from its target on that is traced.
+    pub back_edge: Option<(u32, u32)>,
 }
 
-/// The sums of one line. During a pass the first three times are in turns; all others are always in cycles.
+impl Line {
+    pub(super) fn new(facts: Facts, needs: Needs) -> Self {
+        Self { facts, executing: [0; PIPES], waited: 0, hits: 0, rare: None, needs, back_edge: None }
+    }
+
+    #[inline(always)]
+    pub(super) fn rare(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_with(new_rare)
+    }
+
+    pub(super) fn into_sums(self, exposed: [f64; REASONS]) -> Sums {
+        Sums { executing: self.executing, waited: self.waited, exposed, hits: self.hits, rare: self.rare }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn new_rare() -> Box<Rare> {
+    Box::default()
+}
+
+/// The sums of one line. From a pass the first three times are in turns; all others are always in cycles.
 #[derive(Clone, Debug, Default)]
 pub(in crate::report) struct Sums {
     pub executing: [u64; PIPES],
@@ -179,15 +226,24 @@ pub(in crate::report) struct Tie {
 pub(in crate::report) struct Links<T>(pub Vec<(u32, T)>);
 
 impl<T: Default> Links<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn update(&mut self, line: u32, change: impl FnOnce(&mut T)) {
-        if let Some((_, value)) = self.0.iter_mut().find(|(known, _)| *known == line) {
+        let value = match self.0.first_mut() {
+            Some((first, value)) if *first == line => Some(value),
+            _ => self.find_or_add(line),
+        };
+        if let Some(value) = value {
             change(value);
-        } else if self.0.len() < MOST_LINKS {
-            let mut value = T::default();
-            change(&mut value);
-            self.0.push((line, value));
         }
+    }
+
+    #[inline(never)]
+    fn find_or_add(&mut self, line: u32) -> Option<&mut T> {
+        let place = self.0.iter().position(|(known, _)| *known == line).unwrap_or(self.0.len());
+        if place == self.0.len() && place < MOST_LINKS {
+            self.0.push((line, T::default()));
+        }
+        self.0.get_mut(place).map(|(_, value)| value)
     }
 }
 
@@ -203,11 +259,6 @@ impl Tie {
 }
 
 impl Sums {
-    #[inline]
-    pub(super) fn rare(&mut self) -> &mut Rare {
-        self.rare.get_or_insert_default()
-    }
-
     /// Adds a pass's sums, which count turns of `turn` cycles and whose lines are `renamed` here.
     pub(in crate::report) fn add(&mut self, other: &Self, turn: u64, renamed: &[u32]) {
         self.hits += other.hits;
@@ -215,7 +266,7 @@ impl Sums {
         self.executing.iter_mut().zip(other.executing).for_each(|(sum, turns)| *sum += turns * turn);
         self.exposed.iter_mut().zip(other.exposed).for_each(|(sum, turns)| *sum += turns * turn as f64);
         if let Some(other) = &other.rare {
-            self.rare().add(other, |line| renamed.get(line as usize).copied().unwrap_or(0));
+            self.rare.get_or_insert_default().add(other, |line| renamed.get(line as usize).copied().unwrap_or(0));
         }
     }
 }

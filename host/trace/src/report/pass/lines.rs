@@ -1,7 +1,8 @@
 //! The lines of one trace's program, as they become known.
 
 use super::Clock;
-use super::line::{Facts, Line, Role, Sums};
+use super::line::{Facts, Line, REASONS, Role, Sums};
+use super::waits::Needs;
 use std::collections::BTreeMap;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::Pc;
@@ -11,8 +12,8 @@ use wavetap_core::sqtt::stitch::Program;
 pub(super) struct Lines {
     /// By [`LineId::index`](wavetap_core::sqtt::stitch::LineId::index).
     pub all: Vec<Line>,
-    /// By line: for a backward branch, its number among those and the first line from its target on that is traced.
-    back_edges: Vec<Option<(u32, u32)>>,
+    /// By line, its exposed turns. They are apart because they are summed at another time.
+    pub exposed: Vec<[f64; REASONS]>,
     back_edge_count: u32,
     /// Backward branches whose targets no wave had reached when they became known.
     unresolved: Vec<usize>,
@@ -36,9 +37,8 @@ impl Lines {
             if facts.role == Role::Matrix {
                 facts.matrix_turns = clock.turn(matrix_cycles(instruction).unwrap_or(0).into()) as u16;
             }
-            let waits = instruction.waits().map(|(counter, allowed)| (counter as u8, allowed)).collect();
-            self.all.push(Line { facts, sums: Sums::default(), waits });
-            self.back_edges.push(None);
+            self.all.push(Line::new(facts, Needs::of(instruction)));
+            self.exposed.push([0.0; REASONS]);
             if !crate::report::is_silent(instruction) {
                 self.traced.insert(line.pc, index as u32);
             }
@@ -52,14 +52,14 @@ impl Lines {
             let found = self.traced.range(target..=line.pc).next().map(|(_, line)| *line);
             let is_near = |found: &u32| program.lines()[*found as usize].pc.address - target.address <= SILENT_BYTES;
             let Some(found) = found.filter(is_near) else { return true };
-            self.back_edges[index] = Some((self.back_edge_count, found));
+            self.all[index].back_edge = Some((self.back_edge_count, found));
             self.back_edge_count += 1;
             false
         });
     }
 
-    pub(super) fn back_edge(&self, line: usize) -> Option<(usize, usize)> {
-        self.back_edges[line].map(|(number, target)| (number as usize, target as usize))
+    pub(super) fn into_sums(self) -> Vec<Sums> {
+        self.all.into_iter().zip(self.exposed).map(|(line, exposed)| line.into_sums(exposed)).collect()
     }
 }
 

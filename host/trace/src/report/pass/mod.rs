@@ -2,12 +2,15 @@
 
 mod barriers;
 mod busy;
+mod gaps;
+mod idle;
 mod laps;
 mod line;
 mod lines;
 mod occupancy;
 mod regions;
 mod simd;
+mod steps;
 mod waits;
 mod watch;
 mod wave;
@@ -22,11 +25,13 @@ use super::Settings;
 use super::model::{self, Cause, Pipe, Samples, TimeSplit, WaveId};
 use crate::decode::{Code, Observer, Stitched};
 use barriers::Stays;
+use idle::IdleTurns;
 use lines::Lines;
 use occupancy::Residents;
 use regions::Regions;
-use simd::{Gap, Simd};
+use simd::Simd;
 use std::sync::Arc;
+use steps::Notes;
 use wave::{Lane, Walk};
 use wavetap_core::sqtt::{self, Records, Summary, TraceInfo};
 use wavetap_core::{Family, Gfx};
@@ -81,7 +86,9 @@ pub struct EngineAnalysis {
     lines: Lines,
     lanes: Vec<Lane>,
     simds: [Simd; SIMDS],
-    gaps: Vec<Gap>,
+    /// Working space for following waves, and for settling.
+    notes: Notes,
+    idle: IdleTurns,
     stays: Stays,
     /// What was held after the last settling.
     kept: (usize, usize),
@@ -133,7 +140,8 @@ impl EngineAnalysis {
             lines: Lines::default(),
             lanes: Vec::new(),
             simds: Default::default(),
-            gaps: Vec::new(),
+            notes: Notes::default(),
+            idle: IdleTurns::default(),
             stays: Stays::default(),
             kept: (0, 0),
             horizon: i64::MIN,
@@ -166,14 +174,15 @@ impl EngineAnalysis {
         let until = until.min(self.span.map_or(0, |[_, end]| end));
         for (index, simd) in self.simds.iter_mut().enumerate() {
             let behind = self.lanes.iter().filter(|lane| wait && lane.simd == Some(index));
-            simd.settle(behind.fold(until, |until, lane| until.min(lane.at)), &mut self.lines.all);
+            let until = behind.fold(until, |until, lane| until.min(lane.progress.at));
+            simd.settle(until, self.lines.exposed.as_flattened_mut(), &mut self.idle);
         }
         self.stays.settle(if wait { until << self.clock.shift } else { i64::MAX }, &mut self.lines.all);
         self.kept = self.held();
     }
 
     fn follow(&mut self, piece: &Stitched<'_>) {
-        let Self { clock, lanes, simds, lines, gaps, stays, found, .. } = self;
+        let Self { clock, lanes, simds, lines, stays, notes, found, .. } = self;
         lanes.resize_with(lanes.len().max(piece.lane + 1), Lane::default);
         let lane = &mut lanes[piece.lane];
         if piece.first || lane.simd.is_none() {
@@ -182,24 +191,17 @@ impl EngineAnalysis {
             simds[index].change_residents(lane.begin, 1);
             simds[index].sums.waves += 1;
             found.cu = piece.wave.location.cu;
-            piece.lines.first().into_iter().for_each(|line| lines.all[line.index()].sums.rare().starts += 1);
+            piece.lines.first().into_iter().for_each(|line| lines.all[line.index()].rare().starts += 1);
         }
-        let (simd, start) = (&mut simds[lane.simd.unwrap_or(0)], lane.at);
+        let (simd, start) = (&mut simds[lane.simd.unwrap_or(0)], lane.progress.at);
         let (floor, modelled) = (simd.settled.max(lane.begin), &mut found.matrix_modelled);
-        gaps.clear();
-        let mut walk = Walk { lane, lines, busy: &mut simd.busy, gaps, stays, clock: *clock, floor, modelled };
-        walk.follow(piece);
-        if piece.last {
-            let cause = if piece.wave.is_finished() { Cause::WaveEnd } else { Cause::Other };
-            walk.delay(
-                clock.turn(piece.wave.end),
-                piece.lines.last().map_or(0, |line| line.index()),
-                Reason::of(cause),
-            );
-        }
-        simd.add_run(start, gaps);
+        let (lines, busy) = (&mut lines.all[..], &mut simd.busy);
+        Walk { piece, lane, lines, busy, stays, notes, clock: *clock, floor, modelled }.follow(&mut simd.gaps);
+        let gaps = simd.gaps.end_run(start);
         self.span =
-            Some(self.span.map_or([lane.begin, lane.at], |[begin, end]| [begin.min(lane.begin), end.max(lane.at)]));
+            Some(self.span.map_or([lane.begin, lane.progress.at], |[begin, end]| {
+                [begin.min(lane.begin), end.max(lane.progress.at)]
+            }));
         if self.watched_id == Some(WaveId { engine: self.engine, number: piece.wave.serial }) {
             found.watched.get_or_insert_default().add(piece, start, gaps, *clock, self.top);
         }
@@ -207,14 +209,14 @@ impl EngineAnalysis {
 
     fn end_wave(&mut self, piece: &Stitched<'_>) {
         let (lane, clock, location) = (&mut self.lanes[piece.lane], self.clock, piece.wave.location);
-        self.simds[lane.simd.take().unwrap_or(0)].change_residents(lane.at, -1);
-        lane.stopwatch.finish([lane.begin, lane.at], clock.cycles(1) as f64, &mut self.lines.all);
+        self.simds[lane.simd.take().unwrap_or(0)].change_residents(lane.progress.at, -1);
+        lane.stopwatch.finish([lane.begin, lane.progress.at], clock.cycles(1) as f64, &mut self.lines.all);
         let wave = model::Wave {
             id: WaveId { engine: self.engine, number: piece.wave.serial },
             simd: location.simd,
             slot: location.slot,
             begin: clock.cycles(lane.begin),
-            cycles: clock.cycles(lane.at - lane.begin),
+            cycles: clock.cycles(lane.progress.at - lane.begin),
             instructions: lane.instructions,
         };
         if self.residents.is_empty() {
@@ -269,7 +271,7 @@ impl EngineAnalysis {
             simds,
             rounds: self.found.wave_cycles.count as f64 / f64::from(peaks.sum::<u32>().max(1)),
             curve: self.residents.finish(self.found.summary.end_time).or(traced_curve),
-            lines: self.lines.all.into_iter().map(|line| line.sums).collect(),
+            lines: self.lines.into_sums(),
             regions: self.regions.sums,
             ..self.found
         }
@@ -333,7 +335,7 @@ impl Observer for EngineAnalysis {
             self.found.overflowed = true;
             // Waves that keep pace are a little behind the newest, and lose nothing if it is they who set the limit.
             let newest = self.span.map_or(0, |[_, end]| end);
-            self.settle(self.lanes[piece.lane].at.min(newest) - 16 * busy::PAGE_TURNS, false);
+            self.settle(self.lanes[piece.lane].progress.at.min(newest) - 16 * busy::PAGE_TURNS, false);
             if self.kept.0 > MOST_HELD / 2 || self.kept.1 > MOST_PAGES / 2 {
                 self.settle(newest, false);
             }

@@ -1,9 +1,10 @@
 //! Ties each wait to the accesses that it needs, by following a wave's counters.
 
-use super::line::{Facts, Line, Tie};
+use super::line::{Facts, Line, Reason, Tie};
 use crate::report::model::Cause;
-use std::collections::VecDeque;
-use wavetap_core::isa::WaitCounter;
+use std::hint::select_unpredictable;
+use std::ops::Range;
+use wavetap_core::isa::{Instruction, WaitCounter};
 
 /// No counter goes higher, so an access with this many behind it is complete.
 const MOST_IN_FLIGHT: usize = 64;
@@ -13,7 +14,7 @@ const UNBLOCKED_CYCLES: i64 = 4;
 const LDS_CYCLES: i64 = 128;
 
 /// A point in a wave's life.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Moment {
     pub cycle: i64,
     /// How many instructions came before. It wraps.
@@ -21,67 +22,148 @@ pub(super) struct Moment {
     pub line: u32,
 }
 
-/// One wave's accesses in flight, for each counter: those that complete in order, and those that may not.
+/// Each counter has a queue of the accesses that complete in order, and one of those that may not.
+pub(super) fn queue(counter: WaitCounter, out_of_order: bool) -> u8 {
+    2 * counter as u8 + u8::from(out_of_order)
+}
+
+/// As many as a mask has bits, so that no index needs a check.
+const QUEUES: usize = u32::BITS as usize;
+const _: () = assert!(2 * WaitCounter::COUNT <= QUEUES);
+
+/// A wait lasts until each of some queues holds no more accesses than it allows.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Needs {
+    /// A bit each.
+    queues: u32,
+    /// By counter.
+    allowed: [u8; QUEUES / 2],
+}
+
+impl Needs {
+    pub(super) fn of(wait: &Instruction) -> Self {
+        let mut needs = Self::default();
+        for (counter, allowed) in wait.waits() {
+            // Only a count of 0 proves that an access which can overtake others is complete.
+            needs.queues |= 1 << queue(counter, false) | u32::from(allowed == 0) << queue(counter, true);
+            needs.allowed[counter as usize] = allowed;
+        }
+        needs
+    }
+}
+
+/// One wave's accesses in flight.
 #[derive(Debug, Default)]
-pub(super) struct InFlight([[VecDeque<Moment>; 2]; WaitCounter::COUNT]);
+pub(super) struct InFlight {
+    /// The queues that are not empty, a bit each.
+    filled: u32,
+    lengths: [u8; QUEUES],
+    /// Where in its ring the next access of each queue goes. It wraps.
+    ends: [u8; QUEUES],
+    rings: [Option<Box<[Moment; MOST_IN_FLIGHT]>>; QUEUES],
+}
+
+#[cold]
+#[inline(never)]
+fn new_ring() -> Box<[Moment; MOST_IN_FLIGHT]> {
+    Box::new([Moment::default(); MOST_IN_FLIGHT])
+}
 
 impl InFlight {
     pub(super) fn clear(&mut self) {
-        self.0.as_flattened_mut().iter_mut().for_each(VecDeque::clear);
+        (self.filled, self.lengths) = (0, [0; QUEUES]);
     }
 
-    #[inline]
-    pub(super) fn issue(&mut self, facts: Facts, access: Moment) {
-        let mut counters = facts.counters;
-        while let Some(queues) = self.0.get_mut(counters.trailing_zeros() as usize) {
-            let queue = &mut queues[usize::from(facts.out_of_order)];
-            for _ in 0..facts.step {
-                if queue.len() == MOST_IN_FLIGHT {
-                    queue.pop_front();
-                }
-                queue.push_back(access);
-            }
-            counters &= counters - 1;
+    #[inline(always)]
+    pub(super) fn issue(&mut self, facts: &Facts, access: Moment) {
+        let mut queues = facts.queues;
+        self.filled |= queues;
+        while queues != 0 {
+            let queue = queues.trailing_zeros() as usize % QUEUES;
+            let (ring, end) = (self.rings[queue].get_or_insert_with(new_ring), self.ends[queue]);
+            // The step is 1 or 2.
+            self.ends[queue] = end.wrapping_add(facts.step);
+            ring[usize::from(end) % MOST_IN_FLIGHT] = access;
+            ring[usize::from(self.ends[queue].wrapping_sub(1)) % MOST_IN_FLIGHT] = access;
+            self.lengths[queue] = (self.lengths[queue] + facts.step).min(MOST_IN_FLIGHT as u8);
+            queues &= queues - 1;
         }
     }
 
-    /// Completes what the `wait` that lasts until the cycle `end` needs, and says what held it up, if anything did.
-    pub(super) fn wait(&mut self, wait: Moment, end: i64, lines: &mut [Line]) -> Option<Cause> {
-        let mut decisive: Option<((u8, i64), Moment)> = None;
-        for index in 0..lines[wait.line as usize].waits.len() {
-            let (counter, allowed) = lines[wait.line as usize].waits[index];
-            let [ordered, unordered] = &mut self.0[usize::from(counter)];
-            // Only a count of 0 proves that an access which can overtake others is complete.
-            for (queue, left) in
-                [(ordered, usize::from(allowed)), (unordered, if allowed == 0 { 0 } else { usize::MAX })]
-            {
-                let mut youngest = None;
-                while queue.len() > left
-                    && let Some(access) = queue.pop_front()
-                {
-                    let instructions = wait.ordinal.wrapping_sub(access.ordinal).into();
-                    let cycles = (wait.cycle - access.cycle).max(0) as u64;
-                    tie(lines, access, wait, Tie { count: 1, instructions, cycles, ..Tie::default() });
-                    youngest = Some(access);
-                }
-                if let Some(access) = youngest {
-                    let rank = (suspicion(lines[access.line as usize].facts.memory, end - access.cycle), access.cycle);
-                    decisive = decisive.filter(|(best, _)| *best > rank).or(Some((rank, access)));
-                }
-            }
-        }
-        let sums = lines[wait.line as usize].sums.rare();
+    /// Completes what the `wait` that lasts until the cycle `end` needs, and says what held it up, or else `idle`.
+    #[inline(always)]
+    pub(super) fn wait(&mut self, wait: Moment, end: i64, idle: Reason, lines: &mut [Line]) -> Reason {
+        let queues = lines[wait.line as usize].needs.queues & self.filled;
+        let decisive = match queues {
+            0 => None,
+            _ if queues & (queues - 1) == 0 => self.complete(queues.trailing_zeros(), &wait, lines),
+            _ => self.complete_several(queues, &wait, end, lines),
+        };
+        let sums = lines[wait.line as usize].rare();
         sums.cycles.add((end - wait.cycle) as f64);
-        let (_, access) = decisive.filter(|_| end - wait.cycle > UNBLOCKED_CYCLES)?;
-        sums.blocked += 1;
-        tie(lines, access, wait, Tie { blocked: 1, latency: (end - access.cycle).max(0) as u64, ..Tie::default() });
-        Some(lines[access.line as usize].facts.memory)
+        let Some(access) = decisive else { return idle };
+        let blocked = end - wait.cycle > UNBLOCKED_CYCLES;
+        let latency = select_unpredictable(blocked, (end - access.cycle).max(0) as u64, 0);
+        sums.blocked += u64::from(blocked);
+        let memory = Reason::of(lines[access.line as usize].facts.memory);
+        tie(lines, &access, &wait, blocked, latency);
+        select_unpredictable(blocked, memory, idle)
+    }
+
+    /// Takes what `wait` needs out of one queue. The youngest of those is returned, and the others are tied to it.
+    #[inline(always)]
+    fn complete(&mut self, queue: u32, wait: &Moment, lines: &mut [Line]) -> Option<Moment> {
+        let queue = queue as usize % QUEUES;
+        let (length, allowed) = (self.lengths[queue], lines[wait.line as usize].needs.allowed[queue / 2]);
+        if length <= allowed {
+            return None;
+        }
+        self.lengths[queue] = allowed;
+        self.filled ^= u32::from(allowed == 0) << queue;
+        if length > allowed + 1 {
+            self.tie_all(queue, allowed + 1..length, wait, lines);
+        }
+        self.behind(queue, allowed)
+    }
+
+    /// The same for each of `queues`. The one returned is the likeliest to have ended the wait.
+    #[inline(never)]
+    fn complete_several(&mut self, mut queues: u32, wait: &Moment, end: i64, lines: &mut [Line]) -> Option<Moment> {
+        let mut decisive = None;
+        while queues != 0 {
+            if let Some(youngest) = self.complete(queues.trailing_zeros(), wait, lines)
+                && let Some(rival) = decisive.replace(youngest)
+            {
+                let rank = |it: &Moment| (suspicion(lines[it.line as usize].facts.memory, end - it.cycle), it.cycle);
+                let (winner, loser) =
+                    if rank(&rival) > rank(&youngest) { (rival, youngest) } else { (youngest, rival) };
+                tie(lines, &loser, wait, false, 0);
+                decisive = Some(winner);
+            }
+            queues &= queues - 1;
+        }
+        decisive
+    }
+
+    #[inline(never)]
+    fn tie_all(&self, queue: usize, places: Range<u8>, wait: &Moment, lines: &mut [Line]) {
+        places.filter_map(|place| self.behind(queue, place)).for_each(|access| tie(lines, &access, wait, false, 0));
+    }
+
+    /// The access that has `younger` ones behind it.
+    #[inline(always)]
+    fn behind(&self, queue: usize, younger: u8) -> Option<Moment> {
+        let place = usize::from(self.ends[queue]).wrapping_sub(usize::from(younger) + 1);
+        Some(self.rings[queue].as_ref()?[place % MOST_IN_FLIGHT])
     }
 }
 
 #[inline(always)]
-fn tie(lines: &mut [Line], access: Moment, wait: Moment, more: Tie) {
-    lines[access.line as usize].sums.rare().awaited_by.update(wait.line, |sums| sums.add(&more));
+fn tie(lines: &mut [Line], access: &Moment, wait: &Moment, blocked: bool, latency: u64) {
+    let instructions = wait.ordinal.wrapping_sub(access.ordinal).into();
+    let cycles = (wait.cycle - access.cycle).max(0) as u64;
+    let more = Tie { count: 1, instructions, cycles, blocked: blocked.into(), latency };
+    lines[access.line as usize].rare().awaited_by.update(wait.line, |sums| sums.add(&more));
 }
 
 /// How likely an access of this kind and age is to be the last of several to complete. The trace does not say.

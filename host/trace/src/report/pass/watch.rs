@@ -1,7 +1,9 @@
 //! The life of the one wave that the user asked about.
 
 use super::Clock;
-use super::simd::Gap;
+use super::gaps::Gap;
+use super::line::Role;
+use super::wave::pipe;
 use crate::decode::Stitched;
 use crate::report::model::{Cause, Wave};
 use std::collections::BTreeMap;
@@ -19,14 +21,19 @@ impl Watched {
     /// Adds the `gaps` of a piece that began in the turn `at`, and keeps the `top` longest.
     pub(super) fn add(&mut self, piece: &Stitched<'_>, mut at: i64, gaps: &[Gap], clock: Clock, top: usize) {
         // A gap keeps only its end. It began when the work before it was over.
-        let mut work = piece.instructions.iter().filter_map(|executed| clock.work_if_any(*executed)).peekable();
+        let mut work = piece
+            .instructions
+            .iter()
+            .filter(|executed| pipe(executed.category(), Role::Plain).is_some())
+            .map(|executed| clock.work(*executed))
+            .peekable();
         for gap in gaps {
             while let Some([.., end]) = work.next_if(|[_, issue, _]| *issue <= at) {
                 at = at.max(end);
             }
-            let (cycles, cause) = (clock.cycles((gap.end - at).max(0)), gap.reason.cause());
+            let (cycles, cause) = (clock.cycles((gap.end - at).max(0)), gap.reason().cause());
             *self.waited.entry(cause).or_default() += cycles;
-            self.delays.push((cycles, clock.cycles(at), cause, gap.line));
+            self.delays.push((cycles, clock.cycles(at), cause, gap.line()));
             at = at.max(gap.end);
         }
         self.delays.sort_by_key(|&(cycles, begin, ..)| (std::cmp::Reverse(cycles), begin));
