@@ -1,4 +1,6 @@
 //! The program's time and peak memory as captures grow. It writes up to 1 GiB into the temporary folder.
+//!
+//! It begins with what a report costs beside a decode for the statistics. With the argument `ratio` it stops there.
 
 mod synthetic;
 
@@ -7,6 +9,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use synthetic::Synthetic;
+use tempfile::TempDir;
 use wavetap_host::output::write_file;
 use wavetap_host::{Families, Gfx};
 
@@ -26,19 +29,49 @@ fn measure(capture: &Path, arguments: &[&str]) -> String {
     format!("{:6.2} s {peak:4.0} MiB", start.elapsed().as_secs_f64())
 }
 
-/// Measures a capture of `dispatches`, each with `engines` traces of `bytes`.
-fn case(made: &Synthetic, gfx: Gfx, [dispatches, engines, bytes]: [usize; 3], endless: bool, threads: &str) {
+/// The processor time of the children that have ended, in clock ticks.
+fn children_ticks() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
+    let fields = stat.rsplit(") ").next().unwrap().split(' ');
+    fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum()
+}
+
+/// A capture of `dispatches`, each with `engines` traces of `bytes`.
+fn capture(made: &Synthetic, gfx: Gfx, [dispatches, engines, bytes]: [usize; 3], endless: bool) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(format!("1_{gfx}_code_object_id_1.out")), made.kernel.elf()).unwrap();
     for (dispatch, engine) in (1..=dispatches).flat_map(|dispatch| (0..engines).map(move |engine| (dispatch, engine))) {
         let path = folder.path().join(format!("1_1_shader_engine_{engine}_{dispatch}.att"));
         write_file(&path, |file| made.stretches(bytes, endless).try_for_each(|part| file.write_all(part))).unwrap();
     }
+    folder
+}
+
+/// Processor time, the least of five runs each, because other work on the machine disturbs it less than the clock's.
+fn ratio(made: &Synthetic, gfx: Gfx, endless: bool) {
+    let folder = capture(made, gfx, [1, 1, 100 << 20], endless);
+    let mut least = [f64::INFINITY; 2];
+    for _ in 0..5 {
+        for (least, command) in least.iter_mut().zip([&["decode", "-o", ".out"][..], &["report"]]) {
+            let before = children_ticks();
+            measure(folder.path(), &[command, &["--threads", "1"]].concat());
+            *least = least.min(children_ticks() - before);
+        }
+    }
+    println!("{:8} {:7} waves:  report / decode {:.2}", gfx.to_string(), waves(endless), least[1] / least[0]);
+}
+
+fn waves(endless: bool) -> &'static str {
+    if endless { "endless" } else { "short" }
+}
+
+fn case(made: &Synthetic, gfx: Gfx, size @ [dispatches, engines, bytes]: [usize; 3], endless: bool, threads: &str) {
+    let folder = capture(made, gfx, size, endless);
     println!(
         "{:8} {dispatches:5} x {engines} x {:7.2} MiB, {:7} waves, {threads} threads:  decode {}   report {}   page {}",
         gfx.to_string(),
         bytes as f64 / f64::from(1 << 20),
-        if endless { "endless" } else { "short" },
+        waves(endless),
         measure(folder.path(), &["decode", "-o", ".out", "--threads", threads]),
         measure(folder.path(), &["report", "--threads", threads]),
         measure(folder.path(), &["report", "--html", ".page.html", "--threads", threads]),
@@ -47,8 +80,15 @@ fn case(made: &Synthetic, gfx: Gfx, [dispatches, engines, bytes]: [usize; 3], en
 
 fn main() {
     let families = Families::linked();
-    for gfx in [Gfx::new(9, 4, 2), Gfx::new(12, 0, 1)] {
-        let made = Synthetic::new(families.get(gfx).unwrap().as_ref(), gfx);
+    let made = |gfx| (gfx, Synthetic::new(families.get(gfx).unwrap().as_ref(), gfx));
+    let all = [Gfx::new(9, 4, 2), Gfx::new(12, 0, 1)].map(made);
+    for (gfx, made) in &all {
+        [false, true].into_iter().for_each(|endless| ratio(made, *gfx, endless));
+    }
+    if std::env::args().any(|argument| argument == "ratio") {
+        return;
+    }
+    for (gfx, made) in all {
         for (mebibytes, endless) in [(100, false), (1024, false), (100, true), (1024, true)] {
             case(&made, gfx, [1, 1, mebibytes << 20], endless, "1");
         }

@@ -25,6 +25,7 @@
 //!
 //! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
+mod bins;
 mod warnings;
 
 pub mod capture;

@@ -2,7 +2,7 @@
 
 use super::report::kernels::duration;
 use super::report::overview::NO_NAME;
-use super::report::{SIMULATED, Selection};
+use super::report::{Extent, SIMULATED, Selection};
 use crate::capture_args::CaptureArgs;
 use crate::console;
 use crate::failure::{Failure, Outcome};
@@ -30,17 +30,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
 
-    /// Print the comparison as JSON
-    #[arg(long)]
-    json: bool,
-
-    /// Show every kernel, loop, wait and counter, changed or not
-    #[arg(long, short)]
-    all: bool,
-
-    /// How many entries each list has
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    top: Option<u32>,
+    #[command(flatten)]
+    extent: Extent,
 
     #[command(flatten)]
     selection: Selection,
@@ -73,12 +64,12 @@ impl Args {
                  --kernel or --dispatch can narrow each to one"
             )));
         }
-        match self.top {
-            None if self.json && !self.all => diff.fit(Report::DEFAULT_BYTES),
-            None if self.all => {}
-            top => diff.keep(top.map_or(USUAL_TOP, |top| top as usize)),
+        match self.extent.top {
+            None if self.extent.json && !self.extent.all => diff.fit(Report::DEFAULT_BYTES),
+            None if self.extent.all => {}
+            top => diff.keep(top.unwrap_or(USUAL_TOP)),
         }
-        let printed = if self.json { console::print_json(&diff) } else { self.render(&diff).print() };
+        let printed = if self.extent.json { console::print_json(&diff) } else { self.render(&diff).print() };
         // A full disk does not hide a slowdown.
         match self.fail_above.filter(|limit| diff.worst_slowdown_percent > *limit) {
             Some(limit) => Err(Failure::check(format!(
@@ -99,17 +90,17 @@ impl Args {
         }
         for (index, one) in diff.kernels.iter().enumerate() {
             kernel(&mut screen, one);
-            if self.all || one.changed() && (index == 0 || self.top.is_some()) {
-                kernel_details(&mut screen, one, self.all);
+            if self.extent.all || one.changed() && (index == 0 || self.extent.top.is_some()) {
+                kernel_details(&mut screen, one, self.extent.all);
             }
         }
-        diff.counters.iter().for_each(|one| counters(&mut screen, one, self.all));
+        diff.counters.iter().for_each(|one| counters(&mut screen, one, self.extent.all));
         let more: u64 = ["kernels", "counters"].iter().filter_map(|list| diff.omitted.get(list)).sum();
         if more > 0 {
             screen.gap();
             screen.line(Style::FAINT, &format!("And {more} more kernels; choose with --kernel TEXT, or raise --top"));
         }
-        if diff.changed && !self.all {
+        if diff.changed && !self.extent.all {
             screen.gap();
             screen.line(Style::FAINT, "These are the largest changes. More: --all, --top N, --json");
         }

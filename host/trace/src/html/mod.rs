@@ -19,9 +19,9 @@ mod steps;
 mod timeline;
 
 use crate::Warnings;
-use crate::capture::Capture;
+use crate::capture::{Capture, Trace};
 use crate::decode::Options;
-use crate::report::{Cause, Focus, Kind, Pipe, Report, ReportError, Resource, Settings, report_with};
+use crate::report::{Cause, Kind, Pipe, Report, ReportError, Resource, Ridden, Settings, reports};
 use budget::{Budget, Shares};
 use listing::Listing;
 use recorder::Recorder;
@@ -72,28 +72,45 @@ impl Names {
     }
 }
 
+/// Each dispatch's part of `budget`, and what makes a trace's recorder with its part of that.
+fn recorders<'a>(
+    budget: Budget,
+    capture: &'a Capture,
+    settings: &Settings,
+) -> (Budget, impl Fn(&Trace) -> Recorder + use<'a>) {
+    let ids = capture.dispatches().iter().map(|dispatch| dispatch.id);
+    let ids = ids.chain(capture.viewer_folders().iter().map(|folder| folder.id));
+    let traced = ids.filter(|id| settings.dispatch.is_none_or(|wanted| wanted == *id)).count();
+    let (each, shares) = (budget.for_one_of(traced.min(settings.dispatches)), Shares::of(capture));
+    (each, move |trace: &Trace| Recorder::new(shares.room(each, trace)))
+}
+
 impl Page {
-    /// Decodes `capture` once. Of `settings`, the focus and the wave are not used: a page has all of them.
+    /// The page for `capture`. Of `settings` it takes `top` and the choice of kernel, dispatch and rank.
     pub fn new(capture: &Capture, options: &Options, settings: &Settings) -> Result<Self, ReportError> {
         Self::within(Budget::PAGE, capture, options, settings)
     }
 
+    /// The same, and from the same decoding what [`report`](crate::report::report) gives for `settings`.
+    pub fn with_report(
+        capture: &Capture,
+        options: &Options,
+        settings: &Settings,
+    ) -> Result<(Self, Report), ReportError> {
+        let own = settings.for_page(TOP);
+        let (each, recorder) = recorders(Budget::PAGE, capture, &own);
+        let [own, (report, _)] = reports(capture, options, [&own, settings], recorder)?;
+        Ok((Self::of(own, each), report))
+    }
+
     fn within(budget: Budget, capture: &Capture, options: &Options, settings: &Settings) -> Result<Self, ReportError> {
-        let mut settings = settings.clone();
-        let ids = capture.dispatches().iter().map(|dispatch| dispatch.id);
-        let ids = ids.chain(capture.viewer_folders().iter().map(|folder| folder.id));
-        let traced = ids.filter(|id| settings.dispatch.is_none_or(|wanted| wanted == *id)).count();
-        (settings.focus, settings.wave, settings.top) = (None, None, settings.top.max(TOP));
-        let unlisted = settings.clone();
-        settings.focus = (traced > 0).then_some(Focus::Listing);
-        let each = budget.for_one_of(traced.min(settings.dispatches));
-        let shares = Shares::of(capture);
-        let run = |settings| report_with(capture, options, settings, |trace| Recorder::new(shares.room(each, trace)));
-        let (mut report, rides) = match run(&settings) {
-            // There is nothing to list, yet there may be waves without code, or counter results, to show.
-            Err(ReportError::NoMatch(_)) if traced > 0 => run(&unlisted),
-            outcome => outcome,
-        }?;
+        let own = settings.for_page(TOP);
+        let (each, recorder) = recorders(budget, capture, &own);
+        let [own] = reports(capture, options, [&own], recorder)?;
+        Ok(Self::of(own, each))
+    }
+
+    fn of((mut report, rides): Ridden<Recorder>, each: Budget) -> Self {
         let details = report.dispatches.iter_mut().zip(rides).map(|(dispatch, rides)| {
             let listing = Listing::new(std::mem::take(&mut dispatch.listing), each.listing_bytes);
             Detail { timeline: Timeline::new(rides, &listing), listing }
@@ -102,7 +119,7 @@ impl Page {
         report.fit(budget::REPORT_BYTES);
         details.truncate(report.dispatches.len());
         let generator = concat!("wavetap ", env!("CARGO_PKG_VERSION"));
-        Ok(Self(Data { version: 1, generator, names: Names::new(), report, details }))
+        Self(Data { version: 1, generator, names: Names::new(), report, details })
     }
 
     /// What the reader should know. The page shows it too.

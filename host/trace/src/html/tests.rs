@@ -2,9 +2,12 @@
 
 use super::document::embedded_size;
 use super::*;
-use crate::capture::{Trace, TracedDispatch};
+use crate::capture::TracedDispatch;
 use crate::code::CodeObject;
-use serde_json::Value;
+use crate::report::{Focus, report};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use wavetap_core::sqtt::Location;
 use wavetap_host::Families;
 use wavetap_host::kernel::Kernel;
@@ -94,6 +97,30 @@ fn a_long_listing_keeps_its_costliest_rows_and_counts_the_others() {
 fn dispatches_share_the_room() {
     let (_, data) = page(TIGHT, (1..=4).map(|id| dispatch(id, "k", 2)).collect());
     assert_eq!(Vec::from_iter(all(&data, "details").map(|detail| waves(detail).count())), [4; 4]);
+}
+
+#[test]
+fn a_page_and_a_report_come_from_one_decoding_and_are_as_if_made_alone() {
+    let (capture, bytes) = (Capture::of(vec![dispatch(1, "k", 2), dispatch(2, "k", 3)]), Arc::new(AtomicU64::new(0)));
+    let counted = bytes.clone();
+    let options = Options::new(&Families::linked()).with_progress(move |more| _ = counted.fetch_add(more, Relaxed));
+    let mut settings = Settings::default();
+    (settings.top, settings.dispatches, settings.focus) = (2, 1, Some(Focus::Listing));
+    settings.wave = "0.1".parse().ok();
+    let (page, printed) = Page::with_report(&capture, &options, &settings).unwrap();
+    let for_both = bytes.swap(0, Relaxed);
+    assert_eq!(json!(printed), json!(report(&capture, &options, &settings).unwrap()));
+    assert!(for_both > 0 && for_both == bytes.load(Relaxed));
+    assert_eq!(json!(page.0), json!(Page::new(&capture, &options, &Settings::default()).unwrap().0));
+}
+
+#[test]
+fn a_dispatch_without_code_is_shown_beside_one_with_code() {
+    let (_, data) = page(TIGHT, vec![TracedDispatch::new(1, dispatch(1, "k", 1).traces, []), dispatch(2, "k", 1)]);
+    assert_eq!(
+        Vec::from_iter(all(&data, "details").map(|detail| all(&detail["listing"], "rows").count() > 0)),
+        [false, true]
+    );
 }
 
 #[test]

@@ -2,18 +2,16 @@
 
 use super::code_view::{CodeObjects, CodeView};
 use super::model::{Health, Samples, Simd, TimeSplit, Wave};
-use super::pass::{Curve, EngineAnalysis, Found, MOST_HELD, RegionSums, Sums, TRACE_COUNTERS, Watched};
+use super::pass::{Curve, EngineAnalysis, Found, Gpu, MOST_HELD, RegionSums, Sampled, Sums, Watched};
 use super::{Settings, is_silent};
 use crate::Warnings;
 use crate::capture::{Trace, TracedDispatch};
 use crate::decode::{self, DecodeError, Decoded, Detail, Observer, Options};
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::Program;
 use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
-use wavetap_core::{Family, Gfx};
 
 /// An instruction that a wave reached.
 #[derive(Debug, Default)]
@@ -24,86 +22,54 @@ pub(super) struct Line {
 }
 
 /// The sums of one dispatch, from which a [`ReportBuilder`](super::ReportBuilder) makes its part of a report.
-#[non_exhaustive]
-pub struct DispatchAnalysis {
+#[derive(Default)]
+pub(super) struct DispatchAnalysis {
     /// Its number within its process.
     pub id: u64,
-    /// Names its process.
     pub process: String,
-    /// The rank of that process.
     pub rank: Option<u32>,
-    /// Whether the simulator made it.
     pub simulated: bool,
     /// The names of its in-trace counters, if they are known.
     pub counter_names: Vec<String>,
-    pub(super) code: Box<dyn CodeView>,
-    pub(crate) warnings: Warnings,
-    pub(super) health: Health,
-    pub(super) info: TraceInfo,
-    pub(super) gpu: Option<(Gfx, Arc<dyn Family>)>,
+    pub code: Box<dyn CodeView>,
+    pub warnings: Warnings,
+    pub health: Health,
+    pub info: TraceInfo,
+    pub gpu: Option<Gpu>,
     /// The first holds the instructions without an address.
-    pub(super) lines: Vec<Line>,
+    pub lines: Vec<Line>,
     /// The index of each other line.
-    pub(super) places: BTreeMap<Pc, u32>,
-    pub(super) simds: Vec<Simd>,
-    pub(super) rounds: f64,
-    pub(super) matrix_modelled: bool,
-    pub(super) wave_cycles: Samples,
-    pub(super) slowest: Vec<Wave>,
-    pub(super) watched: Option<Watched>,
-    pub(super) curves: Vec<Curve>,
+    pub places: BTreeMap<Pc, u32>,
+    pub simds: Vec<Simd>,
+    pub rounds: f64,
+    pub matrix_modelled: bool,
+    pub wave_cycles: Samples,
+    pub slowest: Vec<Wave>,
+    pub watched: Option<Watched>,
+    pub curves: Vec<Curve>,
     /// With entries as ELF addresses, where those are known.
-    pub(super) launches: Vec<sqtt::Dispatch>,
-    pub(super) counters: [Option<(u64, u16)>; TRACE_COUNTERS],
-    pub(super) regions: RegionSums,
+    pub launches: Vec<sqtt::Dispatch>,
+    pub sampled: Vec<Sampled>,
+    pub regions: RegionSums,
 }
 
 /// What an extra observer saw of one trace.
 #[derive(Debug)]
-#[non_exhaustive]
-pub struct Ride<R> {
-    /// The trace's shader engine.
+pub(crate) struct Ride<R> {
     pub engine: u32,
-    /// The observer.
     pub observer: R,
     /// What gives its lines their addresses.
     pub decoded: Decoded,
 }
 
 impl DispatchAnalysis {
-    /// The dispatch `id`, which ran `code`, with no engines yet.
-    pub fn new(id: u64, code: Box<dyn CodeView>) -> Self {
-        let (process, rank, simulated, counter_names, warnings, health, info, gpu) = Default::default();
-        let (places, simds, rounds, matrix_modelled, wave_cycles, slowest) = Default::default();
-        let (watched, curves, launches, counters, regions) = Default::default();
-        Self {
-            id,
-            process,
-            rank,
-            simulated,
-            counter_names,
-            code,
-            warnings,
-            health,
-            info,
-            gpu,
-            lines: vec![Line::default()],
-            places,
-            simds,
-            rounds,
-            matrix_modelled,
-            wave_cycles,
-            slowest,
-            watched,
-            curves,
-            launches,
-            counters,
-            regions,
-        }
+    /// The dispatch `id`, with no engines and no code yet.
+    pub(super) fn new(id: u64) -> Self {
+        Self { id, lines: vec![Line::default()], ..Self::default() }
     }
 
     /// Adds an engine whose waves ran `program`. `locate` turns its addresses into those of the [`CodeView`].
-    pub fn add(
+    pub(super) fn add(
         &mut self,
         engine: EngineAnalysis,
         program: &Program,
@@ -119,7 +85,7 @@ impl DispatchAnalysis {
                 summary: found.summary,
                 curve: found.curve,
                 launches: found.launches,
-                counters: found.counters,
+                sampled: found.sampled,
                 regions: found.regions,
                 ..Found::default()
             };
@@ -139,15 +105,12 @@ impl DispatchAnalysis {
             watched.delays.iter_mut().for_each(|(.., line)| *line = renamed.get(*line as usize).copied().unwrap_or(0));
             self.watched = Some(watched);
         }
-        for launch in found.launches {
-            let mut launch = launch;
+        for mut launch in found.launches {
             launch.entry = locate(launch.entry).unwrap_or(Pc::NULL);
             self.launches.retain(|known| known.entry != launch.entry);
             self.launches.push(launch);
         }
-        for (sums, more) in self.counters.iter_mut().zip(found.counters) {
-            *sums = [*sums, more].into_iter().flatten().reduce(|a, b| (a.0 + b.0, a.1.max(b.1)));
-        }
+        self.sampled.extend(found.sampled);
         for (values, samples) in &found.regions.by_values {
             self.regions.update(*values, |sums| sums.merge(samples));
         }
@@ -186,13 +149,13 @@ impl DispatchAnalysis {
     /// Decodes and analyses `dispatch`. The observer that `rider` makes for each trace sees it in the same pass.
     ///
     /// A file that is no trace is a warning, unless all are.
-    pub fn decode<R: Observer + Send>(
+    pub(super) fn decode<R: Observer + Send>(
         dispatch: &TracedDispatch,
         options: &Options,
         settings: &Settings,
         rider: impl Fn(&Trace) -> R + Sync,
     ) -> Result<(Self, Vec<Ride<R>>), DecodeError> {
-        let mut analysis = Self::new(dispatch.id, Box::new(CodeObjects::default()));
+        let mut analysis = Self::new(dispatch.id);
         let (mut code, mut rides, mut refusal) = (CodeObjects::default(), Vec::new(), None);
         // In batches, so that few engines' passes are held at once.
         for traces in dispatch.traces.chunks(8) {
@@ -225,7 +188,7 @@ impl DispatchAnalysis {
         analysis.process.clone_from(&dispatch.process);
         let prefix = dispatch.folder.join(Path::new(&dispatch.process).file_name().unwrap_or_default());
         analysis.rank = super::rank_of(&prefix, &mut analysis.warnings);
-        if analysis.counters.iter().any(Option::is_some) {
+        if !analysis.sampled.is_empty() {
             analysis.counter_names = dispatch.counter_names();
         }
         Ok((analysis, rides))
@@ -249,11 +212,5 @@ impl DispatchAnalysis {
     pub(super) fn time(&self) -> TimeSplit {
         let times = || self.simds.iter().map(|simd| &simd.time);
         TimeSplit::new(times().flat_map(|time| time.busy.clone()), times().flat_map(|time| time.exposed.clone()))
-    }
-}
-
-impl std::fmt::Debug for DispatchAnalysis {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("DispatchAnalysis").field("id", &self.id).field("health", &self.health).finish_non_exhaustive()
     }
 }

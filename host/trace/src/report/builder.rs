@@ -8,6 +8,7 @@ use crate::Warnings;
 use crate::code::Disassembler;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::rc::Rc;
 use wavetap_host::input::InputError;
 use wavetap_host::sidecar::Sidecar;
 
@@ -43,21 +44,19 @@ struct KernelSums {
     by_process: ByProcess,
 }
 
-#[derive(Debug)]
 struct Kept<T> {
     kernel: Option<String>,
-    analysis: DispatchAnalysis,
+    analysis: Rc<DispatchAnalysis>,
     extra: T,
 }
 
 /// Makes a [`Report`] from any number of dispatches, in memory that grows only with the number of kernels.
 ///
 /// Each dispatch can bring an extra of type `T`, which is handed back if the report has that dispatch in detail.
-#[derive(Debug)]
-pub struct ReportBuilder<'a, T = ()> {
+pub(super) struct ReportBuilder<'a, T> {
     settings: &'a Settings,
     simulated: bool,
-    pub(crate) warnings: Warnings,
+    pub warnings: Warnings,
     count: u64,
     /// The kernels of the dispatches that the settings passed over.
     passed_over: BTreeSet<String>,
@@ -68,13 +67,13 @@ pub struct ReportBuilder<'a, T = ()> {
 
 impl<'a, T> ReportBuilder<'a, T> {
     /// An empty report.
-    pub fn new(settings: &'a Settings) -> Self {
+    pub(super) fn new(settings: &'a Settings) -> Self {
         let (simulated, warnings, count, passed_over, kernels, kept, counters) = Default::default();
         Self { settings, simulated, warnings, count, passed_over, kernels, kept, counters }
     }
 
     /// Adds a dispatch, unless the settings pass over it.
-    pub fn add(&mut self, mut analysis: DispatchAnalysis, extra: T) {
+    pub(super) fn add(&mut self, analysis: Rc<DispatchAnalysis>, extra: T) {
         let kernel = analysis.kernel();
         if !self.settings.wants(analysis.id, analysis.rank, kernel.as_deref()) {
             self.passed_over.extend(kernel);
@@ -82,7 +81,7 @@ impl<'a, T> ReportBuilder<'a, T> {
         }
         self.count += 1;
         self.simulated |= analysis.simulated;
-        self.warnings.merge(std::mem::take(&mut analysis.warnings));
+        self.warnings.merge(analysis.warnings.clone());
         if analysis.regions.overflowed {
             self.warnings.add("s_ttracedata wrote over 1024 pairs of values; only the first are timed".to_owned());
         }
@@ -119,14 +118,14 @@ impl<'a, T> ReportBuilder<'a, T> {
     }
 
     /// Adds a `*_counter_collection.csv` of wavetap or rocprofv3.
-    pub fn add_counters(&mut self, path: &Path) -> Result<(), InputError> {
+    pub(super) fn add_counters(&mut self, path: &Path) -> Result<(), InputError> {
         let sidecar = Sidecar::read(path.parent().unwrap_or(Path::new("")))?;
         self.simulated |= sidecar.is_some_and(|sidecar| sidecar.simulated);
         self.counters.read(path, self.settings, &mut self.warnings)
     }
 
     /// The report, and the extra of each of its [`dispatches`](Report::dispatches). `disassembler` supplies their text.
-    pub fn finish(mut self, disassembler: Option<&Disassembler>) -> Result<(Report, Vec<T>), ReportError> {
+    pub(super) fn finish(mut self, disassembler: Option<&Disassembler>) -> Result<(Report, Vec<T>), ReportError> {
         let settings = self.settings;
         if self.count > settings.dispatches as u64 || settings.compares {
             self.thin_out(usize::MAX);

@@ -6,7 +6,7 @@ use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::Pc;
 
 /// A program, by code object id and ELF address. It need not have machine code: a listing will do.
-pub trait CodeView: Send + Sync {
+pub(super) trait CodeView: Send + Sync {
     /// The instruction at `at`. It is asked for those that leave no token, to fill holes in a listing.
     fn instruction(&self, at: Pc) -> Option<Instruction>;
 
@@ -28,6 +28,12 @@ pub trait CodeView: Send + Sync {
 /// The code objects that a dispatch ran.
 #[derive(Debug, Default)]
 pub(super) struct CodeObjects(Vec<Code>);
+
+impl Default for Box<dyn CodeView> {
+    fn default() -> Self {
+        Box::new(CodeObjects::default())
+    }
+}
 
 impl CodeObjects {
     pub(super) fn add(&mut self, code: &Code) {

@@ -1,7 +1,7 @@
 //! Makes one dispatch's part of a report.
 
-use super::model::{self, Cost, Delay, Kind, Pipe, Region, Row, SourceCost, TraceCounter, WaveDetail, totals};
-use super::pass::{Reason, keep_slowest, kind};
+use super::model::{self, Cost, Delay, Kind, Pipe, Region, Row, SourceCost, WaveDetail, totals};
+use super::pass::{Reason, keep_slowest, kind, trace_counters};
 use super::view::{Share, View};
 use super::{Focus, Settings, findings, is_silent, limits};
 use std::cmp::Reverse;
@@ -64,10 +64,10 @@ impl Cutter {
 /// `None` if the dispatch lacks what `settings` ask about.
 pub(super) fn describe(view: &View<'_>, settings: &Settings) -> Option<model::Dispatch> {
     let (analysis, scope) = (view.analysis, scope(view, settings.focus)?);
-    let wave = wave_detail(view);
-    if settings.wave.is_some() && wave.is_none() {
-        return None;
-    }
+    let wave = match settings.wave {
+        Some(_) => Some(wave_detail(view, settings.top)?),
+        None => None,
+    };
     let ranked = view.ranked(scope.lines.iter().copied());
     let of_kind =
         |wanted| ranked.iter().copied().filter(|line| kind(&view.line(*line).instruction) == wanted).collect();
@@ -111,10 +111,10 @@ pub(super) fn describe(view: &View<'_>, settings: &Settings) -> Option<model::Di
         occupancy,
         wave_cycles: analysis.wave_cycles.spread(),
         slowest_waves,
-        trace_counters: trace_counters(view),
+        trace_counters: trace_counters(&analysis.sampled, &analysis.counter_names, analysis.cycles()),
         regions: cut.first("regions", regions(view), |region| region),
         wave,
-        listing: listing(view, &scope.listed),
+        listing: listing(view, if settings.always_lists { &scope.lines } else { &scope.listed }),
         omitted: cut.omitted,
     })
 }
@@ -131,27 +131,19 @@ fn by_source(view: &View<'_>, lines: &[u32]) -> Vec<((String, u32), Share)> {
     shares
 }
 
-fn trace_counters(view: &View<'_>) -> Vec<TraceCounter> {
-    let names = &view.analysis.counter_names;
-    let counter = |(index, sums): (u32, Option<(u64, u16)>)| {
-        sums.map(|(total, peak)| TraceCounter { index, name: names.get(index as usize).cloned(), total, peak })
-    };
-    (0..).zip(view.analysis.counters).filter_map(counter).collect()
-}
-
 fn regions(view: &View<'_>) -> Vec<Region> {
     let mut regions: Vec<_> = view.analysis.regions.by_values.iter().collect();
     regions.sort_by(|a, b| b.1.sum().total_cmp(&a.1.sum()));
     regions.into_iter().map(|(&(from, to), samples)| Region { from, to, cycles: samples.spread() }).collect()
 }
 
-fn wave_detail(view: &View<'_>) -> Option<WaveDetail> {
+fn wave_detail(view: &View<'_>, top: usize) -> Option<WaveDetail> {
     let watched = view.analysis.watched.as_ref()?;
     let (wave, waited) = (watched.wave?, totals(watched.waited.clone()));
     let delay =
         |&(cycles, begin, cause, line)| Delay { begin, cycles, cause, site: (line != 0).then(|| view.site(line)) };
     let active_cycles = wave.cycles.saturating_sub(waited.values().sum());
-    Some(WaveDetail { wave, active_cycles, waited, delays: watched.delays.iter().map(delay).collect() })
+    Some(WaveDetail { wave, active_cycles, waited, delays: watched.delays.iter().take(top).map(delay).collect() })
 }
 
 /// `lines`, each with the hints after it, which leave no token.

@@ -160,7 +160,7 @@ impl Finder<'_> {
             Some(late) => {
                 evidence += &format!(
                     ". Waves arrive {} apart, the last held up by {}",
-                    whole(barrier.skew_cycles.mean),
+                    counted(barrier.skew_cycles.mean, "cycle"),
                     late.brief()
                 );
                 "Even out their work, or use fewer barriers."
@@ -285,7 +285,7 @@ impl Finder<'_> {
             ),
         };
         let evidence = format!(
-            "A wave runs {} of them{place}; {name} takes most ({:.1}%).",
+            "A wave runs {} of them{place}; the costliest is {name} ({:.1}%).",
             whole(count),
             view.time.percent(cycles)
         );

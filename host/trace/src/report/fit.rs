@@ -52,6 +52,9 @@ impl Report {
             cut("barriers", &mut dispatch.barriers, most, omitted);
             cut("regions", &mut dispatch.regions, most, omitted);
             dispatch.slowest_waves.truncate(most);
+            for counter in dispatch.trace_counters.iter_mut().filter(|_| most < usize::MAX) {
+                cut("trace_counter_parts", &mut counter.timeline, 0, omitted);
+            }
         }
     }
 

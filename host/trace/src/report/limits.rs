@@ -1,12 +1,10 @@
 //! Occupancy, and what limits it.
 
 use super::analysis::DispatchAnalysis;
-use super::model::{Occupancy, Resource, ratio, tidy};
+use super::model::{Occupancy, PARTS, Resource, ratio, tidy};
 use std::collections::BTreeMap;
 use wavetap_core::isa::OccupancyLimits;
 
-/// How many parts the timeline has.
-const PARTS: usize = 32;
 /// A workgroup is spread over four SIMDs: a compute unit, or from gfx10 on a workgroup processor.
 const SIMDS: u64 = 4;
 

@@ -14,9 +14,9 @@
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-//!
-//! Waves that come from elsewhere go through the same three steps as [`report`]: an [`EngineAnalysis`] for each shader
-//! engine, a [`DispatchAnalysis`] that adds those up and has the [`CodeView`], and a [`ReportBuilder`].
+
+// A report is made in three steps: an `EngineAnalysis` for each shader engine, a `DispatchAnalysis` that adds those
+// up, and a `ReportBuilder` that takes the dispatches.
 
 mod analysis;
 mod builder;
@@ -31,24 +31,28 @@ mod limits;
 mod model;
 mod pass;
 mod sources;
+#[cfg(test)]
+mod tests;
 mod view;
 mod viewer;
 
-pub use analysis::{DispatchAnalysis, Ride};
-pub use builder::ReportBuilder;
-pub use code_view::CodeView;
+pub(crate) use analysis::Ride;
 pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
 pub use model::{
     Awaited, Barrier, Cause, Cost, Delay, Dispatch, Finding, Health, Kernel, KernelCounters, Kind, Loop, Occupancy,
     Pipe, Ranks, Region, Report, Resource, Row, Simd, Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave,
     WaveDetail, WaveId,
 };
-pub use pass::EngineAnalysis;
 
 use crate::Warnings;
 use crate::capture::{Capture, CaptureError, Trace};
 use crate::decode::{DecodeError, Observer, Options};
+use analysis::DispatchAnalysis;
+use builder::ReportBuilder;
+use code_view::CodeView;
+use pass::EngineAnalysis;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use wavetap_core::isa::{Class, Instruction};
 use wavetap_host::input::InputError;
 use wavetap_host::process::Process;
@@ -87,6 +91,8 @@ pub struct Settings {
     pub focus: Option<Focus>,
     /// Whether every kernel is kept, and only one dispatch of each in detail.
     compares: bool,
+    /// Whether each dispatch has a listing, even an empty one.
+    always_lists: bool,
 }
 
 impl Default for Settings {
@@ -100,6 +106,7 @@ impl Default for Settings {
             wave: None,
             focus: None,
             compares: false,
+            always_lists: false,
         }
     }
 }
@@ -108,6 +115,12 @@ impl Settings {
     /// Settings for the reports that go into a [`Diff`]: every kernel, and the loops and waits of the 64 costliest.
     pub fn for_diff() -> Self {
         Self { top: 256, dispatches: 64, compares: true, ..Self::default() }
+    }
+
+    /// The same dispatches for a web page, which lists all their code and has at least `top` entries in a ranking.
+    pub(crate) fn for_page(&self, top: usize) -> Self {
+        let (kernel, dispatch, rank) = (self.kernel.clone(), self.dispatch, self.rank);
+        Self { top: top.max(self.top), kernel, dispatch, rank, always_lists: true, ..Self::default() }
     }
 
     fn selects(&self) -> bool {
@@ -144,59 +157,80 @@ pub enum ReportError {
 pub fn report(capture: &Capture, options: &Options, settings: &Settings) -> Result<Report, ReportError> {
     struct Nobody;
     impl Observer for Nobody {}
-    Ok(report_with(capture, options, settings, |_| Nobody)?.0)
+    let [(report, _)] = reports(capture, options, [settings], |_| Nobody)?;
+    Ok(report)
 }
 
-/// What the extra observers saw of one dispatch's traces.
-pub type Rides<R> = Vec<Ride<R>>;
+/// A report and, for each of its dispatches, what the extra observers saw of its traces. A viewer folder has none.
+pub(crate) type Ridden<R> = (Report, Vec<Rides<R>>);
+type Rides<R> = Vec<Ride<R>>;
 
-/// The same, while the observer that `rider` makes for each trace sees it in the same pass.
+/// A report for each of `all`, from one decoding. They select the same dispatches, and only one names a wave.
 ///
-/// The observers of each of the report's [`dispatches`](Report::dispatches) are handed back in that order. A
-/// dispatch that comes from a viewer folder has no traces, and so none.
-pub fn report_with<R: Observer + Send>(
+/// The observer that `rider` makes for each trace sees it in the same pass. The first report comes with those of each
+/// of its [`dispatches`](Report::dispatches).
+pub(crate) fn reports<R: Observer + Send, const N: usize>(
     capture: &Capture,
     options: &Options,
-    settings: &Settings,
+    all: [&Settings; N],
     rider: impl Fn(&Trace) -> R + Sync,
-) -> Result<(Report, Vec<Rides<R>>), ReportError> {
-    let mut builder = ReportBuilder::new(settings);
+) -> Result<[Ridden<R>; N], ReportError> {
     let tables = counter_files(capture);
     if tables.is_empty() && capture.viewer_folders().is_empty() {
         capture.traced()?;
     }
-    let wanted = capture.dispatches().iter().filter(|dispatch| settings.dispatch.is_none_or(|id| id == dispatch.id));
-    let (mut used, mut refusal) = (false, None);
-    let mut note = |builder: &mut ReportBuilder<'_, _>, outcome: Result<(), ReportError>| match outcome {
-        Ok(()) => used = true,
-        Err(error) => {
-            builder.warnings.add(error.to_string());
-            refusal.get_or_insert(error);
-        }
-    };
-    recording_warnings(capture, &mut builder.warnings);
+    let (top, wave) = (all.iter().fold(0, |top, one| one.top.max(top)), all.iter().find_map(|one| one.wave));
+    let settings = &Settings { top, wave, ..all[0].clone() };
+    let is_wanted = |id: u64| settings.dispatch.is_none_or(|wanted| wanted == id);
+    let mut gathered = Gathered { builders: all.map(ReportBuilder::new), used: false, refusal: None };
+    gathered.builders.iter_mut().for_each(|builder| recording_warnings(capture, &mut builder.warnings));
     // In batches, so that few analyses are held at once.
-    for batch in wanted.collect::<Vec<_>>().chunks(32) {
-        for analysed in options.map(batch, |dispatch| DispatchAnalysis::decode(dispatch, options, settings, &rider)) {
-            let outcome = analysed.map(|(analysis, rides)| builder.add(analysis, rides));
-            note(&mut builder, outcome.map_err(Into::into));
-        }
+    for batch in Vec::from_iter(capture.dispatches().iter().filter(|dispatch| is_wanted(dispatch.id))).chunks(32) {
+        let analysed = options.map(batch, |dispatch| DispatchAnalysis::decode(dispatch, options, settings, &rider));
+        analysed.into_iter().for_each(|analysed| gathered.add(analysed));
     }
-    let folders = capture.viewer_folders().iter().filter(|folder| settings.dispatch.is_none_or(|id| id == folder.id));
     let targets = viewer::Targets::of(capture);
-    for batch in folders.collect::<Vec<_>>().chunks(32) {
-        for analysed in options.map(batch, |folder| viewer::analyse(folder, &targets, options, settings)) {
-            let outcome = analysed.map(|analysis| builder.add(analysis, Vec::new()));
-            note(&mut builder, outcome.map_err(Into::into));
-        }
+    for batch in Vec::from_iter(capture.viewer_folders().iter().filter(|folder| is_wanted(folder.id))).chunks(32) {
+        let analysed = options.map(batch, |folder| viewer::analyse(folder, &targets, options, settings));
+        analysed.into_iter().for_each(|analysed| gathered.add(analysed.map(|analysis| (analysis, Vec::new()))));
     }
     for path in tables {
-        let outcome = builder.add_counters(path);
-        note(&mut builder, outcome.map_err(Into::into));
+        let outcome = gathered.builders.iter_mut().try_for_each(|builder| builder.add_counters(path));
+        gathered.note(outcome);
     }
-    match refusal.filter(|_| !used) {
-        Some(refusal) => Err(refusal),
-        None => builder.finish(options.disassembler()),
+    if let Some(refusal) = gathered.refusal.filter(|_| !gathered.used) {
+        return Err(refusal);
+    }
+    let finished = gathered.builders.into_iter().map(|builder| builder.finish(options.disassembler()));
+    let mut finished = finished.collect::<Result<Vec<_>, _>>()?.into_iter();
+    Ok(std::array::from_fn(|_| finished.next().expect("there is one for each builder")))
+}
+
+/// Reports in the making.
+struct Gathered<'a, R, const N: usize> {
+    builders: [ReportBuilder<'a, Rides<R>>; N],
+    /// Whether any file could be used, and why the first that could not was refused.
+    used: bool,
+    refusal: Option<ReportError>,
+}
+
+impl<R, const N: usize> Gathered<'_, R, N> {
+    fn add(&mut self, analysed: Result<(DispatchAnalysis, Rides<R>), impl Into<ReportError>>) {
+        let outcome = analysed.map(|(analysis, mut rides)| {
+            let analysis = Rc::new(analysis);
+            self.builders.iter_mut().for_each(|builder| builder.add(analysis.clone(), std::mem::take(&mut rides)));
+        });
+        self.note(outcome);
+    }
+
+    fn note(&mut self, outcome: Result<(), impl Into<ReportError>>) {
+        match outcome.map_err(Into::into) {
+            Ok(()) => self.used = true,
+            Err(error) => {
+                self.builders.iter_mut().for_each(|builder| builder.warnings.add(error.to_string()));
+                self.refusal.get_or_insert(error);
+            }
+        }
     }
 }
 

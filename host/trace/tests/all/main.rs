@@ -10,7 +10,6 @@ mod opcodes;
 mod perfetto;
 mod report_corpus;
 mod report_known;
-mod report_pieces;
 mod rgp;
 mod sample;
 mod streaming;

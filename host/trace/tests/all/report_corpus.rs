@@ -5,8 +5,8 @@ use std::path::Path;
 use wavetap_host::Families;
 
 use wavetap_testkit::{assembled_corpus, corpus, files};
-use wavetap_trace::decode::{Observer, Options, Stitched};
-use wavetap_trace::report::{Cause, Diff, Dispatch, Report, Settings, Verdict, report, report_with};
+use wavetap_trace::decode::Options;
+use wavetap_trace::report::{Cause, Diff, Dispatch, Report, Settings, Verdict, report};
 
 fn report_on(folder: &Path, settings: &Settings) -> Report {
     report(&open(folder), &Options::new(&Families::linked()), settings).unwrap()
@@ -90,24 +90,13 @@ fn two_runs_of_one_program_do_not_differ_in_either_direction() {
 }
 
 #[test]
-fn the_sample_kernels_loop_is_found_on_every_kind_of_trace_while_another_observer_rides_along() {
-    struct Counter(u64);
-
-    impl Observer for Counter {
-        fn piece(&mut self, piece: &Stitched<'_>) {
-            self.0 += piece.instructions.len() as u64;
-        }
-    }
-
+fn the_sample_kernels_loop_is_found_on_every_kind_of_trace() {
     for gfx in TARGETS {
         let folder = tempfile::tempdir().unwrap();
         Sample::new(gfx).save(folder.path());
-        let (report, rides) =
-            report_with(&open(folder.path()), &Options::new(&Families::linked()), &everything(), |_| Counter(0))
-                .unwrap();
+        let report = report_on(folder.path(), &everything());
         let dispatch = &report.dispatches[0];
         assert_parts_add_up(dispatch, Path::new(gfx));
-        assert_eq!(rides[0].iter().map(|ride| ride.observer.0).sum::<u64>(), dispatch.health.counts.instructions);
         let iterations = dispatch.health.counts.waves * 3;
         assert_eq!(
             (dispatch.loops[0].iterations, dispatch.loops[0].iteration_cycles.count),

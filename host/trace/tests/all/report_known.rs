@@ -314,6 +314,19 @@ fn regions_end_with_their_wave_and_counter_samples_add_up() {
 }
 
 #[test]
+fn a_counter_sample_is_spread_over_the_period_before_it() {
+    let mut script = Script::new(&[LOAD, VMCNT_0, END]).straight([0, 0], &[(1, 3192)]);
+    let begin = script.dispatch().slowest_waves[0].begin;
+    script.steps.extend(
+        (1..=8).map(|part| Step::counters(begin + 400 * part, 0, 0, [400, if part == 3 { 80 } else { 0 }, 0, 0])),
+    );
+    let counters = script.dispatch().trace_counters;
+    assert!(counters.iter().all(|counter| counter.timeline.iter().sum::<u64>() == counter.total));
+    assert!(counters[0].timeline.iter().all(|part| part.abs_diff(100) <= 5), "{counters:?}");
+    assert!(counters[1].timeline[8..12].iter().all(|part| part.abs_diff(20) <= 2), "{counters:?}");
+}
+
+#[test]
 fn occupancy_follows_the_waves_over_time() {
     let script = (0..4).fold(Script::new(&[LOAD, VMCNT_0, END]), |script, simd| {
         script.straight([simd, 0], &[(1, 3192)]).straight([simd, 1], &[(1, 1592)])

@@ -61,6 +61,10 @@ fn a_folder_gives_the_findings_of_its_traces() {
         let (ours, raw) = (report(&folder).unwrap(), report(&root.path().join("raw")).unwrap());
         assert_eq!(findings(&ours), findings(&raw), "{gfx}");
         assert_eq!((&ours["warnings"], &ours["simulated"]), (&json!([]), &json!(true)));
+        assert_eq!(
+            [&ours, &raw].map(|report| report["dispatches"][0]["health"]["losses_unknown"] == true),
+            [true, false]
+        );
         assert!(items(&ours["dispatches"][0]["occupancy"]["limited_by"]).is_empty());
     }
 }

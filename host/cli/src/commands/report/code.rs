@@ -138,7 +138,7 @@ pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], ac
         for (index, access) in shown.iter().enumerate() {
             let more = wait.awaited_count - shown.len() as u64;
             let more = match more > 0 && index + 1 == shown.len() {
-                true => format!(" +{more}"),
+                true => format!(" and {more} more"),
                 false if accesses > 1 => format!(" ({}×)", grouped(access.count)),
                 false => String::new(),
             };
@@ -150,7 +150,7 @@ pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], ac
             ]));
         }
         if shown.is_empty() {
-            table.row(own.into_iter().chain(["-", "-", "nothing in flight"].map(str::to_owned)));
+            table.row(own.into_iter().chain(["-", "-", "no access: its count was met"].map(str::to_owned)));
         }
     }
     if !waits.is_empty() {

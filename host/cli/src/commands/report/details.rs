@@ -1,7 +1,7 @@
 //! The sections about SIMDs, waves, and what else a trace may hold.
 
 use super::overview::{largest, need};
-use crate::screen::{Screen, Style, bar, number, percent, whole};
+use crate::screen::{Screen, Style, bar, number, percent, sparkline, whole};
 use crate::table::{Table, grouped};
 use wavetap_trace::report::{Dispatch, Region, TimeSplit, TraceCounter, WaveDetail};
 
@@ -16,9 +16,12 @@ pub(super) fn trace_counters(screen: &mut Screen, dispatch: &Dispatch, in_full: 
     if !in_full {
         return screen.heading("In-trace counters", &format!(": {}; --all shows them", dispatch.trace_counters.len()));
     }
-    let mut table = Table::new(&["In-trace counter", ">total", ">largest sample"]);
+    let mut table =
+        Table::new(&["In-trace counter", ">total", ">largest sample", "over the dispatch, each on its own scale"]);
     for counter in &dispatch.trace_counters {
-        table.row([format!("  {}", counter_name(counter)), grouped(counter.total), grouped(counter.peak.into())]);
+        let parts = Vec::from_iter(counter.timeline.iter().map(|part| *part as f64));
+        let line = sparkline(&parts, parts.iter().copied().fold(1.0, f64::max));
+        table.row([format!("  {}", counter_name(counter)), grouped(counter.total), grouped(counter.peak.into()), line]);
     }
     screen.table(&table);
 }

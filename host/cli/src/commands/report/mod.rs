@@ -10,9 +10,9 @@ use crate::capture_args::CaptureArgs;
 use crate::console;
 use crate::failure::Outcome;
 use crate::screen::{Screen, Style};
+use clap::builder::RangedU64ValueParser;
 use std::path::PathBuf;
 use wavetap_host::Families;
-use wavetap_trace::capture::Capture;
 use wavetap_trace::report::{self, Dispatch, Focus, Loop, Report, Settings, WaveId};
 
 #[derive(clap::Args, Default)]
@@ -21,21 +21,12 @@ pub(crate) struct Args {
     #[arg(required = true)]
     capture: Vec<PathBuf>,
 
-    /// Print the report as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    extent: Extent,
 
     /// Write the report as one web page that works offline, with a timeline of the waves
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-
-    /// Show every section: barriers, the time of each SIMD, limits on occupancy, waves
-    #[arg(long, short)]
-    all: bool,
-
-    /// How many entries each ranking has [default: what fits a screen; 10 with --all or --json]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    top: Option<u32>,
 
     #[command(flatten)]
     selection: Selection,
@@ -92,14 +83,23 @@ fn address(text: &str) -> Result<u64, String> {
 /// Adds what a bare `wavetap report` says about one traced dispatch.
 pub(crate) fn summarise(screen: &mut Screen, dispatch: &Dispatch) {
     overview::health(screen, dispatch, false);
-    whole_dispatch(screen, dispatch, Extent { all: false, top: None });
+    whole_dispatch(screen, dispatch, Extent::default());
 }
 
-/// How much of a report is shown.
-#[derive(Clone, Copy)]
-struct Extent {
-    all: bool,
-    top: Option<usize>,
+/// How much of a result is shown, and in which form.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub(crate) struct Extent {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+
+    /// Show every section, not only what matters most
+    #[arg(long, short)]
+    pub(crate) all: bool,
+
+    /// How many entries each list has [default: what fits a screen; 10 with --json]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
+    pub(crate) top: Option<usize>,
 }
 
 impl Extent {
@@ -112,14 +112,19 @@ impl Extent {
 impl Args {
     /// The command line that names `capture` and gives no other options than these.
     pub(crate) fn of(capture: Vec<PathBuf>, json: bool, reading: CaptureArgs) -> Self {
-        Self { capture, json, reading, ..Self::default() }
+        Self { capture, extent: Extent { json, ..Extent::default() }, reading, ..Self::default() }
     }
 
     pub(crate) fn run(self, families: &Families) -> Outcome {
         let capture = self.reading.open(&self.capture)?;
         match &self.html {
             Some(path) => self.write_page(path, &capture, families),
-            None => self.show(&capture, families),
+            None => {
+                let decoding = self.reading.decoding(families, capture.size())?;
+                let report = report::report(&capture, &decoding.options, &self.settings())?;
+                drop(decoding);
+                self.show(report)
+            }
         }
     }
 
@@ -128,34 +133,34 @@ impl Args {
         settings.focus = (self.in_loop.map(Focus::Loop).or(self.address.map(Focus::Address)))
             .or(self.listing.then_some(Focus::Listing));
         settings.wave = self.wave;
-        settings.top = self.top.map_or(settings.top, |top| top as usize);
-        settings.dispatches = match self.json && settings.focus.is_none() {
-            true => settings.dispatches.max(self.top.unwrap_or(0) as usize),
+        settings.top = self.extent.top.unwrap_or(settings.top);
+        settings.dispatches = match self.extent.json && settings.focus.is_none() {
+            true => settings.dispatches.max(self.extent.top.unwrap_or(0)),
             false => 1,
         };
         settings
     }
 
-    fn show(&self, capture: &Capture, families: &Families) -> Outcome {
-        let settings = self.settings();
-        let decoding = self.reading.decoding(families, capture.size())?;
-        let mut report = report::report(capture, &decoding.options, &settings)?;
-        drop(decoding);
+    fn show(&self, mut report: Report) -> Outcome {
+        let (extent, focus) = (self.extent, self.settings().focus);
         report.warnings.iter().for_each(console::warn);
-        if self.json {
-            if self.top.is_none() && settings.focus.is_none() && !self.all {
+        if extent.json {
+            if extent.top.is_none() && focus.is_none() && !extent.all {
                 report.fit(Report::DEFAULT_BYTES);
             }
             return console::print_json(&report);
         }
         let mut screen = Screen::new();
-        render(&mut screen, &report, settings.focus, Extent { all: self.all, top: self.top.map(|top| top as usize) });
+        render(&mut screen, &report, focus, extent);
         screen.print()
     }
 }
 
 pub(crate) const SIMULATED: &str =
     "SIMULATED: these numbers come from wavetap's simulator and say nothing about a real GPU's speed.";
+
+const LEGEND: &str =
+    "Exposed, busy and time are shares of all SIMD time; delay is a wave's mean wait there, in cycles.";
 
 fn render(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Extent) {
     if report.simulated {
@@ -176,6 +181,9 @@ fn render(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Ex
     kernels::counted(screen, report, extent);
     if dispatch.is_some_and(|dispatch| dispatch.time.cycles > 0) && !extent.all {
         screen.gap();
+        if dispatch.is_some_and(|dispatch| !dispatch.hotspots.is_empty()) {
+            screen.line(Style::FAINT, LEGEND);
+        }
         screen.line(
             Style::FAINT,
             "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",

@@ -31,6 +31,7 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch, is_one_of_many: b
     ];
     let troubles: Vec<_> =
         troubles.iter().filter(|(count, ..)| *count > 0).map(|(count, one, many)| counted(*count, one, many)).collect();
+    const UNKNOWN: &str = "but a viewer folder does not say whether data was lost";
     // Rounded down, so that 100% means all.
     let stitched = (1000 * u128::from(counts.stitched)).checked_div(counts.instructions.into()).unwrap_or(1000);
     let text = format!(
@@ -40,7 +41,12 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch, is_one_of_many: b
         counted(health.simds, "SIMD", "SIMDs"),
         counted(counts.instructions, "instruction", "instructions"),
         number(stitched as f64 / 10.0),
-        if troubles.is_empty() { "nothing lost".to_owned() } else { troubles.join(", ") },
+        match (troubles.is_empty(), health.losses_unknown) {
+            (true, false) => "nothing lost".to_owned(),
+            (true, true) => UNKNOWN.to_owned(),
+            (false, false) => troubles.join(", "),
+            (false, true) => format!("{}, {UNKNOWN}", troubles.join(", ")),
+        },
     );
     screen.wrapped(if troubles.is_empty() && stitched == 1000 { Style::PLAIN } else { Style::NOTE }, "Traced ", &text);
 }
@@ -105,6 +111,8 @@ pub(super) fn split(screen: &mut Screen, title: &str, dispatch: &Dispatch, time:
     let busy = largest(time.busy.iter().map(|(pipe, cycles)| (pipe_name(*pipe, dispatch), *cycles)), rows);
     let exposed = largest(time.exposed.iter().map(|(cause, cycles)| (cause.to_string(), *cycles)), rows);
     let share = |cycles| percent(time.percent(cycles));
+    let shows = |(_, cycles): &(String, u64)| rows == usize::MAX || time.percent(*cycles) >= 0.05;
+    let [busy, exposed] = [busy, exposed].map(|parts| Vec::from_iter(parts.into_iter().filter(shows)));
     let left = format!("{title:19} {:>6}", share(time.busy_cycles()));
     screen.heading(
         &format!("{left:COLUMN$}{:19} {:>6}", "Exposed", share(time.exposed_cycles())),

@@ -12,13 +12,19 @@ function need({ vgprs, sgprs, lds_bytes, workgroup_size }, resource) {
   return needs[resource] ?? '';
 }
 
+/** A column for each equal part of `cycles`.
+ * @param {number[]} values @param {number} top @param {number} cycles @param {(value: number) => string} say */
+function timeColumns(values, top, cycles, say) {
+  return values.map((value, i) => having(sized('i', 'height', value / top), {
+    title: `${say(value)} from cycle ${whole((cycles * i) / values.length)}`,
+  }));
+}
+
 /** @param {Dispatch} dispatch */
 function occupancyChart({ occupancy, cycles }) {
   const room = occupancy.limits[occupancy.limited_by[0]];
   const top = Math.ceil(Math.max(occupancy.peak, room ?? 1, ...occupancy.timeline));
-  const columns = occupancy.timeline.map((waves, i) => having(sized('i', 'height', waves / top), {
-    title: `${figure(waves)} waves a SIMD from cycle ${whole((cycles * i) / occupancy.timeline.length)}`,
-  }));
+  const columns = timeColumns(occupancy.timeline, top, cycles, (waves) => `${figure(waves)} waves a SIMD`);
   const limit = room ? fill(sized('span.limit', 'bottom', room / top), `room for ${figure(room)}`) : null;
   const plot = having(el('div.columns', ...columns, limit), { role: 'img', 'aria-label': `Waves a SIMD over time: ${occupancy.timeline.join(', ')}` });
   const scale = el('div.scale', el('span', String(top)), el('span', '0'));

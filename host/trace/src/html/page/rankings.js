@@ -76,7 +76,7 @@ function waitsCard(scene) {
     const [access] = wait.awaited;
     const what = access
       ? [briefLink(scene, access), whole(access.distance_instructions), access.latency_cycles === null ? '–' : whole(access.latency_cycles)]
-      : ['nothing in flight', '', ''];
+      : ['no access: its count was met', '', ''];
     return [share(scene, wait.exposed_cycles), siteLink(scene, { ...wait, text: wait.text.replace('s_waitcnt ', '') }), whole(wait.cycles.mean), ...what];
   });
   const note = 'distance is in instructions; latency is from the access to the end of the wait';
@@ -109,8 +109,14 @@ function simdsCard(scene) {
 
 /** @param {Scene} scene */
 function traceCountersCard(scene) {
-  const rows = scene.dispatch.trace_counters.map(({ index, name, total, peak }) => [name ?? `counter ${index}`, whole(total), whole(peak)]);
-  return rankingCard(scene, 'trace_counters', 'In-trace counters', null, ['Counter', '>Total', '>Largest sample'], rows);
+  const { trace_counters, cycles } = scene.dispatch;
+  const rows = trace_counters.map(({ index, name, total, peak, timeline }) => {
+    const columns = timeColumns(timeline, Math.max(1, ...timeline), cycles, whole);
+    const plot = having(el('div.columns.spark', ...columns), { role: 'img', 'aria-label': `Over time: ${timeline.join(', ')}` });
+    return [name ?? `counter ${index}`, plot, whole(total), whole(peak)];
+  });
+  const note = 'each on its own scale';
+  return rankingCard(scene, 'trace_counters', 'In-trace counters', note, ['Counter', 'Over the dispatch', '>Total', '>Largest sample'], rows);
 }
 
 /** @param {Scene} scene */

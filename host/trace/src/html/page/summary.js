@@ -33,7 +33,8 @@ function healthStrip({ dispatch: { health, cycles, occupancy } }) {
     stat(whole(health.instructions), 'instructions'),
     health.instructions > 0 && stat(`${stitched}%`, 'with an address', stitched < 100),
     stat(occupancy.mean.toFixed(1), `waves a SIMD${room ? `, room for ${figure(room)}` : ''}`),
-    lost ? stat('Incomplete:', lost, true) : stat('Nothing', 'lost'),
+    lost ? stat('Incomplete:', lost, true) : !health.losses_unknown && stat('Nothing', 'lost'),
+    health.losses_unknown && stat('Unknown', 'whether data was lost: a viewer folder does not say'),
   );
 }
 

@@ -37,7 +37,7 @@
  *   time: TimeSplit, matrix_percent: number | null, mix: Amounts}} Loop
  * @typedef {{waves: number, instructions: number, stitched: number, unfinished_waves: number, mismatches: number,
  *   compute_units: number, simds: number, lossy_traces: number, damaged_traces: number,
- *   waves_without_instructions: number}} Health
+ *   waves_without_instructions: number, losses_unknown: boolean}} Health
  * @typedef {{waves: number, mean: number, peak: number, timeline: number[], workgroup_size: number | null,
  *   vgprs: number | null, sgprs: number | null, lds_bytes: number | null, scratch_bytes: number | null,
  *   limits: Amounts, limited_by: string[]}} Occupancy
@@ -45,7 +45,7 @@
  *   health: Health, findings: Finding[], time: TimeSplit, matrix_modelled: boolean, hotspots: Cost[],
  *   simds: (TimeSplit & {engine: number, cu: number, simd: number})[], source_lines: SourceCost[], loops: Loop[],
  *   waits: Wait[], barriers: Barrier[], occupancy: Occupancy, omitted: Amounts,
- *   trace_counters: {index: number, name: string | null, total: number, peak: number}[],
+ *   trace_counters: {index: number, name: string | null, total: number, peak: number, timeline: number[]}[],
  *   regions: {from: number, to: number, cycles: Spread}[]}} Dispatch
  * @typedef {{name: string | null, cycles: Spread, time: TimeSplit, ranks: Ranks | null, typical: number | null}} Kernel
  * @typedef {{name: string, dispatches: number, nanoseconds: Spread, ranks: Ranks | null,

@@ -24,12 +24,12 @@ pub struct Site {
 
 impl Site {
     /// The first word of its text, without the encoding.
-    pub fn mnemonic(&self) -> &str {
+    pub(in crate::report) fn mnemonic(&self) -> &str {
         let word = self.text.split(' ').next().unwrap_or_default();
         word.trim_end_matches("_e32").trim_end_matches("_e64")
     }
 
-    /// Its mnemonic and address. A wait keeps its operands, which tell it from its neighbours.
+    /// Its mnemonic and address, for people to read. A wait keeps its operands, which tell it from its neighbours.
     pub fn brief(&self) -> String {
         format!("{} at {}", if self.text.starts_with("s_wait") { &self.text } else { self.mnemonic() }, self.address)
     }

@@ -14,6 +14,9 @@ use crate::Warnings;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+/// How many parts a timeline has.
+pub(super) const PARTS: usize = 32;
+
 /// Where the cycles of a capture went.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -163,6 +166,9 @@ pub struct Health {
     pub lossy_traces: u64,
     /// Traces that are damaged, cut inside a token, or unreadable.
     pub damaged_traces: u64,
+    /// Whether the dispatch comes from a viewer folder. That records neither dropped tokens nor code that matched no
+    /// instruction, so `lossy_traces` and `mismatches` are 0 whatever happened.
+    pub losses_unknown: bool,
 }
 
 /// Something worth changing.
@@ -327,6 +333,9 @@ pub struct TraceCounter {
     pub total: u64,
     /// The largest sample.
     pub peak: u16,
+    /// The total in each of some equal parts of the dispatch, as in [`Occupancy::timeline`]. [`Report::fit`] may
+    /// empty it.
+    pub timeline: Vec<u64>,
 }
 
 /// The time from one `s_ttracedata` value to the same wave's next.

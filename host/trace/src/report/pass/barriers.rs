@@ -72,3 +72,23 @@ fn charge(meeting: &[Stay], lines: &mut [Line]) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(wavetap_testkit::seeded(64))]
+        #[test]
+        fn stays_are_sorted_and_equal_ones_keep_their_order(
+            releases in prop::collection::vec(prop_oneof![0..8i64, 0..5000i64, 0..1i64 << 49], 0..80),
+        ) {
+            let stay = |(wave, release)| Stay { release, arrival: 0, line: 0, wave, delayed_at: 0 };
+            let mut stays = Vec::from_iter((0..).zip(releases.clone()).map(stay));
+            sort_by_release(&mut stays, &mut Vec::new());
+            prop_assert!(stays.is_sorted_by(|a, b| (a.release, a.wave) < (b.release, b.wave)));
+            prop_assert_eq!(stays.len(), releases.len());
+        }
+    }
+}

@@ -1,4 +1,9 @@
-//! The one pass over a trace. Each instruction costs a few array accesses, and memory does not grow with the trace.
+//! The one pass over a trace. Its memory does not grow with the trace.
+//!
+//! What a delay costs depends on what the SIMD's other waves did meanwhile, and those come later. So the pass has two
+//! halves. *Following* a wave ([`wave`]) marks its work in the SIMD's bitmaps ([`busy`]) and leaves its delays as
+//! [`gaps`]. Once no wave can add to a stretch of time, *settling* ([`simd`]) counts the [`idle`] turns in it and
+//! charges the gaps with their shares.
 
 mod barriers;
 mod busy;
@@ -9,6 +14,7 @@ mod line;
 mod lines;
 mod occupancy;
 mod regions;
+mod sampled;
 mod simd;
 mod steps;
 mod waits;
@@ -19,6 +25,7 @@ pub(super) use busy::PIPES;
 pub(super) use line::{REASONS, Rare, Reason, Sums, Tie, kind};
 pub(super) use occupancy::Curve;
 pub(super) use regions::RegionSums;
+pub(super) use sampled::{Sampled, trace_counters};
 pub(super) use watch::Watched;
 
 use super::Settings;
@@ -37,7 +44,7 @@ use wavetap_core::sqtt::{self, Records, Summary, TraceInfo};
 use wavetap_core::{Family, Gfx};
 
 /// A GPU and its family.
-type Gpu = (Gfx, Arc<dyn Family>);
+pub(super) type Gpu = (Gfx, Arc<dyn Family>);
 
 const SIMDS: usize = 4;
 /// How many delays, and how many pages of busy turns, may wait for a wave that is behind.
@@ -45,8 +52,6 @@ pub(super) const MOST_HELD: usize = 1 << 20;
 const MOST_PAGES: usize = 1 << 13;
 /// Fewer new delays than this are not worth a settling.
 const BATCH: usize = 1 << 13;
-/// Four banks of four.
-pub(super) const TRACE_COUNTERS: usize = 16;
 
 /// Converts between cycles and turns. A SIMD can issue once a turn.
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,11 +83,11 @@ impl Clock {
 ///
 /// Another source should call `begin` first, and `horizon` as often as it can: for whole waves in the order of their
 /// starts, with each start.
-pub struct EngineAnalysis {
+pub(super) struct EngineAnalysis {
     engine: u32,
     info: TraceInfo,
     clock: Clock,
-    gpu: Option<(Gfx, Arc<dyn Family>)>,
+    gpu: Option<Gpu>,
     lines: Lines,
     lanes: Vec<Lane>,
     simds: [Simd; SIMDS],
@@ -124,14 +129,13 @@ pub(super) struct Found {
     pub curve: Option<Curve>,
     /// The latest launch of each kernel.
     pub launches: Vec<sqtt::Dispatch>,
-    /// The total and peak of each in-trace counter that has samples.
-    pub counters: [Option<(u64, u16)>; TRACE_COUNTERS],
+    pub sampled: Option<Sampled>,
     pub regions: RegionSums,
 }
 
 impl EngineAnalysis {
     /// An analysis of the shader engine `engine`.
-    pub fn new(engine: u32, settings: &Settings) -> Self {
+    pub(super) fn new(engine: u32, settings: &Settings) -> Self {
         Self {
             engine,
             info: TraceInfo::default(),
@@ -156,7 +160,7 @@ impl EngineAnalysis {
     }
 
     /// Names the GPU, for its matrix cycles and occupancy limits. Call it before the first piece. Decoding does.
-    pub fn set_gpu(&mut self, gfx: Gfx, family: &Arc<dyn Family>) {
+    pub(super) fn set_gpu(&mut self, gfx: Gfx, family: &Arc<dyn Family>) {
         self.gpu = Some((gfx, family.clone()));
     }
 
@@ -240,14 +244,6 @@ impl EngineAnalysis {
         }
     }
 
-    fn sample(&mut self, sample: &sqtt::CounterSample) {
-        let counters = self.found.counters.iter_mut().skip(4 * usize::from(sample.bank));
-        for (counter, value) in counters.zip(sample.values) {
-            let (total, peak) = counter.get_or_insert_default();
-            (*total, *peak) = (*total + u64::from(value), value.max(*peak));
-        }
-    }
-
     pub(super) fn finish(mut self) -> Found {
         self.settle(i64::MAX, false);
         let turn = self.clock.cycles(1);
@@ -266,11 +262,15 @@ impl EngineAnalysis {
         let (simds, peaks) = (simds.collect(), self.simds.iter().map(|simd| simd.sums.peak));
         let traced_curve =
             self.traced_residents.finish(0).map(|curve| Curve { peak: peaks.clone().max().unwrap_or(0), ..curve });
+        let curve = self.residents.finish(self.found.summary.end_time).or(traced_curve);
+        if let Some((sampled, curve)) = self.found.sampled.as_mut().zip(curve.as_ref()) {
+            sampled.begin = curve.begin;
+        }
         Found {
             turn,
             simds,
             rounds: self.found.wave_cycles.count as f64 / f64::from(peaks.sum::<u32>().max(1)),
-            curve: self.residents.finish(self.found.summary.end_time).or(traced_curve),
+            curve,
             lines: self.lines.into_sums(),
             regions: self.regions.sums,
             ..self.found
@@ -315,7 +315,9 @@ impl Observer for EngineAnalysis {
                 self.regions.waves_changed(changes);
             }
             Records::Dispatches(launches) => launches.iter().for_each(|launch| self.launch(launch)),
-            Records::Counters(samples) => samples.iter().for_each(|sample| self.sample(sample)),
+            Records::Counters(samples) => {
+                samples.iter().for_each(|sample| self.found.sampled.get_or_insert_default().add(sample))
+            }
             Records::ShaderData(values) => self.regions.add(values),
             _ => {}
         }
@@ -352,11 +354,5 @@ impl Observer for EngineAnalysis {
 
     fn end(&mut self, summary: &Summary) {
         self.found.summary = *summary;
-    }
-}
-
-impl std::fmt::Debug for EngineAnalysis {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("EngineAnalysis").field("engine", &self.engine).finish_non_exhaustive()
     }
 }

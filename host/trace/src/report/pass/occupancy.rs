@@ -1,9 +1,10 @@
-//! Resident waves over time, in a fixed number of bins that widen as the trace goes on.
+//! Resident waves over time.
 
 use super::{Clock, SIMDS};
+use crate::bins::{Bins, Sums};
 use wavetap_core::sqtt::{Location, Occupancy};
 
-const BINS: i64 = 512;
+const BINS: usize = 512;
 
 /// The starts and ends within a bin. They can come in any order.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,13 +15,16 @@ struct Bin {
     moment: i64,
 }
 
+impl Sums for Bin {
+    fn merge(&mut self, other: &Self) {
+        (self.net, self.moment) = (self.net + other.net, self.moment.wrapping_add(other.moment));
+    }
+}
+
 /// The waves of one shader engine.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Residents {
-    bins: Vec<Bin>,
-    /// A time's bin is `(time >> shift) - first`.
-    shift: u32,
-    first: i64,
+    bins: Bins<Bin>,
     span: Option<[i64; 2]>,
     /// Waves that were there before the trace began.
     initial: i64,
@@ -35,6 +39,8 @@ pub(super) struct Residents {
 pub(in crate::report) struct Curve {
     /// Cycles since the first wave's start, with the wave-cycles until then. The first is at 0.
     pub points: Vec<(f64, f64)>,
+    /// That start, on the trace's clock.
+    pub begin: i64,
     pub cycles: u64,
     pub simds: u64,
     pub peak: u32,
@@ -46,6 +52,12 @@ impl Curve {
         let next = self.points.partition_point(|(at, _)| *at <= cycle);
         let (from, area) = self.points[next.saturating_sub(1)];
         self.points.get(next).map_or(area, |(to, more)| area + (more - area) * (cycle - from) / (to - from))
+    }
+}
+
+impl Default for Residents {
+    fn default() -> Self {
+        Self { bins: Bins::new(BINS), span: None, initial: 0, resident: Vec::new(), peak: 0, waves: 0 }
     }
 }
 
@@ -84,41 +96,22 @@ impl Residents {
     fn place(&mut self, time: i64, step: i64) {
         let [begin, end] = self.span.get_or_insert([time; 2]);
         (*begin, *end) = (time.min(*begin), time.max(*end));
-        if ((time >> self.shift) - self.first) as usize >= self.bins.len() {
-            self.cover_span();
-        }
-        let bin = &mut self.bins[((time >> self.shift) - self.first) as usize];
-        (bin.net, bin.moment) = (bin.net + step, bin.moment.wrapping_add(step * time));
-    }
-
-    fn cover_span(&mut self) {
-        let [begin, end] = self.span.unwrap_or_default();
-        let shift = (self.shift..).find(|shift| (end >> shift) - (begin >> shift) < BINS).unwrap_or(self.shift);
-        let (first, count) = (begin >> shift, ((end >> shift) - (begin >> shift) + 1) as usize);
-        if (shift, first) != (self.shift, self.first) {
-            let mut bins = vec![Bin::default(); count];
-            for (old, number) in self.bins.iter().zip(self.first..) {
-                let bin = &mut bins[((number >> (shift - self.shift)) - first) as usize];
-                (bin.net, bin.moment) = (bin.net + old.net, bin.moment.wrapping_add(old.moment));
-            }
-            (self.bins, self.shift, self.first) = (bins, shift, first);
-        }
-        self.bins.resize(count, Bin::default());
+        self.bins.at(time).0.merge(&Bin { net: step, moment: step * time });
     }
 
     /// Waves without an end are taken to last until `end_of_trace`.
     pub(super) fn finish(mut self, end_of_trace: i64) -> Option<Curve> {
-        if self.initial + self.bins.iter().map(|bin| bin.net).sum::<i64>() > 0 {
+        if self.initial + self.bins.iter().map(|(_, bin)| bin.net).sum::<i64>() > 0 {
             self.place(Clock::bounded(end_of_trace).max(self.span?[1]), 0);
         }
         let [begin, end] = self.span?;
         let (mut net, mut moment, mut points) = (self.initial, self.initial.wrapping_mul(begin), vec![(0.0, 0.0)]);
-        for (bin, number) in self.bins.iter().zip(self.first..) {
+        for (cycles, bin) in self.bins.iter() {
             (net, moment) = (net + bin.net, moment.wrapping_add(bin.moment));
-            let edge = ((number + 1) << self.shift).min(end);
+            let edge = cycles.end.min(end);
             points.push(((edge - begin) as f64, net.wrapping_mul(edge).wrapping_sub(moment) as f64));
         }
         let simds = (SIMDS * self.resident.iter().flatten().count()) as u64;
-        Some(Curve { points, cycles: (end - begin) as u64, simds, peak: self.peak, waves: self.waves })
+        Some(Curve { points, begin, cycles: (end - begin) as u64, simds, peak: self.peak, waves: self.waves })
     }
 }

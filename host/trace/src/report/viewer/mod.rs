@@ -176,7 +176,8 @@ pub(super) fn analyse(
     let stated = targets.stated(folder, generation);
     let gfx = stated.or_else(|| target::assumed(&listing, generation, options.families()));
 
-    let mut analysis = DispatchAnalysis::new(folder.id, Box::new(Listing::new(generation, Vec::new())));
+    let mut analysis = DispatchAnalysis::new(folder.id);
+    analysis.health.losses_unknown = true;
     for engine in engines {
         let (program, lines, health, summary) = Default::default();
         let mut replay = Replay {

@@ -1,15 +1,12 @@
 //! The analysis, fed with waves directly: against a turn-by-turn reference, and with times that no GPU gives.
 
+use super::*;
+use crate::code::Disassembler;
+use crate::decode::Health;
 use proptest::prelude::*;
 use std::collections::BTreeMap;
-use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::{LineId, Program, Stitched};
 use wavetap_core::sqtt::{Category, Executed, Location, Pc, TraceInfo, Wave};
-use wavetap_trace::code::Disassembler;
-use wavetap_trace::decode::{Health, Observer};
-use wavetap_trace::report::{
-    Cause, CodeView, DispatchAnalysis, EngineAnalysis, Focus, Pipe, Report, ReportBuilder, Settings,
-};
 
 /// The first four only work, in the order of their pipes' precedence.
 const LISTING: [(&str, Category); 10] = [
@@ -56,13 +53,17 @@ struct Life {
 
 /// Feeds `waves` in pieces of `length` instructions, the piece that ends first before the others.
 fn analyse(waves: &[Life], length: usize, horizons: bool, settings: &Settings) -> Report {
+    analyse_in_turns(1, waves, length, horizons, settings)
+}
+
+fn analyse_in_turns(turn: u8, waves: &[Life], length: usize, horizons: bool, settings: &Settings) -> Report {
     let mut program = Program::default();
     let line =
         |op: usize| program.fetch(Pc::new(1, 4 * op as u64), &mut |at| Text.instruction(at)).unwrap_or(LineId::NONE);
     let lines: Vec<_> = (0..=LISTING.len()).map(line).collect();
     let (mut engine, mut info, mut health) =
         (EngineAnalysis::new(0, settings), TraceInfo::default(), Health::default());
-    (info.generation, info.issue_cycles) = (11, 1);
+    (info.generation, info.issue_cycles) = (11, turn);
     engine.begin(info);
     let mut pieces = Vec::new();
     for (lane, life) in waves.iter().enumerate() {
@@ -99,10 +100,14 @@ fn analyse(waves: &[Life], length: usize, horizons: bool, settings: &Settings) -
         (stitched.lane, stitched.first, stitched.last) = (lane, index == 0, last);
         engine.piece(&stitched);
     }
-    let mut analysis = DispatchAnalysis::new(1, Box::new(Text));
-    analysis.add(engine, &program, health, Some);
+    finish(engine, &program, health, settings)
+}
+
+fn finish(engine: EngineAnalysis, program: &Program, health: Health, settings: &Settings) -> Report {
+    let mut analysis = DispatchAnalysis { code: Box::new(Text), ..DispatchAnalysis::new(1) };
+    analysis.add(engine, program, health, Some);
     let mut builder = ReportBuilder::new(settings);
-    builder.add(analysis, ());
+    builder.add(Rc::new(analysis), ());
     builder.finish(None).unwrap().0
 }
 
@@ -186,9 +191,7 @@ proptest! {
         ),
     ) {
         let waves: Vec<_> = waves.into_iter().map(|(simd, begin, end, instructions)| Life { simd, begin, end, instructions }).collect();
-        let mut settings = Settings::default();
-        settings.wave = Some("0".parse().unwrap());
-        settings.focus = waves.iter().any(|wave| wave.instructions.iter().any(|one| one.0 < LISTING.len())).then_some(Focus::Listing);
+        let settings = Settings { wave: "0".parse().ok(), always_lists: true, ..Settings::default() };
         let report = analyse(&waves, 7, true, &settings);
         let simds = &report.dispatches[0].simds;
         prop_assert!(simds.iter().all(|simd| simd.time.cycles == simds[0].time.cycles));
@@ -229,10 +232,33 @@ fn a_wave_that_begins_before_the_horizon_is_a_warning() {
     let mut engine = EngineAnalysis::new(0, &settings);
     engine.horizon(1000);
     engine.piece(&Stitched::whole(Wave::new(0, Location::default(), 10, 20), &[], &[], &program));
-    let (mut analysis, mut health) = (DispatchAnalysis::new(1, Box::new(Text)), Health::default());
-    health.instructions = 1;
-    analysis.add(engine, &program, health, Some);
-    let mut builder = ReportBuilder::new(&settings);
-    builder.add(analysis, ());
-    assert!(builder.finish(None).unwrap().0.warnings.iter().any(|warning| warning.contains("backwards")));
+    let report = finish(engine, &program, Health { instructions: 1, ..Health::default() }, &settings);
+    assert!(report.warnings.iter().any(|warning| warning.contains("backwards")));
+}
+
+proptest! {
+    #![proptest_config(wavetap_testkit::seeded(24))]
+
+    /// No GPU has turns of two cycles, so they take the general way for every instruction.
+    #[test]
+    fn the_short_way_for_usual_instructions_gives_what_the_general_one_does(
+        waves in prop::collection::vec(prop::collection::vec((0..=LISTING.len(), 0..6i64, 0..3i64, 1..5i64), 1..300), 1..4),
+    ) {
+        let life = |steps: &Vec<(usize, i64, i64, i64)>| {
+            let mut at = 0;
+            let instructions = steps.iter().map(|&(op, apart, stall, turns)| {
+                at += 8 * apart;
+                (op, at, 8 * stall, 8 * stall + (1 << turns))
+            });
+            Life { simd: 0, begin: 0, instructions: instructions.collect(), end: at + 40 }
+        };
+        let (waves, settings) = (Vec::from_iter(waves.iter().map(life)), Settings::default().for_page(20));
+        let [short, general] = [1, 2].map(|turn| analyse_in_turns(turn, &waves, 200, true, &settings).dispatches.remove(0));
+        let costs = |dispatch: &Dispatch| {
+            Vec::from_iter(dispatch.listing.iter().map(|Row { cost, .. }| (cost.executions, cost.waited_cycles, cost.busy_cycles)))
+        };
+        prop_assert_eq!(costs(&short), costs(&general));
+        prop_assert_eq!((&short.time.busy, short.time.exposed_cycles()), (&general.time.busy, general.time.exposed_cycles()));
+        prop_assert!(Cause::ALL.iter().all(|cause| short.time.exposed_by(*cause).abs_diff(general.time.exposed_by(*cause)) <= 2));
+    }
 }
