@@ -26,17 +26,22 @@ impl<D: Dialect> Scanner<D> {
         token.kind() == Kind::MISC && token.get(Field::CODE) == misc::TIME_RESET
     }
 
+    /// The part of `window` before any token that a reset has already used.
+    pub(super) fn unclaimed<'a>(&self, window: &Window<'a>) -> &'a [u8] {
+        let claimed = self.resets.claimed.map_or(u64::MAX, |offset| offset.saturating_sub(self.origin));
+        &window.bytes[..if self.stopped { 0 } else { claimed.min(window.bytes.len() as u64) as usize }]
+    }
+
+    /// Scans a block for a listing, and else the one token at which a [`run`](Self::run) stopped.
     pub(super) fn scan_issue(&mut self, window: &Window<'_>) -> bool {
         let more = loop {
-            if self.stopped {
-                break false;
+            if self.listing {
+                self.scan_plain(self.unclaimed(window));
             }
-            let claimed = self.resets.claimed.map_or(u64::MAX, |offset| offset.saturating_sub(self.origin) + 7);
-            self.scan_plain(&window.bytes[..claimed.min(window.bytes.len() as u64) as usize]);
-            if self.len >= BLOCK {
+            if self.len >= if self.listing { BLOCK } else { 1 } {
                 break true;
             }
-            if !self.scan_one_issue(window) {
+            if self.stopped || !self.scan_one_issue(window) {
                 break false;
             }
         };
@@ -65,7 +70,7 @@ impl<D: Dialect> Scanner<D> {
         } else {
             self.clock += token.delta() as i64;
         }
-        self.push(token.kind(), token.raw as u64, self.clock);
+        self.push(token.raw as u64, token.raw as u64, self.clock);
         self.at += 2 * length;
         true
     }

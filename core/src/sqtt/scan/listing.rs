@@ -1,6 +1,6 @@
 //! Every token of a trace, in the order of the stream.
 
-use super::{Scanned, Scanner, Window};
+use super::{Scanner, Window};
 use crate::sqtt::token::padded;
 use crate::sqtt::{Dialect, Summary, TimedToken, recognise};
 
@@ -33,9 +33,9 @@ impl<D: Dialect> Iterator for Tokens<'_, D> {
     #[inline]
     fn next(&mut self) -> Option<TimedToken> {
         loop {
-            if let Some(token) = self.scanner.block().get(self.next) {
+            if self.next < self.scanner.block().len() {
                 self.next += 1;
-                return Some(self.scanner.list(token, &self.window));
+                return Some(self.scanner.list(self.next - 1, &self.window));
             }
             if !self.more {
                 return None;
@@ -46,10 +46,17 @@ impl<D: Dialect> Iterator for Tokens<'_, D> {
 }
 
 impl<D: Dialect> Scanner<D> {
+    /// The token at `index` in the block.
     #[inline]
-    pub(in crate::sqtt) fn list(&self, token: &Scanned, window: &Window<'_>) -> TimedToken {
-        let at = self.place(token);
+    pub(in crate::sqtt) fn list(&self, index: usize, window: &Window<'_>) -> TimedToken {
+        let (token, at) = (&self.block[index], self.places[index]);
         let raw = padded((&window.bytes[at / 2..], 4 * (at % 2)));
-        TimedToken::new(D::FORMAT.token(raw), token.time, 8 * self.origin + 4 * at as u64)
+        TimedToken::new(D::FORMAT.token(raw), token.time, self.start(index))
+    }
+
+    /// The bit of the trace at which the token at `index` in the block starts.
+    #[inline]
+    pub(in crate::sqtt) fn start(&self, index: usize) -> u64 {
+        8 * self.origin + 4 * self.places[index] as u64
     }
 }

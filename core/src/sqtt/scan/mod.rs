@@ -3,11 +3,15 @@
 //! Scanning is a pass of its own because it can drop padding and time tokens, about half of a real trace, without a
 //! branch. Nothing here allocates.
 
+mod action;
+mod halfwords;
 mod issue;
 mod listing;
 mod packed;
 mod plain;
 
+pub(super) use action::{Action, op};
+pub(super) use halfwords::Taker;
 pub(super) use issue::misc;
 pub use listing::{Tokens, tokens};
 
@@ -34,9 +38,14 @@ pub(super) struct Scanned {
     /// The token's bits and whatever follows them; of a token longer than 64 bits, its last 64.
     pub(super) raw: u64,
     pub(super) time: i64,
-    /// The low bits of its place in the window.
-    at: u32,
-    pub(super) kind: Kind,
+    pub(super) action: Action,
+}
+
+impl Scanned {
+    #[inline(always)]
+    pub(super) const fn kind(&self) -> Kind {
+        self.action.kind()
+    }
 }
 
 /// A stretch of a trace.
@@ -55,6 +64,8 @@ const SPARE: usize = 4;
 #[derive(Debug)]
 pub(super) struct Scanner<D> {
     block: [Scanned; BLOCK + SPARE],
+    /// Where each starts in the window, in half bytes. This is kept up only for a listing and for a block of one.
+    places: [usize; BLOCK + SPARE],
     len: usize,
     /// The block's tokens from here on wait for the next block, since a later token may yet pass them.
     ready: usize,
@@ -68,7 +79,6 @@ pub(super) struct Scanner<D> {
     origin: u64,
     /// Every token is kept, in the order of the stream.
     listing: bool,
-    strides: &'static plain::Strides,
     stopped: bool,
     resets: issue::Resets,
     tail: packed::Tail,
@@ -79,6 +89,7 @@ impl<D: Dialect> Scanner<D> {
     pub(super) fn new(info: TraceInfo, listing: bool) -> Self {
         Self {
             block: [Scanned::default(); BLOCK + SPARE],
+            places: [0; BLOCK + SPARE],
             len: 0,
             ready: 0,
             realtime: heapless::Vec::new(),
@@ -87,7 +98,6 @@ impl<D: Dialect> Scanner<D> {
             at: 2 * usize::from(info.header_bytes),
             origin: 0,
             listing,
-            strides: if listing { Self::LISTING } else { Self::DECODING },
             stopped: false,
             resets: issue::Resets::default(),
             tail: packed::Tail::default(),
@@ -113,6 +123,17 @@ impl<D: Dialect> Scanner<D> {
         &self.block[..self.ready]
     }
 
+    /// How many bytes of the trace are scanned.
+    pub(super) fn position(&self) -> u64 {
+        self.offset(self.at)
+    }
+
+    /// No token after the block's is dated before this, unless the clock is reset.
+    pub(super) fn earliest_time(&self) -> i64 {
+        let next = self.clock - i64::from(Self::READY_IS_EARLY);
+        self.block[self.ready..self.len].first().map_or(next, |waiting| next.min(waiting.time - 1))
+    }
+
     /// The byte of the trace that holds the half byte `at` of the window.
     fn offset(&self, at: usize) -> u64 {
         self.origin + at as u64 / 2
@@ -123,12 +144,9 @@ impl<D: Dialect> Scanner<D> {
         self.stopped = true;
     }
 
-    /// Reads no further than `token`.
-    pub(super) fn stop_at(&mut self, token: Scanned, damage: super::Damage) {
-        // What was found beyond the token no longer counts.
-        self.summary.damage = super::Damage::NONE;
-        self.stop(damage, self.place(&token));
-        (self.clock, self.summary.end_time) = (token.time, token.time);
+    /// Reads no further than the block's first token, which is damaged.
+    pub(super) fn stop_at_block(&mut self, damage: super::Damage) {
+        self.stop(damage, self.places[0]);
     }
 
     /// Leaves `window`, and returns how many of its bytes were used.

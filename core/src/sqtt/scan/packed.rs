@@ -1,6 +1,6 @@
 //! Scans the design of gfx10 and later, whose tokens are packed by the half byte.
 
-use super::{BLOCK, END, LOSS, Scanner, Window, field};
+use super::{Action, BLOCK, END, LOSS, Scanner, Window, field};
 use crate::sqtt::token::{Field, Kind, padded};
 use crate::sqtt::{Damage, Dialect, Packed, Realtime};
 
@@ -99,7 +99,7 @@ impl<D: Dialect> Scanner<D> {
         }
         if !matches!(kind, Kind::NOP | Kind::TIME | Kind::TIMESTAMP) || self.listing {
             let early = i64::from(design.ready_is_early && kind == Kind::READY);
-            self.push(kind, raw, self.clock - early);
+            self.push(wide as u64, raw, self.clock - early);
             self.sort_back(self.len - 1);
         }
         self.at += length;
@@ -136,16 +136,16 @@ impl<D: Dialect> Scanner<D> {
             // Tokens that still wait for a READY see the loss, though they came before it.
             let place = if design.ready_is_early { self.first_waiting() } else { self.len };
             let time = if place < self.len { self.block[place].time } else { self.clock };
-            self.push(LOSS, 0, time);
+            self.push_action(Action::bare(LOSS), 0, time);
             self.block[place..self.len].rotate_right(1);
         }
     }
 
     fn end(&mut self, design: Packed) {
-        let waiting =
-            design.ready_is_early && self.block[self.first_waiting()..self.len].iter().any(|token| token.kind != LOSS);
+        let waiting = design.ready_is_early
+            && self.block[self.first_waiting()..self.len].iter().any(|token| token.kind() != LOSS);
         if !self.listing && !waiting {
-            self.push(END, 0, 0);
+            self.push_action(Action::bare(END), 0, 0);
         }
         self.stopped = true;
     }

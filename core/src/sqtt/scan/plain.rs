@@ -1,5 +1,6 @@
-//! The loop that scans nearly all tokens of either design, and the tables that drive it.
+//! The loop that scans the usual tokens one by one, and the tables that drive it.
 
+use super::action::{Action, Actions, Pages, pages};
 use super::{BLOCK, Scanned, Scanner};
 use crate::sqtt::token::{Field, Kind};
 use crate::sqtt::{Design, Dialect};
@@ -7,110 +8,89 @@ use crate::sqtt::{Design, Dialect};
 /// What the loop needs to know of a token, by its first byte. Each is an array of its own, in the width in which it is
 /// used, so that using it takes one instruction.
 #[derive(Debug)]
-pub(super) struct Strides {
+struct Strides {
     /// A token that has any of these bits is left to the careful way.
     unusual: [u64; 256],
-    /// The cycles that the first byte adds, and the bits of the rest, once shifted, that add more.
-    delta: [i64; 256],
-    more_delta: [u64; 256],
     /// 1 if the token is dated a cycle early.
     early: [i64; 256],
-    /// The token's length, in the loop's unit.
+    /// The token's length in bits.
     length: [usize; 256],
-    /// 1 if the token is kept.
+    /// 1 if the token does more than move the clock.
     kept: [usize; 256],
-    kind: [Kind; 256],
+    actions: Actions,
 }
 
 impl<D: Dialect> Scanner<D> {
-    const READY_IS_EARLY: bool = matches!(D::DESIGN, Design::Packed(design) if design.ready_is_early);
-    /// The loop counts in bytes if every token is whole bytes long, and else in half bytes.
-    const NIBBLES_A_UNIT: usize = if D::FORMAT.is_in_whole_bytes() { 2 } else { 1 };
-    /// Where one frequent token has a delta that reaches past its first byte: the shift that makes it cycles.
-    const DELTA_SHIFT: Option<u8> = {
-        let kind = if matches!(D::DESIGN, Design::Issue(_)) { Kind::MISC } else { Kind::IMMED_ONE };
-        match D::FORMAT.layout(kind) {
-            Some(layout) if layout.delta.start + layout.delta.len > 8 => Some(layout.delta.start - layout.delta_shift),
-            _ => None,
-        }
-    };
+    pub(super) const READY_IS_EARLY: bool = matches!(D::DESIGN, Design::Packed(design) if design.ready_is_early);
+    const IN_WHOLE_BYTES: bool = D::FORMAT.is_in_whole_bytes();
+    const PAGES: &'static Pages = &pages(D::FORMAT);
 
-    pub(super) const DECODING: &'static Strides = &Self::strides(false);
-    pub(super) const LISTING: &'static Strides = &Self::strides(true);
-
-    const fn strides(listing: bool) -> Strides {
-        let mut table = Strides {
-            unusual: [0; 256],
-            delta: [0; 256],
-            more_delta: [0; 256],
-            early: [0; 256],
-            length: [0; 256],
-            kept: [0; 256],
-            kind: [Kind::NOP; 256],
-        };
+    const STRIDES: &'static Strides = &{
+        let actions = Actions::new(D::FORMAT, Self::PAGES);
+        let mut table = Strides { unusual: [0; 256], early: [0; 256], length: [0; 256], kept: [0; 256], actions };
         let mut byte = 0;
         while byte < 256 {
-            let token = D::FORMAT.token(byte as u128);
-            let (layout, kind) = (token.layout, token.kind());
-            let beyond = layout.delta.max() << layout.delta.start & !0xff;
-            let has_shift =
-                matches!(Self::DELTA_SHIFT, Some(shift) if shift + layout.delta_shift == layout.delta.start);
-            let is_loaded_whole = layout.bits as usize <= 56 + 4 * Self::NIBBLES_A_UNIT;
-            let is_time = matches!((D::DESIGN, kind), (Design::Issue(_), Kind::MISC) | (_, Kind::NOP | Kind::TIME));
-            table.unusual[byte] = match kind {
+            let layout = D::FORMAT.layout_at(byte as u8);
+            // One load must hold the token and the first byte of the next.
+            let is_loaded_whole = layout.bits <= if Self::IN_WHOLE_BYTES { 56 } else { 52 };
+            let is_time =
+                matches!((D::DESIGN, layout.kind), (Design::Issue(_), Kind::MISC) | (_, Kind::NOP | Kind::TIME));
+            table.unusual[byte] = match layout.kind {
                 Kind::TIMESTAMP | Kind::WAVE_START_EXT | Kind::UNASSIGNED => u64::MAX,
-                _ if !is_loaded_whole || beyond != 0 && !has_shift => u64::MAX,
+                _ if !is_loaded_whole || !Actions::have_delta(D::FORMAT, layout) => u64::MAX,
                 // On gfx9 a MISC token only moves the clock, unless it has a code.
                 _ if is_time => layout.token().with(Field::CODE, u64::MAX).raw as u64 ^ layout.token().raw as u64,
                 _ => 0,
             };
-            table.delta[byte] = token.delta() as i64;
-            table.more_delta[byte] = beyond >> layout.delta.start << layout.delta_shift;
-            table.early[byte] = (Self::READY_IS_EARLY && matches!(kind, Kind::READY)) as i64;
-            table.length[byte] = layout.bits as usize / 4 / Self::NIBBLES_A_UNIT;
-            table.kept[byte] = (listing || !is_time) as usize;
-            table.kind[byte] = kind;
+            table.early[byte] = (Self::READY_IS_EARLY && matches!(layout.kind, Kind::READY)) as i64;
+            table.length[byte] = layout.bits as usize;
+            table.kept[byte] = !is_time as usize;
             byte += 1;
         }
         table
-    }
+    };
 
     /// Scans until the block is full, a token is unusual, or fewer than eight of `bytes` are left.
-    #[inline(never)]
+    #[inline]
     pub(super) fn scan_plain(&mut self, bytes: &[u8]) {
+        if self.listing { self.scan_plain_as::<true>(bytes) } else { self.scan_plain_as::<false>(bytes) }
+    }
+
+    #[inline(never)]
+    fn scan_plain_as<const LISTING: bool>(&mut self, bytes: &[u8]) {
         let Some(last_start) = bytes.len().checked_sub(8) else { return };
-        let (strides, units_a_byte) = (self.strides, 2 / Self::NIBBLES_A_UNIT);
-        let (mut at, mut len, mut clock) = (self.at / Self::NIBBLES_A_UNIT, self.len, self.clock);
-        while len < BLOCK && at / units_a_byte <= last_start {
-            let Some(word) = bytes[at / units_a_byte..].first_chunk() else { break };
-            let raw = u64::from_le_bytes(*word) >> (4 * (at % units_a_byte));
-            let first = usize::from(raw as u8);
-            if raw & strides.unusual[first] != 0 {
-                break;
-            }
-            clock += strides.delta[first];
-            if let Some(shift) = Self::DELTA_SHIFT {
-                clock += (raw >> shift & strides.more_delta[first]) as i64;
-            }
+        let load = |bit: usize| {
+            let word = bytes.get(bit / 8..).filter(|_| bit / 8 <= last_start)?.first_chunk()?;
+            Some(u64::from_le_bytes(*word) >> if Self::IN_WHOLE_BYTES { 0 } else { bit % 8 })
+        };
+        let (strides, mut bit, mut len, mut clock) = (Self::STRIDES, 4 * self.at, self.len, self.clock);
+        // Taken from the load of the token before, the first byte is there sooner than from its own.
+        let Some(mut first) = load(bit).map(|raw| usize::from(raw as u8)) else { return };
+        while len < BLOCK {
+            let Some(raw) = load(bit).filter(|raw| raw & strides.unusual[first] == 0) else { break };
+            let action = strides.actions.of(first, raw);
             let early = if Self::READY_IS_EARLY { strides.early[first] } else { 0 };
-            self.block[len] = Scanned { raw, time: clock - early, at: at as u32, kind: strides.kind[first] };
-            if Self::READY_IS_EARLY && strides.delta[first] < early {
+            clock += action.delta();
+            self.block[len] = Scanned { raw, time: clock - early, action };
+            if LISTING {
+                self.places[len] = bit / 4;
+            } else if Self::READY_IS_EARLY && action.delta() < early {
                 self.sort_back(len);
             }
-            len += strides.kept[first];
-            at += strides.length[first];
+            len += if LISTING { 1 } else { strides.kept[first] };
+            let length = strides.length[first];
+            (bit, first) = (bit + length, usize::from(raw.wrapping_shr(length as u32) as u8));
         }
-        (self.at, self.len, self.clock) = (at * Self::NIBBLES_A_UNIT, len, clock);
+        (self.at, self.len, self.clock) = (bit / 4, len, clock);
     }
 
-    /// Where `token`, which is in the block, starts in the window: in half bytes.
-    pub(super) fn place(&self, token: &Scanned) -> usize {
-        let behind = ((self.at / Self::NIBBLES_A_UNIT) as u32).wrapping_sub(token.at);
-        self.at.saturating_sub(behind as usize * Self::NIBBLES_A_UNIT)
+    /// Adds the token that starts with the bits `start`, and whose last 64 are `raw`.
+    pub(super) fn push(&mut self, start: u64, raw: u64, time: i64) {
+        self.push_action(Self::STRIDES.actions.of(usize::from(start as u8), start), raw, time);
     }
 
-    pub(super) fn push(&mut self, kind: Kind, raw: u64, time: i64) {
-        self.block[self.len] = Scanned { raw, time, at: (self.at / Self::NIBBLES_A_UNIT) as u32, kind };
+    pub(super) fn push_action(&mut self, action: Action, raw: u64, time: i64) {
+        (self.block[self.len], self.places[self.len]) = (Scanned { raw, time, action }, self.at);
         self.len += 1;
     }
 }

@@ -25,6 +25,11 @@ impl LineId {
     /// The line of an instruction that could not be stitched. Its address is null.
     pub const NONE: Self = Self(0);
 
+    #[inline(always)]
+    pub(super) const fn after(self, count: usize) -> Self {
+        Self(self.0 + count as u32)
+    }
+
     /// The place in [`Program::lines`].
     #[inline(always)]
     pub const fn index(self) -> usize {
@@ -80,6 +85,8 @@ pub(super) struct Link {
 pub struct Program {
     pub(super) lines: Vec<Line>,
     pub(super) links: Vec<Link>,
+    /// By line, the plain hits that lead from the line before it, which is how the lines of a basic block lie.
+    pub(super) straight: Vec<u32>,
     by_pc: BTreeMap<Pc, LineId>,
 }
 
@@ -87,7 +94,7 @@ impl Default for Program {
     fn default() -> Self {
         let none =
             Line { pc: Pc::NULL, instruction: Instruction::UNKNOWN, class: Class::Unknown, wait: BarrierWait::No };
-        Self { lines: vec![none], links: vec![Link::default(); 2], by_pc: BTreeMap::new() }
+        Self { lines: vec![none], links: vec![Link::default(); 2], straight: vec![0], by_pc: BTreeMap::new() }
     }
 }
 
@@ -149,6 +156,7 @@ impl Program {
         let wait = if is_wait { BarrierWait::Unseen } else { BarrierWait::No };
         self.lines.push(Line { pc, instruction, class: instruction.class(), wait });
         self.links.extend([Link::default(); 2]);
+        self.straight.push(0);
         self.by_pc.insert(pc, id);
         Some(id)
     }
@@ -194,9 +202,14 @@ impl Program {
 
     /// Lets later exact matches along `edge`, which has been followed, take the short way.
     pub(super) fn open(&mut self, edge: Edge) {
-        let line = &self[self.links[edge.0].line];
+        let id = self.links[edge.0].line;
+        let line = &self[id];
         let jump = u32::from(line.class == Class::Branch) << Category::JUMP.0;
-        self.links[edge.0].hits = if line.wait == BarrierWait::No { line.exact() | jump } else { 0 };
+        let hits = if line.wait == BarrierWait::No { line.exact() | jump } else { 0 };
+        self.links[edge.0].hits = hits;
+        if edge.0 + 2 == Edge::new(id, false).0 {
+            self.straight[id.index()] = hits & !(1 << Category::JUMP.0);
+        }
     }
 }
 

@@ -82,18 +82,29 @@ impl Pass<'_, '_> {
     #[inline]
     fn hit_while_plain(&mut self, until: usize) {
         let Some(mut edge) = self.walk.next else { return };
-        let links = &self.program.links[..];
-        let (instructions, lines) = (&self.piece.instructions[self.at..until], &mut self.lines[self.at..until]);
-        let mut hits = 0;
-        for (instruction, line) in instructions.iter().zip(lines) {
-            let category = instruction.category();
-            let Some(link) = links.get(edge.0).filter(|link| link.hits >> (category.0 % 32) & 1 != 0) else { break };
-            *line = link.line;
-            edge = Edge::new(link.line, category == Category::JUMP);
-            hits += 1;
+        let Program { links, straight, .. } = &*self.program;
+        let (instructions, lines) = (&self.piece.instructions[..until], &mut self.lines[..until]);
+        let is_in = |hits: u32, instruction: &Executed| hits >> (instruction.category().0 % 32) & 1 != 0;
+        let mut at = self.at;
+        while let Some(instruction) = instructions.get(at)
+            && let Some(link) = links.get(edge.0).filter(|link| is_in(link.hits, instruction))
+        {
+            (lines[at], at) = (link.line, at + 1);
+            if instruction.category() == Category::JUMP {
+                edge = Edge::new(link.line, true);
+                continue;
+            }
+            // Within a block no step waits for the load of the one before.
+            let block = instructions[at..].iter().zip(&mut lines[at..]).zip(&straight[link.line.index() + 1..]);
+            let mut last = link.line;
+            for ((_, line), _) in block.take_while(|((instruction, _), hits)| is_in(**hits, instruction)) {
+                last = last.after(1);
+                *line = last;
+            }
+            (at, edge) = (at + last.index() - link.line.index(), Edge::new(last, false));
         }
-        if hits > 0 {
-            (self.at, self.walk.next, self.walk.misses) = (self.at + hits, Some(edge), 0);
+        if at > self.at {
+            (self.at, self.walk.next, self.walk.misses) = (at, Some(edge), 0);
         }
     }
 

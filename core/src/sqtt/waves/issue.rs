@@ -7,12 +7,11 @@ use super::registers::address::DISPATCH_INITIATOR;
 use super::track::Track;
 use super::{Build, set_bits};
 use crate::sqtt::dialect::issue_header;
-use crate::sqtt::scan::{Scanned, field, misc};
+use crate::sqtt::scan::{Scanned, Scanner, Taker, Window, field, misc};
 use crate::sqtt::token::{Field, Kind};
 use crate::sqtt::{
     CounterSample, Damage, Dialect, Event, EventKind, Location, Occupancy, Origin, Pc, Realtime, ShaderData, Sink, Wave,
 };
-use alloc::boxed::Box;
 use core::marker::PhantomData;
 
 const SLOTS: usize = 10;
@@ -25,16 +24,26 @@ const MOST_THREADS: u64 = 64;
 /// The register and value of a drain of compute work.
 const PARTIAL_FLUSH: (u64, u32) = (0x7f, 7);
 
+type Slots = [[Slot; NAMEABLE]; SIMDS];
+
 pub(super) struct Builder<D> {
-    slots: Box<[[Slot; NAMEABLE]; SIMDS]>,
+    slots: Slots,
     phase: u32,
     header: u64,
     dialect: PhantomData<fn() -> D>,
 }
 
-impl<D: Dialect> Build for Builder<D> {
-    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), (Scanned, Damage)> {
-        if out.whole { self.apply_with::<true>(tokens, out, sink) } else { self.apply_with::<false>(tokens, out, sink) }
+impl<D: Dialect> Build<D> for Builder<D> {
+    fn run(&mut self, scanner: &mut Scanner<D>, window: &Window<'_>, out: &mut Output, sink: &mut dyn Sink) -> bool {
+        if out.whole {
+            scanner.run(window, &mut Running::<D, true> { builder: self, out, sink })
+        } else {
+            scanner.run(window, &mut Running::<D, false> { builder: self, out, sink })
+        }
+    }
+
+    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), Damage> {
+        tokens.iter().try_for_each(|token| self.rare(token, out, sink))
     }
 
     fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64 {
@@ -47,89 +56,76 @@ impl<D: Dialect> Build for Builder<D> {
     }
 
     fn remaining(&mut self) -> impl Iterator<Item = &mut Track> {
-        self.slots.as_flattened_mut().iter_mut().map(|slot| &mut slot.track)
+        self.slots.as_flattened_mut().iter_mut().map(|slot| {
+            slot.settled(|_| ());
+            &mut slot.track
+        })
+    }
+}
+
+/// The builder during a run. Its waves keep timelines if `TIMELINE`.
+struct Running<'a, D, const TIMELINE: bool> {
+    builder: &'a mut Builder<D>,
+    out: &'a mut Output,
+    sink: &'a mut dyn Sink,
+}
+
+impl<D: Dialect, const TIMELINE: bool> Taker for Running<'_, D, TIMELINE> {
+    #[inline(always)]
+    fn issue(&mut self, raw: u32, time: i64) {
+        Builder::<D>::issue::<TIMELINE>(&mut self.builder.slots, raw.into(), time);
+    }
+
+    #[inline(always)]
+    fn inst(&mut self, raw: u32, time: i64) -> bool {
+        let (slot, naming) = Builder::<D>::named(&mut self.builder.slots, raw.into(), time);
+        slot.name_plain(naming, &mut self.builder.phase)
+    }
+
+    fn other(&mut self, token: &Scanned) -> Result<(), Damage> {
+        self.builder.rare(token, self.out, self.sink)
     }
 }
 
 impl<D: Dialect> Builder<D> {
     pub(super) fn new(header: u64) -> Self {
-        let mut slots: Box<[[Slot; NAMEABLE]; SIMDS]> = Box::default();
+        let mut slots = Slots::default();
         slots.iter_mut().flat_map(|simd| &mut simd[SLOTS..]).for_each(|slot| slot.mode = Mode::Absent);
         Self { slots, phase: 15, header, dialect: PhantomData }
     }
 
-    #[inline(never)]
-    fn apply_with<const TIMELINE: bool>(
-        &mut self,
-        tokens: &[Scanned],
-        out: &mut Output,
-        sink: &mut dyn Sink,
-    ) -> Result<(), (Scanned, Damage)> {
-        let mut rest = tokens;
-        while let [token, after @ ..] = Self::apply_plain::<TIMELINE>(&mut self.slots, &mut self.phase, rest) {
-            self.rare(token, out, sink).map_err(|damage| (*token, damage))?;
-            rest = after;
-        }
-        Ok(())
-    }
-
-    /// Applies tokens that only add plain instructions, and returns those from the first that does more.
-    #[inline(never)]
-    fn apply_plain<'a, const TIMELINE: bool>(
-        slots: &mut [[Slot; NAMEABLE]; SIMDS],
-        phase: &mut u32,
-        mut tokens: &'a [Scanned],
-    ) -> &'a [Scanned] {
-        let mut rotation = *phase;
-        while let [token, rest @ ..] = tokens {
-            if token.kind == Kind::ISSUE {
-                Self::issue::<TIMELINE>(&mut slots[field!(token.raw, ISSUE.SIMD) as usize % SIMDS], token);
-            } else if token.kind != Kind::INST
-                || !Self::named(slots, token).name_plain(Self::naming(token), &mut rotation)
-            {
-                break;
-            }
-            tokens = rest;
-        }
-        *phase = rotation;
-        tokens
-    }
-
     #[inline(always)]
-    fn issue<const TIMELINE: bool>(slots: &mut [Slot; NAMEABLE], token: &Scanned) {
+    fn issue<const TIMELINE: bool>(slots: &mut Slots, raw: u64, time: i64) {
         const LOW_BITS: u32 = 0x5_5555;
-        // Each slot has two bits: the low one alone for a stall, the high one alone for an issue.
-        let statuses = field!(token.raw, ISSUE.MASK) as u32;
-        let (low, high) = (statuses & LOW_BITS, statuses >> 1 & LOW_BITS);
-        let mut each = |mask: u32, act: fn(&mut Slot, i64)| {
-            for bit in set_bits(mask) {
-                let slot = &mut slots[bit / 2 % NAMEABLE];
-                if slot.mode == Mode::Running {
-                    act(slot, token.time);
-                }
-            }
-        };
-        each(high & !low, Slot::issue::<TIMELINE>);
-        if low != 0 {
-            each(low & !high, Slot::stall::<TIMELINE>);
-            each(low & high, Slot::immediate);
+        // Each slot has two bits: the low one alone for a stall, the high one alone for an issue, and both
+        // for an instruction that needs no unit.
+        let (slots, statuses) = (&mut slots[field!(raw, ISSUE.SIMD) as usize % SIMDS], field!(raw, ISSUE.MASK) as u32);
+        let immediates = statuses & statuses >> 1 & LOW_BITS;
+        let others = if immediates == 0 { statuses } else { Self::immediates(slots, immediates, statuses, time) };
+        for bit in set_bits(others) {
+            slots[bit / 2 % NAMEABLE].receive::<TIMELINE>(bit % 2 == 1, time);
         }
     }
 
-    #[inline(always)]
-    fn named<'a>(slots: &'a mut [[Slot; NAMEABLE]; SIMDS], token: &Scanned) -> &'a mut Slot {
-        let index = field!(token.raw, INST.SIMD) as usize * NAMEABLE + field!(token.raw, INST.SLOT) as usize;
-        &mut slots.as_flattened_mut()[index % (SIMDS * NAMEABLE)]
+    /// Returns the other `statuses`.
+    #[cold]
+    #[inline(never)]
+    fn immediates(slots: &mut [Slot; NAMEABLE], mask: u32, statuses: u32, time: i64) -> u32 {
+        set_bits(mask).for_each(|bit| slots[bit / 2 % NAMEABLE].settled(|slot| slot.immediate(time)));
+        statuses - 3 * mask
     }
 
     #[inline(always)]
-    fn naming(token: &Scanned) -> Naming {
-        let number = field!(token.raw, INST.CODE) as usize;
-        Naming { number, code: &D::CODES.0[number], time: token.time, simd: field!(token.raw, INST.SIMD) as u32 }
+    fn named(slots: &mut Slots, raw: u64, time: i64) -> (&mut Slot, Naming) {
+        let (simd, number) = (field!(raw, INST.SIMD) as usize, field!(raw, INST.CODE) as usize);
+        // The SIMD's field follows the slot's.
+        let index = (raw >> const { D::FORMAT.bits(Kind::INST, Field::SLOT).start }) as usize;
+        let naming = Naming { number, code: &D::CODES.0[number], time, simd: simd as u32 };
+        (&mut slots.as_flattened_mut()[index % (SIMDS * NAMEABLE)], naming)
     }
 
     fn name(&mut self, token: &Scanned, out: &mut Output) -> Result<(), Damage> {
-        let (slot, naming) = (Self::named(&mut self.slots, token), Self::naming(token));
+        let (slot, naming) = Self::named(&mut self.slots, token.raw, token.time);
         if slot.mode == Mode::Absent {
             return Err(Damage::BAD_SLOT);
         }
@@ -138,7 +134,7 @@ impl<D: Dialect> Builder<D> {
                 Location { cu: out.info.cu, simd: naming.simd as u8, slot: field!(token.raw, INST.SLOT) as u8 };
             Self::start(slot, Wave { begin: token.time, location, ..Wave::default() }, Pc::NULL, out);
         }
-        match slot.name(naming, &mut self.phase) {
+        match slot.settled(|slot| slot.name(naming, &mut self.phase)) {
             Ok(()) => {}
             Err(Unapplied::Passed(limit)) => out.summary.pass(limit),
             Err(Unapplied::NoSuchInstruction) => return Err(Damage::NO_SUCH_INSTRUCTION),
@@ -148,8 +144,10 @@ impl<D: Dialect> Builder<D> {
 
     #[cold]
     fn start(slot: &mut Slot, wave: Wave, pc: Pc, out: &mut Output) {
-        out.start(&mut slot.track, wave, pc);
-        slot.reset();
+        slot.settled(|slot| {
+            out.start(&mut slot.track, wave, pc);
+            slot.reset();
+        });
     }
 
     #[inline(never)]
@@ -157,7 +155,8 @@ impl<D: Dialect> Builder<D> {
         let (raw, time) = (token.raw, token.time);
         // A register write's micro-engine is stored off by one.
         let origin = |me: u64, pipe: u64| Origin { me: (me as u8 + 1) & 1, pipe: pipe as u8, ..Origin::default() };
-        match token.kind {
+        match token.kind() {
+            Kind::ISSUE => Self::issue::<true>(&mut self.slots, raw, time),
             Kind::INST => self.name(token, out)?,
             Kind::WAVE_START => self.wave_start(token, Self::location(raw)?, out),
             Kind::WAVE_END => self.wave_end(token, Self::location(raw)?, out, sink),
@@ -170,8 +169,8 @@ impl<D: Dialect> Builder<D> {
                 let slots = &mut self.slots[field!(raw, NEW_PC.SIMD) as usize % SIMDS][..SLOTS];
                 let slot = slots.get_mut(field!(raw, NEW_PC.SLOT) as usize).ok_or(Damage::BAD_SLOT)?;
                 if slot.mode == Mode::Running {
-                    let filled = slot.track.fill_anchor(out.markers.translate(field!(raw, NEW_PC.PC) << 2));
-                    out.check(filled);
+                    let pc = out.markers.translate(field!(raw, NEW_PC.PC) << 2);
+                    out.check(slot.settled(|slot| slot.track.fill_anchor(pc)));
                 }
             }
             Kind::MISC => self.misc(token, out, sink),
@@ -227,7 +226,7 @@ impl<D: Dialect> Builder<D> {
         let origin = Origin { me, pipe, workgroup: field!(raw, WAVE_START.GROUP) as u8, cluster: 0 };
         let pc = out.start_pc(origin);
         match self.traced(raw, location, out) {
-            Some(slot) if count > MOST_THREADS => return slot.switch_context(time),
+            Some(slot) if count > MOST_THREADS => return slot.settled(|slot| slot.switch_context(time)),
             Some(slot) if slot.mode == Mode::Empty => {
                 let origin = Origin { workgroup: count as u8, ..origin };
                 Self::start(slot, Wave { begin: time, location, origin, ..Wave::default() }, pc, out);
@@ -244,7 +243,7 @@ impl<D: Dialect> Builder<D> {
             if slot.mode != Mode::Running {
                 return;
             }
-            slot.end(token.time);
+            slot.settled(|slot| slot.end(token.time));
             out.emit(&mut slot.track, sink);
         }
         if let Some(pc) = out.running(location).take() {
@@ -269,7 +268,7 @@ impl<D: Dialect> Builder<D> {
         out.event(token.time, kind, sink);
         if kind == EventKind::SAVE_CONTEXT {
             for slot in self.slots.as_flattened_mut().iter_mut().filter(|slot| slot.track.live) {
-                slot.mode = Mode::Requested;
+                slot.settled(|slot| slot.mode = Mode::Requested);
             }
         }
     }

@@ -20,7 +20,7 @@ pub(super) enum Mode {
     Absent,
 }
 
-/// The room in a wave's queues. Real waves have two entries at most.
+/// The room in a wave's queues.
 const QUEUE: u32 = 16;
 
 /// A queue that overwrites its oldest entry when it is full.
@@ -62,21 +62,7 @@ impl<T: Copy> Ring<T> {
 
 impl Ring<i64> {
     /// Takes the entries at the front that are before `time`, and returns the last of them.
-    #[inline(always)]
     fn take_before(&mut self, time: i64) -> Option<i64> {
-        match self.len() {
-            0 => None,
-            1 if self.front() < time => {
-                let only = self.front();
-                self.advance();
-                Some(only)
-            }
-            _ => self.take_several_before(time),
-        }
-    }
-
-    #[inline(never)]
-    fn take_several_before(&mut self, time: i64) -> Option<i64> {
         self.keep_latest(QUEUE);
         let mut taken = None;
         while self.len() > 0 && self.front() < time {
@@ -87,11 +73,55 @@ impl Ring<i64> {
     }
 }
 
+/// The times of a wave's latest stalls or issues, oldest first. A real wave is two instructions ahead of the tokens
+/// that name them at most, so nearly all are named from here and never reach a [`Ring`].
+#[derive(Debug, Default)]
+struct Inbox {
+    len: usize,
+    times: [i64; 2],
+}
+
+impl Inbox {
+    #[inline(always)]
+    fn pop(&mut self) -> i64 {
+        self.len -= 1;
+        let [first, second] = self.times;
+        self.times[0] = second;
+        first
+    }
+
+    /// As [`Ring::take_before`].
+    #[inline(always)]
+    fn take_before(&mut self, time: i64) -> Option<i64> {
+        let first = (self.len > 0 && self.times[0] < time).then(|| self.pop())?;
+        if self.len > 0 && self.times[0] < time { Some(self.pop_again()) } else { Some(first) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn pop_again(&mut self) -> i64 {
+        self.pop()
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = i64> + use<> {
+        self.times.into_iter().take(core::mem::take(&mut self.len))
+    }
+}
+
+const STALLS: usize = 0;
+const ISSUES: usize = 1;
+
 /// An instruction code has five bits.
 const CODES: usize = 32;
 
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(super) struct Slot {
+    /// What is not yet in the queues and the track. [`Slot::settled`] moves it there.
+    inboxes: [Inbox; 2],
+    /// The wave runs, its queues are empty, and its last instruction ends at `last_end`.
+    plain: bool,
+    last_end: i64,
     pub(super) mode: Mode,
     pub(super) track: Track,
     /// The indices of the instructions that wait for their type. One that was handed on is negative.
@@ -130,18 +160,16 @@ pub(super) struct Naming {
 }
 
 impl Naming {
-    /// The instruction that issued as `issued`, with its stall.
+    /// The instruction that issued at `issued`, perhaps after it had `stalled`.
     ///
     /// `phase` follows the arbiter's rotation over the SIMDs, which delays this token by a varying number of turns.
     #[inline(always)]
-    fn apply(self, issued: Executed, previous_end: i64, stalls: &mut Ring<i64>, phase: u32) -> Executed {
+    fn apply(self, issued: i64, previous_end: i64, stalled: Option<i64>, phase: u32) -> Executed {
         let trailing_turns = (phase.wrapping_add(self.simd) % 4 + u32::from(self.code.cycles)) / 4;
-        let end = TURN + issued.time.max(self.time - TURN * i64::from(trailing_turns));
-        let Some(stalled) = stalls.take_before(issued.time) else {
-            return Executed::new(self.code.category, issued.time, 0, end - issued.time);
-        };
+        let end = TURN + issued.max(self.time - TURN * i64::from(trailing_turns));
+        let Some(stalled) = stalled else { return Executed::new(self.code.category, issued, 0, end - issued) };
         let start = stalled.max(previous_end);
-        Executed::new(self.code.category, start, (issued.time - start).max(0), (end - start).max(TURN))
+        Executed::new(self.code.category, start, (issued - start).max(0), (end - start).max(TURN))
     }
 }
 
@@ -160,25 +188,55 @@ impl Slot {
         }
     }
 
+    /// Takes a stall or, if `issued`, an issue.
     #[inline(always)]
-    pub(super) fn stall<const TIMELINE: bool>(&mut self, time: i64) {
-        if TIMELINE {
-            self.track.switch(State::STALL, time);
+    pub(super) fn receive<const TIMELINE: bool>(&mut self, issued: bool, time: i64) {
+        if TIMELINE && self.mode == Mode::Running {
+            self.track.switch(if issued { State::EXEC } else { State::STALL }, time);
         }
-        self.stalls.push(time);
+        let inbox = &mut self.inboxes[usize::from(issued)];
+        match inbox.times.get_mut(inbox.len) {
+            Some(entry) => (*entry, inbox.len) = (time, inbox.len + 1),
+            None => self.overflow(issued, time),
+        }
     }
 
-    #[inline(always)]
-    pub(super) fn issue<const TIMELINE: bool>(&mut self, time: i64) {
-        if TIMELINE {
-            self.track.switch(State::EXEC, time);
+    #[cold]
+    #[inline(never)]
+    fn overflow(&mut self, issued: bool, time: i64) {
+        self.settled(|slot| slot.inboxes[usize::from(issued)] = Inbox { len: 1, times: [time; 2] });
+    }
+
+    /// Empties the inboxes and then acts. All but [`receive`](Self::receive) and [`name_plain`](Self::name_plain)
+    /// must change the wave through this.
+    #[inline]
+    pub(super) fn settled<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
+        if self.inboxes[STALLS].len | self.inboxes[ISSUES].len != 0 {
+            self.settle();
         }
-        self.pending.push(self.track.instructions.len() as i32);
-        self.track.instructions.push(Executed::new(Category::PENDING, time, 0, 0));
+        let result = act(self);
+        let last = self.track.instructions.last();
+        self.plain = self.mode == Mode::Running && self.pending.len() | self.stalls.len() == 0 && last.is_some();
+        self.last_end = last.map_or(0, |last| last.end());
+        result
+    }
+
+    fn settle(&mut self) {
+        let (stalls, issues) = (self.inboxes[STALLS].drain(), self.inboxes[ISSUES].drain());
+        if self.mode == Mode::Running {
+            stalls.for_each(|time| self.stalls.push(time));
+            for time in issues {
+                self.pending.push(self.track.instructions.len() as i32);
+                self.track.instructions.push(Executed::new(Category::PENDING, time, 0, 0));
+            }
+        }
     }
 
     #[inline]
     pub(super) fn immediate(&mut self, time: i64) {
+        if self.mode != Mode::Running {
+            return;
+        }
         let mut start = time;
         if let Some(last) = self.track.instructions.last_mut().filter(|last| last.category() != Category::PENDING) {
             trim(last, time);
@@ -196,18 +254,34 @@ impl Slot {
     /// Gives the oldest pending instruction its type, if nothing about it is unusual, and says whether it did.
     #[inline(always)]
     pub(super) fn name_plain(&mut self, naming: Naming, phase: &mut u32) -> bool {
-        if self.mode != Mode::Running || !naming.code.is_plain() || self.pending.len().wrapping_sub(1) >= QUEUE {
+        if !self.plain || !naming.code.is_plain() || self.inboxes[ISSUES].len == 0 {
             return false;
         }
-        let (index, list) = (self.pending.front(), &mut self.track.instructions[..]);
-        let [.., last_but_one, _] = *list else { return false };
-        let Some([.., previous, issued]) = list.get_mut(..=index as u32 as usize) else { return false };
-        self.pending.advance();
-        self.recent[naming.number % CODES] = index;
-        *phase = phase.wrapping_add(u32::from(issued.time < last_but_one.end()));
-        trim(previous, issued.time);
-        *issued = naming.apply(*issued, previous.end(), &mut self.stalls, *phase);
+        let issued = self.inboxes[ISSUES].pop();
+        if self.last_end > issued {
+            self.overlap(issued, phase);
+        }
+        let stalls = &mut self.inboxes[STALLS];
+        let named = if stalls.len == 0 {
+            naming.apply(issued, 0, None, *phase)
+        } else {
+            naming.apply(issued, self.last_end, stalls.take_before(issued), *phase)
+        };
+        self.last_end = named.end();
+        self.recent[naming.number % CODES] = self.track.instructions.len() as i32;
+        self.track.instructions.push(named);
         true
+    }
+
+    /// The last instruction seems to end after the next was `issued`, so the rotation is not where it was thought.
+    #[cold]
+    #[inline(never)]
+    fn overlap(&mut self, issued: i64, phase: &mut u32) {
+        *phase = phase.wrapping_add((self.inboxes[ISSUES].len == 0).into());
+        if let Some(last) = self.track.instructions.last_mut() {
+            trim(last, issued);
+            self.last_end = last.end();
+        }
     }
 
     /// Gives the oldest pending instruction its type, whatever that takes.
@@ -238,7 +312,7 @@ impl Slot {
         if code.category == Category::NONE {
             return self.discard(index, code.effect, time);
         }
-        list[index] = naming.apply(issued, previous_end, &mut self.stalls, *phase);
+        list[index] = naming.apply(issued.time, previous_end, self.stalls.take_before(issued.time), *phase);
         self.leave_program(index, code.effect);
         Ok(())
     }

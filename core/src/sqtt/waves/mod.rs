@@ -35,19 +35,26 @@ pub fn decoder<D: Dialect>(trace: &[u8], detail: Detail) -> Option<BoxedDecoder>
     let header = u64::from_le_bytes(*trace.first_chunk()?);
     let output = Output::new(info, detail == Detail::WHOLE_WAVES);
     Some(match D::DESIGN {
-        Design::Issue(_) => {
-            Box::new(Pipeline { scanner, builder: issue::Builder::<D>::new(header), output, blocks: 0 })
-        }
-        Design::Packed(_) => {
-            Box::new(Pipeline { scanner, builder: packed::Builder::<D>::new(header), output, blocks: 0 })
-        }
+        Design::Issue(_) => Pipeline::boxed(scanner, issue::Builder::<D>::new(header), output),
+        Design::Packed(_) => Pipeline::boxed(scanner, packed::Builder::<D>::new(header), output),
     })
 }
 
 /// The wave logic of one design.
-trait Build: Send {
-    /// Applies `tokens`, or those before the one that it returns as damaged.
-    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), (Scanned, Damage)>;
+trait Build<D>: Send {
+    /// Applies tokens that need no block, and says whether more may follow at once.
+    fn run(
+        &mut self,
+        _scanner: &mut Scanner<D>,
+        _window: &Window<'_>,
+        _out: &mut Output,
+        _sink: &mut dyn Sink,
+    ) -> bool {
+        false
+    }
+
+    /// Applies `tokens`. Only a design whose blocks hold one token can find it damaged.
+    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), Damage>;
 
     /// Hands on what no later token can change, and returns the time of the earliest thing still held.
     fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64;
@@ -60,32 +67,42 @@ struct Pipeline<D, B> {
     scanner: Scanner<D>,
     builder: B,
     output: Output,
-    blocks: u32,
+    /// The byte of the trace after which the waves are next relieved.
+    next_relief: u64,
 }
 
 /// Often enough that the waves' instructions are still in the cache when they are stitched.
-const BLOCKS_BETWEEN_RELIEFS: u32 = 16;
+const BYTES_BETWEEN_RELIEFS: u64 = 8 << 10;
 
-impl<D: Dialect, B: Build> Decoder for Pipeline<D, B> {
+impl<D: Dialect, B: Build<D>> Pipeline<D, B> {
+    fn boxed(scanner: Scanner<D>, builder: B, output: Output) -> Box<Self> {
+        Box::new(Self { scanner, builder, output, next_relief: BYTES_BETWEEN_RELIEFS })
+    }
+
+    /// Scans and applies a block, and says whether the window may hold more.
+    fn apply_block(&mut self, window: &Window<'_>, sink: &mut dyn Sink) -> bool {
+        let more = self.scanner.advance(window);
+        for &(sample, merge) in &self.scanner.realtime {
+            self.output.realtime(sample, merge);
+        }
+        if let Err(damage) = self.builder.apply(self.scanner.block(), &mut self.output, sink) {
+            self.scanner.stop_at_block(damage);
+        }
+        more
+    }
+}
+
+impl<D: Dialect, B: Build<D>> Decoder for Pipeline<D, B> {
     fn feed(&mut self, bytes: &[u8], last: bool, sink: &mut dyn Sink) -> usize {
         let window = Window { bytes, last };
         loop {
-            let more = self.scanner.advance(&window);
-            for &(sample, merge) in &self.scanner.realtime {
-                self.output.realtime(sample, merge);
-            }
-            let block = self.scanner.block();
-            let now = block.last().map(|token| token.time);
-            if let Err((token, damage)) = self.builder.apply(block, &mut self.output, sink) {
-                self.scanner.stop_at(token, damage);
-            }
-            self.blocks = (self.blocks + 1) % BLOCKS_BETWEEN_RELIEFS;
-            if self.blocks == 0 && !self.output.whole {
+            let more =
+                self.builder.run(&mut self.scanner, &window, &mut self.output, sink) || self.apply_block(&window, sink);
+            if self.scanner.position() >= self.next_relief && !self.output.whole {
+                self.next_relief = self.scanner.position() + BYTES_BETWEEN_RELIEFS;
                 self.output.flush(false, sink);
-                if let Some(now) = now {
-                    let horizon = self.builder.relieve(now, &mut self.output, sink);
-                    sink.horizon(horizon);
-                }
+                let horizon = self.builder.relieve(self.scanner.earliest_time(), &mut self.output, sink);
+                sink.horizon(horizon);
             }
             if !more {
                 return self.scanner.leave(&window);
@@ -113,7 +130,7 @@ impl<D: Dialect> Decoder for Lister<D> {
         loop {
             let more = self.scanner.advance(&window);
             self.listed.clear();
-            self.listed.extend(self.scanner.block().iter().map(|token| self.scanner.list(token, &window)));
+            self.listed.extend((0..self.scanner.block().len()).map(|index| self.scanner.list(index, &window)));
             sink.records(Records::Tokens(&self.listed));
             if !more {
                 return self.scanner.leave(&window);

@@ -99,8 +99,12 @@ impl Output {
         }
     }
 
+    pub(super) fn is_realtime_full(&self) -> bool {
+        self.realtime.len() >= FULL_BATCH
+    }
+
     pub(super) fn send_realtime_if_full(&mut self, sink: &mut dyn Sink) {
-        if self.realtime.len() >= FULL_BATCH {
+        if self.is_realtime_full() {
             send(&mut self.realtime, |batch| Records::Realtime(batch), sink);
         }
     }

@@ -2,11 +2,11 @@
 
 use super::markers::USERDATA;
 use super::output::Output;
-use super::packed_wave::Slot;
+use super::packed_wave::{Slot, Step};
 use super::track::Track;
-use super::valu_waves::ValuWaves;
+use super::valu_waves::{Names, ValuWaves};
 use super::{Build, set_bits};
-use crate::sqtt::scan::{LOSS, Scanned, field};
+use crate::sqtt::scan::{Action, LOSS, Scanned, field, op};
 use crate::sqtt::token::{Field, Kind};
 use crate::sqtt::{
     Category, Code, Damage, Design, Dialect, Effect, Event, EventKind, Limit, Location, Occupancy, Origin, OtherSimd,
@@ -15,27 +15,14 @@ use crate::sqtt::{
 use alloc::{collections::BTreeMap, vec::Vec};
 use core::marker::PhantomData;
 
-const SLOTS: usize = 32;
-/// `VALU` and `IMMED_ONE` tokens get codes after the real ones, so that one path serves all three.
-const VALU_CODE: usize = 512;
-const IMMED_CODE: usize = 513;
-
-/// An instruction code with the header's rates applied.
-#[derive(Clone, Copy, Debug)]
-struct Resolved {
-    cycles: u32,
-    category: Category,
-    is_wait: bool,
-    /// The code does nothing but add an instruction.
-    plain: bool,
-    /// It puts its wave first in the list of VALU waves.
-    touches: bool,
-}
+const SLOTS: usize = Action::NO_SLOT;
 
 pub(super) struct Builder<D> {
-    slots: [Slot; SLOTS],
-    codes: [Resolved; IMMED_CODE + 1],
-    valu_waves: ValuWaves,
+    /// The last is for [`Action::NO_SLOT`].
+    slots: [Slot; SLOTS + 1],
+    /// By operation, with the header's rates applied.
+    steps: [Step; op::COUNT],
+    waves: Names,
     /// Waves whose slot was taken before they were delivered. Only whole waves wait here.
     buried: [Vec<Slot>; SLOTS],
     /// Slots whose finished wave was handed on before the slot was used again.
@@ -65,9 +52,10 @@ macro_rules! origin {
     };
 }
 
-impl<D: Dialect> Build for Builder<D> {
-    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), (Scanned, Damage)> {
+impl<D: Dialect> Build<D> for Builder<D> {
+    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), Damage> {
         let mut rest = tokens;
+        self.heed_idle_tokens(out);
         while let [token, after @ ..] =
             if out.whole { self.apply_plain::<true>(rest) } else { self.apply_plain::<false>(rest) }
         {
@@ -79,7 +67,7 @@ impl<D: Dialect> Build for Builder<D> {
 
     fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64 {
         let mut horizon = now;
-        for (index, slot) in self.slots.iter_mut().enumerate() {
+        for (index, slot) in self.slots[..SLOTS].iter_mut().enumerate() {
             if slot.is_finished() && now - slot.track.wave.end > Limit::HELD_CYCLES {
                 out.emit(&mut slot.track, sink);
                 slot.reset();
@@ -106,9 +94,9 @@ impl<D: Dialect> Builder<D> {
 
     pub(super) fn new(header: u64) -> Self {
         Self {
-            slots: Default::default(),
-            codes: Self::resolve_codes(header),
-            valu_waves: ValuWaves::EMPTY,
+            slots: core::array::from_fn(|index| if index < SLOTS { Slot::default() } else { Slot::nobody() }),
+            steps: Self::steps(header),
+            waves: Names::new(),
             buried: Default::default(),
             retired: 0,
             saved: BTreeMap::new(),
@@ -120,84 +108,62 @@ impl<D: Dialect> Builder<D> {
         }
     }
 
-    fn resolve_codes(header: u64) -> [Resolved; IMMED_CODE + 1] {
+    fn steps(header: u64) -> [Step; op::COUNT] {
         let double = 1 << field!(header, HEADER.DP_RATE).saturating_sub(1);
-        core::array::from_fn(|index| {
-            let uncoded = Code::new(if index == VALU_CODE { Category::VALU } else { Category::IMMED }, 1);
-            let code = D::CODES.0.get(index).unwrap_or(&uncoded);
+        let coded = |code: &Code| {
             let rate = match code.rate {
                 Rate::Fixed => 1,
                 Rate::Double => double,
                 Rate::SlowDouble => double << field!(header, HEADER.DP_DERATE),
                 Rate::Transcendental => 4 >> field!(header, HEADER.FAST_TRANSCENDENTALS),
             };
-            let opens_barrier =
-                Self::DESIGN.barrier_is_open_ended && code.category == Category::IMMED && index < VALU_CODE;
-            let plain = code.is_plain() && !opens_barrier;
-            Resolved {
-                cycles: u32::from(code.cycles) * rate,
-                category: code.category,
-                is_wait: code.category == Category::IMMED,
-                plain,
-                touches: index == VALU_CODE || index < VALU_CODE && ValuWaves::CODES.contains(&(index as u8)),
-            }
+            Step::coded(code, u32::from(code.cycles) * rate, Self::DESIGN.barrier_is_open_ended)
+        };
+        core::array::from_fn(|index| {
+            let mut step = match index {
+                op::VALU => Step::instruction(Category::VALU, 1),
+                op::IMMED => Step::instruction(Category::IMMED, 1),
+                op::READY => Step::STALL,
+                // See `heed_idle_tokens`.
+                _ => D::CODES.0.get(index).map_or(Step::STALL.with_more(true), coded),
+            };
+            step.touches = -i8::from(index == op::VALU || ValuWaves::is_touched_by(index));
+            step
         })
     }
 
-    /// Applies tokens that only add plain instructions or stalls, and returns those from the first that does more.
+    /// Tokens that are of no use are passed over, unless something waits for the next of them.
+    fn heed_idle_tokens(&mut self, out: &Output) {
+        self.steps[op::NOTHING] = Step::STALL.with_more(self.lost || out.is_realtime_full());
+    }
+
+    /// Applies tokens that are only a step of one wave, and returns those from the first that does more.
     #[inline(never)]
     fn apply_plain<'a, const TIMELINE: bool>(&mut self, mut tokens: &'a [Scanned]) -> &'a [Scanned] {
+        let mut valu_waves = self.waves.listed();
         while let [token, rest @ ..] = tokens {
-            if matches!(token.kind, Kind::INST | Kind::VALU | Kind::IMMED_ONE) {
-                let (wave, code) = self.instruction(token);
-                let (slot, code) = (&mut self.slots[usize::from(wave) % SLOTS], &self.codes[code]);
-                if !code.plain || !slot.is_plain::<TIMELINE>() || !slot.track.has_room() {
-                    break;
-                }
-                slot.execute::<TIMELINE>(code.category, code.is_wait, code.cycles.into(), token.time);
-                if Self::HAS_VALU_LIST && code.touches {
-                    self.valu_waves = self.valu_waves.touched(wave);
-                }
-            } else if let Some(slot) = self.only_plain_slot::<TIMELINE>(token) {
-                slot.stall::<TIMELINE>(token.time);
-            } else {
+            let Some(step) = self.steps.get(token.action.op()) else { break };
+            let wave = self.wave(token.action);
+            let Some(slot) = self.slots.get_mut(usize::from(wave)) else { break };
+            if !slot.try_step::<TIMELINE>(step, token.time, Self::DESIGN.barrier_is_open_ended) {
                 break;
+            }
+            if Self::HAS_VALU_LIST {
+                valu_waves = valu_waves.touched_if(step.touches as u64, wave);
+                self.waves.list(valu_waves);
             }
             tokens = rest;
         }
         tokens
     }
 
-    /// The slot that `token` stalls, if it is a `READY` for one plain wave.
     #[inline(always)]
-    fn only_plain_slot<const TIMELINE: bool>(&mut self, token: &Scanned) -> Option<&mut Slot> {
-        let mask = field!(token.raw, READY.MASK) as u32;
-        let slot = &mut self.slots[mask.trailing_zeros() as usize % SLOTS];
-        (token.kind == Kind::READY && mask.is_power_of_two() && slot.is_plain::<TIMELINE>()).then_some(slot)
-    }
-
-    /// The wave and code of any of the three tokens that stand for one instruction. Their order is not predictable,
-    /// so this reads tables instead of branching.
-    #[inline(always)]
-    fn instruction(&self, token: &Scanned) -> (u8, usize) {
-        const fn by_kind<T: Copy>(inst: T, valu: T, immed: T) -> [T; 4] {
-            let mut table = [inst; 4];
-            (table[Kind::VALU.0 as usize], table[Kind::IMMED_ONE.0 as usize]) = (valu, immed);
-            table
-        }
-        const fn start<D: Dialect>(kind: Kind) -> u8 {
-            D::FORMAT.bits(kind, Field::SLOT).start
-        }
-        let (raw, kind) = (token.raw, usize::from(token.kind.0) % 4);
-        let starts = const { &by_kind(start::<D>(Kind::INST), start::<D>(Kind::VALU), start::<D>(Kind::IMMED_ONE)) };
-        let named = (raw >> if *starts == [starts[0]; 4] { starts[0] } else { starts[kind] }) as u8 % SLOTS as u8;
-        let listed = self.valu_waves.selected(field!(raw, VALU.SELECTOR));
-        let code = (field!(raw, INST.CODE) as usize).max(const { &by_kind(0, VALU_CODE, IMMED_CODE) }[kind]);
-        (core::hint::select_unpredictable(Self::HAS_VALU_LIST && token.kind == Kind::VALU, listed, named), code)
+    fn wave(&self, action: Action) -> u8 {
+        if Self::HAS_VALU_LIST { self.waves.named(action) } else { action.slot() }
     }
 
     fn execute(&mut self, slot: usize, code: usize, time: i64, out: &mut Output, sink: &mut dyn Sink) {
-        let Resolved { cycles, category, .. } = self.codes[code];
+        let Step { category, cycles, .. } = self.steps[code];
         let effect = D::CODES.0.get(code).map(|code| code.effect);
         if effect == Some(Effect::OtherSimd) {
             let record = OtherSimd { time, cycles: cycles as u16, cu: self.target().cu, category, unused: [0; 4] };
@@ -205,9 +171,7 @@ impl<D: Dialect> Builder<D> {
         }
         let within = match effect {
             _ if self.retired >> slot & 1 != 0 => Err(Limit::LOOK_BACK),
-            Some(effect) => {
-                self.slots[slot].coded(category, cycles.into(), effect, time, Self::DESIGN.barrier_is_open_ended)
-            }
+            Some(effect) => self.slots[slot].coded(category, cycles, effect, time, Self::DESIGN.barrier_is_open_ended),
             None => {
                 self.slots[slot].uncoded(category, time);
                 Ok(())
@@ -218,23 +182,24 @@ impl<D: Dialect> Builder<D> {
 
     fn rare(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
         let (raw, time) = (token.raw, token.time);
-        match token.kind {
+        match token.kind() {
             Kind::INST | Kind::VALU | Kind::IMMED_ONE => {
-                let (wave, code) = self.instruction(token);
-                if Self::HAS_VALU_LIST && self.codes[code].touches {
-                    self.valu_waves = self.valu_waves.touched(wave);
+                let code = token.action.op();
+                let wave = self.wave(token.action);
+                if Self::HAS_VALU_LIST && self.steps[code].touches != 0 {
+                    self.waves.list(self.waves.listed().touched(wave));
                 }
                 self.execute(usize::from(wave) % SLOTS, code, time, out, sink);
             }
             Kind::READY => set_bits(field!(raw, READY.MASK) as u32).for_each(|slot| self.slots[slot].ready(time)),
             Kind::IMMED_MASK => {
                 set_bits(field!(raw, IMMED_MASK.MASK) as u32)
-                    .for_each(|slot| self.execute(slot, IMMED_CODE, time, out, sink));
+                    .for_each(|slot| self.execute(slot, op::IMMED, time, out, sink));
             }
             Kind::WAVE_START | Kind::WAVE_START_EXT => self.wave_start(token, out, sink),
             Kind::WAVE_END => self.wave_end(location!(raw, WAVE_END), time, out),
             Kind::NEW_PC => self.new_pc(token, out),
-            Kind::HEADER if raw != self.header => (self.header, self.codes) = (raw, Self::resolve_codes(raw)),
+            Kind::HEADER if raw != self.header => (self.header, self.steps) = (raw, Self::steps(raw)),
             Kind::HEADER => {}
             Kind::REG => {
                 let (address, value) = (field!(raw, REG.ADDRESS), field!(raw, REG.DATA) as u32);
@@ -254,13 +219,17 @@ impl<D: Dialect> Builder<D> {
             Kind::EVENT => Self::event(token, out, sink),
             Kind::MISC => self.misc(token, out, sink),
             Kind::SHADER_DATA | Kind::SHADER_DATA_SHORT => Self::shader_data(token, out, sink),
-            LOSS => (self.lost, out.summary.lost) = (true, 1),
+            LOSS => {
+                (self.lost, out.summary.lost) = (true, 1);
+                self.heed_idle_tokens(out);
+            }
             _ => {
                 // AMD's decoder reports a loss only here, at the next token that it has no other use for.
                 if core::mem::take(&mut self.lost) {
                     out.event(time, EventKind::PACKET_LOSS, sink);
                 }
                 out.send_realtime_if_full(sink);
+                self.heed_idle_tokens(out);
             }
         }
     }
@@ -276,7 +245,7 @@ impl<D: Dialect> Builder<D> {
 
     fn wave_start(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
         let (raw, time) = (token.raw, token.time);
-        let names_group = token.kind == Kind::WAVE_START_EXT
+        let names_group = token.kind() == Kind::WAVE_START_EXT
             && Self::DESIGN.extension_bytes
             && field!(raw, WAVE_START_EXT.LDS_FORM) == 0;
         let (extended, workgroup) =
@@ -406,7 +375,7 @@ impl<D: Dialect> Builder<D> {
             out.event(token.time, kind, sink);
         }
         if field!(raw, MISC.SAVE_CONTEXT) != 0 {
-            self.slots.iter_mut().for_each(Slot::suspend);
+            self.slots[..SLOTS].iter_mut().for_each(Slot::suspend);
         }
         if field!(raw, MISC.CLUSTER_FIRST) | field!(raw, MISC.CLUSTER_LAST) != 0 {
             (self.cluster, self.cluster_ends) = (field!(raw, MISC.ID) as u8, field!(raw, MISC.CLUSTER_LAST) != 0);
@@ -418,7 +387,7 @@ impl<D: Dialect> Builder<D> {
         if Self::DESIGN.drops_exec_data && field!(raw, SHADER_DATA.EXEC_FORM) != 0 {
             return;
         }
-        let (value, source, form) = match token.kind {
+        let (value, source, form) = match token.kind() {
             Kind::SHADER_DATA => (field!(raw, SHADER_DATA.DATA), field!(raw, SHADER_DATA.SOURCE), 0),
             _ => (field!(raw, SHADER_DATA_SHORT.DATA), field!(raw, SHADER_DATA_SHORT.SOURCE), ShaderData::IMMEDIATE),
         };

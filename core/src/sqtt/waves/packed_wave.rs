@@ -1,53 +1,126 @@
 //! What tokens do to one wave, from gfx10 on.
 
 use super::track::Track;
-use crate::sqtt::{Category, Effect, Executed, Limit, Pc, State, Wave};
+use crate::sqtt::{Category, Code, Effect, Executed, Limit, Pc, State, Wave};
+use core::hint::select_unpredictable;
+
+type Flags = u16;
 
 /// The slot is empty.
-const EMPTY: u8 = 1;
+const EMPTY: Flags = 1;
 /// The wave is in the trap handler, or saved.
-const SUSPENDED: u8 = 2;
+const SUSPENDED: Flags = 2;
 /// Its last instruction is a barrier that ends with its next token.
-const AT_BARRIER: u8 = 4;
+const AT_BARRIER: Flags = 4;
 /// Its next instruction began a cycle earlier, with the load of its scale.
-const SCALED: u8 = 8;
+const SCALED: Flags = 8;
 /// It is about to issue a memory instruction again.
-const REPLAYING: u8 = 16;
-const FINISHED: u8 = 32;
-/// It keeps a timeline.
-const TIMED: u8 = 64;
+const REPLAYING: Flags = 16;
+/// Its last replay is so recent that a `READY` may still belong to it.
+const REPLAYED: Flags = 32;
+const FINISHED: Flags = 64;
 
-const STALL: usize = 0;
-const LAST_END: usize = 1;
+/// The times that a slot remembers. Each is the end of time if there is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+enum Mark {
+    /// The start of the present stall, which is when most instructions begin.
+    Stall,
+    /// The end of the last instruction, which is when a wait begins.
+    LastEnd,
+    /// Takes the end of what is no instruction.
+    Unused,
+}
+
+/// What a token does to a wave, as numbers, so that instructions, waits and stalls need no branch between them.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
+pub(super) struct Step {
+    /// All bits of a time, unless the wave stalls.
+    ends_stall: i64,
+    pub(super) cycles: u32,
+    pub(super) category: Category,
+    /// The flags with which a wave needs nothing more done, and those that it has then.
+    expects: Flags,
+    leaves: Flags,
+    begins: Mark,
+    ends: Mark,
+    is_instruction: bool,
+    is_wait: bool,
+    /// It is a plain instruction with a code, and no wait.
+    is_scalable: bool,
+    /// -1 if it puts its wave first in the list of VALU waves, and else 0.
+    pub(super) touches: i8,
+}
+
+impl Step {
+    pub(super) const STALL: Self = Self {
+        ends_stall: 0,
+        cycles: 0,
+        category: Category::NONE,
+        expects: 0,
+        leaves: 0,
+        begins: Mark::Stall,
+        ends: Mark::Unused,
+        is_instruction: false,
+        is_wait: false,
+        is_scalable: false,
+        touches: 0,
+    };
+
+    #[inline(always)]
+    pub(super) fn instruction(category: Category, cycles: u32) -> Self {
+        let is_wait = category == Category::IMMED;
+        let begins = if is_wait { Mark::LastEnd } else { Mark::Stall };
+        let ends = Mark::LastEnd;
+        Self { ends_stall: i64::MAX, cycles, category, begins, ends, is_instruction: true, is_wait, ..Self::STALL }
+    }
+
+    /// The step of `code`, which takes `cycles`.
+    pub(super) fn coded(code: &Code, cycles: u32, barrier_is_open_ended: bool) -> Self {
+        let step = Self::instruction(code.category, cycles).with_more(!code.is_plain());
+        let leaves = match code.effect {
+            Effect::Scale => SCALED,
+            _ if step.is_wait && barrier_is_open_ended => AT_BARRIER,
+            _ => 0,
+        };
+        Self { leaves, is_scalable: code.is_plain() && !step.is_wait, ..step }
+    }
+
+    /// The same, for a token that does more than the step says if `more` is set.
+    pub(super) const fn with_more(self, more: bool) -> Self {
+        Self { expects: if more { Flags::MAX } else { 0 }, ..self }
+    }
+}
 
 #[derive(Debug)]
+#[repr(C)]
 pub(super) struct Slot {
-    /// None of the flags above is set for most of a wave's life.
-    flags: u8,
-    /// When an instruction that issues now began, if that is earlier: first for most, then for a wait. These are the
-    /// start of the present stall and the end of the last instruction, or the end of time if there is none.
-    began: [i64; 2],
-    last_replay: i64,
+    marks: [i64; 3],
+    /// None is set for most of a wave's life.
+    flags: Flags,
     pub(super) track: Track,
+    last_replay: i64,
 }
 
 impl Default for Slot {
     fn default() -> Self {
-        Self { flags: EMPTY, began: [i64::MAX; 2], last_replay: -1, track: Track::default() }
+        Self { flags: EMPTY, marks: [i64::MAX; 3], last_replay: -1, track: Track::default() }
     }
 }
 
 impl Slot {
     /// Follows the start of a wave in [`track`](Self::track), or its delivery.
     pub(super) fn reset(&mut self) {
-        self.flags = if self.track.live { 0 } else { EMPTY } | if self.track.keeps_timeline { TIMED } else { 0 };
-        (self.began, self.last_replay) = ([i64::MAX; 2], -1);
+        self.flags = if self.track.live { REPLAYED } else { EMPTY };
+        (self.marks, self.last_replay) = ([i64::MAX; 3], -1);
     }
 
-    /// Whether the wave needs nothing but its instructions added, and a timeline if `TIMELINE`.
-    #[inline(always)]
-    pub(super) fn is_plain<const TIMELINE: bool>(&self) -> bool {
-        self.flags == if TIMELINE { TIMED } else { 0 }
+    /// A slot that takes the steps of tokens that concern no wave.
+    pub(super) fn nobody() -> Self {
+        let mut slot = Self { flags: 0, ..Self::default() };
+        slot.track.instructions.reserve(1);
+        slot
     }
 
     pub(super) fn is_finished(&self) -> bool {
@@ -65,57 +138,101 @@ impl Slot {
     #[inline(always)]
     fn push(&mut self, instruction: Executed) {
         self.track.instructions.push(instruction);
-        self.began[LAST_END] = instruction.end();
+        self.marks[Mark::LastEnd as usize] = instruction.end();
     }
 
     /// Follows a change to the last instruction.
     fn refresh(&mut self) {
-        self.began[LAST_END] = self.track.instructions.last().map_or(i64::MAX, |last| last.end());
+        self.marks[Mark::LastEnd as usize] = self.track.instructions.last().map_or(i64::MAX, |last| last.end());
     }
 
+    fn switch(&mut self, state: State, time: i64) {
+        self.track.switch(state, time);
+        self.marks[Mark::Stall as usize] = i64::MAX;
+    }
+
+    /// Takes `step` at `time`, if that is all that the token needs, and says whether it did.
     #[inline(always)]
-    fn switch<const TIMELINE: bool>(&mut self, state: State, time: i64) {
-        if TIMELINE {
-            self.track.switch(state, time);
-        } else {
-            self.track.since = self.track.since.max(time);
+    pub(super) fn try_step<const TIMELINE: bool>(&mut self, step: &Step, time: i64, barriers_are_open: bool) -> bool {
+        if self.flags != step.expects {
+            if !barriers_are_open || self.flags != step.expects | AT_BARRIER || !self.track.has_room() {
+                return self.try_scaled::<TIMELINE>(step, time);
+            }
+            self.leave_barrier(time - i64::from(!step.is_instruction));
         }
-        self.began[STALL] = if state == State::STALL { self.track.since } else { i64::MAX };
+        if !self.track.has_room() {
+            return false;
+        }
+        self.step::<TIMELINE>(step, time);
+        if barriers_are_open {
+            self.flags = step.leaves;
+        }
+        true
     }
 
-    /// Adds an instruction that issued at `time`. A wait began when the one before ended; any other, when it stalled.
+    /// The same for the two tokens of a scaled matrix instruction.
+    #[cold]
+    #[inline(never)]
+    fn try_scaled<const TIMELINE: bool>(&mut self, step: &Step, time: i64) -> bool {
+        match self.flags {
+            0 if step.leaves == SCALED => self.flags = SCALED,
+            SCALED if step.is_scalable => {
+                self.flags = 0;
+                self.step::<TIMELINE>(&Step { cycles: step.cycles + 1, ..*step }, time - 1);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// A wait began when the instruction before it ended; any other instruction, when it stalled.
     #[inline(always)]
-    pub(super) fn execute<const TIMELINE: bool>(&mut self, category: Category, is_wait: bool, cycles: i64, time: i64) {
-        // A plain minimum of the two times would compile to a branch that cannot be predicted.
-        let began = self.began[usize::from(is_wait)];
-        let stall = core::hint::select_unpredictable(began < time, time.wrapping_sub(began), 0);
+    fn step<const TIMELINE: bool>(&mut self, step: &Step, time: i64) {
+        // A plain minimum or maximum of these times would compile to a branch that cannot be predicted.
+        let (began, track) = (self.marks[step.begins as usize], &mut self.track);
+        let stall = select_unpredictable(began < time, time.wrapping_sub(began), 0);
         let start = time - stall;
-        self.push(Executed::new(category, start, stall, stall + cycles));
-        if TIMELINE && is_wait {
-            self.track.switch(State::WAIT, start);
+        let executed = Executed::new(step.category, start, stall, stall + i64::from(step.cycles));
+        let kept = track.instructions.len() + usize::from(step.is_instruction);
+        track.instructions.push(executed);
+        track.instructions.truncate(kept);
+        let next = time + i64::from(step.is_wait);
+        if TIMELINE {
+            if step.is_wait {
+                track.switch(State::WAIT, start);
+            }
+            track.switch(if step.is_instruction { State::EXEC } else { State::STALL }, next);
+        } else {
+            track.since = select_unpredictable(track.since < next, next, track.since);
         }
-        self.switch::<TIMELINE>(State::EXEC, time + i64::from(is_wait));
+        self.marks[Mark::Stall as usize] = track.since | step.ends_stall;
+        self.marks[step.ends as usize] = executed.end();
+    }
+
+    fn execute(&mut self, category: Category, cycles: u32, time: i64) {
+        self.step::<true>(&Step::instruction(category, cycles), time);
+    }
+
+    /// Ends what lasts until the wave's next token, which is at `time`.
+    fn reach(&mut self, time: i64) {
+        if time > self.last_replay + 1 {
+            self.flags &= !REPLAYED;
+        }
+        self.leave_barrier(time);
     }
 
     /// Takes a token that has no code: a plain VALU instruction, or a wait.
     pub(super) fn uncoded(&mut self, category: Category, time: i64) {
-        self.leave_barrier(time);
+        self.reach(time);
         if self.is_running() {
-            self.execute::<true>(category, category == Category::IMMED, 1, time);
+            self.execute(category, 1, time);
         }
     }
 
     pub(super) fn ready(&mut self, time: i64) {
-        self.leave_barrier(time - 1);
-        if self.flags & (EMPTY | REPLAYING) == 0 {
-            self.stall::<true>(time);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn stall<const TIMELINE: bool>(&mut self, time: i64) {
-        if time > self.last_replay {
-            self.switch::<TIMELINE>(State::STALL, time);
+        self.reach(time - 1);
+        if self.flags & (EMPTY | REPLAYING) == 0 && time > self.last_replay {
+            self.step::<true>(&Step::STALL, time);
         }
     }
 
@@ -128,7 +245,7 @@ impl Slot {
     pub(super) fn coded(
         &mut self,
         category: Category,
-        cycles: i64,
+        cycles: u32,
         effect: Effect,
         time: i64,
         barrier_is_open_ended: bool,
@@ -142,10 +259,10 @@ impl Slot {
             }
             _ => {}
         }
-        let scaled = i64::from(self.flags & SCALED != 0);
-        let (time, cycles) = (time - scaled, cycles + scaled);
+        let scaled = self.flags & SCALED != 0;
+        let (time, cycles) = (time - i64::from(scaled), cycles + u32::from(scaled));
         self.flags &= !SCALED;
-        self.leave_barrier(time);
+        self.reach(time);
         match effect {
             Effect::TrapReturn => {
                 self.track.anchor(self.track.instructions.len(), Pc::NULL);
@@ -163,14 +280,14 @@ impl Slot {
         match category {
             Category::NONE => {}
             Category::IMMED => {
-                self.execute::<true>(category, true, 1, time);
+                self.execute(category, 1, time);
                 self.flags |= if barrier_is_open_ended { AT_BARRIER } else { 0 };
             }
             category => {
-                if self.flags & REPLAYING != 0 && self.began[STALL] < time {
-                    (self.flags, self.last_replay) = (self.flags & !REPLAYING, time);
+                if self.flags & REPLAYING != 0 && self.marks[Mark::Stall as usize] < time {
+                    (self.flags, self.last_replay) = (self.flags & !REPLAYING | REPLAYED, time);
                 }
-                self.execute::<true>(category, false, cycles, time);
+                self.execute(category, cycles, time);
                 if effect == Effect::IndirectJump {
                     self.track.anchor(self.track.instructions.len(), Pc::NULL);
                 }
@@ -193,16 +310,22 @@ impl Slot {
     }
 
     pub(super) fn end(&mut self, time: i64) {
-        self.switch::<true>(State::EMPTY, time);
+        self.switch(State::EMPTY, time);
         self.track.wave.end = time;
         self.track.wave.flags |= Wave::FINISHED;
         self.flags |= FINISHED;
-        if self.is_running() && self.began[LAST_END] < time {
+        if self.is_running() && self.marks[Mark::LastEnd as usize] < time {
             // `s_endpgm` has no token of its own.
-            self.push(Executed::new(Category::MESSAGE, self.began[LAST_END], 0, time - self.began[LAST_END]));
+            self.push(Executed::new(
+                Category::MESSAGE,
+                self.marks[Mark::LastEnd as usize],
+                0,
+                time - self.marks[Mark::LastEnd as usize],
+            ));
         }
     }
 
+    #[inline(always)]
     fn leave_barrier(&mut self, time: i64) {
         if self.flags & AT_BARRIER == 0 {
             return;
@@ -214,7 +337,7 @@ impl Slot {
         let arrived = last.end();
         *last = Executed::new(Category::MESSAGE, last.time, last.stall(), (time - last.time).max(0));
         self.track.switch(State::WAIT, arrived);
-        self.switch::<true>(State::EXEC, time + 1);
+        self.switch(State::EXEC, time + 1);
         self.refresh();
     }
 
@@ -242,7 +365,7 @@ impl Slot {
                 track.wave.end = track.wave.end.max(last.time + last.stall());
             }
         }
-        (track.state, self.began[STALL]) = (State::STALL, track.since);
+        (track.state, self.marks[Mark::Stall as usize]) = (State::STALL, track.since);
         self.flags |= REPLAYING;
         self.refresh();
         within

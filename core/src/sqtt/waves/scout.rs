@@ -128,21 +128,22 @@ fn survey<D: Dialect>(info: TraceInfo, bytes: &[u8], until: usize) -> Survey {
     let (mut scanner, window, mut tokens) = (Scanner::<D>::new(info, true), Window { bytes, last: true }, Vec::new());
     loop {
         let more = scanner.advance(&window);
-        let (block, start) = (scanner.block(), |token: &Scanned| scanner.list(token, &window).offset);
-        let (before, past) = block.split_at(block.partition_point(|token| start(token) / 8 < until as u64));
-        for token in before {
-            if matches!(token.kind, Kind::REG | Kind::REG_CS | Kind::REG_INIT | Kind::EVENT) {
-                tokens.push(((start(token) / 8) as usize, *token));
+        for (index, token) in scanner.block().iter().enumerate() {
+            let start = scanner.start(index);
+            if start / 8 >= until as u64 {
+                return Survey { tokens, next: Some(start) };
+            } else if matches!(token.kind(), Kind::REG | Kind::REG_CS | Kind::REG_INIT | Kind::EVENT) {
+                tokens.push(((start / 8) as usize, *token));
             }
         }
-        if !more || !past.is_empty() {
-            return Survey { tokens, next: past.first().map(start) };
+        if !more {
+            return Survey { tokens, next: None };
         }
     }
 }
 
 /// The wave builder knows what each of these tokens means, and needs no others for that.
-fn follow(mut builder: impl Build, survey: &Survey, out: &mut Output, found: &mut Landmarks) {
+fn follow<D>(mut builder: impl Build<D>, survey: &Survey, out: &mut Output, found: &mut Landmarks) {
     for (offset, token) in &survey.tokens {
         found.offset = *offset;
         // Only a token about a wave can be damaged.

@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 const MOST_ANCHORS: usize = 16 * Limit::HELD_INSTRUCTIONS;
 
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(super) struct Track {
     /// Those that are not yet handed on.
     pub(super) instructions: Vec<Executed>,

@@ -1,42 +1,78 @@
 //! MI400's list of the waves that last issued a vector instruction.
 
-/// The five waves that last issued a VALU instruction, latest first, a byte each. A short `VALU` token names one.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct ValuWaves(u64);
+use crate::sqtt::scan::Action;
 
-impl ValuWaves {
-    /// An empty entry reads as the last slot.
-    pub(super) const EMPTY: Self = Self(0xff_ffff_ffff);
-    /// The instruction codes that also put their wave first.
-    pub(super) const CODES: core::ops::RangeInclusive<u8> = 10..=14;
+/// What each slot that an [`Action`] can have stands for: itself, or an entry of the list. One load then serves both.
+#[derive(Debug)]
+pub(super) struct Names([[u8; 8]; 32]);
 
-    #[inline(always)]
-    pub(super) fn selected(self, selector: u64) -> u8 {
-        const SHIFTS: [u8; 16] = [0, 0, 0, 0, 8, 8, 8, 8, 16, 16, 16, 16, 24, 24, 32, 32];
-        (self.0 >> SHIFTS[selector as usize % 16]) as u8
+impl Names {
+    pub(super) fn new() -> Self {
+        let mut names = Self(bytemuck::cast::<[u8; 256], _>(core::array::from_fn(|slot| slot as u8)));
+        names.list(ValuWaves::EMPTY);
+        names
     }
 
     #[inline(always)]
+    pub(super) fn named(&self, action: Action) -> u8 {
+        self.0.as_flattened()[usize::from(action.slot())]
+    }
+
+    #[inline(always)]
+    pub(super) fn listed(&self) -> ValuWaves {
+        ValuWaves(u64::from_le_bytes(self.0[Action::LISTED / 8]))
+    }
+
+    #[inline(always)]
+    pub(super) fn list(&mut self, waves: ValuWaves) {
+        self.0[Action::LISTED / 8] = waves.entries();
+    }
+}
+
+/// The waves that last issued a VALU instruction, latest first, a byte each. A short `VALU` token names one of the
+/// first five.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ValuWaves(u64);
+
+const ONES: u64 = u64::MAX / 0xff;
+/// An empty entry reads as the last slot.
+const NOBODY: u8 = 0x7f;
+
+impl ValuWaves {
+    const EMPTY: Self = Self(NOBODY as u64 * ONES);
+
+    /// Whether an instruction with `code` puts its wave first too. AMD's decoder looks only at the low byte.
+    pub(super) const fn is_touched_by(code: usize) -> bool {
+        matches!(code as u8, 10..=14)
+    }
+
+    #[inline(always)]
+    const fn entries(self) -> [u8; 8] {
+        self.0.to_le_bytes()
+    }
+
+    /// The list with `slot`, which may be an empty entry, first.
     pub(super) fn touched(self, slot: u8) -> Self {
-        const ONES: u64 = 0x01_0101_0101;
-        if slot == u8::MAX {
-            return self.touched_empty();
-        }
+        if slot == NOBODY { self.touched_empty() } else { self.touched_if(u64::MAX, slot) }
+    }
+
+    /// The list with the real `slot` first if `condition` is all ones, and the same list if it is 0.
+    #[inline(always)]
+    pub(super) fn touched_if(self, condition: u64, slot: u8) -> Self {
         // A slot is listed once at most. It is removed, or else the last entry is.
-        let difference = self.0 ^ (u64::from(slot) * ONES);
-        let found = difference.wrapping_sub(ONES) & !difference & ONES << 7 | 1 << 39;
-        let moved = found ^ (found - 1);
-        Self(self.0 & !moved | (self.0 << 8 | u64::from(slot)) & moved)
+        let found = (self.0 ^ (u64::from(slot) * ONES)).wrapping_sub(ONES) & ONES << 7;
+        let moved = (found ^ found.wrapping_sub(1)) & condition;
+        Self(self.0 ^ (self.0 ^ (self.0 << 8 | u64::from(slot))) & moved)
     }
 
     /// Of several empty entries, it is the last that moves to the front.
     #[cold]
     fn touched_empty(self) -> Self {
-        let mut entries = self.0.to_le_bytes();
-        if entries[0] != u8::MAX {
-            let last = entries[..5].iter().rposition(|entry| *entry == u8::MAX).unwrap_or(4);
+        let mut entries = self.entries();
+        if entries[0] != NOBODY {
+            let last = entries[..5].iter().rposition(|entry| *entry == NOBODY).unwrap_or(4);
             entries[..=last].rotate_right(1);
-            entries[0] = u8::MAX;
+            entries[0] = NOBODY;
         }
         Self(u64::from_le_bytes(entries))
     }
@@ -50,15 +86,16 @@ mod tests {
     proptest! {
         #![proptest_config(wavetap_testkit::seeded(256))]
         #[test]
-        fn touching_moves_a_slot_to_the_front(slots in prop::collection::vec(prop_oneof![0..8u8, Just(0xff)], 0..40)) {
-            let (mut list, mut plain) = (ValuWaves::EMPTY, std::vec![0xff; 5]);
+        fn touching_moves_a_slot_to_the_front(slots in prop::collection::vec(prop_oneof![0..12u8, Just(NOBODY)], 0..40)) {
+            let (mut list, mut plain) = (ValuWaves::EMPTY, std::vec![NOBODY; 5]);
             for slot in slots {
+                prop_assert_eq!(list.touched_if(0, slot).0, list.0);
                 list = list.touched(slot);
                 if plain[0] != slot {
                     plain.remove(plain.iter().rposition(|&entry| entry == slot).unwrap_or(4));
                     plain.insert(0, slot);
                 }
-                prop_assert_eq!(&[0, 7, 8, 13, 14].map(|selector| list.selected(selector))[..], &plain[..]);
+                prop_assert_eq!(&list.entries()[..5], &plain[..]);
             }
         }
     }

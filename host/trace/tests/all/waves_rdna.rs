@@ -15,6 +15,8 @@ const BARRIER: u64 = 19;
 const LOAD: u64 = 33;
 const REPLAY: u64 = 79;
 const TRAP_RETURN: u64 = 117;
+const WMMA: u64 = 178;
+const SCALE: u64 = 183;
 
 /// An instruction that issues a cycle on.
 fn inst<D: Dialect>(code: u64) -> Token<'static> {
@@ -84,6 +86,28 @@ fn a_short_valu_token_names_its_wave_by_recency() {
     let times: Vec<Vec<_>> =
         run::<Mi400>(&tokens, &[]).waves.iter().map(|wave| wave.1.iter().map(|row| row.1).collect()).collect();
     assert_eq!(times, [vec![102, 106, 110], vec![103, 105]]);
+}
+
+#[test]
+fn only_the_low_byte_of_a_code_says_whether_its_wave_becomes_the_latest() {
+    let second = |kind, code| token::<Mi400>(kind, &[(F::SLOT, 1), (F::CODE, code)]).after(1);
+    let lengths = |code| {
+        let tokens = [
+            second(K::WAVE_START, 0),
+            inst::<Mi400>(VALU),
+            second(K::INST, code),
+            token::<Mi400>(K::VALU, &[]).with(F::SELECTOR, 0),
+        ];
+        Vec::from_iter(run::<Mi400>(&tokens, &[]).waves.iter().map(|wave| wave.1.len()))
+    };
+    assert_eq!((lengths(256 + VALU), lengths(256 + LOAD)), (vec![1, 2], vec![2, 1]));
+}
+
+#[test]
+fn a_scaled_matrix_instruction_starts_a_cycle_before_its_token() {
+    let tokens = [VALU, SCALE, WMMA, VALU].map(inst::<Mi400>);
+    let rows = Vec::from_iter(run::<Mi400>(&tokens, &[]).waves[0].1.iter().map(|row| (row.1, row.3)));
+    assert_eq!(rows, [(101, 1), (102, 9), (104, 1)]);
 }
 
 #[test]
