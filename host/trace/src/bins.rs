@@ -3,6 +3,15 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+/// Over a day. Only damage gives later times. Up to it no sum overflows, and a browser's numbers are exact.
+pub(crate) const LAST_CYCLE: i64 = 1 << 48;
+
+/// The nearest cycle that a trace can have.
+#[inline(always)]
+pub(crate) fn bounded(cycle: i64) -> i64 {
+    cycle.clamp(0, LAST_CYCLE)
+}
+
 /// What a bin holds.
 pub(crate) trait Sums: Copy + Default {
     fn merge(&mut self, other: &Self);
@@ -17,7 +26,7 @@ where
     }
 }
 
-/// Bins that double in width whenever there would be too many. Cycles are not negative, and come in any order.
+/// Bins that double in width whenever there would be too many. Cycles are [`bounded`], and come in any order.
 #[derive(Debug)]
 pub(crate) struct Bins<T> {
     bins: VecDeque<T>,

@@ -2,7 +2,8 @@
 
 use super::activity::Activity;
 use super::budget::Room;
-use super::steps::{State, Step, bounded};
+use super::steps::{State, Step};
+use crate::bins::bounded;
 use crate::decode::{Observer, Stitched};
 use std::ops::Range;
 use wavetap_core::sqtt::stitch::LineId;

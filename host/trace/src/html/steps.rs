@@ -10,6 +10,7 @@
 //! | 6 | stall | 0 |
 //! | 7 | cycles after the stall | one turn of the SIMD |
 
+use crate::bins::bounded;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::{Category, Executed};
 
@@ -48,11 +49,6 @@ impl State {
     fn uses_pipe(self) -> bool {
         (self as u8) < Self::Stall as u8
     }
-}
-
-/// Only damage gives times outside this range, in which a browser's numbers are exact.
-pub(super) fn bounded(cycle: i64) -> i64 {
-    cycle.clamp(0, 1 << 48)
 }
 
 /// One execution of an instruction.

@@ -1,4 +1,6 @@
-//! Counts the turns in which no pipe of a SIMD works, up to any turn, in a few loads and without a branch.
+//! Counts the turns in which no pipe of a SIMD works, up to any turn, in two loads.
+//!
+//! Counting the bits of the busy bitmap instead would take a dozen instructions on baseline x86-64, for every gap.
 
 /// By a byte of busy turns, how many bits are clear below each of its bits, in a byte each.
 static CLEAR_BELOW: [u64; 256] = {

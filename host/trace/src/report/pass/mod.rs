@@ -30,6 +30,7 @@ pub(super) use watch::Watched;
 
 use super::Settings;
 use super::model::{self, Cause, Pipe, Samples, TimeSplit, WaveId};
+use crate::bins::bounded;
 use crate::decode::{Code, Observer, Stitched};
 use barriers::Stays;
 use idle::IdleTurns;
@@ -60,17 +61,9 @@ struct Clock {
 }
 
 impl Clock {
-    /// Over a day. Only damage gives later times, and they are taken as this, so that no sum overflows.
-    const LAST_CYCLE: i64 = 1 << 48;
-
-    #[inline(always)]
-    fn bounded(cycle: i64) -> i64 {
-        cycle.clamp(0, Self::LAST_CYCLE)
-    }
-
     #[inline(always)]
     fn turn(self, cycle: i64) -> i64 {
-        Self::bounded(cycle) >> self.shift
+        bounded(cycle) >> self.shift
     }
 
     fn cycles(self, turns: i64) -> u64 {
@@ -78,11 +71,10 @@ impl Clock {
     }
 }
 
-/// Analyses the trace of one shader engine. Give it to [`decode`](crate::decode::decode), or call its
-/// [`Observer`] methods with waves from elsewhere; then add it to a [`DispatchAnalysis`](super::DispatchAnalysis).
+/// Analyses the trace of one shader engine, as an [`Observer`].
 ///
-/// Another source should call `begin` first, and `horizon` as often as it can: for whole waves in the order of their
-/// starts, with each start.
+/// A source other than decoding calls `begin` first, and `horizon` as often as it can: for whole waves in the order of
+/// their starts, with each start.
 pub(super) struct EngineAnalysis {
     engine: u32,
     info: TraceInfo,

@@ -1,7 +1,7 @@
 //! Resident waves over time.
 
-use super::{Clock, SIMDS};
-use crate::bins::{Bins, Sums};
+use super::SIMDS;
+use crate::bins::{Bins, Sums, bounded};
 use wavetap_core::sqtt::{Location, Occupancy};
 
 const BINS: usize = 512;
@@ -72,7 +72,7 @@ impl Residents {
         if change.time == 0 {
             self.initial += step;
         } else {
-            self.place(Clock::bounded(change.time), step);
+            self.place(bounded(change.time), step);
         }
     }
 
@@ -102,7 +102,7 @@ impl Residents {
     /// Waves without an end are taken to last until `end_of_trace`.
     pub(super) fn finish(mut self, end_of_trace: i64) -> Option<Curve> {
         if self.initial + self.bins.iter().map(|(_, bin)| bin.net).sum::<i64>() > 0 {
-            self.place(Clock::bounded(end_of_trace).max(self.span?[1]), 0);
+            self.place(bounded(end_of_trace).max(self.span?[1]), 0);
         }
         let [begin, end] = self.span?;
         let (mut net, mut moment, mut points) = (self.initial, self.initial.wrapping_mul(begin), vec![(0.0, 0.0)]);

@@ -1,7 +1,6 @@
 //! The counters that were sampled into a trace, in all and over time.
 
-use super::Clock;
-use crate::bins::{Bins, overlaps};
+use crate::bins::{Bins, bounded, overlaps};
 use crate::report::model::{PARTS, TraceCounter};
 use wavetap_core::sqtt::CounterSample;
 
@@ -33,7 +32,7 @@ impl Default for Sampled {
 
 impl Sampled {
     pub(super) fn add(&mut self, sample: &CounterSample) {
-        let (bank, time) = (usize::from(sample.bank), Clock::bounded(sample.time));
+        let (bank, time) = (usize::from(sample.bank), bounded(sample.time));
         let Some(latest) = self.latest[usize::from(sample.cu) % COMPUTE_UNITS].get_mut(bank) else { return };
         let since = latest.replace(time).map(|before| time - before).filter(|since| *since > 0);
         self.period = self.period.into_iter().chain(since).min();

@@ -11,6 +11,7 @@ use super::laps::Stopwatch;
 use super::line::{Line, Reason, Role};
 use super::steps::{CHUNK, Notes, Progress, Step};
 use super::waits::{InFlight, Moment};
+use crate::bins::{LAST_CYCLE, bounded};
 use crate::decode::Stitched;
 use crate::report::model::{Cause, Pipe};
 use wavetap_core::sqtt::stitch::LineId;
@@ -278,7 +279,7 @@ impl Walk<'_> {
         for &(place, gap) in self.notes.memory.drain() {
             let ((executed, line), ordinal) = (chunk.get(place.into()), before.wrapping_add(place.into()));
             if lines[line as usize].facts.role == Role::Access {
-                let cycle = Clock::bounded(executed.time().wrapping_add(executed.stall()));
+                let cycle = bounded(executed.time().wrapping_add(executed.stall()));
                 in_flight.issue(&lines[line as usize].facts, Moment { cycle, ordinal, line });
             } else {
                 let ([cycle, end], gap) = (span(executed), &mut self.notes.gaps[usize::from(gap)]);
@@ -306,7 +307,8 @@ fn usual_steps<const SHIFT: u32>(
         let (id, category, at) = (ids[place].index(), executed.category(), progress.at);
         let (line, ready) = (&mut lines[id], executed.time() >> SHIFT);
         let role = line.facts.role;
-        if executed.time() as u64 >= Clock::LAST_CYCLE as u64 / 2 {
+        // Any earlier time needs no bounding, even with a duration added.
+        if executed.time() as u64 >= LAST_CYCLE as u64 / 2 {
             break;
         }
         visits[id] = at.wrapping_add(offset);
@@ -353,7 +355,7 @@ fn usual_steps<const SHIFT: u32>(
 /// The cycles in which an instruction that uses no pipe began and ended.
 #[inline(always)]
 fn span(executed: Executed) -> [i64; 2] {
-    let start = Clock::bounded(executed.time());
+    let start = bounded(executed.time());
     [start, start + executed.duration().max(0)]
 }
 
