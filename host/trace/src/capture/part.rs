@@ -24,7 +24,7 @@ impl Part {
     }
 
     /// Reads it from the file at `path`, unpacking as it goes.
-    pub(super) fn open(&self, path: &Path) -> io::Result<Box<dyn Read>> {
+    pub(super) fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(self.offset))?;
         let stored = file.take(self.stored);

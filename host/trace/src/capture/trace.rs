@@ -69,7 +69,7 @@ impl Trace {
         matches!(&self.source, Source::File(path) if path.metadata().is_ok_and(|file| !file.is_file()))
     }
 
-    pub(crate) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
+    pub(crate) fn open(&self) -> io::Result<Box<dyn Read + Send + '_>> {
         Ok(match &self.source {
             Source::File(path) => Box::new(File::open(path)?),
             Source::Memory(bytes) => Box::new(&bytes[..]),

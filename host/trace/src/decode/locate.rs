@@ -21,8 +21,6 @@ const MOST_WARNINGS: usize = 8;
 /// The code of one trace.
 pub(super) struct Locator<'a> {
     families: &'a Families,
-    /// The family that decodes the trace.
-    family: &'a Arc<dyn Family>,
     header: [u8; 8],
     info: TraceInfo,
     files: &'a [Arc<CodeFile>],
@@ -41,13 +39,9 @@ impl CodeSource for Locator<'_> {
 }
 
 impl<'a> Locator<'a> {
-    pub(super) fn new(
-        families: &'a Families,
-        (family, header, info): (&'a Arc<dyn Family>, [u8; 8], TraceInfo),
-        files: &'a [Arc<CodeFile>],
-    ) -> Self {
+    pub(super) fn new(families: &'a Families, header: [u8; 8], info: TraceInfo, files: &'a [Arc<CodeFile>]) -> Self {
         let (placements, opened, searched, warnings) = Default::default();
-        Self { families, family, header, info, files, placements, opened, searched, warnings }
+        Self { families, header, info, files, placements, opened, searched, warnings }
     }
 
     fn warn(&mut self, warning: String) {
@@ -125,8 +119,8 @@ impl<'a> Locator<'a> {
     }
 
     fn newest_writer(&self) -> Option<Gfx> {
-        let families = self.families.iter().chain([self.family]);
-        families
+        self.families
+            .iter()
             .flat_map(|family| {
                 family.targets().iter().map(|target| target.gfx).filter(|gfx| self.could_write(family, *gfx))
             })

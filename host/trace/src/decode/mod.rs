@@ -25,6 +25,7 @@ mod in_order;
 mod locate;
 mod options;
 mod placed;
+mod relay;
 mod windows;
 
 pub use error::DecodeError;
@@ -258,11 +259,11 @@ pub fn decode(
     let _span = tracing::debug_span!("decode", trace = trace.name).entered();
     let opened = Opened::new(trace, options, detail)?;
     let info = opened.info;
-    let locator = Locator::new(&options.families, (opened.family, opened.header, info), &dispatch.code);
+    let locator = Locator::new(&options.families, opened.header, info, &dispatch.code);
     observer.begin(info);
     let mut driver =
         Driver { stitcher: Stitcher::new(info), locator, health: Health::default(), announced: 0, observer };
-    let (mut summary, bytes) = opened.run(&mut driver, options, |driver| driver.observer.has_enough())?;
+    let (mut summary, bytes) = opened.run(&mut driver, |driver| driver.observer.has_enough())?;
     let Driver { stitcher, locator, health, observer, .. } = driver;
     let (program, health) = (stitcher.finish(&mut summary), Health { bytes, ..health });
     observer.end(&summary);

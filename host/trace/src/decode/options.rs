@@ -1,6 +1,7 @@
 //! What decoding runs with.
 
 use crate::code::Disassembler;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use wavetap_host::Families;
 
@@ -8,6 +9,8 @@ use wavetap_host::Families;
 pub struct Options {
     pub(super) families: Families,
     threads: usize,
+    /// The threads that are decoding.
+    busy: AtomicUsize,
     pool: OnceLock<Option<rayon::ThreadPool>>,
     disassembler: Option<Disassembler>,
     progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
@@ -16,7 +19,14 @@ pub struct Options {
 impl Options {
     /// Decodes with `families`, on every core, and shows instructions as mnemonics.
     pub fn new(families: &Families) -> Self {
-        Self { families: families.clone(), threads: 0, pool: OnceLock::new(), disassembler: None, progress: None }
+        Self {
+            families: families.clone(),
+            threads: 0,
+            busy: AtomicUsize::new(0),
+            pool: OnceLock::new(),
+            disassembler: None,
+            progress: None,
+        }
     }
 
     /// Uses this many threads; 0 is one for each core.
@@ -50,6 +60,23 @@ impl Options {
         }
     }
 
+    /// Counts the calling thread as decoding.
+    pub(super) fn occupy(&self) -> Busy<'_> {
+        self.busy.fetch_add(1, Relaxed);
+        Busy(&self.busy)
+    }
+
+    /// Counts one more thread as decoding, if fewer are than may be.
+    pub(super) fn occupy_spare(&self) -> Option<Busy<'_>> {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let cores = || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let most = if self.threads == 0 { cores() } else { self.threads };
+        self.busy
+            .fetch_update(Relaxed, Relaxed, |busy| (busy < most).then_some(busy + 1))
+            .ok()
+            .map(|_| Busy(&self.busy))
+    }
+
     /// `work` for each item, in parallel, with the results in order. Calls can nest.
     pub(crate) fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         use rayon::prelude::*;
@@ -58,6 +85,15 @@ impl Options {
             Some(Some(pool)) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),
             _ => items.iter().map(work).collect(),
         }
+    }
+}
+
+/// A thread that counts as decoding.
+pub(super) struct Busy<'a>(&'a AtomicUsize);
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
     }
 }
 

@@ -1,11 +1,11 @@
 //! Feeds a trace to its family's decoder, a window at a time.
 
 use super::error::Problem;
+use super::relay::relay;
 use super::{DecodeError, Options};
 use crate::capture::Trace;
 use std::io::Read;
-use std::sync::Arc;
-use wavetap_core::Family;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavetap_core::sqtt::{Decoder, Detail, Limit, Sink, Summary, TraceInfo};
 
 /// Small enough to stay in the cache between the read and the scan.
@@ -13,12 +13,19 @@ const WINDOW: usize = 4 * Limit::LOOK_AHEAD_BYTES;
 
 /// A trace whose header has been read.
 pub(super) struct Opened<'a> {
-    pub(super) family: &'a Arc<dyn Family>,
     pub(super) header: [u8; 8],
     pub(super) info: TraceInfo,
+    detail: Detail,
+    feeder: Feeder<'a>,
+}
+
+struct Feeder<'a> {
     trace: &'a Trace,
-    reader: Box<dyn Read + 'a>,
+    options: &'a Options,
+    reader: Box<dyn Read + Send + 'a>,
     decoder: Box<dyn Decoder>,
+    window: Vec<u8>,
+    used: u64,
 }
 
 impl<'a> Opened<'a> {
@@ -31,35 +38,59 @@ impl<'a> Opened<'a> {
             return Err(failed(Problem::Foreign(what)));
         }
         let mut families = options.families.iter();
-        let known =
-            families.find_map(|family| Some((family, family.recognise(&header)?, family.decoder(&header, detail)?)));
-        let (family, info, decoder) = known.ok_or_else(|| failed(Problem::unrecognised(header, &options.families)))?;
-        Ok(Self { family, header, info, trace, reader, decoder })
+        let known = families.find_map(|family| Some((family.recognise(&header)?, family.decoder(&header, detail)?)));
+        let (info, decoder) = known.ok_or_else(|| failed(Problem::unrecognised(header, &options.families)))?;
+        let feeder = Feeder { trace, options, reader, decoder, window: header.to_vec(), used: 0 };
+        Ok(Self { header, info, detail, feeder })
     }
 
     /// Decodes the trace into `sink` until it ends or `stop` says so, and returns how many bytes were read.
-    pub(super) fn run<S: Sink>(
-        mut self,
-        sink: &mut S,
-        options: &Options,
-        stop: impl Fn(&S) -> bool,
-    ) -> Result<(Summary, u64), DecodeError> {
-        let mut window = Vec::with_capacity(WINDOW);
-        window.extend(self.header);
-        let mut total = 0;
-        loop {
-            let wanted = WINDOW - window.len();
-            let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut window);
-            let read =
-                read.map_err(|cause| DecodeError { path: self.trace.path().to_owned(), problem: cause.into() })?;
-            let last = read < wanted;
-            let used = self.decoder.feed(&window, last, sink).min(window.len());
-            window.drain(..used);
-            total += used as u64;
-            options.advance(used as u64);
-            if last || used == 0 || stop(sink) {
-                return Ok((self.decoder.finish(sink), total));
+    ///
+    /// As soon as a core is free, the waves are built there while `sink` takes them here.
+    pub(super) fn run<S: Sink>(self, sink: &mut S, stop: impl Fn(&S) -> bool) -> Result<(Summary, u64), DecodeError> {
+        let Self { mut feeder, detail, .. } = self;
+        let _busy = feeder.options.occupy();
+        while feeder.advance(sink)? && !stop(sink) {
+            if let Some(_spare) = (detail == Detail::PIECES).then(|| feeder.options.occupy_spare()).flatten()
+                && let Some(outcome) = feeder.run_apart(sink, &stop)
+            {
+                return Ok((outcome?, feeder.used));
             }
         }
+        Ok((feeder.decoder.finish(sink), feeder.used))
+    }
+}
+
+impl Feeder<'_> {
+    /// Decodes a window, and says whether there is more.
+    fn advance(&mut self, sink: &mut dyn Sink) -> Result<bool, DecodeError> {
+        let wanted = WINDOW - self.window.len();
+        self.window.reserve_exact(wanted);
+        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.window);
+        let read = read.map_err(|cause| DecodeError { path: self.trace.path().to_owned(), problem: cause.into() })?;
+        let last = read < wanted;
+        let used = self.decoder.feed(&self.window, last, sink).min(self.window.len());
+        self.window.drain(..used);
+        self.used += used as u64;
+        self.options.advance(used as u64);
+        Ok(!last && used > 0)
+    }
+
+    /// Decodes the other windows on a thread of their own, if one can be started.
+    fn run_apart<S: Sink>(&mut self, sink: &mut S, stop: impl Fn(&S) -> bool) -> Option<Result<Summary, DecodeError>> {
+        let enough = &AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            // Made in here, so that a panic of the sink drops its end before the thread is waited for.
+            let (mut near, mut far) = relay();
+            let decode = move || {
+                while self.advance(&mut near)? && !enough.load(Relaxed) && !near.is_closed() {}
+                Ok(self.decoder.finish(&mut near))
+            };
+            let thread = std::thread::Builder::new().spawn_scoped(scope, decode).ok()?;
+            while far.deliver(sink) {
+                enough.store(stop(sink), Relaxed);
+            }
+            Some(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
     }
 }

@@ -2,9 +2,14 @@
 
 use crate::decoding::{BASE, SLOT_0, after_start, decode, decode_by, for_each_dialect, token};
 use proptest::prelude::*;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex};
 use wavetap_core::sqtt::token::{Field as F, Kind as K, Token};
-use wavetap_core::sqtt::{Category as C, Detail, Dialect, Limit, Location, Step, write_trace};
+use wavetap_core::sqtt::{Category as C, Detail, Dialect, Executed, Limit, Location, Records, Step, write_trace};
 use wavetap_gfx9::trace::Gfx9Trace;
+use wavetap_host::Families;
+use wavetap_trace::capture::{Trace, TracedDispatch};
+use wavetap_trace::decode::{self, Observer, Options, Stitched};
 
 const LOOP: [&str; 6] = [
     "global_load_dword v0, v0, off",
@@ -102,4 +107,33 @@ fn an_endless_wave_is_held_no_longer_at_ten_times_the_length() {
     }
     check::<Gfx9Trace>();
     check::<wavetap_gfx12::trace::Gfx12Trace>();
+}
+
+#[test]
+fn one_trace_decodes_the_same_on_two_threads() {
+    #[derive(Default, PartialEq)]
+    struct Everything(BTreeMap<u64, Vec<Executed>>, Vec<u8>);
+
+    impl Observer for Everything {
+        fn records(&mut self, records: Records<'_>) {
+            self.1.extend(records.to_raw().1);
+        }
+
+        fn piece(&mut self, piece: &Stitched<'_>) {
+            self.0.entry(piece.wave.serial).or_default().extend(piece.instructions);
+        }
+    }
+
+    let trace = Trace::in_memory("long.att", 0, looping::<Gfx9Trace>(3, 9000, &[0, 1]));
+    let dispatch = TracedDispatch::new(1, vec![trace], []);
+    let [one, two] = [1, 2].map(|threads| {
+        let readers = Arc::new(Mutex::new(HashSet::new()));
+        let (mut all, seen) = (Everything::default(), readers.clone());
+        let note = move |_| drop(seen.lock().unwrap().insert(std::thread::current().id()));
+        let options = Options::new(&Families::linked()).with_threads(threads).with_progress(note);
+        let decoded = decode::decode(&dispatch, &dispatch.traces[0], &options, Detail::PIECES, &mut all).unwrap();
+        assert_eq!((readers.lock().unwrap().len(), decoded.health.instructions), (threads, 3 * (5 * 9000 + 1)));
+        (all, decoded.health, decoded.summary)
+    });
+    assert!(one == two);
 }
