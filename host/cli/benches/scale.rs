@@ -47,18 +47,22 @@ fn capture(made: &Synthetic, gfx: Gfx, [dispatches, engines, bytes]: [usize; 3],
     folder
 }
 
-/// Processor time, the least of five runs each, because other work on the machine disturbs it less than the clock's.
+/// The median over seven pairs of runs, in processor time. Other work on the machine slows both runs of a pair alike.
 fn ratio(made: &Synthetic, gfx: Gfx, endless: bool) {
-    let folder = capture(made, gfx, [1, 1, 100 << 20], endless);
-    let mut least = [f64::INFINITY; 2];
-    for _ in 0..5 {
-        for (least, command) in least.iter_mut().zip([&["decode", "-o", ".out"][..], &["report"]]) {
-            let before = children_ticks();
-            measure(folder.path(), &[command, &["--threads", "1"]].concat());
-            *least = least.min(children_ticks() - before);
-        }
-    }
-    println!("{:8} {:7} waves:  report / decode {:.2}", gfx.to_string(), waves(endless), least[1] / least[0]);
+    let folder = capture(made, gfx, [1, 1, 64 << 20], endless);
+    let ticks = |command: &[&str]| {
+        let before = children_ticks();
+        measure(folder.path(), &[command, &["--threads", "1"]].concat());
+        children_ticks() - before
+    };
+    let mut ratios = [(); 7].map(|()| ticks(&["report"]) / ticks(&["decode", "-o", ".out"]));
+    ratios.sort_by(f64::total_cmp);
+    let [least, _, _, median, _, _, most] = ratios;
+    println!(
+        "{:8} {:7} waves:  report / decode {median:.2} ({least:.2} to {most:.2})",
+        gfx.to_string(),
+        waves(endless)
+    );
 }
 
 fn waves(endless: bool) -> &'static str {
