@@ -8,12 +8,12 @@ use wavetap_core::sqtt::stitch::LineId;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sums {
-    /// Executions. An `s_barrier` on gfx9 counts twice.
-    pub hits: u64,
-    /// Their durations.
+    /// The durations.
     pub latency: i64,
     /// The part of that spent stalled or waiting.
     pub stall: i64,
+    /// Executions. An `s_barrier` on gfx9 counts twice.
+    pub hits: u64,
     /// The time between the end of the wave's earlier instructions and this one's start.
     pub idle: i64,
 }

@@ -12,14 +12,14 @@ pub(in crate::sqtt) struct Action([u8; 8]);
 
 /// The operations that follow the instruction codes.
 pub(in crate::sqtt) mod op {
-    /// A vector instruction with no code.
-    pub(in crate::sqtt) const VALU: usize = 512;
-    pub(in crate::sqtt) const IMMED: usize = 513;
-    pub(in crate::sqtt) const READY: usize = 514;
+    pub(in crate::sqtt) const IMMED: usize = 512;
+    pub(in crate::sqtt) const READY: usize = 513;
     /// The token is of no use to a wave or a record.
-    pub(in crate::sqtt) const NOTHING: usize = 515;
-    pub(in crate::sqtt) const OTHER: usize = 516;
-    pub(in crate::sqtt) const COUNT: usize = 517;
+    pub(in crate::sqtt) const NOTHING: usize = 514;
+    pub(in crate::sqtt) const OTHER: usize = 515;
+    /// A vector instruction with no code. Its low byte is that of one with a code.
+    pub(in crate::sqtt) const VALU: usize = 512 + 10;
+    pub(in crate::sqtt) const COUNT: usize = VALU + 1;
 }
 
 /// A byte of a mask adds this to the slot for each bit that is set, up to two, and the first byte takes one away. So
@@ -33,8 +33,6 @@ const fn sum(delta: u64, op: usize, kind: Kind, slot: u64) -> u64 {
 impl Action {
     /// The slot of a token that concerns no wave.
     pub(in crate::sqtt) const NO_SLOT: usize = 32;
-    /// A token that names its wave by a place in the list of VALU waves has this plus the place for its slot.
-    pub(in crate::sqtt) const LISTED: usize = 40;
 
     /// An action that is only a kind.
     pub(super) const fn bare(kind: Kind) -> Self {
@@ -57,7 +55,13 @@ impl Action {
         Kind(self.0[6])
     }
 
-    /// The slot. It is none of the above if the token has a mask that does not name exactly one.
+    #[inline(always)]
+    pub(super) const fn set_slot(&mut self, slot: u8) {
+        self.0[7] = slot;
+    }
+
+    /// The slot, or at first a place in the list of VALU waves if the token has a selector. Above
+    /// [`NO_SLOT`](Self::NO_SLOT) if the token has a mask that does not name exactly one.
     #[inline(always)]
     pub(in crate::sqtt) const fn slot(self) -> u8 {
         self.0[7]
@@ -121,7 +125,7 @@ impl<'a> Reading<'a> {
             Kind::UTIL_COUNTER | Kind::EVENT_SYNC | Kind::WAVE_ALLOC | Kind::MEDIUM_TIME => op::NOTHING,
             _ => op::OTHER,
         };
-        if op >= op::NOTHING {
+        if matches!(op, op::NOTHING | op::OTHER) {
             return Self { layout, op, code: Bits::NONE, slot: Bits::NONE, mask: Bits::NONE };
         }
         Self {
@@ -149,12 +153,12 @@ impl<'a> Reading<'a> {
     const fn first(&self, byte: usize) -> u64 {
         const PLACES: [u64; 16] = [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4, 4];
         let selector = self.layout.find(Field::SELECTOR);
-        let slot = if self.op >= op::NOTHING {
+        let slot = if matches!(self.op, op::NOTHING | op::OTHER) {
             Action::NO_SLOT as u64
         } else if self.mask.len != 0 {
             256 - ONE_BIT
         } else if selector.len != 0 {
-            Action::LISTED as u64 + PLACES[selector.of(byte as u64) as usize]
+            PLACES[selector.of(byte as u64) as usize]
         } else {
             0
         };

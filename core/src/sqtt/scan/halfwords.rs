@@ -67,7 +67,7 @@ impl<D: Dialect> Scanner<D> {
         let lanes = Lanes {
             issues: mask(each_lane(|lane| Self::ISSUE.matches(low[lane]).into())),
             fillers: mask(each_lane(|lane| is_filler(lane).into())),
-            deltas: each_lane(|lane| low[lane] >> delta & (SMALL_DELTA * u8::from(is_filler(lane)) | 1)),
+            deltas: each_lane(|lane| low[lane] >> delta & if is_filler(lane) { SMALL_DELTA } else { 1 }),
         };
         let mut lane = 0;
         loop {

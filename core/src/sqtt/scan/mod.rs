@@ -9,13 +9,14 @@ mod issue;
 mod listing;
 mod packed;
 mod plain;
+mod valu_waves;
 
 pub(super) use action::{Action, op};
 pub(super) use halfwords::Taker;
 pub(super) use issue::misc;
 pub use listing::{Tokens, tokens};
 
-use super::token::Kind;
+use super::token::{Field, Kind};
 use super::{Design, Dialect, Realtime, Summary, TraceInfo};
 use core::marker::PhantomData;
 
@@ -82,6 +83,7 @@ pub(super) struct Scanner<D> {
     stopped: bool,
     resets: issue::Resets,
     tail: packed::Tail,
+    valu_waves: valu_waves::ValuWaves,
     dialect: PhantomData<fn() -> D>,
 }
 
@@ -101,6 +103,7 @@ impl<D: Dialect> Scanner<D> {
             stopped: false,
             resets: issue::Resets::default(),
             tail: packed::Tail::default(),
+            valu_waves: valu_waves::ValuWaves::EMPTY,
             dialect: PhantomData,
         }
     }
@@ -115,6 +118,9 @@ impl<D: Dialect> Scanner<D> {
             Design::Issue(_) => self.scan_issue(window),
             Design::Packed(design) => self.scan_packed(window, design),
         };
+        if const { D::FORMAT.bits(Kind::VALU, Field::SELECTOR).len != 0 } && !self.listing {
+            self.valu_waves.resolve(&mut self.block[..self.ready]);
+        }
         self.summary.end_time = self.clock;
         more
     }

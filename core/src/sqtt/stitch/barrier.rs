@@ -58,7 +58,7 @@ impl Pass<'_, '_> {
             if !fits {
                 return false;
             }
-            edge = Edge::new(id, category == Category::JUMP);
+            edge = Edge::after(id, category);
         }
         true
     }

@@ -4,6 +4,7 @@
 //! [`Stitcher`] walks the program in step with the wave, by the rules of AMD's decoder.
 
 mod barrier;
+mod paths;
 mod program;
 mod walk;
 
@@ -12,6 +13,7 @@ pub use program::{CodeSource, Line, LineId, Program};
 use super::{Executed, Limit, Piece, Span, Summary, TraceInfo, Wave};
 use alloc::vec::Vec;
 use barrier::{Filled, Gap};
+use paths::Paths;
 use walk::{Pass, Walk};
 
 /// A piece of a wave, with a line of the program for each instruction.
@@ -67,6 +69,7 @@ impl<'a> Stitched<'a> {
 pub struct Stitcher {
     generation: u8,
     program: Program,
+    paths: Paths,
     /// By lane, the serial number and the walk of each wave that has more pieces to come.
     walks: Vec<Option<(u64, Walk)>>,
     lines: Vec<LineId>,
@@ -90,6 +93,7 @@ impl Stitcher {
         self.lines.resize(piece.instructions.len().min(piece.ready + 1), LineId::NONE);
         let mut pass = Pass {
             program: &mut self.program,
+            paths: &mut self.paths,
             code,
             walk: &mut walk,
             piece: &mut piece,

@@ -1,5 +1,6 @@
 //! The instructions that waves have reached, as a flat array with their links.
 
+use super::paths::Place;
 use crate::isa::{Class, Instruction};
 use crate::sqtt::{Category, Pc};
 use alloc::{collections::BTreeMap, vec, vec::Vec};
@@ -24,11 +25,6 @@ pub struct LineId(u32);
 impl LineId {
     /// The line of an instruction that could not be stitched. Its address is null.
     pub const NONE: Self = Self(0);
-
-    #[inline(always)]
-    pub(super) const fn after(self, count: usize) -> Self {
-        Self(self.0 + count as u32)
-    }
 
     /// The place in [`Program::lines`].
     #[inline(always)]
@@ -59,7 +55,7 @@ pub(super) enum BarrierWait {
 }
 
 /// A way out of a line: to its successor, or to its branch target.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Edge(pub(super) usize);
 
 impl Edge {
@@ -70,14 +66,20 @@ impl Edge {
     pub(super) const fn new(from: LineId, taken: bool) -> Self {
         Self(2 * from.index() + taken as usize)
     }
+
+    /// The edge that a wave takes after an instruction of `category` matched the line `from`.
+    #[inline(always)]
+    pub(super) fn after(from: LineId, category: Category) -> Self {
+        Self::new(from, category == Category::JUMP)
+    }
 }
 
 /// Where an edge leads, past the lines that leave no token.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Link {
     pub(super) line: LineId,
-    /// One bit for each category that is a plain hit there. None until the edge is first followed.
-    pub(super) hits: u32,
+    /// `None` until an instruction has been a hit there.
+    pub(super) place: Option<Place>,
 }
 
 /// The lines that the waves of one trace have reached, in the order in which they first did.
@@ -85,8 +87,6 @@ pub(super) struct Link {
 pub struct Program {
     pub(super) lines: Vec<Line>,
     pub(super) links: Vec<Link>,
-    /// By line, the plain hits that lead from the line before it, which is how the lines of a basic block lie.
-    pub(super) straight: Vec<u32>,
     by_pc: BTreeMap<Pc, LineId>,
 }
 
@@ -94,7 +94,7 @@ impl Default for Program {
     fn default() -> Self {
         let none =
             Line { pc: Pc::NULL, instruction: Instruction::UNKNOWN, class: Class::Unknown, wait: BarrierWait::No };
-        Self { lines: vec![none], links: vec![Link::default(); 2], straight: vec![0], by_pc: BTreeMap::new() }
+        Self { lines: vec![none], links: vec![Link::default(); 2], by_pc: BTreeMap::new() }
     }
 }
 
@@ -114,20 +114,20 @@ pub(super) fn namesake(class: Class) -> Option<Category> {
 }
 
 impl Line {
-    /// The categories that match the line exactly, a bit each.
-    fn exact(&self) -> u32 {
-        let other = match self.class {
-            Class::Branch => Some(Category::NEXT),
-            Class::Immed => Some(Category::MESSAGE),
-            Class::Vmem => Some(Category::FLAT),
-            _ => None,
-        };
-        [namesake(self.class), other].into_iter().flatten().map(|category| 1 << category.0).sum()
+    /// Whether `category` is what this line normally leaves in a trace.
+    #[inline]
+    pub(super) fn matches(&self, category: Category) -> bool {
+        match (self.class, category) {
+            (Class::Branch, Category::NEXT | Category::JUMP) => true,
+            (Class::Immed, Category::MESSAGE) | (Class::Vmem, Category::FLAT) => true,
+            (class, _) => namesake(class) == Some(category),
+        }
     }
 
-    /// Whether `category` is what this line normally leaves in a trace.
-    pub(super) fn matches(&self, category: Category) -> bool {
-        self.exact() >> (category.0 % 32) & 1 != 0 || (self.class, category) == (Class::Branch, Category::JUMP)
+    /// Whether `category` belongs to this line, whose times the trace understates. Matrix kernels are full of them.
+    #[inline]
+    pub(super) fn matches_adjusted(&self, category: Category) -> bool {
+        matches!((self.class, category), (Class::Move64 | Class::ScaledMatrix, Category::VALU))
     }
 
     /// Whether the line can show as an immediate, as it does from gfx10 on when no lane is active.
@@ -156,7 +156,6 @@ impl Program {
         let wait = if is_wait { BarrierWait::Unseen } else { BarrierWait::No };
         self.lines.push(Line { pc, instruction, class: instruction.class(), wait });
         self.links.extend([Link::default(); 2]);
-        self.straight.push(0);
         self.by_pc.insert(pc, id);
         Some(id)
     }
@@ -198,18 +197,6 @@ impl Program {
             self.links[edge.0].line = self.pass_over(neighbour, Line::leaves_no_token, code)?;
         }
         Some(self.links[edge.0].line)
-    }
-
-    /// Lets later exact matches along `edge`, which has been followed, take the short way.
-    pub(super) fn open(&mut self, edge: Edge) {
-        let id = self.links[edge.0].line;
-        let line = &self[id];
-        let jump = u32::from(line.class == Class::Branch) << Category::JUMP.0;
-        let hits = if line.wait == BarrierWait::No { line.exact() | jump } else { 0 };
-        self.links[edge.0].hits = hits;
-        if edge.0 + 2 == Edge::new(id, false).0 {
-            self.straight[id.index()] = hits & !(1 << Category::JUMP.0);
-        }
     }
 }
 

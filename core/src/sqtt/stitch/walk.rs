@@ -1,9 +1,10 @@
 //! Walks the program in step with a wave's instructions.
 
 use super::barrier::{Gap, Verdict};
+use super::paths::Paths;
 use super::program::{BarrierWait, CodeSource, Edge, LineId, Program, namesake};
 use crate::isa::Class;
-use crate::sqtt::{Category, Executed, Pc, Piece, Wave};
+use crate::sqtt::{Category, Pc, Piece, Wave};
 use alloc::vec::Vec;
 
 /// The walk gives up after this many lines in a row that do not match.
@@ -28,6 +29,7 @@ pub(super) struct Walk {
 /// The walk over one piece.
 pub(super) struct Pass<'a, 'p> {
     pub(super) program: &'a mut Program,
+    pub(super) paths: &'a mut Paths,
     pub(super) code: &'a mut dyn CodeSource,
     pub(super) walk: &'a mut Walk,
     pub(super) piece: &'a mut Piece<'p>,
@@ -65,8 +67,7 @@ impl Pass<'_, '_> {
             }
             let until = self.anchored_at.min(ready);
             while self.at < until && !self.walk.stopped {
-                self.hit_while_plain(until);
-                if self.at < until && !self.hit_with_adjustment() {
+                if !self.retrace(until) {
                     self.step();
                 }
             }
@@ -78,51 +79,26 @@ impl Pass<'_, '_> {
         if self.walk.stopped { self.walk.resumes && self.anchored_at == all } else { self.at == all }
     }
 
-    /// Nearly every instruction matches the next line exactly and needs nothing else.
+    /// Stitches the instructions that take a way that a wave took before, and says whether there were any.
     #[inline]
-    fn hit_while_plain(&mut self, until: usize) {
-        let Some(mut edge) = self.walk.next else { return };
-        let Program { links, straight, .. } = &*self.program;
-        let (instructions, lines) = (&self.piece.instructions[..until], &mut self.lines[..until]);
-        let is_in = |hits: u32, instruction: &Executed| hits >> (instruction.category().0 % 32) & 1 != 0;
-        let mut at = self.at;
-        while let Some(instruction) = instructions.get(at)
-            && let Some(link) = links.get(edge.0).filter(|link| is_in(link.hits, instruction))
-        {
-            (lines[at], at) = (link.line, at + 1);
-            if instruction.category() == Category::JUMP {
-                edge = Edge::new(link.line, true);
-                continue;
-            }
-            // Within a block no step waits for the load of the one before.
-            let block = instructions[at..].iter().zip(&mut lines[at..]).zip(&straight[link.line.index() + 1..]);
-            let mut last = link.line;
-            for ((_, line), _) in block.take_while(|((instruction, _), hits)| is_in(**hits, instruction)) {
-                last = last.after(1);
-                *line = last;
-            }
-            (at, edge) = (at + last.index() - link.line.index(), Edge::new(last, false));
+    fn retrace(&mut self, until: usize) -> bool {
+        let Some(place) = self.walk.next.and_then(|edge| self.program.links[edge.0].place) else { return false };
+        let lines = self.paths.retrace(place, &self.piece.instructions[self.at..until]);
+        let Some(&last) = lines.last() else { return false };
+        self.lines[self.at..][..lines.len()].copy_from_slice(lines);
+        for step in self.paths.adjusted(place, lines.len()) {
+            adjust(self.piece, self.at + step, self.program[lines[step]].class, self.walk.previous_end);
         }
-        if at > self.at {
-            (self.at, self.walk.next, self.walk.misses) = (at, Some(edge), 0);
-        }
+        self.at += lines.len();
+        self.walk.next = Some(Edge::after(last, self.piece.instructions[self.at - 1].category()));
+        self.walk.misses = 0;
+        true
     }
 
-    /// Matches the vector instructions whose times the trace understates. Matrix kernels are full of them.
-    #[inline]
-    fn hit_with_adjustment(&mut self) -> bool {
-        let Some(id) = self.walk.next.map(|edge| self.program.links[edge.0].line) else { return false };
-        let instruction = &mut self.piece.instructions[self.at];
-        match (self.program[id].class, instruction.category()) {
-            (Class::Move64, Category::VALU) => {
-                instruction.duration = instruction.duration().max(instruction.stall() + 2) as i32
-            }
-            (Class::ScaledMatrix, Category::VALU) => self.add_scale_load(),
-            _ => return false,
-        }
-        self.lines[self.at] = id;
-        (self.at, self.walk.next, self.walk.misses) = (self.at + 1, Some(Edge::new(id, false)), 0);
-        true
+    /// Lets later waves retrace the hit along `edge`, if it is the first.
+    fn remember(&mut self, edge: Edge, category: Category, is_adjusted: bool) {
+        let link = &mut self.program.links[edge.0];
+        link.place = link.place.or_else(|| self.paths.add(edge, link.line, category, is_adjusted));
     }
 
     /// Takes an anchor's word for the present instruction.
@@ -161,18 +137,21 @@ impl Pass<'_, '_> {
             self.walk.stopped = true;
             return;
         };
-        if self.hit_with_adjustment() {
-            return;
-        }
         self.walk.next = Some(Edge::new(id, false));
         if self.program[id].wait != BarrierWait::No && self.passes_silently(id) {
             return;
         }
         let line = &self.program[id];
         match (line.class, category) {
+            (class, _) if line.matches_adjusted(category) => {
+                adjust(self.piece, self.at, class, self.walk.previous_end);
+                self.remember(edge, category, true);
+            }
             _ if line.matches(category) => {
-                self.walk.next = Some(Edge::new(id, category == Category::JUMP));
-                self.program.open(edge);
+                self.walk.next = Some(Edge::after(id, category));
+                if line.wait == BarrierWait::No {
+                    self.remember(edge, category, false);
+                }
             }
             (Class::Barrier, Category::IMMED) => {}
             (Class::Barrier, Category::MESSAGE) => {
@@ -245,23 +224,21 @@ impl Pass<'_, '_> {
             && (self.program.neighbour(Edge::new(id, false), self.code))
                 .is_some_and(|successor| namesake(self.program[successor].class) == Some(category))
     }
+}
 
-    /// A scaled matrix instruction is a pair of which the trace shows one. This makes room for the other's turn.
-    #[inline]
-    fn add_scale_load(&mut self) {
-        let (list, wave) = (&mut *self.piece.instructions, &self.piece.wave);
-        let previous = list[..self.at].last().map(|last| last.end()).or(self.walk.previous_end).unwrap_or(wave.begin);
-        let next = list.get(self.at + 1).map_or(wave.end, |next| next.time);
-        let Executed { time, duration, .. } = &mut list[self.at];
-        let end = *time + i64::from(*duration);
-        let added = if *time > previous {
-            *time -= 4;
-            if end < next { 8 } else { 4 }
-        } else if end + 4 > next {
-            0
-        } else {
-            4
-        };
-        *duration = duration.wrapping_add(added);
+/// Corrects the times of the instruction `at`, which the trace understates for a line of `class`.
+#[inline]
+fn adjust(piece: &mut Piece<'_>, at: usize, class: Class, previous_end: Option<i64>) {
+    let (list, wave) = (&mut *piece.instructions, &piece.wave);
+    if class == Class::Move64 {
+        list[at].duration = list[at].duration().max(list[at].stall() + 2) as i32;
+        return;
     }
+    // A scaled matrix instruction is a pair of which the trace shows one. This makes room for the other's turn.
+    let previous = list[..at].last().map(|last| last.end()).or(previous_end).unwrap_or(wave.begin);
+    let next = list.get(at + 1).map_or(wave.end, |next| next.time);
+    let (has_room_before, end) = (list[at].time > previous, list[at].end());
+    let has_room_after = if has_room_before { end < next } else { end + 4 <= next };
+    list[at].time -= 4 * i64::from(has_room_before);
+    list[at].duration = list[at].duration.wrapping_add(4 * (i32::from(has_room_before) + i32::from(has_room_after)));
 }

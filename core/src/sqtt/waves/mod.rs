@@ -10,7 +10,6 @@ mod registers;
 mod samples;
 mod scout;
 mod track;
-mod valu_waves;
 
 pub(super) use markers::{ENABLE as MARKERS_ENABLE, USERDATA, USERDATA_REALTIME};
 pub(super) use registers::address as register;

@@ -4,7 +4,6 @@ use super::markers::USERDATA;
 use super::output::Output;
 use super::packed_wave::{Slot, Step};
 use super::track::Track;
-use super::valu_waves::{Names, ValuWaves};
 use super::{Build, set_bits};
 use crate::sqtt::scan::{Action, LOSS, Scanned, field, op};
 use crate::sqtt::token::{Field, Kind};
@@ -22,7 +21,6 @@ pub(super) struct Builder<D> {
     slots: [Slot; SLOTS + 1],
     /// By operation, with the header's rates applied.
     steps: [Step; op::COUNT],
-    waves: Names,
     /// Waves whose slot was taken before they were delivered. Only whole waves wait here.
     buried: [Vec<Slot>; SLOTS],
     /// Slots whose finished wave was handed on before the slot was used again.
@@ -90,13 +88,11 @@ impl<D: Dialect> Builder<D> {
         Design::Packed(design) => design,
         Design::Issue(_) => Packed::FIRST,
     };
-    const HAS_VALU_LIST: bool = D::FORMAT.bits(Kind::VALU, Field::SELECTOR).len != 0;
 
     pub(super) fn new(header: u64) -> Self {
         Self {
             slots: core::array::from_fn(|index| if index < SLOTS { Slot::default() } else { Slot::nobody() }),
             steps: Self::steps(header),
-            waves: Names::new(),
             buried: Default::default(),
             retired: 0,
             saved: BTreeMap::new(),
@@ -120,15 +116,13 @@ impl<D: Dialect> Builder<D> {
             Step::coded(code, u32::from(code.cycles) * rate, Self::DESIGN.barrier_is_open_ended)
         };
         core::array::from_fn(|index| {
-            let mut step = match index {
+            match index {
                 op::VALU => Step::instruction(Category::VALU, 1),
                 op::IMMED => Step::instruction(Category::IMMED, 1),
                 op::READY => Step::STALL,
                 // See `heed_idle_tokens`.
                 _ => D::CODES.0.get(index).map_or(Step::STALL.with_more(true), coded),
-            };
-            step.touches = -i8::from(index == op::VALU || ValuWaves::is_touched_by(index));
-            step
+            }
         })
     }
 
@@ -140,26 +134,15 @@ impl<D: Dialect> Builder<D> {
     /// Applies tokens that are only a step of one wave, and returns those from the first that does more.
     #[inline(never)]
     fn apply_plain<'a, const TIMELINE: bool>(&mut self, mut tokens: &'a [Scanned]) -> &'a [Scanned] {
-        let mut valu_waves = self.waves.listed();
         while let [token, rest @ ..] = tokens {
             let Some(step) = self.steps.get(token.action.op()) else { break };
-            let wave = self.wave(token.action);
-            let Some(slot) = self.slots.get_mut(usize::from(wave)) else { break };
+            let Some(slot) = self.slots.get_mut(usize::from(token.action.slot())) else { break };
             if !slot.try_step::<TIMELINE>(step, token.time, Self::DESIGN.barrier_is_open_ended) {
                 break;
-            }
-            if Self::HAS_VALU_LIST {
-                valu_waves = valu_waves.touched_if(step.touches as u64, wave);
-                self.waves.list(valu_waves);
             }
             tokens = rest;
         }
         tokens
-    }
-
-    #[inline(always)]
-    fn wave(&self, action: Action) -> u8 {
-        if Self::HAS_VALU_LIST { self.waves.named(action) } else { action.slot() }
     }
 
     fn execute(&mut self, slot: usize, code: usize, time: i64, out: &mut Output, sink: &mut dyn Sink) {
@@ -184,12 +167,7 @@ impl<D: Dialect> Builder<D> {
         let (raw, time) = (token.raw, token.time);
         match token.kind() {
             Kind::INST | Kind::VALU | Kind::IMMED_ONE => {
-                let code = token.action.op();
-                let wave = self.wave(token.action);
-                if Self::HAS_VALU_LIST && self.steps[code].touches != 0 {
-                    self.waves.list(self.waves.listed().touched(wave));
-                }
-                self.execute(usize::from(wave) % SLOTS, code, time, out, sink);
+                self.execute(usize::from(token.action.slot()) % SLOTS, token.action.op(), time, out, sink);
             }
             Kind::READY => set_bits(field!(raw, READY.MASK) as u32).for_each(|slot| self.slots[slot].ready(time)),
             Kind::IMMED_MASK => {

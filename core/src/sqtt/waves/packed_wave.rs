@@ -49,8 +49,6 @@ pub(super) struct Step {
     is_wait: bool,
     /// It is a plain instruction with a code, and no wait.
     is_scalable: bool,
-    /// -1 if it puts its wave first in the list of VALU waves, and else 0.
-    pub(super) touches: i8,
 }
 
 impl Step {
@@ -65,7 +63,6 @@ impl Step {
         is_instruction: false,
         is_wait: false,
         is_scalable: false,
-        touches: 0,
     };
 
     #[inline(always)]
