@@ -1,7 +1,7 @@
-//! Bytes to timed tokens, a block at a time.
+//! Bytes to timed tokens. Nothing here allocates.
 //!
-//! Scanning is a pass of its own because it can drop padding and time tokens, about half of a real trace, without a
-//! branch. Nothing here allocates.
+//! From gfx10 on they come a block at a time: as a pass of its own, scanning drops padding and time tokens without a
+//! branch, and puts early tokens in order. gfx9's go [straight](halfwords) to their taker.
 
 mod action;
 mod halfwords;

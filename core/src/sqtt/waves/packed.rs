@@ -2,7 +2,7 @@
 
 use super::markers::USERDATA;
 use super::output::Output;
-use super::packed_wave::{Slot, Step};
+use super::packed_wave::{Slot, Update};
 use super::track::Track;
 use super::{Build, set_bits};
 use crate::sqtt::scan::{Action, LOSS, Scanned, field, op};
@@ -20,7 +20,7 @@ pub(super) struct Builder<D> {
     /// The last is for [`Action::NO_SLOT`].
     slots: [Slot; SLOTS + 1],
     /// By operation, with the header's rates applied.
-    steps: [Step; op::COUNT],
+    updates: [Update; op::COUNT],
     /// Waves whose slot was taken before they were delivered. Only whole waves wait here.
     buried: [Vec<Slot>; SLOTS],
     /// Slots whose finished wave was handed on before the slot was used again.
@@ -92,7 +92,7 @@ impl<D: Dialect> Builder<D> {
     pub(super) fn new(header: u64) -> Self {
         Self {
             slots: core::array::from_fn(|index| if index < SLOTS { Slot::default() } else { Slot::nobody() }),
-            steps: Self::steps(header),
+            updates: Self::updates(header),
             buried: Default::default(),
             retired: 0,
             saved: BTreeMap::new(),
@@ -104,7 +104,7 @@ impl<D: Dialect> Builder<D> {
         }
     }
 
-    fn steps(header: u64) -> [Step; op::COUNT] {
+    fn updates(header: u64) -> [Update; op::COUNT] {
         let double = 1 << field!(header, HEADER.DP_RATE).saturating_sub(1);
         let coded = |code: &Code| {
             let rate = match code.rate {
@@ -113,31 +113,31 @@ impl<D: Dialect> Builder<D> {
                 Rate::SlowDouble => double << field!(header, HEADER.DP_DERATE),
                 Rate::Transcendental => 4 >> field!(header, HEADER.FAST_TRANSCENDENTALS),
             };
-            Step::coded(code, u32::from(code.cycles) * rate, Self::DESIGN.barrier_is_open_ended)
+            Update::coded(code, u32::from(code.cycles) * rate, Self::DESIGN.barrier_is_open_ended)
         };
         core::array::from_fn(|index| {
             match index {
-                op::VALU => Step::instruction(Category::VALU, 1),
-                op::IMMED => Step::instruction(Category::IMMED, 1),
-                op::READY => Step::STALL,
+                op::VALU => Update::instruction(Category::VALU, 1),
+                op::IMMED => Update::instruction(Category::IMMED, 1),
+                op::READY => Update::STALL,
                 // See `heed_idle_tokens`.
-                _ => D::CODES.0.get(index).map_or(Step::STALL.with_more(true), coded),
+                _ => D::CODES.0.get(index).map_or(Update::STALL.with_more(true), coded),
             }
         })
     }
 
     /// Tokens that are of no use are passed over, unless something waits for the next of them.
     fn heed_idle_tokens(&mut self, out: &Output) {
-        self.steps[op::NOTHING] = Step::STALL.with_more(self.lost || out.is_realtime_full());
+        self.updates[op::NOTHING] = Update::STALL.with_more(self.lost || out.is_realtime_full());
     }
 
-    /// Applies tokens that are only a step of one wave, and returns those from the first that does more.
+    /// Applies tokens that are only an update of one wave, and returns those from the first that does more.
     #[inline(never)]
     fn apply_plain<'a, const TIMELINE: bool>(&mut self, mut tokens: &'a [Scanned]) -> &'a [Scanned] {
         while let [token, rest @ ..] = tokens {
-            let Some(step) = self.steps.get(token.action.op()) else { break };
+            let Some(update) = self.updates.get(token.action.op()) else { break };
             let Some(slot) = self.slots.get_mut(usize::from(token.action.slot())) else { break };
-            if !slot.try_step::<TIMELINE>(step, token.time, Self::DESIGN.barrier_is_open_ended) {
+            if !slot.try_update::<TIMELINE>(update, token.time, Self::DESIGN.barrier_is_open_ended) {
                 break;
             }
             tokens = rest;
@@ -146,7 +146,7 @@ impl<D: Dialect> Builder<D> {
     }
 
     fn execute(&mut self, slot: usize, code: usize, time: i64, out: &mut Output, sink: &mut dyn Sink) {
-        let Step { category, cycles, .. } = self.steps[code];
+        let Update { category, cycles, .. } = self.updates[code];
         let effect = D::CODES.0.get(code).map(|code| code.effect);
         if effect == Some(Effect::OtherSimd) {
             let record = OtherSimd { time, cycles: cycles as u16, cu: self.target().cu, category, unused: [0; 4] };
@@ -177,7 +177,7 @@ impl<D: Dialect> Builder<D> {
             Kind::WAVE_START | Kind::WAVE_START_EXT => self.wave_start(token, out, sink),
             Kind::WAVE_END => self.wave_end(location!(raw, WAVE_END), time, out),
             Kind::NEW_PC => self.new_pc(token, out),
-            Kind::HEADER if raw != self.header => (self.header, self.steps) = (raw, Self::steps(raw)),
+            Kind::HEADER if raw != self.header => (self.header, self.updates) = (raw, Self::updates(raw)),
             Kind::HEADER => {}
             Kind::REG => {
                 let (address, value) = (field!(raw, REG.ADDRESS), field!(raw, REG.DATA) as u32);

@@ -35,7 +35,7 @@ enum Mark {
 /// What a token does to a wave, as numbers, so that instructions, waits and stalls need no branch between them.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(32))]
-pub(super) struct Step {
+pub(super) struct Update {
     /// All bits of a time, unless the wave stalls.
     ends_stall: i64,
     pub(super) cycles: u32,
@@ -51,7 +51,7 @@ pub(super) struct Step {
     is_scalable: bool,
 }
 
-impl Step {
+impl Update {
     pub(super) const STALL: Self = Self {
         ends_stall: 0,
         cycles: 0,
@@ -73,18 +73,18 @@ impl Step {
         Self { ends_stall: i64::MAX, cycles, category, begins, ends, is_instruction: true, is_wait, ..Self::STALL }
     }
 
-    /// The step of `code`, which takes `cycles`.
+    /// The update of `code`, which takes `cycles`.
     pub(super) fn coded(code: &Code, cycles: u32, barrier_is_open_ended: bool) -> Self {
-        let step = Self::instruction(code.category, cycles).with_more(!code.is_plain());
+        let update = Self::instruction(code.category, cycles).with_more(!code.is_plain());
         let leaves = match code.effect {
             Effect::Scale => SCALED,
-            _ if step.is_wait && barrier_is_open_ended => AT_BARRIER,
+            _ if update.is_wait && barrier_is_open_ended => AT_BARRIER,
             _ => 0,
         };
-        Self { leaves, is_scalable: code.is_plain() && !step.is_wait, ..step }
+        Self { leaves, is_scalable: code.is_plain() && !update.is_wait, ..update }
     }
 
-    /// The same, for a token that does more than the step says if `more` is set.
+    /// The same, for a token that does more than the update says if `more` is set.
     pub(super) const fn with_more(self, more: bool) -> Self {
         Self { expects: if more { Flags::MAX } else { 0 }, ..self }
     }
@@ -113,7 +113,7 @@ impl Slot {
         (self.marks, self.last_replay) = ([i64::MAX; 3], -1);
     }
 
-    /// A slot that takes the steps of tokens that concern no wave.
+    /// A slot that takes the updates of tokens that concern no wave.
     pub(super) fn nobody() -> Self {
         let mut slot = Self { flags: 0, ..Self::default() };
         slot.track.instructions.reserve(1);
@@ -148,21 +148,26 @@ impl Slot {
         self.marks[Mark::Stall as usize] = i64::MAX;
     }
 
-    /// Takes `step` at `time`, if that is all that the token needs, and says whether it did.
+    /// Takes `update` at `time`, if that is all that the token needs, and says whether it did.
     #[inline(always)]
-    pub(super) fn try_step<const TIMELINE: bool>(&mut self, step: &Step, time: i64, barriers_are_open: bool) -> bool {
-        if self.flags != step.expects {
-            if !barriers_are_open || self.flags != step.expects | AT_BARRIER || !self.track.has_room() {
-                return self.try_scaled::<TIMELINE>(step, time);
+    pub(super) fn try_update<const TIMELINE: bool>(
+        &mut self,
+        update: &Update,
+        time: i64,
+        barriers_are_open: bool,
+    ) -> bool {
+        if self.flags != update.expects {
+            if !barriers_are_open || self.flags != update.expects | AT_BARRIER || !self.track.has_room() {
+                return self.try_scaled::<TIMELINE>(update, time);
             }
-            self.leave_barrier(time - i64::from(!step.is_instruction));
+            self.leave_barrier(time - i64::from(!update.is_instruction));
         }
         if !self.track.has_room() {
             return false;
         }
-        self.step::<TIMELINE>(step, time);
+        self.update::<TIMELINE>(update, time);
         if barriers_are_open {
-            self.flags = step.leaves;
+            self.flags = update.leaves;
         }
         true
     }
@@ -170,12 +175,12 @@ impl Slot {
     /// The same for the two tokens of a scaled matrix instruction.
     #[cold]
     #[inline(never)]
-    fn try_scaled<const TIMELINE: bool>(&mut self, step: &Step, time: i64) -> bool {
+    fn try_scaled<const TIMELINE: bool>(&mut self, update: &Update, time: i64) -> bool {
         match self.flags {
-            0 if step.leaves == SCALED => self.flags = SCALED,
-            SCALED if step.is_scalable => {
+            0 if update.leaves == SCALED => self.flags = SCALED,
+            SCALED if update.is_scalable => {
                 self.flags = 0;
-                self.step::<TIMELINE>(&Step { cycles: step.cycles + 1, ..*step }, time - 1);
+                self.update::<TIMELINE>(&Update { cycles: update.cycles + 1, ..*update }, time - 1);
             }
             _ => return false,
         }
@@ -184,30 +189,30 @@ impl Slot {
 
     /// A wait began when the instruction before it ended; any other instruction, when it stalled.
     #[inline(always)]
-    fn step<const TIMELINE: bool>(&mut self, step: &Step, time: i64) {
+    fn update<const TIMELINE: bool>(&mut self, update: &Update, time: i64) {
         // A plain minimum or maximum of these times would compile to a branch that cannot be predicted.
-        let (began, track) = (self.marks[step.begins as usize], &mut self.track);
+        let (began, track) = (self.marks[update.begins as usize], &mut self.track);
         let stall = select_unpredictable(began < time, time.wrapping_sub(began), 0);
         let start = time - stall;
-        let executed = Executed::new(step.category, start, stall, stall + i64::from(step.cycles));
-        let kept = track.instructions.len() + usize::from(step.is_instruction);
+        let executed = Executed::new(update.category, start, stall, stall + i64::from(update.cycles));
+        let kept = track.instructions.len() + usize::from(update.is_instruction);
         track.instructions.push(executed);
         track.instructions.truncate(kept);
-        let next = time + i64::from(step.is_wait);
+        let next = time + i64::from(update.is_wait);
         if TIMELINE {
-            if step.is_wait {
+            if update.is_wait {
                 track.switch(State::WAIT, start);
             }
-            track.switch(if step.is_instruction { State::EXEC } else { State::STALL }, next);
+            track.switch(if update.is_instruction { State::EXEC } else { State::STALL }, next);
         } else {
             track.since = select_unpredictable(track.since < next, next, track.since);
         }
-        self.marks[Mark::Stall as usize] = track.since | step.ends_stall;
-        self.marks[step.ends as usize] = executed.end();
+        self.marks[Mark::Stall as usize] = track.since | update.ends_stall;
+        self.marks[update.ends as usize] = executed.end();
     }
 
     fn execute(&mut self, category: Category, cycles: u32, time: i64) {
-        self.step::<true>(&Step::instruction(category, cycles), time);
+        self.update::<true>(&Update::instruction(category, cycles), time);
     }
 
     /// Ends what lasts until the wave's next token, which is at `time`.
@@ -229,7 +234,7 @@ impl Slot {
     pub(super) fn ready(&mut self, time: i64) {
         self.reach(time - 1);
         if self.flags & (EMPTY | REPLAYING) == 0 && time > self.last_replay {
-            self.step::<true>(&Step::STALL, time);
+            self.update::<true>(&Update::STALL, time);
         }
     }
 

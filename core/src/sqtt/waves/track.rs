@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 /// More anchors than this among the held instructions are damage.
 const MOST_ANCHORS: usize = 16 * Limit::HELD_INSTRUCTIONS;
 
+/// What every instruction touches comes first.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub(super) struct Track {

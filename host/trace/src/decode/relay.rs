@@ -173,13 +173,12 @@ impl Far {
         }
         let next = ready.and_then(|ready| Some((ready, *list.get(ready)?)));
         let taken = sink.piece(Piece::new(wave, list, ready, anchors, &[]));
-        match next {
-            Some((ready, _)) if taken > ready => drop(self.carried.insert(wave.serial, Carried::Taken)),
-            Some((ready, next)) if list[ready] != next => {
-                self.carried.insert(wave.serial, Carried::Changed(list[ready]));
-            }
-            _ => {}
-        }
+        let carried = match next {
+            Some((ready, _)) if taken > ready => Carried::Taken,
+            Some((ready, next)) if list[ready] != next => Carried::Changed(list[ready]),
+            _ => return,
+        };
+        self.carried.insert(wave.serial, carried);
     }
 }
 

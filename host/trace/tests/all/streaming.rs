@@ -129,7 +129,7 @@ fn one_trace_decodes_the_same_on_two_threads() {
     let [one, two] = [1, 2].map(|threads| {
         let readers = Arc::new(Mutex::new(HashSet::new()));
         let (mut all, seen) = (Everything::default(), readers.clone());
-        let note = move |_| drop(seen.lock().unwrap().insert(std::thread::current().id()));
+        let note = move |_| seen.lock().unwrap().extend([std::thread::current().id()]);
         let options = Options::new(&Families::linked()).with_threads(threads).with_progress(note);
         let decoded = decode::decode(&dispatch, &dispatch.traces[0], &options, Detail::PIECES, &mut all).unwrap();
         assert_eq!((readers.lock().unwrap().len(), decoded.health.instructions), (threads, 3 * (5 * 9000 + 1)));
