@@ -19,6 +19,7 @@ pub struct Gfx11Trace;
 
 impl Gfx11Trace {
     /// The design's parameters, for later families to build on.
+    #[doc(hidden)]
     pub const PACKED: Packed = {
         let mut design = Packed::FIRST;
         design.generation = 11;

@@ -10,6 +10,7 @@ pub struct Gfx12Trace;
 
 impl Gfx12Trace {
     /// The design's parameters, for later families to build on.
+    #[doc(hidden)]
     pub const PACKED: Packed = {
         let mut design = Gfx11Trace::PACKED;
         design.generation = 12;

@@ -17,8 +17,7 @@ mod chips;
 
 mod catalogue;
 mod isa;
-
-pub mod trace;
+mod trace;
 
 pub use chips::{GFX942, GFX950};
 

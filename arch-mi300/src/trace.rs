@@ -1,5 +1,5 @@
 //! MI300 and MI350 write gfx9's thread trace.
 
-pub use wavetap_gfx9::trace::Gfx9Trace;
+use wavetap_gfx9::trace::Gfx9Trace;
 
 wavetap_core::trace_formats!(crate::Mi300: 9 => Gfx9Trace);

@@ -12,8 +12,10 @@ pub trait Dialect: 'static {
     /// The token layouts.
     const FORMAT: &'static Format;
     /// What each instruction code stands for.
+    #[doc(hidden)]
     const CODES: &'static Codes;
     /// The rules that are not tables.
+    #[doc(hidden)]
     const DESIGN: Design;
 }
 

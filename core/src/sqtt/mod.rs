@@ -21,7 +21,7 @@ mod waves;
 #[cfg(feature = "alloc")]
 mod write;
 
-pub use dialect::{Code, Codes, Design, Dialect, Effect, Issue, Packed, Rate, recognise};
+pub use dialect::{Dialect, recognise};
 pub use record::{
     Category, CounterSample, Dispatch, Event, EventKind, Location, Occupancy, Origin, OtherSimd, Pc, Realtime, Records,
     ShaderData, TimedToken,
@@ -33,6 +33,14 @@ pub use service::{Decoder, Detail, Sink};
 pub use summary::{Damage, Limit, Summary, TraceInfo};
 pub use wave::{Anchor, Executed, Piece, Span, State, Wave};
 #[cfg(feature = "alloc")]
+pub use write::Step;
+
+// For the families' tables, `trace_formats!` and the C decoder.
+#[doc(hidden)]
+pub use dialect::{Code, Codes, Design, Effect, Issue, Packed, Rate};
+#[cfg(feature = "alloc")]
+#[doc(hidden)]
 pub use waves::{BoxedDecoder, Landmark, Scout, Survey, decoder};
 #[cfg(feature = "alloc")]
-pub use write::{Step, TraceBytes, write_trace};
+#[doc(hidden)]
+pub use write::{TraceBytes, write_trace};

@@ -142,6 +142,7 @@ impl Occupancy {
     pub(super) const EXTENDED: u8 = 2;
 
     /// A start or an end that some other source than a trace describes.
+    #[doc(hidden)]
     pub fn new(time: i64, location: Location, is_start: bool) -> Self {
         Self { time, location, flags: if is_start { Self::START } else { 0 }, ..Self::default() }
     }
@@ -310,6 +311,7 @@ macro_rules! records {
 
         impl<'a> Records<'a> {
             /// The batch as a number for its kind and its bytes.
+            #[doc(hidden)]
             pub fn to_raw(self) -> (u32, &'a [u8]) {
                 match self {
                     $(Self::$variant(records) => ($tag, bytemuck::cast_slice(records)),)*
@@ -317,6 +319,7 @@ macro_rules! records {
             }
 
             /// The reverse of [`to_raw`](Self::to_raw); `None` for an unknown kind or misshapen bytes.
+            #[doc(hidden)]
             pub fn from_raw(kind: u32, bytes: &'a [u8]) -> Option<Self> {
                 match kind {
                     $($tag => bytemuck::try_cast_slice(bytes).ok().map(Self::$variant),)*

@@ -22,6 +22,7 @@ pub trait TraceFormats {
 
     /// A scout at the start of the trace that starts with these bytes, if this family wrote it and is linked in.
     #[cfg(feature = "alloc")]
+    #[doc(hidden)]
     fn scout(&self, _trace: &[u8]) -> Option<Scout> {
         None
     }

@@ -83,12 +83,15 @@ named! {
 
 impl Limit {
     /// How many of a wave's latest instructions are kept back for later tokens to change.
+    #[doc(hidden)]
     pub const HELD_INSTRUCTIONS: usize = 256;
     /// How long a finished wave is kept back.
+    #[doc(hidden)]
     pub const HELD_CYCLES: i64 = 1 << 16;
     /// How far a time reset looks for its timestamp, and so the least input that always lets decoding advance.
     pub const LOOK_AHEAD_BYTES: usize = 1 << 16;
     /// How many code objects can be loaded at once.
+    #[doc(hidden)]
     pub const LOADED_CODE_OBJECTS: usize = 1 << 16;
 
     /// Says what passing the cap means.

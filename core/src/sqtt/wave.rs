@@ -137,6 +137,7 @@ impl Wave {
     pub(super) const SILENT_BARRIER_WAITS: u64 = 4;
 
     /// A finished wave that some other source than a trace describes.
+    #[doc(hidden)]
     pub fn new(serial: u64, location: Location, begin: i64, end: i64) -> Self {
         Self { serial, begin, end, location, flags: Self::FINISHED, ..Self::default() }
     }

@@ -46,6 +46,7 @@ pub struct Stitched<'a> {
 
 impl<'a> Stitched<'a> {
     /// A whole wave whose addresses came from some other source than a trace. There is a line for each instruction.
+    #[doc(hidden)]
     pub fn whole(wave: Wave, instructions: &'a [Executed], lines: &'a [LineId], program: &'a Program) -> Self {
         let (taken, timeline) = (instructions.len(), &[][..]);
         Self {

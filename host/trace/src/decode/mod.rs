@@ -29,6 +29,7 @@ mod relay;
 mod windows;
 
 pub use error::DecodeError;
+#[doc(hidden)]
 pub use in_order::{Delivery, InOrder, Info};
 pub use options::Options;
 pub use placed::Code;
@@ -192,6 +193,7 @@ impl Decoded {
 }
 
 /// Names the kind of GPU that wrote a trace.
+#[doc(hidden)]
 pub fn describe(info: TraceInfo) -> String {
     match info.header_bytes {
         0 => format!("gfx{} (trace version {})", info.generation, info.version),

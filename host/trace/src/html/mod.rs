@@ -92,6 +92,7 @@ impl Page {
     }
 
     /// The same, and from the same decoding what [`report`](crate::report::report) gives for `settings`.
+    #[doc(hidden)]
     pub fn with_report(
         capture: &Capture,
         options: &Options,

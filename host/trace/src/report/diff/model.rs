@@ -137,6 +137,7 @@ impl KernelDiff {
 
 impl LoopDiff {
     /// Whether it takes 5% of the time in either capture.
+    #[doc(hidden)]
     pub fn matters(&self) -> bool {
         self.time_percent.iter().any(|percent| *percent >= 5.0)
     }

@@ -236,6 +236,7 @@ pub struct Occupancy {
 
 impl Occupancy {
     /// How many waves a SIMD has room for, if the GPU is known.
+    #[doc(hidden)]
     pub fn room(&self) -> Option<f64> {
         self.limits.get(self.limited_by.first()?).copied()
     }
