@@ -2,13 +2,18 @@
 #![allow(unsafe_code)]
 
 use crate::runtime::{answer, call, gather, gathered};
-use crate::{Gpu, Runtime, sys};
+use crate::{Gpu, Signal, sys};
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 use wavetap_core::GpuAddress;
 use wavetap_host::device::{Allocator, Buffer, DeviceError, Purpose};
 
 const PAGE: usize = 4096;
+/// The GPU's memory is copied in pieces of this size, each of which takes milliseconds unless the GPU hangs.
+const PIECE: usize = 16 << 20;
+const COPY_TIMEOUT: Duration = Duration::from_secs(10);
 const KERNARG: u32 = sys::HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT;
 const FINE: u32 = sys::HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
 const COARSE: u32 = sys::HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
@@ -49,6 +54,12 @@ impl Gpu {
 
 impl Allocator for Gpu {
     fn allocate(&self, purpose: Purpose, bytes: usize) -> Result<Box<dyn Buffer>, DeviceError> {
+        Ok(Box::new(self.pool_buffer(purpose, bytes)?))
+    }
+}
+
+impl Gpu {
+    fn pool_buffer(&self, purpose: Purpose, bytes: usize) -> Result<PoolBuffer, DeviceError> {
         let pool = self.pool(purpose)?;
         let padded = bytes.max(1).checked_next_multiple_of(PAGE).ok_or(DeviceError::OutOfMemory { bytes })?;
         let mut start = null_mut();
@@ -65,7 +76,8 @@ impl Allocator for Gpu {
         }
         self.runtime.check("hsa_amd_memory_pool_allocate", status)?;
         let on_host = purpose != Purpose::Trace;
-        let buffer = PoolBuffer { runtime: self.runtime.clone(), start: start.expose_provenance(), bytes, on_host };
+        let buffer =
+            PoolBuffer { gpu: self.clone(), start: start.expose_provenance(), bytes, on_host, busy: false.into() };
         if on_host {
             // SAFETY: the memory was just allocated with this size, and nothing else knows of it.
             unsafe {
@@ -73,37 +85,48 @@ impl Allocator for Gpu {
                 start.cast::<u8>().write_bytes(0, padded);
             }
         }
-        Ok(Box::new(buffer))
+        Ok(buffer)
     }
 }
 
 struct PoolBuffer {
-    runtime: Runtime,
+    gpu: Gpu,
     start: usize,
     bytes: usize,
     on_host: bool,
+    /// A copy did not finish in time and may still, so the memory is left to the end of the process.
+    busy: AtomicBool,
 }
 
 impl PoolBuffer {
     fn at(&self, offset: usize, length: usize) -> Result<*mut c_void, DeviceError> {
         DeviceError::check_bounds(offset, length, self.bytes)?;
-        if !self.runtime.is_alive() {
+        if !self.gpu.runtime.is_alive() {
             return Err(DeviceError::Runtime("the HSA runtime has shut down".into()));
         }
         Ok(std::ptr::with_exposed_provenance_mut(self.start + offset))
     }
 
-    /// # Safety
-    /// Both ranges are valid, and one of them is in this buffer.
-    unsafe fn copy(&self, to: *mut c_void, from: *const c_void, length: usize) -> Result<(), DeviceError> {
-        // SAFETY: the caller's promise. The CPU may have no mapping of the GPU's memory, so the GPU does that copy.
-        unsafe {
-            if self.on_host {
-                std::ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast(), length);
-                return Ok(());
-            }
-            if length == 0 { Ok(()) } else { call!(self.runtime, hsa_memory_copy(to, from, length)) }
+    /// Has the GPU copy from `source` to `offset` here. One of the two is in its own memory, which the CPU may have no
+    /// mapping of. The runtime's plain copy would wait for ever on a GPU that hangs.
+    fn copy_from(&self, offset: usize, source: &Self, source_offset: usize, length: usize) -> Result<(), DeviceError> {
+        let (to, from, runtime) = (self.at(offset, length)?, source.at(source_offset, length)?, &self.gpu.runtime);
+        let owner = |buffer: &Self| if buffer.on_host { buffer.gpu.nearest_cpu() } else { Ok(buffer.gpu.handle) };
+        let (taker, giver, done) = (owner(self)?, owner(source)?, Signal::new(runtime, 1)?);
+        let signal = sys::Signal(done.handle().0);
+        // SAFETY: `at` checked both ranges. Neither they nor the signal are freed before the copy has finished.
+        unsafe { call!(runtime, hsa_amd_memory_async_copy(to, taker, from, giver, length, 0, null(), signal)) }?;
+        if !done.wait_until_complete(Instant::now() + COPY_TIMEOUT) {
+            [self, source].into_iter().for_each(|buffer| buffer.busy.store(true, Ordering::Relaxed));
+            std::mem::forget(done);
+            return Err(DeviceError::Timeout(COPY_TIMEOUT));
         }
+        if done.load() < 0 { Err(DeviceError::Runtime("the GPU failed to copy its memory".into())) } else { Ok(()) }
+    }
+
+    /// Host memory through which `length` bytes can pass, a piece at a time.
+    fn staging(&self, length: usize) -> Result<Self, DeviceError> {
+        self.gpu.pool_buffer(Purpose::Shared, length.min(PIECE))
     }
 }
 
@@ -117,21 +140,39 @@ impl Buffer for PoolBuffer {
     }
 
     fn read(&self, offset: usize, out: &mut [u8]) -> Result<(), DeviceError> {
-        // SAFETY: `at` checks the buffer's range.
-        unsafe { self.copy(out.as_mut_ptr().cast(), self.at(offset, out.len())?, out.len()) }
+        let from = self.at(offset, out.len())?;
+        if self.on_host {
+            // SAFETY: `at` checked the buffer's range.
+            unsafe { out.as_mut_ptr().copy_from_nonoverlapping(from.cast(), out.len()) };
+            return Ok(());
+        }
+        let staging = self.staging(out.len())?;
+        out.chunks_mut(PIECE).zip((offset..).step_by(PIECE)).try_for_each(|(piece, offset)| {
+            staging.copy_from(0, self, offset, piece.len())?;
+            staging.read(0, piece)
+        })
     }
 
     fn write(&mut self, offset: usize, data: &[u8]) -> Result<(), DeviceError> {
-        // SAFETY: `at` checks the buffer's range.
-        unsafe { self.copy(self.at(offset, data.len())?, data.as_ptr().cast(), data.len()) }
+        let to = self.at(offset, data.len())?;
+        if self.on_host {
+            // SAFETY: `at` checked the buffer's range.
+            unsafe { data.as_ptr().copy_to_nonoverlapping(to.cast(), data.len()) };
+            return Ok(());
+        }
+        let mut staging = self.staging(data.len())?;
+        data.chunks(PIECE).zip((offset..).step_by(PIECE)).try_for_each(|(piece, offset)| {
+            staging.write(0, piece)?;
+            self.copy_from(offset, &staging, 0, piece.len())
+        })
     }
 }
 
 impl Drop for PoolBuffer {
     fn drop(&mut self) {
-        if let Ok(start) = self.at(0, 0) {
+        if let (Ok(start), false) = (self.at(0, 0), self.busy.load(Ordering::Relaxed)) {
             // SAFETY: the memory came from a pool, and is not used again.
-            unsafe { (self.runtime.api().hsa_amd_memory_pool_free)(start) };
+            unsafe { (self.gpu.runtime.api().hsa_amd_memory_pool_free)(start) };
         }
     }
 }

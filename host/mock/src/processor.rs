@@ -184,6 +184,9 @@ impl Queue {
             View::KernelDispatch(&KernelDispatch { kernel_object, arguments, grid, .. })
                 if !self.ring.memory.find(kernel_object.0, 1)?.is_vram() =>
             {
+                if SETTINGS.has_fault("hang-copy") && machine.kernels_begun > 0 {
+                    return Ok(Until::Kernels(u64::MAX));
+                }
                 return blit::run(&self.ring.memory, arguments.0, grid[0]).map(|()| Until::Now);
             }
             View::KernelDispatch(_) => machine.begin_kernel(),

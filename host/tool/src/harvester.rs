@@ -6,7 +6,7 @@ use std::sync::Arc;
 use wavetap_host::agent::Agent;
 use wavetap_host::collect::{CollectError, CounterPackets, TracePackets};
 use wavetap_host::counters::{Evaluator, Pass};
-use wavetap_host::device::KernelTime;
+use wavetap_host::device::{DeviceError, KernelTime};
 use wavetap_host::rocprof_csv::Dispatch;
 use wavetap_record::inside::{CANARY, Recorder, Severity};
 
@@ -84,8 +84,13 @@ impl Harvester {
         }
         let counted = ticket.counters.map_or(Ok(()), |set| self.save_counters(set, dispatch, disturbed));
         let traced = if ticket.trace.is_some() && !disturbed { self.save_trace(dispatch) } else { Ok(()) };
-        if let Err(why) = counted.and(traced) {
-            self.recorder.notice(Severity::Unavailable, format!("cannot read a dispatch's results: {why}"));
+        match counted.and(traced) {
+            Ok(()) => {}
+            Err(CollectError::Device(DeviceError::Timeout(limit))) => {
+                let what = format!("the GPU hangs: it did not copy out the trace of {} in {limit:?}", title(dispatch));
+                self.recorder.notice(Severity::Hung, what);
+            }
+            Err(why) => self.recorder.notice(Severity::Unavailable, format!("cannot read a dispatch's results: {why}")),
         }
     }
 

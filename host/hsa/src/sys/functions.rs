@@ -122,7 +122,6 @@ functions! {
         CoreApiTable[11] hsa_queue_load_read_index_scacquire(*const Queue) -> u64;
         CoreApiTable[14] hsa_queue_load_write_index_relaxed(*const Queue) -> u64;
         CoreApiTable[21] hsa_queue_add_write_index_scacq_screl(*const Queue, u64) -> u64;
-        CoreApiTable[35] hsa_memory_copy(Any, *const c_void, usize) -> Status;
         CoreApiTable[37] hsa_signal_create(i64, u32, *const Agent, *mut Signal) -> Status;
         CoreApiTable[38] hsa_signal_destroy(Signal) -> Status;
         CoreApiTable[40] hsa_signal_load_scacquire(Signal) -> i64;
@@ -146,6 +145,7 @@ functions! {
         AmdExtTable[12] hsa_amd_agent_iterate_memory_pools(Agent, Visitor<Pool>, Any) -> Status;
         AmdExtTable[13] hsa_amd_memory_pool_allocate(Pool, usize, u32, *mut Any) -> Status;
         AmdExtTable[14] hsa_amd_memory_pool_free(Any) -> Status;
+        AmdExtTable[15] hsa_amd_memory_async_copy(Any, Agent, Any, Agent, usize, u32, *const Signal, Signal) -> Status;
         AmdExtTable[18] hsa_amd_agent_memory_pool_get_info(Agent, Pool, u32, Any) -> Status;
         AmdExtTable[19] hsa_amd_agents_allow_access(u32, *const Agent, *const u32, *const c_void) -> Status;
         AmdExtTable[39] hsa_amd_queue_set_priority(*mut Queue, u32) -> Status;

@@ -56,6 +56,13 @@ fn a_hang_ends_in_an_error_that_names_the_kernel() {
 }
 
 #[test]
+fn a_hang_while_a_trace_is_copied_out_ends_in_an_error() {
+    let machine = Machine::new("gfx90a").with("WAVETAP_MOCK_FAULT", "hang-copy");
+    let ran = machine.expect(3, "wavetap record --att --att-target-cu 0 -- $HSA 2");
+    ran.says("the GPU hangs: it did not copy out the trace of dispatch 1");
+}
+
+#[test]
 fn kernels_that_must_overlap_are_freed_by_the_watchdog_or_by_leaving_them_out() {
     let machine = Machine::new("gfx942").with("WAVETAP_MOCK_FAULT", "waits=1");
     machine
