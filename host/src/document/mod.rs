@@ -13,6 +13,8 @@ pub(crate) fn parse_json(text: &str) -> Result<Value, String> {
 }
 
 pub(crate) fn parse_yaml(text: &str) -> Result<Value, String> {
+    // Text that is copied from a web page has no-break spaces, which to YAML are letters.
+    let text = &text.replace('\u{a0}', " ");
     brackets::check(text)?;
     let read = |tab_width| {
         let text = indented_with_spaces(text, tab_width);

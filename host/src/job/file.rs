@@ -140,4 +140,13 @@ mod tests {
             assert!(problem.contains(cause), "{problem}");
         }
     }
+
+    #[test]
+    fn no_break_spaces_indent_and_separate_as_spaces_do() {
+        let text = "jobs:\n  - pmc: [SQ_WAVES]\n    att_target_cu: 2\n";
+        assert_eq!(
+            JobFile::parse(&text.replace(' ', "\u{a0}"), "yaml").unwrap(),
+            JobFile::parse(text, "yaml").unwrap()
+        );
+    }
 }

@@ -95,7 +95,7 @@ impl AgentTable {
     /// Reads a file of wavetap or rocprofv3.
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let read = || {
-            let mut sheet = Sheet::open(path)?;
+            let mut sheet = Sheet::open(path, "Agent_Type")?;
             let kind = sheet.required("Agent_Type")?;
             let mut agents = Vec::new();
             while sheet.advance()? {

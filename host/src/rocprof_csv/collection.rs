@@ -205,7 +205,9 @@ impl CounterTable {
 
     fn scan(path: &Path, most_open: usize, take: Take<'_>) -> Result<Vec<String>, InputError> {
         let open = Open { most: most_open, dispatches: VecDeque::new(), closed: 0, latest: HashMap::new(), take };
-        Sheet::open(path).and_then(|sheet| Reader::new(sheet)?.scan(open)).map_err(|why| InputError::new(path, why))
+        Sheet::open(path, "Dispatch_Id")
+            .and_then(|sheet| Reader::new(sheet)?.scan(open))
+            .map_err(|why| InputError::new(path, why))
     }
 }
 
@@ -402,5 +404,12 @@ mod tests {
         CounterTable::stream(file.path(), |counted, is_first| parts.push((is_first, counted.values[0].0.clone())))
             .unwrap();
         assert!(parts == [vec![(true, "A".into()); count], vec![(false, "B".into()); count]].concat());
+    }
+
+    #[test]
+    fn lines_above_the_header_are_passed_over_and_counted() {
+        let text = "sep=;\nRun 3, Tuesday\n\nDispatch_Id;Kernel_Name;Counter_Name;Counter_Value\n1;f(a, b);A;3\n";
+        assert_eq!(read(text.as_bytes()).unwrap().dispatches[0].value("A"), Some(3.0));
+        assert!(read(format!("{text}2;f;A;x\n3;f;A;1\n").as_bytes()).unwrap_err().starts_with("line 6:"));
     }
 }

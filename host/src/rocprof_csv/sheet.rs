@@ -26,21 +26,30 @@ pub(super) fn header<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
 /// A file being read row by row, with its columns found by name.
 pub(super) struct Sheet {
     reader: csv::Reader<Take<BufReader<File>>>,
+    /// The lines before those of `reader`.
+    above: u64,
     header: ByteRecord,
     row: ByteRecord,
 }
 
 impl Sheet {
-    pub(super) fn open(path: &Path) -> Result<Self, String> {
+    /// The header is the first line that names the column `key`. Spreadsheets put titles or `sep=;` above it.
+    pub(super) fn open(path: &Path, key: &str) -> Result<Self, String> {
         let mut file = BufReader::new(File::open(path).map_err(|cause| cause.to_string())?);
         let start = file.fill_buf().map_err(|cause| cause.to_string())?;
         if start.starts_with(&[0xff, 0xfe]) || start.starts_with(&[0xfe, 0xff]) {
             return Err("is in UTF-16; save it as UTF-8".into());
         }
-        let delimiter = start.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        let names_key = |line: &[u8]| line.windows(key.len()).any(|word| word.eq_ignore_ascii_case(key.as_bytes()));
+        let lines = start.split_inclusive(|byte| *byte == b'\n');
+        let above = lines.clone().position(|line| !line.starts_with(b"#") && names_key(line)).unwrap_or(0);
+        let skipped = lines.take(above).map(<[u8]>::len).sum();
+        let delimiter = start[skipped..].iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+        file.consume(skipped);
         let mut dialect = csv::ReaderBuilder::new();
         dialect.delimiter(delimiter).has_headers(false).flexible(true).comment(Some(b'#'));
-        let mut sheet = Self { reader: dialect.from_reader(file.take(0)), header: <_>::default(), row: <_>::default() };
+        let (reader, header, row) = (dialect.from_reader(file.take(0)), ByteRecord::new(), ByteRecord::new());
+        let mut sheet = Self { reader, above: above as u64, header, row };
         sheet.advance()?;
         sheet.header = sheet.row.clone();
         Ok(sheet)
@@ -51,7 +60,7 @@ impl Sheet {
     }
 
     pub(super) fn required(&self, name: &str) -> Result<usize, String> {
-        self.column(name).ok_or_else(|| format!("its first line has no column {name}, so it is not rocprofv3's"))
+        self.column(name).ok_or_else(|| format!("its header has no column {name}, so it is not rocprofv3's"))
     }
 
     /// Moves to the next row that is not blank. Returns whether there is one.
@@ -69,7 +78,7 @@ impl Sheet {
     }
 
     pub(super) fn line(&self) -> u64 {
-        self.row.position().map_or(0, csv::Position::line)
+        self.above + self.row.position().map_or(0, csv::Position::line)
     }
 
     /// rocprofv3 does not escape a quote in a string, which then falls apart at its commas. This joins it again.
@@ -89,7 +98,7 @@ impl Sheet {
     pub(super) fn check_width(&self) -> Result<(), String> {
         let (cells, columns) = (self.row.len(), self.header.len());
         if cells < columns || self.row.iter().skip(columns).any(|cell| !cell.is_empty()) {
-            return Err(format!("line {} has {cells} cells, and the first line has {columns}", self.line()));
+            return Err(format!("line {} has {cells} cells, and the header has {columns}", self.line()));
         }
         Ok(())
     }
