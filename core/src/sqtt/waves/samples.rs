@@ -7,6 +7,8 @@ use alloc::vec::Vec;
 const SERIES: usize = 16 * 4;
 /// Each announcement of the interval can add a sample to every gap.
 const MOST_BACKFILLS: u32 = 16;
+/// An interval that halves each time would double the samples each time, so filling stops at this many to a real one.
+const MOST_GROWTH: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct Samples {
@@ -14,11 +16,13 @@ pub(super) struct Samples {
     pub(super) interval: u32,
     latest: [i64; SERIES],
     backfills: u32,
+    /// How many of `list` the hardware wrote.
+    measured: usize,
 }
 
 impl Default for Samples {
     fn default() -> Self {
-        Self { list: Vec::new(), interval: 0, latest: [0; SERIES], backfills: 0 }
+        Self { list: Vec::new(), interval: 0, latest: [0; SERIES], backfills: 0, measured: 0 }
     }
 }
 
@@ -38,6 +42,7 @@ fn missed(previous: i64, next: i64, interval: u32) -> Option<i64> {
 
 impl Samples {
     pub(super) fn push(&mut self, sample: CounterSample) {
+        self.measured = if self.list.is_empty() { 1 } else { self.measured + 1 };
         if self.interval != 0 {
             let previous = core::mem::replace(&mut self.latest[series(&sample)], sample.time);
             if missed(previous, sample.time, self.interval).is_some() {
@@ -53,7 +58,7 @@ impl Samples {
         if interval == 0 || self.list.is_empty() {
             return Ok(());
         }
-        if self.backfills == MOST_BACKFILLS {
+        if self.backfills == MOST_BACKFILLS || self.list.len() > MOST_GROWTH * self.measured {
             return Err(Limit::ZERO_SAMPLES);
         }
         self.backfills += 1;
@@ -73,5 +78,25 @@ impl Samples {
     pub(super) fn close(&mut self) {
         let sampled = self.latest.iter().enumerate().filter(|(_, time)| **time != 0);
         self.list.extend(sampled.map(|(series, time)| zero(series, time + i64::from(self.interval))));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many samples two distant ones become, and whether a limit was passed.
+    fn filled(intervals: impl Iterator<Item = u32>) -> (usize, bool) {
+        let mut samples = Samples::default();
+        [1, 1 << 21].into_iter().for_each(|time| samples.push(zero(0, time)));
+        let refusals = intervals.filter(|interval| samples.set_interval(*interval).is_err()).count();
+        (samples.list.len(), refusals > 0)
+    }
+
+    #[test]
+    fn no_series_of_intervals_makes_many_samples_of_few() {
+        assert_eq!(filled([64; 16].into_iter()), (18, false));
+        assert_eq!(filled([64; 1000].into_iter()), (18, true));
+        assert_eq!(filled((4..20).rev().map(|power| 1 << power)), (65, true));
     }
 }

@@ -87,3 +87,19 @@ fn a_dump_does_not_repeat_a_long_name_for_each_stream() {
     let (status, said) = capped("a", &answer.to_string(), "wavetap packets dump a");
     assert!(status == 0 && said.len() < 5000 * 400);
 }
+
+#[test]
+fn a_capture_is_bounded_in_depth_in_engines_and_in_what_it_unpacks_to() {
+    let report = "wavetap report . --disassembler none";
+    refused(&format!("{}t.att", "a/".repeat(33)), "trace", report, "more than 32 folders deep");
+
+    let engines = serde_json::Map::from_iter((0..257).map(|engine| (engine.to_string(), json!({"0": {"0": {}}}))));
+    let index = json!({"gfxip": 9, "wave_filenames": engines});
+    refused("filenames.json", &index.to_string(), report, "over 256 shader engines");
+
+    // A header, and the index of one compressed trace that claims 2 GiB, less a little.
+    let words = |words: &[u32]| String::from_utf8(words.iter().flat_map(|word| word.to_le_bytes()).collect()).unwrap();
+    let entry = words(&[0, 0, 1, 5, 0, 0, 8, 0, 0, 0, 8, 0, 0x7f << 24, 0]);
+    let file = format!("AMD_RDF {}SqttData{entry}", words(&[3, 0, 32, 0, 64, 0]));
+    refused("a.rgp", &file, report, "the limit for a file of its size is 8388608");
+}

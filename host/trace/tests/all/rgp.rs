@@ -167,9 +167,24 @@ fn a_chunk_cannot_unpack_to_more_than_it_says_or_than_the_limits() {
     let file = Pieces::new("gfx1100").rdf();
     let claiming = |size: u64| stats_of(&[&file[..file.len() - 8], &size.to_le_bytes()].concat());
     assert!(claiming(5 << 30).unwrap_err().contains("the limit is 4 GiB"));
-    assert!(claiming(65 << 20).unwrap_err().contains("the limit for a file of its size is 67108864"));
+    assert!(claiming(65 << 20).unwrap_err().contains("the limit for a file of its size is"));
     assert!(claiming(100).unwrap().1.contains("unpacks to more than the index says"));
     assert!(claiming(1 << 20).unwrap().1.contains("unpacks to less than the index says"));
+}
+
+#[test]
+fn a_frame_cannot_ask_for_a_huge_window_nor_a_chunk_for_endless_records() {
+    let pieces = Pieces::new("gfx1100");
+    let mut file = pieces.rdf();
+    let frame = file.windows(4).rposition(|bytes| bytes == [0x28, 0xb5, 0x2f, 0xfd]).unwrap();
+    // A window of 256 MiB.
+    file[frame + 5] = 18 << 3;
+    assert!(stats_of(&file).unwrap().1.contains("268435456"));
+
+    let mut file = pieces.classic(&[0], 11);
+    let count = file.len() - 4 * 40 - 4;
+    file[count..][..4].fill(0xff);
+    assert!(stats_of(&file).unwrap_err().contains("the limit of 262144 loader events"));
 }
 
 #[test]

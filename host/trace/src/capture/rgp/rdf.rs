@@ -12,7 +12,7 @@ pub(super) const MAGICS: [&[u8]; 2] = [b"AMD_RDF ", b"RTA_DATA"];
 const LARGEST_CHUNK: u64 = 4 << 30;
 /// All chunks together may unpack to this many times the file's size, or to the least allowance if that is more.
 const MOST_GROWTH: u64 = 1000;
-const LEAST_ALLOWANCE: u64 = 64 << 20;
+const LEAST_ALLOWANCE: u64 = 8 << 20;
 
 mod header {
     pub(super) const VERSION: usize = 8;
