@@ -1,0 +1,44 @@
+//! Files of counter definitions, in both layouts.
+#![no_main]
+
+use wavetap_fuzz::counters::{CATALOGUES, evaluate};
+use wavetap_fuzz::{save, target};
+
+const LISTED: &str = "\
+rocprofiler-sdk:
+  counters-schema-version: 1
+  counters:
+  - name: A
+    description: Waves
+    definitions:
+    - &base {architectures: [gfx90a, gfx942], block: SQ, event: 4}
+  - name: B
+    definitions:
+    - architectures: [gfx90a]
+      expression: reduce(A, sum) * C
+  - name: C
+    definitions:
+    - <<: *base
+      event: 0x5
+";
+
+const KEYED: &str = "\
+A:
+  architectures:
+    gfx942/gfx90a:
+\t\t\texpression: B + SQ_WAVES_sum
+  description: >
+    Two lines
+    of text
+B: {architectures: {gfx90a: {expression: C}}}
+C: {architectures: {gfx90a: {block: TA, event: 15}}}
+";
+
+target!([LISTED, KEYED], run);
+
+fn run(input: &[u8]) {
+    let (folder, mut catalogue) = (tempfile::tempdir().unwrap(), CATALOGUES[0].clone());
+    if catalogue.add_definitions(&save(folder.path(), "fuzz.yaml", input)).is_ok() {
+        ["A", "B", "C", "SQ_WAVES"].iter().filter_map(|name| catalogue.plan([name]).ok()).for_each(|it| evaluate(&it));
+    }
+}
