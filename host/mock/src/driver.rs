@@ -210,7 +210,7 @@ impl Driver {
             base: arguments.get(0),
             slots: u64::from(arguments.get::<u32>(32)) / 64,
             read_index: arguments.get(16),
-            doorbells: self.memory.lock().unwrap().at_offset(doorbell_page),
+            doorbells: self.memory.lock().unwrap().doorbells(doorbell_page),
         };
         let id = self.processor.add(self, ring).ok_or(ENOMEM)?;
         arguments.set(24, doorbell_page + 8 * u64::from(id));

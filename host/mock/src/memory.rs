@@ -13,6 +13,9 @@ const FILE_BYTES: u64 = 1 << 40;
 /// The file begins with the doorbell pages, each at an offset whose low half is zero, as the kernel's are.
 pub(crate) const DOORBELL_STRIDE: u64 = 1 << 32;
 const FIRST_OFFSET: u64 = 16 * DOORBELL_STRIDE;
+const DOORBELL_BYTES: u64 = 8 << 10;
+/// Under valgrind a process has too little address space for the whole file.
+const VALGRIND_BYTES: u64 = 8 << 30;
 
 const VRAM: u32 = 1;
 const USER_POINTER: u32 = 1 << 2;
@@ -45,33 +48,43 @@ impl Allocation {
 
 pub(crate) struct Memory {
     file: File,
+    /// Where the file is mapped, from the first offset up to `end`.
     view: usize,
+    end: u64,
     next_offset: u64,
     /// By address, which also serves as the handle.
     allocations: BTreeMap<u64, Allocation>,
 }
 
+fn map(file: &File, offset: u64, bytes: u64) -> Option<usize> {
+    let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
+    // SAFETY: the mapping is new, and placed by the kernel.
+    unsafe {
+        let view = libc::mmap(std::ptr::null_mut(), bytes as usize, access, sharing, file.as_raw_fd(), offset as i64);
+        (view != libc::MAP_FAILED).then(|| {
+            libc::madvise(view, bytes as usize, libc::MADV_DONTDUMP);
+            view as usize
+        })
+    }
+}
+
 impl Memory {
     pub(crate) fn new() -> Self {
-        // SAFETY: the descriptor is new, and the mapping is placed by the kernel.
-        let (file, view) = unsafe {
-            let file = File::from_raw_fd(libc::memfd_create(c"wavetap-mock".as_ptr(), libc::MFD_CLOEXEC));
-            file.set_len(FILE_BYTES).expect("a sparse file");
-            let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
-            let view = libc::mmap(std::ptr::null_mut(), FILE_BYTES as usize, access, sharing, file.as_raw_fd(), 0);
-            assert_ne!(view, libc::MAP_FAILED);
-            libc::madvise(view, FILE_BYTES as usize, libc::MADV_DONTDUMP);
-            (file, view as usize)
-        };
-        Self { file, view, next_offset: FIRST_OFFSET, allocations: BTreeMap::new() }
+        // SAFETY: the descriptor is new.
+        let file = unsafe { File::from_raw_fd(libc::memfd_create(c"wavetap-mock".as_ptr(), libc::MFD_CLOEXEC)) };
+        file.set_len(FILE_BYTES).expect("a sparse file");
+        let mapped = |bytes| Some((map(&file, FIRST_OFFSET, bytes)?, FIRST_OFFSET + bytes));
+        let (view, end) = mapped(FILE_BYTES - FIRST_OFFSET).or_else(|| mapped(VALGRIND_BYTES)).expect("address space");
+        Self { file, view, end, next_offset: FIRST_OFFSET, allocations: BTreeMap::new() }
     }
 
     pub(crate) fn file(&self) -> &File {
         &self.file
     }
 
-    pub(crate) fn at_offset(&self, offset: u64) -> usize {
-        self.view + offset as usize
+    /// The mock's own view of the doorbells at `offset`, which is never unmapped.
+    pub(crate) fn doorbells(&self, offset: u64) -> usize {
+        map(&self.file, offset, DOORBELL_BYTES).expect("address space")
     }
 
     /// Returns the offset at which the process can map it. For a user pointer, `offset` is that pointer.
@@ -80,8 +93,8 @@ impl Memory {
             (offset, offset as usize)
         } else {
             let offset = self.next_offset;
-            self.next_offset = offset.checked_add(bytes.next_multiple_of(4096)).filter(|&end| end <= FILE_BYTES)?;
-            (offset, self.at_offset(offset))
+            self.next_offset = offset.checked_add(bytes.next_multiple_of(4096)).filter(|&end| end <= self.end)?;
+            (offset, self.view + (offset - FIRST_OFFSET) as usize)
         };
         self.allocations.insert(address, Allocation { address, bytes, host, flags, gpus: 0 });
         Some(offset)

@@ -47,7 +47,7 @@ pub(crate) struct Ring {
     pub(crate) base: u64,
     pub(crate) slots: u64,
     pub(crate) read_index: u64,
-    /// The GPU's doorbells, in the mock's own view of the memory file, which is never unmapped.
+    /// The GPU's doorbells, in the mock's own view.
     pub(crate) doorbells: usize,
 }
 

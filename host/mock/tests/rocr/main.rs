@@ -4,6 +4,7 @@
 mod counters;
 mod headers;
 mod machine;
+mod memcheck;
 mod own_queue;
 mod survival;
 mod traces;
