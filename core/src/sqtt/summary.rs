@@ -25,6 +25,13 @@ pub struct TraceInfo {
     pub lds_granule: u16,
 }
 
+impl TraceInfo {
+    /// Whether it follows one SIMD of a WGP, as from gfx10 on, and not the SIMDs of a compute unit.
+    pub const fn is_of_wgp(self) -> bool {
+        self.generation >= 10
+    }
+}
+
 named! {
     /// What was wrong with a trace's bytes.
     Damage {

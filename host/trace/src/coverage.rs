@@ -61,7 +61,7 @@ fn missed(dispatch: &TracedDispatch, options: &Options) -> Option<String> {
     let target = starts.target?;
     let units = BTreeSet::from_iter(starts.places.iter().map(|&(cu, _)| cu));
     let listed = Vec::from_iter(units.iter().map(u8::to_string)).join(", ");
-    let (unit, traced) = (if target.header_bytes == 0 { "WGP" } else { "CU" }, target.cu);
+    let (unit, traced) = (if target.is_of_wgp() { "WGP" } else { "CU" }, target.cu);
     let remedy = match starts.places.iter().min_by_key(|&&(_, simd)| !traces_simd(target, simd)) {
         None => {
             "none ran where the traced engines could show it; widen --att-shader-engine-mask, or launch more".into()
@@ -70,7 +70,7 @@ fn missed(dispatch: &TracedDispatch, options: &Options) -> Option<String> {
             format!("waves ran on {unit} {listed}, so try --att-target-cu {cu}")
         }
         Some(&(cu, simd)) => {
-            let select = if target.header_bytes == 0 { simd } else { 0xf };
+            let select = if target.is_of_wgp() { simd } else { 0xf };
             format!(
                 "waves ran on other SIMDs of {unit} {listed}, so try --att-target-cu {cu} --att-simd-select {select}"
             )

@@ -17,6 +17,6 @@ fn a_failed_report_keeps_the_old_page() {
     json(folder.path(), "demo --json -d capture");
     std::fs::write(folder.path().join("page.html"), "old").unwrap();
     let (status, _, errors) = run(folder.path(), "report capture --kernel absent --html page.html");
-    assert!(status == 2 && errors.contains("no dispatch has that kernel"), "{errors}");
+    assert!(status == 2 && errors.contains("no dispatch has \"absent\" in its kernel"), "{errors}");
     assert_eq!(std::fs::read(folder.path().join("page.html")).unwrap(), b"old");
 }

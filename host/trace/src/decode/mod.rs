@@ -195,10 +195,8 @@ impl Decoded {
 /// Names the kind of GPU that wrote a trace.
 #[doc(hidden)]
 pub fn describe(info: TraceInfo) -> String {
-    match info.header_bytes {
-        0 => format!("gfx{} (trace version {})", info.generation, info.version),
-        _ => format!("gfx{}", info.generation),
-    }
+    let version = if info.is_of_wgp() { format!(" (trace version {})", info.version) } else { String::new() };
+    format!("gfx{}{version}", info.generation)
 }
 
 /// A context switch is no instruction of the program.

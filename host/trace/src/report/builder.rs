@@ -188,10 +188,11 @@ impl<'a, T> ReportBuilder<'a, T> {
                 "loops, addresses, waves and listings need a thread trace, and the capture has only counters".to_owned()
             }
             (0, ..) if self.passed_over.is_empty() => {
-                "no dispatch has that kernel, number and rank; the plain report lists those that there are".to_owned()
+                format!("no dispatch has {}; the plain report lists those that there are", self.settings.selection())
             }
             (0, ..) => format!(
-                "no dispatch has that kernel, number and rank; the kernels include {}",
+                "no dispatch has {}; the kernels include {}",
+                self.settings.selection(),
                 some(self.passed_over.iter().map(String::as_str).collect())
             ),
             (_, Some(Focus::Loop(address)), _) if loops.is_empty() => {

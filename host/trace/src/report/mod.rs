@@ -127,6 +127,14 @@ impl Settings {
         self.kernel.is_some() || self.dispatch.is_some() || self.rank.is_some()
     }
 
+    /// What a dispatch must have, in words.
+    fn selection(&self) -> String {
+        let kernel = self.kernel.as_ref().map(|part| format!("{part:?} in its kernel's name"));
+        let number = self.dispatch.map(|number| format!("the number {number}"));
+        let rank = self.rank.map(|rank| format!("the rank {rank}"));
+        Vec::from_iter([kernel, number, rank].into_iter().flatten()).join(" and ")
+    }
+
     fn wants(&self, id: u64, rank: Option<u32>, kernel: Option<&str>) -> bool {
         let is_named = |part: &String| kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()));
         self.dispatch.is_none_or(|wanted| wanted == id)
