@@ -96,6 +96,7 @@ fn main() {
         for (mebibytes, endless) in [(100, false), (1024, false), (100, true), (1024, true)] {
             case(&made, gfx, [1, 1, mebibytes << 20], endless, "1");
         }
+        case(&made, gfx, [1, 1, 100 << 20], true, "2");
         for threads in ["1", "2"] {
             case(&made, gfx, [1, 8, 32 << 20], false, threads);
         }
