@@ -29,6 +29,9 @@ fn run(input: &[u8]) {
         Err(_) => Dump::from_bytes(&bytes[..bytes.len() / 4 * 4], gfx, &FAMILIES),
     };
     if let Ok(dump) = dump {
-        std::hint::black_box((serde_json::to_vec(&dump).unwrap(), Vec::from_iter(dump.listings.iter().map(ToString::to_string))));
+        std::hint::black_box((
+            serde_json::to_vec(&dump).unwrap(),
+            Vec::from_iter(dump.listings.iter().map(ToString::to_string)),
+        ));
     }
 }
