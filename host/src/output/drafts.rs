@@ -44,9 +44,9 @@ fn remove(path: &Path) {
 pub struct Scratch(PathBuf);
 
 impl Scratch {
-    /// A new folder in `parent`, which is made if need be.
-    pub fn folder_in(parent: &Path) -> io::Result<Self> {
-        Self::folder(parent, 0o777)
+    /// A new folder beside `path`, whose own folder is made if need be.
+    pub fn folder_beside(path: &Path) -> io::Result<Self> {
+        Self::folder(super::folder_of(path), 0o777)
     }
 
     /// A new folder among the system's temporary files, for this user alone.

@@ -97,6 +97,7 @@ impl Inbox {
         if self.len > 0 && self.times[0] < time { Some(self.pop_again()) } else { Some(first) }
     }
 
+    /// A call keeps this rare case a branch. Inlined, it becomes selects that every stall pays for.
     #[cold]
     #[inline(never)]
     fn pop_again(&mut self) -> i64 {

@@ -13,13 +13,9 @@ pub(super) struct Draft {
     hidden: Scratch,
 }
 
-fn hidden_beside(path: &Path) -> io::Result<Scratch> {
-    Scratch::folder_in(path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")))
-}
-
 impl Draft {
     pub(super) fn new(path: &Path) -> Result<Self, WriteError> {
-        let hidden = hidden_beside(path).map_err(|cause| WriteError::new(path, cause))?;
+        let hidden = Scratch::folder_beside(path).map_err(|cause| WriteError::new(path, cause))?;
         Ok(Self { path: path.to_owned(), hidden })
     }
 
@@ -48,7 +44,7 @@ impl Draft {
         }
         // There is nothing to exchange with, or this is a network file system.
         let in_two_steps = || {
-            let old = path.exists().then(|| hidden_beside(path)).transpose()?;
+            let old = path.exists().then(|| Scratch::folder_beside(path)).transpose()?;
             let old = old.as_ref().map(Scratch::path);
             uninterrupted(|| {
                 old.map_or(Ok(()), |old| fs::rename(path, old))?;
