@@ -17,9 +17,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let agent = Agent::typical(&families, "gfx942".parse()?)?;
     let gpu = agent.gpu(&families)?;
-    for pass in Catalogue::new(&families, &agent)?.plan(["memory"])?.passes() {
+    for pass in Catalogue::new(&families, &agent)?
+        .plan(["memory"])?
+        .passes()
+    {
         let sizes = Layout::new(&gpu, &Request::new(pass.events()))?.sizes()?;
-        println!("{} dwords of commands give {}", sizes.commands, Vec::from_iter(pass.reports()).join(", "));
+        println!(
+            "{} dwords of commands give {}",
+            sizes.commands,
+            Vec::from_iter(pass.reports()).join(", ")
+        );
     }
 
     if let Err(missing) = families.get("gfx1201".parse()?) {

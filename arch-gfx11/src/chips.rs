@@ -2,8 +2,8 @@
 
 use crate::blocks;
 use wavetap_core::chip::{
-    Chip, ChipTables, Control as C, Controls, CounterValues, Dialect, DialectFeatures as D, Features, Field,
-    IndexFields, IpBases, Segment as S, TraceFeatures as T, TraceTables,
+    Chip, ChipTables, Control as C, Controls, CounterValues, Dialect, DialectFeatures as D,
+    Features, Field, IndexFields, IpBases, Segment as S, TraceFeatures as T, TraceTables,
 };
 use wavetap_core::{Family, Gfx};
 
@@ -14,7 +14,11 @@ pub static GFX1030: Chip = Chip {
     xccs_per_io_die: 1,
     wgps_per_array: [0; 2],
     features: Features::GRBM_PRIMES_READS,
-    bases: IpBases { gc: [0x1260, 0xa000, 0x1_c000, 0x240_2c00, 0], athub: [0xc00, 0x240_8c00, 0, 0, 0], aigc: [0; 5] },
+    bases: IpBases {
+        gc: [0x1260, 0xa000, 0x1_c000, 0x240_2c00, 0],
+        athub: [0xc00, 0x240_8c00, 0, 0, 0],
+        aigc: [0; 5],
+    },
     dialect: Dialect {
         features: D::GCR_CONTROL,
         streaming_policy: 1,
@@ -24,7 +28,12 @@ pub static GFX1030: Chip = Chip {
         poll_interval: 4,
         flush_range: 0x1_8000,
         // L2 goes with its metadata cache, and the vector caches with GL1.
-        flush_caches: [1 << 4 | 1 << 5 | 1 << 14 | 1 << 15, 1 << 8 | 1 << 9, 1 << 7, 1 << 0],
+        flush_caches: [
+            1 << 4 | 1 << 5 | 1 << 14 | 1 << 15,
+            1 << 8 | 1 << 9,
+            1 << 7,
+            1 << 0,
+        ],
         release_actions: 1 << 12 | 1 << 13 | 1 << 21 | 1 << 22,
     },
     controls: Controls::new(&[
@@ -89,7 +98,10 @@ pub static GFX1030: Chip = Chip {
 pub static GFX1100: Chip = Chip {
     gfx: Gfx::new(11, 0, 0),
     features: Features::NONE,
-    dialect: Dialect { poll_interval: 0x10, ..GFX1030.dialect },
+    dialect: Dialect {
+        poll_interval: 0x10,
+        ..GFX1030.dialect
+    },
     controls: GFX1030.controls.with(&[
         (C::SQ_PERFCOUNTER_CTRL2, S::GC1.at(0x39e2)),
         (C::SQ_THREAD_TRACE_MASK, S::GC1.at(0x39ed)),
@@ -103,9 +115,17 @@ pub static GFX1100: Chip = Chip {
         (C::SQG_PERFCOUNTER_CTRL, S::GC1.at(0x39d8)),
         (C::GCR_GENERAL_CNTL, S::GC1.at(0x1990)),
     ]),
-    counters: CounterValues { stages_for_caches: 0x55, stages_for_sq: 0x55, ..GFX1030.counters },
+    counters: CounterValues {
+        stages_for_caches: 0x55,
+        stages_for_sq: 0x55,
+        ..GFX1030.counters
+    },
     trace: TraceTables {
-        features: T::of(&[T::SET_REGISTERS, T::FLUSHES_CONTROL, T::ABSOLUTE_WRITE_POINTER]),
+        features: T::of(&[
+            T::SET_REGISTERS,
+            T::FLUSHES_CONTROL,
+            T::ABSOLUTE_WRITE_POINTER,
+        ]),
         tokens: 0x0c1f_0003,
         occupancy_tokens: 0x831f_032f,
         idle_tokens: 0x0f00_07ff,
@@ -118,7 +138,11 @@ pub static GFX1100: Chip = Chip {
 };
 
 /// Strix Halo. Its tables also serve the rest of gfx115x.
-pub static GFX1151: Chip = Chip { gfx: Gfx::new(11, 5, 1), blocks: blocks::RDNA3_5, ..GFX1100 };
+pub static GFX1151: Chip = Chip {
+    gfx: Gfx::new(11, 5, 1),
+    blocks: blocks::RDNA3_5,
+    ..GFX1100
+};
 
 impl ChipTables for crate::Gfx11 {
     fn chip(&self, gfx: Gfx) -> Option<&'static Chip> {
@@ -127,6 +151,9 @@ impl ChipTables for crate::Gfx11 {
             (_, 0) => &GFX1100,
             _ => &GFX1151,
         };
-        self.targets().iter().any(|target| target.gfx == gfx).then_some(chip)
+        self.targets()
+            .iter()
+            .any(|target| target.gfx == gfx)
+            .then_some(chip)
     }
 }

@@ -40,8 +40,18 @@ wavetap_core::trace_formats!(crate::Gfx11: 10 => Gfx10Trace, 11 => Gfx11Trace);
 
 type Fields = &'static [(F, u8, u8)];
 
-const TARGET: Fields = &[(F::VERSION, 7, 13), (F::SIMD, 13, 15), (F::CU, 15, 18), (F::ARRAY, 19, 20)];
-const PLACE: Fields = &[(F::ARRAY, 8, 9), (F::SIMD, 9, 11), (F::CU, 11, 14), (F::SLOT, 15, 20)];
+const TARGET: Fields = &[
+    (F::VERSION, 7, 13),
+    (F::SIMD, 13, 15),
+    (F::CU, 15, 18),
+    (F::ARRAY, 19, 20),
+];
+const PLACE: Fields = &[
+    (F::ARRAY, 8, 9),
+    (F::SIMD, 9, 11),
+    (F::CU, 11, 14),
+    (F::SLOT, 15, 20),
+];
 #[rustfmt::skip]
 const START: Fields = &[
     (F::ARRAY, 7, 8), (F::SIMD, 8, 10), (F::CU, 10, 13), (F::SLOT, 13, 18),

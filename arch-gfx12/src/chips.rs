@@ -2,8 +2,8 @@
 
 use crate::blocks;
 use wavetap_core::chip::{
-    Chip, ChipTables, Control as C, CounterValues, Dialect, DialectFeatures as D, Field, IndexFields, Register,
-    Segment as S, TraceFeatures as T, TraceTables,
+    Chip, ChipTables, Control as C, CounterValues, Dialect, DialectFeatures as D, Field,
+    IndexFields, Register, Segment as S, TraceFeatures as T, TraceTables,
 };
 use wavetap_core::{Family, Gfx};
 use wavetap_gfx11::GFX1100;
@@ -40,7 +40,10 @@ pub static GFX1200: Chip = Chip {
         engine: Field::bits(16, 19),
         wgp_instance_shift: 0,
     },
-    counters: CounterValues { perfmon_stop: 0x402, ..GFX1100.counters },
+    counters: CounterValues {
+        perfmon_stop: 0x402,
+        ..GFX1100.counters
+    },
     trace: TraceTables {
         features: T::of(&[T::SWAPS_BUFFERS, T::FINISH_EVENT, T::FLUSHES_CONTROL]),
         tokens: 0x8c1f_4003,
@@ -58,11 +61,18 @@ pub static GFX1200: Chip = Chip {
 };
 
 /// Navi 48.
-pub static GFX1201: Chip = Chip { gfx: Gfx::new(12, 0, 1), blocks: blocks::NAVI48, ..GFX1200 };
+pub static GFX1201: Chip = Chip {
+    gfx: Gfx::new(12, 0, 1),
+    blocks: blocks::NAVI48,
+    ..GFX1200
+};
 
 impl ChipTables for crate::Gfx12 {
     fn chip(&self, gfx: Gfx) -> Option<&'static Chip> {
         let chip = if gfx.step == 0 { &GFX1200 } else { &GFX1201 };
-        self.targets().iter().any(|target| target.gfx == gfx).then_some(chip)
+        self.targets()
+            .iter()
+            .any(|target| target.gfx == gfx)
+            .then_some(chip)
     }
 }

@@ -29,7 +29,10 @@ use wavetap_core::{Family, Gfx, Target};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gfx12;
 
-const TARGETS: &[Target] = &[Target::new(Gfx::new(12, 0, 0), 0x48), Target::new(Gfx::new(12, 0, 1), 0x4e)];
+const TARGETS: &[Target] = &[
+    Target::new(Gfx::new(12, 0, 0), 0x48),
+    Target::new(Gfx::new(12, 0, 1), 0x4e),
+];
 
 impl Family for Gfx12 {
     fn name(&self) -> &str {

@@ -37,7 +37,12 @@ wavetap_core::trace_formats!(crate::Gfx12: 12 => Gfx12Trace);
 const START: &[(F, u8, u8)] = &[
     (F::ARRAY, 7, 8), (F::SIMD, 8, 10), (F::CU, 10, 14), (F::SLOT, 15, 20), (F::PIPE, 20, 22), (F::ME, 22, 23), (F::COUNT, 25, 32),
 ];
-const PLACE: &[(F, u8, u8)] = &[(F::ARRAY, 10, 11), (F::SIMD, 11, 13), (F::CU, 13, 17), (F::SLOT, 17, 22)];
+const PLACE: &[(F, u8, u8)] = &[
+    (F::ARRAY, 10, 11),
+    (F::SIMD, 11, 13),
+    (F::CU, 13, 17),
+    (F::SLOT, 17, 22),
+];
 
 #[rustfmt::skip]
 const TOKENS: &[Layout] = &[

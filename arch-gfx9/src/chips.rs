@@ -2,8 +2,8 @@
 
 use crate::blocks;
 use wavetap_core::chip::{
-    Chip, ChipTables, Control as C, Controls, CounterValues, Dialect, DialectFeatures as D, Features, Field,
-    IndexFields, IpBases, Segment as S, TraceFeatures as T, TraceTables,
+    Chip, ChipTables, Control as C, Controls, CounterValues, Dialect, DialectFeatures as D,
+    Features, Field, IndexFields, IpBases, Segment as S, TraceFeatures as T, TraceTables,
 };
 use wavetap_core::{Family, Gfx};
 
@@ -14,7 +14,11 @@ pub static GFX906: Chip = Chip {
     xccs_per_io_die: 1,
     wgps_per_array: [0; 2],
     features: Features::FIXED_BASES,
-    bases: IpBases { gc: [0x2000, 0xa000, 0, 0, 0], athub: [0xc20, 0, 0, 0, 0], aigc: [0; 5] },
+    bases: IpBases {
+        gc: [0x2000, 0xa000, 0, 0, 0],
+        athub: [0xc20, 0, 0, 0, 0],
+        aigc: [0; 5],
+    },
     dialect: Dialect {
         features: D::of(&[D::WIDE_COUNTER_COPY, D::COPY_OUTSIDE_UCONFIG]),
         streaming_policy: 1,
@@ -98,7 +102,10 @@ pub static GFX906: Chip = Chip {
 /// MI100.
 pub static GFX908: Chip = Chip {
     gfx: Gfx::new(9, 0, 8),
-    counters: CounterValues { accumulate_events: [1, 158], ..GFX906.counters },
+    counters: CounterValues {
+        accumulate_events: [1, 158],
+        ..GFX906.counters
+    },
     blocks: blocks::MI100,
     ..GFX906
 };
@@ -106,7 +113,10 @@ pub static GFX908: Chip = Chip {
 /// MI200: one die of it.
 pub static GFX90A: Chip = Chip {
     gfx: Gfx::new(9, 0, 10),
-    counters: CounterValues { accumulate_events: [1, 185], ..GFX906.counters },
+    counters: CounterValues {
+        accumulate_events: [1, 185],
+        ..GFX906.counters
+    },
     blocks: blocks::MI200,
     ..GFX906
 };
@@ -118,6 +128,9 @@ impl ChipTables for crate::Gfx9 {
             10 => &GFX90A,
             _ => &GFX906,
         };
-        self.targets().iter().any(|target| target.gfx == gfx).then_some(chip)
+        self.targets()
+            .iter()
+            .any(|target| target.gfx == gfx)
+            .then_some(chip)
     }
 }

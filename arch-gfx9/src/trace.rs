@@ -20,7 +20,12 @@ const fn token(kind: K, prefix: &str, bytes: u8) -> Layout {
     Layout::new(kind, prefix, 8 * bytes).delta(4, 5).unit(4)
 }
 
-const PLACE: &[(F, u8, u8)] = &[(F::ARRAY, 5, 6), (F::CU, 6, 10), (F::SLOT, 10, 14), (F::SIMD, 14, 16)];
+const PLACE: &[(F, u8, u8)] = &[
+    (F::ARRAY, 5, 6),
+    (F::CU, 6, 10),
+    (F::SLOT, 10, 14),
+    (F::SIMD, 14, 16),
+];
 const PIPE: &[(F, u8, u8)] = &[(F::PIPE, 5, 7), (F::ME, 7, 9)];
 const WAVE: &[(F, u8, u8)] = &[(F::SLOT, 5, 9), (F::SIMD, 9, 11)];
 const COMPUTE_WRITE: &[(F, u8, u8)] = &[(F::ADDRESS, 9, 16), (F::DATA, 16, 48)];

@@ -17,7 +17,10 @@ pub static GFX942: Chip = Chip {
         (C::SDMA2_CLK_CTRL, S::ABSOLUTE.at(0x1946c)),
         (C::SDMA3_CLK_CTRL, S::ABSOLUTE.at(0x1986c)),
     ]),
-    counters: CounterValues { accumulate_events: [1, 184], ..GFX90A.counters },
+    counters: CounterValues {
+        accumulate_events: [1, 184],
+        ..GFX90A.counters
+    },
     blocks: blocks::MI300,
     ..GFX90A
 };
@@ -25,13 +28,19 @@ pub static GFX942: Chip = Chip {
 /// MI350 and MI355.
 pub static GFX950: Chip = Chip {
     gfx: Gfx::new(9, 5, 0),
-    counters: CounterValues { accumulate_events: [1, 200], ..GFX942.counters },
+    counters: CounterValues {
+        accumulate_events: [1, 200],
+        ..GFX942.counters
+    },
     ..GFX942
 };
 
 impl ChipTables for crate::Mi300 {
     fn chip(&self, gfx: Gfx) -> Option<&'static Chip> {
         let chip = if gfx.minor == 5 { &GFX950 } else { &GFX942 };
-        self.targets().iter().any(|target| target.gfx == gfx).then_some(chip)
+        self.targets()
+            .iter()
+            .any(|target| target.gfx == gfx)
+            .then_some(chip)
     }
 }

@@ -6,7 +6,14 @@ use wavetap_core::chip::{Attributes as A, Block, Blocks, Segment as S};
 const RDNA4: &Blocks = &wavetap_gfx12::GFX1200.blocks;
 
 const SQ: Block = Block::new("SQ", 6)
-    .is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP, A::SQ, A::ACCUMULATES])
+    .is(&[
+        A::PERFMON,
+        A::PER_SE,
+        A::PER_SA,
+        A::PER_WGP,
+        A::SQ,
+        A::ACCUMULATES,
+    ])
     .slot_run(S::GC1, 8, [0x39c0, 0x31c0, 0], 2)
     .control(S::GC1.at(0x39e0));
 
@@ -21,19 +28,22 @@ pub(crate) const MI400: Blocks = Blocks::new(&[
     RDNA4.take("CHA"),
     RDNA4.take("CHC"),
     SQ,
-    Block::new("TCP", 13).instances(2).is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP, A::TC]).slots(
-        S::GC1,
-        &[
-            [0x3b40, 0x3340, 0x3341],
-            [0x3b42, 0x3342, 0x3343],
-            [0x3b44, 0x3344, 0x3345],
-            [0x3b46, 0x3346, 0x3347],
-            [0x3b4a, 0x3348, 0x3349],
-            [0x3b4b, 0x334a, 0x334b],
-            [0x3b4c, 0x334c, 0x334d],
-            [0x3b4d, 0x334e, 0x334f],
-        ],
-    ),
+    Block::new("TCP", 13)
+        .instances(2)
+        .is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP, A::TC])
+        .slots(
+            S::GC1,
+            &[
+                [0x3b40, 0x3340, 0x3341],
+                [0x3b42, 0x3342, 0x3343],
+                [0x3b44, 0x3344, 0x3345],
+                [0x3b46, 0x3346, 0x3347],
+                [0x3b4a, 0x3348, 0x3349],
+                [0x3b4b, 0x334a, 0x334b],
+                [0x3b4c, 0x334c, 0x334d],
+                [0x3b4d, 0x334e, 0x334f],
+            ],
+        ),
     Block::new("ATCL2", 22)
         .is(&[A::UTCL2])
         .shared_slots(S::GC1, 0x3ed8..0x3ee8, [0x3ee8, 0x34f0, 0x34f1])
@@ -60,27 +70,44 @@ pub(crate) const MI400: Blocks = Blocks::new(&[
         )
         .slots_per_instance(6)
         .registers_named("SDMA@_SDMA_PERFCOUNTER#"),
-    Block::new("GL1A", 26).is(&[A::PERFMON, A::PER_SE, A::TC]).slot_run(S::GC1, 4, [0x3dc0, 0x35c0, 0x35c1], 2),
-    Block::new("GL1C", 27).instances(12).is(&[A::PERFMON, A::PER_SE, A::TC]).slot_run(
-        S::GC1,
-        4,
-        [0x3ba0, 0x33a0, 0x33a1],
-        2,
-    ),
-    Block::new("GL2A", 28).instances(26).is(&[A::TC, A::CHIPLET]).slot_run(S::AIGC1, 4, [0x4f0, 0x4a8, 0x4a9], 2),
-    Block::new("GL2C", 29).instances(104).is(&[A::TC, A::CHIPLET]).slot_run(S::AIGC1, 4, [0x4e8, 0x4a0, 0x4a1], 2),
-    Block::new("GC_CANE", 44).is(&[A::PERFMON, A::TC]).slots(S::GC1, &[[0x3e80, 0x36c0, 0x36c1]]),
+    Block::new("GL1A", 26)
+        .is(&[A::PERFMON, A::PER_SE, A::TC])
+        .slot_run(S::GC1, 4, [0x3dc0, 0x35c0, 0x35c1], 2),
+    Block::new("GL1C", 27)
+        .instances(12)
+        .is(&[A::PERFMON, A::PER_SE, A::TC])
+        .slot_run(S::GC1, 4, [0x3ba0, 0x33a0, 0x33a1], 2),
+    Block::new("GL2A", 28)
+        .instances(26)
+        .is(&[A::TC, A::CHIPLET])
+        .slot_run(S::AIGC1, 4, [0x4f0, 0x4a8, 0x4a9], 2),
+    Block::new("GL2C", 29)
+        .instances(104)
+        .is(&[A::TC, A::CHIPLET])
+        .slot_run(S::AIGC1, 4, [0x4e8, 0x4a0, 0x4a1], 2),
+    Block::new("GC_CANE", 44)
+        .is(&[A::PERFMON, A::TC])
+        .slots(S::GC1, &[[0x3e80, 0x36c0, 0x36c1]]),
     Block::new("GC_FFBM", 45)
         .is(&[A::UTCL2])
         .shared_slots(S::GC1, 0x3eec..0x3efc, [0x3efc, 0x34f4, 0x34f5])
         .registers_named("GCUTCL2_FFBM_PERFCOUNTER#"),
-    Block::new("GC_L2TLB", 46).is(&[A::UTCL2]).shared_slots(S::GC1, 0x3f14..0x3f18, [0x3f18, 0x34fc, 0x34fd]),
+    Block::new("GC_L2TLB", 46).is(&[A::UTCL2]).shared_slots(
+        S::GC1,
+        0x3f14..0x3f18,
+        [0x3f18, 0x34fc, 0x34fd],
+    ),
     Block::new("GC_UTCL1", 47)
         .instances(6)
         .is(&[A::PERFMON, A::PER_SE])
         .slots(
             S::GC1,
-            &[[0x3da0, 0x35a0, 0x35a1], [0x3da2, 0x35a2, 0x35a3], [0x3da4, 0x35a4, 0x35a5], [0x3da5, 0x35a6, 0x35a7]],
+            &[
+                [0x3da0, 0x35a0, 0x35a1],
+                [0x3da2, 0x35a2, 0x35a3],
+                [0x3da4, 0x35a4, 0x35a5],
+                [0x3da5, 0x35a6, 0x35a7],
+            ],
         )
         .registers_named("UTCL1_PERFCOUNTER#"),
     Block::new("GC_UTCL2", 48)
@@ -96,33 +123,47 @@ pub(crate) const MI400: Blocks = Blocks::new(&[
         .is(&[A::CHIPLET])
         .slots(S::AIGC1, &[[0x4c8, 0x490, 0x491], [0x4ca, 0x492, 0x493]])
         .registers_named("GC_EA_SE_PERFCOUNTER#"),
-    Block::new("GRBMH", 52)
-        .is(&[A::PERFMON, A::PER_SE])
-        .slots(S::GC1, &[[0x38f8, 0x30f8, 0x30f9], [0x38f9, 0x30fa, 0x30fb]]),
+    Block::new("GRBMH", 52).is(&[A::PERFMON, A::PER_SE]).slots(
+        S::GC1,
+        &[[0x38f8, 0x30f8, 0x30f9], [0x38f9, 0x30fa, 0x30fb]],
+    ),
     Block::new("SQG", 53)
         .is(&[A::PERFMON, A::PER_SE, A::SQ])
         .slot_run(S::GC1, 8, [0x39d0, 0x31e4, 0x31e5], 1)
         .control(S::GC1.at(0x39d8)),
-    Block::new("GLARBA", 54).instances(2).is(&[A::PERFMON, A::TC, A::TWO_GROUPS]).slot_run(
-        S::GC1,
-        4,
-        [0x3be0, 0x33e0, 0x33e1],
-        2,
-    ),
-    Block::new("GLARBC", 55).instances(24).is(&[A::PERFMON, A::TC, A::TWO_GROUPS]).slot_run(
-        S::GC1,
-        4,
-        [0x3bf0, 0x33f0, 0x33f1],
-        2,
-    ),
-    Block::new("GRBMA", 56).is(&[A::CHIPLET]).slots(S::AIGC1, &[[0x4c0, 0x480, 0x481], [0x4c1, 0x482, 0x483]]),
+    Block::new("GLARBA", 54)
+        .instances(2)
+        .is(&[A::PERFMON, A::TC, A::TWO_GROUPS])
+        .slot_run(S::GC1, 4, [0x3be0, 0x33e0, 0x33e1], 2),
+    Block::new("GLARBC", 55)
+        .instances(24)
+        .is(&[A::PERFMON, A::TC, A::TWO_GROUPS])
+        .slot_run(S::GC1, 4, [0x3bf0, 0x33f0, 0x33f1], 2),
+    Block::new("GRBMA", 56)
+        .is(&[A::CHIPLET])
+        .slots(S::AIGC1, &[[0x4c0, 0x480, 0x481], [0x4c1, 0x482, 0x483]]),
     Block::new("GC_NHTTLB", 57)
         .is(&[A::UTCL2])
         .shared_slots(S::GC1, 0x3f00..0x3f10, [0x3f10, 0x34f8, 0x34f9])
         .registers_named("GCUTCL2_NHTTLB_PERFCOUNTER#"),
     Block::new("SP", 58)
-        .is(&[A::PERFMON, A::PER_SE, A::PER_SA, A::PER_WGP, A::SQ, A::EVEN_SLOTS])
-        .slots(S::GC1, &[[0x39c0, 0x31c0, 0], [0x39c4, 0x31c4, 0], [0x39c8, 0x31c8, 0], [0x39cc, 0x31cc, 0]])
+        .is(&[
+            A::PERFMON,
+            A::PER_SE,
+            A::PER_SA,
+            A::PER_WGP,
+            A::SQ,
+            A::EVEN_SLOTS,
+        ])
+        .slots(
+            S::GC1,
+            &[
+                [0x39c0, 0x31c0, 0],
+                [0x39c4, 0x31c4, 0],
+                [0x39c8, 0x31c8, 0],
+                [0x39cc, 0x31cc, 0],
+            ],
+        )
         .control(S::GC1.at(0x39e0))
         .shares_slots_with(&SQ),
 ]);

@@ -1,7 +1,9 @@
 //! The chips of this family, as the packet builders see them.
 
 use crate::blocks;
-use wavetap_core::chip::{Chip, ChipTables, Control as C, Dialect, Features, IpBases, Segment as S, TraceTables};
+use wavetap_core::chip::{
+    Chip, ChipTables, Control as C, Dialect, Features, IpBases, Segment as S, TraceTables,
+};
 use wavetap_core::{Family, Gfx};
 use wavetap_gfx12::GFX1200;
 
@@ -12,7 +14,10 @@ pub static GFX1250: Chip = Chip {
     xccs_per_io_die: 4,
     wgps_per_array: [9, 8],
     features: Features::of(&[GFX1200.features, Features::CU_IS_WGP]),
-    bases: IpBases { aigc: [0, 0x6000, 0, 0, 0], ..GFX1200.bases },
+    bases: IpBases {
+        aigc: [0, 0x6000, 0, 0, 0],
+        ..GFX1200.bases
+    },
     dialect: Dialect {
         // L2 actions take a scope here, and 2 is the one that the kernel driver uses.
         flush_caches: [2 << 4 | 1 << 14 | 1 << 15, 1 << 8, 1 << 7, 1 << 0],
@@ -24,7 +29,10 @@ pub static GFX1250: Chip = Chip {
         (C::AID_PERFMON_CNTL, S::AIGC1.at(0x4c2)),
         (C::COMPUTE_THREAD_TRACE_ENABLE, S::GC0.at(0x1bba)),
     ]),
-    trace: TraceTables { tokens: 0x8c1f_0003, ..GFX1200.trace },
+    trace: TraceTables {
+        tokens: 0x8c1f_0003,
+        ..GFX1200.trace
+    },
     blocks: blocks::MI400,
     ..GFX1200
 };
@@ -32,6 +40,9 @@ pub static GFX1250: Chip = Chip {
 impl ChipTables for crate::Mi400 {
     fn chip(&self, gfx: Gfx) -> Option<&'static Chip> {
         let chip = &GFX1250;
-        self.targets().iter().any(|target| target.gfx == gfx).then_some(chip)
+        self.targets()
+            .iter()
+            .any(|target| target.gfx == gfx)
+            .then_some(chip)
     }
 }

@@ -24,7 +24,12 @@ impl Dialect for Mi400Trace {
 wavetap_core::trace_formats!(crate::Mi400: 12 => Mi400Trace);
 
 const INSTRUCTION: &[(F, u8, u8)] = &[(F::HALF, 6, 7), (F::SLOT, 7, 12), (F::CODE, 12, 21)];
-const PLACE: &[(F, u8, u8)] = &[(F::ARRAY, 10, 11), (F::SIMD, 11, 13), (F::CU, 13, 17), (F::SLOT, 17, 22)];
+const PLACE: &[(F, u8, u8)] = &[
+    (F::ARRAY, 10, 11),
+    (F::SIMD, 11, 13),
+    (F::CU, 13, 17),
+    (F::SLOT, 17, 22),
+];
 
 #[rustfmt::skip]
 const TOKENS: &[Layout] = &[

@@ -21,13 +21,25 @@ impl GpuAddress {
 
     /// Checks that packets can name `bytes` bytes from here.
     #[inline]
-    pub(crate) fn check(self, what: &'static str, alignment: u32, bytes: u64) -> Result<(), BuildError> {
+    pub(crate) fn check(
+        self,
+        what: &'static str,
+        alignment: u32,
+        bytes: u64,
+    ) -> Result<(), BuildError> {
         if !self.0.is_multiple_of(alignment.into()) {
-            return Err(BuildError::Misaligned { what, address: self, alignment });
+            return Err(BuildError::Misaligned {
+                what,
+                address: self,
+                alignment,
+            });
         }
         match self.0.checked_add(bytes) {
             Some(end) if end <= Self::LIMIT => Ok(()),
-            _ => Err(BuildError::AddressTooHigh { what, address: self }),
+            _ => Err(BuildError::AddressTooHigh {
+                what,
+                address: self,
+            }),
         }
     }
 }

@@ -85,7 +85,10 @@ impl Header {
     #[must_use]
     pub const fn with_fences(self, acquire: Scope, release: Scope) -> Self {
         let rest = self.0 & !(0b1111 << Self::ACQUIRE_SHIFT);
-        Self(rest | (acquire.0 as u16) << Self::ACQUIRE_SHIFT | (release.0 as u16) << Self::RELEASE_SHIFT)
+        Self(
+            rest | (acquire.0 as u16) << Self::ACQUIRE_SHIFT
+                | (release.0 as u16) << Self::RELEASE_SHIFT,
+        )
     }
 
     /// The kind of packet.
@@ -100,7 +103,10 @@ impl Header {
 
     /// The fences before and after the packet.
     pub const fn fences(self) -> (Scope, Scope) {
-        (Scope((self.0 >> Self::ACQUIRE_SHIFT & 3) as u8), Scope((self.0 >> Self::RELEASE_SHIFT & 3) as u8))
+        (
+            Scope((self.0 >> Self::ACQUIRE_SHIFT & 3) as u8),
+            Scope((self.0 >> Self::RELEASE_SHIFT & 3) as u8),
+        )
     }
 }
 
@@ -193,10 +199,26 @@ impl Pm4 {
 
 impl KernelDispatch {
     /// A dispatch with as many dimensions as `grid` needs, and no scratch, LDS, barrier, fences or signal.
-    pub fn new(kernel_object: GpuAddress, arguments: GpuAddress, grid: [u32; 3], workgroup: [u16; 3]) -> Self {
-        let setup = grid.iter().rposition(|&size| size > 1).map_or(1, |last| last as u16 + 1);
+    pub fn new(
+        kernel_object: GpuAddress,
+        arguments: GpuAddress,
+        grid: [u32; 3],
+        workgroup: [u16; 3],
+    ) -> Self {
+        let setup = grid
+            .iter()
+            .rposition(|&size| size > 1)
+            .map_or(1, |last| last as u16 + 1);
         let header = Header::new(PacketType::KERNEL_DISPATCH);
-        Self { header, setup, workgroup, grid, kernel_object, arguments, ..Self::zeroed() }
+        Self {
+            header,
+            setup,
+            workgroup,
+            grid,
+            kernel_object,
+            arguments,
+            ..Self::zeroed()
+        }
     }
 }
 
@@ -213,7 +235,10 @@ impl Barrier {
 
     fn new<const N: usize>(kind: PacketType, signals: [Signal; N]) -> Self {
         const { assert!(N <= 5, "a barrier packet holds five signals") };
-        let mut barrier = Self { header: Header::new(kind), ..Self::zeroed() };
+        let mut barrier = Self {
+            header: Header::new(kind),
+            ..Self::zeroed()
+        };
         barrier.signals[..N].copy_from_slice(&signals);
         barrier
     }
@@ -224,7 +249,13 @@ impl InterceptMarker {
 
     /// A marker that calls the function at `callback`.
     pub fn new(callback: u64, user_data: [u64; 6]) -> Self {
-        Self { header: Header::new(PacketType::VENDOR), format: Self::FORMAT, reserved: [0; 5], callback, user_data }
+        Self {
+            header: Header::new(PacketType::VENDOR),
+            format: Self::FORMAT,
+            reserved: [0; 5],
+            callback,
+            user_data,
+        }
     }
 }
 
@@ -262,25 +293,44 @@ pub enum View<'a> {
 
 impl AqlPacket {
     /// An empty slot. It is not all zero, which would be a vendor packet.
-    pub const NULL: Self =
-        Self { header: Header::new(PacketType::INVALID), format: 0, body: [0; 13], completion_signal: Signal(0) };
+    pub const NULL: Self = Self {
+        header: Header::new(PacketType::INVALID),
+        format: 0,
+        body: [0; 13],
+        completion_signal: Signal(0),
+    };
 
     /// A packet that runs the `dwords` dwords of PM4 at `address`, with no barrier, fences or signal.
     pub fn pm4(chip: &Chip, address: GpuAddress, dwords: usize) -> Result<Self, BuildError> {
         let commands = IndirectBuffer::for_commands(&chip.dialect, address, dwords)?;
-        Ok(Pm4 { format: Pm4::FORMAT, commands, dwords_left: Pm4::DWORDS_LEFT, ..Pm4::zeroed() }.into())
+        Ok(Pm4 {
+            format: Pm4::FORMAT,
+            commands,
+            dwords_left: Pm4::DWORDS_LEFT,
+            ..Pm4::zeroed()
+        }
+        .into())
     }
 
     /// With the barrier bit and system-wide fences on both sides: the strictest ordering.
     #[must_use]
     pub const fn fenced(self) -> Self {
-        Self { header: self.header.with_barrier().with_fences(Scope::SYSTEM, Scope::SYSTEM), ..self }
+        Self {
+            header: self
+                .header
+                .with_barrier()
+                .with_fences(Scope::SYSTEM, Scope::SYSTEM),
+            ..self
+        }
     }
 
     /// With this completion signal.
     #[must_use]
     pub const fn with_signal(self, completion_signal: Signal) -> Self {
-        Self { completion_signal, ..self }
+        Self {
+            completion_signal,
+            ..self
+        }
     }
 
     /// Its dwords. On a live queue the first is stored last.
@@ -297,7 +347,9 @@ impl AqlPacket {
             PacketType::BARRIER_AND => View::BarrierAnd(cast_ref(self)),
             PacketType::BARRIER_OR => View::BarrierOr(cast_ref(self)),
             PacketType::VENDOR if self.format == Pm4::FORMAT => View::Pm4(cast_ref(self)),
-            PacketType::VENDOR if self.format as u8 == InterceptMarker::FORMAT => View::InterceptMarker(cast_ref(self)),
+            PacketType::VENDOR if self.format as u8 == InterceptMarker::FORMAT => {
+                View::InterceptMarker(cast_ref(self))
+            }
             _ => View::Other,
         }
     }
@@ -310,7 +362,9 @@ impl AqlPacket {
 
 /// A nom parser for one packet.
 pub fn packet(input: &[u8]) -> IResult<&[u8], AqlPacket> {
-    take(size_of::<AqlPacket>()).map(bytemuck::pod_read_unaligned).parse(input)
+    take(size_of::<AqlPacket>())
+        .map(bytemuck::pod_read_unaligned)
+        .parse(input)
 }
 
 impl View<'_> {
@@ -341,20 +395,42 @@ impl fmt::Display for AqlPacket {
         write!(f, "{:15}", view.name())?;
         match view {
             View::Null => return Ok(()),
-            View::Other => return self.dwords().iter().try_for_each(|dword| write!(f, " {dword:08x}")),
-            View::Pm4(pm4) => write!(f, " address={} dwords={}", pm4.commands.address(), pm4.commands.dwords())?,
+            View::Other => {
+                return self
+                    .dwords()
+                    .iter()
+                    .try_for_each(|dword| write!(f, " {dword:08x}"));
+            }
+            View::Pm4(pm4) => write!(
+                f,
+                " address={} dwords={}",
+                pm4.commands.address(),
+                pm4.commands.dwords()
+            )?,
             View::KernelDispatch(kernel) => {
-                write!(f, " kernel={} arguments={}", kernel.kernel_object, kernel.arguments)?;
+                write!(
+                    f,
+                    " kernel={} arguments={}",
+                    kernel.kernel_object, kernel.arguments
+                )?;
                 let ([x, y, z], [wx, wy, wz]) = (kernel.grid, kernel.workgroup);
                 write!(f, " grid={x}x{y}x{z} workgroup={wx}x{wy}x{wz}")?;
-                write!(f, " scratch={} lds={}", kernel.private_segment_bytes, kernel.group_segment_bytes)?;
+                write!(
+                    f,
+                    " scratch={} lds={}",
+                    kernel.private_segment_bytes, kernel.group_segment_bytes
+                )?;
             }
             View::BarrierAnd(barrier) | View::BarrierOr(barrier) => {
                 let mut signals = barrier.signals.iter().filter(|signal| signal.0 != 0);
                 signals.try_for_each(|signal| write!(f, " wait={:#x}", signal.0))?;
             }
             View::InterceptMarker(marker) => {
-                write!(f, " callback={:#x} user_data={:x?}", marker.callback, marker.user_data)?;
+                write!(
+                    f,
+                    " callback={:#x} user_data={:x?}",
+                    marker.callback, marker.user_data
+                )?;
             }
         }
         if self.header.barrier() {
@@ -384,11 +460,22 @@ mod tests {
 
     #[test]
     fn a_dispatch_has_its_fields_where_the_hsa_specification_puts_them() {
-        let mut kernel =
-            KernelDispatch::new(GpuAddress(0xa_0000_0001), GpuAddress(0xb_0000_0002), [7, 8, 1], [4, 5, 6]);
+        let mut kernel = KernelDispatch::new(
+            GpuAddress(0xa_0000_0001),
+            GpuAddress(0xb_0000_0002),
+            [7, 8, 1],
+            [4, 5, 6],
+        );
         (kernel.private_segment_bytes, kernel.group_segment_bytes) = (16, 32);
-        let packet = AqlPacket::from(kernel).fenced().with_signal(Signal(0xc_0000_0003));
-        assert_eq!(packet.dwords(), &[0x2_1502, 0x5_0004, 6, 7, 8, 1, 16, 32, 1, 0xa, 2, 0xb, 0, 0, 3, 0xc]);
+        let packet = AqlPacket::from(kernel)
+            .fenced()
+            .with_signal(Signal(0xc_0000_0003));
+        assert_eq!(
+            packet.dwords(),
+            &[
+                0x2_1502, 0x5_0004, 6, 7, 8, 1, 16, 32, 1, 0xa, 2, 0xb, 0, 0, 3, 0xc
+            ]
+        );
         assert_eq!(
             packet.to_string(),
             "KERNEL_DISPATCH kernel=0xa00000001 arguments=0xb00000002 grid=7x8x1 workgroup=4x5x6 scratch=16 lds=32 \
@@ -399,11 +486,23 @@ mod tests {
     #[test]
     fn barriers_markers_and_the_null_packet_have_their_layouts() {
         let start = |packet: AqlPacket| *packet.dwords().first_chunk::<6>().unwrap();
-        assert_eq!(start(Barrier::all_of([Signal(8), Signal(9)]).into()), [3, 0, 8, 0, 9, 0]);
-        assert_eq!(start(Barrier::any_of([Signal(8)]).into()), [5, 0, 8, 0, 0, 0]);
-        assert_eq!(start(InterceptMarker::new(7, [6; 6]).into()), [0xfe_0000, 0, 7, 0, 6, 0]);
+        assert_eq!(
+            start(Barrier::all_of([Signal(8), Signal(9)]).into()),
+            [3, 0, 8, 0, 9, 0]
+        );
+        assert_eq!(
+            start(Barrier::any_of([Signal(8)]).into()),
+            [5, 0, 8, 0, 0, 0]
+        );
+        assert_eq!(
+            start(InterceptMarker::new(7, [6; 6]).into()),
+            [0xfe_0000, 0, 7, 0, 6, 0]
+        );
         assert_eq!(start(AqlPacket::NULL), [1, 0, 0, 0, 0, 0]);
-        assert_eq!((AqlPacket::NULL.view(), AqlPacket::zeroed().view()), (View::Null, View::Other));
+        assert_eq!(
+            (AqlPacket::NULL.view(), AqlPacket::zeroed().view()),
+            (View::Null, View::Other)
+        );
     }
 
     proptest::proptest! {

@@ -102,14 +102,29 @@ impl Product {
     pub const fn named(mut self, gfx: Gfx, product: &str) -> Self {
         let mut at = 0;
         while at < self.product.len() {
-            self.product[at] = if at < product.len() { product.as_bytes()[at] } else { 0 };
+            self.product[at] = if at < product.len() {
+                product.as_bytes()[at]
+            } else {
+                0
+            };
             at += 1;
         }
-        Self { gfx, counters_of: gfx, ..self }
+        Self {
+            gfx,
+            counters_of: gfx,
+            ..self
+        }
     }
 
     /// Sets the compute dies, their engines in all, an engine's arrays, an array's CU slots, and the working CUs.
-    pub const fn shape(self, xccs: u16, engines: u16, arrays: u16, cu_slots: u16, compute_units: u16) -> Self {
+    pub const fn shape(
+        self,
+        xccs: u16,
+        engines: u16,
+        arrays: u16,
+        cu_slots: u16,
+        compute_units: u16,
+    ) -> Self {
         Self {
             xccs,
             shader_engines: engines,
@@ -132,12 +147,18 @@ impl Product {
 
     /// Borrows the counters of another target of the family.
     pub const fn like(self, counters_of: Gfx) -> Self {
-        Self { counters_of, ..self }
+        Self {
+            counters_of,
+            ..self
+        }
     }
 
     /// Sets the range of PCI device ids, for chips that ran on kernels too old to name the target.
     pub const fn pci(self, first: u16, last: u16) -> Self {
-        Self { pci_devices: [first, last], ..self }
+        Self {
+            pci_devices: [first, last],
+            ..self
+        }
     }
 
     /// Whether `device` is among the ids given to [`pci`](Self::pci).
@@ -147,6 +168,9 @@ impl Product {
 
     /// The product's name.
     pub fn name(&self) -> &str {
-        self.product.utf8_chunks().next().map_or("", |chunk| chunk.valid().trim_end_matches('\0'))
+        self.product
+            .utf8_chunks()
+            .next()
+            .map_or("", |chunk| chunk.valid().trim_end_matches('\0'))
     }
 }

@@ -54,13 +54,18 @@ impl FromStr for Gfx {
     fn from_str(text: &str) -> Result<Self, ParseGfxError> {
         let name = text.split(':').next().unwrap_or(text).trim();
         let (prefix, digits) = name.split_at_checked(3).ok_or(ParseGfxError)?;
-        let well_formed = matches!(digits.len(), 3 | 4) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let well_formed =
+            matches!(digits.len(), 3 | 4) && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
         if !prefix.eq_ignore_ascii_case("gfx") || !well_formed {
             return Err(ParseGfxError);
         }
         let (major, rest) = digits.split_at(digits.len() - 2);
         let number = |digits, radix| u8::from_str_radix(digits, radix).map_err(|_| ParseGfxError);
-        Ok(Self::new(number(major, 10)?, number(&rest[..1], 16)?, number(&rest[1..], 16)?))
+        Ok(Self::new(
+            number(major, 10)?,
+            number(&rest[..1], 16)?,
+            number(&rest[1..], 16)?,
+        ))
     }
 }
 
@@ -71,7 +76,9 @@ mod tests {
     #[test]
     fn names_parse_in_any_case_and_other_text_does_not() {
         assert_eq!("GFX1250".parse(), Ok(Gfx::new(12, 5, 0)));
-        for text in ["", "gfx9", "mi300", "gfx+942", "gfxa00", "gfx12000", "gfé942"] {
+        for text in [
+            "", "gfx9", "mi300", "gfx+942", "gfxa00", "gfx12000", "gfé942",
+        ] {
             assert_eq!(text.parse::<Gfx>(), Err(ParseGfxError), "{text}");
         }
     }

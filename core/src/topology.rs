@@ -41,7 +41,13 @@ pub struct Topology {
 
 impl Topology {
     /// A device with no bitmap, the chip's usual register bases and a 100 MHz timestamp clock.
-    pub const fn new(gfx: Gfx, xccs: u32, shader_engines: u32, arrays_per_engine: u32, compute_units: u32) -> Self {
+    pub const fn new(
+        gfx: Gfx,
+        xccs: u32,
+        shader_engines: u32,
+        arrays_per_engine: u32,
+        compute_units: u32,
+    ) -> Self {
         Self {
             gfx,
             reserved: 0,
@@ -51,7 +57,11 @@ impl Topology {
             arrays_per_engine,
             compute_units,
             cu_bitmap: [[0; 4]; 4],
-            ip_bases: IpBases { gc: [0; 5], athub: [0; 5], aigc: [0; 5] },
+            ip_bases: IpBases {
+                gc: [0; 5],
+                athub: [0; 5],
+                aigc: [0; 5],
+            },
             timestamp_hz: 100_000_000,
         }
     }
@@ -85,29 +95,87 @@ const MAX_BASE: u32 = (1 << 29) - 1;
 impl<'a> Gpu<'a> {
     /// Checks that `topology` is possible for `chip`.
     pub fn new(chip: &'a Chip, topology: &Topology) -> Result<Self, BuildError> {
-        let &Topology { gfx, xccs, shader_engines, arrays_per_engine, compute_units, .. } = topology;
+        let &Topology {
+            gfx,
+            xccs,
+            shader_engines,
+            arrays_per_engine,
+            compute_units,
+            ..
+        } = topology;
         let check = |what, value: u32, min, max| {
-            if (min..=max).contains(&value) { Ok(()) } else { Err(BuildError::Topology { gfx, what, value, min, max }) }
+            if (min..=max).contains(&value) {
+                Ok(())
+            } else {
+                Err(BuildError::Topology {
+                    gfx,
+                    what,
+                    value,
+                    min,
+                    max,
+                })
+            }
         };
-        check("the number of XCCs", xccs, 1, MAX_XCCS.min(chip.max_xccs.into()))?;
-        check("the number of XCCs on an I/O die", topology.xccs_per_io_die.max(1), 1, MAX_XCCS)?;
-        check("the number of shader engines", shader_engines, xccs, MAX_ENGINES.min(xccs * MAX_ENGINES_PER_XCC))?;
+        check(
+            "the number of XCCs",
+            xccs,
+            1,
+            MAX_XCCS.min(chip.max_xccs.into()),
+        )?;
+        check(
+            "the number of XCCs on an I/O die",
+            topology.xccs_per_io_die.max(1),
+            1,
+            MAX_XCCS,
+        )?;
+        check(
+            "the number of shader engines",
+            shader_engines,
+            xccs,
+            MAX_ENGINES.min(xccs * MAX_ENGINES_PER_XCC),
+        )?;
         if !shader_engines.is_multiple_of(xccs) {
-            return Err(BuildError::UnevenEngines { shader_engines, xccs });
+            return Err(BuildError::UnevenEngines {
+                shader_engines,
+                xccs,
+            });
         }
-        check("the number of shader arrays in an engine", arrays_per_engine, 1, MAX_ARRAYS)?;
+        check(
+            "the number of shader arrays in an engine",
+            arrays_per_engine,
+            1,
+            MAX_ARRAYS,
+        )?;
         let arrays = shader_engines * arrays_per_engine;
-        check("the number of compute units", compute_units, shader_engines.max(2), arrays * MAX_CUS_PER_ARRAY)?;
+        check(
+            "the number of compute units",
+            compute_units,
+            shader_engines.max(2),
+            arrays * MAX_CUS_PER_ARRAY,
+        )?;
         let bases = resolve_bases(chip, &topology.ip_bases);
-        check("a register base", bases.into_iter().fold(0, u32::max), 0, MAX_BASE)?;
+        check(
+            "a register base",
+            bases.into_iter().fold(0, u32::max),
+            0,
+            MAX_BASE,
+        )?;
 
         let engines_per_xcc = shader_engines / xccs;
         let usual_wgps = match chip.wgps_per_array {
-            [0, _] => ((compute_units / 2).div_ceil(engines_per_xcc * arrays_per_engine) / xccs).max(1),
+            [0, _] => {
+                ((compute_units / 2).div_ceil(engines_per_xcc * arrays_per_engine) / xccs).max(1)
+            }
             [even, odd] => u32::from(even.max(odd)).min(MAX_CUS_PER_ARRAY / 2),
         };
-        let mut gpu =
-            Self { chip, topology: *topology, bases, engines_per_xcc, usual_wgps, wgps_per_array: usual_wgps };
+        let mut gpu = Self {
+            chip,
+            topology: *topology,
+            bases,
+            engines_per_xcc,
+            usual_wgps,
+            wgps_per_array: usual_wgps,
+        };
         if topology.xccs_per_io_die == 0 {
             gpu.topology.xccs_per_io_die = chip.xccs_per_io_die.max(1);
         }
@@ -151,7 +219,11 @@ impl<'a> Gpu<'a> {
             _ if wgp >= self.wgps_per_array => false,
             (0, [0, _]) => wgp < self.usual_wgps,
             (0, fixed) => wgp < fixed[array as usize % 2].into(),
-            (mask, _) => mask.unbounded_shr(self.cus_per_wgp() * wgp).trailing_zeros() < self.cus_per_wgp(),
+            (mask, _) => {
+                mask.unbounded_shr(self.cus_per_wgp() * wgp)
+                    .trailing_zeros()
+                    < self.cus_per_wgp()
+            }
         }
     }
 
@@ -160,7 +232,11 @@ impl<'a> Gpu<'a> {
         let arrays = self.topology.shader_engines * self.topology.arrays_per_engine;
         // A working compute unit may be numbered past one that is fused off.
         let compute_units = self.topology.compute_units.div_ceil(arrays) + 1;
-        if block.has(Attributes::PER_CU) { block.instance_count().min(compute_units) } else { block.instance_count() }
+        if block.has(Attributes::PER_CU) {
+            block.instance_count().min(compute_units)
+        } else {
+            block.instance_count()
+        }
     }
 
     /// Where `register` is on this device.
@@ -170,44 +246,77 @@ impl<'a> Gpu<'a> {
 
     /// Where a control register is, if the chip has it.
     pub fn control(&self, control: Control) -> Option<RegisterAddress> {
-        self.chip.controls.get(control).map(|register| self.address(register))
+        self.chip
+            .controls
+            .get(control)
+            .map(|register| self.address(register))
     }
 
     /// The name of the register at `address`, if the tables have one there. A chiplet has an address space of its own.
-    pub fn register_name(&self, address: RegisterAddress, on_chiplet: bool) -> Option<RegisterName<'a>> {
-        let is_there = |register: Register| register.is_on_chiplet() == on_chiplet && self.address(register) == address;
-        self.chip.registers().find(|&(register, _)| is_there(register)).map(|(_, name)| name)
+    pub fn register_name(
+        &self,
+        address: RegisterAddress,
+        on_chiplet: bool,
+    ) -> Option<RegisterName<'a>> {
+        let is_there = |register: Register| {
+            register.is_on_chiplet() == on_chiplet && self.address(register) == address
+        };
+        self.chip
+            .registers()
+            .find(|&(register, _)| is_there(register))
+            .map(|(_, name)| name)
     }
 
     fn cus_per_wgp(&self) -> u32 {
-        if self.chip.features.has(Features::CU_IS_WGP) { 1 } else { 2 }
+        if self.chip.features.has(Features::CU_IS_WGP) {
+            1
+        } else {
+            2
+        }
     }
 
     fn cu_mask(&self, engine: u32, array: u32) -> u32 {
-        let column = u64::from(engine / 4) * u64::from(self.topology.arrays_per_engine) + u64::from(array);
+        let column =
+            u64::from(engine / 4) * u64::from(self.topology.arrays_per_engine) + u64::from(array);
         let known = self.topology.xccs == 1 && column < 4;
-        if known { self.topology.cu_bitmap[engine as usize % 4][column as usize] } else { 0 }
+        if known {
+            self.topology.cu_bitmap[engine as usize % 4][column as usize]
+        } else {
+            0
+        }
     }
 
     /// One more than the highest WGP in the bitmap.
     fn highest_mapped_wgp(&self) -> u32 {
         let mut any = 0;
         for engine in 0..self.engines_per_xcc {
-            any = (0..self.topology.arrays_per_engine).fold(any, |any, array| any | self.cu_mask(engine, array));
+            any = (0..self.topology.arrays_per_engine)
+                .fold(any, |any, array| any | self.cu_mask(engine, array));
         }
-        (u32::BITS - any.leading_zeros()).div_ceil(self.cus_per_wgp()).min(MAX_CUS_PER_ARRAY / 2)
+        (u32::BITS - any.leading_zeros())
+            .div_ceil(self.cus_per_wgp())
+            .min(MAX_CUS_PER_ARRAY / 2)
     }
 }
 
 impl core::fmt::Debug for Gpu<'_> {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        f.debug_struct("Gpu").field("tables", &self.chip.gfx).field("topology", &self.topology).finish()
+        f.debug_struct("Gpu")
+            .field("tables", &self.chip.gfx)
+            .field("topology", &self.topology)
+            .finish()
     }
 }
 
 fn resolve_bases(chip: &Chip, given: &IpBases) -> [u32; 16] {
     let fixed = chip.features.has(Features::FIXED_BASES);
-    let pick = |given: [u32; 5], usual| if fixed || given == [0; 5] { usual } else { given };
+    let pick = |given: [u32; 5], usual| {
+        if fixed || given == [0; 5] {
+            usual
+        } else {
+            given
+        }
+    };
     let mut bases = [0; 16];
     // No table has a register past an IP's second segment, and Strix Point has later ones beyond `MAX_BASE`.
     bases[1..3].copy_from_slice(&pick(given.gc, chip.bases.gc)[..2]);

@@ -16,14 +16,21 @@ fn count(families: &Families, device: &dyn Device) -> open::Outcome {
 
     // A request that does not fit the hardware at once takes several passes, each a run of the kernel.
     let plan = Catalogue::new(families, agent)?.plan(["SQ_WAVES", "GRBM_COUNT"])?;
-    let (results, _) = measure_plan(device, &agent.gpu(families)?, &plan, &[workload.dispatch(WORKGROUPS)])?;
+    let (results, _) = measure_plan(
+        device,
+        &agent.gpu(families)?,
+        &plan,
+        &[workload.dispatch(WORKGROUPS)],
+    )?;
     for (name, value) in results.totals() {
         println!("{name:12}{:>12}", value.unwrap_or(f64::NAN));
     }
 
     let launched = WORKGROUPS * Kernel::WORKGROUP_SIZE / kernel.wave_size();
     if results.get("SQ_WAVES").and_then(|waves| waves.value) != Some(launched.into()) {
-        return Err(format!("SQ_WAVES differs from the {launched} waves that were launched").into());
+        return Err(
+            format!("SQ_WAVES differs from the {launched} waves that were launched").into(),
+        );
     }
     println!("SQ_WAVES equals the {launched} waves that were launched");
     Ok(())

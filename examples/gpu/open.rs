@@ -17,13 +17,19 @@ pub(crate) fn run(example: fn(&Families, &dyn Device) -> Outcome) -> ExitCode {
         println!(
             "{}{}",
             agent.gfx,
-            if agent.is_simulated() { " (simulated: nothing here is a measurement)" } else { "" }
+            if agent.is_simulated() {
+                " (simulated: nothing here is a measurement)"
+            } else {
+                ""
+            }
         );
         example(&families, device)
     };
     let simulate = |gfx: &str| on(&Simulator::typical(&families, gfx.parse::<Gfx>()?)?);
     let outcome = match Vec::from_iter(arguments.iter().map(String::as_str))[..] {
-        [] => HsaDevice::open(&families, None).map_err(Into::into).and_then(|device| on(&device)),
+        [] => HsaDevice::open(&families, None)
+            .map_err(Into::into)
+            .and_then(|device| on(&device)),
         ["--simulate"] => simulate("gfx942"),
         ["--simulate", gfx] => simulate(gfx),
         _ => {
@@ -31,7 +37,9 @@ pub(crate) fn run(example: fn(&Families, &dyn Device) -> Outcome) -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    let Err(error) = outcome else {
+        return ExitCode::SUCCESS;
+    };
     eprintln!("error: {error}");
     if let Some(DeviceError::Unavailable(_)) = error.downcast_ref() {
         eprintln!("--simulate runs this example without a GPU");

@@ -25,8 +25,10 @@ fn sample(families: &Families, device: &dyn Device) -> open::Outcome {
     let workload = Workload::new(device, &kernel)?;
     let plan = Catalogue::new(families, agent)?.plan(["GRBM_GUI_ACTIVE", "SQ_WAVES"])?;
     let pass = &plan.passes()[0];
-    let mut collector =
-        CounterCollector::new(device, &Layout::new(&agent.gpu(families)?, &Request::new(pass.events()))?)?;
+    let mut collector = CounterCollector::new(
+        device,
+        &Layout::new(&agent.gpu(families)?, &Request::new(pass.events()))?,
+    )?;
 
     let (mut evaluator, mut before) = (pass.evaluator(), [0.0; 2]);
     collector.start()?;
@@ -38,7 +40,10 @@ fn sample(families: &Families, device: &dyn Device) -> open::Outcome {
             let total = total.unwrap_or(f64::NAN);
             print!("  {name} {:<10}", total - std::mem::replace(before, total));
         }
-        println!("launched {} waves", 100 * interval * Kernel::WORKGROUP_SIZE / kernel.wave_size());
+        println!(
+            "launched {} waves",
+            100 * interval * Kernel::WORKGROUP_SIZE / kernel.wave_size()
+        );
     }
     Ok(collector.stop()?)
 }

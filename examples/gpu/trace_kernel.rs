@@ -19,20 +19,44 @@ fn trace(families: &Families, device: &dyn Device) -> open::Outcome {
 
     let mut settings = Settings::default();
     (settings.target_cu, settings.buffer_bytes) = (1, 16 << 20);
-    let mut collector = TraceCollector::new(device, &Trace::new(&agent.gpu(families)?, &settings)?)?;
+    let mut collector =
+        TraceCollector::new(device, &Trace::new(&agent.gpu(families)?, &settings)?)?;
     // Only one compute unit is traced in detail, so launch enough for each to get some.
-    let traced = collector.measure(workload.code(), &[workload.dispatch(8 * agent.compute_units)])?;
+    let traced = collector.measure(
+        workload.code(),
+        &[workload.dispatch(8 * agent.compute_units)],
+    )?;
     let engine = &traced.engines[0];
-    engine.warning().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    engine
+        .warning()
+        .iter()
+        .for_each(|warning| eprintln!("warning: {warning}"));
 
     let trace = capture::Trace::in_memory("engine 0", 0, &engine.bytes[..]);
-    let code = (workload.code()[0].id, CodeObject::parse(kernel.elf().to_vec())?, None);
+    let code = (
+        workload.code()[0].id,
+        CodeObject::parse(kernel.elf().to_vec())?,
+        None,
+    );
     let dispatch = TracedDispatch::new(1, vec![trace], [code]);
-    let decoded =
-        decode(&dispatch, &dispatch.traces[0], &Options::new(families), Detail::PIECES, &mut Summer::default())?;
+    let decoded = decode(
+        &dispatch,
+        &dispatch.traces[0],
+        &Options::new(families),
+        Detail::PIECES,
+        &mut Summer::default(),
+    )?;
     let health = decoded.health;
-    println!("{} bytes of trace hold {} waves of {}", health.bytes, health.waves, kernel.name());
-    println!("{} of their {} instructions have an address", health.stitched, health.instructions);
+    println!(
+        "{} bytes of trace hold {} waves of {}",
+        health.bytes,
+        health.waves,
+        kernel.name()
+    );
+    println!(
+        "{} of their {} instructions have an address",
+        health.stitched, health.instructions
+    );
     if health.waves == 0 || health.stitched < health.instructions {
         return Err(format!("the trace is not whole: {:?}", decoded.warnings).into());
     }

@@ -16,19 +16,32 @@ fn main() {
     criterion.bench_function("plan every gfx942 counter", |bench| {
         bench.iter(|| {
             let catalogue = catalogue();
-            catalogue.plan(catalogue.counters().iter().map(|counter| &counter.name)).unwrap()
+            catalogue
+                .plan(catalogue.counters().iter().map(|counter| &counter.name))
+                .unwrap()
         })
     });
 
     for preset in ["instructions", "memory"] {
         let plan = catalogue().plan([preset]).unwrap();
         let pass = &plan.passes()[0];
-        let output: Vec<_> = (0..pass.output_bytes() as u64 / 8).flat_map(u64::to_le_bytes).collect();
-        let (mut evaluator, mut file) = (pass.evaluator(), CounterWriter::new(std::io::sink()).unwrap());
+        let output: Vec<_> = (0..pass.output_bytes() as u64 / 8)
+            .flat_map(u64::to_le_bytes)
+            .collect();
+        let (mut evaluator, mut file) = (
+            pass.evaluator(),
+            CounterWriter::new(std::io::sink()).unwrap(),
+        );
         let dispatch = Dispatch::default();
-        criterion.bench_function(&format!("a dispatch of {preset}, {} cells", output.len() / 8), |bench| {
-            bench.iter(|| file.append(&dispatch, evaluator.totals(black_box(&output))).unwrap())
-        });
+        criterion.bench_function(
+            &format!("a dispatch of {preset}, {} cells", output.len() / 8),
+            |bench| {
+                bench.iter(|| {
+                    file.append(&dispatch, evaluator.totals(black_box(&output)))
+                        .unwrap()
+                })
+            },
+        );
     }
     criterion.final_summary();
 }

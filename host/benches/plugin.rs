@@ -29,14 +29,36 @@ impl Sink for Count {
 
 /// Rounds of waves that take turns on one SIMD.
 fn trace(family: &dyn Family, gfx: Gfx) -> Vec<u8> {
-    const MIX: [Category; 5] = [Category::VALU, Category::VALU, Category::SALU, Category::LDS, Category::VALU];
-    let wave = |slot: u64| Location { cu: 1, simd: 0, slot: slot as u8 };
-    let step = |turn: u64| match (4 * turn + 100, wave(turn % SLOTS), turn / SLOTS % (INSTRUCTIONS + 2)) {
+    const MIX: [Category; 5] = [
+        Category::VALU,
+        Category::VALU,
+        Category::SALU,
+        Category::LDS,
+        Category::VALU,
+    ];
+    let wave = |slot: u64| Location {
+        cu: 1,
+        simd: 0,
+        slot: slot as u8,
+    };
+    let step = |turn: u64| match (
+        4 * turn + 100,
+        wave(turn % SLOTS),
+        turn / SLOTS % (INSTRUCTIONS + 2),
+    ) {
         (time, wave, 0) => Step::wave_start(time, wave, 0),
-        (time, wave, at @ ..=INSTRUCTIONS) => Step::issue(time, wave, MIX[at as usize % MIX.len()], 4),
+        (time, wave, at @ ..=INSTRUCTIONS) => {
+            Step::issue(time, wave, MIX[at as usize % MIX.len()], 4)
+        }
         (time, wave, _) => Step::wave_end(time, wave),
     };
-    family.write_trace(gfx, wave(0), &Vec::from_iter((0..ROUNDS * SLOTS * (INSTRUCTIONS + 2)).map(step))).unwrap()
+    family
+        .write_trace(
+            gfx,
+            wave(0),
+            &Vec::from_iter((0..ROUNDS * SLOTS * (INSTRUCTIONS + 2)).map(step)),
+        )
+        .unwrap()
 }
 
 fn decode(family: &dyn Family, trace: &[u8]) -> Duration {
@@ -53,9 +75,14 @@ fn main() {
     for gfx in [Gfx::new(9, 4, 2), Gfx::new(12, 0, 1)] {
         let (linked, mut loaded) = (Families::linked(), Families::default());
         let linked = linked.get(gfx).unwrap().as_ref();
-        let library = std::env::current_exe().unwrap().with_file_name(format!("libwavetap_{}.so", linked.name()));
+        let library = std::env::current_exe()
+            .unwrap()
+            .with_file_name(format!("libwavetap_{}.so", linked.name()));
         if let Err(missing) = loaded.load(&library) {
-            println!("{missing}; run `cargo build --release -p wavetap-{}-plugin` first", linked.name());
+            println!(
+                "{missing}; run `cargo build --release -p wavetap-{}-plugin` first",
+                linked.name()
+            );
             continue;
         }
         let (plugin, trace) = (loaded.get(gfx).unwrap().as_ref(), trace(linked, gfx));
@@ -67,10 +94,14 @@ fn main() {
         group.finish();
 
         // Taking turns keeps a busy machine from favouring one side.
-        let mut ratios: Vec<_> =
-            (0..201).map(|_| decode(plugin, &trace).div_duration_f64(decode(linked, &trace))).collect();
+        let mut ratios: Vec<_> = (0..201)
+            .map(|_| decode(plugin, &trace).div_duration_f64(decode(linked, &trace)))
+            .collect();
         ratios.sort_by(f64::total_cmp);
-        println!("{gfx}: the plugin takes {:.3} times as long as the linked family (median of 201 turns)", ratios[100]);
+        println!(
+            "{gfx}: the plugin takes {:.3} times as long as the linked family (median of 201 turns)",
+            ratios[100]
+        );
     }
     criterion.final_summary();
 }

@@ -10,7 +10,10 @@ use wavetap_core::aql::AqlPacket;
 
 /// What a buffer is for, which decides the pool that it comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(clippy::exhaustive_enums, reason = "a device must have a pool for every purpose")]
+#[expect(
+    clippy::exhaustive_enums,
+    reason = "a device must have a pool for every purpose"
+)]
 pub enum Purpose {
     /// PM4 commands: coherent host memory that the GPU may execute.
     Commands,
@@ -56,7 +59,8 @@ pub trait Device: Allocator {
     /// The packets come with their headers and without completion signals: the device adds the signals, and the
     /// closing barrier that it waits on. The result has an entry for each kernel dispatch among them.
     /// After a [`DeviceError::Timeout`] the packets may still be running.
-    fn run(&self, packets: &[AqlPacket], timeout: Duration) -> Result<Vec<KernelTime>, DeviceError>;
+    fn run(&self, packets: &[AqlPacket], timeout: Duration)
+    -> Result<Vec<KernelTime>, DeviceError>;
 }
 
 /// When a kernel ran, in nanoseconds of the system's clock.
@@ -93,15 +97,27 @@ pub struct LoadedCode {
 impl LoadedCode {
     /// The `id`th code object of a device.
     pub fn new(id: u64, base: GpuAddress, bytes: u64, kernels: Vec<LoadedKernel>) -> Self {
-        Self { id, base, bytes, kernels }
+        Self {
+            id,
+            base,
+            bytes,
+            kernels,
+        }
     }
 
     /// The kernel whose symbol is `name`.
     pub fn kernel(&self, name: &str) -> Result<&LoadedKernel, DeviceError> {
-        self.kernels.iter().find(|kernel| kernel.name == name).ok_or_else(|| {
-            let names: Vec<_> = self.kernels.iter().map(|kernel| kernel.name.as_str()).collect();
-            DeviceError::BadCode(format!("it has no kernel {name:?}, only {names:?}"))
-        })
+        self.kernels
+            .iter()
+            .find(|kernel| kernel.name == name)
+            .ok_or_else(|| {
+                let names: Vec<_> = self
+                    .kernels
+                    .iter()
+                    .map(|kernel| kernel.name.as_str())
+                    .collect();
+                DeviceError::BadCode(format!("it has no kernel {name:?}, only {names:?}"))
+            })
     }
 }
 
@@ -122,7 +138,12 @@ pub struct LoadedKernel {
 impl LoadedKernel {
     /// The kernel whose descriptor has the symbol `symbol`.
     pub fn new(symbol: &str, descriptor: GpuAddress, lds_bytes: u32, scratch_bytes: u32) -> Self {
-        Self { name: symbol.strip_suffix(".kd").unwrap_or(symbol).to_owned(), descriptor, lds_bytes, scratch_bytes }
+        Self {
+            name: symbol.strip_suffix(".kd").unwrap_or(symbol).to_owned(),
+            descriptor,
+            lds_bytes,
+            scratch_bytes,
+        }
     }
 }
 
@@ -165,8 +186,16 @@ pub enum DeviceError {
 
 impl DeviceError {
     /// The range of `length` bytes at `offset`, if a buffer of `bytes` holds it.
-    pub fn check_bounds(offset: usize, length: usize, bytes: usize) -> Result<std::ops::Range<usize>, Self> {
+    pub fn check_bounds(
+        offset: usize,
+        length: usize,
+        bytes: usize,
+    ) -> Result<std::ops::Range<usize>, Self> {
         let end = offset.checked_add(length).filter(|&end| end <= bytes);
-        end.map(|end| offset..end).ok_or(Self::OutOfBounds { offset, length, bytes })
+        end.map(|end| offset..end).ok_or(Self::OutOfBounds {
+            offset,
+            length,
+            bytes,
+        })
     }
 }

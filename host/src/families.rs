@@ -73,17 +73,22 @@ impl Families {
     /// folders of `WAVETAP_PLUGIN_PATH`, the linked ones, and those in `../lib/wavetap` from the program's folder.
     ///
     /// A file that cannot be loaded is an error. What is wrong within a folder goes to `warn`, and the rest is loaded.
-    pub fn with_plugins(files: &[PathBuf], mut warn: impl FnMut(PluginError)) -> Result<Self, PluginError> {
+    pub fn with_plugins(
+        files: &[PathBuf],
+        mut warn: impl FnMut(PluginError),
+    ) -> Result<Self, PluginError> {
         let mut families = Self::default();
         files.iter().try_for_each(|file| families.load(file))?;
         // To a shell an empty entry means the working directory, which nobody asked for.
         let listed = std::env::var_os(PLUGIN_PATH).unwrap_or_default();
-        for folder in std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty()) {
+        for folder in std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty())
+        {
             families.load_folder(&folder, &mut warn);
         }
         families.all.extend(Self::linked().all);
         let program = std::env::current_exe().ok();
-        let installed = program.and_then(|program| Some(program.parent()?.parent()?.join("lib/wavetap")));
+        let installed =
+            program.and_then(|program| Some(program.parent()?.parent()?.join("lib/wavetap")));
         if let Some(folder) = installed.filter(|folder| folder.is_dir()) {
             families.load_folder(&folder, &mut warn);
         }
@@ -111,11 +116,19 @@ impl Families {
     fn load_folder(&mut self, folder: &Path, warn: &mut impl FnMut(PluginError)) {
         let entries = match std::fs::read_dir(folder) {
             Ok(entries) => entries.flatten().map(|entry| entry.path()),
-            Err(cause) => return warn(PluginError::new(folder, format!("{cause}; {PLUGIN_PATH} lists folders"))),
+            Err(cause) => {
+                return warn(PluginError::new(
+                    folder,
+                    format!("{cause}; {PLUGIN_PATH} lists folders"),
+                ));
+            }
         };
         for path in std::collections::BTreeSet::from_iter(entries) {
-            let name =
-                path.file_name().and_then(|name| name.to_str()?.strip_prefix("libwavetap_")?.strip_suffix(".so"));
+            let name = path.file_name().and_then(|name| {
+                name.to_str()?
+                    .strip_prefix("libwavetap_")?
+                    .strip_suffix(".so")
+            });
             let Some(name) = name else { continue };
             // The project's other libraries are named alike, and a build leaves them in the same folder.
             let is_a_family = DIRECTORY.iter().any(|&(family, _)| family == name);
@@ -144,18 +157,28 @@ impl Families {
 
     /// A usual product of the target `gfx`.
     pub fn product(&self, gfx: Gfx) -> Result<&Product, MissingFamily> {
-        self.get(gfx)?.products().iter().find(|product| product.gfx == gfx).ok_or_else(|| self.missing(gfx))
+        self.get(gfx)?
+            .products()
+            .iter()
+            .find(|product| product.gfx == gfx)
+            .ok_or_else(|| self.missing(gfx))
     }
 
     fn missing(&self, gfx: Gfx) -> MissingFamily {
-        let listed = DIRECTORY.iter().find(|(_, generations)| generations.contains(&(gfx.major, gfx.minor)));
-        let family = listed.map(|&(name, _)| name).filter(|&name| self.iter().all(|family| family.name() != name));
+        let listed = DIRECTORY
+            .iter()
+            .find(|(_, generations)| generations.contains(&(gfx.major, gfx.minor)));
+        let family = listed
+            .map(|&(name, _)| name)
+            .filter(|&name| self.iter().all(|family| family.name() != name));
         MissingFamily { gfx, family }
     }
 }
 
 impl std::fmt::Debug for Families {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.iter().map(|family| family.name())).finish()
+        f.debug_list()
+            .entries(self.iter().map(|family| family.name()))
+            .finish()
     }
 }

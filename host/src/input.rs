@@ -20,7 +20,10 @@ impl InputError {
     /// Names the file that `problem` is about.
     #[doc(hidden)]
     pub fn new(path: &Path, problem: impl ToString) -> Self {
-        Self { path: path.to_owned(), problem: problem.to_string() }
+        Self {
+            path: path.to_owned(),
+            problem: problem.to_string(),
+        }
     }
 }
 
@@ -44,7 +47,8 @@ pub(crate) fn read_versioned<T: DeserializeOwned>(
     let malformed = |cause| InputError::new(path, format!("not {what}: {cause}"));
     let Versioned { version } = serde_json::from_str(&text).map_err(malformed)?;
     if version != known {
-        let problem = format!("its version is {version} and this wavetap reads {known}; use a newer wavetap");
+        let problem =
+            format!("its version is {version} and this wavetap reads {known}; use a newer wavetap");
         return Err(InputError::new(path, problem));
     }
     serde_json::from_str(&text).map(Some).map_err(malformed)
@@ -58,17 +62,36 @@ pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, InputError> {
     let bytes = File::open(path).and_then(|file| read_bytes(file, max_bytes));
     let mut bytes = bytes.map_err(|cause| InputError::new(path, cause))?;
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+        String::from_utf16_lossy(
+            &bytes
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(unit)
+                .collect::<Vec<_>>(),
+        )
     };
     let text = match &bytes[..] {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         _ => {
-            bytes.drain(..if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
-            String::from_utf8(bytes).unwrap_or_else(|other| String::from_utf8_lossy(other.as_bytes()).into_owned())
+            bytes.drain(
+                ..if bytes.starts_with("\u{feff}".as_bytes()) {
+                    3
+                } else {
+                    0
+                },
+            );
+            String::from_utf8(bytes)
+                .unwrap_or_else(|other| String::from_utf8_lossy(other.as_bytes()).into_owned())
         }
     };
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    })
 }
 
 /// A regular file that is too large is refused unread.
@@ -80,7 +103,12 @@ fn read_bytes(file: File, max_bytes: u64) -> io::Result<Vec<u8>> {
             return Ok(bytes);
         }
     }
-    let limit =
-        if max_bytes >> 20 > 0 { format!("{} MiB", max_bytes >> 20) } else { format!("{} KiB", max_bytes >> 10) };
-    Err(io::Error::other(format!("larger than the limit of {limit}")))
+    let limit = if max_bytes >> 20 > 0 {
+        format!("{} MiB", max_bytes >> 20)
+    } else {
+        format!("{} KiB", max_bytes >> 10)
+    };
+    Err(io::Error::other(format!(
+        "larger than the limit of {limit}"
+    )))
 }

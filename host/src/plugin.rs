@@ -19,19 +19,33 @@ pub struct PluginError {
 
 impl PluginError {
     pub(crate) fn new(path: &Path, problem: impl ToString) -> Self {
-        Self { path: path.to_owned(), problem: problem.to_string() }
+        Self {
+            path: path.to_owned(),
+            problem: problem.to_string(),
+        }
     }
 }
 
 /// Whether the library at `path` exports a table. It is only read, since loading it would run its code.
 pub(crate) fn exports_table(path: &Path) -> Result<bool, PluginError> {
-    let not_a_library = || PluginError::new(path, "it is not a wavetap plugin, nor any whole shared library");
-    if !path.metadata().map_err(|cause| PluginError::new(path, cause))?.is_file() {
+    let not_a_library = || {
+        PluginError::new(
+            path,
+            "it is not a wavetap plugin, nor any whole shared library",
+        )
+    };
+    if !path
+        .metadata()
+        .map_err(|cause| PluginError::new(path, cause))?
+        .is_file()
+    {
         return Err(not_a_library());
     }
     let file = ReadCache::new(File::open(path).map_err(|cause| PluginError::new(path, cause))?);
     let library = object::File::parse(&file).map_err(|_| not_a_library())?;
-    Ok(library.dynamic_symbols().any(|symbol| symbol.is_definition() && symbol.name() == Ok(SYMBOL)))
+    Ok(library
+        .dynamic_symbols()
+        .any(|symbol| symbol.is_definition() && symbol.name() == Ok(SYMBOL)))
 }
 
 /// Loads a plugin for good, and gives its full path.
@@ -40,16 +54,20 @@ pub(crate) fn open(path: &Path) -> Result<(Imported, PathBuf), PluginError> {
         return Err(PluginError::new(path, Refusal::NotAPlugin));
     }
     // Given a bare name, the dynamic loader would go searching for it.
-    let full = path.canonicalize().map_err(|cause| PluginError::new(path, cause))?;
+    let full = path
+        .canonicalize()
+        .map_err(|cause| PluginError::new(path, cause))?;
     // SAFETY: loading runs the library's initialisers. It is a plugin, from where the user or the install put it.
-    let library = unsafe { libloading::Library::new(&full) }.map_err(|cause| PluginError::new(path, cause))?;
+    let library = unsafe { libloading::Library::new(&full) }
+        .map_err(|cause| PluginError::new(path, cause))?;
     // SAFETY: the symbol is only taken as an address.
     let symbol = unsafe { library.get::<*const Table>(SYMBOL.as_bytes()) };
     let table = *symbol.map_err(|cause| PluginError::new(path, cause))?;
     // A family hands out its tables as `'static`.
     std::mem::forget(library);
     // SAFETY: this is what the library exports under that name, and it is never unloaded.
-    let family = unsafe { Imported::new(table) }.map_err(|refusal| PluginError::new(path, refusal))?;
+    let family =
+        unsafe { Imported::new(table) }.map_err(|refusal| PluginError::new(path, refusal))?;
     tracing::debug!(path = %full.display(), "loaded a plugin");
     Ok((family, full))
 }

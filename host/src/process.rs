@@ -56,8 +56,18 @@ impl Process {
     /// The calling process.
     pub fn current() -> Self {
         let (rank, ranks) = rank_in(|name| std::env::var(name).ok()).unzip();
-        let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        Self { version: VERSION, hostname, pid: std::process::id(), rank, ranks, run: String::new() }
+        let hostname = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned();
+        Self {
+            version: VERSION,
+            hostname,
+            pid: std::process::id(),
+            rank,
+            ranks,
+            run: String::new(),
+        }
     }
 
     /// The file that belongs to `prefix`, such as `out/node3/812`.
@@ -75,7 +85,9 @@ impl Process {
 
 fn rank_in(variable: impl Fn(&str) -> Option<String>) -> Option<(u32, u32)> {
     let number = |name| variable(name)?.trim().parse().ok();
-    RANK_VARIABLES.iter().find_map(|(rank, ranks)| number(rank).zip(number(ranks)))
+    RANK_VARIABLES
+        .iter()
+        .find_map(|(rank, ranks)| number(rank).zip(number(ranks)))
 }
 
 #[cfg(test)]
@@ -83,15 +95,25 @@ mod tests {
     use super::*;
 
     fn rank_with(set: &[(&str, &str)]) -> Option<(u32, u32)> {
-        rank_in(|name| set.iter().find(|(variable, _)| *variable == name).map(|(_, value)| (*value).to_owned()))
+        rank_in(|name| {
+            set.iter()
+                .find(|(variable, _)| *variable == name)
+                .map(|(_, value)| (*value).to_owned())
+        })
     }
 
     #[test]
     fn mpirun_inside_an_allocation_outranks_slurm_and_a_batch_script_has_no_rank() {
         let srun = [("SLURM_PROCID", "1"), ("SLURM_STEP_NUM_TASKS", "2")];
         assert_eq!(rank_with(&srun), Some((1, 2)));
-        let mpirun = [("OMPI_COMM_WORLD_RANK", "9"), ("OMPI_COMM_WORLD_SIZE", "16")];
+        let mpirun = [
+            ("OMPI_COMM_WORLD_RANK", "9"),
+            ("OMPI_COMM_WORLD_SIZE", "16"),
+        ];
         assert_eq!(rank_with(&[srun, mpirun].concat()), Some((9, 16)));
-        assert_eq!(rank_with(&[("SLURM_PROCID", "0"), ("SLURM_NTASKS", "8")]), None);
+        assert_eq!(
+            rank_with(&[("SLURM_PROCID", "0"), ("SLURM_NTASKS", "8")]),
+            None
+        );
     }
 }

@@ -48,12 +48,23 @@ impl Sidecar {
     pub fn new(gpu: Gfx, simulated: bool) -> Self {
         let producer = concat!("wavetap ", env!("CARGO_PKG_VERSION")).to_owned();
         let (gpu, producer) = (Some(gpu.to_string()), Some(producer));
-        Self { version: VERSION, simulated, gpu, producer, trace_counters: Vec::new(), warnings: Vec::new() }
+        Self {
+            version: VERSION,
+            simulated,
+            gpu,
+            producer,
+            trace_counters: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     /// The sidecar in `folder`, if it has one. One that cannot be read is an error, since it may say `simulated`.
     pub fn read(folder: &Path) -> Result<Option<Self>, InputError> {
-        read_versioned(&folder.join(Self::FILE_NAME), VERSION, "a capture's description")
+        read_versioned(
+            &folder.join(Self::FILE_NAME),
+            VERSION,
+            "a capture's description",
+        )
     }
 
     /// Writes it into `folder`. Do so before the data, so that simulated data is never there unmarked.
@@ -77,14 +88,23 @@ mod tests {
 
     #[test]
     fn unknown_keys_and_a_byte_order_mark_do_no_harm() {
-        let sidecar = read("\u{feff}{\"version\": 1,\r\n\"simulated\": true, \"later\": []}").unwrap().unwrap();
+        let sidecar = read("\u{feff}{\"version\": 1,\r\n\"simulated\": true, \"later\": []}")
+            .unwrap()
+            .unwrap();
         assert_eq!((sidecar.simulated, sidecar.gpu), (true, None));
     }
 
     #[test]
     fn a_sidecar_that_does_not_say_whether_it_is_simulated_is_refused() {
-        for (text, problem) in [("{\"version\": 1}", "simulated"), ("{\"version\": 2}", "newer"), ("", "EOF")] {
-            assert!(read(text).unwrap_err().to_string().contains(problem), "{text}");
+        for (text, problem) in [
+            ("{\"version\": 1}", "simulated"),
+            ("{\"version\": 2}", "newer"),
+            ("", "EOF"),
+        ] {
+            assert!(
+                read(text).unwrap_err().to_string().contains(problem),
+                "{text}"
+            );
         }
     }
 }

@@ -16,7 +16,11 @@ const RDNA2: OccupancyLimits = OccupancyLimits {
     lds_granule: 1024,
 };
 /// The limits of the larger RDNA 3 and 3.5 chips, which have half as many vector registers again.
-pub const LARGE_LIMITS: OccupancyLimits = OccupancyLimits { vgprs: 1536, vgpr_granule: 24, ..RDNA2 };
+pub const LARGE_LIMITS: OccupancyLimits = OccupancyLimits {
+    vgprs: 1536,
+    vgpr_granule: 24,
+    ..RDNA2
+};
 
 const GFX10: Launch = Launch {
     rsrc: [0xe0af_0000, 0x84, 0],
@@ -29,11 +33,18 @@ const GFX10: Launch = Launch {
 };
 /// RDNA 3's launch. gfx1100 and gfx1102 start a 32-lane wave rightly only if 16 scalar registers are initialised, so
 /// RSRC2 asks for 15 user registers and the workgroup's number.
-pub const GFX11_LAUNCH: Launch = Launch { rsrc: [0xe0af_0003, 0x9e, 0x20], vgprs: 28, ..GFX10 };
+pub const GFX11_LAUNCH: Launch = Launch {
+    rsrc: [0xe0af_0003, 0x9e, 0x20],
+    vgprs: 28,
+    ..GFX10
+};
 
 impl KernelTables for crate::Gfx11 {
     fn occupancy_limits(&self, gfx: Gfx) -> Option<OccupancyLimits> {
-        let large = matches!((gfx.major, gfx.minor, gfx.step), (11, 0, 0 | 1) | (11, 5, 1));
+        let large = matches!(
+            (gfx.major, gfx.minor, gfx.step),
+            (11, 0, 0 | 1) | (11, 5, 1)
+        );
         super::instruction_set(gfx).map(|_| if large { LARGE_LIMITS } else { RDNA2 })
     }
 

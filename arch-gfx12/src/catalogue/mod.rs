@@ -23,6 +23,11 @@ impl CounterCatalogue for crate::Gfx12 {
     }
 
     fn sheets(&self) -> &[&str] {
-        &[COMMON_SHEET, wavetap_gfx11::catalogue::METRICS, METRICS, EVENTS]
+        &[
+            COMMON_SHEET,
+            wavetap_gfx11::catalogue::METRICS,
+            METRICS,
+            EVENTS,
+        ]
     }
 }

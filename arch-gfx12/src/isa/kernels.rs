@@ -7,7 +7,11 @@ use wavetap_gfx11::isa::{GFX11_LAUNCH, LARGE_LIMITS};
 /// RDNA 4's limits.
 pub const RDNA4_LIMITS: OccupancyLimits = LARGE_LIMITS;
 /// RDNA 4's launch.
-pub const GFX12_LAUNCH: Launch = Launch { rsrc: [0xe00f_0002, 0x84, 0x20], vgprs: 19, ..GFX11_LAUNCH };
+pub const GFX12_LAUNCH: Launch = Launch {
+    rsrc: [0xe00f_0002, 0x84, 0x20],
+    vgprs: 19,
+    ..GFX11_LAUNCH
+};
 
 impl KernelTables for crate::Gfx12 {
     fn occupancy_limits(&self, gfx: Gfx) -> Option<OccupancyLimits> {

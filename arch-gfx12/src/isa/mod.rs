@@ -15,18 +15,29 @@ const RETURNS: u8 = 52;
 
 const ENCODINGS: &[Encoding] = &[
     Encoding::new(Smem, "111101", 2).opcode(18, 13),
-    Encoding::new(Flat, "11101100", 3).opcode(21, 14).returns(RETURNS),
+    Encoding::new(Flat, "11101100", 3)
+        .opcode(21, 14)
+        .returns(RETURNS),
     Encoding::new(Scratch, "11101101", 3).opcode(21, 14),
-    Encoding::new(Global, "11101110", 3).opcode(21, 14).returns(RETURNS),
-    Encoding::new(Buffer, "110001", 3).opcode(21, 14).returns(RETURNS),
-    Encoding::new(Image, "110100", 3).opcode(21, 14).returns(RETURNS),
+    Encoding::new(Global, "11101110", 3)
+        .opcode(21, 14)
+        .returns(RETURNS),
+    Encoding::new(Buffer, "110001", 3)
+        .opcode(21, 14)
+        .returns(RETURNS),
+    Encoding::new(Image, "110100", 3)
+        .opcode(21, 14)
+        .returns(RETURNS),
     Encoding::new(Sample, "111001", 3).opcode(21, 14),
 ];
 
 const MATRIX: &[MatrixCycles] = &[(16, "f16"), (8, "_iu _fp8 _bf8")];
 
 /// RDNA 4's instructions, on which MI400's build.
-pub static GFX1200: InstructionSet = GFX1150.with(opcodes::GFX1200).encodings(ENCODINGS).matrix(MATRIX);
+pub static GFX1200: InstructionSet = GFX1150
+    .with(opcodes::GFX1200)
+    .encodings(ENCODINGS)
+    .matrix(MATRIX);
 
 fn instruction_set(gfx: Gfx) -> Option<&'static InstructionSet> {
     (gfx.major == 12 && gfx.minor == 0).then_some(&GFX1200)

@@ -16,8 +16,13 @@ const VEGA: OccupancyLimits = OccupancyLimits {
     lds_granule: 512,
 };
 /// MI200's limits. It joins the vector and accumulation registers in one file.
-pub const MI200_LIMITS: OccupancyLimits =
-    OccupancyLimits { wave_slots: 8, vgprs: 512, vgpr_granule: 8, vgpr_block: 8, ..VEGA };
+pub const MI200_LIMITS: OccupancyLimits = OccupancyLimits {
+    wave_slots: 8,
+    vgprs: 512,
+    vgpr_granule: 8,
+    vgpr_block: 8,
+    ..VEGA
+};
 
 const GFX900: Launch = Launch {
     rsrc: [0x00af_0041, 0x84, 0],
@@ -28,10 +33,21 @@ const GFX900: Launch = Launch {
     elf_features: Launch::ANY_XNACK,
     padding: 0xbf80_0000,
 };
-const GFX906: Launch = Launch { elf_features: Launch::ANY_XNACK | Launch::ANY_SRAMECC, ..GFX900 };
-const GFX908: Launch = Launch { vgprs: 5, agprs: 4, ..GFX906 };
+const GFX906: Launch = Launch {
+    elf_features: Launch::ANY_XNACK | Launch::ANY_SRAMECC,
+    ..GFX900
+};
+const GFX908: Launch = Launch {
+    vgprs: 5,
+    agprs: 4,
+    ..GFX906
+};
 /// RSRC3 starts the accumulation registers after eight vector registers.
-const GFX90A: Launch = Launch { rsrc: [0x00af_0041, 0x84, 1], vgprs: 12, ..GFX908 };
+const GFX90A: Launch = Launch {
+    rsrc: [0x00af_0041, 0x84, 1],
+    vgprs: 12,
+    ..GFX908
+};
 
 /// MI200's kernels, which MI300 and MI350 run too.
 pub const MI200_KERNELS: SampleKernels = SampleKernels::new(GFX90A, STORE_LANES, GFX90A_GEMM);

@@ -16,15 +16,29 @@ const ENCODINGS: &[Encoding] = &[
     Encoding::new(Vop3, "110100", 2).opcode(25, 16),
     Encoding::new(Interp, "110101", 1).opcode(17, 16),
     Encoding::new(Ds, "110110", 2).opcode(24, 17),
-    Encoding::new(Flat, "110111..........00", 2).opcode(24, 18).returns(16),
+    Encoding::new(Flat, "110111..........00", 2)
+        .opcode(24, 18)
+        .returns(16),
     Encoding::new(Scratch, "110111..........01", 2).opcode(24, 18),
-    Encoding::new(Global, "110111..........10", 2).opcode(24, 18).returns(16),
-    Encoding::new(Buffer, "111000", 2).opcode(24, 18).returns(14),
+    Encoding::new(Global, "110111..........10", 2)
+        .opcode(24, 18)
+        .returns(16),
+    Encoding::new(Buffer, "111000", 2)
+        .opcode(24, 18)
+        .returns(14),
     Encoding::new(TypedBuffer, "111010", 2).opcode(18, 15),
-    Encoding::new(Image, "111100", 2).opcode(24, 18).opcode_top(0).returns(13),
+    Encoding::new(Image, "111100", 2)
+        .opcode(24, 18)
+        .opcode_top(0)
+        .returns(13),
 ];
 
-const MATRIX: &[MatrixCycles] = &[(16, "f64_4x4x"), (8, "_4x4x"), (32, "_16x16x"), (64, "_32x32x")];
+const MATRIX: &[MatrixCycles] = &[
+    (16, "f64_4x4x"),
+    (8, "_4x4x"),
+    (32, "_16x16x"),
+    (64, "_32x32x"),
+];
 
 static GFX900: InstructionSet = InstructionSet::new(ENCODINGS, opcodes::GFX900, 0x140);
 static GFX904: InstructionSet = GFX900.with(opcodes::GFX904);

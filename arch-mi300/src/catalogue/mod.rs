@@ -24,6 +24,11 @@ impl CounterCatalogue for crate::Mi300 {
     }
 
     fn sheets(&self) -> &[&str] {
-        &[COMMON_SHEET, wavetap_gfx9::catalogue::METRICS, METRICS, EVENTS]
+        &[
+            COMMON_SHEET,
+            wavetap_gfx9::catalogue::METRICS,
+            METRICS,
+            EVENTS,
+        ]
     }
 }

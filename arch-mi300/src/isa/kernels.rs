@@ -5,7 +5,11 @@ use wavetap_core::isa::{KernelTables, OccupancyLimits, SampleKernels};
 use wavetap_gfx9::isa::{MI200_KERNELS, MI200_LIMITS};
 
 /// The LDS is LLVM's `FeatureAddressableLocalMemorySize163840`.
-const MI350: OccupancyLimits = OccupancyLimits { lds_bytes: 160 << 10, lds_granule: 1280, ..MI200_LIMITS };
+const MI350: OccupancyLimits = OccupancyLimits {
+    lds_bytes: 160 << 10,
+    lds_granule: 1280,
+    ..MI200_LIMITS
+};
 
 impl KernelTables for crate::Mi300 {
     fn occupancy_limits(&self, gfx: Gfx) -> Option<OccupancyLimits> {

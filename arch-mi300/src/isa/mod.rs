@@ -19,12 +19,23 @@ const MATRIX: &[MatrixCycles] = &[
 ];
 
 const SCALED_MATRICES: &[Fusion] = &[
-    ("v_mfma_ld_scale_b32", "v_mfma_f32_16x16x128_f8f6f4", "v_mfma_scale_f32_16x16x128_f8f6f4"),
-    ("v_mfma_ld_scale_b32", "v_mfma_f32_32x32x64_f8f6f4", "v_mfma_scale_f32_32x32x64_f8f6f4"),
+    (
+        "v_mfma_ld_scale_b32",
+        "v_mfma_f32_16x16x128_f8f6f4",
+        "v_mfma_scale_f32_16x16x128_f8f6f4",
+    ),
+    (
+        "v_mfma_ld_scale_b32",
+        "v_mfma_f32_32x32x64_f8f6f4",
+        "v_mfma_scale_f32_32x32x64_f8f6f4",
+    ),
 ];
 
 static GFX942: InstructionSet = GFX90A.with(opcodes::GFX942).matrix(MATRIX.split_at(2).1);
-static GFX950: InstructionSet = GFX942.with(opcodes::GFX950).matrix(MATRIX).fusions(SCALED_MATRICES);
+static GFX950: InstructionSet = GFX942
+    .with(opcodes::GFX950)
+    .matrix(MATRIX)
+    .fusions(SCALED_MATRICES);
 
 fn instruction_set(gfx: Gfx) -> Option<&'static InstructionSet> {
     match (gfx.major, gfx.minor) {

@@ -22,6 +22,11 @@ impl CounterCatalogue for crate::Mi400 {
     }
 
     fn sheets(&self) -> &[&str] {
-        &[COMMON_SHEET, wavetap_gfx12::catalogue::METRICS, METRICS, EVENTS]
+        &[
+            COMMON_SHEET,
+            wavetap_gfx12::catalogue::METRICS,
+            METRICS,
+            EVENTS,
+        ]
     }
 }

@@ -128,7 +128,12 @@ impl Block {
 
     /// A block with one instance, ten bits of event number, and no slots yet.
     pub const fn new(name: &str, id: u32) -> Self {
-        let no_slot = Slot { select: Register::NONE, control: Register::NONE, lo: Register::NONE, hi: Register::NONE };
+        let no_slot = Slot {
+            select: Register::NONE,
+            control: Register::NONE,
+            lo: Register::NONE,
+            hi: Register::NONE,
+        };
         Self {
             name: Name::new(name),
             id: BlockId(id),
@@ -164,7 +169,11 @@ impl Block {
     pub fn slots_of(&self, instance: u32) -> &[Slot] {
         let (all, count) = (self.all_slots(), self.slot_count() as usize);
         // Each I/O die repeats the same registers, so a table lists one die's instances.
-        let first = if all.len() > count { (instance as usize).wrapping_mul(count) % all.len() } else { 0 };
+        let first = if all.len() > count {
+            (instance as usize).wrapping_mul(count) % all.len()
+        } else {
+            0
+        };
         all.get(first..first + count).unwrap_or_default()
     }
 
@@ -202,8 +211,17 @@ impl Block {
         let mut row = 0;
         while row < rows.len() {
             let [select, lo, hi] = rows[row];
-            let hi = if hi == 0 { Register::NONE } else { segment.at(hi) };
-            self.table[row] = Slot { select: segment.at(select), control: Register::NONE, lo: segment.at(lo), hi };
+            let hi = if hi == 0 {
+                Register::NONE
+            } else {
+                segment.at(hi)
+            };
+            self.table[row] = Slot {
+                select: segment.at(select),
+                control: Register::NONE,
+                lo: segment.at(lo),
+                hi,
+            };
             row += 1;
         }
         (self.rows, self.slot_count) = (row as u8, row as u8);
@@ -212,11 +230,21 @@ impl Block {
 
     /// With `count` slots from the row `first` on. Selects are `select_step` apart, and each result takes two dwords.
     #[must_use]
-    pub const fn slot_run(self, segment: Segment, count: usize, first: [u32; 3], select_step: u32) -> Self {
+    pub const fn slot_run(
+        self,
+        segment: Segment,
+        count: usize,
+        first: [u32; 3],
+        select_step: u32,
+    ) -> Self {
         let (mut rows, mut row) = ([first; Self::MAX_SLOTS], 1);
         while row < count {
             let [select, lo, hi] = rows[row - 1];
-            rows[row] = [select + select_step, lo + 2, if hi == 0 { 0 } else { hi + 2 }];
+            rows[row] = [
+                select + select_step,
+                lo + 2,
+                if hi == 0 { 0 } else { hi + 2 },
+            ];
             row += 1;
         }
         self.slots(segment, rows.split_at(count).0)
@@ -224,12 +252,22 @@ impl Block {
 
     /// With a further slot for each offset in `selects`, all behind one `[control, lo, hi]`.
     #[must_use]
-    pub const fn shared_slots(mut self, segment: Segment, selects: Range<u32>, [control, lo, hi]: [u32; 3]) -> Self {
+    pub const fn shared_slots(
+        mut self,
+        segment: Segment,
+        selects: Range<u32>,
+        [control, lo, hi]: [u32; 3],
+    ) -> Self {
         const ENABLE: u32 = 1 << 28;
         let (control, lo, hi) = (segment.at(control), segment.at(lo), segment.at(hi));
         let mut select = selects.start;
         while select < selects.end {
-            self.table[self.rows as usize] = Slot { select: segment.at(select), control, lo, hi };
+            self.table[self.rows as usize] = Slot {
+                select: segment.at(select),
+                control,
+                lo,
+                hi,
+            };
             self.rows += 1;
             select += 1;
         }
@@ -286,7 +324,11 @@ impl Blocks {
 
     /// A chip that has `blocks`.
     pub const fn new(blocks: &[Block]) -> Self {
-        Self { count: 0, table: [Block::new("", 0); Self::MAX] }.with(blocks)
+        Self {
+            count: 0,
+            table: [Block::new("", 0); Self::MAX],
+        }
+        .with(blocks)
     }
 
     /// These blocks, with each of `blocks` added, or put in the place of the one that has its id.

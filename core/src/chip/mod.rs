@@ -98,7 +98,9 @@ impl Chip {
 
     /// The block with this name, in any letter case.
     pub fn block_named(&self, name: &str) -> Option<&Block> {
-        self.blocks.iter().find(|block| block.name.as_str().eq_ignore_ascii_case(name))
+        self.blocks
+            .iter()
+            .find(|block| block.name.as_str().eq_ignore_ascii_case(name))
     }
 }
 
@@ -179,10 +181,17 @@ impl IndexFields {
     pub const WGP_SHIFT: u32 = 2;
 
     /// The value that addresses the given parts, and all of each part that is not given.
-    pub(crate) fn select(&self, engine: Option<u32>, array: Option<u32>, instance: Option<u32>) -> u32 {
+    pub(crate) fn select(
+        &self,
+        engine: Option<u32>,
+        array: Option<u32>,
+        instance: Option<u32>,
+    ) -> u32 {
         engine.map_or(Self::ALL_ENGINES, |engine| self.engine.place(engine))
             | array.map_or(Self::ALL_ARRAYS, |array| self.array.place(array))
-            | instance.map_or(Self::ALL_INSTANCES, |instance| self.instance.place(instance))
+            | instance.map_or(Self::ALL_INSTANCES, |instance| {
+                self.instance.place(instance)
+            })
     }
 }
 

@@ -13,8 +13,14 @@ impl Name {
     /// The first 32 bytes of `text`.
     pub const fn new(text: &str) -> Self {
         let mut name = [0; 32];
-        let length = if text.len() < name.len() { text.len() } else { name.len() };
-        name.split_at_mut(length).0.copy_from_slice(text.as_bytes().split_at(length).0);
+        let length = if text.len() < name.len() {
+            text.len()
+        } else {
+            name.len()
+        };
+        name.split_at_mut(length)
+            .0
+            .copy_from_slice(text.as_bytes().split_at(length).0);
         Self(name)
     }
 
@@ -74,7 +80,16 @@ impl Chip {
     /// Every register in the tables, with its name. One that serves several slots comes up several times.
     pub fn registers(&self) -> impl Iterator<Item = (Register, RegisterName<'_>)> {
         let controls = self.controls.iter().map(|(control, register)| {
-            (register, RegisterName { stem: control.name(), pattern: "", instance: 0, slot: None, suffix: "" })
+            (
+                register,
+                RegisterName {
+                    stem: control.name(),
+                    pattern: "",
+                    instance: 0,
+                    slot: None,
+                    suffix: "",
+                },
+            )
         });
         controls.chain(self.blocks.iter().flat_map(Block::registers))
     }
@@ -87,25 +102,55 @@ impl Block {
             pattern => ("", pattern),
         };
         let per_instance = self.slot_count().max(1) as usize;
-        self.all_slots().iter().enumerate().flat_map(move |(row, slot)| {
-            let (instance, number) = (row / per_instance, row % per_instance);
-            let name = |slot, suffix| RegisterName { stem, pattern, instance, slot, suffix };
-            let (select, result) = if self.has(Attributes::PACKED_SELECT) {
-                (RegisterName { pattern: "SDMA@_PERFMON_CNTL", ..name(None, "") }, name(Some(number), "_RESULT"))
-            } else if self.has(Attributes::SHARED_RESULT) {
-                (name(Some(number), "_CFG"), name(None, "_LO"))
-            } else {
-                // The SQ of a WGP keeps its odd select registers for streaming.
-                let step = if self.has(Attributes::SQ) && self.has(Attributes::PER_WGP) { 2 } else { 1 };
-                (name(Some(number * step), "_SELECT"), name(Some(number), "_LO"))
-            };
-            let registers = [
-                (slot.select, select),
-                (slot.control, name(None, "_RSLT_CNTL")),
-                (slot.lo, result),
-                (slot.hi, RegisterName { suffix: "_HI", ..result }),
-            ];
-            registers.into_iter().filter(|(register, _)| register.exists())
-        })
+        self.all_slots()
+            .iter()
+            .enumerate()
+            .flat_map(move |(row, slot)| {
+                let (instance, number) = (row / per_instance, row % per_instance);
+                let name = |slot, suffix| RegisterName {
+                    stem,
+                    pattern,
+                    instance,
+                    slot,
+                    suffix,
+                };
+                let (select, result) = if self.has(Attributes::PACKED_SELECT) {
+                    (
+                        RegisterName {
+                            pattern: "SDMA@_PERFMON_CNTL",
+                            ..name(None, "")
+                        },
+                        name(Some(number), "_RESULT"),
+                    )
+                } else if self.has(Attributes::SHARED_RESULT) {
+                    (name(Some(number), "_CFG"), name(None, "_LO"))
+                } else {
+                    // The SQ of a WGP keeps its odd select registers for streaming.
+                    let step = if self.has(Attributes::SQ) && self.has(Attributes::PER_WGP) {
+                        2
+                    } else {
+                        1
+                    };
+                    (
+                        name(Some(number * step), "_SELECT"),
+                        name(Some(number), "_LO"),
+                    )
+                };
+                let registers = [
+                    (slot.select, select),
+                    (slot.control, name(None, "_RSLT_CNTL")),
+                    (slot.lo, result),
+                    (
+                        slot.hi,
+                        RegisterName {
+                            suffix: "_HI",
+                            ..result
+                        },
+                    ),
+                ];
+                registers
+                    .into_iter()
+                    .filter(|(register, _)| register.exists())
+            })
     }
 }

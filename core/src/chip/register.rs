@@ -82,7 +82,10 @@ pub struct Field {
 impl Field {
     /// Bits `low` to `high`, both included.
     pub const fn bits(low: u8, high: u8) -> Self {
-        Self { shift: low, width: high - low + 1 }
+        Self {
+            shift: low,
+            width: high - low + 1,
+        }
     }
 
     /// The largest value that it holds.
@@ -203,6 +206,8 @@ impl Controls {
 
     /// All that the chip has.
     pub fn iter(&self) -> impl Iterator<Item = (Control, Register)> {
-        Control::ALL.iter().filter_map(|&control| Some((control, self.get(control)?)))
+        Control::ALL
+            .iter()
+            .filter_map(|&control| Some((control, self.get(control)?)))
     }
 }

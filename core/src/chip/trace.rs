@@ -79,6 +79,7 @@ impl TraceTables {
 
     /// The largest buffer for one engine.
     pub const fn max_engine_bytes(&self) -> u64 {
-        1u64.wrapping_shl(self.buffer_limit_log2).saturating_sub(4096)
+        1u64.wrapping_shl(self.buffer_limit_log2)
+            .saturating_sub(4096)
     }
 }

@@ -60,7 +60,9 @@ impl Cell {
         let bytes = output.get(self.index.checked_mul(CELL_BYTES as usize)?..)?;
         match self.width {
             Width::Absent => None,
-            Width::Bits32 => bytes.first_chunk().map(|&low| u32::from_le_bytes(low).into()),
+            Width::Bits32 => bytes
+                .first_chunk()
+                .map(|&low| u32::from_le_bytes(low).into()),
             Width::Bits64 => bytes.first_chunk().map(|&both| u64::from_le_bytes(both)),
         }
     }
@@ -115,13 +117,22 @@ pub(super) struct Places {
 impl Places {
     #[inline]
     pub(super) fn of(block: &Block, gpu: &Gpu<'_>) -> Self {
-        let size = |dimension, size| if block.has(dimension) && Region::of(block) == Region::Xcc { size } else { 1 };
+        let size = |dimension, size| {
+            if block.has(dimension) && Region::of(block) == Region::Xcc {
+                size
+            } else {
+                1
+            }
+        };
         let end = Place {
             engine: size(Attributes::PER_SE, gpu.engines_per_xcc()),
             array: size(Attributes::PER_SA, gpu.topology().arrays_per_engine),
             wgp: size(Attributes::PER_WGP, gpu.wgps_per_array()),
         };
-        Self { next: Place::default(), end }
+        Self {
+            next: Place::default(),
+            end,
+        }
     }
 
     pub(super) fn total(&self) -> usize {
@@ -137,9 +148,20 @@ impl Iterator for Places {
         let place @ Place { engine, array, wgp } = self.next;
         self.next = match place {
             _ if engine == self.end.engine => return None,
-            _ if wgp + 1 < self.end.wgp => Place { wgp: wgp + 1, ..place },
-            _ if array + 1 < self.end.array => Place { engine, array: array + 1, wgp: 0 },
-            _ => Place { engine: engine + 1, array: 0, wgp: 0 },
+            _ if wgp + 1 < self.end.wgp => Place {
+                wgp: wgp + 1,
+                ..place
+            },
+            _ if array + 1 < self.end.array => Place {
+                engine,
+                array: array + 1,
+                wgp: 0,
+            },
+            _ => Place {
+                engine: engine + 1,
+                array: 0,
+                wgp: 0,
+            },
         };
         Some(place)
     }
@@ -149,13 +171,40 @@ impl<'a> Layout<'a> {
     /// What each cell of the request's events stands for, in the order of the buffer.
     pub fn cells(&self) -> impl Iterator<Item = Cell> {
         let nowhere = Coordinates::default();
-        let xccs = self.gpu.xccs().map(move |xcc| (Region::Xcc, Coordinates { xcc: Some(xcc.0), ..nowhere }));
+        let xccs = self.gpu.xccs().map(move |xcc| {
+            (
+                Region::Xcc,
+                Coordinates {
+                    xcc: Some(xcc.0),
+                    ..nowhere
+                },
+            )
+        });
         let io_dies = (0..).zip(self.gpu.io_die_leaders());
-        let chiplets = io_dies.map(move |(die, _)| (Region::Chiplet, Coordinates { io_die: Some(die), ..nowhere }));
-        let dies = [(Region::Device, nowhere)].into_iter().chain(xccs).chain(chiplets);
-        let counters = dies.flat_map(|(region, die)| self.counters_in(region).map(move |counter| (counter, die)));
+        let chiplets = io_dies.map(move |(die, _)| {
+            (
+                Region::Chiplet,
+                Coordinates {
+                    io_die: Some(die),
+                    ..nowhere
+                },
+            )
+        });
+        let dies = [(Region::Device, nowhere)]
+            .into_iter()
+            .chain(xccs)
+            .chain(chiplets);
+        let counters = dies
+            .flat_map(|(region, die)| self.counters_in(region).map(move |counter| (counter, die)));
         let cells = counters.flat_map(|(counter, die)| self.cells_of(counter, die));
-        cells.enumerate().filter_map(|(index, (event, at, width))| Some(Cell { index, event: event?, at, width }))
+        cells.enumerate().filter_map(|(index, (event, at, width))| {
+            Some(Cell {
+                index,
+                event: event?,
+                at,
+                width,
+            })
+        })
     }
 
     /// The values in an `output` buffer that the read stream has filled.
@@ -167,11 +216,16 @@ impl<'a> Layout<'a> {
                 given: output.len(),
             });
         }
-        Ok(self.cells().map(|cell| Sample { event: cell.event, at: cell.at, value: cell.value(output) }))
+        Ok(self.cells().map(|cell| Sample {
+            event: cell.event,
+            at: cell.at,
+            value: cell.value(output),
+        }))
     }
 
     pub(super) fn counters_in(&self, region: Region) -> impl Iterator<Item = Counter<'a>> {
-        self.counters().filter(move |counter| Region::of(counter.block) == region)
+        self.counters()
+            .filter(move |counter| Region::of(counter.block) == region)
     }
 
     /// Whether `block` has a copy at a place, which it does unless that is a fused-off WGP.
@@ -203,7 +257,8 @@ impl<'a> Layout<'a> {
         };
         let exists = self.exists(counter.block);
         Places::of(counter.block, &self.gpu).map(move |place| {
-            let along = |dimension, position: u32| counter.block.has(dimension).then_some(position as u8);
+            let along =
+                |dimension, position: u32| counter.block.has(dimension).then_some(position as u8);
             let at = Coordinates {
                 engine: along(Attributes::PER_SE, place.engine),
                 array: along(Attributes::PER_SA, place.array),
@@ -211,7 +266,11 @@ impl<'a> Layout<'a> {
                 instance: counter.instance as u8,
                 ..die
             };
-            (counter.event, at, if exists(place) { width } else { Width::Absent })
+            (
+                counter.event,
+                at,
+                if exists(place) { width } else { Width::Absent },
+            )
         })
     }
 }

@@ -87,8 +87,11 @@ impl<'a> Layout<'a> {
     /// Does what [`new`](Self::new) does in place, which spares copying the layout. After an error it is empty.
     pub fn plan(&mut self, request: &Request<'_>) -> Result<(), BuildError> {
         self.entries.clear();
-        let planned = plan(&self.gpu, request, &mut self.entries).inspect_err(|_| self.entries.clear());
-        self.attributes = self.counters().fold(Attributes::NONE, |all, counter| all | counter.block.attributes);
+        let planned =
+            plan(&self.gpu, request, &mut self.entries).inspect_err(|_| self.entries.clear());
+        self.attributes = self.counters().fold(Attributes::NONE, |all, counter| {
+            all | counter.block.attributes
+        });
         self.concurrent = request.concurrent;
         self.runs_gus = request.unverified_paths && self.attributes.has(Attributes::GUS);
         self.cell_count = self.count_cells();
@@ -125,12 +128,26 @@ impl<'a> Layout<'a> {
     }
 
     /// Writes all three streams into `commands`, which the GPU sees at `address`. The counts will go to `output`.
-    pub fn build(&self, commands: &mut [u32], address: GpuAddress, output: GpuAddress) -> Result<Commands, BuildError> {
+    pub fn build(
+        &self,
+        commands: &mut [u32],
+        address: GpuAddress,
+        output: GpuAddress,
+    ) -> Result<Commands, BuildError> {
         let ([read, start, stop], needed) = self.place(commands, output)?;
         if needed > commands.len() {
-            return Err(BuildError::Full { needed, capacity: commands.len() });
+            return Err(BuildError::Full {
+                needed,
+                capacity: commands.len(),
+            });
         }
-        let packet = |at: &Range<usize>| AqlPacket::pm4(self.gpu.chip(), address.offset(4 * at.start as u64), at.len());
+        let packet = |at: &Range<usize>| {
+            AqlPacket::pm4(
+                self.gpu.chip(),
+                address.offset(4 * at.start as u64),
+                at.len(),
+            )
+        };
         Ok(Commands {
             read: packet(&read)?,
             start: packet(&start)?,
@@ -143,13 +160,17 @@ impl<'a> Layout<'a> {
 
     /// Writes the start stream, and gives its length in dwords.
     pub fn start(&self, buffer: &mut [u32]) -> Result<usize, BuildError> {
-        Sequencer::run(&self.gpu, buffer, |out| self.write_start(out.for_counters()))
+        Sequencer::run(&self.gpu, buffer, |out| {
+            self.write_start(out.for_counters())
+        })
     }
 
     /// Writes the stream that copies the counts to `output`, and gives its length in dwords.
     pub fn read(&self, buffer: &mut [u32], output: GpuAddress) -> Result<usize, BuildError> {
         self.check_output(output, 4)?;
-        Sequencer::run(&self.gpu, buffer, |out| self.write_read(out.for_counters(), output))
+        Sequencer::run(&self.gpu, buffer, |out| {
+            self.write_read(out.for_counters(), output)
+        })
     }
 
     /// Writes the stop stream, and gives its length in dwords.
@@ -160,10 +181,17 @@ impl<'a> Layout<'a> {
     /// Points a read stream that was built for the output buffer `from` at the buffer `to`, in place.
     ///
     /// If `from` is aligned to 8 bytes, `to` must be too. After an error the stream is as it was.
-    pub fn retarget(&self, read: &mut [u32], from: GpuAddress, to: GpuAddress) -> Result<(), BuildError> {
+    pub fn retarget(
+        &self,
+        read: &mut [u32],
+        from: GpuAddress,
+        to: GpuAddress,
+    ) -> Result<(), BuildError> {
         self.check_output(to, if from.0.is_multiple_of(8) { 8 } else { 4 })?;
         let (mut old, mut new) = ([0; 8], [0; 8]);
-        let flush = |buffer, output| Sequencer::run(&self.gpu, buffer, |out| self.flush_output(out, output));
+        let flush = |buffer, output| {
+            Sequencer::run(&self.gpu, buffer, |out| self.flush_output(out, output))
+        };
         let dwords = flush(&mut old, from).and(flush(&mut new, to))?;
         if !read.ends_with(&old[..dwords]) {
             return Err(BuildError::NotAReadStream { output: from });
@@ -178,7 +206,11 @@ impl<'a> Layout<'a> {
         output.check("the output buffer", alignment, self.output_bytes() as u64)
     }
 
-    fn place(&self, commands: &mut [u32], output: GpuAddress) -> Result<([Range<usize>; 3], usize), BuildError> {
+    fn place(
+        &self,
+        commands: &mut [u32],
+        output: GpuAddress,
+    ) -> Result<([Range<usize>; 3], usize), BuildError> {
         place_streams(commands, |index, buffer| match index {
             0 => self.read(buffer, output),
             1 => self.start(buffer),
@@ -189,12 +221,16 @@ impl<'a> Layout<'a> {
 
 /// Writes the stream that lets a queue's waves count, and gives its length in dwords. A start stream does this too.
 pub fn enable(gpu: &Gpu<'_>, buffer: &mut [u32]) -> Result<usize, BuildError> {
-    Sequencer::run(gpu, buffer, |out| out.set_for_queue(Control::COMPUTE_PERFCOUNT_ENABLE, true))
+    Sequencer::run(gpu, buffer, |out| {
+        out.set_for_queue(Control::COMPUTE_PERFCOUNT_ENABLE, true)
+    })
 }
 
 /// Writes the stream that undoes [`enable`], and gives its length in dwords. A stop stream does not do this.
 pub fn disable(gpu: &Gpu<'_>, buffer: &mut [u32]) -> Result<usize, BuildError> {
-    Sequencer::run(gpu, buffer, |out| out.set_for_queue(Control::COMPUTE_PERFCOUNT_ENABLE, false))
+    Sequencer::run(gpu, buffer, |out| {
+        out.set_for_queue(Control::COMPUTE_PERFCOUNT_ENABLE, false)
+    })
 }
 
 /// Writes the stream that waits for a queue's waves to end, and gives its length in dwords.

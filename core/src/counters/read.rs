@@ -29,7 +29,10 @@ impl Cursor {
 impl Layout<'_> {
     pub(super) fn write_read(&self, out: &mut Sequencer<'_, '_>, output: GpuAddress) {
         let cursor = &mut Cursor(output);
-        self.perfmon(out, CounterValues::PERFMON_START | CounterValues::PERFMON_SAMPLE);
+        self.perfmon(
+            out,
+            CounterValues::PERFMON_START | CounterValues::PERFMON_SAMPLE,
+        );
         if self.attributes.has(Attributes::IO_DIE) {
             for counter in self.counters_in(Region::Device) {
                 out.on(LEADER, |out| self.read_alone(out, &counter, cursor.take()));
@@ -83,8 +86,13 @@ impl Layout<'_> {
 
     /// The throwaway copy goes to the first cell, which its owner then overwrites.
     fn prime(&self, out: &mut Sequencer<'_, '_>, output: GpuAddress) {
-        if let Some(primer) = self.counters().find(|counter| counter.block.has(Attributes::GRBM)) {
-            let copy = copy_of(out, &primer, output, |register| self.path(&primer, register));
+        if let Some(primer) = self
+            .counters()
+            .find(|counter| counter.block.has(Attributes::GRBM))
+        {
+            let copy = copy_of(out, &primer, output, |register| {
+                self.path(&primer, register)
+            });
             out.copy_counter(&copy, output);
         }
     }
@@ -105,7 +113,9 @@ impl Layout<'_> {
             return;
         }
         out.broadcast();
-        let copy = copy_of(out, counter, first, |register| self.gpu.address(register).into());
+        let copy = copy_of(out, counter, first, |register| {
+            self.gpu.address(register).into()
+        });
         let (index, exists) = (self.index_of_copy(counter), self.exists(counter.block));
         let mut cells = Cursor(first);
         places.for_each(|place| {
@@ -125,7 +135,9 @@ impl Layout<'_> {
             out.set_privileged(index, IndexFields::BROADCAST);
             out.set_privileged(index, self.index_of_instance(&counter));
             let cell = cursor.take();
-            let copy = copy_of(out, &counter, cell, |register| self.chiplet_path(leader, self.gpu.address(register)));
+            let copy = copy_of(out, &counter, cell, |register| {
+                self.chiplet_path(leader, self.gpu.address(register))
+            });
             out.copy_counter(&copy, cell);
         }
         out.set_privileged(index, IndexFields::BROADCAST);

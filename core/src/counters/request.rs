@@ -35,7 +35,12 @@ pub struct Event {
 impl Event {
     /// An event that is counted.
     pub const fn new(block: BlockId, instance: u32, number: u32) -> Self {
-        Self { block, instance, number, accumulate: Accumulate::No }
+        Self {
+            block,
+            instance,
+            number,
+            accumulate: Accumulate::No,
+        }
     }
 
     /// The same event, summed as `accumulate` says.
@@ -61,7 +66,11 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// A serial collection of `events`.
     pub const fn new(events: &'a [Event]) -> Self {
-        Self { events, concurrent: false, unverified_paths: false }
+        Self {
+            events,
+            concurrent: false,
+            unverified_paths: false,
+        }
     }
 
     /// With [`concurrent`](field@Self::concurrent) set as given.
@@ -73,6 +82,9 @@ impl<'a> Request<'a> {
     /// With [`unverified_paths`](field@Self::unverified_paths) set as given.
     #[must_use]
     pub const fn unverified_paths(self, unverified_paths: bool) -> Self {
-        Self { unverified_paths, ..self }
+        Self {
+            unverified_paths,
+            ..self
+        }
     }
 }

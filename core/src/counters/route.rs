@@ -31,7 +31,9 @@ impl Layout<'_> {
     /// The index value that addresses every copy of a counter's instance.
     pub(super) fn index_of_instance(&self, counter: &Counter<'_>) -> u32 {
         // Inside a WGP the instance field also names the WGP, and neither half can be broadcast alone.
-        let instance = counter.instance_field().filter(|_| !counter.block.has(Attributes::PER_WGP));
+        let instance = counter
+            .instance_field()
+            .filter(|_| !counter.block.has(Attributes::PER_WGP));
         self.gpu.chip().index.select(None, None, instance)
     }
 
@@ -43,15 +45,26 @@ impl Layout<'_> {
         let names_array = per_wgp || block.has(Attributes::PER_SA);
         let names_engine = names_array || block.has(Attributes::PER_SE);
         let instance = match counter.instance_field() {
-            instance if per_wgp => Some(instance.unwrap_or(0).wrapping_shl(fields.wgp_instance_shift.into())),
+            instance if per_wgp => Some(
+                instance
+                    .unwrap_or(0)
+                    .wrapping_shl(fields.wgp_instance_shift.into()),
+            ),
             instance => instance,
         };
-        let first = fields.select(names_engine.then_some(0), names_array.then_some(0), instance);
+        let first = fields.select(
+            names_engine.then_some(0),
+            names_array.then_some(0),
+            instance,
+        );
         let (engine_shift, array_shift) = (fields.engine.shift.into(), fields.array.shift.into());
         let wgp_shift = u32::from(fields.instance.shift) + IndexFields::WGP_SHIFT;
         // A dimension that the block lacks is always 0, and a checked topology fits the fields.
         move |Place { engine, array, wgp }| {
-            first | engine.wrapping_shl(engine_shift) | array.wrapping_shl(array_shift) | wgp.wrapping_shl(wgp_shift)
+            first
+                | engine.wrapping_shl(engine_shift)
+                | array.wrapping_shl(array_shift)
+                | wgp.wrapping_shl(wgp_shift)
         }
     }
 
@@ -63,17 +76,30 @@ impl Layout<'_> {
             return RegisterPath::Local(address);
         }
         let io_die = counter.instance / (counter.block.instance_count() / SMN_DIES).max(1);
-        RegisterPath::Smn { io_die: io_die as u8, address }
+        RegisterPath::Smn {
+            io_die: io_die as u8,
+            address,
+        }
     }
 
     /// The path from the XCC `leader` to a register on its I/O die.
     pub(super) fn chiplet_path(&self, leader: Xcc, address: RegisterAddress) -> RegisterPath {
-        RegisterPath::Chiplet { io_die: (u32::from(leader.0) / self.gpu.chip().xccs_per_io_die.max(1)) as u8, address }
+        RegisterPath::Chiplet {
+            io_die: (u32::from(leader.0) / self.gpu.chip().xccs_per_io_die.max(1)) as u8,
+            address,
+        }
     }
 
-    pub(super) fn set_on_chiplets(&self, out: &mut Sequencer<'_, '_>, register: RegisterAddress, value: u32) {
+    pub(super) fn set_on_chiplets(
+        &self,
+        out: &mut Sequencer<'_, '_>,
+        register: RegisterAddress,
+        value: u32,
+    ) {
         for leader in self.gpu.io_die_leaders() {
-            out.on(leader, |out| out.set_privileged(self.chiplet_path(leader, register), value));
+            out.on(leader, |out| {
+                out.set_privileged(self.chiplet_path(leader, register), value)
+            });
         }
     }
 

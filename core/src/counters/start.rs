@@ -51,7 +51,10 @@ impl Layout<'_> {
 
     fn enable_stages(&self, out: &mut Sequencer<'_, '_>) {
         if self.attributes.has(Attributes::TC) {
-            out.set(Control::SQ_PERFCOUNTER_CTRL, self.gpu.chip().counters.stages_for_caches);
+            out.set(
+                Control::SQ_PERFCOUNTER_CTRL,
+                self.gpu.chip().counters.stages_for_caches,
+            );
         }
         if self.attributes.has(Attributes::TC | Attributes::SQ) {
             out.set_if_present(Control::SQ_PERFCOUNTER_CTRL2, EVERY_VMID);
@@ -66,8 +69,13 @@ impl Layout<'_> {
             out.set_privileged(control, CounterValues::RESULT_CLEAR);
         }
         if block.has(Attributes::CLEAN) {
-            let results = block.slots_of(counter.instance).iter().flat_map(|slot| [slot.lo, slot.hi]);
-            results.filter(|half| half.exists()).for_each(|half| out.set_register(self.gpu.address(half), 0));
+            let results = block
+                .slots_of(counter.instance)
+                .iter()
+                .flat_map(|slot| [slot.lo, slot.hi]);
+            results
+                .filter(|half| half.exists())
+                .for_each(|half| out.set_register(self.gpu.address(half), 0));
         }
         self.select(out, counter, slot.select);
         if block.has(Attributes::MC) {
@@ -95,7 +103,9 @@ impl Layout<'_> {
         if block.has(Attributes::CHIPLET) {
             self.set_on_chiplets(out, self.gpu.address(register), value);
         } else if block.has(Attributes::IO_DIE) {
-            out.on(LEADER, |out| out.set_privileged(self.path(counter, register), value));
+            out.on(LEADER, |out| {
+                out.set_privileged(self.path(counter, register), value)
+            });
         } else if block.has(Attributes::UTCL2) {
             out.set_privileged(self.gpu.address(register), value);
         } else {
@@ -107,7 +117,12 @@ impl Layout<'_> {
         use Control::{SDMA0_CLK_CTRL, SDMA1_CLK_CTRL, SDMA2_CLK_CTRL, SDMA3_CLK_CTRL};
         let io_dies = if self.gpu.topology().xccs > 4 { 4 } else { 2 };
         for io_die in 0..io_dies {
-            for engine in [SDMA0_CLK_CTRL, SDMA1_CLK_CTRL, SDMA2_CLK_CTRL, SDMA3_CLK_CTRL] {
+            for engine in [
+                SDMA0_CLK_CTRL,
+                SDMA1_CLK_CTRL,
+                SDMA2_CLK_CTRL,
+                SDMA3_CLK_CTRL,
+            ] {
                 let address = out.address_of(engine);
                 out.set_privileged(RegisterPath::Smn { io_die, address }, SDMA_CLOCK_ON);
             }
@@ -130,10 +145,17 @@ impl Layout<'_> {
     fn start_group(&self, out: &mut Sequencer<'_, '_>, group: Attributes) {
         let members = self.counters().filter(|counter| counter.block.has(group));
         let mut last = None;
-        while let Some(path) =
-            members.clone().map(|counter| self.run_control(&counter)).filter(|&path| Some(path) > last).min()
+        while let Some(path) = members
+            .clone()
+            .map(|counter| self.run_control(&counter))
+            .filter(|&path| Some(path) > last)
+            .min()
         {
-            let (clear, run) = self.clear_and_run(members.clone().filter(|counter| self.run_control(counter) == path));
+            let (clear, run) = self.clear_and_run(
+                members
+                    .clone()
+                    .filter(|counter| self.run_control(counter) == path),
+            );
             out.set_privileged(path, clear);
             out.set_privileged(path, run);
             last = Some(path);
@@ -144,7 +166,8 @@ impl Layout<'_> {
     fn clear_and_run<'c>(&self, counters: impl Iterator<Item = Counter<'c>>) -> (u32, u32) {
         let packed = counters.filter(|counter| counter.block.has(Attributes::PACKED_SELECT));
         let parts = packed.map(|counter| {
-            (counter.select_value() << packed::EVENT_SHIFT | packed::ENABLE).wrapping_shl(counter.slot * packed::BITS)
+            (counter.select_value() << packed::EVENT_SHIFT | packed::ENABLE)
+                .wrapping_shl(counter.slot * packed::BITS)
         });
         match parts.reduce(|all, part| all | part) {
             Some(selects) => (packed::CLEAR | packed::CLEAR << packed::BITS, selects),
@@ -155,6 +178,13 @@ impl Layout<'_> {
     /// The register that runs a counter which does not follow the perfmon state.
     pub(super) fn run_control(&self, counter: &Counter<'_>) -> RegisterPath {
         let slot = counter.registers();
-        self.path(counter, if counter.block.has(Attributes::PACKED_SELECT) { slot.select } else { slot.control })
+        self.path(
+            counter,
+            if counter.block.has(Attributes::PACKED_SELECT) {
+                slot.select
+            } else {
+                slot.control
+            },
+        )
     }
 }

@@ -18,7 +18,8 @@ impl Layout<'_> {
 
     fn stop_shared_results(&self, out: &mut Sequencer<'_, '_>) {
         for counter in self.counters() {
-            let stop = |out: &mut Sequencer<'_, '_>| out.set_privileged(self.run_control(&counter), 0);
+            let stop =
+                |out: &mut Sequencer<'_, '_>| out.set_privileged(self.run_control(&counter), 0);
             // One write stops all the slots of a packed select.
             if counter.block.has(Attributes::PACKED_SELECT) && counter.slot > 0 {
                 continue;

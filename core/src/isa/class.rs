@@ -69,7 +69,22 @@ const KEYS: &[(&str, Class)] = {
 impl Class {
     pub(super) const ALL: [Self; 14] = {
         use Class::*;
-        [Unknown, Skip, Immed, Smem, Vmem, Flat, Lds, Bvh, Salu, Valu, Branch, ScaledMatrix, Move64, Barrier]
+        [
+            Unknown,
+            Skip,
+            Immed,
+            Smem,
+            Vmem,
+            Flat,
+            Lds,
+            Bvh,
+            Salu,
+            Valu,
+            Branch,
+            ScaledMatrix,
+            Move64,
+            Barrier,
+        ]
     };
 
     /// The class that AMD's decoder gives to `text`, an instruction with or without its operands.
@@ -119,7 +134,12 @@ mod tests {
     #[test]
     fn keys_are_sorted_and_classes_are_listed_by_number() {
         assert!(KEYS.is_sorted_by_key(|(key, _)| key));
-        assert!(Class::ALL.iter().enumerate().all(|(number, class)| *class as usize == number));
+        assert!(
+            Class::ALL
+                .iter()
+                .enumerate()
+                .all(|(number, class)| *class as usize == number)
+        );
     }
 
     #[test]
@@ -142,11 +162,20 @@ mod tests {
     fn exceptions_hold_for_their_generation_only() {
         for (text, major, special, usual) in [
             ("s_barrier", 9, Class::Barrier, Class::Immed),
-            ("v_mfma_scale_f32_32x32x64_f8f6f4", 9, Class::ScaledMatrix, Class::Valu),
+            (
+                "v_mfma_scale_f32_32x32x64_f8f6f4",
+                9,
+                Class::ScaledMatrix,
+                Class::Valu,
+            ),
             ("v_mov_b64_e32 v[0:1], 0", 12, Class::Move64, Class::Valu),
             ("ds_bvh_stack_rtn_b32", 12, Class::Bvh, Class::Lds),
         ] {
-            assert_eq!((Class::of(major, text), Class::of(11, text)), (special, usual), "{text}");
+            assert_eq!(
+                (Class::of(major, text), Class::of(11, text)),
+                (special, usual),
+                "{text}"
+            );
         }
     }
 }

@@ -40,7 +40,21 @@ impl WaitCounter {
 
     pub(super) const ALL: [Self; Self::COUNT] = {
         use WaitCounter::*;
-        [Vm, Vs, Lgkm, Export, Load, Store, Sample, Bvh, Ds, Km, Translation, Async, Tensor]
+        [
+            Vm,
+            Vs,
+            Lgkm,
+            Export,
+            Load,
+            Store,
+            Sample,
+            Bvh,
+            Ds,
+            Km,
+            Translation,
+            Async,
+            Tensor,
+        ]
     };
 
     /// Its name in assembly, such as `vmcnt`.

@@ -27,8 +27,14 @@ struct Bits(u64);
 
 impl Bits {
     fn at_start_of(code: &[u8]) -> Option<Self> {
-        let one_word = || code.first_chunk().map(|word| u32::from_le_bytes(*word).into());
-        code.first_chunk().map(|words| u64::from_le_bytes(*words)).or_else(one_word).map(Self)
+        let one_word = || {
+            code.first_chunk()
+                .map(|word| u32::from_le_bytes(*word).into())
+        };
+        code.first_chunk()
+            .map(|words| u64::from_le_bytes(*words))
+            .or_else(one_word)
+            .map(Self)
     }
 
     fn field(self, high: u8, low: u8) -> u32 {
@@ -36,7 +42,9 @@ impl Bits {
     }
 
     fn opcode(self, encoding: &Encoding) -> u16 {
-        let Some((high, low)) = encoding.opcode else { return 0 };
+        let Some((high, low)) = encoding.opcode else {
+            return 0;
+        };
         let top = encoding.opcode_top.map_or(0, |bit| self.field(bit, bit));
         (top << (high - low + 1) | self.field(high, low)) as u16
     }
@@ -71,43 +79,74 @@ impl Decoder<'_> {
         let word = bits.field(31, 0);
         let encoding = matching(ALU_ENCODINGS, word).or_else(|| self.set.encoding(word))?;
         let operation = self.operation(encoding.format, bits.opcode(encoding))?;
-        let size = 4 * (u32::from(encoding.words) + self.set.tail_words(encoding.tail, bits, &operation.name)) as usize;
-        (size <= code.len()).then_some(Decoded { operation, size, bits, encoding })
+        let size = 4
+            * (u32::from(encoding.words)
+                + self.set.tail_words(encoding.tail, bits, &operation.name)) as usize;
+        (size <= code.len()).then_some(Decoded {
+            operation,
+            size,
+            bits,
+            encoding,
+        })
     }
 
     fn operation(&mut self, format: Format, opcode: u16) -> Option<Operation> {
-        let slot = &mut self.recent[((format as usize) << 10 | usize::from(opcode)) % RECENT_OPERATIONS];
-        if slot.as_ref().is_none_or(|known| known.opcode != (format, opcode)) {
+        let slot =
+            &mut self.recent[((format as usize) << 10 | usize::from(opcode)) % RECENT_OPERATIONS];
+        if slot
+            .as_ref()
+            .is_none_or(|known| known.opcode != (format, opcode))
+        {
             let name = self.set.mnemonic(format, opcode)?;
-            *slot = Some(Operation { opcode: (format, opcode), class: Class::of(self.major, &name), name });
+            *slot = Some(Operation {
+                opcode: (format, opcode),
+                class: Class::of(self.major, &name),
+                name,
+            });
         }
         slot.clone()
     }
 
     /// `first` joined with the next instruction, if it is that one's prefix.
     fn fuse(&mut self, first: &Decoded, code: &[u8]) -> Option<Decoded> {
-        let mut fusions = self.set.fusions.iter().filter(|(prefix, ..)| first.operation.name == *prefix).peekable();
+        let mut fusions = self
+            .set
+            .fusions
+            .iter()
+            .filter(|(prefix, ..)| first.operation.name == *prefix)
+            .peekable();
         fusions.peek()?;
         let mut second = self.decode(&code[first.size..])?;
         let &(.., name) = fusions.find(|(_, follower, _)| second.operation.name == *follower)?;
-        (second.operation.name, second.operation.class) = (name.try_into().ok()?, Class::of(self.major, name));
+        (second.operation.name, second.operation.class) =
+            (name.try_into().ok()?, Class::of(self.major, name));
         second.size += first.size;
         Some(second)
     }
 }
 
 fn matching(encodings: &'static [Encoding], word: u32) -> Option<&'static Encoding> {
-    encodings.iter().find(|encoding| word & encoding.mask == encoding.bits)
+    encodings
+        .iter()
+        .find(|encoding| word & encoding.mask == encoding.bits)
 }
 
 impl InstructionSet {
     /// See [`InstructionSets::classify`](super::InstructionSets::classify). `major` is the target's generation.
     pub fn classify(&self, major: u8, mut code: &[u8], out: &mut [Instruction]) -> usize {
-        let mut decoder = Decoder { set: self, major, recent: [const { None }; RECENT_OPERATIONS] };
+        let mut decoder = Decoder {
+            set: self,
+            major,
+            recent: [const { None }; RECENT_OPERATIONS],
+        };
         let mut count = 0;
         while count < out.len() && code.len() >= 4 {
             out[count] = match decoder.decode(code) {
-                Some(first) => decoder.fuse(&first, code).as_ref().unwrap_or(&first).describe(major),
+                Some(first) => decoder
+                    .fuse(&first, code)
+                    .as_ref()
+                    .unwrap_or(&first)
+                    .describe(major),
                 None => Instruction::UNKNOWN,
             };
             code = &code[out[count].size() as usize..];
@@ -117,22 +156,29 @@ impl InstructionSet {
     }
 
     fn encoding(&self, word: u32) -> Option<&'static Encoding> {
-        let still_used = |old: &&Encoding| self.encodings.iter().all(|new| new.format != old.format);
+        let still_used =
+            |old: &&Encoding| self.encodings.iter().all(|new| new.format != old.format);
         matching(self.encodings, word).or_else(|| self.base?.encoding(word).filter(still_used))
     }
 
     fn mnemonic(&self, format: Format, opcode: u16) -> Option<Mnemonic> {
         let Some((pattern, word)) = self.listed(format, opcode) else {
-            let short_forms =
-                [(self.vop1_in_vop3, Format::Vop1, 128), (VOP2_IN_VOP3, Format::Vop2, 64), (0, Format::Vopc, 256)];
-            let (start, short, _) = short_forms
-                .into_iter()
-                .find(|(start, _, count)| format == Format::Vop3 && (*start..start + count).contains(&opcode))?;
+            let short_forms = [
+                (self.vop1_in_vop3, Format::Vop1, 128),
+                (VOP2_IN_VOP3, Format::Vop2, 64),
+                (0, Format::Vopc, 256),
+            ];
+            let (start, short, _) = short_forms.into_iter().find(|(start, _, count)| {
+                format == Format::Vop3 && (*start..start + count).contains(&opcode)
+            })?;
             return self.mnemonic(short, opcode - start);
         };
         let (before, after) = pattern.split_once('*').filter(|_| word != "-")?;
         let mut name = Mnemonic::new();
-        [before, word, after].into_iter().try_for_each(|part| name.push_str(part)).ok()?;
+        [before, word, after]
+            .into_iter()
+            .try_for_each(|part| name.push_str(part))
+            .ok()?;
         Some(name)
     }
 
@@ -141,7 +187,11 @@ impl InstructionSet {
         let Some(table) = self.opcodes.iter().find(|table| table.format == format) else {
             return self.base?.listed(format, opcode);
         };
-        find_in_runs(table.runs, opcode).or_else(|| self.base.filter(|_| !table.complete)?.listed(format, opcode))
+        find_in_runs(table.runs, opcode).or_else(|| {
+            self.base
+                .filter(|_| !table.complete)?
+                .listed(format, opcode)
+        })
     }
 
     fn tail_words(&self, tail: Tail, bits: Bits, name: &str) -> u32 {
@@ -150,21 +200,28 @@ impl InstructionSet {
             LONG_LITERAL if self.long_literals => 2,
             _ => 0,
         };
-        let vector = |source| literal(source).max(u32::from(matches!(source, SDWA | DPP16) || DPP8.contains(&source)));
+        let vector = |source| {
+            literal(source).max(u32::from(
+                matches!(source, SDWA | DPP16) || DPP8.contains(&source),
+            ))
+        };
         match tail {
             Tail::None => u32::from(name == "s_setreg_imm32_b32"),
             Tail::Scalar(_) | Tail::Vector if constant_words(name) > 0 => constant_words(name),
             // These keep a number where the others keep a source.
             Tail::Scalar(_) if name.starts_with("s_sendmsg_rtn") => 0,
-            Tail::Scalar(sources) if sources == 1 || name == "s_set_gpr_idx_on" => literal(bits.field(7, 0)),
+            Tail::Scalar(sources) if sources == 1 || name == "s_set_gpr_idx_on" => {
+                literal(bits.field(7, 0))
+            }
             Tail::Scalar(_) => literal(bits.field(7, 0)).max(literal(bits.field(15, 8))),
             Tail::Vector => vector(bits.field(8, 0)),
-            Tail::Vector3 => {
-                vector(bits.field(40, 32)).max(literal(bits.field(49, 41))).max(literal(bits.field(58, 50)))
-            }
+            Tail::Vector3 => vector(bits.field(40, 32))
+                .max(literal(bits.field(49, 41)))
+                .max(literal(bits.field(58, 50))),
             Tail::Dual => {
-                let constant =
-                    [bits.field(25, 22), bits.field(21, 17)].iter().any(|op| DUAL_WITH_CONSTANT.contains(op));
+                let constant = [bits.field(25, 22), bits.field(21, 17)]
+                    .iter()
+                    .any(|op| DUAL_WITH_CONSTANT.contains(op));
                 u32::from(constant || bits.field(8, 0) == LITERAL || bits.field(40, 32) == LITERAL)
             }
             Tail::Addresses(high, low) => bits.field(high, low),
@@ -173,8 +230,14 @@ impl InstructionSet {
 }
 
 fn find_in_runs(runs: &[Run], opcode: u16) -> Option<(&'static str, &'static str)> {
-    let (first, pattern, words) = runs[..runs.partition_point(|(first, ..)| *first <= opcode)].last()?;
-    Some((pattern, words.split_ascii_whitespace().nth(usize::from(opcode - first))?))
+    let (first, pattern, words) =
+        runs[..runs.partition_point(|(first, ..)| *first <= opcode)].last()?;
+    Some((
+        pattern,
+        words
+            .split_ascii_whitespace()
+            .nth(usize::from(opcode - first))?,
+    ))
 }
 
 /// The length of the constant that a multiply-add such as `v_fmaak_f32` always carries.
@@ -187,12 +250,26 @@ fn constant_words(name: &str) -> u32 {
 
 impl Decoded {
     fn describe(&self, major: u8) -> Instruction {
-        let Self { operation, size, bits, encoding } = self;
+        let Self {
+            operation,
+            size,
+            bits,
+            encoding,
+        } = self;
         let operands = Operands {
-            immediate: matches!(encoding.format, Format::Sopp | Format::Sopk).then(|| bits.field(15, 0) as u16),
-            returns: encoding.returns.is_some_and(|bit| bits.field(bit, bit) == 1),
+            immediate: matches!(encoding.format, Format::Sopp | Format::Sopk)
+                .then(|| bits.field(15, 0) as u16),
+            returns: encoding
+                .returns
+                .is_some_and(|bit| bits.field(bit, bit) == 1),
             formats: [bits.field(10, 8) as u8, bits.field(63, 61) as u8],
         };
-        describe(major, &operation.name, operation.class, *size as u32, operands)
+        describe(
+            major,
+            &operation.name,
+            operation.class,
+            *size as u32,
+            operands,
+        )
     }
 }

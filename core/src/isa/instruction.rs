@@ -47,12 +47,19 @@ impl Instruction {
     pub const UNKNOWN: Self = Self::new(".long", Class::Unknown, 4);
 
     pub(super) const fn new(mnemonic: &str, class: Class, size: u32) -> Self {
-        let mut length = if mnemonic.len() < MAX_MNEMONIC { mnemonic.len() } else { MAX_MNEMONIC };
+        let mut length = if mnemonic.len() < MAX_MNEMONIC {
+            mnemonic.len()
+        } else {
+            MAX_MNEMONIC
+        };
         while !mnemonic.is_char_boundary(length) {
             length -= 1;
         }
         let mut bytes = [0; MAX_MNEMONIC];
-        bytes.split_at_mut(length).0.copy_from_slice(mnemonic.as_bytes().split_at(length).0);
+        bytes
+            .split_at_mut(length)
+            .0
+            .copy_from_slice(mnemonic.as_bytes().split_at(length).0);
         Self {
             mnemonic: bytes,
             size,
@@ -70,7 +77,11 @@ impl Instruction {
     }
 
     pub(super) fn wait(&mut self, major: u8, counter: WaitCounter, value: u16) {
-        self.waits[counter as usize] = if value < counter.limit(major) { value as u8 + 1 } else { 0 };
+        self.waits[counter as usize] = if value < counter.limit(major) {
+            value as u8 + 1
+        } else {
+            0
+        };
     }
 
     pub(super) fn has(&self, flag: u8) -> bool {
@@ -87,19 +98,25 @@ impl Instruction {
     #[inline]
     pub fn mnemonic(&self) -> &str {
         let bytes = self.mnemonic.get(..usize::from(self.mnemonic_length));
-        bytes.and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+        bytes
+            .and_then(|bytes| str::from_utf8(bytes).ok())
+            .unwrap_or_default()
     }
 
     /// How it shows in a thread trace.
     #[inline]
     pub fn class(&self) -> Class {
-        Class::ALL.get(usize::from(self.class)).copied().unwrap_or(Class::Unknown)
+        Class::ALL
+            .get(usize::from(self.class))
+            .copied()
+            .unwrap_or(Class::Unknown)
     }
 
     /// Where this [`Class::Branch`] at `address` goes when taken. Addresses wrap.
     #[inline]
     pub fn branch_target(&self, address: u64) -> Option<u64> {
-        self.has(flag::HAS_TARGET).then(|| address.wrapping_add_signed(4 + 4 * i64::from(self.distance)))
+        self.has(flag::HAS_TARGET)
+            .then(|| address.wrapping_add_signed(4 + 4 * i64::from(self.distance)))
     }
 
     /// Each counter that it waits on, with how many operations may still be in flight afterwards.
@@ -113,7 +130,9 @@ impl Instruction {
     /// Each counter that it raises until it completes, and by how much.
     pub fn raises(&self) -> impl Iterator<Item = (WaitCounter, u8)> + use<> {
         let (raises, step) = (self.raises, 1 + u8::from(self.has(flag::RAISES_TWICE)));
-        let raised = WaitCounter::ALL.into_iter().filter(move |counter| raises >> *counter as u16 & 1 == 1);
+        let raised = WaitCounter::ALL
+            .into_iter()
+            .filter(move |counter| raises >> *counter as u16 & 1 == 1);
         raised.map(move |counter| (counter, step))
     }
 
@@ -140,14 +159,23 @@ impl Instruction {
 
     /// Whether it moves the program counter without being a [`Class::Branch`]: a computed jump, a call or a return.
     pub fn is_indirect_jump(&self) -> bool {
-        let jumps = ["s_setpc", "s_set_pc", "s_swappc", "s_swap_pc", "s_add_pc", "s_call", "s_rfe"];
+        let jumps = [
+            "s_setpc",
+            "s_set_pc",
+            "s_swappc",
+            "s_swap_pc",
+            "s_add_pc",
+            "s_call",
+            "s_rfe",
+        ];
         starts_with_any(self.mnemonic(), &jumps)
     }
 
     /// Whether it multiplies matrices: MFMA, SMFMAC, WMMA or SWMMAC.
     pub fn is_matrix(&self) -> bool {
         let name = self.mnemonic();
-        starts_with_any(name, &["v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_"]) && !name.contains("_ld_scale")
+        starts_with_any(name, &["v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_"])
+            && !name.contains("_ld_scale")
     }
 }
 
@@ -163,12 +191,21 @@ impl Default for Instruction {
 
 impl fmt::Debug for Instruction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({:?}, {} bytes, flags {:#x}", self.mnemonic(), self.class(), self.size, self.flags)?;
+        write!(
+            f,
+            "{} ({:?}, {} bytes, flags {:#x}",
+            self.mnemonic(),
+            self.class(),
+            self.size,
+            self.flags
+        )?;
         if self.has(flag::HAS_TARGET) {
             write!(f, ", {:+} words", self.distance)?;
         }
-        self.waits().try_for_each(|(counter, value)| write!(f, ", {counter} <= {value}"))?;
-        self.raises().try_for_each(|(counter, step)| write!(f, ", {counter} + {step}"))?;
+        self.waits()
+            .try_for_each(|(counter, value)| write!(f, ", {counter} <= {value}"))?;
+        self.raises()
+            .try_for_each(|(counter, step)| write!(f, ", {counter} + {step}"))?;
         f.write_str(")")
     }
 }

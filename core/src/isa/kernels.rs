@@ -43,7 +43,9 @@ pub struct OccupancyLimits {
 impl OccupancyLimits {
     /// How many waves of `wave_size` lanes and `vgprs` vector registers each fit on a SIMD.
     pub fn waves_by_vgprs(&self, vgprs: u32, wave_size: u32) -> u32 {
-        let native = vgprs.max(1).saturating_mul(if wave_size > self.wave_size { 2 } else { 1 });
+        let native = vgprs
+            .max(1)
+            .saturating_mul(if wave_size > self.wave_size { 2 } else { 1 });
         let allocated = native.checked_next_multiple_of(self.vgpr_granule);
         allocated.map_or(0, |allocated| self.wave_slots.min(self.vgprs / allocated))
     }
@@ -88,7 +90,10 @@ impl Program {
     const fn new(code: &[u32]) -> Self {
         let mut words = [0; 64];
         words.split_at_mut(code.len()).0.copy_from_slice(code);
-        Self { words, count: code.len() as u32 }
+        Self {
+            words,
+            count: code.len() as u32,
+        }
     }
 
     /// Its instructions, ending with `s_endpgm`.
@@ -131,6 +136,10 @@ impl SampleKernels {
     ///
     /// If a kernel has more than 64 words.
     pub const fn new(launch: Launch, minimal: &[u32], gemm: &[u32]) -> Self {
-        Self { launch, minimal: Program::new(minimal), gemm: Program::new(gemm) }
+        Self {
+            launch,
+            minimal: Program::new(minimal),
+            gemm: Program::new(gemm),
+        }
     }
 }

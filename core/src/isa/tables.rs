@@ -103,22 +103,40 @@ impl Encoding {
             bits |= ((digit == b'1') as u32) << (31 - index);
             index += 1;
         }
-        Self { format, mask, bits, words, opcode: None, opcode_top: None, returns: None, tail: Tail::None }
+        Self {
+            format,
+            mask,
+            bits,
+            words,
+            opcode: None,
+            opcode_top: None,
+            returns: None,
+            tail: Tail::None,
+        }
     }
 
     /// Its opcode is in bits `high` to `low`.
     pub const fn opcode(self, high: u8, low: u8) -> Self {
-        Self { opcode: Some((high, low)), ..self }
+        Self {
+            opcode: Some((high, low)),
+            ..self
+        }
     }
 
     /// Its opcode has one more bit, the most significant, at `bit`.
     pub const fn opcode_top(self, bit: u8) -> Self {
-        Self { opcode_top: Some(bit), ..self }
+        Self {
+            opcode_top: Some(bit),
+            ..self
+        }
     }
 
     /// Its atomics return a result if `bit` is set.
     pub const fn returns(self, bit: u8) -> Self {
-        Self { returns: Some(bit), ..self }
+        Self {
+            returns: Some(bit),
+            ..self
+        }
     }
 
     /// More words may follow.
@@ -129,14 +147,26 @@ impl Encoding {
 
 /// The one-word ALU formats, which every generation encodes alike. The first that matches applies.
 pub(super) const ALU_ENCODINGS: &[Encoding] = &[
-    Encoding::new(Format::Vop1, "0111111", 1).opcode(16, 9).tail(Tail::Vector),
-    Encoding::new(Format::Vopc, "0111110", 1).opcode(24, 17).tail(Tail::Vector),
-    Encoding::new(Format::Vop2, "0", 1).opcode(30, 25).tail(Tail::Vector),
-    Encoding::new(Format::Sop1, "101111101", 1).opcode(15, 8).tail(Tail::Scalar(1)),
-    Encoding::new(Format::Sopc, "101111110", 1).opcode(22, 16).tail(Tail::Scalar(2)),
+    Encoding::new(Format::Vop1, "0111111", 1)
+        .opcode(16, 9)
+        .tail(Tail::Vector),
+    Encoding::new(Format::Vopc, "0111110", 1)
+        .opcode(24, 17)
+        .tail(Tail::Vector),
+    Encoding::new(Format::Vop2, "0", 1)
+        .opcode(30, 25)
+        .tail(Tail::Vector),
+    Encoding::new(Format::Sop1, "101111101", 1)
+        .opcode(15, 8)
+        .tail(Tail::Scalar(1)),
+    Encoding::new(Format::Sopc, "101111110", 1)
+        .opcode(22, 16)
+        .tail(Tail::Scalar(2)),
     Encoding::new(Format::Sopp, "101111111", 1).opcode(22, 16),
     Encoding::new(Format::Sopk, "1011", 1).opcode(27, 23),
-    Encoding::new(Format::Sop2, "10", 1).opcode(29, 23).tail(Tail::Scalar(2)),
+    Encoding::new(Format::Sop2, "10", 1)
+        .opcode(29, 23)
+        .tail(Tail::Scalar(2)),
 ];
 
 /// Consecutive opcodes: the first one, a pattern, and the words that take the place of its `*` in turn.
@@ -157,12 +187,20 @@ pub struct Opcodes {
 impl Opcodes {
     /// Every opcode of the format, in rising order.
     pub const fn all(format: Format, runs: &'static [Run]) -> Self {
-        Self { format, runs, complete: true }
+        Self {
+            format,
+            runs,
+            complete: true,
+        }
     }
 
     /// The opcodes that differ from the base set's, in rising order.
     pub const fn changed(format: Format, runs: &'static [Run]) -> Self {
-        Self { format, runs, complete: false }
+        Self {
+            format,
+            runs,
+            complete: false,
+        }
     }
 }
 
@@ -191,14 +229,31 @@ pub struct InstructionSet {
 impl InstructionSet {
     /// A set that builds on no other, with the one-word ALU formats and `encodings`. VOP1's opcodes repeat in VOP3 from `vop1_in_vop3` on.
     #[doc(hidden)]
-    pub const fn new(encodings: &'static [Encoding], opcodes: &'static [Opcodes], vop1_in_vop3: u16) -> Self {
-        Self { base: None, opcodes, encodings, vop1_in_vop3, long_literals: false, fusions: &[], matrix: &[] }
+    pub const fn new(
+        encodings: &'static [Encoding],
+        opcodes: &'static [Opcodes],
+        vop1_in_vop3: u16,
+    ) -> Self {
+        Self {
+            base: None,
+            opcodes,
+            encodings,
+            vop1_in_vop3,
+            long_literals: false,
+            fusions: &[],
+            matrix: &[],
+        }
     }
 
     /// This set with some opcodes changed.
     #[doc(hidden)]
     pub const fn with(&'static self, opcodes: &'static [Opcodes]) -> Self {
-        Self { base: Some(self), opcodes, encodings: &[], ..*self }
+        Self {
+            base: Some(self),
+            opcodes,
+            encodings: &[],
+            ..*self
+        }
     }
 
     /// The formats that are new or encoded anew. The first that matches applies.
@@ -210,7 +265,10 @@ impl InstructionSet {
     /// Source 254 asks for a 64-bit literal.
     #[doc(hidden)]
     pub const fn long_literals(self) -> Self {
-        Self { long_literals: true, ..self }
+        Self {
+            long_literals: true,
+            ..self
+        }
     }
 
     /// Replaces the pairs that make one instruction.
@@ -228,7 +286,10 @@ impl InstructionSet {
     /// See [`InstructionSets::matrix_cycles`](super::InstructionSets::matrix_cycles).
     pub fn matrix_cycles(&self, instruction: &Instruction) -> Option<u32> {
         let name = Some(instruction.mnemonic()).filter(|_| instruction.is_matrix())?;
-        let (cycles, _) = self.matrix.iter().find(|(_, words)| words.split(' ').any(|word| name.contains(word)))?;
+        let (cycles, _) = self
+            .matrix
+            .iter()
+            .find(|(_, words)| words.split(' ').any(|word| name.contains(word)))?;
         Some(cycles >> u32::from(instruction.has(flag::NARROW)))
     }
 }
@@ -239,11 +300,20 @@ impl InstructionSet {
 macro_rules! serve_instruction_sets {
     ($family:ty, $set_of:path) => {
         impl $crate::isa::InstructionSets for $family {
-            fn classify(&self, gfx: $crate::Gfx, code: &[u8], out: &mut [$crate::isa::Instruction]) -> usize {
+            fn classify(
+                &self,
+                gfx: $crate::Gfx,
+                code: &[u8],
+                out: &mut [$crate::isa::Instruction],
+            ) -> usize {
                 $set_of(gfx).map_or(0, |set| set.classify(gfx.major, code, out))
             }
 
-            fn matrix_cycles(&self, gfx: $crate::Gfx, instruction: &$crate::isa::Instruction) -> Option<u32> {
+            fn matrix_cycles(
+                &self,
+                gfx: $crate::Gfx,
+                instruction: &$crate::isa::Instruction,
+            ) -> Option<u32> {
                 $set_of(gfx)?.matrix_cycles(instruction)
             }
         }

@@ -11,34 +11,59 @@ impl Instruction {
     /// [`Class::Unknown`] if need be.
     pub fn from_text(major: u8, text: &str, size: u32) -> Option<Self> {
         let class = Class::of(major, text);
-        let mut words = text.split([' ', '\t', '\r', '\n', ',', '&']).filter(|word| !word.is_empty());
+        let mut words = text
+            .split([' ', '\t', '\r', '\n', ',', '&'])
+            .filter(|word| !word.is_empty());
         let name = without_encoding(words.next().unwrap_or_default());
         let operands = words.take_while(|word| !word.starts_with([';', '/']));
-        let field = |key| operands.clone().find_map(|word| number(word.strip_prefix(key)?));
+        let field = |key| {
+            operands
+                .clone()
+                .find_map(|word| number(word.strip_prefix(key)?))
+        };
         let immediate = match class {
             Class::Branch => Some(branch_distance(text)?),
             Class::Immed => operands.clone().last().and_then(number),
             _ => None,
         };
-        let returns = operands.clone().any(|word| matches!(word, "glc" | "sc0") || word.ends_with("_RETURN"));
+        let returns = operands
+            .clone()
+            .any(|word| matches!(word, "glc" | "sc0") || word.ends_with("_RETURN"));
         let formats = ["cbsz:", "blgp:"].map(|key| field(key).unwrap_or(0) as u8);
-        let mut instruction = describe(major, name, class, size, Operands { immediate, returns, formats });
+        let mut instruction = describe(
+            major,
+            name,
+            class,
+            size,
+            Operands {
+                immediate,
+                returns,
+                formats,
+            },
+        );
         if name == "s_waitcnt" && major < 12 {
-            operands.filter_map(named_count).for_each(|(counter, value)| instruction.wait(major, counter, value));
+            operands
+                .filter_map(named_count)
+                .for_each(|(counter, value)| instruction.wait(major, counter, value));
         }
         Some(instruction)
     }
 }
 
 fn without_encoding(mut name: &str) -> &str {
-    while let Some(shorter) = ["_e32", "_e64", "_dpp", "_sdwa"].iter().find_map(|suffix| name.strip_suffix(suffix)) {
+    while let Some(shorter) = ["_e32", "_e64", "_dpp", "_sdwa"]
+        .iter()
+        .find_map(|suffix| name.strip_suffix(suffix))
+    {
         name = shorter;
     }
     name
 }
 
 fn number(word: &str) -> Option<u16> {
-    word.strip_prefix("0x").map_or_else(|| word.parse(), |digits| u16::from_str_radix(digits, 16)).ok()
+    word.strip_prefix("0x")
+        .map_or_else(|| word.parse(), |digits| u16::from_str_radix(digits, 16))
+        .ok()
 }
 
 /// A word such as `vmcnt(3)`.
@@ -51,8 +76,14 @@ fn named_count(word: &str) -> Option<(WaitCounter, u16)> {
 fn branch_distance(text: &str) -> Option<u16> {
     let word = text.rsplit(' ').next()?;
     let unsigned = word.strip_prefix(['+', '-']).unwrap_or(word);
-    let end = word.len() - unsigned.trim_start_matches(|c: char| c.is_ascii_digit()).len();
-    word[..end].parse::<i32>().ok().map(|distance| distance as u16)
+    let end = word.len()
+        - unsigned
+            .trim_start_matches(|c: char| c.is_ascii_digit())
+            .len();
+    word[..end]
+        .parse::<i32>()
+        .ok()
+        .map(|distance| distance as u16)
 }
 
 #[cfg(test)]
@@ -62,7 +93,9 @@ mod tests {
 
     #[test]
     fn a_branch_needs_a_decimal_distance() {
-        let target = |text| Instruction::from_text(9, text, 4).map(|branch| branch.branch_target(100).unwrap());
+        let target = |text| {
+            Instruction::from_text(9, text, 4).map(|branch| branch.branch_target(100).unwrap())
+        };
         assert_eq!(target("s_branch 3"), Some(116));
         assert_eq!(target("s_cbranch_scc1 65534"), Some(96));
         assert_eq!(target("s_cbranch_scc1 -2"), Some(96));
@@ -72,9 +105,14 @@ mod tests {
 
     #[test]
     fn the_mnemonic_loses_its_encoding_and_its_partner() {
-        for (text, name) in [("v_add_f32_e64_dpp v0, v1, v2", "v_add_f32"), ("v_dual_mov_b32 :: v_x", "v_dual_mov_b32")]
-        {
-            assert_eq!(Instruction::from_text(11, text, 8).unwrap().mnemonic(), name);
+        for (text, name) in [
+            ("v_add_f32_e64_dpp v0, v1, v2", "v_add_f32"),
+            ("v_dual_mov_b32 :: v_x", "v_dual_mov_b32"),
+        ] {
+            assert_eq!(
+                Instruction::from_text(11, text, 8).unwrap().mnemonic(),
+                name
+            );
         }
     }
 

@@ -73,7 +73,12 @@ impl Bits {
 
     #[inline]
     fn both(self, dwords: &[u32]) -> u64 {
-        u64::from(dwords[self.dword]) | if self.high > 31 { u64::from(dwords[self.dword + 1]) << 32 } else { 0 }
+        u64::from(dwords[self.dword])
+            | if self.high > 31 {
+                u64::from(dwords[self.dword + 1]) << 32
+            } else {
+                0
+            }
     }
 
     #[inline]
@@ -83,7 +88,12 @@ impl Bits {
 
     // Once the field is a constant this is a few instructions, and often none.
     #[inline(always)]
-    pub(super) fn set(self, dwords: &mut [u32], what: &'static str, value: u64) -> Result<(), BuildError> {
+    pub(super) fn set(
+        self,
+        dwords: &mut [u32],
+        what: &'static str,
+        value: u64,
+    ) -> Result<(), BuildError> {
         BuildError::check_range(what, value, 0, self.max())?;
         let both = self.both(dwords) & !(self.max() << self.low) | value << self.low;
         dwords[self.dword] = both as u32;

@@ -1,6 +1,9 @@
 //! Commands that move and change data.
 
-use super::{AtomicMem, AtomicOp, CopyData, CopyFrom, CopyTo, DmaData, RegisterPath, Stream, WriteData, WriteData64};
+use super::{
+    AtomicMem, AtomicOp, CopyData, CopyFrom, CopyTo, DmaData, RegisterPath, Stream, WriteData,
+    WriteData64,
+};
 use crate::{BuildError, GpuAddress};
 
 /// An atomic operation on 32 or 64 bits.
@@ -61,14 +64,23 @@ pub struct CopyOptions {
 
 impl CopyOptions {
     /// 32 bits.
-    pub const DWORD: Self = Self { wide: false, confirm: false };
+    pub const DWORD: Self = Self {
+        wide: false,
+        confirm: false,
+    };
     /// 64 bits.
-    pub const QWORD: Self = Self { wide: true, confirm: false };
+    pub const QWORD: Self = Self {
+        wide: true,
+        confirm: false,
+    };
 
     /// With the next packet waiting for the write to land.
     #[must_use]
     pub const fn confirmed(self) -> Self {
-        Self { confirm: true, ..self }
+        Self {
+            confirm: true,
+            ..self
+        }
     }
 }
 
@@ -76,21 +88,44 @@ impl Stream<'_> {
     /// Changes 32 bits at `address`, which is aligned to 8 bytes even so.
     pub fn atomic32(&mut self, address: GpuAddress, operation: Atomic<u32>) {
         use AtomicOp as Op;
-        self.atomic(address, operation, [Op::ADD_32, Op::SUBTRACT_32, Op::SWAP_32, Op::COMPARE_AND_SWAP_32]);
+        self.atomic(
+            address,
+            operation,
+            [
+                Op::ADD_32,
+                Op::SUBTRACT_32,
+                Op::SWAP_32,
+                Op::COMPARE_AND_SWAP_32,
+            ],
+        );
     }
 
     /// Changes 64 bits at `address`.
     pub fn atomic64(&mut self, address: GpuAddress, operation: Atomic<u64>) {
         use AtomicOp as Op;
-        self.atomic(address, operation, [Op::ADD_64, Op::SUBTRACT_64, Op::SWAP_64, Op::COMPARE_AND_SWAP_64]);
+        self.atomic(
+            address,
+            operation,
+            [
+                Op::ADD_64,
+                Op::SUBTRACT_64,
+                Op::SWAP_64,
+                Op::COMPARE_AND_SWAP_64,
+            ],
+        );
     }
 
     /// Writes 32 bits, and waits for them to land.
     pub fn write32(&mut self, address: GpuAddress, value: u32) {
         self.build(|dialect| {
             address.check("the target of a write", 4, 4)?;
-            let packet = WriteData::new().with_to(CopyTo::MEMORY)?.with_address(address)?.with_value(value)?;
-            packet.with_confirm(true)?.with_policy(dialect.streaming_policy as usize)
+            let packet = WriteData::new()
+                .with_to(CopyTo::MEMORY)?
+                .with_address(address)?
+                .with_value(value)?;
+            packet
+                .with_confirm(true)?
+                .with_policy(dialect.streaming_policy as usize)
         });
     }
 
@@ -98,14 +133,23 @@ impl Stream<'_> {
     pub fn write64(&mut self, address: GpuAddress, value: u64) {
         self.build(|dialect| {
             address.check("the target of a write", 4, 8)?;
-            let packet = WriteData64::new().with_to(CopyTo::MEMORY)?.with_address(address)?.with_value(value)?;
-            packet.with_confirm(true)?.with_policy(dialect.streaming_policy as usize)
+            let packet = WriteData64::new()
+                .with_to(CopyTo::MEMORY)?
+                .with_address(address)?
+                .with_value(value)?;
+            packet
+                .with_confirm(true)?
+                .with_policy(dialect.streaming_policy as usize)
         });
     }
 
     /// Stores 64 bits in host memory: in one piece if the link has PCIe atomics, else as two dwords.
     pub fn update_host_address(&mut self, address: GpuAddress, value: u64, pcie_atomics: bool) {
-        if pcie_atomics { self.atomic64(address, Atomic::Swap(value)) } else { self.write64(address, value) }
+        if pcie_atomics {
+            self.atomic64(address, Atomic::Swap(value))
+        } else {
+            self.write64(address, value)
+        }
     }
 
     /// Copies `bytes` bytes with the command processor's DMA engine; with `wait`, after earlier writes have landed.
@@ -116,8 +160,14 @@ impl Stream<'_> {
             source.check("the source of a DMA copy", 1, bytes as u64)?;
             destination.check("the destination of a DMA copy", 1, bytes as u64)?;
             let policy = dialect.streaming_policy as usize;
-            let packet = DmaData::new().with_source(source)?.with_destination(destination)?.with_bytes(bytes)?;
-            packet.with_wait(wait)?.with_read_policy(policy)?.with_write_policy(policy)
+            let packet = DmaData::new()
+                .with_source(source)?
+                .with_destination(destination)?
+                .with_bytes(bytes)?;
+            packet
+                .with_wait(wait)?
+                .with_read_policy(policy)?
+                .with_write_policy(policy)
         });
     }
 
@@ -134,14 +184,22 @@ impl Stream<'_> {
         to: Destination,
         options: CopyOptions,
     ) -> Result<CopyData, BuildError> {
-        let (bytes, largest) = if options.wide { (8, u64::MAX) } else { (4, u32::MAX.into()) };
-        let memory = |what, address: GpuAddress| address.check(what, bytes, bytes.into()).map(|()| address.0);
+        let (bytes, largest) = if options.wide {
+            (8, u64::MAX)
+        } else {
+            (4, u32::MAX.into())
+        };
+        let memory = |what, address: GpuAddress| {
+            address.check(what, bytes, bytes.into()).map(|()| address.0)
+        };
         let policy = match (from, to) {
             (Source::Immediate(_), Destination::Register(_)) => self.dialect.register_write_policy,
             _ => self.dialect.memory_write_policy,
         };
         let (from, source) = match from {
-            Source::Register(path) if self.needs_perf_counter_space(path) => (CopyFrom::PERF_COUNTERS, path.operand()?),
+            Source::Register(path) if self.needs_perf_counter_space(path) => {
+                (CopyFrom::PERF_COUNTERS, path.operand()?)
+            }
             Source::Register(path) => (CopyFrom::REGISTER, path.operand()?),
             Source::Memory(address) => (CopyFrom::MEMORY, memory("the source of a copy", address)?),
             Source::Immediate(value) => {
@@ -155,14 +213,22 @@ impl Stream<'_> {
                 (CopyTo::PERF_COUNTERS, path.operand()?)
             }
             Destination::Register(path) => (CopyTo::REGISTER, path.operand()?),
-            Destination::Memory(address) => {
-                (CopyTo(self.dialect.memory_destination as u8), memory("the destination of a copy", address)?)
-            }
+            Destination::Memory(address) => (
+                CopyTo(self.dialect.memory_destination as u8),
+                memory("the destination of a copy", address)?,
+            ),
         };
-        let packet =
-            CopyData::new().with_from(from)?.with_source(source)?.with_to(to)?.with_destination(destination)?;
-        let packet = packet.with_wide(options.wide)?.with_confirm(options.confirm)?;
-        packet.with_read_policy(policy as usize)?.with_write_policy(policy as usize)
+        let packet = CopyData::new()
+            .with_from(from)?
+            .with_source(source)?
+            .with_to(to)?
+            .with_destination(destination)?;
+        let packet = packet
+            .with_wide(options.wide)?
+            .with_confirm(options.confirm)?;
+        packet
+            .with_read_policy(policy as usize)?
+            .with_write_policy(policy as usize)
     }
 
     fn atomic<T: Into<u64>>(
@@ -178,14 +244,24 @@ impl Stream<'_> {
             Atomic::Add(value) => (add, value.into(), 0, false),
             Atomic::Subtract(value) => (subtract, value.into(), 0, false),
             Atomic::Swap(value) => (swap, value.into(), 0, false),
-            Atomic::CompareAndSwap { expected, new, blocking } => (compare, new.into(), expected.into(), blocking),
+            Atomic::CompareAndSwap {
+                expected,
+                new,
+                blocking,
+            } => (compare, new.into(), expected.into(), blocking),
         };
         self.build(|dialect| {
             address.check("the target of an atomic", 8, 8)?;
-            let packet = AtomicMem::new().with_operation(operation)?.with_address(address)?;
+            let packet = AtomicMem::new()
+                .with_operation(operation)?
+                .with_address(address)?;
             let packet = packet.with_source(source)?.with_compare(expected)?;
             let packet = packet.with_policy(dialect.streaming_policy as usize)?;
-            if blocking { packet.with_command(1)?.with_interval(RETRY_INTERVAL) } else { Ok(packet) }
+            if blocking {
+                packet.with_command(1)?.with_interval(RETRY_INTERVAL)
+            } else {
+                Ok(packet)
+            }
         });
     }
 }

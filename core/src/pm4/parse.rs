@@ -14,14 +14,24 @@ const FILLER: u32 = 0xffff_1000;
 /// A nom parser for one type-3 packet, from little-endian bytes.
 pub fn packet(input: &[u8]) -> IResult<&[u8], Packet<'_>> {
     let (input, header) = peek(verify(le_u32, |header| header >> 30 == 3)).parse(input)?;
-    let dwords = if header == FILLER { 1 } else { packet_dwords(header) };
-    take(4 * dwords).map(|bytes| Packet::recognise(Opcode::of_header(header), bytes)).parse(input)
+    let dwords = if header == FILLER {
+        1
+    } else {
+        packet_dwords(header)
+    };
+    take(4 * dwords)
+        .map(|bytes| Packet::recognise(Opcode::of_header(header), bytes))
+        .parse(input)
 }
 
 impl Packet<'_> {
     /// Its dwords, header included.
     pub fn dwords(&self) -> impl ExactSizeIterator<Item = u32> {
-        self.bytes().as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes))
+        self.bytes()
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| u32::from_le_bytes(bytes))
     }
 
     /// What it does.
@@ -38,8 +48,15 @@ pub enum ParseError {
     #[error("dword {offset} is {found:08x}, where a PM4 header (c0000000 or above) should be")]
     NotAHeader { offset: usize, found: u32 },
 
-    #[error("the {opcode} packet at dword {offset} has {needed} dwords, and the stream ends after {left}")]
-    Truncated { offset: usize, opcode: Opcode, needed: usize, left: usize },
+    #[error(
+        "the {opcode} packet at dword {offset} has {needed} dwords, and the stream ends after {left}"
+    )]
+    Truncated {
+        offset: usize,
+        opcode: Opcode,
+        needed: usize,
+        left: usize,
+    },
 }
 
 /// The packets of a stream. It ends after the first error.
@@ -52,7 +69,10 @@ pub struct Packets<'a> {
 impl<'a> Packets<'a> {
     /// The packets in `dwords`.
     pub fn new(dwords: &'a [u32]) -> Self {
-        Self { rest: dwords, offset: 0 }
+        Self {
+            rest: dwords,
+            offset: 0,
+        }
     }
 
     /// The dword at which the next packet begins.
@@ -74,11 +94,19 @@ impl<'a> Iterator for Packets<'a> {
                 Ok(packet)
             }
             Err(nom::Err::Error(error)) if error.code == ErrorKind::Verify => {
-                Err(ParseError::NotAHeader { offset, found: header })
+                Err(ParseError::NotAHeader {
+                    offset,
+                    found: header,
+                })
             }
             Err(_) => {
                 let (opcode, needed) = (Opcode::of_header(header), packet_dwords(header));
-                Err(ParseError::Truncated { offset, opcode, needed, left: rest.len() })
+                Err(ParseError::Truncated {
+                    offset,
+                    opcode,
+                    needed,
+                    left: rest.len(),
+                })
             }
         })
     }
@@ -93,11 +121,23 @@ mod tests {
     #[test]
     fn an_unknown_packet_is_kept_and_a_broken_one_is_named() {
         let packets: Vec<_> = Packets::new(&[0xc000_ab00, 7, FILLER, 0xc004_4000, 5]).collect();
-        assert_eq!(packets[0].unwrap().dwords().collect::<Vec<_>>(), [0xc000_ab00, 7]);
+        assert_eq!(
+            packets[0].unwrap().dwords().collect::<Vec<_>>(),
+            [0xc000_ab00, 7]
+        );
         assert_eq!(packets[1].unwrap().opcode(), Opcode::NOP);
         let message = "the COPY_DATA packet at dword 3 has 6 dwords, and the stream ends after 2";
-        assert_eq!((packets[2].unwrap_err().to_string().as_str(), packets.len()), (message, 3));
-        assert_eq!(Packets::new(&[7]).next(), Some(Err(ParseError::NotAHeader { offset: 0, found: 7 })));
+        assert_eq!(
+            (packets[2].unwrap_err().to_string().as_str(), packets.len()),
+            (message, 3)
+        );
+        assert_eq!(
+            Packets::new(&[7]).next(),
+            Some(Err(ParseError::NotAHeader {
+                offset: 0,
+                found: 7
+            }))
+        );
     }
 
     proptest::proptest! {

@@ -17,7 +17,9 @@ pub(super) fn repeat(first: &[u32], others: &mut [u32], stride: u64) {
             [SET, _, _, SET, _, _, COPY, ..] => places.fill::<12>(rest, stride, move_last_copy),
             [SET, _, _, COPY, ..] => places.fill::<9>(rest, stride, move_last_copy),
             [COPY, ..] => places.fill::<6>(rest, stride, move_last_copy),
-            [PredExec::HEADER, ..] => places.fill(rest, 1, |guard, xcc| PredExec(guard).for_xcc(xcc).0),
+            [PredExec::HEADER, ..] => {
+                places.fill(rest, 1, |guard, xcc| PredExec(guard).for_xcc(xcc).0)
+            }
             _ => places.copy(&rest[..packet_dwords(header).min(rest.len())]),
         };
     }
@@ -26,9 +28,15 @@ pub(super) fn repeat(first: &[u32], others: &mut [u32], stride: u64) {
 /// `packets`, which end with a `COPY_DATA`, with its destination `bytes` further on if that is in memory.
 #[inline]
 fn move_last_copy<const N: usize>(mut packets: [u32; N], bytes: u64) -> [u32; N] {
-    if let Some(last) = packets.last_chunk_mut().filter(|last| !CopyData(**last).to().is_register()) {
+    if let Some(last) = packets
+        .last_chunk_mut()
+        .filter(|last| !CopyData(**last).to().is_register())
+    {
         let copy = CopyData(*last);
-        *last = copy.with_destination(copy.destination().wrapping_add(bytes)).unwrap_or(copy).0;
+        *last = copy
+            .with_destination(copy.destination().wrapping_add(bytes))
+            .unwrap_or(copy)
+            .0;
     }
     packets
 }
@@ -57,8 +65,15 @@ impl Repeats<'_> {
 
     /// Gives the `k`th stream `vary(original, k * step)`, counting from 1. Returns `N`.
     #[inline]
-    fn fill<const N: usize>(self, original: &[u32], step: u64, vary: impl Fn([u32; N], u64) -> [u32; N]) -> usize {
-        let (Some(&original), Some(last)) = (original.first_chunk(), self.others.len().checked_sub(N)) else {
+    fn fill<const N: usize>(
+        self,
+        original: &[u32],
+        step: u64,
+        vary: impl Fn([u32; N], u64) -> [u32; N],
+    ) -> usize {
+        let (Some(&original), Some(last)) =
+            (original.first_chunk(), self.others.len().checked_sub(N))
+        else {
             return N;
         };
         let (mut at, mut amount) = (self.at, step);

@@ -8,11 +8,20 @@ use core::fmt;
 
 impl Packet<'_> {
     /// Its fields by name. With a `gpu`, registers have names too.
-    pub fn fields<'g>(&self, gpu: Option<&Gpu<'g>>) -> impl Iterator<Item = (&'static str, Value<'g>)> {
-        (0..).map_while(|index| self.field(index)).map(move |(name, value)| match (self.register_base(name), value) {
-            (Some(base), Value::Bits(operand)) => (name, register(gpu, operand + u64::from(base))),
-            _ => (name, value),
-        })
+    pub fn fields<'g>(
+        &self,
+        gpu: Option<&Gpu<'g>>,
+    ) -> impl Iterator<Item = (&'static str, Value<'g>)> {
+        (0..)
+            .map_while(|index| self.field(index))
+            .map(
+                move |(name, value)| match (self.register_base(name), value) {
+                    (Some(base), Value::Bits(operand)) => {
+                        (name, register(gpu, operand + u64::from(base)))
+                    }
+                    _ => (name, value),
+                },
+            )
     }
 
     /// One line of text: the opcode, then the fields. Flags that are off and counts of zero are left out.
@@ -40,7 +49,10 @@ fn register<'g>(gpu: Option<&Gpu<'g>>, operand: u64) -> Value<'g> {
         return Value::Bits(operand);
     };
     let on_chiplet = matches!(path, RegisterPath::Chiplet { .. });
-    Value::Register(path, gpu.and_then(|gpu| gpu.register_name(path.address(), on_chiplet)))
+    Value::Register(
+        path,
+        gpu.and_then(|gpu| gpu.register_name(path.address(), on_chiplet)),
+    )
 }
 
 struct Line<'l> {
@@ -52,13 +64,19 @@ impl fmt::Display for Line<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:15}", self.packet.opcode())?;
         if let Packet::Other(_) = self.packet {
-            return self.packet.dwords().skip(1).try_for_each(|dword| write!(f, " {dword:08x}"));
+            return self
+                .packet
+                .dwords()
+                .skip(1)
+                .try_for_each(|dword| write!(f, " {dword:08x}"));
         }
-        self.packet.fields(self.gpu).try_for_each(|(name, value)| match value {
-            Value::Flag(false) | Value::Number(0) => Ok(()),
-            Value::Flag(true) => write!(f, " {name}"),
-            _ => write!(f, " {name}={value}"),
-        })
+        self.packet
+            .fields(self.gpu)
+            .try_for_each(|(name, value)| match value {
+                Value::Flag(false) | Value::Number(0) => Ok(()),
+                Value::Flag(true) => write!(f, " {name}"),
+                _ => write!(f, " {name}={value}"),
+            })
     }
 }
 

@@ -1,6 +1,8 @@
 //! Commands that write and read registers.
 
-use super::{CopyData, CopyOptions, Destination, SetConfigReg, SetShReg, SetUconfigReg, Source, Stream};
+use super::{
+    CopyData, CopyOptions, Destination, SetConfigReg, SetShReg, SetUconfigReg, Source, Stream,
+};
 use crate::chip::DialectFeatures;
 use crate::{BuildError, GpuAddress, RegisterAddress};
 use core::ops::Range;
@@ -21,9 +23,15 @@ pub enum RegisterPath {
     /// On the XCC that runs the packet.
     Local(RegisterAddress),
     /// On one of MI300's four I/O dies, over the system management network.
-    Smn { io_die: u8, address: RegisterAddress },
+    Smn {
+        io_die: u8,
+        address: RegisterAddress,
+    },
     /// On one of MI400's two I/O dies.
-    Chiplet { io_die: u8, address: RegisterAddress },
+    Chiplet {
+        io_die: u8,
+        address: RegisterAddress,
+    },
 }
 
 impl From<RegisterAddress> for RegisterPath {
@@ -36,7 +44,9 @@ impl RegisterPath {
     /// The register's address on its die.
     pub const fn address(self) -> RegisterAddress {
         match self {
-            Self::Local(address) | Self::Smn { address, .. } | Self::Chiplet { address, .. } => address,
+            Self::Local(address) | Self::Smn { address, .. } | Self::Chiplet { address, .. } => {
+                address
+            }
         }
     }
 
@@ -45,8 +55,14 @@ impl RegisterPath {
         let address = RegisterAddress(operand as u32 & ((1 << DIE_SHIFT) - 1));
         match (operand >> DIE_SHIFT, has_chiplets) {
             (0, _) => Some(Self::Local(address)),
-            (die @ 4..=7, false) => Some(Self::Smn { io_die: die as u8 - 4, address }),
-            (die @ (5 | 9), true) => Some(Self::Chiplet { io_die: die as u8 / 4 - 1, address }),
+            (die @ 4..=7, false) => Some(Self::Smn {
+                io_die: die as u8 - 4,
+                address,
+            }),
+            (die @ (5 | 9), true) => Some(Self::Chiplet {
+                io_die: die as u8 / 4 - 1,
+                address,
+            }),
             _ => None,
         }
     }
@@ -64,7 +80,10 @@ impl RegisterPath {
                 1 | u64::from(io_die + 1) << 2
             }
         };
-        Ok(die << DIE_SHIFT | u64::from(offset_in("COPY_DATA", 0..1 << DIE_SHIFT, self.address())?))
+        Ok(
+            die << DIE_SHIFT
+                | u64::from(offset_in("COPY_DATA", 0..1 << DIE_SHIFT, self.address())?),
+        )
     }
 }
 
@@ -77,7 +96,12 @@ fn offset_in(
     if range.contains(&register) {
         return Ok(register - range.start);
     }
-    Err(BuildError::RegisterOutOfReach { packet, register, first: range.start, last: range.end - 1 })
+    Err(BuildError::RegisterOutOfReach {
+        packet,
+        register,
+        first: range.start,
+        last: range.end - 1,
+    })
 }
 
 impl SetUconfigReg {
@@ -98,7 +122,11 @@ impl Stream<'_> {
     /// Writes a register of the config range with `SET_CONFIG_REG`.
     pub fn set_config(&mut self, register: RegisterAddress, value: u32) {
         let offset = offset_in("SET_CONFIG_REG", CONFIG, register);
-        self.build(|_| SetConfigReg::new().with_register(offset?)?.with_value(value));
+        self.build(|_| {
+            SetConfigReg::new()
+                .with_register(offset?)?
+                .with_value(value)
+        });
     }
 
     /// Writes a register of the queue's shader state with `SET_SH_REG`.
@@ -115,18 +143,30 @@ impl Stream<'_> {
 
     /// Writes any register, privileged or on another die, with `COPY_DATA`.
     pub fn set_privileged(&mut self, register: impl Into<RegisterPath>, value: u32) {
-        self.copy(Source::Immediate(value.into()), Destination::Register(register.into()), CopyOptions::DWORD);
+        self.copy(
+            Source::Immediate(value.into()),
+            Destination::Register(register.into()),
+            CopyOptions::DWORD,
+        );
     }
 
     /// Writes a register with the packet that this generation takes for its address.
     #[inline]
     pub fn set_register(&mut self, register: RegisterAddress, value: u32) {
-        let copy = if self.dialect.features.has(DialectFeatures::COPY_OUTSIDE_UCONFIG) {
+        let copy = if self
+            .dialect
+            .features
+            .has(DialectFeatures::COPY_OUTSIDE_UCONFIG)
+        {
             !UCONFIG.contains(&register.0)
         } else {
             PRIVILEGED.contains(&register.0)
         };
-        if copy { self.set_privileged(register, value) } else { self.set_uconfig(register, value) }
+        if copy {
+            self.set_privileged(register, value)
+        } else {
+            self.set_uconfig(register, value)
+        }
     }
 
     #[inline]
@@ -142,15 +182,21 @@ impl Stream<'_> {
         high: Option<RegisterPath>,
         cell: GpuAddress,
     ) -> CounterCopy {
-        let at_once = self.dialect.features.has(DialectFeatures::WIDE_COUNTER_COPY)
+        let at_once = self
+            .dialect
+            .features
+            .has(DialectFeatures::WIDE_COUNTER_COPY)
             && cell.0.is_multiple_of(8)
             && !matches!(low, RegisterPath::Chiplet { .. })
             && high.is_some_and(|high| high.address().0 == low.address().0 + 1);
-        let options = CopyOptions { wide: at_once, confirm: false };
+        let options = CopyOptions {
+            wide: at_once,
+            confirm: false,
+        };
         let low = self.copy_packet(Source::Register(low), Destination::Memory(cell), options);
-        let high = high
-            .filter(|_| !at_once)
-            .map(|high| self.copy_packet(Source::Register(high), Destination::Memory(cell), options));
+        let high = high.filter(|_| !at_once).map(|high| {
+            self.copy_packet(Source::Register(high), Destination::Memory(cell), options)
+        });
         match (low, high.transpose()) {
             (Ok(low), Ok(high)) => CounterCopy { low, high },
             (Err(error), _) | (_, Err(error)) => {

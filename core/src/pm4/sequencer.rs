@@ -21,7 +21,11 @@ impl<'g, 'b> Sequencer<'g, 'b> {
         buffer: &'b mut [u32],
         sequence: impl FnOnce(&mut Self),
     ) -> Result<usize, BuildError> {
-        let mut out = Self { gpu, stream: Stream::new(gpu.chip(), buffer), index: SetUconfigReg::new() };
+        let mut out = Self {
+            gpu,
+            stream: Stream::new(gpu.chip(), buffer),
+            index: SetUconfigReg::new(),
+        };
         out.index = SetUconfigReg::to(out.address_of(Control::GRBM_GFX_INDEX))?;
         sequence(&mut out);
         out.stream.finish().map(<[u32]>::len)
@@ -29,7 +33,12 @@ impl<'g, 'b> Sequencer<'g, 'b> {
 
     /// Reaches registers from here on as the counter sequences must.
     pub(crate) fn for_counters(&mut self) -> &mut Self {
-        let plain = self.gpu.chip().features.has(Features::PLAIN_ACCESS_ON_MANY_XCCS) && self.has_many_xccs();
+        let plain = self
+            .gpu
+            .chip()
+            .features
+            .has(Features::PLAIN_ACCESS_ON_MANY_XCCS)
+            && self.has_many_xccs();
         self.stream.perf_counter_space = !plain;
         self
     }
@@ -45,7 +54,10 @@ impl<'g, 'b> Sequencer<'g, 'b> {
     /// Where `control` is. It is an error if the chip lacks it.
     pub(crate) fn address_of(&mut self, control: Control) -> RegisterAddress {
         self.gpu.control(control).unwrap_or_else(|| {
-            self.stream.fail(BuildError::MissingRegister { gfx: self.gpu.chip().gfx, register: control.name() });
+            self.stream.fail(BuildError::MissingRegister {
+                gfx: self.gpu.chip().gfx,
+                register: control.name(),
+            });
             RegisterAddress(0)
         })
     }

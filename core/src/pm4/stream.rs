@@ -38,7 +38,15 @@ impl<'a> Stream<'a> {
     /// An empty stream in `buffer`. With an empty buffer it only measures: see [`len`](Self::len).
     pub fn new(chip: &Chip, buffer: &'a mut [u32]) -> Self {
         let limit = buffer.len();
-        Self { buffer, len: 0, limit, guard: None, error: None, dialect: chip.dialect, perf_counter_space: true }
+        Self {
+            buffer,
+            len: 0,
+            limit,
+            guard: None,
+            error: None,
+            dialect: chip.dialect,
+            perf_counter_space: true,
+        }
     }
 
     /// The dwords that the packets so far take, whether or not they fit.
@@ -53,8 +61,12 @@ impl<'a> Stream<'a> {
 
     /// The dwords written, or the first thing that went wrong.
     pub fn finish(self) -> Result<&'a [u32], BuildError> {
-        let full = BuildError::Full { needed: self.len, capacity: self.buffer.len() };
-        self.error.map_or_else(|| self.buffer.get(..self.len).ok_or(full), Err)
+        let full = BuildError::Full {
+            needed: self.len,
+            capacity: self.buffer.len(),
+        };
+        self.error
+            .map_or_else(|| self.buffer.get(..self.len).ok_or(full), Err)
     }
 
     /// Appends a packet as it is.
@@ -62,7 +74,11 @@ impl<'a> Stream<'a> {
     pub fn push<const N: usize>(&mut self, packet: impl Into<[u32; N]>) {
         let packet = packet.into();
         let (start, end) = (self.len, self.len + N);
-        match self.buffer.get_mut(start..end).filter(|_| end <= self.limit) {
+        match self
+            .buffer
+            .get_mut(start..end)
+            .filter(|_| end <= self.limit)
+        {
             Some(place) => place.copy_from_slice(&packet),
             None => return self.push_past_limit(packet),
         }
@@ -90,7 +106,9 @@ impl<'a> Stream<'a> {
             if self.guard != guard {
                 return Err(BuildError::TangledGuards);
             }
-            CondExec::new().with_address(condition)?.with_dwords(self.len - start)
+            CondExec::new()
+                .with_address(condition)?
+                .with_dwords(self.len - start)
         });
         self.patch_before(start, packet);
     }
@@ -117,15 +135,24 @@ impl<'a> Stream<'a> {
             return self.fail(BuildError::TangledGuards);
         }
         self.push(PredExec::new());
-        self.guard = Some(Guard { xcc, body: self.len });
+        self.guard = Some(Guard {
+            xcc,
+            body: self.len,
+        });
         self.limit = self.buffer.len().min(self.len + MAX_GUARDED);
     }
 
     pub(super) fn close_guard(&mut self) {
-        let Some(Guard { xcc, body }) = self.guard.take() else { return };
+        let Some(Guard { xcc, body }) = self.guard.take() else {
+            return;
+        };
         self.limit = self.buffer.len();
-        let packet = BuildError::check_range("an XCC's number", xcc.0.into(), 0, 7)
-            .and_then(|()| PredExec::new().with_xccs(1 << xcc.0)?.with_dwords(self.len - body));
+        let packet =
+            BuildError::check_range("an XCC's number", xcc.0.into(), 0, 7).and_then(|()| {
+                PredExec::new()
+                    .with_xccs(1 << xcc.0)?
+                    .with_dwords(self.len - body)
+            });
         self.patch_before(body, packet);
     }
 
@@ -134,13 +161,21 @@ impl<'a> Stream<'a> {
     pub(crate) fn repeat_on_other_xccs(&mut self, start: usize, xccs: usize, stride: u64) {
         let dwords = self.len - start;
         self.len = start + xccs * dwords;
-        if let Some(all) = self.buffer.get_mut(start..self.len).filter(|all| all.len() > dwords) {
+        if let Some(all) = self
+            .buffer
+            .get_mut(start..self.len)
+            .filter(|all| all.len() > dwords)
+        {
             let (first, others) = all.split_at_mut(dwords);
             repeat(first, others, stride);
         }
     }
 
-    fn patch_before<const N: usize>(&mut self, end: usize, packet: Result<impl Into<[u32; N]>, BuildError>) {
+    fn patch_before<const N: usize>(
+        &mut self,
+        end: usize,
+        packet: Result<impl Into<[u32; N]>, BuildError>,
+    ) {
         match (packet, self.buffer.get_mut(end - N..end)) {
             (Err(error), _) => self.fail(error),
             (Ok(packet), Some(place)) => place.copy_from_slice(&packet.into()),
@@ -151,7 +186,10 @@ impl<'a> Stream<'a> {
     #[cold]
     #[inline(never)]
     fn push_past_limit<const N: usize>(&mut self, packet: [u32; N]) {
-        if let Some(guard) = self.guard.filter(|guard| self.len + N > guard.body + MAX_GUARDED) {
+        if let Some(guard) = self
+            .guard
+            .filter(|guard| self.len + N > guard.body + MAX_GUARDED)
+        {
             self.close_guard();
             self.open_guard(guard.xcc);
         }
@@ -163,10 +201,17 @@ impl<'a> Stream<'a> {
 }
 
 impl IndirectBuffer {
-    pub(crate) fn for_commands(dialect: &Dialect, address: GpuAddress, dwords: usize) -> Result<Self, BuildError> {
+    pub(crate) fn for_commands(
+        dialect: &Dialect,
+        address: GpuAddress,
+        dwords: usize,
+    ) -> Result<Self, BuildError> {
         let packet = Self::new().with_dwords(dwords)?;
         address.check("a command buffer", 4, 4 * dwords as u64)?;
-        packet.with_address(address)?.with_valid(true)?.with_policy(dialect.streaming_policy as usize)
+        packet
+            .with_address(address)?
+            .with_valid(true)?
+            .with_policy(dialect.streaming_policy as usize)
     }
 }
 

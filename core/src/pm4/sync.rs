@@ -1,6 +1,9 @@
 //! Commands that wait, flush and signal.
 
-use super::{AcquireMem, AcquireMemGcr, Compare, EventQuery, EventType, EventWrite, ReleaseMem, Stream, WaitRegMem};
+use super::{
+    AcquireMem, AcquireMemGcr, Compare, EventQuery, EventType, EventWrite, ReleaseMem, Stream,
+    WaitRegMem,
+};
 use crate::chip::{DialectFeatures, flags};
 use crate::{BuildError, GpuAddress, RegisterAddress};
 
@@ -36,7 +39,11 @@ pub struct Condition {
 impl Condition {
     /// The bits in `mask` stand to `reference` as `compare` says.
     pub const fn new(mask: u32, compare: Compare, reference: u32) -> Self {
-        Self { mask, compare, reference }
+        Self {
+            mask,
+            compare,
+            reference,
+        }
     }
 
     /// None of the bits in `mask` is set.
@@ -56,7 +63,10 @@ impl Stream<'_> {
     /// Waits for a dword of memory.
     pub fn wait_for_memory(&mut self, address: GpuAddress, until: Condition) {
         let checked = address.check("the target of a wait", 4, 4);
-        self.wait(checked.and_then(|()| WaitRegMem::new().with_memory(true)?.with_address(address.0)), until);
+        self.wait(
+            checked.and_then(|()| WaitRegMem::new().with_memory(true)?.with_address(address.0)),
+            until,
+        );
     }
 
     /// Waits until all earlier waves have ended.
@@ -77,8 +87,16 @@ impl Stream<'_> {
 
     /// Flushes all that `caches` hold.
     pub fn flush_caches(&mut self, caches: Caches) {
-        let wanted = Caches::EACH.into_iter().zip(self.dialect.flush_caches).filter(|&(cache, _)| caches.has(cache));
-        self.acquire(wanted.fold(0, |all, (_, actions)| all | actions), 0, (1 << 56) - 1, 4);
+        let wanted = Caches::EACH
+            .into_iter()
+            .zip(self.dialect.flush_caches)
+            .filter(|&(cache, _)| caches.has(cache));
+        self.acquire(
+            wanted.fold(0, |all, (_, actions)| all | actions),
+            0,
+            (1 << 56) - 1,
+            4,
+        );
     }
 
     /// Makes `bytes` bytes at `address` visible to the host.
@@ -89,13 +107,23 @@ impl Stream<'_> {
         if let Err(error) = address.check("a flushed range", 1, bytes) {
             return self.fail(error);
         }
-        let lines = (address.0 % LINE_BYTES + bytes) / LINE_BYTES + u64::from(!bytes.is_multiple_of(LINE_BYTES));
-        self.acquire(self.dialect.flush_range, address.0 / LINE_BYTES, lines, 0x10);
+        let lines = (address.0 % LINE_BYTES + bytes) / LINE_BYTES
+            + u64::from(!bytes.is_multiple_of(LINE_BYTES));
+        self.acquire(
+            self.dialect.flush_range,
+            address.0 / LINE_BYTES,
+            lines,
+            0x10,
+        );
     }
 
     /// Sends an event that has no answer, such as the start or stop of counters or of a trace.
     pub fn event(&mut self, event: EventType) {
-        let index = if event == EventType::CS_PARTIAL_FLUSH { 4 } else { 0 };
+        let index = if event == EventType::CS_PARTIAL_FLUSH {
+            4
+        } else {
+            0
+        };
         self.build(|_| EventWrite::new().with_event(event)?.with_index(index));
     }
 
@@ -115,7 +143,10 @@ impl Stream<'_> {
                 _ => return Err(BuildError::NotAQuery { event }),
             };
             address.check("the answer to an event query", 8, 8)?;
-            EventQuery::new().with_event(event)?.with_index(index)?.with_address(address)
+            EventQuery::new()
+                .with_event(event)?
+                .with_index(index)?
+                .with_address(address)
         });
     }
 
@@ -123,17 +154,24 @@ impl Stream<'_> {
     pub fn notify(&mut self, address: GpuAddress, value: u32, interrupt: bool) {
         self.build(|dialect| {
             address.check("the target of an end-of-pipe write", 8, 4)?;
-            let packet = ReleaseMem::new().with_event(EventType::BOTTOM_OF_PIPE_TS)?.with_index(5)?;
+            let packet = ReleaseMem::new()
+                .with_event(EventType::BOTTOM_OF_PIPE_TS)?
+                .with_index(5)?;
             let packet = packet.with_actions(dialect.release_actions >> 12)?;
             let packet = packet.with_policy(dialect.streaming_policy as usize)?;
-            let packet = packet.with_interrupt(if interrupt { 2 } else { 0 })?.with_data_kind(1)?;
+            let packet = packet
+                .with_interrupt(if interrupt { 2 } else { 0 })?
+                .with_data_kind(1)?;
             packet.with_address(address)?.with_value(value.into())
         });
     }
 
     fn wait(&mut self, target: Result<WaitRegMem, BuildError>, until: Condition) {
         self.build(|dialect| {
-            let packet = target?.with_mask(until.mask)?.with_until(until.compare)?.with_reference(until.reference)?;
+            let packet = target?
+                .with_mask(until.mask)?
+                .with_until(until.compare)?
+                .with_reference(until.reference)?;
             packet.with_interval(dialect.poll_interval as usize)
         });
     }
@@ -141,10 +179,20 @@ impl Stream<'_> {
     fn acquire(&mut self, actions: u32, first_line: u64, lines: u64, interval: usize) {
         if self.dialect.features.has(DialectFeatures::GCR_CONTROL) {
             let packet = AcquireMemGcr::new().with_actions(actions);
-            self.build(|_| packet?.with_first_line(first_line)?.with_lines(lines)?.with_interval(interval));
+            self.build(|_| {
+                packet?
+                    .with_first_line(first_line)?
+                    .with_lines(lines)?
+                    .with_interval(interval)
+            });
         } else {
             let packet = AcquireMem::new().with_actions(actions);
-            self.build(|_| packet?.with_first_line(first_line)?.with_lines(lines)?.with_interval(interval));
+            self.build(|_| {
+                packet?
+                    .with_first_line(first_line)?
+                    .with_lines(lines)?
+                    .with_interval(interval)
+            });
         }
     }
 }

@@ -158,12 +158,19 @@ impl Code {
 
     /// Each code of a range takes a cycle more than the one before.
     pub const fn rising(self) -> Self {
-        Self { rising: true, ..self }
+        Self {
+            rising: true,
+            ..self
+        }
     }
 
     /// The code has an effect.
     pub const fn effect(self, effect: Effect) -> Self {
-        Self { effect, plain: false, ..self }
+        Self {
+            effect,
+            plain: false,
+            ..self
+        }
     }
 
     /// The cycles are multiplied by a rate.
@@ -187,7 +194,11 @@ impl Codes {
             let mut index = *first;
             while index <= *last {
                 codes[index] = *code;
-                codes[index].cycles += if code.rising { (index - *first) as u16 } else { 0 };
+                codes[index].cycles += if code.rising {
+                    (index - *first) as u16
+                } else {
+                    0
+                };
                 index += 1;
             }
             rows = rest;
@@ -215,7 +226,8 @@ pub(super) mod issue_header {
 /// What the first bytes of `trace` say, if it is written in the dialect `D`.
 pub fn recognise<D: Dialect>(trace: &[u8]) -> Option<TraceInfo> {
     let header = u64::from_le_bytes(*trace.first_chunk()?);
-    let lds_granule = |known: &[(u8, u16)], found| Some(known.iter().find(|row| u64::from(row.0) == found)?.1);
+    let lds_granule =
+        |known: &[(u8, u16)], found| Some(known.iter().find(|row| u64::from(row.0) == found)?.1);
     match D::DESIGN {
         Design::Issue(design) if issue_header::fits(header) => Some(TraceInfo {
             generation: 9,
@@ -226,7 +238,10 @@ pub fn recognise<D: Dialect>(trace: &[u8]) -> Option<TraceInfo> {
             header_bytes: issue_header::BYTES as u8,
             lds_granule: lds_granule(design.variants, issue_header::VARIANT.of(header))?,
         }),
-        Design::Packed(design) if !issue_header::fits(header) && D::FORMAT.layout_at(trace[0]).kind == Kind::HEADER => {
+        Design::Packed(design)
+            if !issue_header::fits(header)
+                && D::FORMAT.layout_at(trace[0]).kind == Kind::HEADER =>
+        {
             let field = |field| D::FORMAT.bits(Kind::HEADER, field).of(header);
             Some(TraceInfo {
                 generation: design.generation,

@@ -23,8 +23,8 @@ mod write;
 
 pub use dialect::{Dialect, recognise};
 pub use record::{
-    Category, CounterSample, Dispatch, Event, EventKind, Location, Occupancy, Origin, OtherSimd, Pc, Realtime, Records,
-    ShaderData, TimedToken,
+    Category, CounterSample, Dispatch, Event, EventKind, Location, Occupancy, Origin, OtherSimd,
+    Pc, Realtime, Records, ShaderData, TimedToken,
 };
 pub use scan::{Tokens, tokens};
 pub use service::TraceFormats;

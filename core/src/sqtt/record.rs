@@ -22,7 +22,10 @@ impl Pc {
 
     /// `address` in the code object with the id `code_object`.
     pub const fn new(code_object: u64, address: u64) -> Self {
-        Self { code_object, address }
+        Self {
+            code_object,
+            address,
+        }
     }
 }
 
@@ -144,7 +147,12 @@ impl Occupancy {
     /// A start or an end that some other source than a trace describes.
     #[doc(hidden)]
     pub fn new(time: i64, location: Location, is_start: bool) -> Self {
-        Self { time, location, flags: if is_start { Self::START } else { 0 }, ..Self::default() }
+        Self {
+            time,
+            location,
+            flags: if is_start { Self::START } else { 0 },
+            ..Self::default()
+        }
     }
 
     /// Whether the wave starts here, rather than ends.
@@ -291,12 +299,20 @@ pub struct TimedToken {
 
 impl TimedToken {
     pub(super) fn new(token: Token<'_>, time: i64, offset: u64) -> Self {
-        Self { time, offset, raw: [token.raw as u64, (token.raw >> 64) as u64], layout: *token.layout }
+        Self {
+            time,
+            offset,
+            raw: [token.raw as u64, (token.raw >> 64) as u64],
+            layout: *token.layout,
+        }
     }
 
     /// The token itself.
     pub fn token(&self) -> Token<'_> {
-        Token { layout: &self.layout, raw: u128::from(self.raw[0]) | u128::from(self.raw[1]) << 64 }
+        Token {
+            layout: &self.layout,
+            raw: u128::from(self.raw[0]) | u128::from(self.raw[1]) << 64,
+        }
     }
 }
 

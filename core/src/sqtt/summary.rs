@@ -118,7 +118,9 @@ impl Limit {
                         "a time reset has no timestamp within {} bytes, so later times may run short",
                         Limit::LOOK_AHEAD_BYTES
                     ),
-                    Limit::LATE_MARKER => f.write_str("a code object was announced only after waves had run in it"),
+                    Limit::LATE_MARKER => {
+                        f.write_str("a code object was announced only after waves had run in it")
+                    }
                     Limit::CODE_OBJECTS => {
                         write!(
                             f,
@@ -126,9 +128,9 @@ impl Limit {
                             Limit::LOADED_CODE_OBJECTS
                         )
                     }
-                    Limit::ZERO_SAMPLES => {
-                        f.write_str("the counter interval keeps changing, so some zero samples are missing")
-                    }
+                    Limit::ZERO_SAMPLES => f.write_str(
+                        "the counter interval keeps changing, so some zero samples are missing",
+                    ),
                     Limit::BARRIER_WAIT => write!(
                         f,
                         "{} instructions did not show whether an s_barrier_wait left a token, so it was taken to leave none",

@@ -20,7 +20,11 @@ impl Executed {
     /// As in AMD's decoder, the stall keeps 24 bits and the duration 32.
     #[inline(always)]
     pub const fn new(category: Category, time: i64, stall: i64, duration: i64) -> Self {
-        Self { time, duration: duration as i32, packed: (stall as u32) << 8 | category.0 as u32 }
+        Self {
+            time,
+            duration: duration as i32,
+            packed: (stall as u32) << 8 | category.0 as u32,
+        }
     }
 
     /// Its type.
@@ -56,7 +60,14 @@ impl Executed {
 
 impl core::fmt::Debug for Executed {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        write!(f, "{} at {} (stall {}, duration {})", self.category(), self.time, self.stall(), self.duration)
+        write!(
+            f,
+            "{} at {} (stall {}, duration {})",
+            self.category(),
+            self.time,
+            self.stall(),
+            self.duration
+        )
     }
 }
 
@@ -87,7 +98,10 @@ pub struct Span {
 impl Span {
     /// `cycles` spent in `state`.
     pub const fn new(state: State, cycles: i64) -> Self {
-        Self { state: state.0 as u32, cycles: cycles as i32 }
+        Self {
+            state: state.0 as u32,
+            cycles: cycles as i32,
+        }
     }
 
     /// What the wave did.
@@ -139,7 +153,14 @@ impl Wave {
     /// A finished wave that some other source than a trace describes.
     #[doc(hidden)]
     pub fn new(serial: u64, location: Location, begin: i64, end: i64) -> Self {
-        Self { serial, begin, end, location, flags: Self::FINISHED, ..Self::default() }
+        Self {
+            serial,
+            begin,
+            end,
+            location,
+            flags: Self::FINISHED,
+            ..Self::default()
+        }
     }
 
     /// Whether the trace has its end.
@@ -181,6 +202,13 @@ impl<'a> Piece<'a> {
         timeline: &'a [Span],
     ) -> Self {
         let all = instructions.len();
-        Self { wave, instructions, ready: ready.unwrap_or(all).min(all), anchors, timeline, last: ready.is_none() }
+        Self {
+            wave,
+            instructions,
+            ready: ready.unwrap_or(all).min(all),
+            anchors,
+            timeline,
+            last: ready.is_none(),
+        }
     }
 }

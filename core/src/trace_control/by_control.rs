@@ -9,8 +9,14 @@ use crate::pm4::{Condition, EventType, Sequencer};
 
 /// `SPI_SQG_EVENT_CTL`: top- and bottom-of-pipe events.
 const PIPE_EVENTS: u32 = 0b11;
-const FIRST_BASE: [Control; 2] = [Control::SQ_THREAD_TRACE_BUF0_BASE_LO, Control::SQ_THREAD_TRACE_BUF0_BASE_HI];
-const SECOND_BASE: [Control; 2] = [Control::SQ_THREAD_TRACE_BUF1_BASE_LO, Control::SQ_THREAD_TRACE_BUF1_BASE_HI];
+const FIRST_BASE: [Control; 2] = [
+    Control::SQ_THREAD_TRACE_BUF0_BASE_LO,
+    Control::SQ_THREAD_TRACE_BUF0_BASE_HI,
+];
+const SECOND_BASE: [Control; 2] = [
+    Control::SQ_THREAD_TRACE_BUF1_BASE_LO,
+    Control::SQ_THREAD_TRACE_BUF1_BASE_HI,
+];
 
 impl Trace<'_> {
     pub(super) fn start_by_control(&self, out: &mut Sequencer<'_, '_>, memory: Memory<'_>) {
@@ -32,7 +38,10 @@ impl Trace<'_> {
     }
 
     pub(super) fn stop_by_control(&self, out: &mut Sequencer<'_, '_>, memory: Memory<'_>) {
-        let (tables, status) = (self.tables(), out.address_of(Control::SQ_THREAD_TRACE_STATUS));
+        let (tables, status) = (
+            self.tables(),
+            out.address_of(Control::SQ_THREAD_TRACE_STATUS),
+        );
         out.broadcast();
         out.set_for_queue(Control::COMPUTE_THREAD_TRACE_ENABLE, false);
         if self.has(TraceFeatures::FINISH_EVENT) {
@@ -45,14 +54,23 @@ impl Trace<'_> {
             out.on(xcc, |out| {
                 for part in self.parts_on(xcc) {
                     self.select(out, part.engine);
-                    self.save_state(out, part.engine, memory, Control::SQ_THREAD_TRACE_DROPPED_CNTR);
+                    self.save_state(
+                        out,
+                        part.engine,
+                        memory,
+                        Control::SQ_THREAD_TRACE_DROPPED_CNTR,
+                    );
                 }
             });
         }
     }
 
     pub(super) fn swap_by_control(&self, out: &mut Sequencer<'_, '_>, swap: Swap) {
-        self.put_base(out, if swap.second { SECOND_BASE } else { FIRST_BASE }, swap.next);
+        self.put_base(
+            out,
+            if swap.second { SECOND_BASE } else { FIRST_BASE },
+            swap.next,
+        );
     }
 
     fn arm(&self, out: &mut Sequencer<'_, '_>, part: Part, memory: Memory<'_>) {
@@ -67,7 +85,11 @@ impl Trace<'_> {
             self.put_base(out, FIRST_BASE, buffer);
             self.put(out, Control::SQ_THREAD_TRACE_WPTR, 0);
         }
-        let tokens = if self.traces(part.engine) { self.tokens() } else { self.tables().idle_tokens };
+        let tokens = if self.traces(part.engine) {
+            self.tokens()
+        } else {
+            self.tables().idle_tokens
+        };
         self.put(out, Control::SQ_THREAD_TRACE_MASK, self.mask());
         self.put(out, Control::SQ_THREAD_TRACE_TOKEN_MASK, tokens);
         self.put(out, Control::SQ_THREAD_TRACE_CTRL, self.mode(true));
@@ -77,7 +99,12 @@ impl Trace<'_> {
         }
     }
 
-    fn put_base(&self, out: &mut Sequencer<'_, '_>, [low_register, high_register]: [Control; 2], buffer: GpuAddress) {
+    fn put_base(
+        &self,
+        out: &mut Sequencer<'_, '_>,
+        [low_register, high_register]: [Control; 2],
+        buffer: GpuAddress,
+    ) {
         let (low, high) = page_number(buffer);
         self.put(out, low_register, low);
         self.put(out, high_register, high);

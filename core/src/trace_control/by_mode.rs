@@ -22,7 +22,10 @@ impl Trace<'_> {
         if has_counters {
             self.start_counters(out);
         }
-        out.set(Control::SQ_THREAD_TRACE_TOKEN_MASK, self.tokens() | if has_counters { COUNTER_TOKENS } else { 0 });
+        out.set(
+            Control::SQ_THREAD_TRACE_TOKEN_MASK,
+            self.tokens() | if has_counters { COUNTER_TOKENS } else { 0 },
+        );
         out.set(Control::SQ_THREAD_TRACE_MODE, self.tables().off);
         out.set(Control::SQ_THREAD_TRACE_HIWATER, HIGH_WATER);
         for part in self.parts() {
@@ -44,7 +47,10 @@ impl Trace<'_> {
     pub(super) fn stop_by_mode(&self, out: &mut Sequencer<'_, '_>, memory: Memory<'_>) {
         out.set(Control::SQ_THREAD_TRACE_MODE, self.tables().off);
         if !self.settings.counters.is_empty() {
-            out.set(Control::CP_PERFMON_CNTL, self.gpu.chip().counters.perfmon_stop);
+            out.set(
+                Control::CP_PERFMON_CNTL,
+                self.gpu.chip().counters.perfmon_stop,
+            );
             out.set(Control::CP_PERFMON_CNTL, CounterValues::PERFMON_RESET);
             out.set_if_present(Control::RLC_PERFMON_CLK_CNTL, 0);
         }
@@ -71,16 +77,23 @@ impl Trace<'_> {
         out.set_if_present(Control::RLC_PERFMON_CLK_CNTL, 1);
         out.set_for_queue(Control::COMPUTE_PERFCOUNT_ENABLE, true);
         out.set(Control::CP_PERFMON_CNTL, CounterValues::PERFMON_RESET);
-        let slots = chip.blocks.iter().find(|block| block.has(Attributes::SQ)).map_or(&[][..], |sq| sq.slots_of(0));
+        let slots = chip
+            .blocks
+            .iter()
+            .find(|block| block.has(Attributes::SQ))
+            .map_or(&[][..], |sq| sq.slots_of(0));
         for (number, slot) in slots.iter().enumerate() {
-            let select =
-                settings.counters.get(number).map_or(0, |counter| counter.event | counter.simd_mask << SIMD_SHIFT);
+            let select = settings
+                .counters
+                .get(number)
+                .map_or(0, |counter| counter.event | counter.simd_mask << SIMD_SHIFT);
             out.set_uconfig(self.gpu.address(slot.select), select);
         }
         out.set(Control::SQ_THREAD_TRACE_PERF_MASK, settings.counter_cu_mask);
         out.set(Control::SQ_PERFCOUNTER_MASK, settings.counter_cu_mask);
-        let stages =
-            settings.counter_period.map_or(0, |period| chip.counters.stages_for_caches | period << PERIOD_SHIFT);
+        let stages = settings.counter_period.map_or(0, |period| {
+            chip.counters.stages_for_caches | period << PERIOD_SHIFT
+        });
         out.set(Control::SQ_PERFCOUNTER_CTRL, stages);
         out.set(Control::CP_PERFMON_CNTL, CounterValues::PERFMON_START);
     }

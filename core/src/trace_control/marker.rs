@@ -33,12 +33,20 @@ pub struct Marker {
 impl Marker {
     /// Code object `id` now takes `bytes` bytes at `address`.
     pub const fn load(id: u64, address: GpuAddress, bytes: u64) -> Self {
-        Self { id, loaded_at: Some((address, bytes)), from_start: false }
+        Self {
+            id,
+            loaded_at: Some((address, bytes)),
+            from_start: false,
+        }
     }
 
     /// Code object `id` is gone.
     pub const fn unload(id: u64) -> Self {
-        Self { id, loaded_at: None, from_start: false }
+        Self {
+            id,
+            loaded_at: None,
+            from_start: false,
+        }
     }
 
     /// With [`from_start`](field@Self::from_start) set as given.

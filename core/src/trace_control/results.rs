@@ -60,7 +60,9 @@ pub struct EngineTrace {
 impl EngineTrace {
     /// Its bytes in a copy of the data `buffer`; `None` if the copy is too short.
     pub fn data<'b>(&self, buffer: &'b [u8]) -> Option<&'b [u8]> {
-        buffer.get(usize::try_from(self.offset).ok()?..)?.get(..usize::try_from(self.bytes).ok()?)
+        buffer
+            .get(usize::try_from(self.offset).ok()?..)?
+            .get(..usize::try_from(self.bytes).ok()?)
     }
 }
 
@@ -76,25 +78,43 @@ pub struct Progress {
 
 impl Trace<'_> {
     /// What each traced engine wrote into the data buffer at `data`, from the `control` buffer after the stop stream.
-    pub fn results(&self, control: &[u8], data: GpuAddress) -> Result<impl Iterator<Item = EngineTrace>, BuildError> {
+    pub fn results(
+        &self,
+        control: &[u8],
+        data: GpuAddress,
+    ) -> Result<impl Iterator<Item = EngineTrace>, BuildError> {
         let record = self.records(control)?;
-        Ok(self
-            .parts()
-            .map(move |part| self.result(part, data, record(part.engine.0), record(self.xcc_of(part.engine).0))))
+        Ok(self.parts().map(move |part| {
+            self.result(
+                part,
+                data,
+                record(part.engine.0),
+                record(self.xcc_of(part.engine).0),
+            )
+        }))
     }
 
     /// What the last [`poll`](Self::poll) left in the `control` buffer.
     pub fn progress(&self, control: &[u8]) -> Result<Progress, BuildError> {
         let record = self.records(control)?(self.swapping_engine()?.0);
-        let bytes =
-            self.has_mode_register().then(|| self.pointed_at(record.polled_write_pointer).min(self.engine_bytes));
-        Ok(Progress { full: record.polled_status & self.tables().status_full != 0, bytes })
+        let bytes = self.has_mode_register().then(|| {
+            self.pointed_at(record.polled_write_pointer)
+                .min(self.engine_bytes)
+        });
+        Ok(Progress {
+            full: record.polled_status & self.tables().status_full != 0,
+            bytes,
+        })
     }
 
     fn records(&self, control: &[u8]) -> Result<impl Fn(u8) -> Record, BuildError> {
         let (needed, given) = (self.control_bytes(), control.len());
         if given < needed {
-            return Err(BuildError::ShortBuffer { what: "a trace's control buffer", needed, given });
+            return Err(BuildError::ShortBuffer {
+                what: "a trace's control buffer",
+                needed,
+                given,
+            });
         }
         let (records, _) = control.as_chunks::<{ size_of::<Record>() }>();
         Ok(|index: u8| bytemuck::cast(records[usize::from(index)]))
@@ -108,18 +128,27 @@ impl Trace<'_> {
         let tables = self.tables();
         let mut written = self.pointed_at(record.write_pointer);
         if self.has(TraceFeatures::ABSOLUTE_WRITE_POINTER) {
-            written = written.wrapping_sub(data.offset(part.offset).0) % tables.max_engine_bytes().next_power_of_two();
+            written = written.wrapping_sub(data.offset(part.offset).0)
+                % tables.max_engine_bytes().next_power_of_two();
         }
-        let fullness =
-            if self.fullness_register() == Control::SQ_THREAD_TRACE_STATUS { record.status } else { record.status2 };
+        let fullness = if self.fullness_register() == Control::SQ_THREAD_TRACE_STATUS {
+            record.status
+        } else {
+            record.status2
+        };
         EngineTrace {
             engine: part.engine,
             offset: part.offset,
             bytes: written.min(part.bytes),
-            header: self.has(TraceFeatures::HOST_HEADER).then(|| self.header(part.engine)),
+            header: self
+                .has(TraceFeatures::HOST_HEADER)
+                .then(|| self.header(part.engine)),
             // A chip with no full bit leaves its pointer on the last unit.
             full: fullness & tables.status_full != 0 || written + POINTER_BYTES >= part.bytes,
-            dropped: self.gpu.control(Control::SQ_THREAD_TRACE_DROPPED_CNTR).map(|_| record.count),
+            dropped: self
+                .gpu
+                .control(Control::SQ_THREAD_TRACE_DROPPED_CNTR)
+                .map(|_| record.count),
             error: record.status & tables.status_error != 0,
             overrun: (written > part.bytes).then_some(written),
             start_clock: clocks.start_clock,

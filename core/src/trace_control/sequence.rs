@@ -55,27 +55,51 @@ impl Trace<'_> {
         }
     }
 
-    pub(super) fn write_poll(&self, out: &mut Sequencer<'_, '_>, engine: ShaderEngine, memory: Memory<'_>) {
+    pub(super) fn write_poll(
+        &self,
+        out: &mut Sequencer<'_, '_>,
+        engine: ShaderEngine,
+        memory: Memory<'_>,
+    ) {
         let field = |offset| memory.record(engine.0, offset);
         self.on_engine(out, engine, |out| {
-            save(out, self.fullness_register(), field(offset_of!(Record, polled_status)), CopyOptions::DWORD);
+            save(
+                out,
+                self.fullness_register(),
+                field(offset_of!(Record, polled_status)),
+                CopyOptions::DWORD,
+            );
             if self.has_mode_register() {
                 let place = field(offset_of!(Record, polled_write_pointer));
-                save(out, Control::SQ_THREAD_TRACE_WPTR, place, CopyOptions::DWORD);
+                save(
+                    out,
+                    Control::SQ_THREAD_TRACE_WPTR,
+                    place,
+                    CopyOptions::DWORD,
+                );
             }
             out.flush_range(field(0), size_of::<Record>() as u64);
             out.broadcast();
         });
     }
 
-    pub(super) fn write_swap(&self, out: &mut Sequencer<'_, '_>, engine: ShaderEngine, memory: Memory<'_>, swap: Swap) {
+    pub(super) fn write_swap(
+        &self,
+        out: &mut Sequencer<'_, '_>,
+        engine: ShaderEngine,
+        memory: Memory<'_>,
+        swap: Swap,
+    ) {
         self.on_engine(out, engine, |out| {
             if self.has_mode_register() {
                 self.swap_by_mode(out, swap)
             } else {
                 self.swap_by_control(out, swap)
             }
-            save_clock(out, memory.record(self.xcc_of(engine).0, offset_of!(Record, latest_clock)));
+            save_clock(
+                out,
+                memory.record(self.xcc_of(engine).0, offset_of!(Record, latest_clock)),
+            );
             out.flush_range(swap.previous, self.settings.buffer_bytes);
             self.flush_control(out, memory);
             out.broadcast();
@@ -89,12 +113,19 @@ impl Trace<'_> {
     /// The register that says whether a buffer is full.
     pub(super) fn fullness_register(&self) -> Control {
         let second = Control::SQ_THREAD_TRACE_STATUS2;
-        self.gpu.control(second).map_or(Control::SQ_THREAD_TRACE_STATUS, |_| second)
+        self.gpu
+            .control(second)
+            .map_or(Control::SQ_THREAD_TRACE_STATUS, |_| second)
     }
 
     pub(super) fn select(&self, out: &mut Sequencer<'_, '_>, engine: ShaderEngine) {
         let within_xcc = u32::from(engine.0) % self.gpu.engines_per_xcc();
-        out.index(self.gpu.chip().index.select(Some(within_xcc), Some(0), None));
+        out.index(
+            self.gpu
+                .chip()
+                .index
+                .select(Some(within_xcc), Some(0), None),
+        );
     }
 
     pub(super) fn on_engine<'g, 'b>(
@@ -126,17 +157,29 @@ impl Trace<'_> {
 
     pub(super) fn mask(&self) -> u32 {
         let tables = self.tables();
-        tables.mask | tables.mask_cu.place(self.settings.target_cu) | tables.mask_simd.place(self.settings.simd_select)
+        tables.mask
+            | tables.mask_cu.place(self.settings.target_cu)
+            | tables.mask_simd.place(self.settings.simd_select)
     }
 
     pub(super) fn tokens(&self) -> u32 {
-        if self.settings.occupancy_only { self.tables().occupancy_tokens } else { self.tables().tokens }
+        if self.settings.occupancy_only {
+            self.tables().occupancy_tokens
+        } else {
+            self.tables().tokens
+        }
     }
 
     /// The value of the register that turns the trace on and off.
     pub(super) fn mode(&self, on: bool) -> u32 {
         let tables = self.tables();
-        tables.off | tables.mode.place(on.into()) | if self.settings.buffers > 1 { tables.several_buffers } else { 0 }
+        tables.off
+            | tables.mode.place(on.into())
+            | if self.settings.buffers > 1 {
+                tables.several_buffers
+            } else {
+                0
+            }
     }
 
     pub(super) fn size(&self, bytes: u64) -> u32 {
@@ -154,11 +197,25 @@ impl Trace<'_> {
         let fields = [
             (Control::SQ_THREAD_TRACE_STATUS, offset_of!(Record, status)),
             (count, offset_of!(Record, count)),
-            (Control::SQ_THREAD_TRACE_WPTR, offset_of!(Record, write_pointer)),
-            (Control::SQ_THREAD_TRACE_STATUS2, offset_of!(Record, status2)),
+            (
+                Control::SQ_THREAD_TRACE_WPTR,
+                offset_of!(Record, write_pointer),
+            ),
+            (
+                Control::SQ_THREAD_TRACE_STATUS2,
+                offset_of!(Record, status2),
+            ),
         ];
-        for (register, offset) in fields.into_iter().filter(|&(register, _)| self.gpu.control(register).is_some()) {
-            save(out, register, memory.record(engine.0, offset), CopyOptions::DWORD.confirmed());
+        for (register, offset) in fields
+            .into_iter()
+            .filter(|&(register, _)| self.gpu.control(register).is_some())
+        {
+            save(
+                out,
+                register,
+                memory.record(engine.0, offset),
+                CopyOptions::DWORD.confirmed(),
+            );
         }
     }
 
@@ -166,7 +223,8 @@ impl Trace<'_> {
         let mut say = |word| out.set(Control::SQ_THREAD_TRACE_USERDATA_2, word);
         header::MAGIC.into_iter().for_each(&mut say);
         if self.settings.timestamps {
-            say(header::CLOCK_KHZ | (self.gpu.topology().timestamp_hz / 1000) << header::VALUE_SHIFT);
+            say(header::CLOCK_KHZ
+                | (self.gpu.topology().timestamp_hz / 1000) << header::VALUE_SHIFT);
         }
         if !self.settings.counters.is_empty() {
             say(header::COUNTER_INTERVAL | self.counter_interval() << header::VALUE_SHIFT);
@@ -178,7 +236,9 @@ impl Trace<'_> {
         let topology = self.gpu.topology();
         let turns = (1 + topology.compute_units / topology.shader_engines)
             * self.settings.counters.len().next_multiple_of(4) as u32;
-        self.settings.counter_period.map_or(0, |period| turns * (period + 1))
+        self.settings
+            .counter_period
+            .map_or(0, |period| turns * (period + 1))
     }
 
     /// Each XCC has a clock of its own, which goes to the record with the XCC's number.
@@ -186,7 +246,13 @@ impl Trace<'_> {
         let into_trace = self.settings.timestamps && self.has(TraceFeatures::CLOCK_AS_USER_DATA);
         for xcc in self.live_xccs() {
             let place = memory.record(xcc.0, offset);
-            out.on(xcc, |out| if into_trace { trace_clock(out, place) } else { save_clock(out, place) });
+            out.on(xcc, |out| {
+                if into_trace {
+                    trace_clock(out, place)
+                } else {
+                    save_clock(out, place)
+                }
+            });
         }
     }
 
@@ -211,20 +277,33 @@ impl Trace<'_> {
 
 fn save(out: &mut Sequencer<'_, '_>, register: Control, place: GpuAddress, options: CopyOptions) {
     let register = out.address_of(register);
-    out.copy(Source::Register(register.into()), Destination::Memory(place), options);
+    out.copy(
+        Source::Register(register.into()),
+        Destination::Memory(place),
+        options,
+    );
 }
 
 fn save_clock(out: &mut Sequencer<'_, '_>, place: GpuAddress) {
-    out.copy(Source::Clock, Destination::Memory(place), CopyOptions::QWORD.confirmed());
+    out.copy(
+        Source::Clock,
+        Destination::Memory(place),
+        CopyOptions::QWORD.confirmed(),
+    );
 }
 
 /// Saves the clock and puts it into the trace, followed by a fresh low half that shows how long that took.
 fn trace_clock(out: &mut Sequencer<'_, '_>, place: GpuAddress) {
-    let user_data = Destination::Register(out.address_of(Control::SQ_THREAD_TRACE_USERDATA_3).into());
+    let user_data =
+        Destination::Register(out.address_of(Control::SQ_THREAD_TRACE_USERDATA_3).into());
     out.broadcast();
     out.set(Control::SQ_THREAD_TRACE_USERDATA_3, header::CLOCK_READING);
     save_clock(out, place);
     out.copy(Source::Memory(place), user_data, CopyOptions::DWORD);
-    out.copy(Source::Memory(place.offset(4)), user_data, CopyOptions::DWORD);
+    out.copy(
+        Source::Memory(place.offset(4)),
+        user_data,
+        CopyOptions::DWORD,
+    );
     out.copy(Source::Clock, user_data, CopyOptions::DWORD.confirmed());
 }

@@ -71,17 +71,36 @@ impl Settings {
     /// Adds a counter to the trace, if there is room for it.
     pub fn add_counter(&mut self, counter: TraceCounter) -> Result<(), BuildError> {
         let max = TraceTables::MAX_COUNTERS as u64;
-        let too_many =
-            BuildError::OutOfRange { what: "the number of counters in a trace", value: max + 1, min: 0, max };
+        let too_many = BuildError::OutOfRange {
+            what: "the number of counters in a trace",
+            value: max + 1,
+            min: 0,
+            max,
+        };
         self.counters.push(counter).map_err(|_| too_many)
     }
 
     pub(super) fn check_counters(&self) -> Result<(), BuildError> {
         let period = self.counter_period.unwrap_or(0).into();
-        BuildError::check_range("the period of a trace's counters", period, 0, TraceTables::MAX_COUNTER_PERIOD.into())?;
+        BuildError::check_range(
+            "the period of a trace's counters",
+            period,
+            0,
+            TraceTables::MAX_COUNTER_PERIOD.into(),
+        )?;
         self.counters.iter().try_for_each(|counter| {
-            BuildError::check_range("the event of a counter in a trace", counter.event.into(), 0, 0xff_ffff)?;
-            BuildError::check_range("the SIMD mask of a counter in a trace", counter.simd_mask.into(), 0, 0xf)
+            BuildError::check_range(
+                "the event of a counter in a trace",
+                counter.event.into(),
+                0,
+                0xff_ffff,
+            )?;
+            BuildError::check_range(
+                "the SIMD mask of a counter in a trace",
+                counter.simd_mask.into(),
+                0,
+                0xf,
+            )
         })
     }
 }

@@ -66,7 +66,11 @@ pub struct Swap {
 impl Swap {
     /// Hands over `next`, and takes back `previous`.
     pub const fn new(next: GpuAddress, previous: GpuAddress, second: bool) -> Self {
-        Self { next, previous, second }
+        Self {
+            next,
+            previous,
+            second,
+        }
     }
 }
 
@@ -116,7 +120,12 @@ impl<'a> Trace<'a> {
             0,
             TraceTables::MAX_TARGET_CU.into(),
         )?;
-        BuildError::check_range("the number of trace buffers", settings.buffers.into(), 1, MAX_BUFFERS)?;
+        BuildError::check_range(
+            "the number of trace buffers",
+            settings.buffers.into(),
+            1,
+            MAX_BUFFERS,
+        )?;
         if settings.buffers > 1 && !tables.features.has(TraceFeatures::SWAPS_BUFFERS) {
             return Err(BuildError::CannotSwap { gfx: topology.gfx });
         }
@@ -129,10 +138,19 @@ impl<'a> Trace<'a> {
             settings.counters.clear();
         }
         if settings.timestamps {
-            BuildError::check_range("the timestamp rate in kHz", (topology.timestamp_hz / 1000).into(), 0, 0xf_ffff)?;
+            BuildError::check_range(
+                "the timestamp rate in kHz",
+                (topology.timestamp_hz / 1000).into(),
+                0,
+                0xf_ffff,
+            )?;
         }
         let engine_bytes = engine_bytes(gpu, settings.buffer_bytes, engines.max(1))?;
-        Ok(Self { gpu: *gpu, settings, engine_bytes })
+        Ok(Self {
+            gpu: *gpu,
+            settings,
+            engine_bytes,
+        })
     }
 
     /// The device that it is for.
@@ -157,10 +175,19 @@ impl<'a> Trace<'a> {
 
     /// The sizes of everything.
     pub fn sizes(&self) -> Result<Sizes, BuildError> {
-        let nowhere = Memory { control: GpuAddress(0), data: &[] };
+        let nowhere = Memory {
+            control: GpuAddress(0),
+            data: &[],
+        };
         let ([start, stop], commands) = self.place(&mut [], nowhere)?;
         let (control_bytes, buffer_bytes) = (self.control_bytes(), self.settings.buffer_bytes);
-        Ok(Sizes { start: start.len(), stop: stop.len(), commands, control_bytes, buffer_bytes })
+        Ok(Sizes {
+            start: start.len(),
+            stop: stop.len(),
+            commands,
+            control_bytes,
+            buffer_bytes,
+        })
     }
 
     /// Writes both streams into `commands`, which the GPU sees at `address`.
@@ -172,10 +199,24 @@ impl<'a> Trace<'a> {
     ) -> Result<Commands, BuildError> {
         let ([start, stop], needed) = self.place(commands, self.check(buffers)?)?;
         if needed > commands.len() {
-            return Err(BuildError::Full { needed, capacity: commands.len() });
+            return Err(BuildError::Full {
+                needed,
+                capacity: commands.len(),
+            });
         }
-        let packet = |at: &Range<usize>| AqlPacket::pm4(self.gpu.chip(), address.offset(4 * at.start as u64), at.len());
-        Ok(Commands { start: packet(&start)?, stop: packet(&stop)?, start_dwords: start, stop_dwords: stop })
+        let packet = |at: &Range<usize>| {
+            AqlPacket::pm4(
+                self.gpu.chip(),
+                address.offset(4 * at.start as u64),
+                at.len(),
+            )
+        };
+        Ok(Commands {
+            start: packet(&start)?,
+            stop: packet(&stop)?,
+            start_dwords: start,
+            stop_dwords: stop,
+        })
     }
 
     /// Writes the start stream, and gives its length in dwords.
@@ -194,14 +235,24 @@ impl<'a> Trace<'a> {
     /// length in dwords.
     pub fn poll(&self, buffer: &mut [u32], control: GpuAddress) -> Result<usize, BuildError> {
         let (engine, memory) = (self.swapping_engine()?, self.check_control(control)?);
-        Sequencer::run(&self.gpu, buffer, |out| self.write_poll(out, engine, memory))
+        Sequencer::run(&self.gpu, buffer, |out| {
+            self.write_poll(out, engine, memory)
+        })
     }
 
     /// Writes the stream that hands the one traced engine a new buffer, and gives its length in dwords.
-    pub fn swap(&self, buffer: &mut [u32], control: GpuAddress, swap: Swap) -> Result<usize, BuildError> {
+    pub fn swap(
+        &self,
+        buffer: &mut [u32],
+        control: GpuAddress,
+        swap: Swap,
+    ) -> Result<usize, BuildError> {
         let (engine, memory) = (self.swapping_engine()?, self.check_control(control)?);
-        self.check_data(swap.next).and(self.check_data(swap.previous))?;
-        Sequencer::run(&self.gpu, buffer, |out| self.write_swap(out, engine, memory, swap))
+        self.check_data(swap.next)
+            .and(self.check_data(swap.previous))?;
+        Sequencer::run(&self.gpu, buffer, |out| {
+            self.write_swap(out, engine, memory, swap)
+        })
     }
 
     pub(super) fn tables(&self) -> &'a TraceTables {
@@ -222,38 +273,63 @@ impl<'a> Trace<'a> {
 
     /// The XCCs that have a traced engine.
     pub(super) fn live_xccs(&self) -> impl Iterator<Item = Xcc> {
-        self.gpu.xccs().filter(|&xcc| self.parts_on(xcc).any(|part| self.traces(part.engine)))
+        self.gpu
+            .xccs()
+            .filter(|&xcc| self.parts_on(xcc).any(|part| self.traces(part.engine)))
     }
 
     /// The share of every engine of `xcc`, traced or not.
     pub(super) fn parts_on(&self, xcc: Xcc) -> impl Iterator<Item = Part> {
-        self.all_parts().filter(move |part| self.xcc_of(part.engine) == xcc)
+        self.all_parts()
+            .filter(move |part| self.xcc_of(part.engine) == xcc)
     }
 
     pub(super) fn swapping_engine(&self) -> Result<ShaderEngine, BuildError> {
         match self.settings.engine_mask.count_ones() {
-            _ if !self.has(TraceFeatures::SWAPS_BUFFERS) => {
-                Err(BuildError::CannotSwap { gfx: self.gpu.topology().gfx })
-            }
-            1 => Ok(ShaderEngine(self.settings.engine_mask.trailing_zeros() as u8)),
+            _ if !self.has(TraceFeatures::SWAPS_BUFFERS) => Err(BuildError::CannotSwap {
+                gfx: self.gpu.topology().gfx,
+            }),
+            1 => Ok(ShaderEngine(
+                self.settings.engine_mask.trailing_zeros() as u8
+            )),
             engines => Err(BuildError::SwapNeedsOneEngine { engines }),
         }
     }
 
     fn all_parts(&self) -> impl Iterator<Item = Part> {
-        (0..self.gpu.topology().shader_engines as u8).map(ShaderEngine).scan(0, |next, engine| {
-            let bytes = if self.traces(engine) { self.engine_bytes } else { self.tables().idle_bytes.into() };
-            *next += bytes;
-            Some(Part { engine, offset: *next - bytes, bytes })
-        })
+        (0..self.gpu.topology().shader_engines as u8)
+            .map(ShaderEngine)
+            .scan(0, |next, engine| {
+                let bytes = if self.traces(engine) {
+                    self.engine_bytes
+                } else {
+                    self.tables().idle_bytes.into()
+                };
+                *next += bytes;
+                Some(Part {
+                    engine,
+                    offset: *next - bytes,
+                    bytes,
+                })
+            })
     }
 
-    fn check<'m>(&self, &Buffers { control, data }: &Buffers<'m>) -> Result<Memory<'m>, BuildError> {
+    fn check<'m>(
+        &self,
+        &Buffers { control, data }: &Buffers<'m>,
+    ) -> Result<Memory<'m>, BuildError> {
         if data.len() != self.settings.buffers as usize {
-            return Err(BuildError::WrongBufferCount { buffers: self.settings.buffers, addresses: data.len() });
+            return Err(BuildError::WrongBufferCount {
+                buffers: self.settings.buffers,
+                addresses: data.len(),
+            });
         }
-        data.iter().try_for_each(|&buffer| self.check_data(buffer))?;
-        Ok(Memory { data, ..self.check_control(control)? })
+        data.iter()
+            .try_for_each(|&buffer| self.check_data(buffer))?;
+        Ok(Memory {
+            data,
+            ..self.check_control(control)?
+        })
     }
 
     fn check_control(&self, control: GpuAddress) -> Result<Memory<'static>, BuildError> {
@@ -262,13 +338,25 @@ impl<'a> Trace<'a> {
     }
 
     fn check_data(&self, data: GpuAddress) -> Result<(), BuildError> {
-        data.check("a trace buffer", PAGE_BYTES as u32, self.settings.buffer_bytes)
+        data.check(
+            "a trace buffer",
+            PAGE_BYTES as u32,
+            self.settings.buffer_bytes,
+        )
     }
 
-    fn place(&self, commands: &mut [u32], memory: Memory<'_>) -> Result<([Range<usize>; 2], usize), BuildError> {
+    fn place(
+        &self,
+        commands: &mut [u32],
+        memory: Memory<'_>,
+    ) -> Result<([Range<usize>; 2], usize), BuildError> {
         place_streams(commands, |index, buffer| {
             Sequencer::run(&self.gpu, buffer, |out| {
-                if index == 0 { self.write_start(out, memory) } else { self.write_stop(out, memory) }
+                if index == 0 {
+                    self.write_start(out, memory)
+                } else {
+                    self.write_stop(out, memory)
+                }
             })
         })
     }
@@ -288,7 +376,8 @@ impl Memory<'_> {
 
     /// The address of the field at `offset` in the `index`th record.
     pub(super) fn record(&self, index: u8, offset: usize) -> GpuAddress {
-        self.control.offset((usize::from(index) * size_of::<Record>() + offset) as u64)
+        self.control
+            .offset((usize::from(index) * size_of::<Record>() + offset) as u64)
     }
 }
 
@@ -297,10 +386,22 @@ fn engine_bytes(gpu: &Gpu<'_>, bytes: u64, engines: u32) -> Result<u64, BuildErr
     let idle = (MASK_BITS - count) * u64::from(tables.idle_bytes);
     let share = bytes.saturating_sub(idle) / count / PAGE_BYTES * PAGE_BYTES;
     if share < TraceTables::MIN_ENGINE_BYTES {
-        Err(BuildError::TraceBufferTooSmall { gfx, bytes, engines, min: idle + count * TraceTables::MIN_ENGINE_BYTES })
+        Err(BuildError::TraceBufferTooSmall {
+            gfx,
+            bytes,
+            engines,
+            min: idle + count * TraceTables::MIN_ENGINE_BYTES,
+        })
     } else if share > tables.max_engine_bytes() {
-        let max = count.saturating_mul(tables.max_engine_bytes()).saturating_add(idle);
-        Err(BuildError::TraceBufferTooLarge { gfx, bytes, engines, max })
+        let max = count
+            .saturating_mul(tables.max_engine_bytes())
+            .saturating_add(idle);
+        Err(BuildError::TraceBufferTooLarge {
+            gfx,
+            bytes,
+            engines,
+            max,
+        })
     } else {
         Ok(share)
     }

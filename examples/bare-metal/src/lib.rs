@@ -58,19 +58,42 @@ pub unsafe extern "C" fn count_waves(
     let address = GpuAddress(commands.addr() as u64);
     // SAFETY: the caller promises that this is its buffer.
     let commands = unsafe { slice::from_raw_parts_mut(commands, capacity) };
-    build(device, commands, address, GpuAddress(output)).map(|built| *packets = built).is_some()
+    build(device, commands, address, GpuAddress(output))
+        .map(|built| *packets = built)
+        .is_some()
 }
 
-fn build(device: &Device, commands: &mut [u32], address: GpuAddress, output: GpuAddress) -> Option<Packets> {
-    let &Device { gfx, xccs, shader_engines, arrays_per_engine, compute_units } = device;
+fn build(
+    device: &Device,
+    commands: &mut [u32],
+    address: GpuAddress,
+    output: GpuAddress,
+) -> Option<Packets> {
+    let &Device {
+        gfx,
+        xccs,
+        shader_engines,
+        arrays_per_engine,
+        compute_units,
+    } = device;
     let chip = CHIPS.into_iter().find(|chip| chip.gfx == gfx)?;
-    let gpu = Gpu::new(chip, &Topology::new(gfx, xccs, shader_engines, arrays_per_engine, compute_units)).ok()?;
+    let gpu = Gpu::new(
+        chip,
+        &Topology::new(gfx, xccs, shader_engines, arrays_per_engine, compute_units),
+    )
+    .ok()?;
     let events = [Event::new(chip.block_named("SQ")?.id, 0, SQ_WAVES)];
     let mut layout = Layout::empty(&gpu);
     layout.plan(&Request::new(&events)).ok()?;
     let built = layout.build(commands, address, output).ok()?;
-    let [start, read, stop] = [built.start, built.read, built.stop].map(|packet| *packet.fenced().dwords());
-    Some(Packets { start, read, stop, output_bytes: layout.output_bytes() })
+    let [start, read, stop] =
+        [built.start, built.read, built.stop].map(|packet| *packet.fenced().dwords());
+    Some(Packets {
+        start,
+        read,
+        stop,
+        output_bytes: layout.output_bytes(),
+    })
 }
 
 /// Counts the tokens of a thread trace from any family. Returns -1 if it is from none.
@@ -93,7 +116,10 @@ pub unsafe extern "C" fn count_tokens(trace: *const u8, bytes: usize) -> isize {
         count::<wavetap_gfx12::trace::Gfx12Trace>,
         count::<wavetap_mi400::trace::Mi400Trace>,
     ];
-    dialects.into_iter().find_map(|count| count(trace)).unwrap_or(-1)
+    dialects
+        .into_iter()
+        .find_map(|count| count(trace))
+        .unwrap_or(-1)
 }
 
 #[panic_handler]

@@ -30,9 +30,16 @@ impl Family for MadeUp {
 
 const RAY: Block = Block::new("RAY", 200)
     .is(&[Attributes::PERFMON, Attributes::PER_SE])
-    .slots(Segment::GC1, &[[0x3f80, 0x3780, 0x3781], [0x3f82, 0x3782, 0x3783]]);
+    .slots(
+        Segment::GC1,
+        &[[0x3f80, 0x3780, 0x3781], [0x3f82, 0x3782, 0x3783]],
+    );
 
-static CHIP: Chip = Chip { gfx: GFX1390, blocks: GFX1201.blocks.with(&[RAY]), ..GFX1201 };
+static CHIP: Chip = Chip {
+    gfx: GFX1390,
+    blocks: GFX1201.blocks.with(&[RAY]),
+    ..GFX1201
+};
 
 impl ChipTables for MadeUp {
     fn chip(&self, gfx: Gfx) -> Option<&'static Chip> {
@@ -58,7 +65,11 @@ preset rays = RayHitRate RAY_BOX_TESTS Wavefronts
 
 impl CounterCatalogue for MadeUp {
     fn products(&self) -> &[Product] {
-        const { &[Product::with_compute_unit(2, 16, 32).named(GFX1390, "Made Up 9000").shape(1, 3, 2, 8, 48)] }
+        const {
+            &[Product::with_compute_unit(2, 16, 32)
+                .named(GFX1390, "Made Up 9000")
+                .shape(1, 3, 2, 8, 48)]
+        }
     }
 
     fn sheets(&self) -> &[&str] {
@@ -77,7 +88,9 @@ wavetap_core::trace_formats!(MadeUp: 13 => wavetap_gfx12::trace::Gfx12Trace);
 
 impl KernelTables for MadeUp {
     fn occupancy_limits(&self, gfx: Gfx) -> Option<OccupancyLimits> {
-        Gfx12.occupancy_limits(GFX1201.gfx).filter(|_| gfx == GFX1390)
+        Gfx12
+            .occupancy_limits(GFX1201.gfx)
+            .filter(|_| gfx == GFX1390)
     }
 
     fn sample_kernels(&self, gfx: Gfx) -> Option<SampleKernels> {

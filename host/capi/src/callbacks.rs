@@ -7,8 +7,10 @@ use std::borrow::Cow;
 use std::ffi::{c_char, c_void};
 
 pub(crate) type BuffersFn = unsafe extern "C" fn(*mut *mut u8, *mut u64, *mut c_void) -> u64;
-pub(crate) type RecordsFn = unsafe extern "C" fn(RecordType, *mut c_void, u64, *mut c_void) -> Status;
-pub(crate) type TextFn = unsafe extern "C" fn(*mut c_char, *mut u64, *mut u64, Pc, *mut c_void) -> Status;
+pub(crate) type RecordsFn =
+    unsafe extern "C" fn(RecordType, *mut c_void, u64, *mut c_void) -> Status;
+pub(crate) type TextFn =
+    unsafe extern "C" fn(*mut c_char, *mut u64, *mut u64, Pc, *mut c_void) -> Status;
 
 /// The room that an instruction's text is offered at first, and the most that it can ask for.
 const FIRST_CAPACITY: usize = 64;
@@ -28,7 +30,10 @@ impl<F> Callback<F> {
     ///
     /// For as long as the result is used, `function` must keep the header's contract when given `userdata`.
     pub(crate) unsafe fn new(function: Option<F>, userdata: *mut c_void) -> Option<Self> {
-        Some(Self { function: function?, userdata })
+        Some(Self {
+            function: function?,
+            userdata,
+        })
     }
 }
 
@@ -50,7 +55,11 @@ impl Callback<BuffersFn> {
         // SAFETY: by the promise to `new`, the callback takes these, and lends `size` bytes until it is called again.
         unsafe {
             let more = (self.function)(&mut buffer, &mut size, self.userdata) != 0 && size != 0;
-            if more { bytes(buffer.cast(), size) } else { None }
+            if more {
+                bytes(buffer.cast(), size)
+            } else {
+                None
+            }
         }
     }
 }
@@ -59,13 +68,27 @@ impl Callback<RecordsFn> {
     /// Hands on `records`, which are of the struct that `kind` names.
     pub(crate) fn send<T>(&self, kind: RecordType, records: &mut [T]) -> Status {
         // SAFETY: by the promise to `new`, the callback uses the records only during the call.
-        unsafe { (self.function)(kind, records.as_mut_ptr().cast(), records.len() as u64, self.userdata) }
+        unsafe {
+            (self.function)(
+                kind,
+                records.as_mut_ptr().cast(),
+                records.len() as u64,
+                self.userdata,
+            )
+        }
     }
 
     /// Hands on the GPU's major number, which travels as the pointer's value.
     pub(crate) fn send_generation(&self, major: u8) -> Status {
         // SAFETY: with a count of 0 the callback reads nothing.
-        unsafe { (self.function)(RecordType::Gfxip, std::ptr::without_provenance_mut(major.into()), 0, self.userdata) }
+        unsafe {
+            (self.function)(
+                RecordType::Gfxip,
+                std::ptr::without_provenance_mut(major.into()),
+                0,
+                self.userdata,
+            )
+        }
     }
 }
 
@@ -76,8 +99,14 @@ impl Callback<TextFn> {
         if let (Status::OUT_OF_RESOURCES, needed @ ..=MOST_CAPACITY, _) = answer {
             answer = self.ask(pc, room, needed as usize);
         }
-        let (Status::SUCCESS, length, size) = answer else { return None };
-        let text = room.get(..length as usize).unwrap_or(room).split(|byte| *byte == 0).next()?;
+        let (Status::SUCCESS, length, size) = answer else {
+            return None;
+        };
+        let text = room
+            .get(..length as usize)
+            .unwrap_or(room)
+            .split(|byte| *byte == 0)
+            .next()?;
         Some((String::from_utf8_lossy(text), size))
     }
 
@@ -89,7 +118,15 @@ impl Callback<TextFn> {
         room[0] = 0;
         let (mut length, mut size) = (room.len() as u64 - 1, 0);
         // SAFETY: by the promise to `new`, the callback writes no more than `length` bytes.
-        let status = unsafe { (self.function)(room.as_mut_ptr().cast(), &mut size, &mut length, pc, self.userdata) };
+        let status = unsafe {
+            (self.function)(
+                room.as_mut_ptr().cast(),
+                &mut size,
+                &mut length,
+                pc,
+                self.userdata,
+            )
+        };
         (status, length, size)
     }
 }

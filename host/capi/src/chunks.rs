@@ -30,20 +30,36 @@ impl Chunks {
             self.save(0, at_start(chunk));
         }
         // The long part needs only the header, so it runs while earlier chunks are still being scanned.
-        let survey = self.wait_for(0)?.map(|scout| scout.survey(chunk, number == 0));
+        let survey = self
+            .wait_for(0)?
+            .map(|scout| scout.survey(chunk, number == 0));
         let mut scout = self.wait_for(number)?;
-        let landmarks = scout.as_mut().zip(survey).map(|(scout, survey)| scout.follow(&survey));
+        let landmarks = scout
+            .as_mut()
+            .zip(survey)
+            .map(|(scout, survey)| scout.follow(&survey));
         self.save(number.saturating_add(1), scout);
         Ok(landmarks.unwrap_or_default())
     }
 
     /// A trace of the bytes `range` of a chunk.
-    pub(crate) fn cut(&self, number: u64, chunk: &[u8], range: Range<usize>) -> Result<Vec<u8>, Status> {
+    pub(crate) fn cut(
+        &self,
+        number: u64,
+        chunk: &[u8],
+        range: Range<usize>,
+    ) -> Result<Vec<u8>, Status> {
         let scout = match number {
             0 => at_start(chunk),
-            _ => lock(&self.entries).get(&number).cloned().ok_or(Status::INVALID_ARGUMENT)?,
+            _ => lock(&self.entries)
+                .get(&number)
+                .cloned()
+                .ok_or(Status::INVALID_ARGUMENT)?,
         };
-        scout.ok_or(Status::NOT_IMPLEMENTED)?.cut(chunk, number == 0, range).ok_or(Status::INVALID_ARGUMENT)
+        scout
+            .ok_or(Status::NOT_IMPLEMENTED)?
+            .cut(chunk, number == 0, range)
+            .ok_or(Status::INVALID_ARGUMENT)
     }
 
     fn save(&self, number: u64, scout: Option<Scout>) {
@@ -52,8 +68,15 @@ impl Chunks {
     }
 
     fn wait_for(&self, number: u64) -> Result<Option<Scout>, Status> {
-        let waited = self.changed.wait_timeout_while(lock(&self.entries), PATIENCE, |all| !all.contains_key(&number));
+        let waited = self
+            .changed
+            .wait_timeout_while(lock(&self.entries), PATIENCE, |all| {
+                !all.contains_key(&number)
+            });
         let (entries, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        entries.get(&number).cloned().ok_or(Status::OUT_OF_RESOURCES)
+        entries
+            .get(&number)
+            .cloned()
+            .ok_or(Status::OUT_OF_RESOURCES)
     }
 }

@@ -31,7 +31,11 @@ impl Loaded {
             Some(machine) => Some(targets.find(|target| target.elf_machine == machine)?.gfx),
             None => object.target_name().and_then(|name| name.parse().ok()),
         };
-        Some(Self { object, addresses: address..address.saturating_add(size), gfx })
+        Some(Self {
+            object,
+            addresses: address..address.saturating_add(size),
+            gfx,
+        })
     }
 }
 
@@ -48,18 +52,29 @@ pub(crate) enum Code {
 
 impl Code {
     pub(crate) fn from_text(callback: Callback<TextFn>) -> Self {
-        Self::Text { callback, room: Vec::new(), known: HashMap::new() }
+        Self::Text {
+            callback,
+            room: Vec::new(),
+            known: HashMap::new(),
+        }
     }
 
     /// The instruction at `pc`, in a trace that `writer` or an older GPU of its generation wrote.
     pub(crate) fn fetch(&mut self, writer: Gfx, pc: Pc) -> Option<Instruction> {
         match self {
-            Self::Text { callback, room, known } => {
+            Self::Text {
+                callback,
+                room,
+                known,
+            } => {
                 if let Some(instruction) = known.get(&(writer.major, pc)) {
                     return Some(*instruction);
                 }
-                let (text, size) = callback.text(pc.into(), room).filter(|(text, _)| !text.is_empty())?;
-                let instruction = Instruction::from_text(writer.major, &text, size.try_into().ok()?)?;
+                let (text, size) = callback
+                    .text(pc.into(), room)
+                    .filter(|(text, _)| !text.is_empty())?;
+                let instruction =
+                    Instruction::from_text(writer.major, &text, size.try_into().ok()?)?;
                 known.insert((writer.major, pc), instruction);
                 Some(instruction)
             }
@@ -70,14 +85,20 @@ impl Code {
 
 fn classify(objects: &CodeObjects, writer: Gfx, pc: Pc) -> Option<Instruction> {
     let (loaded, address) = if pc.code_object == 0 {
-        let loaded = objects.values().rev().find(|loaded| loaded.addresses.contains(&pc.address))?;
+        let loaded = objects
+            .values()
+            .rev()
+            .find(|loaded| loaded.addresses.contains(&pc.address))?;
         (loaded, pc.address - loaded.addresses.start)
     } else {
         (objects.get(&pc.code_object)?, pc.address)
     };
     let gfx = Some(loaded.gfx.unwrap_or(writer)).filter(|gfx| gfx.major == writer.major)?;
     let mut found = [Instruction::UNKNOWN];
-    FAMILIES.get(gfx).ok()?.classify(gfx, loaded.object.code_at(address), &mut found);
+    FAMILIES
+        .get(gfx)
+        .ok()?
+        .classify(gfx, loaded.object.code_at(address), &mut found);
     Some(found[0]).filter(|instruction| *instruction != Instruction::UNKNOWN)
 }
 
@@ -85,7 +106,12 @@ fn classify(objects: &CodeObjects, writer: Gfx, pc: Pc) -> Option<Instruction> {
 pub(crate) fn writer_of(trace: &[u8]) -> Option<(Gfx, &'static dyn Family)> {
     let writers = FAMILIES.iter().filter_map(|family| {
         let generation = family.recognise(trace)?.generation;
-        let newest = family.targets().iter().map(|target| target.gfx).filter(|gfx| gfx.major == generation).max()?;
+        let newest = family
+            .targets()
+            .iter()
+            .map(|target| target.gfx)
+            .filter(|gfx| gfx.major == generation)
+            .max()?;
         Some((newest, family.as_ref()))
     });
     writers.max_by_key(|(gfx, _)| *gfx)

@@ -21,11 +21,17 @@ const WORD: u64 = 8;
 
 /// Runs the body of an exported function. A panic must not unwind into C.
 pub(crate) fn guarded(body: impl FnOnce() -> Result<(), Status>) -> Status {
-    catch_unwind(AssertUnwindSafe(body)).map_or(Status::ERROR, |result| result.err().unwrap_or(Status::SUCCESS))
+    catch_unwind(AssertUnwindSafe(body)).map_or(Status::ERROR, |result| {
+        result.err().unwrap_or(Status::SUCCESS)
+    })
 }
 
 fn configure(handle: HandleId, change: impl FnOnce(&mut Settings)) -> Status {
-    guarded(|| handle.get().map(|handle| change(&mut lock(&handle.settings))))
+    guarded(|| {
+        handle
+            .get()
+            .map(|handle| change(&mut lock(&handle.settings)))
+    })
 }
 
 fn given<T>(argument: Option<T>) -> Result<T, Status> {
@@ -40,9 +46,20 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_parse_data(
     userdata: *mut c_void,
 ) -> Status {
     // SAFETY: the caller vouches for the callbacks until this returns.
-    let (buffers, records, text) =
-        unsafe { (Callback::new(buffers, userdata), Callback::new(records, userdata), Callback::new(text, userdata)) };
-    guarded(|| parse(Traces::Lent(given(buffers)?), Code::from_text(given(text)?), given(records)?))
+    let (buffers, records, text) = unsafe {
+        (
+            Callback::new(buffers, userdata),
+            Callback::new(records, userdata),
+            Callback::new(text, userdata),
+        )
+    };
+    guarded(|| {
+        parse(
+            Traces::Lent(given(buffers)?),
+            Code::from_text(given(text)?),
+            given(records)?,
+        )
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -71,13 +88,23 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_dump_data(
 ) -> Status {
     guarded(|| {
         // SAFETY: the caller lends `size` bytes until this returns.
-        let (trace, callback) = (given(unsafe { bytes(data.cast(), size) })?, given(callback)?);
+        let (trace, callback) = (
+            given(unsafe { bytes(data.cast(), size) })?,
+            given(callback)?,
+        );
         list_tokens(trace, |timed| {
             let line = timed.token().to_string();
             let (kind, fields) = line.split_once(' ').unwrap_or((&line, ""));
             let [kind, fields] = [kind, fields].map(|text| format!("{text}\0"));
             // SAFETY: the caller vouches for the callback, and both texts are terminated.
-            unsafe { callback(timed.time, kind.as_ptr().cast(), fields.as_ptr().cast(), userdata) };
+            unsafe {
+                callback(
+                    timed.time,
+                    kind.as_ptr().cast(),
+                    fields.as_ptr().cast(),
+                    userdata,
+                )
+            };
         })
     })
 }
@@ -85,7 +112,13 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_dump_data(
 #[unsafe(no_mangle)]
 pub(crate) unsafe extern "C" fn rocprof_trace_decoder_get_version(out: *mut Version) -> Status {
     guarded(|| {
-        let version = Version { size: size_of::<Version>() as u64, major: 0, minor: 2, patch: 2, padding: 0 };
+        let version = Version {
+            size: size_of::<Version>() as u64,
+            major: 0,
+            minor: 2,
+            patch: 2,
+            padding: 0,
+        };
         // SAFETY: the caller gives room for the result.
         unsafe { given(NonNull::new(out))?.write(version) };
         Ok(())
@@ -113,7 +146,9 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_set_isa_callback(
     userdata: *mut c_void,
 ) -> Status {
     // SAFETY: the caller vouches for the callback while it is set.
-    configure(handle, |settings| settings.text = unsafe { Callback::new(text, userdata) })
+    configure(handle, |settings| {
+        settings.text = unsafe { Callback::new(text, userdata) }
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -123,7 +158,9 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_set_se_data_callback(
     userdata: *mut c_void,
 ) -> Status {
     // SAFETY: the caller vouches for the callback while it is set.
-    configure(handle, |settings| settings.buffers = unsafe { Callback::new(buffers, userdata) })
+    configure(handle, |settings| {
+        settings.buffers = unsafe { Callback::new(buffers, userdata) }
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -163,7 +200,10 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_parse(
 ) -> Status {
     guarded(|| {
         // SAFETY: the caller vouches for the callback until this returns.
-        let (handle, records) = (handle.get()?, given(unsafe { Callback::new(records, userdata) })?);
+        let (handle, records) = (
+            handle.get()?,
+            given(unsafe { Callback::new(records, userdata) })?,
+        );
         let settings = lock(&handle.settings).clone();
         let traces = match settings.buffers {
             Some(lender) => Traces::Lent(lender),
@@ -171,7 +211,13 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_parse(
             // SAFETY: the caller lends `size` bytes until this returns.
             None => Traces::One(given(unsafe { bytes(data, size) })?),
         };
-        parse(traces, settings.text.map_or(Code::Bits(settings.code_objects), Code::from_text), records)
+        parse(
+            traces,
+            settings
+                .text
+                .map_or(Code::Bits(settings.code_objects), Code::from_text),
+            records,
+        )
     })
 }
 
@@ -191,10 +237,17 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_quick_scan(
         }
         // SAFETY: the caller lends `size` bytes and vouches for the callback until this returns.
         let (data, records) = unsafe { (bytes(data, size), Callback::new(records, userdata)) };
-        let (data, courier) = (given(data.filter(|_| size >= WORD))?, Courier::new(given(records)?));
+        let (data, courier) = (
+            given(data.filter(|_| size >= WORD))?,
+            Courier::new(given(records)?),
+        );
         let landmarks = handle.get()?.chunks.scan(chunk, data)?;
-        let mut answers = landmarks.iter().map(|(offset, landmark)| courier.deliver_landmark(*offset as u64, landmark));
-        answers.find(|answer| *answer != Status::SUCCESS).map_or(Ok(()), Err)
+        let mut answers = landmarks
+            .iter()
+            .map(|(offset, landmark)| courier.deliver_landmark(*offset as u64, landmark));
+        answers
+            .find(|answer| *answer != Status::SUCCESS)
+            .map_or(Ok(()), Err)
     })
 }
 
@@ -215,12 +268,18 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_build_standalone(
         if out.is_null() || begin.saturating_add(WORD) >= end || end > size {
             return Err(Status::INVALID_ARGUMENT);
         }
-        let trace = handle.get()?.chunks.cut(chunk, data, begin as usize..end as usize)?;
+        let trace = handle
+            .get()?
+            .chunks
+            .cut(chunk, data, begin as usize..end as usize)?;
         if std::mem::replace(out_size, trace.len() as u64) < trace.len() as u64 {
             return Err(Status::OUT_OF_RESOURCES);
         }
         // SAFETY: `out` has room for the capacity that was just checked.
-        unsafe { out.cast::<u8>().copy_from_nonoverlapping(trace.as_ptr(), trace.len()) };
+        unsafe {
+            out.cast::<u8>()
+                .copy_from_nonoverlapping(trace.as_ptr(), trace.len())
+        };
         Ok(())
     })
 }

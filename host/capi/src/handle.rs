@@ -35,7 +35,10 @@ impl HandleId {
     }
 
     pub(crate) fn get(self) -> Result<Arc<Handle>, Status> {
-        lock(&HANDLES).get(&self.id).cloned().ok_or(Status::INVALID_ARGUMENT)
+        lock(&HANDLES)
+            .get(&self.id)
+            .cloned()
+            .ok_or(Status::INVALID_ARGUMENT)
     }
 
     pub(crate) fn destroy(self) -> Result<(), Status> {

@@ -16,7 +16,11 @@ pub(crate) enum Traces<'a> {
 }
 
 /// Delivers the records of each trace, up to and including those of the first that is invalid.
-pub(crate) fn parse(traces: Traces<'_>, mut code: Code, records: Callback<RecordsFn>) -> Result<(), Status> {
+pub(crate) fn parse(
+    traces: Traces<'_>,
+    mut code: Code,
+    records: Callback<RecordsFn>,
+) -> Result<(), Status> {
     let mut courier = Courier::new(records);
     // AMD's decoder does not look at the callback's result here, so callers may return anything.
     let mut observer = InOrder::new(|delivery| {
@@ -37,12 +41,19 @@ pub(crate) fn parse(traces: Traces<'_>, mut code: Code, records: Callback<Record
 
 fn decode(trace: &[u8], code: &mut Code, observer: &mut dyn Observer) -> Result<(), Status> {
     let opened = writer_of(trace).and_then(|(writer, family)| {
-        let info = family.recognise(trace).filter(|info| trace.len() > info.header_bytes.into())?;
+        let info = family
+            .recognise(trace)
+            .filter(|info| trace.len() > info.header_bytes.into())?;
         Some((writer, info, family.decoder(trace, Detail::WHOLE_WAVES)?))
     });
     let (writer, info, mut decoder) = opened.ok_or(Status::INVALID_SHADER_DATA)?;
     observer.begin(info);
-    let mut waves = Waves { stitcher: Stitcher::new(info), writer, code, observer };
+    let mut waves = Waves {
+        stitcher: Stitcher::new(info),
+        writer,
+        code,
+        observer,
+    };
     decoder.feed(trace, true, &mut waves);
     let summary = decoder.finish(&mut waves);
     observer.end(&summary);
@@ -52,7 +63,11 @@ fn decode(trace: &[u8], code: &mut Code, observer: &mut dyn Observer) -> Result<
 /// A buffer that filled ends inside a token, which is no fault.
 fn verdict(summary: &Summary) -> Result<(), Status> {
     let invalid = summary.damage.stops_decoding() && summary.damage != Damage::CUT_TOKEN;
-    if invalid { Err(Status::INVALID_SHADER_DATA) } else { Ok(()) }
+    if invalid {
+        Err(Status::INVALID_SHADER_DATA)
+    } else {
+        Ok(())
+    }
 }
 
 struct Waves<'a> {
@@ -68,7 +83,9 @@ impl Sink for Waves<'_> {
     }
 
     fn piece(&mut self, piece: Piece<'_>) -> usize {
-        let wave = self.stitcher.stitch(piece, &mut |pc| self.code.fetch(self.writer, pc));
+        let wave = self
+            .stitcher
+            .stitch(piece, &mut |pc| self.code.fetch(self.writer, pc));
         self.observer.piece(&wave);
         wave.taken
     }

@@ -15,34 +15,62 @@ pub(crate) struct Courier {
 
 impl Courier {
     pub(crate) fn new(callback: Callback<RecordsFn>) -> Self {
-        Self { callback, timeline: Vec::new(), instructions: Vec::new() }
+        Self {
+            callback,
+            timeline: Vec::new(),
+            instructions: Vec::new(),
+        }
     }
 
     pub(crate) fn deliver(&mut self, delivery: Delivery<'_>) -> Status {
         match delivery {
             Delivery::Generation(major) => self.callback.send_generation(major),
-            Delivery::RealtimeHz(hertz) => self.callback.send(RecordType::RtFrequency, &mut [hertz]),
+            Delivery::RealtimeHz(hertz) => {
+                self.callback.send(RecordType::RtFrequency, &mut [hertz])
+            }
             Delivery::Info(info) => self.callback.send(RecordType::Info, &mut [info as u32]),
             Delivery::Wave(wave) => self.wave(wave),
-            Delivery::Records(Records::Occupancy(batch)) => self.batch(RecordType::Occupancy, batch, occupancy),
-            Delivery::Records(Records::Dispatches(batch)) => self.batch(RecordType::Dispatch, batch, dispatch),
-            Delivery::Records(Records::Events(batch)) => self.batch(RecordType::Event, batch, event),
-            Delivery::Records(Records::Counters(batch)) => self.batch(RecordType::PerfEvent, batch, counters),
-            Delivery::Records(Records::ShaderData(batch)) => self.batch(RecordType::ShaderData, batch, shader_data),
-            Delivery::Records(Records::Realtime(batch)) => self.batch(RecordType::Realtime, batch, realtime),
-            Delivery::Records(Records::OtherSimd(batch)) => self.batch(RecordType::InstOtherSimd, batch, other_simd),
+            Delivery::Records(Records::Occupancy(batch)) => {
+                self.batch(RecordType::Occupancy, batch, occupancy)
+            }
+            Delivery::Records(Records::Dispatches(batch)) => {
+                self.batch(RecordType::Dispatch, batch, dispatch)
+            }
+            Delivery::Records(Records::Events(batch)) => {
+                self.batch(RecordType::Event, batch, event)
+            }
+            Delivery::Records(Records::Counters(batch)) => {
+                self.batch(RecordType::PerfEvent, batch, counters)
+            }
+            Delivery::Records(Records::ShaderData(batch)) => {
+                self.batch(RecordType::ShaderData, batch, shader_data)
+            }
+            Delivery::Records(Records::Realtime(batch)) => {
+                self.batch(RecordType::Realtime, batch, realtime)
+            }
+            Delivery::Records(Records::OtherSimd(batch)) => {
+                self.batch(RecordType::InstOtherSimd, batch, other_simd)
+            }
             _ => Status::SUCCESS,
         }
     }
 
     pub(crate) fn deliver_landmark(&self, byte_offset: u64, landmark: &Landmark) -> Status {
         match landmark {
-            Landmark::Dispatch(found) => {
-                self.callback.send(RecordType::Dispatch, &mut [c::Dispatch { byte_offset, ..dispatch(found) }])
-            }
-            Landmark::Event(found) => {
-                self.callback.send(RecordType::Event, &mut [c::Event { byte_offset, ..event(found) }])
-            }
+            Landmark::Dispatch(found) => self.callback.send(
+                RecordType::Dispatch,
+                &mut [c::Dispatch {
+                    byte_offset,
+                    ..dispatch(found)
+                }],
+            ),
+            Landmark::Event(found) => self.callback.send(
+                RecordType::Event,
+                &mut [c::Event {
+                    byte_offset,
+                    ..event(found)
+                }],
+            ),
             _ => Status::SUCCESS,
         }
     }
@@ -50,26 +78,44 @@ impl Courier {
     fn batch<A, B>(&self, kind: RecordType, batch: &[A], convert: impl Fn(&A) -> B) -> Status {
         match batch {
             [only] => self.callback.send(kind, &mut [convert(only)]),
-            _ => self.callback.send(kind, &mut Vec::from_iter(batch.iter().map(convert))),
+            _ => self
+                .callback
+                .send(kind, &mut Vec::from_iter(batch.iter().map(convert))),
         }
     }
 
     fn wave(&mut self, stitched: &Stitched<'_>) -> Status {
         let states = stitched.timeline.iter();
         self.timeline.clear();
-        self.timeline
-            .extend(states.map(|span| c::WaveState { state: span.state().0.into(), duration: span.cycles() as i32 }));
+        self.timeline.extend(states.map(|span| c::WaveState {
+            state: span.state().0.into(),
+            duration: span.cycles() as i32,
+        }));
 
         let lines = stitched.program.lines();
         self.instructions.clear();
-        self.instructions.extend(stitched.instructions.iter().zip(stitched.lines).map(|(executed, line)| c::Inst {
-            bits: (executed.stall() as u32) << 8 | u32::from(executed.category().0),
-            duration: executed.duration() as i32,
-            time: executed.time(),
-            pc: lines[line.index()].pc.into(),
-        }));
+        self.instructions
+            .extend(
+                stitched
+                    .instructions
+                    .iter()
+                    .zip(stitched.lines)
+                    .map(|(executed, line)| c::Inst {
+                        bits: (executed.stall() as u32) << 8 | u32::from(executed.category().0),
+                        duration: executed.duration() as i32,
+                        time: executed.time(),
+                        pc: lines[line.index()].pc.into(),
+                    }),
+            );
 
-        let sqtt::Wave { begin, end, location: Location { cu, simd, slot }, origin, contexts, .. } = stitched.wave;
+        let sqtt::Wave {
+            begin,
+            end,
+            location: Location { cu, simd, slot },
+            origin,
+            contexts,
+            ..
+        } = stitched.wave;
         let wave = c::Wave {
             cu,
             simd,
@@ -94,12 +140,24 @@ impl Courier {
 impl From<sqtt::Pc> for c::Pc {
     #[inline]
     fn from(pc: sqtt::Pc) -> Self {
-        Self { address: pc.address, code_object_id: pc.code_object }
+        Self {
+            address: pc.address,
+            code_object_id: pc.code_object,
+        }
     }
 }
 
 fn occupancy(record: &sqtt::Occupancy) -> c::Occupancy {
-    let (Location { cu, simd, slot }, Origin { me, pipe, workgroup, cluster, .. }) = (record.location, record.origin);
+    let (
+        Location { cu, simd, slot },
+        Origin {
+            me,
+            pipe,
+            workgroup,
+            cluster,
+            ..
+        },
+    ) = (record.location, record.origin);
     let field = |value: u8, start: u32, bits: u32| (u32::from(value) & ((1 << bits) - 1)) << start;
     let bits = field(record.is_start().into(), 0, 1)
         | field(me, 1, 3)
@@ -107,7 +165,15 @@ fn occupancy(record: &sqtt::Occupancy) -> c::Occupancy {
         | field(record.is_extended().into(), 8, 1)
         | field(workgroup, 9, 7)
         | field(cluster, 16, 5);
-    c::Occupancy { pc: record.pc.into(), time: record.time, reserved: 0, cu, simd, wave_id: slot, bits }
+    c::Occupancy {
+        pc: record.pc.into(),
+        time: record.time,
+        reserved: 0,
+        cu,
+        simd,
+        wave_id: slot,
+        bits,
+    }
 }
 
 fn dispatch(record: &sqtt::Dispatch) -> c::Dispatch {
@@ -141,20 +207,69 @@ fn event(record: &sqtt::Event) -> c::Event {
     }
 }
 
-fn counters(&sqtt::CounterSample { time, values, cu, bank, .. }: &sqtt::CounterSample) -> c::PerfEvent {
-    c::PerfEvent { time, events: values, cu, bank, padding: [0; 6] }
+fn counters(
+    &sqtt::CounterSample {
+        time,
+        values,
+        cu,
+        bank,
+        ..
+    }: &sqtt::CounterSample,
+) -> c::PerfEvent {
+    c::PerfEvent {
+        time,
+        events: values,
+        cu,
+        bank,
+        padding: [0; 6],
+    }
 }
 
-fn shader_data(&sqtt::ShaderData { time, value, location, flags, .. }: &sqtt::ShaderData) -> c::ShaderData {
+fn shader_data(
+    &sqtt::ShaderData {
+        time,
+        value,
+        location,
+        flags,
+        ..
+    }: &sqtt::ShaderData,
+) -> c::ShaderData {
     let Location { cu, simd, slot } = location;
-    c::ShaderData { time, value: value.into(), cu, simd, wave_id: slot, flags, reserved: 0 }
+    c::ShaderData {
+        time,
+        value: value.into(),
+        cu,
+        simd,
+        wave_id: slot,
+        flags,
+        reserved: 0,
+    }
 }
 
 fn realtime(record: &sqtt::Realtime) -> c::Realtime {
-    c::Realtime { shader_clock: record.time, realtime_clock: record.ticks, reserved: 0 }
+    c::Realtime {
+        shader_clock: record.time,
+        realtime_clock: record.ticks,
+        reserved: 0,
+    }
 }
 
-fn other_simd(&sqtt::OtherSimd { time, cycles, cu, category, .. }: &sqtt::OtherSimd) -> c::InstOtherSimd {
+fn other_simd(
+    &sqtt::OtherSimd {
+        time,
+        cycles,
+        cu,
+        category,
+        ..
+    }: &sqtt::OtherSimd,
+) -> c::InstOtherSimd {
     let size = size_of::<c::InstOtherSimd>() as u64;
-    c::InstOtherSimd { size, time, cycles, wgp: cu, category: category.0, padding: 0 }
+    c::InstOtherSimd {
+        size,
+        time,
+        cycles,
+        wgp: cu,
+        category: category.0,
+        padding: 0,
+    }
 }

@@ -22,24 +22,48 @@ impl Observer for LastToken {
 }
 
 fn main() {
-    let (families, mut criterion) = (Families::linked(), Criterion::default().configure_from_args());
+    let (families, mut criterion) = (
+        Families::linked(),
+        Criterion::default().configure_from_args(),
+    );
     let options = Options::new(&families);
-    for gfx in ["gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"].map(|name| name.parse().unwrap()) {
+    for gfx in [
+        "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
+    ]
+    .map(|name| name.parse().unwrap())
+    {
         let made = synthetic::Synthetic::new(families.get(gfx).unwrap().as_ref(), gfx);
         let bytes = made.stretches(4 << 20, true).collect::<Vec<_>>().concat();
         let mut group = criterion.benchmark_group(gfx.to_string());
         group.throughput(Throughput::Bytes(bytes.len() as u64));
         let code = CodeObject::parse(made.kernel.elf().to_vec()).unwrap();
-        let dispatch = TracedDispatch::new(1, vec![Trace::in_memory("synthetic.att", 0, bytes)], [(1, code, None)]);
+        let dispatch = TracedDispatch::new(
+            1,
+            vec![Trace::in_memory("synthetic.att", 0, bytes)],
+            [(1, code, None)],
+        );
         let run = |detail, observer: &mut dyn Observer| {
-            let health = decode(&dispatch, &dispatch.traces[0], &options, detail, observer).unwrap().health;
-            assert_eq!((health.stitched, health.mismatches), (health.instructions, 0));
+            let health = decode(&dispatch, &dispatch.traces[0], &options, detail, observer)
+                .unwrap()
+                .health;
+            assert_eq!(
+                (health.stitched, health.mismatches),
+                (health.instructions, 0)
+            );
         };
-        group.bench_function("tokens", |bench| bench.iter(|| run(Detail::TOKENS, &mut LastToken(0))));
-        group.bench_function("statistics", |bench| bench.iter(|| run(Detail::PIECES, &mut Summer::default())));
-        group.bench_function("whole waves", |bench| bench.iter(|| run(Detail::WHOLE_WAVES, &mut Summer::default())));
+        group.bench_function("tokens", |bench| {
+            bench.iter(|| run(Detail::TOKENS, &mut LastToken(0)))
+        });
+        group.bench_function("statistics", |bench| {
+            bench.iter(|| run(Detail::PIECES, &mut Summer::default()))
+        });
+        group.bench_function("whole waves", |bench| {
+            bench.iter(|| run(Detail::WHOLE_WAVES, &mut Summer::default()))
+        });
         let (capture, settings) = (Capture::of(vec![dispatch.clone()]), Settings::default());
-        group.bench_function("report", |bench| bench.iter(|| report(&capture, &options, &settings).unwrap()));
+        group.bench_function("report", |bench| {
+            bench.iter(|| report(&capture, &options, &settings).unwrap())
+        });
         group.finish();
     }
     criterion.final_summary();

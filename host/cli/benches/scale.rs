@@ -17,11 +17,23 @@ use wavetap_host::{Families, Gfx};
 fn measure(capture: &Path, arguments: &[&str]) -> String {
     let (start, mut peak) = (Instant::now(), 0.0);
     let mut command = Command::new(env!("CARGO_BIN_EXE_wavetap"));
-    let mut child = command.args(arguments).arg(".").current_dir(capture).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = command
+        .args(arguments)
+        .arg(".")
+        .current_dir(capture)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     while child.try_wait().unwrap().is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kib =
-            status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kib = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?
+                .trim_end_matches("kB")
+                .trim()
+                .parse()
+                .ok()
+        });
         peak = kib.map_or(peak, |kib: f64| kib / 1024.0);
         std::thread::sleep(Duration::from_millis(2));
     }
@@ -33,16 +45,37 @@ fn measure(capture: &Path, arguments: &[&str]) -> String {
 fn children_ticks() -> f64 {
     let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
     let fields = stat.rsplit(") ").next().unwrap().split(' ');
-    fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum()
+    fields
+        .skip(13)
+        .take(2)
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum()
 }
 
 /// A capture of `dispatches`, each with `engines` traces of `bytes`.
-fn capture(made: &Synthetic, gfx: Gfx, [dispatches, engines, bytes]: [usize; 3], endless: bool) -> TempDir {
+fn capture(
+    made: &Synthetic,
+    gfx: Gfx,
+    [dispatches, engines, bytes]: [usize; 3],
+    endless: bool,
+) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join(format!("1_{gfx}_code_object_id_1.out")), made.kernel.elf()).unwrap();
-    for (dispatch, engine) in (1..=dispatches).flat_map(|dispatch| (0..engines).map(move |engine| (dispatch, engine))) {
-        let path = folder.path().join(format!("1_1_shader_engine_{engine}_{dispatch}.att"));
-        write_file(&path, |file| made.stretches(bytes, endless).try_for_each(|part| file.write_all(part))).unwrap();
+    std::fs::write(
+        folder.path().join(format!("1_{gfx}_code_object_id_1.out")),
+        made.kernel.elf(),
+    )
+    .unwrap();
+    for (dispatch, engine) in
+        (1..=dispatches).flat_map(|dispatch| (0..engines).map(move |engine| (dispatch, engine)))
+    {
+        let path = folder
+            .path()
+            .join(format!("1_1_shader_engine_{engine}_{dispatch}.att"));
+        write_file(&path, |file| {
+            made.stretches(bytes, endless)
+                .try_for_each(|part| file.write_all(part))
+        })
+        .unwrap();
     }
     folder
 }
@@ -69,25 +102,44 @@ fn waves(endless: bool) -> &'static str {
     if endless { "endless" } else { "short" }
 }
 
-fn case(made: &Synthetic, gfx: Gfx, size @ [dispatches, engines, bytes]: [usize; 3], endless: bool, threads: &str) {
+fn case(
+    made: &Synthetic,
+    gfx: Gfx,
+    size @ [dispatches, engines, bytes]: [usize; 3],
+    endless: bool,
+    threads: &str,
+) {
     let folder = capture(made, gfx, size, endless);
     println!(
         "{:8} {dispatches:5} x {engines} x {:7.2} MiB, {:7} waves, {threads} threads:  decode {}   report {}   page {}",
         gfx.to_string(),
         bytes as f64 / f64::from(1 << 20),
         waves(endless),
-        measure(folder.path(), &["decode", "-o", ".out", "--threads", threads]),
+        measure(
+            folder.path(),
+            &["decode", "-o", ".out", "--threads", threads]
+        ),
         measure(folder.path(), &["report", "--threads", threads]),
-        measure(folder.path(), &["report", "--html", ".page.html", "--threads", threads]),
+        measure(
+            folder.path(),
+            &["report", "--html", ".page.html", "--threads", threads]
+        ),
     );
 }
 
 fn main() {
     let families = Families::linked();
-    let made = |gfx| (gfx, Synthetic::new(families.get(gfx).unwrap().as_ref(), gfx));
+    let made = |gfx| {
+        (
+            gfx,
+            Synthetic::new(families.get(gfx).unwrap().as_ref(), gfx),
+        )
+    };
     let all = [Gfx::new(9, 4, 2), Gfx::new(12, 0, 1)].map(made);
     for (gfx, made) in &all {
-        [false, true].into_iter().for_each(|endless| ratio(made, *gfx, endless));
+        [false, true]
+            .into_iter()
+            .for_each(|endless| ratio(made, *gfx, endless));
     }
     if std::env::args().any(|argument| argument == "ratio") {
         return;

@@ -49,10 +49,13 @@ impl CaptureArgs {
     pub(crate) fn decoding(&self, families: &Families, bytes: u64) -> Outcome<Decoding> {
         let disassembler = match &self.disassembler {
             Some(word) if word.as_os_str().eq_ignore_ascii_case("none") => None,
-            Some(path) if !path.as_os_str().eq_ignore_ascii_case("auto") => Some(Disassembler::open(path)?),
+            Some(path) if !path.as_os_str().eq_ignore_ascii_case("auto") => {
+                Some(Disassembler::open(path)?)
+            }
             _ => Disassembler::find(),
         };
-        let style = ProgressStyle::with_template("decoding {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
+        let style =
+            ProgressStyle::with_template("decoding {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
         let bar = ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden());
         let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
         let (shown, showing) = (std::sync::Once::new(), bar.clone());
@@ -63,6 +66,11 @@ impl CaptureArgs {
             showing.inc(bytes);
         };
         let options = Options::new(families).with_threads(self.threads.unwrap_or(0).into());
-        Ok(Decoding { options: options.with_disassembler(disassembler).with_progress(progress), bar })
+        Ok(Decoding {
+            options: options
+                .with_disassembler(disassembler)
+                .with_progress(progress),
+            bar,
+        })
     }
 }

@@ -14,9 +14,9 @@ pub(crate) fn print(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Ou
 /// Judges a write to standard output. A reader that has seen enough, as `head` has, changes no exit status.
 pub(crate) fn printed(written: io::Result<()>) -> Outcome {
     match written {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::input(format!("cannot write to standard output: {cause}")))
-        }
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Failure::input(format!(
+            "cannot write to standard output: {cause}"
+        ))),
         _ => Ok(()),
     }
 }

@@ -32,7 +32,10 @@ impl Failure {
     }
 
     pub(crate) fn with_status(status: u8, message: impl Display) -> Self {
-        Self { status, message: message.to_string() }
+        Self {
+            status,
+            message: message.to_string(),
+        }
     }
 
     pub(crate) fn report(self) -> ExitCode {

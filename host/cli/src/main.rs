@@ -29,7 +29,10 @@ fn main() -> ExitCode {
     log::start();
     // Without this, an interruption only leaves a hidden draft behind.
     let _ = wavetap_host::output::clean_up_on_signals();
-    let run = || cli.command.run(&Families::with_plugins(&cli.plugin, console::warn)?);
+    let run = || {
+        cli.command
+            .run(&Families::with_plugins(&cli.plugin, console::warn)?)
+    };
     run().map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }
 
@@ -41,15 +44,32 @@ mod tests {
 
     fn list(command: &clap::Command, heading: &str, pinned: &mut Pinned) {
         let words = pinned.entry(heading.to_owned()).or_default();
-        words.extend(command.get_subcommands().map(|inner| inner.get_name().to_owned()));
-        for argument in command.get_arguments().filter(|argument| !argument.is_hide_set()) {
-            let longs = argument.get_long().into_iter().chain(argument.get_all_aliases().unwrap_or_default());
+        words.extend(
+            command
+                .get_subcommands()
+                .map(|inner| inner.get_name().to_owned()),
+        );
+        for argument in command
+            .get_arguments()
+            .filter(|argument| !argument.is_hide_set())
+        {
+            let longs = argument
+                .get_long()
+                .into_iter()
+                .chain(argument.get_all_aliases().unwrap_or_default());
             words.extend(longs.map(|long| format!("--{long}")));
             words.extend(argument.get_short().map(|short| format!("-{short}")));
-            let choices = argument.get_possible_values().into_iter().filter(|_| argument.get_action().takes_values());
-            words.extend(choices.map(|choice| format!("{}={}", argument.get_id(), choice.get_name())));
+            let choices = argument
+                .get_possible_values()
+                .into_iter()
+                .filter(|_| argument.get_action().takes_values());
+            words.extend(
+                choices.map(|choice| format!("{}={}", argument.get_id(), choice.get_name())),
+            );
         }
-        command.get_subcommands().for_each(|inner| list(inner, &format!("{heading} {}", inner.get_name()), pinned));
+        command
+            .get_subcommands()
+            .for_each(|inner| list(inner, &format!("{heading} {}", inner.get_name()), pinned));
     }
 
     #[test]

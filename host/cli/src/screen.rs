@@ -30,7 +30,10 @@ impl Screen {
     pub(crate) fn new() -> Self {
         let declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
             || std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        Self { text: String::new(), colour: std::io::stdout().is_terminal() && !declined }
+        Self {
+            text: String::new(),
+            colour: std::io::stdout().is_terminal() && !declined,
+        }
     }
 
     /// One line, from parts in their styles.
@@ -89,14 +92,24 @@ impl Screen {
     pub(crate) fn table_with_text(&mut self, table: &Table) {
         self.gap();
         for (index, line) in table.to_string().lines().enumerate() {
-            self.line(if index == 0 { Style::BOLD } else { Style::PLAIN }, line.strip_prefix("  ").unwrap_or(line));
+            self.line(
+                if index == 0 {
+                    Style::BOLD
+                } else {
+                    Style::PLAIN
+                },
+                line.strip_prefix("  ").unwrap_or(line),
+            );
         }
     }
 
     /// A table with each row in the style for its number. It is never cut, since that could change a number.
     pub(crate) fn rows(&mut self, table: &Table, style: impl Fn(usize) -> Style) {
         for (index, line) in table.to_string().lines().enumerate() {
-            self.parts(&[(index.checked_sub(1).map_or(Style::BOLD, &style), line.strip_prefix("  ").unwrap_or(line))]);
+            self.parts(&[(
+                index.checked_sub(1).map_or(Style::BOLD, &style),
+                line.strip_prefix("  ").unwrap_or(line),
+            )]);
         }
     }
 
@@ -108,11 +121,18 @@ impl Screen {
 /// A measured number: whole with its thousands set apart, or below 100 with three significant digits at most.
 pub(crate) fn number(value: f64) -> String {
     match value.abs() {
-        size @ 100.0.. => format!("{}{}", if value < 0.0 { "-" } else { "" }, grouped(size.round() as u64)),
+        size @ 100.0.. => format!(
+            "{}{}",
+            if value < 0.0 { "-" } else { "" },
+            grouped(size.round() as u64)
+        ),
         0.0 => "0".to_owned(),
         size @ 0.001.. => {
             let decimals = (2.0 - size.log10().floor()) as usize;
-            format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+            format!("{value:.decimals$}")
+                .trim_end_matches('0')
+                .trim_end_matches('.')
+                .to_owned()
         }
         _ => format!("{value:.2e}"),
     }
@@ -140,8 +160,9 @@ pub(crate) fn bar(percent: f64, full: usize) -> String {
 
 /// A column for each value, as high as the line at `most`.
 pub(crate) fn sparkline(values: &[f64], most: f64) -> String {
-    let column =
-        |value: &f64| [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((8.0 * value / most).ceil() as usize).min(8)];
+    let column = |value: &f64| {
+        [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][((8.0 * value / most).ceil() as usize).min(8)]
+    };
     values.iter().map(column).collect()
 }
 
@@ -152,12 +173,27 @@ mod tests {
     #[test]
     fn numbers_keep_the_digits_that_matter() {
         let shown = [1234567.8, -250.0, 99.96, 31.0, 10.0, 2.5, 0.04321, 0.00001].map(number);
-        assert_eq!(shown, ["1,234,568", "-250", "100", "31", "10", "2.5", "0.0432", "1.00e-5"]);
+        assert_eq!(
+            shown,
+            [
+                "1,234,568",
+                "-250",
+                "100",
+                "31",
+                "10",
+                "2.5",
+                "0.0432",
+                "1.00e-5"
+            ]
+        );
     }
 
     #[test]
     fn only_the_screens_own_colours_reach_the_terminal() {
-        let mut screen = Screen { text: String::new(), colour: true };
+        let mut screen = Screen {
+            text: String::new(),
+            colour: true,
+        };
         screen.line(Style::BAD, "a\x1b[2Jb");
         assert_eq!(screen.text, "\x1b[31ma\\u{1b}[2Jb\x1b[0m\n");
     }

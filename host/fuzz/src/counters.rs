@@ -6,12 +6,29 @@ use wavetap_host::agent::Agent;
 use wavetap_host::counters::{Catalogue, Plan};
 
 pub static CATALOGUES: LazyLock<[Catalogue; GPUS.len()]> = LazyLock::new(|| {
-    GPUS.map(|gfx| Catalogue::new(&FAMILIES, &Agent::typical(&FAMILIES, gfx.parse().unwrap()).unwrap()).unwrap())
+    GPUS.map(|gfx| {
+        Catalogue::new(
+            &FAMILIES,
+            &Agent::typical(&FAMILIES, gfx.parse().unwrap()).unwrap(),
+        )
+        .unwrap()
+    })
 });
 
 /// Works out every value of `plan` from made-up counts.
 pub fn evaluate(plan: &Plan) {
-    let outputs = Vec::from_iter(plan.passes().iter().map(|pass| vec![1; pass.output_bytes()]));
-    plan.passes().iter().zip(&outputs).for_each(|(pass, output)| pass.evaluator().totals(output).for_each(drop));
-    assert!(plan.results(&outputs).totals().all(|(_, total)| total.is_none_or(f64::is_finite)));
+    let outputs = Vec::from_iter(
+        plan.passes()
+            .iter()
+            .map(|pass| vec![1; pass.output_bytes()]),
+    );
+    plan.passes()
+        .iter()
+        .zip(&outputs)
+        .for_each(|(pass, output)| pass.evaluator().totals(output).for_each(drop));
+    assert!(
+        plan.results(&outputs)
+            .totals()
+            .all(|(_, total)| total.is_none_or(f64::is_finite))
+    );
 }

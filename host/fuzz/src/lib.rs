@@ -16,7 +16,9 @@ use wavetap_trace::report::{Diff, Focus, Report, Settings, report};
 pub static FAMILIES: LazyLock<Families> = LazyLock::new(Families::linked);
 
 /// One target of each family and each format of trace.
-pub const GPUS: [&str; 6] = ["gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
+pub const GPUS: [&str; 6] = [
+    "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
+];
 
 /// Stands between the parts of an input that is several files.
 const SEPARATOR: &[u8] = b"\n-8<-\n";
@@ -31,7 +33,9 @@ macro_rules! target {
 
 /// Writes `seeds` where cargo-fuzz keeps the target's corpus, before libFuzzer reads it.
 pub fn sow(target: &str, seeds: impl IntoIterator<Item: AsRef<[u8]>>) {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(target);
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("corpus")
+        .join(target);
     for (number, seed) in seeds.into_iter().enumerate() {
         save(&corpus, &format!("seed-{number}"), seed.as_ref());
     }
@@ -44,8 +48,10 @@ pub fn join(parts: &[impl AsRef<[u8]>]) -> Vec<u8> {
 /// The first `N` parts of what [`join`] made. Those that it lacks are empty.
 pub fn split<const N: usize>(mut input: &[u8]) -> [&[u8]; N] {
     std::array::from_fn(|_| {
-        let is_separator = |at: &usize| input[*at] == SEPARATOR[0] && input[*at..].starts_with(SEPARATOR);
-        let (part, rest) = input.split_at((0..input.len()).find(is_separator).unwrap_or(input.len()));
+        let is_separator =
+            |at: &usize| input[*at] == SEPARATOR[0] && input[*at..].starts_with(SEPARATOR);
+        let (part, rest) =
+            input.split_at((0..input.len()).find(is_separator).unwrap_or(input.len()));
         input = rest.strip_prefix(SEPARATOR).unwrap_or_default();
         part
     })
@@ -61,7 +67,11 @@ pub fn save(folder: &Path, name: &str, bytes: &[u8]) -> PathBuf {
 /// A folder with each part of `input` that is not empty under its name.
 pub fn unpack<const N: usize>(names: [&str; N], input: &[u8]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    for (name, part) in names.into_iter().zip(split::<N>(input)).filter(|(_, part)| !part.is_empty()) {
+    for (name, part) in names
+        .into_iter()
+        .zip(split::<N>(input))
+        .filter(|(_, part)| !part.is_empty())
+    {
         save(folder.path(), name, part);
     }
     folder
@@ -86,7 +96,10 @@ pub fn analyse(capture: &Capture) {
     (listing.focus, listing.wave) = (Some(Focus::Listing), "0.0".parse().ok());
     let run = |settings| report(capture, &options(), &settings);
     if let Ok(mut report) = run(listing).or_else(|_| run(Settings::for_diff())) {
-        assert!(!Diff::between(&report, &report).changed, "a report differs from itself");
+        assert!(
+            !Diff::between(&report, &report).changed,
+            "a report differs from itself"
+        );
         report.fit(Report::DEFAULT_BYTES);
     }
 }

@@ -9,7 +9,11 @@ use wavetap_sim::{Launch, Model, Program};
 use wavetap_trace::capture::{Capture, Trace, TracedDispatch};
 use wavetap_trace::code::CodeObject;
 
-const WAVE: Location = Location { cu: 0, simd: 0, slot: 0 };
+const WAVE: Location = Location {
+    cu: 0,
+    simd: 0,
+    slot: 0,
+};
 
 pub struct Sample {
     pub gfx: Gfx,
@@ -19,7 +23,10 @@ pub struct Sample {
 impl Sample {
     pub fn new(gfx: &str) -> Self {
         let gfx = gfx.parse().unwrap();
-        Self { gfx, kernel: Kernel::sample(FAMILIES.get(gfx).unwrap().as_ref(), gfx).unwrap() }
+        Self {
+            gfx,
+            kernel: Kernel::sample(FAMILIES.get(gfx).unwrap().as_ref(), gfx).unwrap(),
+        }
     }
 
     pub fn family(&self) -> &'static dyn Family {
@@ -61,7 +68,9 @@ impl Sample {
             Step::wave_end(420, WAVE),
             Step::realtime(440, 1020),
         ];
-        self.write(&Vec::from_iter(Step::code_object(0, 1, BASE, self.kernel.elf().len() as u64).chain(steps)))
+        self.write(&Vec::from_iter(
+            Step::code_object(0, 1, BASE, self.kernel.elf().len() as u64).chain(steps),
+        ))
     }
 
     fn simulated_steps(&self) -> Vec<Step> {
@@ -77,6 +86,12 @@ impl Sample {
 
 /// A capture of one trace, with `elf` as code object 1 if it is one.
 pub fn capture(trace: &[u8], elf: &[u8]) -> Capture {
-    let code = CodeObject::parse_lenient(elf.to_vec()).ok().map(|object| (1, object, None));
-    Capture::of(vec![TracedDispatch::new(1, vec![Trace::in_memory("fuzz.att", 0, trace)], code)])
+    let code = CodeObject::parse_lenient(elf.to_vec())
+        .ok()
+        .map(|object| (1, object, None));
+    Capture::of(vec![TracedDispatch::new(
+        1,
+        vec![Trace::in_memory("fuzz.att", 0, trace)],
+        code,
+    )])
 }

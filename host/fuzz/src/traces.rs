@@ -44,13 +44,26 @@ pub fn seeds<D: Dialect>(sample: &Sample) -> Vec<Vec<u8>> {
     let mut every_token = Writer::new(sample.rare_trace());
     (0..=u8::MAX).for_each(|first_byte| every_token.push(D::FORMAT.layout_at(first_byte).token()));
 
-    let traces = [sample.trace(), sample.unmarked_trace(), sample.rare_trace(), every_token.finish()];
-    let uses = |trace: &Vec<u8>| Vec::from_iter((0..USES.len() as u8).map(|usage| [&trace[..], &[usage]].concat()));
-    traces.iter().flat_map(uses).flat_map(|seed| [join(&[&seed[..], sample.kernel.code()]), seed]).collect()
+    let traces = [
+        sample.trace(),
+        sample.unmarked_trace(),
+        sample.rare_trace(),
+        every_token.finish(),
+    ];
+    let uses = |trace: &Vec<u8>| {
+        Vec::from_iter((0..USES.len() as u8).map(|usage| [&trace[..], &[usage]].concat()))
+    };
+    traces
+        .iter()
+        .flat_map(uses)
+        .flat_map(|seed| [join(&[&seed[..], sample.kernel.code()]), seed])
+        .collect()
 }
 
 pub fn run(sample: &Sample, input: &[u8]) {
-    let [[trace @ .., usage], code] = split(input) else { return };
+    let [[trace @ .., usage], code] = split(input) else {
+        return;
+    };
     let other = (!code.is_empty()).then(|| sample.with_code(code));
     USES[usize::from(*usage) % USES.len()](
         &capture(trace, other.as_ref().unwrap_or(&sample.kernel).elf()),
@@ -64,7 +77,12 @@ struct Fields;
 impl Observer for Fields {
     fn records(&mut self, records: Records<'_>) {
         if let Records::Tokens(tokens) = records {
-            std::hint::black_box(tokens.iter().flat_map(|timed| timed.token().fields()).last());
+            std::hint::black_box(
+                tokens
+                    .iter()
+                    .flat_map(|timed| timed.token().fields())
+                    .last(),
+            );
         }
     }
 }
@@ -78,15 +96,25 @@ fn run_decoder(capture: &Capture, detail: Detail, observer: &mut dyn Observer) {
 
 fn write_all_formats(capture: &Capture, input_bytes: usize) {
     let folder = tempfile::tempdir().unwrap();
-    let formats = [Format::Records, Format::Stats, Format::Viewer, Format::Perfetto];
+    let formats = [
+        Format::Records,
+        Format::Stats,
+        Format::Viewer,
+        Format::Perfetto,
+    ];
     let _ = export(capture, folder.path(), &formats, &options());
     let written = size_of_tree(folder.path());
-    assert!(written <= OUTPUT_BYTES.0 + OUTPUT_BYTES.1 * input_bytes as u64, "{input_bytes} bytes became {written}");
+    assert!(
+        written <= OUTPUT_BYTES.0 + OUTPUT_BYTES.1 * input_bytes as u64,
+        "{input_bytes} bytes became {written}"
+    );
 }
 
 fn size_of_tree(path: &Path) -> u64 {
     match path.read_dir() {
-        Ok(entries) => entries.map(|entry| size_of_tree(&entry.unwrap().path())).sum(),
+        Ok(entries) => entries
+            .map(|entry| size_of_tree(&entry.unwrap().path()))
+            .sum(),
         Err(_) => path.metadata().unwrap().len(),
     }
 }

@@ -13,7 +13,8 @@ use wavetap_fuzz::{GPUS, join, split, target};
 const SUCCESS: u32 = 0;
 const OUT_OF_RESOURCES: u32 = 2;
 const INVALID_SHADER_DATA: u32 = 4;
-const LISTING: &str = "s_load_dword s0, s[0:1]\nv_mov_b32 v0, 0\ns_setpc_b64 s[0:1]\ns_cbranch_scc1 65533\ns_endpgm";
+const LISTING: &str =
+    "s_load_dword s0, s[0:1]\nv_mov_b32 v0, 0\ns_setpc_b64 s[0:1]\ns_cbranch_scc1 65533\ns_endpgm";
 
 #[repr(C)]
 struct Pc {
@@ -28,10 +29,29 @@ type Token = extern "C" fn(i64, *const c_char, *const c_char, *mut c_void);
 unsafe extern "C" {
     safe fn rocprof_trace_decoder_create_handle(handle: &mut u64) -> u32;
     safe fn rocprof_trace_decoder_destroy_handle(handle: u64) -> u32;
-    fn rocprof_trace_decoder_codeobj_load(handle: u64, id: u64, at: u64, size: u64, elf: *const u8, n: usize) -> u32;
-    fn rocprof_trace_decoder_set_isa_callback(handle: u64, text: Text, lines: *const c_void) -> u32;
-    fn rocprof_trace_decoder_parse(handle: u64, data: *const u8, n: usize, take: Records, user: *mut c_void) -> u32;
-    fn rocprof_trace_decoder_dump_data(data: *const u8, n: usize, take: Token, user: *mut c_void) -> u32;
+    fn rocprof_trace_decoder_codeobj_load(
+        handle: u64,
+        id: u64,
+        at: u64,
+        size: u64,
+        elf: *const u8,
+        n: usize,
+    ) -> u32;
+    fn rocprof_trace_decoder_set_isa_callback(handle: u64, text: Text, lines: *const c_void)
+    -> u32;
+    fn rocprof_trace_decoder_parse(
+        handle: u64,
+        data: *const u8,
+        n: usize,
+        take: Records,
+        user: *mut c_void,
+    ) -> u32;
+    fn rocprof_trace_decoder_dump_data(
+        data: *const u8,
+        n: usize,
+        take: Token,
+        user: *mut c_void,
+    ) -> u32;
     fn rocprof_trace_decoder_quick_scan(
         handle: u64,
         chunk: u64,
@@ -57,7 +77,10 @@ static SAMPLES: LazyLock<[Sample; GPUS.len()]> = LazyLock::new(|| GPUS.map(Sampl
 target!(SAMPLES.iter().flat_map(seeds), run);
 
 fn seeds(sample: &Sample) -> [Vec<u8>; 2] {
-    [join(&[&sample.trace()[..], &[], &[8, 1]]), join(&[&sample.rare_trace(), LISTING.as_bytes(), &[2, 0]])]
+    [
+        join(&[&sample.trace()[..], &[], &[8, 1]]),
+        join(&[&sample.rare_trace(), LISTING.as_bytes(), &[2, 0]]),
+    ]
 }
 
 extern "C" fn take(_: u32, _: *mut c_void, _: u64, _: *mut c_void) -> u32 {
@@ -67,9 +90,18 @@ extern "C" fn take(_: u32, _: *mut c_void, _: u64, _: *mut c_void) -> u32 {
 extern "C" fn take_token(_: i64, _: *const c_char, _: *const c_char, _: *mut c_void) {}
 
 /// The lines repeat through a small stretch of addresses.
-extern "C" fn give(text: *mut u8, size: &mut u64, room: &mut u64, pc: Pc, lines: &Vec<&[u8]>) -> u32 {
-    let line =
-        if pc.code_object == 1 && pc.address < 1 << 13 { lines[pc.address as usize / 4 % lines.len()] } else { &[] };
+extern "C" fn give(
+    text: *mut u8,
+    size: &mut u64,
+    room: &mut u64,
+    pc: Pc,
+    lines: &Vec<&[u8]>,
+) -> u32 {
+    let line = if pc.code_object == 1 && pc.address < 1 << 13 {
+        lines[pc.address as usize / 4 % lines.len()]
+    } else {
+        &[]
+    };
     if std::mem::replace(room, line.len() as u64) < line.len() as u64 {
         return OUT_OF_RESOURCES;
     }
@@ -81,20 +113,33 @@ extern "C" fn give(text: *mut u8, size: &mut u64, room: &mut u64, pc: Pc, lines:
 
 fn parse(handle: u64, trace: &[u8]) {
     // SAFETY: the bytes are a slice, and the callback reads nothing.
-    let status = unsafe { rocprof_trace_decoder_parse(handle, trace.as_ptr(), trace.len(), take, null_mut()) };
+    let status = unsafe {
+        rocprof_trace_decoder_parse(handle, trace.as_ptr(), trace.len(), take, null_mut())
+    };
     assert!(matches!(status, SUCCESS | INVALID_SHADER_DATA));
 }
 
 /// Scans `trace` as two chunks, and parses a cut of the second.
 fn scan_and_cut(handle: u64, trace: &[u8], boundary: usize, begin: usize) {
-    let Some((first @ [_, ..], second)) = trace.split_at_checked(boundary) else { return };
+    let Some((first @ [_, ..], second)) = trace.split_at_checked(boundary) else {
+        return;
+    };
     let (data, size, mut cut) = (second.as_ptr(), second.len(), vec![0; trace.len() + 4096]);
     let mut room = cut.len();
     // SAFETY: each pointer comes with its slice's length.
     let status = unsafe {
         rocprof_trace_decoder_quick_scan(handle, 0, first.as_ptr(), first.len(), take, null_mut());
         rocprof_trace_decoder_quick_scan(handle, 1, data, size, take, null_mut());
-        rocprof_trace_decoder_build_standalone(handle, 1, data, size, begin, size, cut.as_mut_ptr(), &mut room)
+        rocprof_trace_decoder_build_standalone(
+            handle,
+            1,
+            data,
+            size,
+            begin,
+            size,
+            cut.as_mut_ptr(),
+            &mut room,
+        )
     };
     if status == SUCCESS {
         parse(handle, &cut[..room]);
@@ -104,14 +149,25 @@ fn scan_and_cut(handle: u64, trace: &[u8], boundary: usize, begin: usize) {
 fn run(input: &[u8]) {
     let ([trace, listing, offsets], mut handle) = (split(input), 0);
     let lines = Vec::from_iter(listing.split(|byte| *byte == b'\n'));
-    let writer =
-        SAMPLES.iter().find(|it| it.family().recognise(trace).is_some_and(|info| info.generation == it.gfx.major));
+    let writer = SAMPLES.iter().find(|it| {
+        it.family()
+            .recognise(trace)
+            .is_some_and(|info| info.generation == it.gfx.major)
+    });
     let elf = writer.unwrap_or(&SAMPLES[0]).kernel.elf();
     rocprof_trace_decoder_create_handle(&mut handle);
     // SAFETY: each pointer comes with its slice's length, and `lines` outlives the handle.
     unsafe {
-        rocprof_trace_decoder_dump_data(trace.as_ptr(), trace.len().min(256), take_token, null_mut());
-        assert_eq!(rocprof_trace_decoder_codeobj_load(handle, 1, 0, 1 << 16, elf.as_ptr(), elf.len()), SUCCESS);
+        rocprof_trace_decoder_dump_data(
+            trace.as_ptr(),
+            trace.len().min(256),
+            take_token,
+            null_mut(),
+        );
+        assert_eq!(
+            rocprof_trace_decoder_codeobj_load(handle, 1, 0, 1 << 16, elf.as_ptr(), elf.len()),
+            SUCCESS
+        );
         if !listing.is_empty() {
             rocprof_trace_decoder_set_isa_callback(handle, give, (&raw const lines).cast());
         }

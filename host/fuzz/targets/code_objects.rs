@@ -12,13 +12,24 @@ static TRACE: LazyLock<Vec<u8>> = LazyLock::new(|| Sample::new(GPUS[0]).rare_tra
 target!(GPUS.map(|gfx| Sample::new(gfx).kernel.elf().to_vec()), run);
 
 fn run(elf: &[u8]) {
-    let Ok(object) = CodeObject::parse_lenient(elf.to_vec()) else { return };
+    let Ok(object) = CodeObject::parse_lenient(elf.to_vec()) else {
+        return;
+    };
     std::hint::black_box((object.elf_machine(), object.target_name()));
     for &address in object.entry_points().iter().take(8).chain(&[0, u64::MAX]) {
         let function = object.function_at(address);
         assert!(function.is_none_or(|function| address - function.address < function.size));
-        assert!(function.is_none_or(|function| shortened(&demangle(&function.name), 20).chars().count() <= 20));
-        std::hint::black_box((object.code_at(address), object.kernel_at(address), object.source_at(address)));
+        assert!(
+            function
+                .is_none_or(
+                    |function| shortened(&demangle(&function.name), 20).chars().count() <= 20
+                )
+        );
+        std::hint::black_box((
+            object.code_at(address),
+            object.kernel_at(address),
+            object.source_at(address),
+        ));
     }
     analyse(&capture(&TRACE, elf));
 }

@@ -6,20 +6,48 @@ use wavetap_fuzz::{analyse, join, open, target, unpack};
 use wavetap_host::agent::System;
 use wavetap_host::rocprof_csv::{AgentTable, CounterWriter, Dispatch, write_agents};
 
-const FILES: [&str; 4] = ["1_counter_collection.csv", "1_agent_info.csv", "1_process.json", "wavetap.json"];
+const FILES: [&str; 4] = [
+    "1_counter_collection.csv",
+    "1_agent_info.csv",
+    "1_process.json",
+    "wavetap.json",
+];
 
 target!([seed()], run);
 
 fn seed() -> Vec<u8> {
     let (mut counters, mut agents) = (CounterWriter::new(Vec::new()).unwrap(), Vec::new());
-    for (id, name) in (1..).zip(["_Z4gemmIfEvPT_i.kd", "=fill<\"a, b\">", "_Z4gemmIfEvPT_i.kd"]) {
+    for (id, name) in (1..).zip([
+        "_Z4gemmIfEvPT_i.kd",
+        "=fill<\"a, b\">",
+        "_Z4gemmIfEvPT_i.kd",
+    ]) {
         let mut row = Dispatch::default();
-        (row.dispatch_id, row.kernel_name, row.start_ns, row.end_ns) = (id, name.into(), 1000 * id, 1100 * id);
-        counters.append(&row, [("SQ_WAVES", Some(256.0)), ("VALUBusy", Some(0.5)), ("L2CacheHit", None)]).unwrap();
+        (row.dispatch_id, row.kernel_name, row.start_ns, row.end_ns) =
+            (id, name.into(), 1000 * id, 1100 * id);
+        counters
+            .append(
+                &row,
+                [
+                    ("SQ_WAVES", Some(256.0)),
+                    ("VALUBusy", Some(0.5)),
+                    ("L2CacheHit", None),
+                ],
+            )
+            .unwrap();
     }
-    write_agents(&mut agents, &System::with_agent(CATALOGUES[0].agent().clone())).unwrap();
+    write_agents(
+        &mut agents,
+        &System::with_agent(CATALOGUES[0].agent().clone()),
+    )
+    .unwrap();
     let process = br#"{"version": 1, "hostname": "a", "pid": 1, "rank": 0, "ranks": 2}"#;
-    join(&[&counters.into_inner()[..], &agents, process, br#"{"version": 1, "simulated": true, "warnings": ["a"]}"#])
+    join(&[
+        &counters.into_inner()[..],
+        &agents,
+        process,
+        br#"{"version": 1, "simulated": true, "warnings": ["a"]}"#,
+    ])
 }
 
 fn run(input: &[u8]) {

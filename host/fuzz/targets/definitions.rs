@@ -38,7 +38,13 @@ target!([LISTED, KEYED], run);
 
 fn run(input: &[u8]) {
     let (folder, mut catalogue) = (tempfile::tempdir().unwrap(), CATALOGUES[0].clone());
-    if catalogue.add_definitions(&save(folder.path(), "fuzz.yaml", input)).is_ok() {
-        ["A", "B", "C", "SQ_WAVES"].iter().filter_map(|name| catalogue.plan([name]).ok()).for_each(|it| evaluate(&it));
+    if catalogue
+        .add_definitions(&save(folder.path(), "fuzz.yaml", input))
+        .is_ok()
+    {
+        ["A", "B", "C", "SQ_WAVES"]
+            .iter()
+            .filter_map(|name| catalogue.plan([name]).ok())
+            .for_each(|it| evaluate(&it));
     }
 }

@@ -13,11 +13,18 @@ const FORMULAS: [&str; 6] = [
     "SQ:4 + SQ:5 + SQ:6 + SQ:7 + SQ:8 + SQ:9 + SQ:10 + SQ:11 + SQ:0x12\nsq_waves_max",
 ];
 
-target!((0..CATALOGUES.len() as u8).flat_map(|gpu| FORMULAS.map(|text| [&[gpu], text.as_bytes()].concat())), run);
+target!(
+    (0..CATALOGUES.len() as u8)
+        .flat_map(|gpu| FORMULAS.map(|text| [&[gpu], text.as_bytes()].concat())),
+    run
+);
 
 fn run(input: &[u8]) {
     let [choice, text @ ..] = input else { return };
-    let (catalogue, text) = (&CATALOGUES[usize::from(*choice) % CATALOGUES.len()], String::from_utf8_lossy(text));
+    let (catalogue, text) = (
+        &CATALOGUES[usize::from(*choice) % CATALOGUES.len()],
+        String::from_utf8_lossy(text),
+    );
     catalogue.plan(text.lines()).iter().for_each(evaluate);
     catalogue.derive(&text, |name| (name != text).then_some(2.0));
 }

@@ -12,7 +12,11 @@ const LISTING: &str = "s_waitcnt vmcnt(2) lgkmcnt(0) & expcnt(1)\ns_cbranch_scc1
 target!(seeds(), run);
 
 fn gpus() -> Vec<Gfx> {
-    FAMILIES.iter().flat_map(|family| family.targets()).map(|target| target.gfx).collect()
+    FAMILIES
+        .iter()
+        .flat_map(|family| family.targets())
+        .map(|target| target.gfx)
+        .collect()
 }
 
 fn seeds() -> impl Iterator<Item = Vec<u8>> {
@@ -23,15 +27,31 @@ fn seeds() -> impl Iterator<Item = Vec<u8>> {
 }
 
 fn run(input: &[u8]) {
-    let ([choice, code @ ..], gpus) = (input, gpus()) else { return };
+    let ([choice, code @ ..], gpus) = (input, gpus()) else {
+        return;
+    };
     let gfx = gpus[usize::from(*choice) % gpus.len()];
-    let (family, mut found) = (FAMILIES.get(gfx).unwrap(), vec![Instruction::UNKNOWN; code.len() / 4]);
+    let (family, mut found) = (
+        FAMILIES.get(gfx).unwrap(),
+        vec![Instruction::UNKNOWN; code.len() / 4],
+    );
     let count = family.classify(gfx, code, &mut found);
     found.truncate(count);
-    assert_eq!(found.iter().map(|one| one.size() as usize).sum::<usize>(), code.len() / 4 * 4);
+    assert_eq!(
+        found.iter().map(|one| one.size() as usize).sum::<usize>(),
+        code.len() / 4 * 4
+    );
 
-    found.extend(String::from_utf8_lossy(code).lines().filter_map(|line| Instruction::from_text(gfx.major, line, 4)));
+    found.extend(
+        String::from_utf8_lossy(code)
+            .lines()
+            .filter_map(|line| Instruction::from_text(gfx.major, line, 4)),
+    );
     for one in found {
-        std::hint::black_box((family.matrix_cycles(gfx, &one), one.branch_target(u64::MAX), one.waits().last()));
+        std::hint::black_box((
+            family.matrix_cycles(gfx, &one),
+            one.branch_target(u64::MAX),
+            one.waits().last(),
+        ));
     }
 }

@@ -25,7 +25,13 @@ target!(SEEDS, run);
 fn run(input: &[u8]) {
     let [choice, text @ ..] = input else { return };
     let folder = tempfile::tempdir().unwrap();
-    let Ok(file) = JobFile::read(&save(folder.path(), NAMES[usize::from(*choice) % NAMES.len()], text)) else { return };
+    let Ok(file) = JobFile::read(&save(
+        folder.path(),
+        NAMES[usize::from(*choice) % NAMES.len()],
+        text,
+    )) else {
+        return;
+    };
     for job in &file.jobs {
         assert_eq!(job.clone().merge(job).as_ref(), Ok(job));
         std::hint::black_box((job.counters_on(1), job.trace_counters()));

@@ -15,12 +15,23 @@ const FILES: [&str; 7] = [
     "code.json",
 ];
 
-target!(["gfx950", "gfx1201"].map(Sample::new).iter().flat_map(seeds), run);
+target!(
+    ["gfx950", "gfx1201"]
+        .map(Sample::new)
+        .iter()
+        .flat_map(seeds),
+    run
+);
 
 fn seeds(sample: &Sample) -> [Vec<u8>; 2] {
     [sample.trace(), sample.rare_trace()].map(|trace| {
         let folder = tempfile::tempdir().unwrap();
-        let done = export(&capture(&trace, sample.kernel.elf()), folder.path(), &[Format::Viewer], &options());
+        let done = export(
+            &capture(&trace, sample.kernel.elf()),
+            folder.path(),
+            &[Format::Viewer],
+            &options(),
+        );
         pack(FILES, &done.unwrap().files[0])
     })
 }

@@ -35,10 +35,18 @@ impl Check {
     /// A finding with no fix.
     #[doc(hidden)]
     pub fn new(name: impl Display, verdict: Verdict, detail: impl Display) -> Self {
-        Self { name: name.to_string(), verdict, detail: detail.to_string(), fix: None }
+        Self {
+            name: name.to_string(),
+            verdict,
+            detail: detail.to_string(),
+            fix: None,
+        }
     }
 
     pub(crate) fn with_fix(self, fix: impl Display) -> Self {
-        Self { fix: Some(fix.to_string()), ..self }
+        Self {
+            fix: Some(fix.to_string()),
+            ..self
+        }
     }
 }

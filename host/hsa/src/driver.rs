@@ -25,10 +25,14 @@ type ProfilerArguments = [u32; 10];
 #[non_exhaustive]
 pub enum LockError {
     /// The driver has no profiler ioctl.
-    #[error("this amdgpu driver has no profiler ioctl; it needs AMD's amdgpu-dkms, or KFD interface 1.23 or later")]
+    #[error(
+        "this amdgpu driver has no profiler ioctl; it needs AMD's amdgpu-dkms, or KFD interface 1.23 or later"
+    )]
     Unsupported,
     /// The process lacks the capability.
-    #[error("locking the GPU for profiling needs CAP_PERFMON; run as root, or use `setcap cap_perfmon+ep PROGRAM`")]
+    #[error(
+        "locking the GPU for profiling needs CAP_PERFMON; run as root, or use `setcap cap_perfmon+ep PROGRAM`"
+    )]
     Denied,
     /// Another process holds the lock.
     #[error("another profiler holds this GPU's counters; `fuser -v /dev/kfd` lists the candidates")]
@@ -69,19 +73,35 @@ impl ProfilerLock {
     pub(crate) fn find(agent: &Agent) -> Result<Self, LockError> {
         let driver = open_compute_node().map_err(LockError::Other)?;
         let version = interface_version(&driver).map_err(LockError::Other)?;
-        let number = if version >= MAINLINE_SINCE { MAINLINE_PROFILER } else { DKMS_PROFILER };
+        let number = if version >= MAINLINE_SINCE {
+            MAINLINE_PROFILER
+        } else {
+            DKMS_PROFILER
+        };
         // The drivers align the payload differently. It begins where the version lands.
         let mut probe = ProfilerArguments::default();
         probe[0] = OPERATION_VERSION;
         ioctl(&driver, READ_WRITE, number, &mut probe).map_err(|_| LockError::Unsupported)?;
-        let payload = (1..=2).find(|&word| probe[word] != 0).ok_or(LockError::Unsupported)?;
-        Ok(Self { driver, number, payload, gpu_id: agent.node.gpu_id, owned: false })
+        let payload = (1..=2)
+            .find(|&word| probe[word] != 0)
+            .ok_or(LockError::Unsupported)?;
+        Ok(Self {
+            driver,
+            number,
+            payload,
+            gpu_id: agent.node.gpu_id,
+            owned: false,
+        })
     }
 
     fn set(&self, locked: bool) -> io::Result<()> {
         let mut arguments = ProfilerArguments::default();
         arguments[0] = OPERATION_LOCK;
-        arguments[self.payload..][..3].copy_from_slice(&[self.gpu_id, locked.into(), locked.into()]);
+        arguments[self.payload..][..3].copy_from_slice(&[
+            self.gpu_id,
+            locked.into(),
+            locked.into(),
+        ]);
         ioctl(&self.driver, READ_WRITE, self.number, &mut arguments)
     }
 }
@@ -108,11 +128,21 @@ pub(crate) fn interface_version(driver: &File) -> io::Result<[u32; 2]> {
 const READ: u32 = 2;
 const READ_WRITE: u32 = 3;
 
-fn ioctl<const WORDS: usize>(driver: &File, direction: u32, number: u8, words: &mut [u32; WORDS]) -> io::Result<()> {
-    let request = direction << 30 | (4 * WORDS as u32) << 16 | u32::from(b'K') << 8 | u32::from(number);
+fn ioctl<const WORDS: usize>(
+    driver: &File,
+    direction: u32,
+    number: u8,
+    words: &mut [u32; WORDS],
+) -> io::Result<()> {
+    let request =
+        direction << 30 | (4 * WORDS as u32) << 16 | u32::from(b'K') << 8 | u32::from(number);
     // SAFETY: the request states the size of `words`, and the driver copies no more. These requests hold no pointers.
     let status = unsafe { libc::ioctl(driver.as_raw_fd(), request as _, words.as_mut_ptr()) };
-    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    if status == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 /// Marks `agent` as being profiled until the result is dropped, or gives `None` if another process has marked it.
@@ -120,7 +150,10 @@ fn ioctl<const WORDS: usize>(driver: &File, direction: u32, number: u8, words: &
 /// The mark is an advisory lock on one of the GPU's files in sysfs, which needs no permission and ends with the process.
 #[doc(hidden)]
 pub fn mark_in_use(agent: &Agent) -> io::Result<Option<File>> {
-    let file = File::open(format!("/sys/devices/virtual/kfd/kfd/topology/nodes/{}/gpu_id", agent.node.number))?;
+    let file = File::open(format!(
+        "/sys/devices/virtual/kfd/kfd/topology/nodes/{}/gpu_id",
+        agent.node.number
+    ))?;
     // SAFETY: the descriptor is open.
     match unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } {
         0 => Ok(Some(file)),
@@ -148,22 +181,32 @@ impl GatedClocks {
 
 /// `agent`'s performance level and the file that holds it, if sysfs has one.
 pub(crate) fn performance_level(agent: &Agent) -> Option<(String, PathBuf)> {
-    let by_render_node =
-        agent.render_node().and_then(|node| Some(format!("/sys/class/drm/{}/device", node.file_name()?.display())));
+    let by_render_node = agent.render_node().and_then(|node| {
+        Some(format!(
+            "/sys/class/drm/{}/device",
+            node.file_name()?.display()
+        ))
+    });
     // A partition's render node is no PCI device, and its index stands where the PCI function does.
-    let by_address =
-        agent.pci_address().and_then(|pci| Some(format!("/sys/bus/pci/devices/{}.0", pci.split_once('.')?.0)));
-    by_render_node.into_iter().chain(by_address).find_map(|device| {
-        let file = PathBuf::from(device).join("power_dpm_force_performance_level");
-        Some((std::fs::read_to_string(&file).ok()?.trim().to_owned(), file))
-    })
+    let by_address = agent
+        .pci_address()
+        .and_then(|pci| Some(format!("/sys/bus/pci/devices/{}.0", pci.split_once('.')?.0)));
+    by_render_node
+        .into_iter()
+        .chain(by_address)
+        .find_map(|device| {
+            let file = PathBuf::from(device).join("power_dpm_force_performance_level");
+            Some((std::fs::read_to_string(&file).ok()?.trim().to_owned(), file))
+        })
 }
 
 /// Fails if `agent` is a wave32 GPU (RDNA), which gates its counters' clocks, and is not at one of the `profile_` levels.
 pub fn check_performance_level(agent: &Agent) -> Result<(), GatedClocks> {
     let gates_clocks = agent.node.property("wave_front_size") == Some(32);
     match performance_level(agent) {
-        Some((level, file)) if gates_clocks && !level.starts_with("profile_") => Err(GatedClocks { level, file }),
+        Some((level, file)) if gates_clocks && !level.starts_with("profile_") => {
+            Err(GatedClocks { level, file })
+        }
         _ => Ok(()),
     }
 }

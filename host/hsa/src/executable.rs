@@ -69,29 +69,59 @@ impl Inspector {
     /// Asks the runtime for the extension.
     pub fn new(runtime: &Runtime) -> Result<Self, DeviceError> {
         let mut loader = sys::Loader::default();
-        let (extension, table) = (sys::HSA_EXTENSION_AMD_LOADER as u16, (&raw mut loader).cast());
+        let (extension, table) = (
+            sys::HSA_EXTENSION_AMD_LOADER as u16,
+            (&raw mut loader).cast(),
+        );
         // SAFETY: the runtime fills no more of the table than the size given.
-        unsafe { call!(runtime, hsa_system_get_major_extension_table(extension, 1, size_of::<sys::Loader>(), table)) }?;
-        Ok(Self { runtime: runtime.clone(), loader })
+        unsafe {
+            call!(
+                runtime,
+                hsa_system_get_major_extension_table(extension, 1, size_of::<sys::Loader>(), table)
+            )
+        }?;
+        Ok(Self {
+            runtime: runtime.clone(),
+            loader,
+        })
     }
 
     /// # Safety
     /// `executable` is frozen, and is not destroyed meanwhile.
-    pub unsafe fn kernels(&self, executable: sys::Executable) -> Result<Vec<KernelSymbol>, DeviceError> {
+    pub unsafe fn kernels(
+        &self,
+        executable: sys::Executable,
+    ) -> Result<Vec<KernelSymbol>, DeviceError> {
         // SAFETY: the caller's promise; each attribute is asked for with the type that the headers give it.
         unsafe {
-            let symbols =
-                gathered(|all| call!(self.runtime, hsa_executable_iterate_symbols(executable, gather_part, all)))?;
+            let symbols = gathered(|all| {
+                call!(
+                    self.runtime,
+                    hsa_executable_iterate_symbols(executable, gather_part, all)
+                )
+            })?;
             let mut kernels = Vec::new();
             for symbol in symbols {
-                let ask = |attribute, to| call!(self.runtime, hsa_executable_symbol_get_info(symbol, attribute, to));
-                if answer::<u32>(|to| ask(sys::HSA_EXECUTABLE_SYMBOL_INFO_TYPE, to))? != sys::HSA_SYMBOL_KIND_KERNEL {
+                let ask = |attribute, to| {
+                    call!(
+                        self.runtime,
+                        hsa_executable_symbol_get_info(symbol, attribute, to)
+                    )
+                };
+                if answer::<u32>(|to| ask(sys::HSA_EXECUTABLE_SYMBOL_INFO_TYPE, to))?
+                    != sys::HSA_SYMBOL_KIND_KERNEL
+                {
                     continue;
                 }
-                let length = answer::<u32>(|to| ask(sys::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, to))? as usize;
+                let length =
+                    answer::<u32>(|to| ask(sys::HSA_EXECUTABLE_SYMBOL_INFO_NAME_LENGTH, to))?
+                        as usize;
                 // Some runtimes add a terminator and some do not.
                 let mut name = vec![0u8; length + 1];
-                ask(sys::HSA_EXECUTABLE_SYMBOL_INFO_NAME, name.as_mut_ptr().cast())?;
+                ask(
+                    sys::HSA_EXECUTABLE_SYMBOL_INFO_NAME,
+                    name.as_mut_ptr().cast(),
+                )?;
                 let name = String::from_utf8_lossy(&name[..length]);
                 let object = answer(|to| ask(sys::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, to))?;
                 kernels.push(KernelSymbol {
@@ -109,37 +139,51 @@ impl Inspector {
         let mut copy = null();
         // SAFETY: the runtime checks the address, and its host copy of a kernel object holds a whole descriptor.
         unsafe {
-            let found = self.loader.query_host_address?(object, &mut copy) == sys::HSA_STATUS_SUCCESS;
+            let found =
+                self.loader.query_host_address?(object, &mut copy) == sys::HSA_STATUS_SUCCESS;
             (found && !copy.is_null()).then(|| copy.cast::<Descriptor>().read_unaligned())
         }
     }
 
     /// # Safety
     /// `executable` is frozen, and it and the memory that it was loaded from outlive the result.
-    pub unsafe fn code_objects<'a>(&self, executable: sys::Executable) -> Result<Vec<CodeObject<'a>>, DeviceError> {
-        let functions = self.loader.executable_iterate_loaded_code_objects.zip(self.loader.loaded_code_object_get_info);
+    pub unsafe fn code_objects<'a>(
+        &self,
+        executable: sys::Executable,
+    ) -> Result<Vec<CodeObject<'a>>, DeviceError> {
+        let functions = self
+            .loader
+            .executable_iterate_loaded_code_objects
+            .zip(self.loader.loaded_code_object_get_info);
         let (iterate, get_info) = functions.ok_or_else(|| too_old("the loader extension"))?;
         let check = |status| self.runtime.check("the loader extension", status);
         // SAFETY: the caller's promise; no attribute asked for is wider than the zeroed, little-endian answer.
         unsafe {
             let code_object = |loaded| {
                 let ask = |attribute| answer::<u64>(|to| check(get_info(loaded, attribute, to)));
-                let storage = ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE)?;
+                let storage =
+                    ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_TYPE)?;
                 let mut elf = None;
                 if storage == u64::from(sys::HSA_VEN_AMD_LOADER_CODE_OBJECT_STORAGE_TYPE_MEMORY) {
                     let base = ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_BASE)?;
                     let bytes = ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_CODE_OBJECT_STORAGE_MEMORY_SIZE)?;
-                    elf = (base != 0).then(|| std::slice::from_raw_parts(base as *const u8, bytes as usize));
+                    elf = (base != 0)
+                        .then(|| std::slice::from_raw_parts(base as *const u8, bytes as usize));
                 }
                 Ok(CodeObject {
                     // One that belongs to the whole program has no agent.
-                    agent: sys::Agent(ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_AGENT).unwrap_or(0)),
+                    agent: sys::Agent(
+                        ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_AGENT).unwrap_or(0),
+                    ),
                     load_delta: ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_DELTA)?,
                     load_bytes: ask(sys::HSA_VEN_AMD_LOADER_LOADED_CODE_OBJECT_INFO_LOAD_SIZE)?,
                     elf,
                 })
             };
-            gathered(|all| check(iterate(executable, gather_part, all)))?.into_iter().map(code_object).collect()
+            gathered(|all| check(iterate(executable, gather_part, all)))?
+                .into_iter()
+                .map(code_object)
+                .collect()
         }
     }
 }
@@ -158,15 +202,38 @@ impl Executable {
     pub(crate) fn load(gpu: &Gpu, elf: &[u8]) -> Result<Self, DeviceError> {
         let runtime = &gpu.runtime;
         let (handle, reader) = Default::default();
-        let mut this = Self { runtime: runtime.clone(), handle, reader, elf: elf.into() };
-        let (profile, rounding) = (sys::HSA_PROFILE_FULL, sys::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT);
+        let mut this = Self {
+            runtime: runtime.clone(),
+            handle,
+            reader,
+            elf: elf.into(),
+        };
+        let (profile, rounding) = (
+            sys::HSA_PROFILE_FULL,
+            sys::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT,
+        );
         // SAFETY: the bytes and both handles live until `this` is dropped.
         unsafe {
             let bytes = this.elf.as_ptr().cast();
-            call!(runtime, hsa_code_object_reader_create_from_memory(bytes, elf.len(), &mut this.reader))?;
-            call!(runtime, hsa_executable_create_alt(profile, rounding, null(), &mut this.handle))?;
+            call!(
+                runtime,
+                hsa_code_object_reader_create_from_memory(bytes, elf.len(), &mut this.reader)
+            )?;
+            call!(
+                runtime,
+                hsa_executable_create_alt(profile, rounding, null(), &mut this.handle)
+            )?;
             let (executable, reader) = (this.handle, this.reader);
-            call!(runtime, hsa_executable_load_agent_code_object(executable, gpu.handle, reader, null(), null_mut()))?;
+            call!(
+                runtime,
+                hsa_executable_load_agent_code_object(
+                    executable,
+                    gpu.handle,
+                    reader,
+                    null(),
+                    null_mut()
+                )
+            )?;
             call!(runtime, hsa_executable_freeze(executable, null()))?;
         }
         Ok(this)

@@ -19,20 +19,36 @@ impl Runtime {
     /// The GPUs of `system` that the runtime shows, in its order. `ROCR_VISIBLE_DEVICES` filters and reorders them.
     pub fn gpus(&self, system: &System) -> Result<Vec<Gpu>, DeviceError> {
         let gpu = |handle| {
-            let agent = system.agents.iter().find(|agent| self.is_agent(handle, agent))?;
-            Some(Gpu { runtime: self.clone(), handle, agent: agent.clone() })
+            let agent = system
+                .agents
+                .iter()
+                .find(|agent| self.is_agent(handle, agent))?;
+            Some(Gpu {
+                runtime: self.clone(),
+                handle,
+                agent: agent.clone(),
+            })
         };
-        Ok(self.agents(sys::HSA_DEVICE_TYPE_GPU)?.into_iter().filter_map(gpu).collect())
+        Ok(self
+            .agents(sys::HSA_DEVICE_TYPE_GPU)?
+            .into_iter()
+            .filter_map(gpu)
+            .collect())
     }
 
     /// Node numbers shift in containers, and names and UUIDs can be overridden or shared, so none of those will do.
     fn is_agent(&self, handle: sys::Agent, agent: &Agent) -> bool {
-        let number = |attribute| self.agent_info::<u32>(handle, attribute).ok().map(u64::from);
+        let number = |attribute| {
+            self.agent_info::<u32>(handle, attribute)
+                .ok()
+                .map(u64::from)
+        };
         match number(sys::HSA_AMD_AGENT_INFO_DRIVER_UID) {
             Some(gpu_id) => gpu_id == u64::from(agent.node.gpu_id),
             None => {
                 number(sys::HSA_AMD_AGENT_INFO_BDFID) == agent.node.property("location_id")
-                    && number(sys::HSA_AMD_AGENT_INFO_DOMAIN).unwrap_or(0) == agent.node.property("domain").unwrap_or(0)
+                    && number(sys::HSA_AMD_AGENT_INFO_DOMAIN).unwrap_or(0)
+                        == agent.node.property("domain").unwrap_or(0)
             }
         }
     }
@@ -40,7 +56,10 @@ impl Runtime {
     fn agents(&self, kind: u32) -> Result<Vec<sys::Agent>, DeviceError> {
         // SAFETY: the callback and its data belong together.
         let mut agents = gathered(|all| unsafe { call!(self, hsa_iterate_agents(gather, all)) })?;
-        agents.retain(|&agent| self.agent_info::<u32>(agent, sys::HSA_AGENT_INFO_DEVICE).is_ok_and(|is| is == kind));
+        agents.retain(|&agent| {
+            self.agent_info::<u32>(agent, sys::HSA_AGENT_INFO_DEVICE)
+                .is_ok_and(|is| is == kind)
+        });
         Ok(agents)
     }
 
@@ -58,7 +77,10 @@ impl Gpu {
 
     /// Its name on the market, if the runtime knows one.
     pub fn product_name(&self) -> Option<String> {
-        let name = self.runtime.agent_info::<[u8; 64]>(self.handle, sys::HSA_AMD_AGENT_INFO_PRODUCT_NAME).ok()?;
+        let name = self
+            .runtime
+            .agent_info::<[u8; 64]>(self.handle, sys::HSA_AMD_AGENT_INFO_PRODUCT_NAME)
+            .ok()?;
         let name = String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?);
         (!name.is_empty()).then(|| name.into_owned())
     }
@@ -70,9 +92,17 @@ impl Gpu {
 
     /// The CPU whose memory is closest, or on a runtime that does not say, the first.
     pub(crate) fn nearest_cpu(&self) -> Result<sys::Agent, DeviceError> {
-        match self.runtime.agent_info::<sys::Agent>(self.handle, sys::HSA_AMD_AGENT_INFO_NEAREST_CPU) {
+        match self
+            .runtime
+            .agent_info::<sys::Agent>(self.handle, sys::HSA_AMD_AGENT_INFO_NEAREST_CPU)
+        {
             Ok(cpu) if cpu != sys::Agent::default() => Ok(cpu),
-            _ => self.runtime.agents(sys::HSA_DEVICE_TYPE_CPU)?.first().copied().ok_or_else(|| too_old("a CPU agent")),
+            _ => self
+                .runtime
+                .agents(sys::HSA_DEVICE_TYPE_CPU)?
+                .first()
+                .copied()
+                .ok_or_else(|| too_old("a CPU agent")),
         }
     }
 }

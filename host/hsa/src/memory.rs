@@ -27,11 +27,23 @@ impl Gpu {
             Purpose::Trace => (self.handle, &[COARSE]),
         };
         // SAFETY: the callback and its data belong together.
-        let pools =
-            gathered(|all| unsafe { call!(self.runtime, hsa_amd_agent_iterate_memory_pools(owner, gather, all)) })?;
-        let with_flags = |&flags| pools.iter().copied().find(|&pool| self.usable_flags(pool) == Some(flags));
-        let missing =
-            || DeviceError::Runtime(format!("the HSA runtime has no memory pool for {purpose:?} on this GPU"));
+        let pools = gathered(|all| unsafe {
+            call!(
+                self.runtime,
+                hsa_amd_agent_iterate_memory_pools(owner, gather, all)
+            )
+        })?;
+        let with_flags = |&flags| {
+            pools
+                .iter()
+                .copied()
+                .find(|&pool| self.usable_flags(pool) == Some(flags))
+        };
+        let missing = || {
+            DeviceError::Runtime(format!(
+                "the HSA runtime has no memory pool for {purpose:?} on this GPU"
+            ))
+        };
         choices.iter().find_map(with_flags).ok_or_else(missing)
     }
 
@@ -40,11 +52,20 @@ impl Gpu {
         let (runtime, access) = (&self.runtime, sys::HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS);
         // SAFETY: none of these attributes is wider than the zeroed, little-endian answer.
         unsafe {
-            let info =
-                |attribute| answer::<u32>(|to| call!(runtime, hsa_amd_memory_pool_get_info(pool, attribute, to))).ok();
-            let access =
-                answer::<u32>(|to| call!(runtime, hsa_amd_agent_memory_pool_get_info(self.handle, pool, access, to)));
-            let usable = info(sys::HSA_AMD_MEMORY_POOL_INFO_SEGMENT)? == sys::HSA_AMD_SEGMENT_GLOBAL
+            let info = |attribute| {
+                answer::<u32>(|to| {
+                    call!(runtime, hsa_amd_memory_pool_get_info(pool, attribute, to))
+                })
+                .ok()
+            };
+            let access = answer::<u32>(|to| {
+                call!(
+                    runtime,
+                    hsa_amd_agent_memory_pool_get_info(self.handle, pool, access, to)
+                )
+            });
+            let usable = info(sys::HSA_AMD_MEMORY_POOL_INFO_SEGMENT)?
+                == sys::HSA_AMD_SEGMENT_GLOBAL
                 && info(sys::HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED)? != 0
                 && access.ok()? != sys::HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
             info(sys::HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS).filter(|_| usable)
@@ -61,27 +82,43 @@ impl Allocator for Gpu {
 impl Gpu {
     fn pool_buffer(&self, purpose: Purpose, bytes: usize) -> Result<PoolBuffer, DeviceError> {
         let pool = self.pool(purpose)?;
-        let padded = bytes.max(1).checked_next_multiple_of(PAGE).ok_or(DeviceError::OutOfMemory { bytes })?;
+        let padded = bytes
+            .max(1)
+            .checked_next_multiple_of(PAGE)
+            .ok_or(DeviceError::OutOfMemory { bytes })?;
         let mut start = null_mut();
         // SAFETY: the call only writes `start`.
-        let mut allocate =
-            |flags| unsafe { (self.runtime.api().hsa_amd_memory_pool_allocate)(pool, padded, flags, &mut start) };
+        let mut allocate = |flags| unsafe {
+            (self.runtime.api().hsa_amd_memory_pool_allocate)(pool, padded, flags, &mut start)
+        };
         // From ROCm 7 on, commands run only from memory with this flag. Before 6.3 the flag itself is refused.
         let status = match allocate(sys::HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG) {
-            sys::HSA_STATUS_ERROR_INVALID_ARGUMENT => allocate(sys::HSA_AMD_MEMORY_POOL_STANDARD_FLAG),
+            sys::HSA_STATUS_ERROR_INVALID_ARGUMENT => {
+                allocate(sys::HSA_AMD_MEMORY_POOL_STANDARD_FLAG)
+            }
             status => status,
         };
-        if let sys::HSA_STATUS_ERROR_OUT_OF_RESOURCES | sys::HSA_STATUS_ERROR_INVALID_ALLOCATION = status {
+        if let sys::HSA_STATUS_ERROR_OUT_OF_RESOURCES | sys::HSA_STATUS_ERROR_INVALID_ALLOCATION =
+            status
+        {
             return Err(DeviceError::OutOfMemory { bytes });
         }
         self.runtime.check("hsa_amd_memory_pool_allocate", status)?;
         let on_host = purpose != Purpose::Trace;
-        let buffer =
-            PoolBuffer { gpu: self.clone(), start: start.expose_provenance(), bytes, on_host, busy: false.into() };
+        let buffer = PoolBuffer {
+            gpu: self.clone(),
+            start: start.expose_provenance(),
+            bytes,
+            on_host,
+            busy: false.into(),
+        };
         if on_host {
             // SAFETY: the memory was just allocated with this size, and nothing else knows of it.
             unsafe {
-                call!(self.runtime, hsa_amd_agents_allow_access(1, &self.handle, null(), start))?;
+                call!(
+                    self.runtime,
+                    hsa_amd_agents_allow_access(1, &self.handle, null(), start)
+                )?;
                 start.cast::<u8>().write_bytes(0, padded);
             }
         }
@@ -109,19 +146,48 @@ impl PoolBuffer {
 
     /// Has the GPU copy from `source` to `offset` here. One of the two is in its own memory, which the CPU may have no
     /// mapping of. The runtime's plain copy would wait for ever on a GPU that hangs.
-    fn copy_from(&self, offset: usize, source: &Self, source_offset: usize, length: usize) -> Result<(), DeviceError> {
-        let (to, from, runtime) = (self.at(offset, length)?, source.at(source_offset, length)?, &self.gpu.runtime);
-        let owner = |buffer: &Self| if buffer.on_host { buffer.gpu.nearest_cpu() } else { Ok(buffer.gpu.handle) };
+    fn copy_from(
+        &self,
+        offset: usize,
+        source: &Self,
+        source_offset: usize,
+        length: usize,
+    ) -> Result<(), DeviceError> {
+        let (to, from, runtime) = (
+            self.at(offset, length)?,
+            source.at(source_offset, length)?,
+            &self.gpu.runtime,
+        );
+        let owner = |buffer: &Self| {
+            if buffer.on_host {
+                buffer.gpu.nearest_cpu()
+            } else {
+                Ok(buffer.gpu.handle)
+            }
+        };
         let (taker, giver, done) = (owner(self)?, owner(source)?, Signal::new(runtime, 1)?);
         let signal = sys::Signal(done.handle().0);
         // SAFETY: `at` checked both ranges. Neither they nor the signal are freed before the copy has finished.
-        unsafe { call!(runtime, hsa_amd_memory_async_copy(to, taker, from, giver, length, 0, null(), signal)) }?;
+        unsafe {
+            call!(
+                runtime,
+                hsa_amd_memory_async_copy(to, taker, from, giver, length, 0, null(), signal)
+            )
+        }?;
         if !done.wait_until_complete(Instant::now() + COPY_TIMEOUT) {
-            [self, source].into_iter().for_each(|buffer| buffer.busy.store(true, Ordering::Relaxed));
+            [self, source]
+                .into_iter()
+                .for_each(|buffer| buffer.busy.store(true, Ordering::Relaxed));
             std::mem::forget(done);
             return Err(DeviceError::Timeout(COPY_TIMEOUT));
         }
-        if done.load() < 0 { Err(DeviceError::Runtime("the GPU failed to copy its memory".into())) } else { Ok(()) }
+        if done.load() < 0 {
+            Err(DeviceError::Runtime(
+                "the GPU failed to copy its memory".into(),
+            ))
+        } else {
+            Ok(())
+        }
     }
 
     /// Host memory through which `length` bytes can pass, a piece at a time.
@@ -143,14 +209,19 @@ impl Buffer for PoolBuffer {
         let from = self.at(offset, out.len())?;
         if self.on_host {
             // SAFETY: `at` checked the buffer's range.
-            unsafe { out.as_mut_ptr().copy_from_nonoverlapping(from.cast(), out.len()) };
+            unsafe {
+                out.as_mut_ptr()
+                    .copy_from_nonoverlapping(from.cast(), out.len())
+            };
             return Ok(());
         }
         let staging = self.staging(out.len())?;
-        out.chunks_mut(PIECE).zip((offset..).step_by(PIECE)).try_for_each(|(piece, offset)| {
-            staging.copy_from(0, self, offset, piece.len())?;
-            staging.read(0, piece)
-        })
+        out.chunks_mut(PIECE)
+            .zip((offset..).step_by(PIECE))
+            .try_for_each(|(piece, offset)| {
+                staging.copy_from(0, self, offset, piece.len())?;
+                staging.read(0, piece)
+            })
     }
 
     fn write(&mut self, offset: usize, data: &[u8]) -> Result<(), DeviceError> {
@@ -161,10 +232,12 @@ impl Buffer for PoolBuffer {
             return Ok(());
         }
         let mut staging = self.staging(data.len())?;
-        data.chunks(PIECE).zip((offset..).step_by(PIECE)).try_for_each(|(piece, offset)| {
-            staging.write(0, piece)?;
-            self.copy_from(offset, &staging, 0, piece.len())
-        })
+        data.chunks(PIECE)
+            .zip((offset..).step_by(PIECE))
+            .try_for_each(|(piece, offset)| {
+                staging.write(0, piece)?;
+                self.copy_from(offset, &staging, 0, piece.len())
+            })
     }
 }
 

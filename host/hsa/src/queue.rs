@@ -31,27 +31,53 @@ unsafe extern "C" fn note_failure(status: sys::Status, _: *mut sys::Queue, failu
 
 impl Queue {
     pub(crate) fn new(gpu: &Gpu) -> Result<Self, DeviceError> {
-        let (runtime, failure) = (gpu.runtime.clone(), Box::new(AtomicU32::new(sys::HSA_STATUS_SUCCESS)));
+        let (runtime, failure) = (
+            gpu.runtime.clone(),
+            Box::new(AtomicU32::new(sys::HSA_STATUS_SUCCESS)),
+        );
         let (mut queue, kind, unknown) = (null_mut(), sys::HSA_QUEUE_TYPE_SINGLE, u32::MAX);
         // SAFETY: the boxed word outlives the queue.
         unsafe {
             let data = failure.as_ptr().cast();
             call!(
                 runtime,
-                hsa_queue_create(gpu.handle, SLOTS, kind, Some(note_failure), data, unknown, unknown, &mut queue)
+                hsa_queue_create(
+                    gpu.handle,
+                    SLOTS,
+                    kind,
+                    Some(note_failure),
+                    data,
+                    unknown,
+                    unknown,
+                    &mut queue
+                )
             )?;
-            let made = NonNull::new(queue).ok_or(DeviceError::Runtime("hsa_queue_create made no queue".into()))?;
-            let this = Self { runtime, queue: made, failure };
-            call!(this.runtime, hsa_amd_profiling_set_profiler_enabled(queue, 1))?;
+            let made = NonNull::new(queue).ok_or(DeviceError::Runtime(
+                "hsa_queue_create made no queue".into(),
+            ))?;
+            let this = Self {
+                runtime,
+                queue: made,
+                failure,
+            };
+            call!(
+                this.runtime,
+                hsa_amd_profiling_set_profiler_enabled(queue, 1)
+            )?;
             // So that a sample is not held up behind the work that it samples. It works without, only later.
-            (this.runtime.api().hsa_amd_queue_set_priority)(queue, sys::HSA_AMD_QUEUE_PRIORITY_HIGH);
+            (this.runtime.api().hsa_amd_queue_set_priority)(
+                queue,
+                sys::HSA_AMD_QUEUE_PRIORITY_HIGH,
+            );
             Ok(this)
         }
     }
 
     /// Fails if the GPU has refused one of the queue's packets.
     pub(crate) fn check(&self) -> Result<(), DeviceError> {
-        let stopped = self.runtime.check("a packet", self.failure.load(Ordering::Acquire));
+        let stopped = self
+            .runtime
+            .check("a packet", self.failure.load(Ordering::Acquire));
         stopped.map_err(|cause| DeviceError::Fault(cause.to_string()))
     }
 
@@ -60,9 +86,15 @@ impl Queue {
         let (api, queue) = (self.runtime.api(), self.queue.as_ptr());
         // SAFETY: the queue is alive, and a slot is ours from the moment that it is reserved until its header is stored.
         unsafe {
-            let sys::Queue { base_address, doorbell_signal, size, .. } = *queue;
+            let sys::Queue {
+                base_address,
+                doorbell_signal,
+                size,
+                ..
+            } = *queue;
             // With one producer the wait can come before the reservation, so a timeout leaves no hole in the ring.
-            while (api.hsa_queue_load_write_index_relaxed)(queue) - (api.hsa_queue_load_read_index_scacquire)(queue)
+            while (api.hsa_queue_load_write_index_relaxed)(queue)
+                - (api.hsa_queue_load_read_index_scacquire)(queue)
                 >= size.into()
             {
                 if Instant::now() >= deadline {
@@ -71,9 +103,13 @@ impl Queue {
                 std::thread::sleep(Duration::from_micros(20));
             }
             let index = (api.hsa_queue_add_write_index_scacq_screl)(queue, 1);
-            let slot = base_address.cast::<AqlPacket>().add((index % u64::from(size)) as usize).cast::<u32>();
+            let slot = base_address
+                .cast::<AqlPacket>()
+                .add((index % u64::from(size)) as usize)
+                .cast::<u32>();
             let [first, rest @ ..] = packet.dwords();
-            slot.add(1).copy_from_nonoverlapping(rest.as_ptr(), rest.len());
+            slot.add(1)
+                .copy_from_nonoverlapping(rest.as_ptr(), rest.len());
             // The ring may be in the GPU's memory, where the CPU combines writes and release order does not hold them.
             fence(Ordering::SeqCst);
             AtomicU32::from_ptr(slot).store(*first, Ordering::Release);

@@ -35,7 +35,11 @@ struct Shared {
 impl Source for Library {
     fn find<F: Copy>(&self, slot: Slot<F>) -> Option<F> {
         // SAFETY: a slot's type is that of the function of its name, and the library is never closed.
-        unsafe { self.get::<F>(slot.name.to_bytes_with_nul()).ok().map(|function| *function) }
+        unsafe {
+            self.get::<F>(slot.name.to_bytes_with_nul())
+                .ok()
+                .map(|function| *function)
+        }
     }
 }
 
@@ -52,8 +56,9 @@ impl Runtime {
         let library = std::mem::ManuallyDrop::new(load_library()?);
         let api = Api::find(&*library).map_err(|name| too_old(name.to_string_lossy()))?;
         // SAFETY: it takes no arguments, and counts its callers.
-        check(&api, "hsa_init", unsafe { (api.hsa_init)() })
-            .map_err(|cause| DeviceError::Unavailable(format!("{cause}; `wavetap doctor` says what is in the way")))?;
+        check(&api, "hsa_init", unsafe { (api.hsa_init)() }).map_err(|cause| {
+            DeviceError::Unavailable(format!("{cause}; `wavetap doctor` says what is in the way"))
+        })?;
         // SAFETY: it has just started, and is never shut down.
         Ok(opened.insert(unsafe { Self::running(api) }?).clone())
     }
@@ -67,9 +72,14 @@ impl Runtime {
         let mut ticks_per_second = 0u64;
         let answer = (&raw mut ticks_per_second).cast();
         // SAFETY: this attribute is a u64.
-        let status = unsafe { (api.hsa_system_get_info)(sys::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, answer) };
+        let status =
+            unsafe { (api.hsa_system_get_info)(sys::HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, answer) };
         check(&api, "hsa_system_get_info", status)?;
-        Ok(Self(Arc::new(Shared { api, ticks_per_second: ticks_per_second.max(1), alive: true.into() })))
+        Ok(Self(Arc::new(Shared {
+            api,
+            ticks_per_second: ticks_per_second.max(1),
+            alive: true.into(),
+        })))
     }
 
     /// From now on, whatever is dropped is left to the runtime instead of being given back to it.
@@ -98,7 +108,12 @@ impl Runtime {
         unsafe {
             let mut info: libc::Dl_info = std::mem::zeroed();
             let found = libc::dladdr(self.api().hsa_init as *const c_void, &mut info) != 0;
-            found.then(|| CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned().into())
+            found.then(|| {
+                CStr::from_ptr(info.dli_fname)
+                    .to_string_lossy()
+                    .into_owned()
+                    .into()
+            })
         }
     }
 
@@ -112,12 +127,17 @@ impl Runtime {
         // Its own version number stood still for years; this function came with 6.0.
         loaded_library().is_ok_and(|library| {
             // SAFETY: the symbol is only looked up.
-            unsafe { library.get::<*const c_void>(b"hsa_amd_vmem_address_reserve\0").is_ok() }
+            unsafe {
+                library
+                    .get::<*const c_void>(b"hsa_amd_vmem_address_reserve\0")
+                    .is_ok()
+            }
         })
     }
 
     pub(crate) fn ticks(&self, time: Duration) -> u64 {
-        u64::try_from(time.as_nanos() * u128::from(self.0.ticks_per_second) / 1_000_000_000).unwrap_or(u64::MAX)
+        u64::try_from(time.as_nanos() * u128::from(self.0.ticks_per_second) / 1_000_000_000)
+            .unwrap_or(u64::MAX)
     }
 
     pub(crate) fn nanoseconds(&self, ticks: u64) -> u64 {
@@ -128,7 +148,12 @@ impl Runtime {
     #[doc(hidden)]
     pub fn now(&self) -> u64 {
         // SAFETY: this attribute is a u64.
-        let ticks = answer(|to| unsafe { call!(self, hsa_system_get_info(sys::HSA_SYSTEM_INFO_TIMESTAMP, to)) });
+        let ticks = answer(|to| unsafe {
+            call!(
+                self,
+                hsa_system_get_info(sys::HSA_SYSTEM_INFO_TIMESTAMP, to)
+            )
+        });
         self.nanoseconds(ticks.unwrap_or(0))
     }
 }
@@ -153,31 +178,48 @@ fn loaded_library() -> Result<Library, libloading::Error> {
 
 fn load_library() -> Result<Library, DeviceError> {
     let inside = |root: PathBuf| root.join("lib").join(LIBRARY);
-    let named = std::env::var_os("ROCM_PATH").filter(|root| !root.is_empty()).map(|root| inside(root.into()));
-    let places = named.into_iter().chain([LIBRARY.into(), inside("/opt/rocm".into())]);
+    let named = std::env::var_os("ROCM_PATH")
+        .filter(|root| !root.is_empty())
+        .map(|root| inside(root.into()));
+    let places = named
+        .into_iter()
+        .chain([LIBRARY.into(), inside("/opt/rocm".into())]);
     let mut failures = Vec::new();
     // SAFETY: this is the HSA runtime, whose initialisers are meant to run in any process.
-    let open =
-        |place| unsafe { Library::open(Some(place), RTLD_NOW) }.map_err(|why| failures.push(why.to_string())).ok();
-    let library = loaded_library().ok().or_else(|| places.filter_map(open).next());
+    let open = |place| {
+        unsafe { Library::open(Some(place), RTLD_NOW) }
+            .map_err(|why| failures.push(why.to_string()))
+            .ok()
+    };
+    let library = loaded_library()
+        .ok()
+        .or_else(|| places.filter_map(open).next());
     library.ok_or_else(|| {
         let cause = failures.swap_remove(0);
-        DeviceError::Unavailable(format!("no HSA runtime: {cause}; install ROCm 6.0 or later, or set ROCM_PATH to it"))
+        DeviceError::Unavailable(format!(
+            "no HSA runtime: {cause}; install ROCm 6.0 or later, or set ROCM_PATH to it"
+        ))
     })
 }
 
 pub(crate) fn too_old(lacking: impl std::fmt::Display) -> DeviceError {
-    DeviceError::Unavailable(format!("the HSA runtime lacks {lacking}; install ROCm 6.0 or later"))
+    DeviceError::Unavailable(format!(
+        "the HSA runtime lacks {lacking}; install ROCm 6.0 or later"
+    ))
 }
 
 /// The value that `ask` has the runtime write.
-pub(crate) fn answer<T: Pod>(ask: impl FnOnce(*mut c_void) -> Result<(), DeviceError>) -> Result<T, DeviceError> {
+pub(crate) fn answer<T: Pod>(
+    ask: impl FnOnce(*mut c_void) -> Result<(), DeviceError>,
+) -> Result<T, DeviceError> {
     let mut value = T::zeroed();
     ask((&raw mut value).cast()).map(|()| value)
 }
 
 /// Everything that one of the runtime's `iterate` functions visits. `iterate` gets the data for [`gather`].
-pub(crate) fn gathered<T>(iterate: impl FnOnce(*mut c_void) -> Result<(), DeviceError>) -> Result<Vec<T>, DeviceError> {
+pub(crate) fn gathered<T>(
+    iterate: impl FnOnce(*mut c_void) -> Result<(), DeviceError>,
+) -> Result<Vec<T>, DeviceError> {
     let mut all = Vec::<T>::new();
     iterate((&raw mut all).cast()).map(|()| all)
 }

@@ -18,8 +18,16 @@ impl Signal {
     /// A signal that any agent may wait for.
     pub fn new(runtime: &Runtime, value: i64) -> Result<Self, DeviceError> {
         // SAFETY: no consumers are listed, and the answer is a handle.
-        let handle = answer(|to| unsafe { call!(runtime, hsa_signal_create(value, 0, std::ptr::null(), to.cast())) })?;
-        Ok(Self { runtime: runtime.clone(), handle })
+        let handle = answer(|to| unsafe {
+            call!(
+                runtime,
+                hsa_signal_create(value, 0, std::ptr::null(), to.cast())
+            )
+        })?;
+        Ok(Self {
+            runtime: runtime.clone(),
+            handle,
+        })
     }
 
     /// What a packet knows it by.
@@ -44,10 +52,19 @@ impl Signal {
         let wait = self.runtime.api().hsa_signal_wait_scacquire;
         // The runtime may return early, and treats the time limit as a hint.
         loop {
-            let ticks = self.runtime.ticks(deadline.saturating_duration_since(Instant::now()));
+            let ticks = self
+                .runtime
+                .ticks(deadline.saturating_duration_since(Instant::now()));
             // SAFETY: the handle lives as long as `self`.
-            let value =
-                unsafe { wait(self.handle, sys::HSA_SIGNAL_CONDITION_LT, 1, ticks, sys::HSA_WAIT_STATE_BLOCKED) };
+            let value = unsafe {
+                wait(
+                    self.handle,
+                    sys::HSA_SIGNAL_CONDITION_LT,
+                    1,
+                    ticks,
+                    sys::HSA_WAIT_STATE_BLOCKED,
+                )
+            };
             if value < 1 || Instant::now() >= deadline {
                 return value < 1;
             }
@@ -58,8 +75,16 @@ impl Signal {
     pub fn dispatch_time(&self, gpu: &Gpu) -> Result<KernelTime, DeviceError> {
         let mut time = sys::DispatchTime { start: 0, end: 0 };
         // SAFETY: both handles are alive.
-        unsafe { call!(self.runtime, hsa_amd_profiling_get_dispatch_time(gpu.handle, self.handle, &mut time)) }?;
-        Ok(KernelTime::new(self.runtime.nanoseconds(time.start), self.runtime.nanoseconds(time.end)))
+        unsafe {
+            call!(
+                self.runtime,
+                hsa_amd_profiling_get_dispatch_time(gpu.handle, self.handle, &mut time)
+            )
+        }?;
+        Ok(KernelTime::new(
+            self.runtime.nanoseconds(time.start),
+            self.runtime.nanoseconds(time.end),
+        ))
     }
 }
 
@@ -92,7 +117,8 @@ impl Watch {
             self.values.push(value);
         }
         let Some(runtime) = runtime else { return };
-        self.conditions.resize(self.signals.len(), sys::HSA_SIGNAL_CONDITION_NE);
+        self.conditions
+            .resize(self.signals.len(), sys::HSA_SIGNAL_CONDITION_NE);
         // SAFETY: the three arrays have the length given, and the signals are borrowed for the whole call.
         unsafe {
             (runtime.api().hsa_amd_signal_wait_any)(

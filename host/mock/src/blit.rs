@@ -17,6 +17,12 @@ pub(crate) fn run(memory: &Mapped, arguments: u64, work_items: u32) -> Result<()
     let phases = if first % 4 == second % 4 { 4 } else { 2 };
     let bytes = (memory.load::<u64>(arguments + 16 * phases)? - first) as usize;
     // SAFETY: both ranges are mapped in full.
-    unsafe { std::ptr::copy(memory.pointer(first, bytes)?, memory.pointer(second, bytes)?, bytes) };
+    unsafe {
+        std::ptr::copy(
+            memory.pointer(first, bytes)?,
+            memory.pointer(second, bytes)?,
+            bytes,
+        )
+    };
     Ok(())
 }

@@ -36,7 +36,11 @@ impl Node {
         if path == "/dev/kfd" {
             return sysfs::FOLDER.as_ref().map(|_| Self::Compute);
         }
-        let gpu = path.strip_prefix("/dev/dri/renderD")?.parse::<u64>().ok()?.checked_sub(FIRST_RENDER_MINOR)? as usize;
+        let gpu = path
+            .strip_prefix("/dev/dri/renderD")?
+            .parse::<u64>()
+            .ok()?
+            .checked_sub(FIRST_RENDER_MINOR)? as usize;
         (sysfs::FOLDER.is_some() && gpu < SETTINGS.gpus.len()).then_some(Self::Render(gpu))
     }
 
@@ -46,12 +50,19 @@ impl Node {
         // SAFETY: the descriptor is only borrowed.
         let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(file) });
         identity(&file).filter(|&found| found == driver.identity)?;
-        Some(file.stream_position().ok()?.checked_sub(1).map_or(Self::Compute, |gpu| Self::Render(gpu as usize)))
+        Some(
+            file.stream_position()
+                .ok()?
+                .checked_sub(1)
+                .map_or(Self::Compute, |gpu| Self::Render(gpu as usize)),
+        )
     }
 }
 
 fn identity(file: &File) -> Option<(u64, u64)> {
-    file.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+    file.metadata()
+        .ok()
+        .map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 /// Every node is the memory file opened anew, so `mmap` needs no help. Its position says which node it is.
@@ -59,12 +70,25 @@ pub(crate) fn open(node: Node) -> Outcome<c_int> {
     let driver = DRIVER.get_or_init(|| {
         let memory = Memory::new();
         let identity = identity(memory.file()).unwrap();
-        Driver { memory: memory.into(), events: Events::default(), processor: Processor::default(), identity }
+        Driver {
+            memory: memory.into(),
+            events: Events::default(),
+            processor: Processor::default(),
+            identity,
+        }
     });
-    let path = format!("/proc/self/fd/{}", driver.memory.lock().unwrap().file().as_raw_fd());
-    let mut file = File::options().read(true).write(true).open(path).map_err(|_| ENOMEM)?;
+    let path = format!(
+        "/proc/self/fd/{}",
+        driver.memory.lock().unwrap().file().as_raw_fd()
+    );
+    let mut file = File::options()
+        .read(true)
+        .write(true)
+        .open(path)
+        .map_err(|_| ENOMEM)?;
     if let Node::Render(gpu) = node {
-        file.seek(SeekFrom::Start(gpu as u64 + 1)).map_err(|_| EINVAL)?;
+        file.seek(SeekFrom::Start(gpu as u64 + 1))
+            .map_err(|_| EINVAL)?;
     }
     Ok(file.into_raw_fd())
 }
@@ -74,7 +98,13 @@ pub(crate) fn open(node: Node) -> Outcome<c_int> {
 /// # Safety
 /// `argument` points to what `request` says.
 pub(crate) unsafe fn ioctl(file: c_int, request: u32, argument: *mut c_void) -> Option<Outcome> {
-    let (number, arguments) = (request as u8, Arguments { base: argument, bytes: (request >> 16 & 0x3fff) as usize });
+    let (number, arguments) = (
+        request as u8,
+        Arguments {
+            base: argument,
+            bytes: (request >> 16 & 0x3fff) as usize,
+        },
+    );
     let outcome = match Node::of(file)? {
         Node::Compute => DRIVER.get()?.compute_ioctl(number, &arguments),
         Node::Render(gpu) => render_ioctl(gpu, number, &arguments),
@@ -93,7 +123,11 @@ struct Arguments {
 
 impl Arguments {
     fn place<T>(&self, offset: usize) -> *mut T {
-        assert!(offset + size_of::<T>() <= self.bytes, "offset {offset} of a {}-byte structure", self.bytes);
+        assert!(
+            offset + size_of::<T>() <= self.bytes,
+            "offset {offset} of a {}-byte structure",
+            self.bytes
+        );
         self.base.wrapping_byte_add(offset).cast()
     }
 
@@ -111,7 +145,9 @@ impl Arguments {
     #[allow(clippy::mut_from_ref)]
     fn array<T>(&self, pointer: usize, count: usize) -> &mut [T] {
         // SAFETY: the caller of the ioctl vouches for them, as it would to the kernel.
-        unsafe { std::slice::from_raw_parts_mut(self.get(pointer), self.get::<u32>(count) as usize) }
+        unsafe {
+            std::slice::from_raw_parts_mut(self.get(pointer), self.get::<u32>(count) as usize)
+        }
     }
 
     fn gpu(&self, offset: usize) -> Outcome<usize> {
@@ -160,14 +196,18 @@ impl Driver {
             }
             ALLOCATE_MEMORY => {
                 let [address, bytes, _, offset] = arguments.get::<[u64; 4]>(0);
-                let offset = memory().allocate(address, bytes, offset, arguments.get(36)).ok_or(ENOMEM)?;
+                let offset = memory()
+                    .allocate(address, bytes, offset, arguments.get(36))
+                    .ok_or(ENOMEM)?;
                 arguments.set(16, [address, offset]);
             }
             FREE_MEMORY => memory().free(arguments.get(0)).ok_or(EINVAL)?,
             MAP_MEMORY | UNMAP_MEMORY => {
                 for &mut gpu_id in arguments.array(8, 16) {
                     let gpu = SETTINGS.index_of(gpu_id).ok_or(EINVAL)?;
-                    memory().set_mapped(arguments.get(0), gpu, number == MAP_MEMORY).ok_or(EINVAL)?;
+                    memory()
+                        .set_mapped(arguments.get(0), gpu, number == MAP_MEMORY)
+                        .ok_or(EINVAL)?;
                 }
                 arguments.set::<u32>(20, arguments.get(16));
             }
@@ -182,7 +222,9 @@ impl Driver {
             SET_EVENT => self.events.set(arguments.get(0)),
             WAIT_EVENTS => {
                 let timeout = Duration::from_millis(arguments.get::<u32>(16).into());
-                let in_time = self.events.wait_for_any(arguments.array::<Awaited>(0, 8), timeout);
+                let in_time = self
+                    .events
+                    .wait_for_any(arguments.array::<Awaited>(0, 8), timeout);
                 arguments.set(20, u32::from(!in_time));
             }
             CREATE_QUEUE => self.create_queue(arguments)?,
@@ -190,9 +232,11 @@ impl Driver {
             SET_XNACK_MODE if arguments.get::<i32>(0) > 0 => return Err(EPERM),
             SET_XNACK_MODE => arguments.set(0, 0i32),
             MAINLINE_PROFILER if mainline => profiler(&self.processor, arguments, 16, 4)?,
-            DKMS_PROFILER if SETTINGS.profiler == "dkms" => profiler(&self.processor, arguments, 40, 8)?,
-            SET_MEMORY_POLICY | UPDATE_QUEUE | SET_SCRATCH_BACKING | GET_TILE_CONFIG | SET_TRAP_HANDLER
-            | ACQUIRE_VM | SET_CU_MASK | ALLOCATE_GWS | ENABLE_RUNTIME => {}
+            DKMS_PROFILER if SETTINGS.profiler == "dkms" => {
+                profiler(&self.processor, arguments, 40, 8)?
+            }
+            SET_MEMORY_POLICY | UPDATE_QUEUE | SET_SCRATCH_BACKING | GET_TILE_CONFIG
+            | SET_TRAP_HANDLER | ACQUIRE_VM | SET_CU_MASK | ALLOCATE_GWS | ENABLE_RUNTIME => {}
             _ => return Err(ENOTTY),
         }
         Ok(())
@@ -206,7 +250,10 @@ impl Driver {
         let gpu = arguments.gpu(36)?;
         let doorbell_page = (gpu as u64 + 1) * DOORBELL_STRIDE;
         let ring = Ring {
-            memory: Mapped { memory: &self.memory, gpu },
+            memory: Mapped {
+                memory: &self.memory,
+                gpu,
+            },
             base: arguments.get(0),
             slots: u64::from(arguments.get::<u32>(32)) / 64,
             read_index: arguments.get(16),
@@ -222,9 +269,21 @@ impl Driver {
 fn apertures(arguments: &Arguments) {
     const LDS: u64 = 1 << 48;
     const SCRATCH: u64 = 2 << 48;
-    for (aperture, gpu) in arguments.array::<[u64; 7]>(0, 8).iter_mut().zip(&SETTINGS.gpus) {
+    for (aperture, gpu) in arguments
+        .array::<[u64; 7]>(0, 8)
+        .iter_mut()
+        .zip(&SETTINGS.gpus)
+    {
         let (low, high) = (1 << 24, (1 << 47) - 1);
-        *aperture = [LDS, LDS + 0xffff_ffff, SCRATCH, SCRATCH + 0xffff_ffff, low, high, gpu.node.gpu_id.into()];
+        *aperture = [
+            LDS,
+            LDS + 0xffff_ffff,
+            SCRATCH,
+            SCRATCH + 0xffff_ffff,
+            low,
+            high,
+            gpu.node.gpu_id.into(),
+        ];
     }
     arguments.set(8, SETTINGS.gpus.len() as u32);
 }
@@ -238,7 +297,10 @@ fn profiler(processor: &Processor, arguments: &Arguments, bytes: usize, payload:
         (VERSION, _) => arguments.set(payload, 1u32),
         (LOCK, "denied") => return Err(EPERM),
         (LOCK, "busy") => return Err(EBUSY),
-        (LOCK, _) => processor.set_every_queue_counts(arguments.gpu(payload)?, arguments.get::<u32>(payload + 8) != 0),
+        (LOCK, _) => processor.set_every_queue_counts(
+            arguments.gpu(payload)?,
+            arguments.get::<u32>(payload + 8) != 0,
+        ),
         _ => return Err(EINVAL),
     }
     Ok(())
@@ -251,10 +313,21 @@ fn render_ioctl(gpu: usize, number: u8, arguments: &Arguments) -> Outcome {
     }
     let gpu = &SETTINGS.gpus[gpu];
     let mut info = [0; 30];
-    info[5..8].copy_from_slice(&[gpu.shader_engines, gpu.arrays_per_engine, (TIMESTAMP_HZ / 1000) as u32]);
+    info[5..8].copy_from_slice(&[
+        gpu.shader_engines,
+        gpu.arrays_per_engine,
+        (TIMESTAMP_HZ / 1000) as u32,
+    ]);
     info[12] = gpu.compute_units;
     info[14..].copy_from_slice(gpu.cu_bitmap.unwrap_or_default().as_flattened());
-    let known = bytemuck::cast_slice(&info).iter().copied().chain(std::iter::repeat(0));
-    arguments.array::<u8>(0, 8).iter_mut().zip(known).for_each(|(answer, byte)| *answer = byte);
+    let known = bytemuck::cast_slice(&info)
+        .iter()
+        .copied()
+        .chain(std::iter::repeat(0));
+    arguments
+        .array::<u8>(0, 8)
+        .iter_mut()
+        .zip(known)
+        .for_each(|(answer, byte)| *answer = byte);
     Ok(())
 }

@@ -48,11 +48,17 @@ impl Events {
 
     /// Returns whether one of `awaited` was set in time. An age of 0 asks about an exception, which never comes.
     pub(crate) fn wait_for_any(&self, awaited: &mut [Awaited], timeout: Duration) -> bool {
-        let age = |ages: &[Option<u64>], event: &Awaited| ages.get(event.id as usize).copied().flatten();
+        let age =
+            |ages: &[Option<u64>], event: &Awaited| ages.get(event.id as usize).copied().flatten();
         let quiet = |ages: &mut Vec<_>| {
-            awaited.iter().all(|event| event.last_age == 0 || age(ages, event) == Some(event.last_age))
+            awaited
+                .iter()
+                .all(|event| event.last_age == 0 || age(ages, event) == Some(event.last_age))
         };
-        let (ages, wait) = self.changed.wait_timeout_while(self.ages.lock().unwrap(), timeout, quiet).unwrap();
+        let (ages, wait) = self
+            .changed
+            .wait_timeout_while(self.ages.lock().unwrap(), timeout, quiet)
+            .unwrap();
         for event in awaited.iter_mut().filter(|event| event.last_age != 0) {
             event.last_age = age(&ages, event).unwrap_or(1);
         }

@@ -29,7 +29,10 @@ fn fail(errno: c_int) -> c_int {
 /// `path` is null or a C string.
 unsafe fn text<'a>(path: *const c_char) -> Option<&'a str> {
     // SAFETY: the caller's promise.
-    (!path.is_null()).then(|| unsafe { CStr::from_ptr(path) })?.to_str().ok()
+    (!path.is_null())
+        .then(|| unsafe { CStr::from_ptr(path) })?
+        .to_str()
+        .ok()
 }
 
 /// Calls `real` with the stand-in of `path`, if it has one.
@@ -38,7 +41,9 @@ unsafe fn text<'a>(path: *const c_char) -> Option<&'a str> {
 /// `path` is null or a C string.
 unsafe fn redirected<T>(path: *const c_char, real: impl FnOnce(*const c_char) -> T) -> T {
     // SAFETY: the caller's promise.
-    let stand_in = unsafe { text(path) }.and_then(sysfs::stand_in).and_then(|path| CString::new(path).ok());
+    let stand_in = unsafe { text(path) }
+        .and_then(sysfs::stand_in)
+        .and_then(|path| CString::new(path).ok());
     real(stand_in.as_deref().map_or(path, CStr::as_ptr))
 }
 
@@ -94,7 +99,10 @@ unsafe extern "C" fn ioctl(file: c_int, request: c_ulong, argument: *mut c_void)
 
 #[unsafe(export_name = "drmOpenRender")]
 extern "C" fn open_render_node(minor: c_int) -> c_int {
-    Node::at(&format!("/dev/dri/renderD{minor}")).ok_or(libc::ENOENT).and_then(driver::open).unwrap_or_else(fail)
+    Node::at(&format!("/dev/dri/renderD{minor}"))
+        .ok_or(libc::ENOENT)
+        .and_then(driver::open)
+        .unwrap_or_else(fail)
 }
 
 #[unsafe(export_name = "drmClose")]
@@ -112,7 +120,11 @@ unsafe extern "C" fn amdgpu_device_initialize(
     device: &mut usize,
 ) -> c_int {
     // SAFETY: duplicating a descriptor touches no memory.
-    (*major, *minor, *device) = (3, 57, unsafe { libc::fcntl(file, libc::F_DUPFD_CLOEXEC, 3) } as usize);
+    (*major, *minor, *device) = (
+        3,
+        57,
+        unsafe { libc::fcntl(file, libc::F_DUPFD_CLOEXEC, 3) } as usize,
+    );
     0
 }
 
@@ -135,7 +147,9 @@ extern "C" fn amdgpu_get_marketing_name(_device: usize) -> *const c_char {
 /// Only the first fields are read: the chip's numbers, its family, and flags that would mark an APU.
 #[unsafe(no_mangle)]
 extern "C" fn amdgpu_query_gpu_info(device: usize, info: &mut [u32; 6]) -> c_int {
-    let Some(Node::Render(gpu)) = Node::of(device as c_int) else { return -libc::EINVAL };
+    let Some(Node::Render(gpu)) = Node::of(device as c_int) else {
+        return -libc::EINVAL;
+    };
     // The runtime's image support crashes on a family that it does not know.
     let family = match SETTINGS.gpus[gpu].gfx.major {
         9 => 141,

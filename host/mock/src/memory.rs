@@ -57,10 +57,20 @@ pub(crate) struct Memory {
 }
 
 fn map(file: &File, offset: u64, bytes: u64) -> Option<usize> {
-    let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_NORESERVE);
+    let (access, sharing) = (
+        libc::PROT_READ | libc::PROT_WRITE,
+        libc::MAP_SHARED | libc::MAP_NORESERVE,
+    );
     // SAFETY: the mapping is new, and placed by the kernel.
     unsafe {
-        let view = libc::mmap(std::ptr::null_mut(), bytes as usize, access, sharing, file.as_raw_fd(), offset as i64);
+        let view = libc::mmap(
+            std::ptr::null_mut(),
+            bytes as usize,
+            access,
+            sharing,
+            file.as_raw_fd(),
+            offset as i64,
+        );
         (view != libc::MAP_FAILED).then(|| {
             libc::madvise(view, bytes as usize, libc::MADV_DONTDUMP);
             view as usize
@@ -71,11 +81,24 @@ fn map(file: &File, offset: u64, bytes: u64) -> Option<usize> {
 impl Memory {
     pub(crate) fn new() -> Self {
         // SAFETY: the descriptor is new.
-        let file = unsafe { File::from_raw_fd(libc::memfd_create(c"wavetap-mock".as_ptr(), libc::MFD_CLOEXEC)) };
+        let file = unsafe {
+            File::from_raw_fd(libc::memfd_create(
+                c"wavetap-mock".as_ptr(),
+                libc::MFD_CLOEXEC,
+            ))
+        };
         file.set_len(FILE_BYTES).expect("a sparse file");
         let mapped = |bytes| Some((map(&file, FIRST_OFFSET, bytes)?, FIRST_OFFSET + bytes));
-        let (view, end) = mapped(FILE_BYTES - FIRST_OFFSET).or_else(|| mapped(VALGRIND_BYTES)).expect("address space");
-        Self { file, view, end, next_offset: FIRST_OFFSET, allocations: BTreeMap::new() }
+        let (view, end) = mapped(FILE_BYTES - FIRST_OFFSET)
+            .or_else(|| mapped(VALGRIND_BYTES))
+            .expect("address space");
+        Self {
+            file,
+            view,
+            end,
+            next_offset: FIRST_OFFSET,
+            allocations: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn file(&self) -> &File {
@@ -88,15 +111,32 @@ impl Memory {
     }
 
     /// Returns the offset at which the process can map it. For a user pointer, `offset` is that pointer.
-    pub(crate) fn allocate(&mut self, address: u64, bytes: u64, offset: u64, flags: u32) -> Option<u64> {
+    pub(crate) fn allocate(
+        &mut self,
+        address: u64,
+        bytes: u64,
+        offset: u64,
+        flags: u32,
+    ) -> Option<u64> {
         let (offset, host) = if flags & USER_POINTER != 0 {
             (offset, offset as usize)
         } else {
             let offset = self.next_offset;
-            self.next_offset = offset.checked_add(bytes.next_multiple_of(4096)).filter(|&end| end <= self.end)?;
+            self.next_offset = offset
+                .checked_add(bytes.next_multiple_of(4096))
+                .filter(|&end| end <= self.end)?;
             (offset, self.view + (offset - FIRST_OFFSET) as usize)
         };
-        self.allocations.insert(address, Allocation { address, bytes, host, flags, gpus: 0 });
+        self.allocations.insert(
+            address,
+            Allocation {
+                address,
+                bytes,
+                host,
+                flags,
+                gpus: 0,
+            },
+        );
         Some(offset)
     }
 
@@ -104,7 +144,13 @@ impl Memory {
         let freed = self.allocations.remove(&handle)?;
         if freed.flags & USER_POINTER == 0 {
             // SAFETY: the pages are in the mock's own view, and no allocation has them any more.
-            unsafe { libc::madvise(freed.host as *mut _, freed.bytes as usize, libc::MADV_REMOVE) };
+            unsafe {
+                libc::madvise(
+                    freed.host as *mut _,
+                    freed.bytes as usize,
+                    libc::MADV_REMOVE,
+                )
+            };
         }
         Some(())
     }
@@ -142,7 +188,11 @@ impl Mapped {
 
     pub(crate) fn load<T: Pod>(&self, address: u64) -> Result<T, String> {
         // SAFETY: the range is mapped, and any bits make a `T`.
-        Ok(unsafe { self.pointer(address, size_of::<T>())?.cast::<T>().read_unaligned() })
+        Ok(unsafe {
+            self.pointer(address, size_of::<T>())?
+                .cast::<T>()
+                .read_unaligned()
+        })
     }
 
     /// A word that the host also touches. It stays mapped for as long as a queue or a packet names it.
@@ -155,15 +205,21 @@ impl Mapped {
 impl wavetap_sim::Memory for Mapped {
     fn read(&self, address: GpuAddress, out: &mut [u8]) -> bool {
         // SAFETY: the whole range is mapped.
-        self.pointer(address.0, out.len()).map(|from| unsafe { from.copy_to(out.as_mut_ptr(), out.len()) }).is_ok()
+        self.pointer(address.0, out.len())
+            .map(|from| unsafe { from.copy_to(out.as_mut_ptr(), out.len()) })
+            .is_ok()
     }
 
     fn write(&mut self, address: GpuAddress, data: &[u8]) -> bool {
         // SAFETY: the whole range is mapped.
-        self.pointer(address.0, data.len()).map(|to| unsafe { to.copy_from(data.as_ptr(), data.len()) }).is_ok()
+        self.pointer(address.0, data.len())
+            .map(|to| unsafe { to.copy_from(data.as_ptr(), data.len()) })
+            .is_ok()
     }
 
     fn fetch(&self, address: GpuAddress, out: &mut [u8]) -> bool {
-        self.find(address.0, out.len()).is_ok_and(|found| found.is_executable()) && self.read(address, out)
+        self.find(address.0, out.len())
+            .is_ok_and(|found| found.is_executable())
+            && self.read(address, out)
     }
 }

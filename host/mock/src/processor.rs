@@ -31,7 +31,10 @@ const SHORTEST_NAP: Duration = Duration::from_micros(1);
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
 pub(crate) fn nanoseconds() -> u64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: the call only fills `now`.
     unsafe { libc::clock_gettime(libc::CLOCK_BOOTTIME, &mut now) };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
@@ -88,12 +91,25 @@ pub(crate) struct Processor {
 impl Default for Machine {
     fn default() -> Self {
         let engine = |agent| {
-            let mut engine = Engine::new(Arc::new(Model::new(&Families::linked(), agent).expect("a GPU to simulate")));
-            let troubles = [("gated", Trouble::GatedCounters), ("full-trace", Trouble::FullTraceBuffer)];
-            engine.set_trouble(troubles.into_iter().find(|(name, _)| SETTINGS.has_fault(name)).map(|(_, it)| it));
+            let mut engine = Engine::new(Arc::new(
+                Model::new(&Families::linked(), agent).expect("a GPU to simulate"),
+            ));
+            let troubles = [
+                ("gated", Trouble::GatedCounters),
+                ("full-trace", Trouble::FullTraceBuffer),
+            ];
+            engine.set_trouble(
+                troubles
+                    .into_iter()
+                    .find(|(name, _)| SETTINGS.has_fault(name))
+                    .map(|(_, it)| it),
+            );
             engine
         };
-        Self { engines: SETTINGS.gpus.iter().map(engine).collect(), kernels_begun: 0 }
+        Self {
+            engines: SETTINGS.gpus.iter().map(engine).collect(),
+            kernels_begun: 0,
+        }
     }
 }
 
@@ -105,9 +121,19 @@ impl Processor {
         let mut queues = self.queues.lock().unwrap();
         let id = (0..DOORBELLS).find(|id| !queues.contains_key(id))?;
         // SAFETY: the doorbell is within the GPU's page of them.
-        let doorbell = unsafe { AtomicU64::from_ptr((ring.doorbells as *mut u64).add(id as usize)) };
+        let doorbell =
+            unsafe { AtomicU64::from_ptr((ring.doorbells as *mut u64).add(id as usize)) };
         doorbell.store(NEVER_RUNG, Release);
-        queues.insert(id, Queue { ring, doorbell, next: 0, registers: <_>::default(), active: None });
+        queues.insert(
+            id,
+            Queue {
+                ring,
+                doorbell,
+                next: 0,
+                registers: <_>::default(),
+                active: None,
+            },
+        );
         Some(id)
     }
 
@@ -125,10 +151,12 @@ impl Processor {
             let mut busy = false;
             for queue in self.queues.lock().unwrap().values_mut() {
                 // The real runtime also aborts on a fault.
-                busy |= queue.step(driver, &mut self.machine.lock().unwrap()).unwrap_or_else(|fault| {
-                    eprintln!("mock driver: GPU fault: {fault}");
-                    std::process::abort()
-                });
+                busy |= queue
+                    .step(driver, &mut self.machine.lock().unwrap())
+                    .unwrap_or_else(|fault| {
+                        eprintln!("mock driver: GPU fault: {fault}");
+                        std::process::abort()
+                    });
             }
             if busy {
                 last_busy = Instant::now();
@@ -144,9 +172,15 @@ impl Queue {
     fn step(&mut self, driver: &Driver, machine: &mut Machine) -> Result<bool, String> {
         match &self.active {
             None => {
-                let Some(packet) = self.take()? else { return Ok(false) };
+                let Some(packet) = self.take()? else {
+                    return Ok(false);
+                };
                 let start_ticks = ticks(nanoseconds());
-                self.active = Some(Active { packet, start_ticks, until: self.begin(&packet, machine)? });
+                self.active = Some(Active {
+                    packet,
+                    start_ticks,
+                    until: self.begin(&packet, machine)?,
+                });
             }
             Some(active) if self.is_over(&active.until, machine)? => {
                 self.complete(active, driver)?;
@@ -162,7 +196,13 @@ impl Queue {
         if self.next >= self.doorbell.load(Acquire).wrapping_add(1) {
             return Ok(None);
         }
-        let Ring { memory, base, slots, read_index, .. } = &self.ring;
+        let Ring {
+            memory,
+            base,
+            slots,
+            read_index,
+            ..
+        } = &self.ring;
         let slot = base + self.next % slots * size_of::<AqlPacket>() as u64;
         let header = memory.atomic(slot)?;
         if header.load(Acquire) as u8 == EMPTY {
@@ -181,9 +221,12 @@ impl Queue {
         }
         let until = match packet.view() {
             // The runtime's own kernels are the only ones outside VRAM.
-            View::KernelDispatch(&KernelDispatch { kernel_object, arguments, grid, .. })
-                if !self.ring.memory.find(kernel_object.0, 1)?.is_vram() =>
-            {
+            View::KernelDispatch(&KernelDispatch {
+                kernel_object,
+                arguments,
+                grid,
+                ..
+            }) if !self.ring.memory.find(kernel_object.0, 1)?.is_vram() => {
                 if SETTINGS.has_fault("hang-copy") && machine.kernels_begun > 0 {
                     return Ok(Until::Kernels(u64::MAX));
                 }
@@ -196,13 +239,24 @@ impl Queue {
         };
         let engine = &mut machine.engines[self.ring.memory.gpu];
         let executed = engine.execute(&mut self.registers, packet.dwords(), &mut self.ring.memory);
-        executed.map(|_| until).map_err(|fault| format!("{fault}, in {packet}"))
+        executed
+            .map(|_| until)
+            .map_err(|fault| format!("{fault}, in {packet}"))
     }
 
     fn is_over(&self, until: &Until, machine: &Machine) -> Result<bool, String> {
         let reached = |barrier: &Barrier| -> Result<Vec<bool>, String> {
             let signals = barrier.signals.iter().filter(|signal| signal.0 != 0);
-            signals.map(|signal| Ok(self.ring.memory.atomic(signal.0 + SIGNAL_VALUE)?.load(Acquire) == 0)).collect()
+            signals
+                .map(|signal| {
+                    Ok(self
+                        .ring
+                        .memory
+                        .atomic(signal.0 + SIGNAL_VALUE)?
+                        .load(Acquire)
+                        == 0)
+                })
+                .collect()
         };
         Ok(match until {
             Until::Now => true,
@@ -214,13 +268,21 @@ impl Queue {
     }
 
     fn complete(&self, active: &Active, driver: &Driver) -> Result<(), String> {
-        let (Signal(signal @ 1..), memory) = (active.packet.completion_signal, &self.ring.memory) else {
+        let (Signal(signal @ 1..), memory) = (active.packet.completion_signal, &self.ring.memory)
+        else {
             return Ok(());
         };
-        memory.atomic(signal + SIGNAL_START)?.store(active.start_ticks, Release);
-        memory.atomic(signal + SIGNAL_END)?.store(ticks(nanoseconds()), Release);
+        memory
+            .atomic(signal + SIGNAL_START)?
+            .store(active.start_ticks, Release);
+        memory
+            .atomic(signal + SIGNAL_END)?
+            .store(ticks(nanoseconds()), Release);
         // Once its value changes, the signal may be destroyed.
-        let (mailbox, event): (u64, u32) = (memory.load(signal + SIGNAL_MAILBOX)?, memory.load(signal + SIGNAL_EVENT)?);
+        let (mailbox, event): (u64, u32) = (
+            memory.load(signal + SIGNAL_MAILBOX)?,
+            memory.load(signal + SIGNAL_EVENT)?,
+        );
         memory.atomic(signal + SIGNAL_VALUE)?.fetch_sub(1, AcqRel);
         if mailbox != 0 {
             driver.events.set(event);

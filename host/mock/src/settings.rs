@@ -18,12 +18,20 @@ pub(crate) struct Settings {
 }
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let variable = |name, default: &str| std::env::var(format!("WAVETAP_MOCK_{name}")).unwrap_or(default.into());
+    let variable = |name, default: &str| {
+        std::env::var(format!("WAVETAP_MOCK_{name}")).unwrap_or(default.into())
+    };
     Settings {
-        gpus: variable("GPUS", "gfx90a").split(',').zip(0..).map(|(name, index)| gpu(name, index)).collect(),
+        gpus: variable("GPUS", "gfx90a")
+            .split(',')
+            .zip(0..)
+            .map(|(name, index)| gpu(name, index))
+            .collect(),
         power_level: variable("POWER", "profile_standard"),
         profiler: variable("PROFILER", "mainline"),
-        kernel_time: Duration::from_micros(variable("KERNEL_MICROS", "20").parse().expect("a number")),
+        kernel_time: Duration::from_micros(
+            variable("KERNEL_MICROS", "20").parse().expect("a number"),
+        ),
         log: !variable("LOG", "").is_empty(),
         fault: variable("FAULT", ""),
     }
@@ -36,7 +44,11 @@ impl Settings {
 
     /// The `N` of the fault `name=N`.
     pub(crate) fn fault_at(&self, name: &str) -> Option<u64> {
-        self.fault.strip_prefix(name)?.strip_prefix('=')?.parse().ok()
+        self.fault
+            .strip_prefix(name)?
+            .strip_prefix('=')?
+            .parse()
+            .ok()
     }
 
     pub(crate) fn index_of(&self, gpu_id: u32) -> Option<usize> {
@@ -46,7 +58,8 @@ impl Settings {
 
 fn gpu(name: &str, index: u32) -> Agent {
     let target = name.trim_end_matches("-harvested");
-    let mut gpu = Agent::typical(&Families::linked(), target.parse().expect("a GPU target")).expect("a known GPU");
+    let mut gpu = Agent::typical(&Families::linked(), target.parse().expect("a GPU target"))
+        .expect("a known GPU");
     gpu.node.number = index + 1;
     // Far from any node number, so that mistaking one for the other shows.
     gpu.node.gpu_id = 50_000 - 1111 * index;
@@ -75,7 +88,9 @@ fn gpu(name: &str, index: u32) -> Agent {
         // Doorbells that take AQL write indices.
         ("capability", 2 << 12),
     ];
-    gpu.node.properties.extend(properties.map(|(name, value)| (name.to_owned(), value)));
+    gpu.node
+        .properties
+        .extend(properties.map(|(name, value)| (name.to_owned(), value)));
     gpu
 }
 
@@ -85,10 +100,19 @@ fn fill_cu_bitmap(gpu: &mut Agent, harvested: bool) {
     let mut bitmap = [[0; 4]; 4];
     for engine in 0..gpu.shader_engines {
         for array in 0..gpu.arrays_per_engine {
-            let fused = if harvested && array == 0 { 0b11 << ((4 + 2 * engine) % per_array) } else { 0 };
-            bitmap[engine as usize % 4][(array + 2 * (engine / 4)) as usize] = ((1u32 << per_array) - 1) & !fused;
+            let fused = if harvested && array == 0 {
+                0b11 << ((4 + 2 * engine) % per_array)
+            } else {
+                0
+            };
+            bitmap[engine as usize % 4][(array + 2 * (engine / 4)) as usize] =
+                ((1u32 << per_array) - 1) & !fused;
         }
     }
-    gpu.compute_units = bitmap.as_flattened().iter().map(|word| word.count_ones()).sum();
+    gpu.compute_units = bitmap
+        .as_flattened()
+        .iter()
+        .map(|word| word.count_ones())
+        .sum();
     gpu.cu_bitmap = Some(bitmap);
 }

@@ -12,9 +12,15 @@ const PUBLIC_VRAM: u64 = 1;
 const PRIVATE_VRAM: u64 = 2;
 
 const TOPOLOGY: &str = "sys/devices/virtual/kfd/kfd/topology";
-const REPLACED: [&str; 4] = ["/sys/devices/virtual/kfd", "/sys/class/kfd", "/sys/class/drm", "/sys/bus/pci/devices"];
+const REPLACED: [&str; 4] = [
+    "/sys/devices/virtual/kfd",
+    "/sys/class/kfd",
+    "/sys/class/drm",
+    "/sys/bus/pci/devices",
+];
 
-pub(crate) static FOLDER: LazyLock<Option<String>> = LazyLock::new(|| std::env::var("WAVETAP_MOCK_DIR").ok());
+pub(crate) static FOLDER: LazyLock<Option<String>> =
+    LazyLock::new(|| std::env::var("WAVETAP_MOCK_DIR").ok());
 
 /// Where to look instead of `path`, if it is the driver's.
 pub(crate) fn stand_in(path: &str) -> Option<String> {
@@ -41,44 +47,88 @@ impl Tree {
     fn file(&self, path: &str, text: impl Display) {
         let path = self.0.join(path);
         let written = std::fs::create_dir_all(path.parent().unwrap());
-        written.and_then(|()| std::fs::write(&path, format!("{text}\n"))).expect("WAVETAP_MOCK_DIR can be written");
+        written
+            .and_then(|()| std::fs::write(&path, format!("{text}\n")))
+            .expect("WAVETAP_MOCK_DIR can be written");
     }
 
     fn properties<'a>(&self, path: &str, properties: impl IntoIterator<Item = (&'a str, u64)>) {
-        let lines: Vec<_> = properties.into_iter().map(|(name, value)| format!("{name} {value}")).collect();
+        let lines: Vec<_> = properties
+            .into_iter()
+            .map(|(name, value)| format!("{name} {value}"))
+            .collect();
         self.file(&format!("{TOPOLOGY}/{path}"), lines.join("\n"));
     }
 
     fn node(&self, number: u32, gpu_id: u32, name: &str, heap_type: u64) {
         self.file(&format!("{TOPOLOGY}/nodes/{number}/gpu_id"), gpu_id);
         self.file(&format!("{TOPOLOGY}/nodes/{number}/name"), name);
-        let bank = [("heap_type", heap_type), ("size_in_bytes", VRAM_BYTES), ("width", 4096), ("mem_clk_max", 1600)];
+        let bank = [
+            ("heap_type", heap_type),
+            ("size_in_bytes", VRAM_BYTES),
+            ("width", 4096),
+            ("mem_clk_max", 1600),
+        ];
         self.properties(&format!("nodes/{number}/mem_banks/0/properties"), bank);
     }
 
     fn pcie_link(&self, from: u32, index: u32, to: u32) {
-        let link = [("type", 2), ("node_from", from.into()), ("node_to", to.into()), ("weight", 20), ("flags", 1)];
+        let link = [
+            ("type", 2),
+            ("node_from", from.into()),
+            ("node_to", to.into()),
+            ("weight", 20),
+            ("flags", 1),
+        ];
         self.properties(&format!("nodes/{from}/io_links/{index}/properties"), link);
     }
 
     fn write(&self) {
         self.file(&format!("{TOPOLOGY}/generation_id"), 1);
-        self.properties("system_properties", [("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)]);
+        self.properties(
+            "system_properties",
+            [("platform_oem", 0), ("platform_id", 0), ("platform_rev", 0)],
+        );
         self.node(0, 0, "", SYSTEM_MEMORY);
-        let cpu = [("cpu_cores_count", 1), ("mem_banks_count", 1), ("io_links_count", SETTINGS.gpus.len() as u64)];
+        let cpu = [
+            ("cpu_cores_count", 1),
+            ("mem_banks_count", 1),
+            ("io_links_count", SETTINGS.gpus.len() as u64),
+        ];
         self.properties("nodes/0/properties", cpu);
         for gpu in &SETTINGS.gpus {
             // Where HIP allows it the CPU cannot reach VRAM, so that reading trace data in place faults.
-            let (node, heap) = (&gpu.node, if gpu.xccs > 1 { PUBLIC_VRAM } else { PRIVATE_VRAM });
+            let (node, heap) = (
+                &gpu.node,
+                if gpu.xccs > 1 {
+                    PUBLIC_VRAM
+                } else {
+                    PRIVATE_VRAM
+                },
+            );
             self.node(node.number, node.gpu_id, &node.name, heap);
-            let properties = node.properties.iter().map(|(name, &value)| (name.as_str(), value));
+            let properties = node
+                .properties
+                .iter()
+                .map(|(name, &value)| (name.as_str(), value));
             self.properties(&format!("nodes/{}/properties", node.number), properties);
-            let cache = [("level", 2), ("size", 8192), ("cache_line_size", 128), ("type", 9)];
+            let cache = [
+                ("level", 2),
+                ("size", 8192),
+                ("cache_line_size", 128),
+                ("type", 9),
+            ];
             self.properties(&format!("nodes/{}/caches/0/properties", node.number), cache);
             self.pcie_link(node.number, 0, 0);
             self.pcie_link(0, node.number - 1, node.number);
-            let device = format!("sys/class/drm/renderD{}/device", node.properties["drm_render_minor"]);
-            self.file(&format!("{device}/power_dpm_force_performance_level"), &SETTINGS.power_level);
+            let device = format!(
+                "sys/class/drm/renderD{}/device",
+                node.properties["drm_render_minor"]
+            );
+            self.file(
+                &format!("{device}/power_dpm_force_performance_level"),
+                &SETTINGS.power_level,
+            );
         }
     }
 }

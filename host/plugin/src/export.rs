@@ -4,7 +4,9 @@
 //! thread's hands. [`Imported`](crate::Imported) sees to that.
 #![allow(unsafe_code)]
 
-use crate::table::{DecoderHandle, Description, FamilyHandle, HEADER, Piece, Receiver, Sink, Slice, SliceMut, Table};
+use crate::table::{
+    DecoderHandle, Description, FamilyHandle, HEADER, Piece, Receiver, Sink, Slice, SliceMut, Table,
+};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavetap_core::chip::Chip;
 use wavetap_core::isa::{Instruction, OccupancyLimits, SampleKernels};
@@ -58,13 +60,26 @@ fn answer<T>(out: &mut T, value: Option<T>) -> bool {
 unsafe extern "C" fn describe(family: FamilyHandle, out: &mut Description) -> bool {
     let description = ask(family, |family| {
         let name = Slice::new(family.name().as_bytes());
-        Some(Description { name, targets: Slice::new(family.targets()), products: Slice::new(family.products()) })
+        Some(Description {
+            name,
+            targets: Slice::new(family.targets()),
+            products: Slice::new(family.products()),
+        })
     });
     answer(out, description)
 }
 
-unsafe extern "C" fn sheet(family: FamilyHandle, index: usize, out: &mut Slice<'static, u8>) -> bool {
-    answer(out, ask(family, |family| Some(Slice::new(family.sheets().get(index)?.as_bytes()))))
+unsafe extern "C" fn sheet(
+    family: FamilyHandle,
+    index: usize,
+    out: &mut Slice<'static, u8>,
+) -> bool {
+    answer(
+        out,
+        ask(family, |family| {
+            Some(Slice::new(family.sheets().get(index)?.as_bytes()))
+        }),
+    )
 }
 
 unsafe extern "C" fn chip(family: FamilyHandle, gfx: Gfx) -> Option<&'static Chip> {
@@ -77,22 +92,45 @@ unsafe extern "C" fn classify(
     code: Slice<'_, u8>,
     out: SliceMut<'_, Instruction>,
 ) -> usize {
-    ask(family, |family| Some(family.classify(gfx, code.get(), out.get()))).unwrap_or(0)
+    ask(family, |family| {
+        Some(family.classify(gfx, code.get(), out.get()))
+    })
+    .unwrap_or(0)
 }
 
-unsafe extern "C" fn matrix_cycles(family: FamilyHandle, gfx: Gfx, instruction: &Instruction, out: &mut u32) -> bool {
-    answer(out, ask(family, |family| family.matrix_cycles(gfx, instruction)))
+unsafe extern "C" fn matrix_cycles(
+    family: FamilyHandle,
+    gfx: Gfx,
+    instruction: &Instruction,
+    out: &mut u32,
+) -> bool {
+    answer(
+        out,
+        ask(family, |family| family.matrix_cycles(gfx, instruction)),
+    )
 }
 
-unsafe extern "C" fn occupancy_limits(family: FamilyHandle, gfx: Gfx, out: &mut OccupancyLimits) -> bool {
+unsafe extern "C" fn occupancy_limits(
+    family: FamilyHandle,
+    gfx: Gfx,
+    out: &mut OccupancyLimits,
+) -> bool {
     answer(out, ask(family, |family| family.occupancy_limits(gfx)))
 }
 
-unsafe extern "C" fn sample_kernels(family: FamilyHandle, gfx: Gfx, out: &mut SampleKernels) -> bool {
+unsafe extern "C" fn sample_kernels(
+    family: FamilyHandle,
+    gfx: Gfx,
+    out: &mut SampleKernels,
+) -> bool {
     answer(out, ask(family, |family| family.sample_kernels(gfx)))
 }
 
-unsafe extern "C" fn recognise(family: FamilyHandle, trace: Slice<'_, u8>, out: &mut TraceInfo) -> bool {
+unsafe extern "C" fn recognise(
+    family: FamilyHandle,
+    trace: Slice<'_, u8>,
+    out: &mut TraceInfo,
+) -> bool {
     answer(out, ask(family, |family| family.recognise(trace.get())))
 }
 
@@ -103,14 +141,24 @@ unsafe extern "C" fn write_trace(
     steps: Slice<'_, Step>,
     out: &Receiver,
 ) -> bool {
-    let trace = ask(family, |family| family.write_trace(gfx, target, steps.get()));
+    let trace = ask(family, |family| {
+        family.write_trace(gfx, target, steps.get())
+    });
     // SAFETY: the host made `out` for this call, with the context that its function takes.
-    trace.map(|trace| unsafe { (out.take)(out.context, Slice::new(&trace)) }).is_some()
+    trace
+        .map(|trace| unsafe { (out.take)(out.context, Slice::new(&trace)) })
+        .is_some()
 }
 
-unsafe extern "C" fn open_decoder(family: FamilyHandle, trace: Slice<'_, u8>, detail: Detail) -> DecoderHandle {
+unsafe extern "C" fn open_decoder(
+    family: FamilyHandle,
+    trace: Slice<'_, u8>,
+    detail: Detail,
+) -> DecoderHandle {
     let decoder = ask(family, |family| family.decoder(trace.get(), detail));
-    decoder.map_or(std::ptr::null_mut(), |decoder| Box::into_raw(Box::new(decoder)).cast())
+    decoder.map_or(std::ptr::null_mut(), |decoder| {
+        Box::into_raw(Box::new(decoder)).cast()
+    })
 }
 
 unsafe extern "C" fn feed(
@@ -120,11 +168,19 @@ unsafe extern "C" fn feed(
     sink: &Sink,
     used: &mut usize,
 ) -> bool {
-    answer(used, drive(decoder, |decoder| decoder.feed(window.get(), last, &mut HostSink(sink))))
+    answer(
+        used,
+        drive(decoder, |decoder| {
+            decoder.feed(window.get(), last, &mut HostSink(sink))
+        }),
+    )
 }
 
 unsafe extern "C" fn finish(decoder: DecoderHandle, sink: &Sink, out: &mut Summary) -> bool {
-    answer(out, drive(decoder, |decoder| decoder.finish(&mut HostSink(sink))))
+    answer(
+        out,
+        drive(decoder, |decoder| decoder.finish(&mut HostSink(sink))),
+    )
 }
 
 unsafe extern "C" fn close_decoder(decoder: DecoderHandle) {

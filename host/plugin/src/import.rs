@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::table::{
-    DecoderHandle, Description, HEADER, Header, Piece, Receiver, Sink, Slice, SliceMut, Table, VERSION,
+    DecoderHandle, Description, HEADER, Header, Piece, Receiver, Sink, Slice, SliceMut, Table,
+    VERSION,
 };
 use bytemuck::Zeroable;
 use std::any::Any;
@@ -10,8 +11,12 @@ use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use wavetap_core::catalogue::{CounterCatalogue, Product};
 use wavetap_core::chip::{Chip, ChipTables};
-use wavetap_core::isa::{Instruction, InstructionSets, KernelTables, OccupancyLimits, SampleKernels};
-use wavetap_core::sqtt::{self, Damage, Decoder, Detail, Location, Records, Step, Summary, TraceFormats, TraceInfo};
+use wavetap_core::isa::{
+    Instruction, InstructionSets, KernelTables, OccupancyLimits, SampleKernels,
+};
+use wavetap_core::sqtt::{
+    self, Damage, Decoder, Detail, Location, Records, Step, Summary, TraceFormats, TraceInfo,
+};
 use wavetap_core::{Family, Gfx, Target};
 
 /// Why a table cannot be used.
@@ -22,10 +27,14 @@ pub enum Refusal {
     #[error("it is not a wavetap plugin")]
     NotAPlugin,
     /// It has another version.
-    #[error("it has plugin ABI version {0}, and this program has version {VERSION}; rebuild it for this release")]
+    #[error(
+        "it has plugin ABI version {0}, and this program has version {VERSION}; rebuild it for this release"
+    )]
     Version(u32),
     /// It has this version, but not its layout.
-    #[error("it was built from another revision of plugin ABI version {VERSION}; rebuild it for this release")]
+    #[error(
+        "it was built from another revision of plugin ABI version {VERSION}; rebuild it for this release"
+    )]
     Layout,
     /// It could not say what it is.
     #[error("it failed to describe itself")]
@@ -60,19 +69,30 @@ impl Imported {
         }
         // SAFETY: the header says that the table has our layout.
         let table = unsafe { *table };
-        let mut about = Description { name: Slice::new(&[]), targets: Slice::new(&[]), products: Slice::new(&[]) };
+        let mut about = Description {
+            name: Slice::new(&[]),
+            targets: Slice::new(&[]),
+            products: Slice::new(&[]),
+        };
         // SAFETY: here and below, a table's functions get that table's family, and their library is still loaded.
         if !unsafe { (table.describe)(table.family, &mut about) } {
             return Err(Refusal::Broken);
         }
-        let text = |bytes: Slice<'static, u8>| str::from_utf8(bytes.get()).map_err(|_| Refusal::Broken);
+        let text =
+            |bytes: Slice<'static, u8>| str::from_utf8(bytes.get()).map_err(|_| Refusal::Broken);
         let sheets = (0..).map_while(|index| {
             let mut sheet = Slice::new(&[]);
             // SAFETY: as above.
             unsafe { (table.sheet)(table.family, index, &mut sheet) }.then(|| text(sheet))
         });
         let (name, sheets) = (text(about.name)?, sheets.collect::<Result<_, _>>()?);
-        Ok(Self { table, name, targets: about.targets.get(), products: about.products.get(), sheets })
+        Ok(Self {
+            table,
+            name,
+            targets: about.targets.get(),
+            products: about.products.get(),
+            sheets,
+        })
     }
 }
 
@@ -106,12 +126,17 @@ impl ChipTables for Imported {
 impl InstructionSets for Imported {
     fn classify(&self, gfx: Gfx, code: &[u8], out: &mut [Instruction]) -> usize {
         // SAFETY: as in `new`.
-        unsafe { (self.table.classify)(self.table.family, gfx, Slice::new(code), SliceMut::new(out)) }.min(out.len())
+        unsafe {
+            (self.table.classify)(self.table.family, gfx, Slice::new(code), SliceMut::new(out))
+        }
+        .min(out.len())
     }
 
     fn matrix_cycles(&self, gfx: Gfx, instruction: &Instruction) -> Option<u32> {
         // SAFETY: as in `new`.
-        filled(|cycles| unsafe { (self.table.matrix_cycles)(self.table.family, gfx, instruction, cycles) })
+        filled(|cycles| unsafe {
+            (self.table.matrix_cycles)(self.table.family, gfx, instruction, cycles)
+        })
     }
 }
 
@@ -141,9 +166,16 @@ impl TraceFormats for Imported {
 
     fn decoder(&self, trace: &[u8], detail: Detail) -> Option<Box<dyn Decoder>> {
         // SAFETY: as in `new`.
-        let handle = unsafe { (self.table.open_decoder)(self.table.family, Slice::new(trace), detail) };
-        (!handle.is_null())
-            .then(|| Box::new(PluginDecoder { table: self.table, handle, offset: 0, failed: false }) as _)
+        let handle =
+            unsafe { (self.table.open_decoder)(self.table.family, Slice::new(trace), detail) };
+        (!handle.is_null()).then(|| {
+            Box::new(PluginDecoder {
+                table: self.table,
+                handle,
+                offset: 0,
+                failed: false,
+            }) as _
+        })
     }
 
     fn write_trace(&self, gfx: Gfx, target: Location, steps: &[Step]) -> Option<Vec<u8>> {
@@ -152,10 +184,15 @@ impl TraceFormats for Imported {
             unsafe { &mut *trace.cast::<Vec<u8>>() }.extend_from_slice(bytes.get());
         }
         let mut trace = Vec::<u8>::new();
-        let receiver = Receiver { context: (&raw mut trace).cast(), take };
+        let receiver = Receiver {
+            context: (&raw mut trace).cast(),
+            take,
+        };
         // SAFETY: as in `new`.
-        unsafe { (self.table.write_trace)(self.table.family, gfx, target, Slice::new(steps), &receiver) }
-            .then_some(trace)
+        unsafe {
+            (self.table.write_trace)(self.table.family, gfx, target, Slice::new(steps), &receiver)
+        }
+        .then_some(trace)
     }
 }
 
@@ -178,16 +215,26 @@ impl Decoder for PluginDecoder {
     fn feed(&mut self, window: &[u8], last: bool, sink: &mut dyn sqtt::Sink) -> usize {
         let mut used = 0;
         // SAFETY: the handle is open and came from this table, and `&mut self` keeps other threads away.
-        let feed = |sink: &Sink| unsafe { (self.table.feed)(self.handle, Slice::new(window), last, sink, &mut used) };
+        let feed = |sink: &Sink| unsafe {
+            (self.table.feed)(self.handle, Slice::new(window), last, sink, &mut used)
+        };
         self.failed = self.failed || !lend(sink, feed);
         self.offset += used as u64;
-        if self.failed { window.len() } else { used.min(window.len()) }
+        if self.failed {
+            window.len()
+        } else {
+            used.min(window.len())
+        }
     }
 
     fn finish(&mut self, sink: &mut dyn sqtt::Sink) -> Summary {
         let mut summary = Summary::default();
         // SAFETY: as in `feed`.
-        if self.failed || !lend(sink, |sink| unsafe { (self.table.finish)(self.handle, sink, &mut summary) }) {
+        if self.failed
+            || !lend(sink, |sink| unsafe {
+                (self.table.finish)(self.handle, sink, &mut summary)
+            })
+        {
             (summary.damage, summary.damage_offset) = (PANICKED, self.offset);
         }
         summary
@@ -209,7 +256,12 @@ struct Lent<'a> {
 
 fn lend(sink: &mut dyn sqtt::Sink, call: impl FnOnce(&Sink) -> bool) -> bool {
     let mut lent = Lent { sink, panic: None };
-    let done = call(&Sink { context: (&raw mut lent).cast(), records, piece, horizon });
+    let done = call(&Sink {
+        context: (&raw mut lent).cast(),
+        records,
+        piece,
+        horizon,
+    });
     lent.panic.map_or(done, |panic| resume_unwind(panic))
 }
 
@@ -219,16 +271,33 @@ fn deliver<T>(context: *mut c_void, call: impl FnOnce(&mut dyn sqtt::Sink) -> T)
     if lent.panic.is_some() {
         return None;
     }
-    catch_unwind(AssertUnwindSafe(|| call(lent.sink))).map_err(|panic| lent.panic = Some(panic)).ok()
+    catch_unwind(AssertUnwindSafe(|| call(lent.sink)))
+        .map_err(|panic| lent.panic = Some(panic))
+        .ok()
 }
 
 unsafe extern "C" fn records(context: *mut c_void, kind: u32, bytes: Slice<'_, u8>) {
-    deliver(context, |sink| Records::from_raw(kind, bytes.get()).map(|records| sink.records(records)));
+    deliver(context, |sink| {
+        Records::from_raw(kind, bytes.get()).map(|records| sink.records(records))
+    });
 }
 
 unsafe extern "C" fn piece(context: *mut c_void, piece: Piece<'_>) -> usize {
-    let Piece { wave, instructions, ready, anchors, timeline, last } = piece;
-    let piece = sqtt::Piece::new(*wave, instructions.get(), (!last).then_some(ready), anchors.get(), timeline.get());
+    let Piece {
+        wave,
+        instructions,
+        ready,
+        anchors,
+        timeline,
+        last,
+    } = piece;
+    let piece = sqtt::Piece::new(
+        *wave,
+        instructions.get(),
+        (!last).then_some(ready),
+        anchors.get(),
+        timeline.get(),
+    );
     deliver(context, |sink| sink.piece(piece)).unwrap_or(ready)
 }
 

@@ -6,7 +6,9 @@ use std::marker::PhantomData;
 use wavetap_core::catalogue::Product;
 use wavetap_core::chip::Chip;
 use wavetap_core::isa::{Instruction, OccupancyLimits, SampleKernels};
-use wavetap_core::sqtt::{self, Anchor, Detail, Executed, Location, Span, Step, Summary, TraceInfo, Wave};
+use wavetap_core::sqtt::{
+    self, Anchor, Detail, Executed, Location, Span, Step, Summary, TraceInfo, Wave,
+};
 use wavetap_core::{Gfx, Target};
 
 /// The name under which a plugin exports its [`Table`].
@@ -77,14 +79,20 @@ pub struct Table {
     pub(crate) describe: unsafe extern "C" fn(FamilyHandle, &mut Description) -> bool,
     pub(crate) sheet: unsafe extern "C" fn(FamilyHandle, usize, &mut Slice<'static, u8>) -> bool,
     pub(crate) chip: unsafe extern "C" fn(FamilyHandle, Gfx) -> Option<&'static Chip>,
-    pub(crate) classify: unsafe extern "C" fn(FamilyHandle, Gfx, Slice<'_, u8>, SliceMut<'_, Instruction>) -> usize,
-    pub(crate) matrix_cycles: unsafe extern "C" fn(FamilyHandle, Gfx, &Instruction, &mut u32) -> bool,
-    pub(crate) occupancy_limits: unsafe extern "C" fn(FamilyHandle, Gfx, &mut OccupancyLimits) -> bool,
+    pub(crate) classify:
+        unsafe extern "C" fn(FamilyHandle, Gfx, Slice<'_, u8>, SliceMut<'_, Instruction>) -> usize,
+    pub(crate) matrix_cycles:
+        unsafe extern "C" fn(FamilyHandle, Gfx, &Instruction, &mut u32) -> bool,
+    pub(crate) occupancy_limits:
+        unsafe extern "C" fn(FamilyHandle, Gfx, &mut OccupancyLimits) -> bool,
     pub(crate) sample_kernels: unsafe extern "C" fn(FamilyHandle, Gfx, &mut SampleKernels) -> bool,
     pub(crate) recognise: unsafe extern "C" fn(FamilyHandle, Slice<'_, u8>, &mut TraceInfo) -> bool,
-    pub(crate) write_trace: unsafe extern "C" fn(FamilyHandle, Gfx, Location, Slice<'_, Step>, &Receiver) -> bool,
-    pub(crate) open_decoder: unsafe extern "C" fn(FamilyHandle, Slice<'_, u8>, Detail) -> DecoderHandle,
-    pub(crate) feed: unsafe extern "C" fn(DecoderHandle, Slice<'_, u8>, bool, &Sink, &mut usize) -> bool,
+    pub(crate) write_trace:
+        unsafe extern "C" fn(FamilyHandle, Gfx, Location, Slice<'_, Step>, &Receiver) -> bool,
+    pub(crate) open_decoder:
+        unsafe extern "C" fn(FamilyHandle, Slice<'_, u8>, Detail) -> DecoderHandle,
+    pub(crate) feed:
+        unsafe extern "C" fn(DecoderHandle, Slice<'_, u8>, bool, &Sink, &mut usize) -> bool,
     pub(crate) finish: unsafe extern "C" fn(DecoderHandle, &Sink, &mut Summary) -> bool,
     pub(crate) close_decoder: unsafe extern "C" fn(DecoderHandle),
 }
@@ -139,7 +147,11 @@ pub(crate) struct Slice<'a, T> {
 
 impl<'a, T> Slice<'a, T> {
     pub(crate) fn new(slice: &'a [T]) -> Self {
-        Self { start: slice.as_ptr(), length: slice.len(), borrows: PhantomData }
+        Self {
+            start: slice.as_ptr(),
+            length: slice.len(),
+            borrows: PhantomData,
+        }
     }
 
     pub(crate) fn get(self) -> &'a [T] {
@@ -158,7 +170,11 @@ pub(crate) struct SliceMut<'a, T> {
 
 impl<'a, T> SliceMut<'a, T> {
     pub(crate) fn new(slice: &'a mut [T]) -> Self {
-        Self { length: slice.len(), start: slice.as_mut_ptr(), borrows: PhantomData }
+        Self {
+            length: slice.len(),
+            start: slice.as_mut_ptr(),
+            borrows: PhantomData,
+        }
     }
 
     pub(crate) fn get(self) -> &'a mut [T] {
@@ -234,9 +250,15 @@ mod tests {
             sqtt::OtherSimd { time cycles cu category }
             sqtt::TimedToken { time offset }
         };
-        let controls = wavetap_gfx9::GFX90A.controls.iter().map(|(it, _)| format!("{}={}", it.name(), it as usize));
+        let controls = wavetap_gfx9::GFX90A
+            .controls
+            .iter()
+            .map(|(it, _)| format!("{}={}", it.name(), it as usize));
         pinned.insert("chip::Control".into(), controls.collect());
-        pinned.insert("Header".into(), [format!("layout={:#x}", HEADER.layout)].into());
+        pinned.insert(
+            "Header".into(),
+            [format!("layout={:#x}", HEADER.layout)].into(),
+        );
         assert_pinned(format!("tests/abi-{VERSION}.txt"), &pinned);
     }
 }

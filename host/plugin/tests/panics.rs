@@ -4,7 +4,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavetap_core::catalogue::{CounterCatalogue, Product};
 use wavetap_core::chip::{Chip, ChipTables};
-use wavetap_core::isa::{Instruction, InstructionSets, KernelTables, OccupancyLimits, SampleKernels};
+use wavetap_core::isa::{
+    Instruction, InstructionSets, KernelTables, OccupancyLimits, SampleKernels,
+};
 use wavetap_core::sqtt::{Decoder, Detail, Piece, Records, Sink, Summary, TraceFormats, TraceInfo};
 use wavetap_core::{Family, Gfx, Target};
 use wavetap_plugin::Imported;
@@ -106,7 +108,10 @@ fn a_call_that_panics_has_no_answer() {
     let (family, gfx) = (imported(), Gfx::new(9, 4, 2));
     assert!(family.chip(gfx).is_none() && family.recognise(&[0; 8]).is_none());
     assert!(family.occupancy_limits(gfx).is_none() && family.sample_kernels(gfx).is_none());
-    assert_eq!(family.classify(gfx, &[0; 4], &mut [Instruction::UNKNOWN]), 0);
+    assert_eq!(
+        family.classify(gfx, &[0; 4], &mut [Instruction::UNKNOWN]),
+        0
+    );
     assert_eq!(family.matrix_cycles(gfx, &Instruction::UNKNOWN), None);
 }
 
@@ -114,15 +119,25 @@ fn a_call_that_panics_has_no_answer() {
 fn a_decoder_that_panics_keeps_what_it_gave_and_reports_where_it_stopped() {
     let (mut decoder, mut seen) = (imported().decoder(&[], Detail::PIECES).unwrap(), Vec::new());
     let mut sink = Horizons(|time| seen.push(time));
-    assert_eq!((decoder.feed(&[0; 100], false, &mut sink), decoder.feed(&[0; 50], true, &mut sink)), (100, 50));
+    assert_eq!(
+        (
+            decoder.feed(&[0; 100], false, &mut sink),
+            decoder.feed(&[0; 50], true, &mut sink)
+        ),
+        (100, 50)
+    );
     let summary = decoder.finish(&mut sink);
-    assert_eq!((summary.damage.stops_decoding(), summary.damage_offset, seen), (true, 100, vec![1, 2]));
+    assert_eq!(
+        (summary.damage.stops_decoding(), summary.damage_offset, seen),
+        (true, 100, vec![1, 2])
+    );
 }
 
 #[test]
 fn a_panic_of_the_host_s_sink_comes_out_on_the_host_s_side() {
     let mut decoder = imported().decoder(&[], Detail::PIECES).unwrap();
     let mut sink = Horizons(|time| std::panic::panic_any(time));
-    let panic = catch_unwind(AssertUnwindSafe(|| decoder.feed(&[0; 8], false, &mut sink))).unwrap_err();
+    let panic =
+        catch_unwind(AssertUnwindSafe(|| decoder.feed(&[0; 8], false, &mut sink))).unwrap_err();
     assert_eq!(panic.downcast_ref(), Some(&1i64));
 }

@@ -15,12 +15,20 @@ use wavetap_trace::code::Disassembler;
 use wavetap_trace::decode::Options;
 use wavetap_trace::report::{Focus, Settings};
 
-pyo3::create_exception!(wavetap, Error, pyo3::exceptions::PyValueError, "A capture or a request cannot be used.");
+pyo3::create_exception!(
+    wavetap,
+    Error,
+    pyo3::exceptions::PyValueError,
+    "A capture or a request cannot be used."
+);
 
 type Failure = Box<dyn std::error::Error>;
 
 /// Runs `work` while other Python threads run too.
-fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Failure> + Send) -> PyResult<T> {
+fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> Result<T, Failure> + Send,
+) -> PyResult<T> {
     py.detach(|| work().map_err(|why| Error::new_err(why.to_string())))
 }
 
@@ -49,16 +57,25 @@ impl Capture {
         disassemble: bool,
     ) -> PyResult<Self> {
         detached(py, || {
-            let code = Vec::from_iter(code_objects.into_iter().map(|(path, address)| NamedCode::new(path, address)));
+            let code = Vec::from_iter(
+                code_objects
+                    .into_iter()
+                    .map(|(path, address)| NamedCode::new(path, address)),
+            );
             let options = Options::new(&families()?).with_threads(threads.into());
             let options = options.with_disassembler(disassemble.then(Disassembler::find).flatten());
-            Ok(Self { capture: capture::Capture::open(&paths, &code)?, options })
+            Ok(Self {
+                capture: capture::Capture::open(&paths, &code)?,
+                options,
+            })
         })
     }
 
     /// Of each dispatch: its number, its process, its traced engines, and whether it is simulated.
     fn dispatches(&self, py: Python<'_>) -> PyResult<Vec<(u64, &str, Vec<u32>, bool)>> {
-        let engines = |dispatch: &capture::TracedDispatch| dispatch.traces.iter().map(|trace| trace.engine).collect();
+        let engines = |dispatch: &capture::TracedDispatch| {
+            dispatch.traces.iter().map(|trace| trace.engine).collect()
+        };
         detached(py, || {
             Ok(self
                 .capture
@@ -77,10 +94,18 @@ impl Capture {
         engines: Vec<u32>,
     ) -> PyResult<([Bound<'py, PyByteArray>; 4], Vec<String>, Vec<String>)> {
         let tables = detached(py, || {
-            let dispatch = self.capture.traced()?.get(index).ok_or("the capture has no such dispatch")?;
+            let dispatch = self
+                .capture
+                .traced()?
+                .get(index)
+                .ok_or("the capture has no such dispatch")?;
             Ok(Tables::decode(dispatch, &engines, &self.options)?)
         })?;
-        Ok((tables.bytes().map(|rows| PyByteArray::new(py, rows)), tables.texts, tables.warnings))
+        Ok((
+            tables.bytes().map(|rows| PyByteArray::new(py, rows)),
+            tables.texts,
+            tables.warnings,
+        ))
     }
 
     /// The report as JSON.
@@ -98,23 +123,39 @@ impl Capture {
         settings.focus = listing.then_some(Focus::Listing);
         (settings.kernel, settings.dispatch, settings.rank) = (kernel, dispatch, rank);
         detached(py, || {
-            Ok(serde_json::to_string(&wavetap_trace::report::report(&self.capture, &self.options, &settings)?)?)
+            Ok(serde_json::to_string(&wavetap_trace::report::report(
+                &self.capture,
+                &self.options,
+                &settings,
+            )?)?)
         })
     }
 }
 
 /// The passes that `names` need on `gpu`, as JSON, and the warnings about `definitions`.
 #[pyfunction]
-fn plan(py: Python<'_>, gpu: &str, names: &str, definitions: Vec<PathBuf>) -> PyResult<(String, Vec<String>)> {
+fn plan(
+    py: Python<'_>,
+    gpu: &str,
+    names: &str,
+    definitions: Vec<PathBuf>,
+) -> PyResult<(String, Vec<String>)> {
     detached(py, || {
-        let (families, gfx) = (families()?, gpu.parse::<Gfx>().map_err(|why| format!("{why}, not {gpu:?}"))?);
+        let (families, gfx) = (
+            families()?,
+            gpu.parse::<Gfx>()
+                .map_err(|why| format!("{why}, not {gpu:?}"))?,
+        );
         let mut catalogue = Catalogue::new(&families, &Agent::typical(&families, gfx)?)?;
         let (mut job, mut warnings) = (Job::default(), Vec::new());
         for file in &definitions {
             warnings.extend(catalogue.add_definitions(file)?);
         }
         job.set("pmc", names)?;
-        Ok((serde_json::to_string(&Plan::outline(gfx, &catalogue.plan_job(&job, None)?))?, warnings))
+        Ok((
+            serde_json::to_string(&Plan::outline(gfx, &catalogue.plan_job(&job, None)?))?,
+            warnings,
+        ))
     })
 }
 

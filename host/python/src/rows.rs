@@ -57,17 +57,34 @@ pub(crate) struct Tables {
 
 impl Tables {
     /// Decodes the traces of `engines`. One that is no trace is a warning, unless all are.
-    pub(crate) fn decode(dispatch: &TracedDispatch, engines: &[u32], options: &Options) -> Result<Self, DecodeError> {
+    pub(crate) fn decode(
+        dispatch: &TracedDispatch,
+        engines: &[u32],
+        options: &Options,
+    ) -> Result<Self, DecodeError> {
         // Line 0 stands for no address.
-        let mut tables = Self { lines: vec![[0; 2]], texts: vec![String::new()], ..Self::default() };
+        let mut tables = Self {
+            lines: vec![[0; 2]],
+            texts: vec![String::new()],
+            ..Self::default()
+        };
         let (mut used, mut refusal) = (false, None);
-        for trace in dispatch.traces.iter().filter(|trace| engines.contains(&trace.engine)) {
+        for trace in dispatch
+            .traces
+            .iter()
+            .filter(|trace| engines.contains(&trace.engine))
+        {
             let first = tables.instructions.len();
             tables.engine = trace.engine;
             match decode(dispatch, trace, options, Detail::WHOLE_WAVES, &mut tables) {
                 Ok(decoded) => {
                     tables.renumber_lines(first, &decoded, options);
-                    tables.warnings.extend(decoded.warnings.iter().map(|text| format!("{}: {text}", trace.name)));
+                    tables.warnings.extend(
+                        decoded
+                            .warnings
+                            .iter()
+                            .map(|text| format!("{}: {text}", trace.name)),
+                    );
                     used = true;
                 }
                 // Rows from before a failed read have lines that nothing can name any more.
@@ -82,13 +99,26 @@ impl Tables {
     }
 
     pub(crate) fn bytes(&self) -> [&[u8]; 4] {
-        [cast_slice(&self.waves), cast_slice(&self.instructions), cast_slice(&self.lines), cast_slice(&self.occupancy)]
+        [
+            cast_slice(&self.waves),
+            cast_slice(&self.instructions),
+            cast_slice(&self.lines),
+            cast_slice(&self.occupancy),
+        ]
     }
 
     /// Each trace numbers the lines in its own way. This gives the instructions from `first` on the dispatch's numbers.
     fn renumber_lines(&mut self, first: usize, decoded: &Decoded, options: &Options) {
-        let numbers = decoded.program.lines().iter().skip(1).map(|line| self.number(line, decoded, options));
-        let numbers = Vec::from_iter([0].into_iter().chain(numbers.map(Option::unwrap_or_default)));
+        let numbers = decoded
+            .program
+            .lines()
+            .iter()
+            .skip(1)
+            .map(|line| self.number(line, decoded, options));
+        let numbers = Vec::from_iter(
+            [0].into_iter()
+                .chain(numbers.map(Option::unwrap_or_default)),
+        );
         for instruction in &mut self.instructions[first..] {
             instruction.line = numbers[instruction.line as usize];
         }
@@ -98,7 +128,8 @@ impl Tables {
         let (code, address) = decoded.locate(line.pc)?;
         Some(*self.line_at.entry([code.id, address]).or_insert_with(|| {
             self.lines.push([code.id, address]);
-            self.texts.push(code.text(address, &line.instruction, options.disassembler()));
+            self.texts
+                .push(code.text(address, &line.instruction, options.disassembler()));
             self.lines.len() as u32 - 1
         }))
     }
@@ -127,14 +158,21 @@ impl Observer for Tables {
             location: piece.wave.location,
             finished: piece.wave.is_finished().into(),
         });
-        self.instructions.extend(piece.instructions.iter().zip(piece.lines).map(|(executed, line)| Instruction {
-            time: executed.time(),
-            duration: executed.duration() as i32,
-            stall: executed.stall() as i32,
-            wave,
-            line: line.index() as u32,
-            category: executed.category().0,
-            padding: [0; 7],
-        }));
+        self.instructions
+            .extend(
+                piece
+                    .instructions
+                    .iter()
+                    .zip(piece.lines)
+                    .map(|(executed, line)| Instruction {
+                        time: executed.time(),
+                        duration: executed.duration() as i32,
+                        stall: executed.stall() as i32,
+                        wave,
+                        line: line.index() as u32,
+                        category: executed.category().0,
+                        padding: [0; 7],
+                    }),
+            );
     }
 }

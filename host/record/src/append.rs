@@ -14,14 +14,19 @@ pub(crate) struct AppendFile {
 
 impl AppendFile {
     pub(crate) fn create(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: File::create(path)?, length: 0 })
+        Ok(Self {
+            file: File::create(path)?,
+            length: 0,
+        })
     }
 }
 
 impl Write for AppendFile {
     /// If only part of the record fits, that part is taken back.
     fn write(&mut self, record: &[u8]) -> io::Result<usize> {
-        self.file.write_all_at(record, self.length).inspect_err(|_| drop(self.file.set_len(self.length)))?;
+        self.file
+            .write_all_at(record, self.length)
+            .inspect_err(|_| drop(self.file.set_len(self.length)))?;
         self.length += record.len() as u64;
         Ok(record.len())
     }
@@ -58,7 +63,8 @@ mod tests {
         for torn in [0, 3, 10_000] {
             let mut file = AppendFile::create(&path).unwrap();
             file.write_all(b"header\n").unwrap();
-            file.write_all(format!("row\n{}", "x".repeat(torn)).as_bytes()).unwrap();
+            file.write_all(format!("row\n{}", "x".repeat(torn)).as_bytes())
+                .unwrap();
             drop_torn_line(&path).unwrap();
             assert_eq!(std::fs::read_to_string(&path).unwrap(), "header\nrow\n");
         }

@@ -11,19 +11,40 @@ const LONGEST_NAME: usize = 120;
 /// A process's files, if it measured anything. Code objects alone are no result.
 pub(crate) fn results(account: &Account) -> Option<Vec<PathBuf>> {
     let files = account.prefix.as_ref()?.results();
-    files.iter().any(|file| file.extension().is_some_and(|extension| extension != "out")).then_some(files)
+    files
+        .iter()
+        .any(|file| file.extension().is_some_and(|extension| extension != "out"))
+        .then_some(files)
 }
 
 /// `None` if there are results, or if the user has already been told why not.
-pub(crate) fn explain(request: &Request, accounts: &[Account], program_succeeded: bool) -> Option<(Severity, String)> {
-    let has_explained = |account: &Account| account.notices.iter().any(|(severity, _)| *severity > Severity::Warning);
-    if accounts.iter().any(|account| has_explained(account) || results(account).is_some()) {
+pub(crate) fn explain(
+    request: &Request,
+    accounts: &[Account],
+    program_succeeded: bool,
+) -> Option<(Severity, String)> {
+    let has_explained = |account: &Account| {
+        account
+            .notices
+            .iter()
+            .any(|(severity, _)| *severity > Severity::Warning)
+    };
+    if accounts
+        .iter()
+        .any(|account| has_explained(account) || results(account).is_some())
+    {
         return None;
     }
-    let tallies: Vec<_> = accounts.iter().filter_map(|account| account.tally.as_ref()).collect();
+    let tallies: Vec<_> = accounts
+        .iter()
+        .filter_map(|account| account.tally.as_ref())
+        .collect();
     let total = |count: fn(&Tally) -> u64| tallies.iter().copied().map(count).sum::<u64>();
     let (severity, why) = if accounts.is_empty() && !program_succeeded {
-        (Severity::Warning, "the program failed before it started the HSA runtime".into())
+        (
+            Severity::Warning,
+            "the program failed before it started the HSA runtime".into(),
+        )
     } else if accounts.is_empty() {
         let why = "wavetap's library was never loaded. Either the program did not start the HSA runtime, or a launcher, \
                    container or `sudo` dropped its environment; then put `wavetap record` after the launcher";
@@ -31,8 +52,7 @@ pub(crate) fn explain(request: &Request, accounts: &[Account], program_succeeded
     } else if total(|tally| tally.dispatches) > 0 {
         (Severity::Failed, unmatched(request, &tallies))
     } else if tallies.len() < accounts.len() {
-        let why =
-            "the program ended without running its exit handlers, and no kernel that the filters select had finished";
+        let why = "the program ended without running its exit handlers, and no kernel that the filters select had finished";
         (Severity::Failed, why.into())
     } else if total(|tally| tally.code_objects) > 0 && total(|tally| tally.queues) == 0 {
         let why = "the program loaded GPU code, but made no queue that wavetap saw. It ran on a GPU that the request \
@@ -49,7 +69,11 @@ fn unmatched(request: &Request, tallies: &[&Tally]) -> String {
     kernels.sort_by_key(|&(name, launches)| (name, std::cmp::Reverse(launches)));
     kernels.dedup_by_key(|(name, _)| *name);
     let selection = Selection::new(&request.job);
-    let matches = |name: &str| selection.as_ref().is_ok_and(|selection| selection.matches(name));
+    let matches = |name: &str| {
+        selection
+            .as_ref()
+            .is_ok_and(|selection| selection.matches(name))
+    };
     kernels.sort_by_key(|&(name, launches)| (!matches(name), std::cmp::Reverse(launches)));
     let why = match kernels.first() {
         Some((name, _)) if matches(name) => {
@@ -57,9 +81,21 @@ fn unmatched(request: &Request, tallies: &[&Tally]) -> String {
         }
         _ => "no kernel matched --kernel-include-regex and --kernel-exclude-regex",
     };
-    let line = |(name, launches): &(&String, &u64)| format!("\n{launches:>8} x {name:.LONGEST_NAME$}");
-    let more = if kernels.len() > LISTED_KERNELS { "\n         and others" } else { "" };
-    format!("{why}. The program launched:{}{more}", kernels.iter().take(LISTED_KERNELS).map(line).collect::<String>())
+    let line =
+        |(name, launches): &(&String, &u64)| format!("\n{launches:>8} x {name:.LONGEST_NAME$}");
+    let more = if kernels.len() > LISTED_KERNELS {
+        "\n         and others"
+    } else {
+        ""
+    };
+    format!(
+        "{why}. The program launched:{}{more}",
+        kernels
+            .iter()
+            .take(LISTED_KERNELS)
+            .map(line)
+            .collect::<String>()
+    )
 }
 
 #[cfg(test)]
@@ -70,22 +106,43 @@ mod tests {
     fn why(include: &str, tallies: &[Option<Tally>]) -> String {
         let mut job = Job::default();
         job.kernel_include_regex = Some(include.into());
-        let request = Request { job, ..Request::default() };
+        let request = Request {
+            job,
+            ..Request::default()
+        };
         let mut accounts = vec![Account::default(); tallies.len()];
-        accounts.iter_mut().zip(tallies).for_each(|(account, tally)| account.tally = tally.clone());
+        accounts
+            .iter_mut()
+            .zip(tallies)
+            .for_each(|(account, tally)| account.tally = tally.clone());
         explain(&request, &accounts, true).unwrap().1
     }
 
     #[test]
     fn each_way_of_recording_nothing_has_its_own_explanation() {
         let kernels = [("gemm".to_owned(), 3), ("add".to_owned(), 40)].into();
-        let launched = [Some(Tally { code_objects: 1, queues: 1, dispatches: 43, kernels })];
+        let launched = [Some(Tally {
+            code_objects: 1,
+            queues: 1,
+            dispatches: 43,
+            kernels,
+        })];
         assert!(why("", &[]).contains("never loaded"));
         assert!(why("", &[None]).contains("exit handlers"));
         assert!(why("", &[Some(Tally::default())]).contains("launched no kernel"));
-        assert!(why("", &[Some(Tally { code_objects: 2, ..Tally::default() })]).contains("no queue"));
         assert!(
-            why("conv", &launched).ends_with("exclude-regex. The program launched:\n      40 x add\n       3 x gemm")
+            why(
+                "",
+                &[Some(Tally {
+                    code_objects: 2,
+                    ..Tally::default()
+                })]
+            )
+            .contains("no queue")
+        );
+        assert!(
+            why("conv", &launched)
+                .ends_with("exclude-regex. The program launched:\n      40 x add\n       3 x gemm")
         );
         assert!(why("gemm", &launched).contains("--kernel-iteration-range"));
     }

@@ -22,10 +22,16 @@ pub(crate) type Setups = HashMap<String, Setup>;
 ///
 /// A later pass's files are removed only when every dispatch in them has found its place.
 pub(crate) fn join(passes: &[Vec<Account>], setups: &Setups) -> Result<Vec<String>, RecordError> {
-    let processes: Vec<HashMap<_, _>> = passes.iter().map(|accounts| numbered(counting(accounts)).collect()).collect();
+    let processes: Vec<HashMap<_, _>> = passes
+        .iter()
+        .map(|accounts| numbered(counting(accounts)).collect())
+        .collect();
     let mut warnings = Vec::new();
     for (key, first) in numbered(counting(&passes[0])) {
-        let later: Vec<_> = processes[1..].iter().filter_map(|pass| pass.get(&key).copied()).collect();
+        let later: Vec<_> = processes[1..]
+            .iter()
+            .filter_map(|pass| pass.get(&key).copied())
+            .collect();
         match join_process(first, &later, setups)? {
             0 => later.into_iter().for_each(remove),
             strays => warnings.push(format!(
@@ -43,7 +49,9 @@ pub(crate) fn join(passes: &[Vec<Account>], setups: &Setups) -> Result<Vec<Strin
 }
 
 fn counting(accounts: &[Account]) -> impl Iterator<Item = (Option<u32>, &Prefix)> {
-    let files = accounts.iter().filter_map(|account| Some((account.process.as_ref()?.rank, account.prefix.as_ref()?)));
+    let files = accounts
+        .iter()
+        .filter_map(|account| Some((account.process.as_ref()?.rank, account.prefix.as_ref()?)));
     files.filter(|(_, prefix)| prefix.counters().exists())
 }
 
@@ -53,7 +61,10 @@ fn numbered<K: Clone + Eq + std::hash::Hash, T>(
 ) -> impl Iterator<Item = ((K, u64), T)> {
     let mut counts = HashMap::new();
     items.map(move |(key, item)| {
-        let count = counts.entry(key.clone()).and_modify(|count| *count += 1).or_insert(0);
+        let count = counts
+            .entry(key.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(0);
         ((key, *count), item)
     })
 }
@@ -62,16 +73,31 @@ fn numbered<K: Clone + Eq + std::hash::Hash, T>(
 type Shape = (Arc<str>, Arc<str>, u64, u64);
 
 /// A queue's own order is the same in every run, whereas threads race for dispatch ids.
-fn launches(prefix: &Prefix) -> Result<impl Iterator<Item = ((Shape, u64), DispatchCounters)>, RecordError> {
+fn launches(
+    prefix: &Prefix,
+) -> Result<impl Iterator<Item = ((Shape, u64), DispatchCounters)>, RecordError> {
     let mut dispatches = CounterTable::read(&prefix.counters())?.dispatches;
     dispatches.sort_by_key(|it| (it.dispatch.queue_id, it.dispatch.dispatch_id));
-    let shape = |it: &Dispatch| (it.agent.clone(), it.kernel_name.clone(), it.grid_size, it.workgroup_size);
-    Ok(numbered(dispatches.into_iter().map(move |it| (shape(&it.dispatch), it))))
+    let shape = |it: &Dispatch| {
+        (
+            it.agent.clone(),
+            it.kernel_name.clone(),
+            it.grid_size,
+            it.workgroup_size,
+        )
+    };
+    Ok(numbered(
+        dispatches
+            .into_iter()
+            .map(move |it| (shape(&it.dispatch), it)),
+    ))
 }
 
 /// Returns how many dispatches lack a match in some pass.
 fn join_process(first: &Prefix, later: &[&Prefix], setups: &Setups) -> Result<usize, RecordError> {
-    let mut joined: Vec<_> = launches(first)?.map(|(key, dispatch)| (key, dispatch, 1)).collect();
+    let mut joined: Vec<_> = launches(first)?
+        .map(|(key, dispatch)| (key, dispatch, 1))
+        .collect();
     joined.sort_by_key(|(_, it, _)| it.dispatch.dispatch_id);
     let mut strays = 0;
     for prefix in later {
@@ -92,9 +118,13 @@ fn join_process(first: &Prefix, later: &[&Prefix], setups: &Setups) -> Result<us
                     strays += usize::from(*passes < setup.passes());
                     writer.append(&measured.dispatch, wanted_values(setup, measured))?;
                 }
-                None => {
-                    writer.append(&measured.dispatch, measured.values.iter().map(|(name, value)| (&**name, *value)))?
-                }
+                None => writer.append(
+                    &measured.dispatch,
+                    measured
+                        .values
+                        .iter()
+                        .map(|(name, value)| (&**name, *value)),
+                )?,
             }
         }
         Ok(())
@@ -103,14 +133,22 @@ fn join_process(first: &Prefix, later: &[&Prefix], setups: &Setups) -> Result<us
 }
 
 /// A metric whose inputs are in several passes is worked out here.
-fn wanted_values<'a>(setup: &'a Setup, measured: &'a DispatchCounters) -> impl Iterator<Item = (&'a str, Option<f64>)> {
+fn wanted_values<'a>(
+    setup: &'a Setup,
+    measured: &'a DispatchCounters,
+) -> impl Iterator<Item = (&'a str, Option<f64>)> {
     setup.groups.iter().flat_map(move |group| {
         let names = group.plan.counters().map(|counter| counter.name.as_str());
-        names.filter(|&name| !group.hides_canary || name != CANARY).map(move |name| {
-            let is_split = || group.plan.splits().any(|split| split.name == name);
-            let derived = || is_split().then(|| setup.catalogue.derive(name, |input| measured.value(input)))?;
-            (name, measured.value(name).or_else(derived))
-        })
+        names
+            .filter(|&name| !group.hides_canary || name != CANARY)
+            .map(move |name| {
+                let is_split = || group.plan.splits().any(|split| split.name == name);
+                let derived = || {
+                    is_split()
+                        .then(|| setup.catalogue.derive(name, |input| measured.value(input)))?
+                };
+                (name, measured.value(name).or_else(derived))
+            })
     })
 }
 
@@ -119,12 +157,21 @@ fn remove(prefix: &Prefix) {
     for file in [prefix.counters(), prefix.agents(), Process::path(&prefix.0)] {
         let _ = std::fs::remove_file(file);
     }
-    let mut left = std::fs::read_dir(prefix.folder()).into_iter().flatten().flatten();
+    let mut left = std::fs::read_dir(prefix.folder())
+        .into_iter()
+        .flatten()
+        .flatten();
     if left.all(|entry| entry.file_name() == Sidecar::FILE_NAME) {
         let _ = std::fs::remove_file(prefix.folder().join(Sidecar::FILE_NAME));
-        let is_part =
-            |folder: &Path| folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"part_"));
-        let _ = prefix.folder().ancestors().find(|folder| std::fs::remove_dir(folder).is_err() || is_part(folder));
+        let is_part = |folder: &Path| {
+            folder
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"part_"))
+        };
+        let _ = prefix
+            .folder()
+            .ancestors()
+            .find(|folder| std::fs::remove_dir(folder).is_err() || is_part(folder));
     }
 }
 
@@ -154,13 +201,24 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             let (first, second) = (folder.path().to_owned(), folder.path().join("part_2"));
             let later = [&[(2, 64, 20.0), (2, 128, 30.0), (1, 64, 10.0)], stray].concat();
-            let passes = [pass(&first, "A", &[(1, 64, 1.0), (2, 64, 2.0), (2, 128, 3.0)]), pass(&second, "B", &later)];
+            let passes = [
+                pass(&first, "A", &[(1, 64, 1.0), (2, 64, 2.0), (2, 128, 3.0)]),
+                pass(&second, "B", &later),
+            ];
             assert_eq!(
-                (join(&passes, &Setups::new()).unwrap().len(), second.exists()),
+                (
+                    join(&passes, &Setups::new()).unwrap().len(),
+                    second.exists()
+                ),
                 (stray.len(), !stray.is_empty())
             );
-            let joined = CounterTable::read(&Prefix(first.join("a")).counters()).unwrap().dispatches;
-            assert_eq!(Vec::from_iter(joined.iter().map(|it| it.value("B").unwrap())), [10.0, 20.0, 30.0]);
+            let joined = CounterTable::read(&Prefix(first.join("a")).counters())
+                .unwrap()
+                .dispatches;
+            assert_eq!(
+                Vec::from_iter(joined.iter().map(|it| it.value("B").unwrap())),
+                [10.0, 20.0, 30.0]
+            );
         }
     }
 }

@@ -53,8 +53,14 @@ pub(crate) struct Writer(Option<Mutex<AppendFile>>);
 impl Writer {
     /// A process that replaces itself goes on in a file of its own.
     pub(crate) fn create(folder: &Path, process: &Process) -> Self {
-        let at_ns = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let path = folder.join(format!("{at_ns}-{}-{}.{EXTENSION}", process.hostname, process.pid));
+        let at_ns = std::time::UNIX_EPOCH
+            .elapsed()
+            .unwrap_or_default()
+            .as_nanos() as u64;
+        let path = folder.join(format!(
+            "{at_ns}-{}-{}.{EXTENSION}",
+            process.hostname, process.pid
+        ));
         let writer = Self(AppendFile::create(&path).ok().map(Mutex::new));
         writer.write(&Event::Started(process.clone()));
         writer
@@ -63,9 +69,15 @@ impl Writer {
     /// A notice that cannot be written, as on a full disk, goes to standard error.
     pub(crate) fn write(&self, event: &Event) {
         let line = serde_json::to_string(event).unwrap_or_default() + "\n";
-        let append =
-            |file: &Mutex<AppendFile>| file.lock().unwrap_or_else(PoisonError::into_inner).write_all(line.as_bytes());
-        if let (false, Event::Notice(_, text)) = (self.0.as_ref().is_some_and(|file| append(file).is_ok()), event) {
+        let append = |file: &Mutex<AppendFile>| {
+            file.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .write_all(line.as_bytes())
+        };
+        if let (false, Event::Notice(_, text)) = (
+            self.0.as_ref().is_some_and(|file| append(file).is_ok()),
+            event,
+        ) {
             let _ = writeln!(std::io::stderr(), "wavetap: {}", printable(text));
         }
     }
@@ -90,20 +102,33 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), accounts: BTreeMap::new() }
+        Self {
+            folder: folder.to_owned(),
+            accounts: BTreeMap::new(),
+        }
     }
 
     /// Reads on, and calls `on_notice` for each new notice.
     pub(crate) fn poll(&mut self, mut on_notice: impl FnMut(Option<&Process>, Severity, &str)) {
-        let paths = std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION)) {
+        let paths = std::fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        for path in paths.filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == EXTENSION)
+        }) {
             let account = self.accounts.entry(path.clone()).or_default();
             let mut text = Vec::new();
             let _ = File::open(path).and_then(|mut file| {
                 file.seek(SeekFrom::Start(account.bytes_read))?;
                 file.read_to_end(&mut text)
             });
-            for line in text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n")) {
+            for line in text
+                .split_inclusive(|&byte| byte == b'\n')
+                .filter(|line| line.ends_with(b"\n"))
+            {
                 account.bytes_read += line.len() as u64;
                 match serde_json::from_slice(line) {
                     Ok(Event::Started(process)) => account.process = Some(process),
@@ -115,9 +140,11 @@ impl Reader {
                         on_notice(account.process.as_ref(), severity, &text);
                         account.notices.push((severity, text));
                     }
-                    Err(cause) => {
-                        on_notice(None, Severity::Warning, &format!("a process's journal is damaged: {cause}"))
-                    }
+                    Err(cause) => on_notice(
+                        None,
+                        Severity::Warning,
+                        &format!("a process's journal is damaged: {cause}"),
+                    ),
                 }
             }
         }
@@ -131,11 +158,17 @@ mod tests {
     #[test]
     fn each_notice_arrives_once_and_half_a_line_waits_for_the_rest() {
         let folder = tempfile::tempdir().unwrap();
-        let (writer, mut reader) = (Writer::create(folder.path(), &Process::current()), Reader::new(folder.path()));
+        let (writer, mut reader) = (
+            Writer::create(folder.path(), &Process::current()),
+            Reader::new(folder.path()),
+        );
         let mut heard = Vec::new();
         writer.write(&Event::Notice(Severity::Warning, "two\nlines".into()));
         reader.poll(|_, _, text| heard.push(text.to_owned()));
-        let mut file = File::options().append(true).open(reader.accounts.keys().next().unwrap()).unwrap();
+        let mut file = File::options()
+            .append(true)
+            .open(reader.accounts.keys().next().unwrap())
+            .unwrap();
         for half in [r#"{"Notice":["Hung","#, "\"late\"]}\n"] {
             file.write_all(half.as_bytes()).unwrap();
             reader.poll(|_, _, text| heard.push(text.to_owned()));

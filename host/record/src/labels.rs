@@ -15,18 +15,27 @@ const MAX_WARNINGS: usize = 200;
 pub(crate) fn begin(prefix: &Prefix, mut sidecar: Sidecar) -> Result<(), WriteError> {
     let (_lock, earlier) = open(prefix);
     if let Some(earlier) = earlier {
-        (sidecar.simulated, sidecar.warnings) = (sidecar.simulated || earlier.simulated, earlier.warnings);
+        (sidecar.simulated, sidecar.warnings) =
+            (sidecar.simulated || earlier.simulated, earlier.warnings);
     }
-    sidecar.warnings.retain(|warning| !warning.starts_with(&heading(prefix)));
+    sidecar
+        .warnings
+        .retain(|warning| !warning.starts_with(&heading(prefix)));
     sidecar.write(prefix.folder())
 }
 
 /// Leaves `warnings` with the results, for whoever reads them without having seen the run.
 pub(crate) fn warn(prefix: &Prefix, warnings: &[&str]) -> Result<(), WriteError> {
     let (_lock, sidecar) = open(prefix);
-    let Some(mut sidecar) = sidecar.filter(|_| !warnings.is_empty()) else { return Ok(()) };
-    sidecar.warnings.extend(warnings.iter().map(|warning| heading(prefix) + warning));
-    sidecar.warnings.drain(..sidecar.warnings.len().saturating_sub(MAX_WARNINGS));
+    let Some(mut sidecar) = sidecar.filter(|_| !warnings.is_empty()) else {
+        return Ok(());
+    };
+    sidecar
+        .warnings
+        .extend(warnings.iter().map(|warning| heading(prefix) + warning));
+    sidecar
+        .warnings
+        .drain(..sidecar.warnings.len().saturating_sub(MAX_WARNINGS));
     sidecar.write(prefix.folder())
 }
 
@@ -36,7 +45,9 @@ fn heading(prefix: &Prefix) -> String {
 
 /// Where the file system has no locks, two processes that end together may lose one's warnings.
 fn open(prefix: &Prefix) -> (Option<File>, Option<Sidecar>) {
-    let lock = File::open(prefix.folder()).ok().filter(|folder| flock(folder, FlockOperation::LockExclusive).is_ok());
+    let lock = File::open(prefix.folder())
+        .ok()
+        .filter(|folder| flock(folder, FlockOperation::LockExclusive).is_ok());
     (lock, Sidecar::read(prefix.folder()).ok().flatten())
 }
 
@@ -50,10 +61,15 @@ mod tests {
         let (folder, gpu) = (tempfile::tempdir().unwrap(), Gfx::new(9, 4, 2));
         let [one, other] = ["one", "other"].map(|name| Prefix(folder.path().join(name)));
         for prefix in [&one, &other] {
-            begin(prefix, Sidecar::new(gpu, true)).and_then(|()| warn(prefix, &["it filled"])).unwrap();
+            begin(prefix, Sidecar::new(gpu, true))
+                .and_then(|()| warn(prefix, &["it filled"]))
+                .unwrap();
         }
         begin(&one, Sidecar::new(gpu, false)).unwrap();
         let sidecar = Sidecar::read(folder.path()).unwrap().unwrap();
-        assert_eq!((sidecar.simulated, sidecar.warnings), (true, vec!["while recording other: it filled".to_owned()]));
+        assert_eq!(
+            (sidecar.simulated, sidecar.warnings),
+            (true, vec!["while recording other: it filled".to_owned()])
+        );
     }
 }

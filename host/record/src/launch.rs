@@ -29,7 +29,11 @@ pub(crate) struct Run {
 impl Run {
     /// Whether the process of `account` outlived the program, on this machine.
     pub(crate) fn left_running(&self, account: &Account) -> bool {
-        account.process.as_ref().and_then(|process| descendant(process, self.folder.path())).is_some()
+        account
+            .process
+            .as_ref()
+            .and_then(|process| descendant(process, self.folder.path()))
+            .is_some()
     }
 }
 
@@ -39,7 +43,9 @@ pub(crate) fn launch(
     tool: &ToolLibrary,
     mut on_notice: impl FnMut(Option<&Process>, Severity, &str),
 ) -> Result<Run, RecordError> {
-    let (name, arguments) = program.split_first().ok_or(RecordError::Request("no program was given".into()))?;
+    let (name, arguments) = program
+        .split_first()
+        .ok_or(RecordError::Request("no program was given".into()))?;
     let folder = prepare_folder(request)?;
     let mut command = Command::new(name);
     command.args(arguments).env(FOLDER_VARIABLE, folder.path());
@@ -47,11 +53,19 @@ pub(crate) fn launch(
     if request.settings.divert_output {
         command.stdout(std::io::stderr());
     }
-    let cannot_run = |cause| RecordError::Program { program: name.into(), cause };
+    let cannot_run = |cause| RecordError::Program {
+        program: name.into(),
+        cause,
+    };
     let mut child = command.spawn().map_err(cannot_run)?;
     let mut reader = Reader::new(folder.path());
-    let status = follow(&mut child, &mut reader, folder.path(), &mut on_notice).map_err(cannot_run)?;
-    Ok(Run { status, accounts: reader.accounts.into_values().collect(), folder })
+    let status =
+        follow(&mut child, &mut reader, folder.path(), &mut on_notice).map_err(cannot_run)?;
+    Ok(Run {
+        status,
+        accounts: reader.accounts.into_values().collect(),
+        folder,
+    })
 }
 
 /// The run's folder lies among the results, which is the one place that every node is known to share.
@@ -60,24 +74,42 @@ fn prepare_folder(request: &Request) -> Result<TempDir, RecordError> {
     let prepare = || {
         std::fs::create_dir_all(&parent)?;
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix(".wavetap-run-").permissions(private).tempdir_in(&parent)?;
+        let folder = tempfile::Builder::new()
+            .prefix(".wavetap-run-")
+            .permissions(private)
+            .tempdir_in(&parent)?;
         request.write(folder.path()).map(|()| folder)
     };
     Ok(prepare().map_err(|cause| WriteError::new(&parent, cause))?)
 }
 
 /// The variables that get the library into a program and its children, added to what `inherited` gives.
-fn loading_variables(library: &Path, inherited: impl Fn(&str) -> Option<OsString>) -> Vec<(&'static str, OsString)> {
+fn loading_variables(
+    library: &Path,
+    inherited: impl Fn(&str) -> Option<OsString>,
+) -> Vec<(&'static str, OsString)> {
     let path = library.as_os_str().as_bytes();
     let extended = |name, separator: &[u8], value: &[u8]| {
         let before = inherited(name).unwrap_or_default().into_vec();
         let parts = [&before, value].into_iter().filter(|part| !part.is_empty());
-        (name, OsString::from_vec(parts.collect::<Vec<_>>().join(separator)))
+        (
+            name,
+            OsString::from_vec(parts.collect::<Vec<_>>().join(separator)),
+        )
     };
-    let escaped = path.iter().flat_map(|&byte| b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+    let escaped = path.iter().flat_map(|&byte| {
+        b"\"\\"
+            .contains(&byte)
+            .then_some(b'\\')
+            .into_iter()
+            .chain([byte])
+    });
     let quoted: Vec<u8> = [b'"'].into_iter().chain(escaped).chain([b'"']).collect();
     // With a rocprofiler-sdk client in the process, as in recent PyTorch, the runtime would skip every other tool.
-    let mut variables = vec![extended("HSA_TOOLS_LIB", b" ", &quoted), ("HSA_TOOLS_DISABLE_REGISTER", "1".into())];
+    let mut variables = vec![
+        extended("HSA_TOOLS_LIB", b" ", &quoted),
+        ("HSA_TOOLS_DISABLE_REGISTER", "1".into()),
+    ];
     // Some programs overwrite the first variable, but the runtime also finds a tool that is already loaded.
     if !path.iter().any(|byte| b" :".contains(byte)) {
         variables.push(extended("LD_PRELOAD", b":", path));
@@ -99,8 +131,18 @@ fn follow(
     loop {
         let status = child.try_wait()?;
         reader.poll(&mut *on_notice);
-        let is_hung = |account: &&Account| account.notices.iter().any(|(severity, _)| *severity == Severity::Hung);
-        let hung: Vec<_> = reader.accounts.values().filter(is_hung).filter_map(|it| it.process.as_ref()).collect();
+        let is_hung = |account: &&Account| {
+            account
+                .notices
+                .iter()
+                .any(|(severity, _)| *severity == Severity::Hung)
+        };
+        let hung: Vec<_> = reader
+            .accounts
+            .values()
+            .filter(is_hung)
+            .filter_map(|it| it.process.as_ref())
+            .collect();
         let signal = match hung_since {
             None if !hung.is_empty() => Some(Signal::TERM),
             Some(since) if status.is_some() || Instant::now() > since + GRACE => Some(Signal::KILL),
@@ -109,7 +151,11 @@ fn follow(
         if let Some(signal) = signal {
             hung_since.get_or_insert_with(Instant::now);
             let program = status.is_none().then(|| Pid::from_child(child));
-            for pid in hung.iter().filter_map(|process| descendant(process, folder)).chain(program) {
+            for pid in hung
+                .iter()
+                .filter_map(|process| descendant(process, folder))
+                .chain(program)
+            {
                 let _ = kill_process(pid, signal);
             }
         }
@@ -123,9 +169,17 @@ fn follow(
 /// The id of `process` if it is alive here. An id alone could be that of a stranger, in another container or by reuse.
 fn descendant(process: &Process, folder: &Path) -> Option<Pid> {
     let environment = std::fs::read(format!("/proc/{}/environ", process.pid)).ok()?;
-    let ours = [FOLDER_VARIABLE.as_bytes(), b"=", folder.as_os_str().as_bytes()].concat();
-    let is_ours = environment.split(|&byte| byte == 0).any(|variable| variable == ours);
-    Pid::from_raw(process.pid.try_into().ok()?).filter(|_| is_ours && process.hostname == Process::current().hostname)
+    let ours = [
+        FOLDER_VARIABLE.as_bytes(),
+        b"=",
+        folder.as_os_str().as_bytes(),
+    ]
+    .concat();
+    let is_ours = environment
+        .split(|&byte| byte == 0)
+        .any(|variable| variable == ours);
+    Pid::from_raw(process.pid.try_into().ok()?)
+        .filter(|_| is_ours && process.hostname == Process::current().hostname)
 }
 
 #[cfg(test)]
@@ -133,19 +187,32 @@ mod tests {
     use super::*;
 
     fn variable(library: &str, name: &str) -> Option<OsString> {
-        let inherited = |name: &str| matches!(name, "LD_PRELOAD" | "HSA_TOOLS_LIB").then(|| "theirs.so".into());
-        loading_variables(Path::new(library), inherited).into_iter().find(|(it, _)| *it == name).map(|(_, value)| value)
+        let inherited =
+            |name: &str| matches!(name, "LD_PRELOAD" | "HSA_TOOLS_LIB").then(|| "theirs.so".into());
+        loading_variables(Path::new(library), inherited)
+            .into_iter()
+            .find(|(it, _)| *it == name)
+            .map(|(_, value)| value)
     }
 
     #[test]
     fn the_library_comes_after_what_the_user_loads() {
-        assert_eq!(variable("/c/tool.so", "LD_PRELOAD").unwrap(), "theirs.so:/c/tool.so");
-        assert_eq!(variable("/c/tool.so", "HSA_TOOLS_LIB").unwrap(), r#"theirs.so "/c/tool.so""#);
+        assert_eq!(
+            variable("/c/tool.so", "LD_PRELOAD").unwrap(),
+            "theirs.so:/c/tool.so"
+        );
+        assert_eq!(
+            variable("/c/tool.so", "HSA_TOOLS_LIB").unwrap(),
+            r#"theirs.so "/c/tool.so""#
+        );
     }
 
     #[test]
     fn a_path_that_the_loader_would_split_is_quoted_for_the_runtime_and_not_preloaded() {
-        assert_eq!(variable(r#"/my "c"/t.so"#, "HSA_TOOLS_LIB").unwrap(), r#"theirs.so "/my \"c\"/t.so""#);
+        assert_eq!(
+            variable(r#"/my "c"/t.so"#, "HSA_TOOLS_LIB").unwrap(),
+            r#"theirs.so "/my \"c\"/t.so""#
+        );
         assert_eq!(variable("/my c/t.so", "LD_PRELOAD"), None);
     }
 }

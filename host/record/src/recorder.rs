@@ -71,24 +71,51 @@ impl Recorder {
     /// The recorder of a process that `wavetap record` started. If there can be none, the user is told why.
     pub fn from_environment() -> Option<Self> {
         let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
-        let complain = |why| writeln!(std::io::stderr(), "wavetap: this process is not profiled: {why}");
-        let request =
-            Request::read(&folder).map_err(|cause| complain(format!("{}: {cause}", folder.display()))).ok()?;
+        let complain = |why| {
+            writeln!(
+                std::io::stderr(),
+                "wavetap: this process is not profiled: {why}"
+            )
+        };
+        let request = Request::read(&folder)
+            .map_err(|cause| complain(format!("{}: {cause}", folder.display())))
+            .ok()?;
         let mut process = Process::current();
         process.run = folder.file_name()?.to_string_lossy().into_owned();
         let journal = Writer::create(&folder, &process);
-        let machine = request
-            .families()
-            .and_then(|families| Ok((agent::discover(&families).map_err(|cause| cause.to_string())?, families)));
-        let (system, families) =
-            machine.map_err(|why| journal.write(&Event::Notice(Severity::Unavailable, why))).ok()?;
-        Self::new(request, process, journal, families, system).map_err(complain).ok()
+        let machine = request.families().and_then(|families| {
+            Ok((
+                agent::discover(&families).map_err(|cause| cause.to_string())?,
+                families,
+            ))
+        });
+        let (system, families) = machine
+            .map_err(|why| journal.write(&Event::Notice(Severity::Unavailable, why)))
+            .ok()?;
+        Self::new(request, process, journal, families, system)
+            .map_err(complain)
+            .ok()
     }
 
     /// A recorder with no launcher, which writes `job`'s results for the GPUs of `system` into `folder`.
-    pub fn standalone(job: Job, folder: &Path, families: Families, system: System) -> Result<Self, String> {
-        let request = Request { job, base: folder.into(), ..Request::default() };
-        Self::new(request, Process::current(), Writer::create(folder, &Process::current()), families, system)
+    pub fn standalone(
+        job: Job,
+        folder: &Path,
+        families: Families,
+        system: System,
+    ) -> Result<Self, String> {
+        let request = Request {
+            job,
+            base: folder.into(),
+            ..Request::default()
+        };
+        Self::new(
+            request,
+            Process::current(),
+            Writer::create(folder, &Process::current()),
+            families,
+            system,
+        )
     }
 
     fn new(
@@ -99,7 +126,8 @@ impl Recorder {
         system: System,
     ) -> Result<Self, String> {
         let selection = Selection::new(&request.job)?;
-        let (dispatches, kernels, code_objects, queues, said, tally, claim, counters, cannot_write) = <_>::default();
+        let (dispatches, kernels, code_objects, queues, said, tally, claim, counters, cannot_write) =
+            <_>::default();
         Ok(Self {
             dispatches,
             kernels,
@@ -161,18 +189,32 @@ impl Recorder {
 
     /// What results call `agent`.
     pub fn label(&self, agent: &Agent) -> String {
-        agent_label(&self.system, agent, self.job().agent_index.unwrap_or_default())
+        agent_label(
+            &self.system,
+            agent,
+            self.job().agent_index.unwrap_or_default(),
+        )
     }
 
     /// What this run collects on `agent`, if anything. If it cannot collect what was asked, the user is told why.
     pub fn setup(&self, agent: &Agent) -> Option<Setup> {
-        let index = self.system.agents.iter().position(|listed| listed == agent)? as u32;
-        let refuse =
-            |severity, why| self.notice(severity, format!("GPU {index} ({}) is not profiled: {why}", agent.gfx));
+        let index = self
+            .system
+            .agents
+            .iter()
+            .position(|listed| listed == agent)? as u32;
+        let refuse = |severity, why| {
+            self.notice(
+                severity,
+                format!("GPU {index} ({}) is not profiled: {why}", agent.gfx),
+            )
+        };
         let setup = Setup::new(self.job(), &self.families, agent, index);
         let mut setup = setup.map_err(|why| refuse(Severity::Failed, why)).ok()??;
         if !self.settings().ignore_performance_level {
-            check_performance_level(agent).map_err(|why| refuse(Severity::Unavailable, why.to_string())).ok()?;
+            check_performance_level(agent)
+                .map_err(|why| refuse(Severity::Unavailable, why.to_string()))
+                .ok()?;
         }
         if self.request.pass.is_none() && setup.passes() > 1 {
             refuse(
@@ -181,7 +223,9 @@ impl Recorder {
             );
             return None;
         }
-        setup.groups.retain(|group| self.pass() < group.plan.passes().len());
+        setup
+            .groups
+            .retain(|group| self.pass() < group.plan.passes().len());
         setup.trace = setup.trace.filter(|_| self.request.traces());
         (!setup.groups.is_empty() || setup.trace.is_some()).then_some(setup)
     }
@@ -214,8 +258,11 @@ impl Recorder {
             let mut counters = lock(&self.counters);
             let writer = match &mut *counters {
                 Some(writer) => writer,
-                none => none
-                    .insert(AppendFile::create(&claim.prefix.counters()).and_then(CounterWriter::new).map_err(failed)?),
+                none => none.insert(
+                    AppendFile::create(&claim.prefix.counters())
+                        .and_then(CounterWriter::new)
+                        .map_err(failed)?,
+                ),
             };
             writer.append(dispatch, values).map_err(failed)
         });
@@ -224,8 +271,14 @@ impl Recorder {
     /// Writes one engine's trace of a dispatch.
     pub fn save_trace(&self, agent: &Agent, dispatch: &Dispatch, engine: &EngineData) {
         self.save(agent, |claim| {
-            let name = engine.file_name(&claim.prefix.name(), agent.node.gpu_id.into(), dispatch.dispatch_id);
-            write_file(&claim.prefix.folder().join(name), |file| file.write_all(&engine.bytes))
+            let name = engine.file_name(
+                &claim.prefix.name(),
+                agent.node.gpu_id.into(),
+                dispatch.dispatch_id,
+            );
+            write_file(&claim.prefix.folder().join(name), |file| {
+                file.write_all(&engine.bytes)
+            })
         });
     }
 
@@ -235,11 +288,16 @@ impl Recorder {
             _ if !self.request.traces() => {}
             Some(elf) => self.save(agent, |claim| {
                 let name = code_object_file_name(&claim.prefix.name(), agent.gfx, id);
-                write_file(&claim.prefix.folder().join(name), |file| file.write_all(elf))
+                write_file(&claim.prefix.folder().join(name), |file| {
+                    file.write_all(elf)
+                })
             }),
             None => {
                 let advice = "give its file to `wavetap report --code-object`";
-                self.notice(Severity::Warning, format!("the runtime has no copy of code object {id}; {advice}"));
+                self.notice(
+                    Severity::Warning,
+                    format!("the runtime has no copy of code object {id}; {advice}"),
+                );
             }
         }
     }
@@ -249,10 +307,14 @@ impl Recorder {
             self.cannot_write.store(true, Ordering::Relaxed);
             self.notice(
                 Severity::Failed,
-                format!("{why}; what was written before is whole, and the program goes on unprofiled"),
+                format!(
+                    "{why}; what was written before is whole, and the program goes on unprofiled"
+                ),
             );
         };
-        if let Some(claim) = self.claim.get_or_init(|| self.open_files(agent).map_err(give_up).ok())
+        if let Some(claim) = self
+            .claim
+            .get_or_init(|| self.open_files(agent).map_err(give_up).ok())
             && self.can_write()
             && let Err(why) = write(claim)
         {
@@ -265,27 +327,47 @@ impl Recorder {
         let wanted = self.request.prefix(&self.process)?;
         let open = || -> Result<Claim, WriteError> {
             let claim = Claim::new(&wanted, &self.process)?;
-            let mut sidecar = Sidecar::new(agent.gfx, self.system.agents.iter().any(Agent::is_simulated));
-            sidecar.trace_counters = self.job().trace_counters().0.iter().map(TraceCounter::label).collect();
+            let mut sidecar = Sidecar::new(
+                agent.gfx,
+                self.system.agents.iter().any(Agent::is_simulated),
+            );
+            sidecar.trace_counters = self
+                .job()
+                .trace_counters()
+                .0
+                .iter()
+                .map(TraceCounter::label)
+                .collect();
             labels::begin(&claim.prefix, sidecar)?;
-            write_file(&claim.prefix.agents(), |file| write_agents(file, &self.system))?;
+            write_file(&claim.prefix.agents(), |file| {
+                write_agents(file, &self.system)
+            })?;
             Ok(claim)
         };
         let claim = open().map_err(|why| why.to_string())?;
         if claim.prefix != wanted && self.pass() == 0 {
             let (wanted, got) = (wanted.name(), claim.prefix.name());
             let text = format!("another process writes `{wanted}`, so this one writes `{got}`");
-            self.notice(Severity::Warning, text + "; put %rank% or %pid% in --output-file");
+            self.notice(
+                Severity::Warning,
+                text + "; put %rank% or %pid% in --output-file",
+            );
         }
-        self.journal.write(&Event::Writing(claim.prefix.clone(), self.request.job_directory(&self.process)?));
+        self.journal.write(&Event::Writing(
+            claim.prefix.clone(),
+            self.request.job_directory(&self.process)?,
+        ));
         Ok(claim)
     }
 
     /// Tells the launcher that the results are complete, and how often each kernel was launched since the last call.
     pub fn finish<'a>(&self, launches: impl Iterator<Item = (&'a str, u64)>) {
         let mut tally = lock(&self.tally);
-        (tally.code_objects, tally.queues, tally.dispatches) =
-            (self.code_objects.count(), self.queues.count(), self.dispatches.count());
+        (tally.code_objects, tally.queues, tally.dispatches) = (
+            self.code_objects.count(),
+            self.queues.count(),
+            self.dispatches.count(),
+        );
         let mut launches: Vec<_> = launches.collect();
         launches.sort_by_key(|&(_, launches)| std::cmp::Reverse(launches));
         for (name, launches) in launches.into_iter().take(MAX_TALLIED_KERNELS) {

@@ -82,26 +82,47 @@ impl Recording {
         families: &Families,
         system: &System,
     ) -> Result<Self, RecordError> {
-        let base =
-            std::env::current_dir().map_err(|cause| RecordError::Request(format!("no working folder: {cause}")))?;
+        let base = std::env::current_dir()
+            .map_err(|cause| RecordError::Request(format!("no working folder: {cause}")))?;
         let simulated = system.agents.iter().any(Agent::is_simulated);
-        let mut recording = Self { jobs: Vec::new(), warnings: options.warnings().into_iter().collect(), simulated };
+        let mut recording = Self {
+            jobs: Vec::new(),
+            warnings: options.warnings().into_iter().collect(),
+            simulated,
+        };
         for (mut job, job_folder) in options.jobs()? {
-            job.extra_counters = job.extra_counters.map(|file| base.join(file).display().to_string());
+            job.extra_counters = job
+                .extra_counters
+                .map(|file| base.join(file).display().to_string());
             let setups = setups(&job, settings, families, system)?;
             let (settings, plugins) = (settings.clone(), families.plugins().to_vec());
-            let request = Request { job, settings, plugins, base: base.clone(), job_folder, pass: None };
+            let request = Request {
+                job,
+                settings,
+                plugins,
+                base: base.clone(),
+                job_folder,
+                pass: None,
+            };
             request.common_folder().map_err(RecordError::Request)?;
-            recording.warnings.extend(setups.values().flat_map(|setup| setup.warnings.clone()));
-            let passes = setups.values().map(Setup::passes).max().unwrap_or(1);
-            recording.jobs.push(PlannedJob { request, setups, passes });
-        }
-        if recording.runs() > 1 && Process::current().ranks > Some(1) {
-            let (runs, remedy) =
-                (recording.runs(), "if it fails, give one pass at a time: see `wavetap counters plan`");
             recording
                 .warnings
-                .insert(format!("this takes {runs} runs, and MPI may not start twice in one job; {remedy}"));
+                .extend(setups.values().flat_map(|setup| setup.warnings.clone()));
+            let passes = setups.values().map(Setup::passes).max().unwrap_or(1);
+            recording.jobs.push(PlannedJob {
+                request,
+                setups,
+                passes,
+            });
+        }
+        if recording.runs() > 1 && Process::current().ranks > Some(1) {
+            let (runs, remedy) = (
+                recording.runs(),
+                "if it fails, give one pass at a time: see `wavetap counters plan`",
+            );
+            recording.warnings.insert(format!(
+                "this takes {runs} runs, and MPI may not start twice in one job; {remedy}"
+            ));
         }
         Ok(recording)
     }
@@ -122,57 +143,105 @@ impl Recording {
             tell,
             told: BTreeSet::new(),
             runs: 0,
-            recorded: Recorded { simulated: self.simulated, ..Recorded::default() },
+            recorded: Recorded {
+                simulated: self.simulated,
+                ..Recorded::default()
+            },
         };
-        self.warnings.iter().for_each(|warning| log.notice(Severity::Warning, warning.clone()));
-        log.recorded.folder = self.jobs[0].request.common_folder().map_err(RecordError::Request)?;
+        self.warnings
+            .iter()
+            .for_each(|warning| log.notice(Severity::Warning, warning.clone()));
+        log.recorded.folder = self.jobs[0]
+            .request
+            .common_folder()
+            .map_err(RecordError::Request)?;
         for job in &self.jobs {
             let mut passes = Vec::new();
             while passes.len() < job.passes && log.may_go_on() {
-                let request = Request { pass: (job.passes > 1).then_some(passes.len()), ..job.request.clone() };
+                let request = Request {
+                    pass: (job.passes > 1).then_some(passes.len()),
+                    ..job.request.clone()
+                };
                 passes.push(log.run(&request, program, tool)?);
             }
             if passes.len() > 1 {
-                join(&passes, &job.setups)?.into_iter().for_each(|warning| log.notice(Severity::Warning, warning));
+                join(&passes, &job.setups)?
+                    .into_iter()
+                    .for_each(|warning| log.notice(Severity::Warning, warning));
             }
-            log.recorded
-                .outputs
-                .extend(passes.first().into_iter().flat_map(|accounts| outputs(&job.request, accounts)));
+            log.recorded.outputs.extend(
+                passes
+                    .first()
+                    .into_iter()
+                    .flat_map(|accounts| outputs(&job.request, accounts)),
+            );
         }
         Ok(log.recorded)
     }
 }
 
 fn outputs(request: &Request, accounts: &[Account]) -> Vec<Output> {
-    let results = accounts.iter().filter_map(|it| Some((it.prefix.as_ref()?, &it.directory, emptiness::results(it)?)));
+    let results = accounts
+        .iter()
+        .filter_map(|it| Some((it.prefix.as_ref()?, &it.directory, emptiness::results(it)?)));
     let results: Vec<_> = results.collect();
     let other_ranks_share = |directory: &Path| {
-        let common = request.common_folder().map(|common| common.join(request.job_folder.as_deref().unwrap_or("")));
+        let common = request
+            .common_folder()
+            .map(|common| common.join(request.job_folder.as_deref().unwrap_or("")));
         Process::current().ranks > Some(1) && common.is_ok_and(|common| common == directory)
     };
-    let is_shared =
-        |directory: &Path| other_ranks_share(directory) || results.iter().filter(|it| it.1 == directory).count() > 1;
+    let is_shared = |directory: &Path| {
+        other_ranks_share(directory) || results.iter().filter(|it| it.1 == directory).count() > 1
+    };
     let output = |(prefix, directory, files): &(&Prefix, &PathBuf, Vec<PathBuf>)| Output {
         files: files.clone(),
-        decoded_folder: if is_shared(directory.as_path()) { prefix.file("decoded") } else { directory.into() },
+        decoded_folder: if is_shared(directory.as_path()) {
+            prefix.file("decoded")
+        } else {
+            directory.into()
+        },
     };
     results.iter().map(output).collect()
 }
 
-fn setups(job: &Job, settings: &Settings, families: &Families, system: &System) -> Result<Setups, RecordError> {
-    let named = job.pmc.iter().chain(job.pmc_groups.iter().flatten()).flatten().filter_map(|counter| counter.device);
+fn setups(
+    job: &Job,
+    settings: &Settings,
+    families: &Families,
+    system: &System,
+) -> Result<Setups, RecordError> {
+    let named = job
+        .pmc
+        .iter()
+        .chain(job.pmc_groups.iter().flatten())
+        .flatten()
+        .filter_map(|counter| counter.device);
     let gpus = system.agents.len();
     if gpus == 0 {
-        return Err(RecordError::Unavailable("the driver lists no usable GPU; `wavetap doctor` says more".into()));
+        return Err(RecordError::Unavailable(
+            "the driver lists no usable GPU; `wavetap doctor` says more".into(),
+        ));
     }
-    if let Some(index) = named.chain(job.att_gpu_index.iter().flatten().copied()).find(|&index| index as usize >= gpus)
+    if let Some(index) = named
+        .chain(job.att_gpu_index.iter().flatten().copied())
+        .find(|&index| index as usize >= gpus)
     {
-        return Err(RecordError::Request(format!("there is no GPU {index}; `wavetap agents` lists 0 to {}", gpus - 1)));
+        return Err(RecordError::Request(format!(
+            "there is no GPU {index}; `wavetap agents` lists 0 to {}",
+            gpus - 1
+        )));
     }
     let (mut setups, mut obstacles) = (Setups::new(), Vec::new());
     for (agent, index) in system.agents.iter().zip(0..) {
-        let power = check_performance_level(agent).err().filter(|_| !settings.ignore_performance_level);
-        match (families.get(agent.gfx), Setup::new(job, families, agent, index), power) {
+        let power = check_performance_level(agent)
+            .err()
+            .filter(|_| !settings.ignore_performance_level);
+        match (
+            families.get(agent.gfx),
+            Setup::new(job, families, agent, index),
+            power,
+        ) {
             (_, Ok(None), _) => {}
             (Err(missing), ..) => obstacles.push(RecordError::Unavailable(missing.to_string())),
             (_, Err(why), _) => obstacles.push(RecordError::Request(why)),
@@ -180,14 +249,19 @@ fn setups(job: &Job, settings: &Settings, families: &Families, system: &System) 
                 "GPU {index} ({}): {gated}, or give --ignore-performance-level",
                 agent.gfx
             ))),
-            (_, Ok(Some(setup)), None) => {
-                drop(setups.insert(agent_label(system, agent, job.agent_index.unwrap_or_default()), setup))
-            }
+            (_, Ok(Some(setup)), None) => drop(setups.insert(
+                agent_label(system, agent, job.agent_index.unwrap_or_default()),
+                setup,
+            )),
         }
     }
     // A mistyped name is the likelier trouble than a GPU that is not served.
-    let obstacle = obstacles.into_iter().min_by_key(|obstacle| !matches!(obstacle, RecordError::Request(_)));
-    obstacle.filter(|_| setups.is_empty()).map_or(Ok(setups), Err)
+    let obstacle = obstacles
+        .into_iter()
+        .min_by_key(|obstacle| !matches!(obstacle, RecordError::Request(_)));
+    obstacle
+        .filter(|_| setups.is_empty())
+        .map_or(Ok(setups), Err)
 }
 
 struct Log<'a> {
@@ -218,19 +292,43 @@ impl Log<'_> {
     ) -> Result<Vec<Account>, RecordError> {
         self.runs += 1;
         (self.tell)(Progress::Starting(self.runs));
-        let run = launch(request, program, tool, |process, severity, text| match process.and_then(|it| it.rank) {
-            Some(rank) => self.notice(severity, format!("rank {rank}: {text}")),
-            None => self.notice(severity, text.to_owned()),
-        })?;
+        let run = launch(
+            request,
+            program,
+            tool,
+            |process, severity, text| match process.and_then(|it| it.rank) {
+                Some(rank) => self.notice(severity, format!("rank {rank}: {text}")),
+                None => self.notice(severity, text.to_owned()),
+            },
+        )?;
         self.recorded.failure = Some(run.status).filter(|status| !status.success());
-        run.accounts.iter().filter(|account| account.tally.is_none()).for_each(|account| self.tidy(&run, account));
-        for (prefix, account) in run.accounts.iter().filter_map(|account| Some((account.prefix.as_ref()?, account))) {
+        run.accounts
+            .iter()
+            .filter(|account| account.tally.is_none())
+            .for_each(|account| self.tidy(&run, account));
+        for (prefix, account) in run
+            .accounts
+            .iter()
+            .filter_map(|account| Some((account.prefix.as_ref()?, account)))
+        {
             // The user has seen them, and on a full disk this is bound to fail.
-            let _ = labels::warn(prefix, &Vec::from_iter(account.notices.iter().map(|(_, text)| text.as_str())));
+            let _ = labels::warn(
+                prefix,
+                &Vec::from_iter(account.notices.iter().map(|(_, text)| text.as_str())),
+            );
         }
-        if let Some((severity, why)) = emptiness::explain(request, &run.accounts, run.status.success()) {
+        if let Some((severity, why)) =
+            emptiness::explain(request, &run.accounts, run.status.success())
+        {
             // A rank that fails takes the whole job down, and it may simply have no work for a GPU.
-            self.notice(if Process::current().ranks > Some(1) { Severity::Warning } else { severity }, why);
+            self.notice(
+                if Process::current().ranks > Some(1) {
+                    Severity::Warning
+                } else {
+                    severity
+                },
+                why,
+            );
         }
         Ok(run.accounts)
     }

@@ -56,12 +56,14 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn write(&self, folder: &Path) -> std::io::Result<()> {
-        let file = serde_json::json!({ "version": VERSION, "request": serde_json::to_value(self)? });
+        let file =
+            serde_json::json!({ "version": VERSION, "request": serde_json::to_value(self)? });
         std::fs::write(folder.join(FILE_NAME), file.to_string())
     }
 
     pub(crate) fn read(folder: &Path) -> std::io::Result<Self> {
-        let file: serde_json::Value = serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME))?)?;
+        let file: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(folder.join(FILE_NAME))?)?;
         if file["version"] != VERSION {
             let launcher = &file["version"];
             return Err(std::io::Error::other(format!(
@@ -74,8 +76,14 @@ impl Request {
     /// Only the launcher's plugins are loaded, and none from beside the profiled program.
     pub(crate) fn families(&self) -> Result<Families, String> {
         let mut families = Families::default();
-        self.plugins.iter().try_for_each(|plugin| families.load(plugin)).map_err(|why| why.to_string())?;
-        Families::linked().iter().cloned().for_each(|family| families.add(family));
+        self.plugins
+            .iter()
+            .try_for_each(|plugin| families.load(plugin))
+            .map_err(|why| why.to_string())?;
+        Families::linked()
+            .iter()
+            .cloned()
+            .for_each(|family| families.add(family));
         Ok(families)
     }
 
@@ -87,15 +95,26 @@ impl Request {
     /// The output directory and the start of the file names, for `process`.
     fn place(&self, process: &Process) -> Result<(PathBuf, PathBuf), String> {
         let given = |key: &Option<String>, default| {
-            naming::expand(key.as_deref().filter(|text| !text.is_empty()).unwrap_or(default), process)
-                .map(PathBuf::from)
+            naming::expand(
+                key.as_deref()
+                    .filter(|text| !text.is_empty())
+                    .unwrap_or(default),
+                process,
+            )
+            .map(PathBuf::from)
         };
-        let (folder, file) = (given(&self.job.output_directory, "")?, given(&self.job.output_file, DEFAULT_FILE)?);
+        let (folder, file) = (
+            given(&self.job.output_directory, "")?,
+            given(&self.job.output_file, DEFAULT_FILE)?,
+        );
         // An absolute name overrides the directory, but each job still needs a folder of its own.
         match (file.is_absolute(), file.parent(), file.file_name()) {
             (true, Some(parent), Some(name)) => Ok((parent.to_owned(), name.into())),
             (_, _, Some(_)) => Ok((self.base.join(folder), file)),
-            _ => Err(format!("the output file `{}` does not end in a name", file.display())),
+            _ => Err(format!(
+                "the output file `{}` does not end in a name",
+                file.display()
+            )),
         }
     }
 
@@ -105,14 +124,22 @@ impl Request {
             .place(process)?
             .0
             .components()
-            .chain(self.job_folder.iter().flat_map(|it| Path::new(it).components()))
+            .chain(
+                self.job_folder
+                    .iter()
+                    .flat_map(|it| Path::new(it).components()),
+            )
             .collect())
     }
 
     /// Where `process` writes. The first pass writes where the joined results will be.
     pub(crate) fn prefix(&self, process: &Process) -> Result<Prefix, String> {
         let (mut path, file) = (self.job_directory(process)?, self.place(process)?.1);
-        path.extend(self.pass.filter(|&pass| pass > 0).map(|pass| format!("part_{}", pass + 1)));
+        path.extend(
+            self.pass
+                .filter(|&pass| pass > 0)
+                .map(|pass| format!("part_{}", pass + 1)),
+        );
         Ok(Prefix(path.join(file).components().collect()))
     }
 
@@ -121,7 +148,10 @@ impl Request {
         let one = Process::current();
         let mut other = one.clone();
         (other.hostname, other.pid) = (format!("{}-", one.hostname), one.pid + 1);
-        (other.rank, other.ranks) = (Some(one.rank.unwrap_or(0) + 1), Some(one.ranks.unwrap_or(1) + 1));
+        (other.rank, other.ranks) = (
+            Some(one.rank.unwrap_or(0) + 1),
+            Some(one.ranks.unwrap_or(1) + 1),
+        );
         let (one, other) = (self.place(&one)?.0, self.place(&other)?.0);
         Ok(one
             .components()
@@ -140,7 +170,12 @@ mod tests {
         let mut job = Job::default();
         (job.output_directory, job.output_file) = (Some(folder.into()), Some(file.into()));
         let job_folder = job_folder.map(String::from);
-        Request { job, base: "/100%rank%".into(), job_folder, ..Request::default() }
+        Request {
+            job,
+            base: "/100%rank%".into(),
+            job_folder,
+            ..Request::default()
+        }
     }
 
     #[test]
@@ -153,7 +188,13 @@ mod tests {
             ("/scratch/%hostname%", "./a", None, "/scratch/n3/a"),
             ("out", "/scratch/a", Some("pass_1"), "/scratch/pass_1/a"),
         ] {
-            assert_eq!(request(folder, file, job_folder).prefix(&process).unwrap().0, Path::new(expected));
+            assert_eq!(
+                request(folder, file, job_folder)
+                    .prefix(&process)
+                    .unwrap()
+                    .0,
+                Path::new(expected)
+            );
         }
     }
 
@@ -161,17 +202,38 @@ mod tests {
     fn a_library_refuses_the_request_of_another_release() {
         let folder = tempfile::tempdir().unwrap();
         request("out", "a", None).write(folder.path()).unwrap();
-        assert_eq!(Request::read(folder.path()).unwrap().job.output_file.as_deref(), Some("a"));
+        assert_eq!(
+            Request::read(folder.path())
+                .unwrap()
+                .job
+                .output_file
+                .as_deref(),
+            Some("a")
+        );
 
         let file = folder.path().join(FILE_NAME);
-        std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace(VERSION, "99.0.0")).unwrap();
-        assert!(Request::read(folder.path()).unwrap_err().to_string().contains("99.0.0"));
+        std::fs::write(
+            &file,
+            std::fs::read_to_string(&file)
+                .unwrap()
+                .replace(VERSION, "99.0.0"),
+        )
+        .unwrap();
+        assert!(
+            Request::read(folder.path())
+                .unwrap_err()
+                .to_string()
+                .contains("99.0.0")
+        );
     }
 
     #[test]
     fn the_common_folder_ends_where_processes_part() {
         for folder in ["/scratch/run/%rank%/deep", "/scratch/run/of_%tag%"] {
-            assert_eq!(request(folder, "", None).common_folder().unwrap(), Path::new("/scratch/run"));
+            assert_eq!(
+                request(folder, "", None).common_folder().unwrap(),
+                Path::new("/scratch/run")
+            );
         }
     }
 }

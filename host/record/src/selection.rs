@@ -17,14 +17,22 @@ pub struct Selection {
 impl Selection {
     pub(crate) fn new(job: &Job) -> Result<Self, String> {
         let pattern = |flag, text: &Option<String>| {
-            let compile =
-                |text| Regex::new(text).map_err(|why| format!("{flag} `{text}` is no regular expression: {why}"));
-            text.as_deref().filter(|text| !text.is_empty()).map(compile).transpose()
+            let compile = |text| {
+                Regex::new(text)
+                    .map_err(|why| format!("{flag} `{text}` is no regular expression: {why}"))
+            };
+            text.as_deref()
+                .filter(|text| !text.is_empty())
+                .map(compile)
+                .transpose()
         };
         Ok(Self {
             include: pattern("--kernel-include-regex", &job.kernel_include_regex)?,
             exclude: pattern("--kernel-exclude-regex", &job.kernel_exclude_regex)?,
-            launches: job.kernel_iteration_range.clone().filter(|launches| !launches.ranges().is_empty()),
+            launches: job
+                .kernel_iteration_range
+                .clone()
+                .filter(|launches| !launches.ranges().is_empty()),
             mangled: job.mangled_kernels == Some(true),
             truncated: job.truncate_kernels == Some(true),
         })
@@ -32,8 +40,16 @@ impl Selection {
 
     /// The name that results show and that the filters see.
     pub fn name(&self, symbol: &str) -> String {
-        let name = if self.mangled { symbol.to_owned() } else { demangle(symbol) };
-        if self.truncated { bare_name(&name).to_owned() } else { name }
+        let name = if self.mangled {
+            symbol.to_owned()
+        } else {
+            demangle(symbol)
+        };
+        if self.truncated {
+            bare_name(&name).to_owned()
+        } else {
+            name
+        }
     }
 
     /// Whether the kernel of this name is profiled.
@@ -44,12 +60,16 @@ impl Selection {
 
     /// Whether a kernel's launch of this number is counted.
     pub fn counts(&self, launch: u64) -> bool {
-        self.launches.as_ref().is_none_or(|launches| launches.contains(launch))
+        self.launches
+            .as_ref()
+            .is_none_or(|launches| launches.contains(launch))
     }
 
     /// Traces are large, so unless launches are named only each kernel's first is traced.
     pub fn traces(&self, launch: u64) -> bool {
-        self.launches.as_ref().map_or(launch == 1, |launches| launches.contains(launch))
+        self.launches
+            .as_ref()
+            .map_or(launch == 1, |launches| launches.contains(launch))
     }
 }
 
@@ -66,7 +86,10 @@ fn bare_name(name: &str) -> &str {
         was_inside || depth > 0 || c == ' '
     };
     let head = name.trim_end_matches(in_brackets);
-    head.rsplit([' ', ':']).next().filter(|bare| !bare.is_empty()).unwrap_or(name)
+    head.rsplit([' ', ':'])
+        .next()
+        .filter(|bare| !bare.is_empty())
+        .unwrap_or(name)
 }
 
 #[cfg(test)]
@@ -75,7 +98,8 @@ mod tests {
 
     fn selection(keys: &[(&str, &str)]) -> Result<Selection, String> {
         let mut job = Job::default();
-        keys.iter().for_each(|(key, value)| job.set(key, value).unwrap());
+        keys.iter()
+            .for_each(|(key, value)| job.set(key, value).unwrap());
         Selection::new(&job)
     }
 
@@ -86,23 +110,43 @@ mod tests {
         assert_eq!(name(&[], symbol), "void ns::gemm<4>(float*)");
         assert_eq!(name(&[("truncate_kernels", "true")], symbol), "gemm");
         assert_eq!(name(&[("mangled_kernels", "true")], symbol), symbol);
-        assert_eq!(bare_name("void (anonymous namespace)::fill<a<b>, c>(d (*)(int)) [clone .kd]"), "fill");
+        assert_eq!(
+            bare_name("void (anonymous namespace)::fill<a<b>, c>(d (*)(int)) [clone .kd]"),
+            "fill"
+        );
     }
 
     #[test]
     fn patterns_are_ecmascript_and_unanchored_and_exclusion_wins() {
-        let filter = selection(&[("kernel_include_regex", "gemm(?!_slow)"), ("kernel_exclude_regex", "^old")]).unwrap();
+        let filter = selection(&[
+            ("kernel_include_regex", "gemm(?!_slow)"),
+            ("kernel_exclude_regex", "^old"),
+        ])
+        .unwrap();
         assert_eq!(
             ["a_gemm_b", "gemm_slow", "old_gemm", "add"].map(|name| filter.matches(name)),
             [true, false, false, false]
         );
-        assert!(selection(&[("kernel_include_regex", "*gemm")]).unwrap_err().contains("`*gemm` is no regular"));
+        assert!(
+            selection(&[("kernel_include_regex", "*gemm")])
+                .unwrap_err()
+                .contains("`*gemm` is no regular")
+        );
     }
 
     #[test]
     fn by_default_every_launch_is_counted_and_the_first_is_traced() {
-        let (all, some) = (selection(&[]).unwrap(), selection(&[("kernel_iteration_range", "[2-3]")]).unwrap());
-        assert_eq!([1, 2].map(|launch| (all.counts(launch), all.traces(launch))), [(true, true), (true, false)]);
-        assert_eq!([1, 2].map(|launch| (some.counts(launch), some.traces(launch))), [(false, false), (true, true)]);
+        let (all, some) = (
+            selection(&[]).unwrap(),
+            selection(&[("kernel_iteration_range", "[2-3]")]).unwrap(),
+        );
+        assert_eq!(
+            [1, 2].map(|launch| (all.counts(launch), all.traces(launch))),
+            [(true, true), (true, false)]
+        );
+        assert_eq!(
+            [1, 2].map(|launch| (some.counts(launch), some.traces(launch))),
+            [(false, false), (true, true)]
+        );
     }
 }

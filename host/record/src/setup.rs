@@ -39,10 +39,22 @@ pub struct Setup {
 
 impl Setup {
     /// `None` if the job asks nothing of the GPU with this `index`.
-    pub(crate) fn new(job: &Job, families: &Families, agent: &Agent, index: u32) -> Result<Option<Self>, String> {
-        let sets = job.pmc.iter().chain(job.pmc_groups.iter().flatten()).map(|set| CounterName::on(set, index));
+    pub(crate) fn new(
+        job: &Job,
+        families: &Families,
+        agent: &Agent,
+        index: u32,
+    ) -> Result<Option<Self>, String> {
+        let sets = job
+            .pmc
+            .iter()
+            .chain(job.pmc_groups.iter().flatten())
+            .map(|set| CounterName::on(set, index));
         let sets: Vec<_> = sets.filter(|names| !names.is_empty()).collect();
-        let chosen = job.att_gpu_index.as_ref().is_none_or(|gpus| gpus.is_empty() || gpus.contains(&index));
+        let chosen = job
+            .att_gpu_index
+            .as_ref()
+            .is_none_or(|gpus| gpus.is_empty() || gpus.contains(&index));
         let traced = job.advanced_thread_trace == Some(true) && chosen;
         if sets.is_empty() && !traced {
             return Ok(None);
@@ -52,8 +64,14 @@ impl Setup {
         if let Some(file) = job.extra_counters.as_ref().filter(|_| counts(job)) {
             warnings = catalogue.add_definitions(file.as_ref()).map_err(text)?;
         }
-        let groups: Vec<_> = sets.iter().map(|names| Group::new(&catalogue, names)).collect::<Result<_, _>>()?;
-        if let Some(large) = groups.iter().position(|group| job.pmc_groups.is_some() && group.plan.passes().len() > 1) {
+        let groups: Vec<_> = sets
+            .iter()
+            .map(|names| Group::new(&catalogue, names))
+            .collect::<Result<_, _>>()?;
+        if let Some(large) = groups
+            .iter()
+            .position(|group| job.pmc_groups.is_some() && group.plan.passes().len() > 1)
+        {
             let (number, gfx) = (large + 1, agent.gfx);
             return Err(format!(
                 "group {number} of pmc_groups does not fit one pass on {gfx}; `wavetap counters plan` splits it"
@@ -61,13 +79,22 @@ impl Setup {
         }
         warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).cloned());
         let gpu = agent.gpu(families).map_err(text)?;
-        let trace = traced.then(|| trace(job, &gpu, &catalogue, &mut warnings)).transpose()?;
-        Ok(Some(Self { groups, trace, catalogue, warnings }))
+        let trace = traced
+            .then(|| trace(job, &gpu, &catalogue, &mut warnings))
+            .transpose()?;
+        Ok(Some(Self {
+            groups,
+            trace,
+            catalogue,
+            warnings,
+        }))
     }
 
     /// How often the program must run.
     pub(crate) fn passes(&self) -> usize {
-        self.groups.first().map_or(1, |group| group.plan.passes().len())
+        self.groups
+            .first()
+            .map_or(1, |group| group.plan.passes().len())
     }
 }
 
@@ -79,12 +106,26 @@ impl Group {
     /// The canary rides along wherever it costs no further pass.
     fn new(catalogue: &Catalogue, names: &[&str]) -> Result<Self, String> {
         let plan = catalogue.plan(names).map_err(text)?;
-        let reports_canary = plan.passes().iter().any(|pass| pass.reports().any(|name| name == CANARY));
-        let with_canary = catalogue.plan(names.iter().chain([&CANARY])).ok().filter(|_| !reports_canary);
-        Ok(match with_canary.filter(|with| with.passes().len() == plan.passes().len()) {
-            Some(plan) => Self { plan, hides_canary: true },
-            None => Self { plan, hides_canary: false },
-        })
+        let reports_canary = plan
+            .passes()
+            .iter()
+            .any(|pass| pass.reports().any(|name| name == CANARY));
+        let with_canary = catalogue
+            .plan(names.iter().chain([&CANARY]))
+            .ok()
+            .filter(|_| !reports_canary);
+        Ok(
+            match with_canary.filter(|with| with.passes().len() == plan.passes().len()) {
+                Some(plan) => Self {
+                    plan,
+                    hides_canary: true,
+                },
+                None => Self {
+                    plan,
+                    hides_canary: false,
+                },
+            },
+        )
     }
 }
 
@@ -105,30 +146,45 @@ fn trace(
     settings.occupancy_only = job.att_no_detail == Some(true);
 
     let (mask, simds) = (settings.engine_mask, settings.simd_select);
-    let too_wide = format!("--att-shader-engine-mask is {mask:#x}, and this {gfx} has {engines} shader engines");
+    let too_wide = format!(
+        "--att-shader-engine-mask is {mask:#x}, and this {gfx} has {engines} shader engines"
+    );
     if mask.trailing_zeros() >= engines {
         return Err(format!("{too_wide}; set one of the lowest {engines} bits"));
     }
     warnings.extend((mask.unbounded_shr(engines) != 0).then_some(too_wide));
     let selects_by_mask = tables.mask_simd.place(0b1111).count_ones() == 4;
     if selects_by_mask && simds == 0 {
-        return Err(format!("--att-simd-select is a mask on {gfx}, and 0 selects no SIMD; give 0x1 to 0xF"));
+        return Err(format!(
+            "--att-simd-select is a mask on {gfx}, and 0 selects no SIMD; give 0x1 to 0xF"
+        ));
     }
     if !selects_by_mask && job.att_simd_select > Some(3) {
-        warnings
-            .push(format!("--att-simd-select is one SIMD's number on {gfx}, so {simds:#x} traces SIMD {}", simds % 4));
+        warnings.push(format!(
+            "--att-simd-select is one SIMD's number on {gfx}, so {simds:#x} traces SIMD {}",
+            simds % 4
+        ));
     }
 
     let (sampled, period) = job.trace_counters();
     if !sampled.is_empty() && !tables.features.has(TraceFeatures::COUNTERS) {
-        return Err(format!("{gfx} cannot sample counters inside a trace; collect them with --pmc"));
+        return Err(format!(
+            "{gfx} cannot sample counters inside a trace; collect them with --pmc"
+        ));
     }
     for counter in &sampled {
         match catalogue.counter(&counter.name).map_err(text)?.definition {
             Definition::Event { block, event, .. } if block == "SQ" => {
-                settings.add_counter(TraceCounter::new(event, counter.simd_mask.into())).map_err(text)?;
+                settings
+                    .add_counter(TraceCounter::new(event, counter.simd_mask.into()))
+                    .map_err(text)?;
             }
-            _ => return Err(format!("a trace can sample only events of the SQ block, which {} is not", counter.name)),
+            _ => {
+                return Err(format!(
+                    "a trace can sample only events of the SQ block, which {} is not",
+                    counter.name
+                ));
+            }
         }
         // rocprofv3 counts periods from 1, and the register from 0.
         settings.counter_period = period.checked_sub(1);
@@ -136,7 +192,8 @@ fn trace(
     if job.att_perfcounter_target_only == Some(true) {
         settings.counter_cu_mask = 1 << settings.target_cu;
     }
-    Trace::new(gpu, &settings).map_err(|why| format!("cannot trace {gfx} with these --att options: {why}"))
+    Trace::new(gpu, &settings)
+        .map_err(|why| format!("cannot trace {gfx} with these --att options: {why}"))
 }
 
 #[cfg(test)]
@@ -145,39 +202,93 @@ mod tests {
 
     fn setup(gfx: &str, keys: &[(&str, &str)]) -> Result<Option<Setup>, String> {
         let (families, mut job) = (Families::linked(), Job::default());
-        keys.iter().for_each(|(key, value)| job.set(key, value).unwrap());
-        Setup::new(&job, &families, &Agent::typical(&families, gfx.parse().unwrap()).unwrap(), 0)
+        keys.iter()
+            .for_each(|(key, value)| job.set(key, value).unwrap());
+        Setup::new(
+            &job,
+            &families,
+            &Agent::typical(&families, gfx.parse().unwrap()).unwrap(),
+            0,
+        )
     }
 
     #[test]
     fn the_canary_is_added_unless_it_was_asked_for_or_would_cost_a_pass() {
-        let hides = |names| setup("gfx90a", &[("pmc", names)]).unwrap().unwrap().groups[0].hides_canary;
+        let hides =
+            |names| setup("gfx90a", &[("pmc", names)]).unwrap().unwrap().groups[0].hides_canary;
         assert_eq!(
-            ["SQ_WAVES", "SQ_WAVES GRBM_COUNT", "GRBM_GUI_ACTIVE GRBM_CP_BUSY"].map(hides),
+            [
+                "SQ_WAVES",
+                "SQ_WAVES GRBM_COUNT",
+                "GRBM_GUI_ACTIVE GRBM_CP_BUSY"
+            ]
+            .map(hides),
             [true, false, false]
         );
     }
 
     #[test]
     fn a_gpu_that_the_job_leaves_out_is_left_alone() {
-        let elsewhere = [("pmc", "NO_SUCH_NAME:device=1"), ("att", "true"), ("att_gpu_index", "1")];
+        let elsewhere = [
+            ("pmc", "NO_SUCH_NAME:device=1"),
+            ("att", "true"),
+            ("att_gpu_index", "1"),
+        ];
         assert!(setup("gfx90a", &elsewhere).unwrap().is_none());
     }
 
     #[test]
     fn trace_options_that_the_hardware_would_drop_are_refused_or_noted() {
-        let traced = |gfx, key, value| setup(gfx, &[("att", "true"), ("att_perfcounter_ctrl", "32"), (key, value)]);
+        let traced = |gfx, key, value| {
+            setup(
+                gfx,
+                &[
+                    ("att", "true"),
+                    ("att_perfcounter_ctrl", "32"),
+                    (key, value),
+                ],
+            )
+        };
         for (gfx, key, value, problem) in [
-            ("gfx90a", "att_shader_engine_mask", "0x100", "has 8 shader engines"),
+            (
+                "gfx90a",
+                "att_shader_engine_mask",
+                "0x100",
+                "has 8 shader engines",
+            ),
             ("gfx90a", "att_simd_select", "0", "selects no SIMD"),
-            ("gfx90a", "att_perfcounters", "GRBM_COUNT", "only events of the SQ block"),
+            (
+                "gfx90a",
+                "att_perfcounters",
+                "GRBM_COUNT",
+                "only events of the SQ block",
+            ),
             ("gfx1201", "att_perfcounters", "SQ_WAVES", "cannot sample"),
             ("gfx1201", "att_buffer_size", "4096", "cannot trace gfx1201"),
         ] {
-            assert!(traced(gfx, key, value).unwrap_err().contains(problem), "{key}");
+            assert!(
+                traced(gfx, key, value).unwrap_err().contains(problem),
+                "{key}"
+            );
         }
-        assert!(traced("gfx1201", "att_simd_select", "0xe").unwrap().unwrap().warnings[0].ends_with("traces SIMD 2"));
-        let sampling = traced("gfx90a", "att_perfcounters", "SQ_WAVES:0x3").unwrap().unwrap().trace.unwrap();
-        assert_eq!((sampling.settings().counters()[0].simd_mask, sampling.settings().counter_period), (3, Some(31)));
+        assert!(
+            traced("gfx1201", "att_simd_select", "0xe")
+                .unwrap()
+                .unwrap()
+                .warnings[0]
+                .ends_with("traces SIMD 2")
+        );
+        let sampling = traced("gfx90a", "att_perfcounters", "SQ_WAVES:0x3")
+            .unwrap()
+            .unwrap()
+            .trace
+            .unwrap();
+        assert_eq!(
+            (
+                sampling.settings().counters()[0].simd_mask,
+                sampling.settings().counter_period
+            ),
+            (3, Some(31))
+        );
     }
 }

@@ -29,8 +29,10 @@ impl Relay {
         // SAFETY: `sigaction` is plain data, and the handler has the form that its flag announces.
         let install = |signal| unsafe {
             let (mut action, mut before): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
-            (action.sa_sigaction, action.sa_flags) =
-                (handle as *const () as usize, libc::SA_SIGINFO | libc::SA_RESTART);
+            (action.sa_sigaction, action.sa_flags) = (
+                handle as *const () as usize,
+                libc::SA_SIGINFO | libc::SA_RESTART,
+            );
             libc::sigaction(signal, &action, &mut before);
             (signal, before)
         };

@@ -18,31 +18,53 @@ pub struct ToolLibrary {
 impl ToolLibrary {
     /// A library that is already installed.
     pub fn at(path: &Path) -> io::Result<Self> {
-        Ok(Self { path: path.canonicalize()?, _temporary: None })
+        Ok(Self {
+            path: path.canonicalize()?,
+            _temporary: None,
+        })
     }
 
     /// Writes `image` to the user's cache, which other nodes usually share, or failing that to a temporary folder.
     pub fn unpack(image: &[u8]) -> io::Result<Self> {
-        let folder = |name| std::env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let folder = |name| {
+            std::env::var_os(name)
+                .map(PathBuf::from)
+                .filter(|folder| folder.is_absolute())
+        };
         let cache = folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
         let mut lasting = cache.into_iter().chain(folder("XDG_RUNTIME_DIR"));
-        if let Some(path) = lasting.find_map(|folder| unpack_in(&folder.join("wavetap"), image).ok()) {
-            return Ok(Self { path, _temporary: None });
+        if let Some(path) =
+            lasting.find_map(|folder| unpack_in(&folder.join("wavetap"), image).ok())
+        {
+            return Ok(Self {
+                path,
+                _temporary: None,
+            });
         }
-        let temporary =
-            tempfile::Builder::new().prefix("wavetap-").permissions(Permissions::from_mode(0o700)).tempdir()?;
-        Ok(Self { path: unpack_in(temporary.path(), image)?, _temporary: Some(temporary) })
+        let temporary = tempfile::Builder::new()
+            .prefix("wavetap-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?;
+        Ok(Self {
+            path: unpack_in(temporary.path(), image)?,
+            _temporary: Some(temporary),
+        })
     }
 }
 
 fn unpack_in(folder: &Path, image: &[u8]) -> io::Result<PathBuf> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     let folder = folder.canonicalize()?;
     check_private(&folder)?;
     let mut hasher = DefaultHasher::new();
     hasher.write(image);
     let path = folder.join(format!("libwavetap_tool-{:016x}.so", hasher.finish()));
-    let is_ours = path.symlink_metadata().is_ok_and(|file| file.is_file() && is_private(&file));
+    let is_ours = path
+        .symlink_metadata()
+        .is_ok_and(|file| file.is_file() && is_private(&file));
     if !is_ours || std::fs::read(&path)? != image {
         let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
         draft.write_all(image)?;
@@ -68,7 +90,10 @@ fn check_private(folder: &Path) -> io::Result<()> {
             return refuse(above, "can be written by other users");
         }
     }
-    if rustix::fs::statvfs(folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
+    if rustix::fs::statvfs(folder)?
+        .f_flag
+        .contains(StatVfsMountFlags::NOEXEC)
+    {
         return refuse(folder, "is mounted noexec");
     }
     Ok(())
@@ -79,7 +104,10 @@ mod tests {
     use super::*;
 
     fn private_folder() -> TempDir {
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir().unwrap()
+        tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()
+            .unwrap()
     }
 
     #[test]
@@ -87,9 +115,15 @@ mod tests {
         let folder = private_folder();
         let path = unpack_in(&folder.path().join("cache"), b"one").unwrap();
         std::fs::write(&path, b"on").unwrap();
-        assert_eq!(unpack_in(&folder.path().join("cache"), b"one").unwrap(), path);
+        assert_eq!(
+            unpack_in(&folder.path().join("cache"), b"one").unwrap(),
+            path
+        );
         assert_eq!(std::fs::read(&path).unwrap(), b"one");
-        assert_ne!(unpack_in(&folder.path().join("cache"), b"two").unwrap(), path);
+        assert_ne!(
+            unpack_in(&folder.path().join("cache"), b"two").unwrap(),
+            path
+        );
     }
 
     #[test]
@@ -97,7 +131,12 @@ mod tests {
         let folder = private_folder();
         std::fs::set_permissions(folder.path(), Permissions::from_mode(0o777)).unwrap();
         for place in [folder.path().to_owned(), folder.path().join("below")] {
-            assert!(unpack_in(&place, b"one").unwrap_err().to_string().contains("other users"));
+            assert!(
+                unpack_in(&place, b"one")
+                    .unwrap_err()
+                    .to_string()
+                    .contains("other users")
+            );
         }
     }
 }

@@ -41,14 +41,24 @@ pub struct Report {
     pub checks: Vec<Check>,
 }
 
-fn as_object<S: serde::Serializer>(facts: &[(&str, String)], serializer: S) -> Result<S::Ok, S::Error> {
+fn as_object<S: serde::Serializer>(
+    facts: &[(&str, String)],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_map(facts.iter().map(|(fact, value)| (fact, value)))
 }
 
 type Finding = Result<(Verdict, String), Box<dyn std::error::Error>>;
 
 fn judged(passed: bool, detail: impl Into<String>) -> Finding {
-    Ok((if passed { Verdict::Passed } else { Verdict::Failed }, detail.into()))
+    Ok((
+        if passed {
+            Verdict::Passed
+        } else {
+            Verdict::Failed
+        },
+        detail.into(),
+    ))
 }
 
 /// Runs checks until one cannot even be made, after which the GPU is in no known state.
@@ -60,9 +70,14 @@ struct Checks {
 
 impl Checks {
     fn run(&mut self, name: &str, check: impl FnOnce() -> Finding) {
-        let finding = if self.broken { Ok((Verdict::Skipped, "an earlier check broke off".into())) } else { check() };
+        let finding = if self.broken {
+            Ok((Verdict::Skipped, "an earlier check broke off".into()))
+        } else {
+            check()
+        };
         self.broken |= finding.is_err();
-        let (verdict, detail) = finding.unwrap_or_else(|error| (Verdict::Failed, error.to_string()));
+        let (verdict, detail) =
+            finding.unwrap_or_else(|error| (Verdict::Failed, error.to_string()));
         self.done.push(Check::new(name, verdict, detail));
     }
 }
@@ -82,27 +97,56 @@ pub fn selftest(
     on_device::run(&mut checks, families, &device);
     drop(device);
     recorded::run(&mut checks, families, &agent, helper, tool);
-    Ok(Report { version: 1, simulated: agent.is_simulated(), machine, checks: checks.done })
+    Ok(Report {
+        version: 1,
+        simulated: agent.is_simulated(),
+        machine,
+        checks: checks.done,
+    })
 }
 
 fn describe(device: &HsaDevice) -> Vec<(&'static str, String)> {
     let agent = device.agent();
     let unknown = || "unknown".to_owned();
-    let file = |path| std::fs::read_to_string(path).map_or_else(|_| unknown(), |text| text.trim().to_owned());
-    let library = Runtime::open()
-        .ok()
-        .and_then(|runtime| Some(runtime.path()?.canonicalize().ok()?.file_name()?.display().to_string()));
-    let shape = format!("{} XCCs, {} shader engines, {} CUs", agent.xccs, agent.shader_engines, agent.compute_units);
-    let bitmap = agent.cu_bitmap.map(|bitmap| format!("{:x?}", bitmap.as_flattened()));
+    let file = |path| {
+        std::fs::read_to_string(path).map_or_else(|_| unknown(), |text| text.trim().to_owned())
+    };
+    let library = Runtime::open().ok().and_then(|runtime| {
+        Some(
+            runtime
+                .path()?
+                .canonicalize()
+                .ok()?
+                .file_name()?
+                .display()
+                .to_string(),
+        )
+    });
+    let shape = format!(
+        "{} XCCs, {} shader engines, {} CUs",
+        agent.xccs, agent.shader_engines, agent.compute_units
+    );
+    let bitmap = agent
+        .cu_bitmap
+        .map(|bitmap| format!("{:x?}", bitmap.as_flattened()));
     vec![
         ("wavetap", env!("CARGO_PKG_VERSION").to_owned()),
         ("linux", file("/proc/sys/kernel/osrelease")),
         ("amdgpu", file("/sys/module/amdgpu/version")),
         ("runtime", library.unwrap_or_else(unknown)),
         ("target", agent.gfx.to_string()),
-        ("product", device.gpu().product_name().unwrap_or_else(unknown)),
+        (
+            "product",
+            device.gpu().product_name().unwrap_or_else(unknown),
+        ),
         ("shape", shape),
         ("cu_bitmap", bitmap.unwrap_or_else(unknown)),
-        ("firmware", agent.node.property("fw_version").map_or_else(unknown, |version| version.to_string())),
+        (
+            "firmware",
+            agent
+                .node
+                .property("fw_version")
+                .map_or_else(unknown, |version| version.to_string()),
+        ),
     ]
 }

@@ -42,9 +42,15 @@ impl Bench<'_> {
         let mut stream = Stream::new(chip, &mut dwords);
         write(&mut stream);
         let dwords = stream.finish()?;
-        let mut commands = ManuallyDrop::new(self.device.allocate(Purpose::Commands, size_of_val(dwords))?);
+        let mut commands = ManuallyDrop::new(
+            self.device
+                .allocate(Purpose::Commands, size_of_val(dwords))?,
+        );
         commands.write(0, bytemuck::cast_slice(dwords))?;
-        self.device.run(&[AqlPacket::pm4(chip, commands.address(), dwords.len())?.fenced()], TIMEOUT)?;
+        self.device.run(
+            &[AqlPacket::pm4(chip, commands.address(), dwords.len())?.fenced()],
+            TIMEOUT,
+        )?;
         Ok(())
     }
 
@@ -56,16 +62,26 @@ impl Bench<'_> {
 
     fn write(&self) -> Finding {
         const CONSTANT: u32 = 0x5157_a7e5;
-        let (output, mut found) = (ManuallyDrop::new(self.device.allocate(Purpose::Results, 4)?), [0; 4]);
+        let (output, mut found) = (
+            ManuallyDrop::new(self.device.allocate(Purpose::Results, 4)?),
+            [0; 4],
+        );
         self.submit(|stream| stream.write32(output.address(), CONSTANT))?;
         output.read(0, &mut found)?;
         let found = u32::from_le_bytes(found);
-        judged(found == CONSTANT, format!("wrote {CONSTANT:#x} and read {found:#x}"))
+        judged(
+            found == CONSTANT,
+            format!("wrote {CONSTANT:#x} and read {found:#x}"),
+        )
     }
 
     fn load(&self, sample: bool) -> Result<(Kernel, ManuallyDrop<Workload>), Box<dyn Error>> {
         let gfx = self.device.agent().gfx;
-        let make = if sample { Kernel::sample } else { Kernel::minimal };
+        let make = if sample {
+            Kernel::sample
+        } else {
+            Kernel::minimal
+        };
         let kernel = make(self.families.get(gfx)?.as_ref(), gfx)?;
         let workload = ManuallyDrop::new(Workload::new(self.device, &kernel)?);
         Ok((kernel, workload))
@@ -75,27 +91,53 @@ impl Bench<'_> {
         let ((_, workload), mut words) = (self.load(false)?, [0u32; 64]);
         self.device.run(&[workload.dispatch(1)], TIMEOUT)?;
         if self.device.agent().is_simulated() {
-            return Ok((Verdict::Skipped, "it completed, but a simulated GPU computes nothing".into()));
+            return Ok((
+                Verdict::Skipped,
+                "it completed, but a simulated GPU computes nothing".into(),
+            ));
         }
-        workload.data().read(0, bytemuck::cast_slice_mut(&mut words))?;
-        let right = words.into_iter().zip(0..).filter(|(word, lane)| word == lane).count();
-        judged(right == words.len(), format!("{right} of {} lanes stored their number", words.len()))
+        workload
+            .data()
+            .read(0, bytemuck::cast_slice_mut(&mut words))?;
+        let right = words
+            .into_iter()
+            .zip(0..)
+            .filter(|(word, lane)| word == lane)
+            .count();
+        judged(
+            right == words.len(),
+            format!("{right} of {} lanes stored their number", words.len()),
+        )
     }
 
     fn count(&self, name: &str, work: AqlPacket) -> Result<Value, Box<dyn Error>> {
         let agent = self.device.agent();
         let plan = Catalogue::new(self.families, agent)?.plan([name])?;
-        let (mut results, _) = measure_plan(self.device, &agent.gpu(self.families)?, &plan, &[work])?;
+        let (mut results, _) =
+            measure_plan(self.device, &agent.gpu(self.families)?, &plan, &[work])?;
         Ok(results.counters.swap_remove(0))
     }
 
     fn clock(&self) -> Finding {
         let cycles = self.count("GRBM_COUNT", self.load(false)?.1.dispatch(1))?;
-        let stopped = cycles.instances.iter().filter(|die| die.value == Some(0.0)).count();
+        let stopped = cycles
+            .instances
+            .iter()
+            .filter(|die| die.value == Some(0.0))
+            .count();
         match cycles.value {
             Some(total @ 1.0..) if stopped == 0 => judged(true, format!("{total} cycles")),
-            Some(1.0..) => judged(false, format!("it read zero on {stopped} of {} dies", cycles.instances.len())),
-            _ => judged(false, "it read zero, as it does when clocks are gated; see `wavetap doctor`"),
+            Some(1.0..) => judged(
+                false,
+                format!(
+                    "it read zero on {stopped} of {} dies",
+                    cycles.instances.len()
+                ),
+            ),
+            _ => judged(
+                false,
+                "it read zero, as it does when clocks are gated; see `wavetap doctor`",
+            ),
         }
     }
 
@@ -107,11 +149,17 @@ impl Bench<'_> {
             let launched = workgroups * Kernel::WORKGROUP_SIZE / kernel.wave_size();
             let counted = self.count("SQ_WAVES", workload.dispatch(workgroups))?;
             if counted.value != Some(launched.into()) {
-                let each: Vec<_> =
-                    counted.instances.iter().map(|instance| instance.value.unwrap_or(f64::NAN)).collect();
+                let each: Vec<_> = counted
+                    .instances
+                    .iter()
+                    .map(|instance| instance.value.unwrap_or(f64::NAN))
+                    .collect();
                 return judged(
                     false,
-                    format!("launched {launched} and counted {}: {each:.0?}", counted.value.unwrap_or(f64::NAN)),
+                    format!(
+                        "launched {launched} and counted {}: {each:.0?}",
+                        counted.value.unwrap_or(f64::NAN)
+                    ),
                 );
             }
             seen.push(launched.to_string());
@@ -123,24 +171,48 @@ impl Bench<'_> {
         let ((kernel, workload), agent) = (self.load(true)?, self.device.agent());
         let mut settings = Settings::default();
         (settings.target_cu, settings.buffer_bytes) = (1, 32 << 20);
-        let collector = TraceCollector::new(self.device, &Trace::new(&agent.gpu(self.families)?, &settings)?)?;
-        let traced =
-            collector.with_timeout(TIMEOUT).measure(workload.code(), &[workload.dispatch(8 * agent.compute_units)])?;
+        let collector = TraceCollector::new(
+            self.device,
+            &Trace::new(&agent.gpu(self.families)?, &settings)?,
+        )?;
+        let traced = collector.with_timeout(TIMEOUT).measure(
+            workload.code(),
+            &[workload.dispatch(8 * agent.compute_units)],
+        )?;
         let engine = traced.engines.first().ok_or("no engine was traced")?;
-        let code = (workload.code()[0].id, CodeObject::parse(kernel.elf().to_vec())?, None);
-        let dispatch =
-            TracedDispatch::new(1, vec![capture::Trace::in_memory("the trace", 0, &engine.bytes[..])], [code]);
+        let code = (
+            workload.code()[0].id,
+            CodeObject::parse(kernel.elf().to_vec())?,
+            None,
+        );
+        let dispatch = TracedDispatch::new(
+            1,
+            vec![capture::Trace::in_memory("the trace", 0, &engine.bytes[..])],
+            [code],
+        );
         let options = Options::new(self.families);
-        let decoded = match decode(&dispatch, &dispatch.traces[0], &options, Detail::PIECES, &mut Summer::default()) {
+        let decoded = match decode(
+            &dispatch,
+            &dispatch.traces[0],
+            &options,
+            Detail::PIECES,
+            &mut Summer::default(),
+        ) {
             Ok(decoded) => decoded,
             Err(refusal) => return judged(false, refusal.to_string()),
         };
-        let (health, warnings) = (decoded.health, Vec::from_iter(engine.warning().into_iter().chain(decoded.warnings)));
+        let (health, warnings) = (
+            decoded.health,
+            Vec::from_iter(engine.warning().into_iter().chain(decoded.warnings)),
+        );
         let figures = format!(
             "{} waves; {} of {} instructions have an address",
             health.waves, health.stitched, health.instructions
         );
-        judged(health.waves > 0 && warnings.is_empty(), [vec![figures], warnings].concat().join("; "))
+        judged(
+            health.waves > 0 && warnings.is_empty(),
+            [vec![figures], warnings].concat().join("; "),
+        )
     }
 }
 
@@ -161,14 +233,27 @@ mod tests {
     #[test]
     fn a_sound_gpu_of_each_family_passes() {
         for gfx in ["gfx90a", "gfx942", "gfx1100", "gfx1201", "gfx1250"] {
-            assert_eq!(verdicts(gfx, None), [Passed, Passed, Skipped, Passed, Passed, Passed], "{gfx}");
+            assert_eq!(
+                verdicts(gfx, None),
+                [Passed, Passed, Skipped, Passed, Passed, Passed],
+                "{gfx}"
+            );
         }
     }
 
     #[test]
     fn each_trouble_fails_the_checks_that_it_touches_and_a_hang_ends_them() {
-        assert_eq!(verdicts("gfx1201", Some(Trouble::GatedCounters))[3..], [Failed, Failed, Passed]);
-        assert_eq!(verdicts("gfx1201", Some(Trouble::FullTraceBuffer))[3..], [Passed, Passed, Failed]);
-        assert_eq!(verdicts("gfx1201", Some(Trouble::Hang))[2..], [Failed, Skipped, Skipped, Skipped]);
+        assert_eq!(
+            verdicts("gfx1201", Some(Trouble::GatedCounters))[3..],
+            [Failed, Failed, Passed]
+        );
+        assert_eq!(
+            verdicts("gfx1201", Some(Trouble::FullTraceBuffer))[3..],
+            [Passed, Passed, Failed]
+        );
+        assert_eq!(
+            verdicts("gfx1201", Some(Trouble::Hang))[2..],
+            [Failed, Skipped, Skipped, Skipped]
+        );
     }
 }

@@ -33,25 +33,45 @@ pub fn workload(families: &Families, index: usize, queues: u32) -> Result<(), De
     let ready = |_| {
         let device = HsaDevice::open(families, Some(index))?;
         let gfx = device.agent().gfx;
-        let kernel = families.get(gfx).and_then(|family| Kernel::sample(family.as_ref(), gfx));
-        let workload = Workload::new(&device, &kernel.map_err(|why| DeviceError::Unavailable(why.to_string()))?)?;
+        let kernel = families
+            .get(gfx)
+            .and_then(|family| Kernel::sample(family.as_ref(), gfx));
+        let workload = Workload::new(
+            &device,
+            &kernel.map_err(|why| DeviceError::Unavailable(why.to_string()))?,
+        )?;
         Ok((workload, device))
     };
-    let ready = (0..queues).map(ready).collect::<Result<Vec<_>, DeviceError>>()?;
+    let ready = (0..queues)
+        .map(ready)
+        .collect::<Result<Vec<_>, DeviceError>>()?;
     let launch = |first: u32, (workload, device): &(Workload, HsaDevice)| {
-        let packets: Vec<_> = (first..=LAUNCHES).step_by(queues as usize).map(|n| workload.dispatch(500 * n)).collect();
+        let packets: Vec<_> = (first..=LAUNCHES)
+            .step_by(queues as usize)
+            .map(|n| workload.dispatch(500 * n))
+            .collect();
         device.run(&packets, DEFAULT_TIMEOUT).map(drop)
     };
     std::thread::scope(|scope| {
-        let threads: Vec<_> =
-            (1..).zip(&ready).map(|(first, queue)| scope.spawn(move || launch(first, queue))).collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let threads: Vec<_> = (1..)
+            .zip(&ready)
+            .map(|(first, queue)| scope.spawn(move || launch(first, queue)))
+            .collect();
+        threads.into_iter().try_for_each(|thread| {
+            thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     })
 }
 
-pub(crate) fn run(checks: &mut Checks, families: &Families, agent: &Agent, helper: &[OsString], tool: &ToolLibrary) {
+pub(crate) fn run(
+    checks: &mut Checks,
+    families: &Families,
+    agent: &Agent,
+    helper: &[OsString],
+    tool: &ToolLibrary,
+) {
     let mut ours = None;
     checks.run("two streams count as one does", || {
         let outside = Outside::new(families, agent, helper)?;
@@ -78,29 +98,60 @@ struct Outside<'a> {
 }
 
 impl<'a> Outside<'a> {
-    fn new(families: &'a Families, agent: &Agent, helper: &'a [OsString]) -> Result<Self, Box<dyn Error>> {
-        let index =
-            agent::discover(families)?.agents.iter().position(|listed| listed == agent).ok_or("the GPU is gone")?;
+    fn new(
+        families: &'a Families,
+        agent: &Agent,
+        helper: &'a [OsString],
+    ) -> Result<Self, Box<dyn Error>> {
+        let index = agent::discover(families)?
+            .agents
+            .iter()
+            .position(|listed| listed == agent)
+            .ok_or("the GPU is gone")?;
         let catalogue = Catalogue::new(families, agent)?;
-        let counters = EXACT.into_iter().filter(|name| catalogue.counter(name).is_ok()).collect();
-        Ok(Self { families, helper, index, counters, folder: Scratch::private_folder()? })
+        let counters = EXACT
+            .into_iter()
+            .filter(|name| catalogue.counter(name).is_ok())
+            .collect();
+        Ok(Self {
+            families,
+            helper,
+            index,
+            counters,
+            folder: Scratch::private_folder()?,
+        })
     }
 
     fn program(&self, queues: u32) -> Vec<OsString> {
-        [self.helper, &[self.index.to_string().into(), queues.to_string().into()]].concat()
+        [
+            self.helper,
+            &[self.index.to_string().into(), queues.to_string().into()],
+        ]
+        .concat()
     }
 
     fn results(&self, prefix: &str) -> PathBuf {
-        self.folder.path().join(format!("{prefix}_{COUNTERS_SUFFIX}"))
+        self.folder
+            .path()
+            .join(format!("{prefix}_{COUNTERS_SUFFIX}"))
     }
 
     fn record(&self, tool: &ToolLibrary, queues: u32) -> Result<Counts, Box<dyn Error>> {
-        let (mut options, mut settings, prefix) = (Options::default(), Settings::default(), format!("queues{queues}"));
+        let (mut options, mut settings, prefix) = (
+            Options::default(),
+            Settings::default(),
+            format!("queues{queues}"),
+        );
         options.set("pmc", &self.counters.join(" "))?;
         options.set("output-directory", &self.folder.path().to_string_lossy())?;
         options.set("output-file", &prefix)?;
         (settings.kernel_timeout, settings.divert_output) = (Some(Duration::from_secs(20)), true);
-        let recording = Recording::plan(&options, &settings, self.families, &agent::discover(self.families)?)?;
+        let recording = Recording::plan(
+            &options,
+            &settings,
+            self.families,
+            &agent::discover(self.families)?,
+        )?;
         let mut notices = Vec::new();
         let recorded = recording.run(&self.program(queues), tool, &mut |progress| {
             if let Progress::Notice(_, text) = progress {
@@ -116,10 +167,22 @@ impl<'a> Outside<'a> {
     /// The inner error says why there is nothing to compare with, which is no fault of wavetap's.
     fn rocprofv3(&self) -> Result<Result<Counts, String>, Box<dyn Error>> {
         let mut command = Command::new("rocprofv3");
-        command.arg("--pmc").args(&self.counters).args(["--output-format", "csv", "-o", "theirs", "-d"]);
-        command.arg(self.folder.path()).arg("--").args(self.program(1)).current_dir(self.folder.path());
+        command.arg("--pmc").args(&self.counters).args([
+            "--output-format",
+            "csv",
+            "-o",
+            "theirs",
+            "-d",
+        ]);
+        command
+            .arg(self.folder.path())
+            .arg("--")
+            .args(self.program(1))
+            .current_dir(self.folder.path());
         Ok(match command.stdin(Stdio::null()).output() {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Err("rocprofv3 is not on the PATH".into()),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {
+                Err("rocprofv3 is not on the PATH".into())
+            }
             Err(cause) => Err(format!("rocprofv3 does not start: {cause}")),
             Ok(output) if !self.results("theirs").exists() => {
                 Err(format!("rocprofv3 counted nothing ({})", output.status))
@@ -132,20 +195,39 @@ impl<'a> Outside<'a> {
 fn read(path: &Path) -> Result<Counts, Box<dyn Error>> {
     let dispatches = CounterTable::read(path)?.dispatches.into_iter();
     let values = dispatches.flat_map(|it| {
-        it.values.into_iter().map(move |(name, value)| ((it.dispatch.grid_size, name.to_string()), value))
+        it.values
+            .into_iter()
+            .map(move |(name, value)| ((it.dispatch.grid_size, name.to_string()), value))
     });
     Ok(values.collect())
 }
 
 fn compare(one: &Counts, other: &Counts, [one_name, other_name]: [&str; 2]) -> Finding {
     let value = |counts: &Counts, key| counts.get(key).copied().flatten().unwrap_or(f64::NAN);
-    match one.keys().chain(other.keys()).find(|&key| value(one, key) != value(other, key)) {
+    match one
+        .keys()
+        .chain(other.keys())
+        .find(|&key| value(one, key) != value(other, key))
+    {
         Some(key @ (grid, name)) => {
             let (one, other) = (value(one, key), value(other, key));
-            judged(false, format!("{name} of {grid} work-items is {one} with {one_name} and {other} with {other_name}"))
+            judged(
+                false,
+                format!(
+                    "{name} of {grid} work-items is {one} with {one_name} and {other} with {other_name}"
+                ),
+            )
         }
-        None if one.values().all(|value| *value == Some(0.0)) => judged(false, "every value is zero"),
-        None => judged(true, format!("all {} values of {LAUNCHES} dispatches are equal", one.len())),
+        None if one.values().all(|value| *value == Some(0.0)) => {
+            judged(false, "every value is zero")
+        }
+        None => judged(
+            true,
+            format!(
+                "all {} values of {LAUNCHES} dispatches are equal",
+                one.len()
+            ),
+        ),
     }
 }
 
@@ -155,11 +237,19 @@ mod tests {
 
     #[test]
     fn counts_agree_only_if_all_are_there_equal_and_not_all_zero() {
-        let counts =
-            |values: &[Option<f64>]| (0..).zip(values).map(|(grid, &value)| ((grid, "N".into()), value)).collect();
-        let agree = |one, other| compare(&counts(one), &counts(other), ["a", "b"]).unwrap().0 == Verdict::Passed;
+        let counts = |values: &[Option<f64>]| {
+            (0..)
+                .zip(values)
+                .map(|(grid, &value)| ((grid, "N".into()), value))
+                .collect()
+        };
+        let agree = |one, other| {
+            compare(&counts(one), &counts(other), ["a", "b"]).unwrap().0 == Verdict::Passed
+        };
         assert!(agree(&[Some(4.0), Some(0.0)], &[Some(4.0), Some(0.0)]));
-        assert!(!agree(&[Some(4.0)], &[Some(8.0)]) && !agree(&[Some(4.0)], &[Some(4.0), Some(4.0)]));
+        assert!(
+            !agree(&[Some(4.0)], &[Some(8.0)]) && !agree(&[Some(4.0)], &[Some(4.0), Some(4.0)])
+        );
         assert!(!agree(&[None], &[None]) && !agree(&[Some(0.0)], &[Some(0.0)]) && !agree(&[], &[]));
     }
 }

@@ -6,7 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use wavetap_core::trace_control::{Settings, Trace};
 use wavetap_host::agent::{Agent, System};
-use wavetap_host::collect::{CollectError, EngineData, TraceCollector, Workload, code_object_file_name, measure_plan};
+use wavetap_host::collect::{
+    CollectError, EngineData, TraceCollector, Workload, code_object_file_name, measure_plan,
+};
 use wavetap_host::counters::{Catalogue, Results};
 use wavetap_host::device::Device;
 use wavetap_host::input::InputError;
@@ -81,7 +83,13 @@ impl Demo {
         let device = Simulator::typical(families, gfx)?;
         let (model, agent) = (device.model(), device.agent());
         let plan = Catalogue::new(families, agent)
-            .and_then(|catalogue| catalogue.plan(COUNTERS.iter().filter(|name| catalogue.counter(name).is_ok())))
+            .and_then(|catalogue| {
+                catalogue.plan(
+                    COUNTERS
+                        .iter()
+                        .filter(|name| catalogue.counter(name).is_ok()),
+                )
+            })
             .map_err(SetupError::from)?;
         let kernel = Kernel::sample(model.family.as_ref(), gfx).map_err(SetupError::from)?;
         let waves = model.shape.units.len() as u32 * SIMDS_PER_UNIT * WAVES_PER_SIMD;
@@ -93,13 +101,27 @@ impl Demo {
         let mut settings = Settings::default();
         settings.buffer_bytes = TRACE_BYTES;
         let trace = Trace::new(&model.gpu, &settings).map_err(CollectError::from)?;
-        let engines = TraceCollector::new(&device, &trace)?.measure(workload.code(), &work)?.engines;
+        let engines = TraceCollector::new(&device, &trace)?
+            .measure(workload.code(), &work)?
+            .engines;
 
         let mut dispatch = describe(&device, &kernel, workgroups);
         (dispatch.start_ns, dispatch.end_ns) = (times[0].start_ns, times[0].end_ns);
-        let product = families.product(gfx).map_err(SetupError::from)?.name().to_owned();
+        let product = families
+            .product(gfx)
+            .map_err(SetupError::from)?
+            .name()
+            .to_owned();
         let code_object_id = workload.code()[0].id;
-        Ok(Self { agent: agent.clone(), product, dispatch, counters, engines, kernel, code_object_id })
+        Ok(Self {
+            agent: agent.clone(),
+            product,
+            dispatch,
+            counters,
+            engines,
+            kernel,
+            code_object_id,
+        })
     }
 
     /// Writes the capture and the two counter files under rocprofv3's names, and lists the files.
@@ -114,14 +136,21 @@ impl Demo {
             write_file(&path, |file| fill(file)).map(|()| files.push(path))
         };
         let system = System::with_agent(self.agent.clone());
-        save(format!("{PREFIX}_{}", rocprof_csv::AGENTS_SUFFIX), &|out| rocprof_csv::write_agents(out, &system))?;
-        save(format!("{PREFIX}_{}", rocprof_csv::COUNTERS_SUFFIX), &|out| {
-            CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals())
+        save(format!("{PREFIX}_{}", rocprof_csv::AGENTS_SUFFIX), &|out| {
+            rocprof_csv::write_agents(out, &system)
         })?;
+        save(
+            format!("{PREFIX}_{}", rocprof_csv::COUNTERS_SUFFIX),
+            &|out| CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals()),
+        )?;
         let code_name = code_object_file_name(PREFIX, self.agent.gfx, self.code_object_id);
         save(code_name, &|out| out.write_all(self.kernel.elf()))?;
         for engine in &self.engines {
-            let name = engine.file_name(PREFIX, self.agent.node.gpu_id.into(), self.dispatch.dispatch_id);
+            let name = engine.file_name(
+                PREFIX,
+                self.agent.node.gpu_id.into(),
+                self.dispatch.dispatch_id,
+            );
             save(name, &|out| out.write_all(&engine.bytes))?;
         }
         // Another GPU's code object has another name and the same id.
@@ -134,27 +163,53 @@ impl Demo {
 
 /// The code objects that an earlier demo left in `folder`; an error if it holds anything but such a demo.
 fn earlier_files(folder: &Path) -> Result<Vec<PathBuf>, DemoError> {
-    let entries: Vec<_> = std::fs::read_dir(folder).into_iter().flatten().flatten().collect();
+    let entries: Vec<_> = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
     let is_simulated = Sidecar::read(folder)?.is_some_and(|sidecar| sidecar.simulated);
     if !entries.is_empty() && !is_simulated {
         return Err(DemoError::Occupied(folder.to_owned()));
     }
-    let is_code = |name: &str| name.starts_with(&format!("{PREFIX}_gfx")) && name.contains("_code_object_id_");
-    Ok(entries.iter().filter(|entry| is_code(&entry.file_name().to_string_lossy())).map(|entry| entry.path()).collect())
+    let is_code = |name: &str| {
+        name.starts_with(&format!("{PREFIX}_gfx")) && name.contains("_code_object_id_")
+    };
+    Ok(entries
+        .iter()
+        .filter(|entry| is_code(&entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
+        .collect())
 }
 
 /// The dispatch as a counter file lists it, but for its times.
 fn describe(device: &Simulator, kernel: &Kernel, workgroups: u32) -> Dispatch {
     let (agent, mut row) = (device.agent(), Dispatch::default());
-    (row.correlation_id, row.dispatch_id, row.queue_id, row.kernel_id) = (1, 1, 1, 1);
-    row.agent = rocprof_csv::agent_label(&System::with_agent(agent.clone()), agent, AgentIndex::default()).into();
+    (
+        row.correlation_id,
+        row.dispatch_id,
+        row.queue_id,
+        row.kernel_id,
+    ) = (1, 1, 1, 1);
+    row.agent = rocprof_csv::agent_label(
+        &System::with_agent(agent.clone()),
+        agent,
+        AgentIndex::default(),
+    )
+    .into();
     row.kernel_name = kernel.name().into();
     row.workgroup_size = Kernel::WORKGROUP_SIZE.into();
     row.grid_size = u64::from(workgroups) * row.workgroup_size;
     row.lds_bytes = kernel.lds_bytes().into();
-    if let Some(launch) = device.model().family.sample_kernels(agent.gfx).map(|samples| samples.launch) {
+    if let Some(launch) = device
+        .model()
+        .family
+        .sample_kernels(agent.gfx)
+        .map(|samples| samples.launch)
+    {
         let vector = launch.vgprs.saturating_sub(launch.agprs);
-        [row.vgprs, row.accum_vgprs, row.sgprs] = [vector, launch.agprs, launch.sgprs].map(u64::from);
+        [row.vgprs, row.accum_vgprs, row.sgprs] =
+            [vector, launch.agprs, launch.sgprs].map(u64::from);
     }
     row
 }

@@ -9,7 +9,9 @@ use wavetap_core::GpuAddress;
 use wavetap_core::aql::AqlPacket;
 use wavetap_host::agent::Agent;
 
-use wavetap_host::device::{Allocator, Buffer, Device, DeviceError, KernelTime, LoadedCode, Purpose};
+use wavetap_host::device::{
+    Allocator, Buffer, Device, DeviceError, KernelTime, LoadedCode, Purpose,
+};
 use wavetap_host::{Families, Gfx};
 
 /// A simulated GPU that collectors can use in place of a real one.
@@ -46,14 +48,31 @@ impl Simulator {
     /// A GPU that has just been powered up.
     pub fn new(model: Model) -> Self {
         let model = Arc::new(model);
-        let (engine, queue, pending) = (Engine::new(model.clone()), Queue::default(), VecDeque::new());
-        let state = State { engine, queue, pending, code_objects: 0, last_work: None };
-        Self { model, heap: Arc::default(), state: state.into() }
+        let (engine, queue, pending) = (
+            Engine::new(model.clone()),
+            Queue::default(),
+            VecDeque::new(),
+        );
+        let state = State {
+            engine,
+            queue,
+            pending,
+            code_objects: 0,
+            last_work: None,
+        };
+        Self {
+            model,
+            heap: Arc::default(),
+            state: state.into(),
+        }
     }
 
     /// A usual product of the target `gfx`.
     pub fn typical(families: &Families, gfx: Gfx) -> Result<Self, SetupError> {
-        Ok(Self::new(Model::new(families, &Agent::typical(families, gfx)?)?))
+        Ok(Self::new(Model::new(
+            families,
+            &Agent::typical(families, gfx)?,
+        )?))
     }
 
     /// What it simulates.
@@ -80,8 +99,14 @@ impl Simulator {
 
 impl Allocator for Simulator {
     fn allocate(&self, purpose: Purpose, bytes: usize) -> Result<Box<dyn Buffer>, DeviceError> {
-        let address = lock(&self.heap).allocate(purpose, bytes as u64).ok_or(DeviceError::OutOfMemory { bytes })?;
-        Ok(Box::new(Allocation { heap: self.heap.clone(), address, bytes }))
+        let address = lock(&self.heap)
+            .allocate(purpose, bytes as u64)
+            .ok_or(DeviceError::OutOfMemory { bytes })?;
+        Ok(Box::new(Allocation {
+            heap: self.heap.clone(),
+            address,
+            bytes,
+        }))
     }
 }
 
@@ -92,13 +117,28 @@ impl Device for Simulator {
 
     fn load(&self, code_object: &[u8]) -> Result<LoadedCode, DeviceError> {
         let mut state = lock(&self.state);
-        let code = loader::load(&self.model, &mut lock(&self.heap), code_object, state.code_objects + 1)?;
+        let code = loader::load(
+            &self.model,
+            &mut lock(&self.heap),
+            code_object,
+            state.code_objects + 1,
+        )?;
         state.code_objects = code.id;
         Ok(code)
     }
 
-    fn run(&self, packets: &[AqlPacket], timeout: Duration) -> Result<Vec<KernelTime>, DeviceError> {
-        let State { engine, queue, pending, last_work, .. } = &mut *lock(&self.state);
+    fn run(
+        &self,
+        packets: &[AqlPacket],
+        timeout: Duration,
+    ) -> Result<Vec<KernelTime>, DeviceError> {
+        let State {
+            engine,
+            queue,
+            pending,
+            last_work,
+            ..
+        } = &mut *lock(&self.state);
         let (mut heap, mut times) = (lock(&self.heap), Vec::new());
         pending.extend(packets);
         while let Some(packet) = pending.front() {
@@ -132,12 +172,20 @@ impl Buffer for Allocation {
     fn read(&self, offset: usize, out: &mut [u8]) -> Result<(), DeviceError> {
         DeviceError::check_bounds(offset, out.len(), self.bytes)?;
         let address = self.address.offset(offset as u64);
-        Ok(mapped(lock(&self.heap).read(address, out), address, out.len())?)
+        Ok(mapped(
+            lock(&self.heap).read(address, out),
+            address,
+            out.len(),
+        )?)
     }
 
     fn write(&mut self, offset: usize, data: &[u8]) -> Result<(), DeviceError> {
         DeviceError::check_bounds(offset, data.len(), self.bytes)?;
-        Ok(store(&mut *lock(&self.heap), self.address.offset(offset as u64), data)?)
+        Ok(store(
+            &mut *lock(&self.heap),
+            self.address.offset(offset as u64),
+            data,
+        )?)
     }
 }
 

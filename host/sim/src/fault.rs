@@ -25,7 +25,9 @@ pub enum Fault {
     #[error("unknown PM4 opcode {0:#04x}")]
     UnknownOpcode(u8),
 
-    #[error("the simulator traces at most {limit} instructions of a compute unit; launch fewer waves or loop less")]
+    #[error(
+        "the simulator traces at most {limit} instructions of a compute unit; launch fewer waves or loop less"
+    )]
     #[non_exhaustive]
     TraceTooLong { limit: u64 },
 

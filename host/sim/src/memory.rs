@@ -24,16 +24,30 @@ pub trait Memory {
 
 /// Turns the answer of a [`Memory`] into a fault.
 pub(crate) fn mapped(found: bool, address: GpuAddress, bytes: usize) -> Result<(), Fault> {
-    if found { Ok(()) } else { Err(Fault::StrayAddress { address, bytes: bytes as u64 }) }
+    if found {
+        Ok(())
+    } else {
+        Err(Fault::StrayAddress {
+            address,
+            bytes: bytes as u64,
+        })
+    }
 }
 
-pub(crate) fn load<const N: usize>(memory: &dyn Memory, address: GpuAddress) -> Result<[u8; N], Fault> {
+pub(crate) fn load<const N: usize>(
+    memory: &dyn Memory,
+    address: GpuAddress,
+) -> Result<[u8; N], Fault> {
     let mut bytes = [0; N];
     mapped(memory.read(address, &mut bytes), address, N)?;
     Ok(bytes)
 }
 
-pub(crate) fn store(memory: &mut dyn Memory, address: GpuAddress, data: &[u8]) -> Result<(), Fault> {
+pub(crate) fn store(
+    memory: &mut dyn Memory,
+    address: GpuAddress,
+    data: &[u8],
+) -> Result<(), Fault> {
     mapped(memory.write(address, data), address, data.len())
 }
 
@@ -69,20 +83,37 @@ impl Heap {
 
     /// Maps `bytes` at `address` for every kind of access. They are zero until they are written.
     pub fn map(&mut self, address: GpuAddress, bytes: u64) {
-        self.regions.insert(address.0, Region { bytes, executable: true });
+        self.regions.insert(
+            address.0,
+            Region {
+                bytes,
+                executable: true,
+            },
+        );
     }
 
     /// Maps zeros at an address that was never used before, so that a use after [`unmap`](Self::unmap) faults.
     pub(crate) fn allocate(&mut self, purpose: Purpose, bytes: u64) -> Option<GpuAddress> {
         let address = Self::FIRST_ADDRESS + self.handed_out;
         let with_guard = bytes.checked_next_multiple_of(PAGE)?.checked_add(PAGE)?;
-        self.handed_out = self.handed_out.checked_add(with_guard).filter(|&end| end <= Self::CAPACITY)?;
-        self.regions.insert(address, Region { bytes, executable: purpose == Purpose::Commands });
+        self.handed_out = self
+            .handed_out
+            .checked_add(with_guard)
+            .filter(|&end| end <= Self::CAPACITY)?;
+        self.regions.insert(
+            address,
+            Region {
+                bytes,
+                executable: purpose == Purpose::Commands,
+            },
+        );
         Some(GpuAddress(address))
     }
 
     pub(crate) fn unmap(&mut self, address: GpuAddress) {
-        let Some(region) = self.regions.remove(&address.0) else { return };
+        let Some(region) = self.regions.remove(&address.0) else {
+            return;
+        };
         let own = address.0 / PAGE..(address.0 + region.bytes).div_ceil(PAGE);
         self.pages.retain(|number, _| !own.contains(number));
     }
@@ -99,7 +130,10 @@ impl Heap {
 }
 
 /// Cuts a range at page boundaries: each piece's page, its place in that page, and its place in the range.
-fn pieces(address: GpuAddress, length: usize) -> impl Iterator<Item = (u64, Range<usize>, Range<usize>)> {
+fn pieces(
+    address: GpuAddress,
+    length: usize,
+) -> impl Iterator<Item = (u64, Range<usize>, Range<usize>)> {
     let mut done = 0;
     std::iter::from_fn(move || {
         let at = address.0 + done as u64;
@@ -114,7 +148,10 @@ impl Memory for Heap {
     fn read(&self, address: GpuAddress, out: &mut [u8]) -> bool {
         let found = self.find(address, out.len()).is_some();
         for (page, in_page, in_range) in pieces(address, if found { out.len() } else { 0 }) {
-            let page = self.pages.get(&page).map_or(&[0; PAGE as usize][..], Vec::as_slice);
+            let page = self
+                .pages
+                .get(&page)
+                .map_or(&[0; PAGE as usize][..], Vec::as_slice);
             out[in_range].copy_from_slice(&page[in_page]);
         }
         found
@@ -123,12 +160,17 @@ impl Memory for Heap {
     fn write(&mut self, address: GpuAddress, data: &[u8]) -> bool {
         let found = self.find(address, data.len()).is_some();
         for (page, in_page, in_range) in pieces(address, if found { data.len() } else { 0 }) {
-            self.pages.entry(page).or_insert_with(|| vec![0; PAGE as usize])[in_page].copy_from_slice(&data[in_range]);
+            self.pages
+                .entry(page)
+                .or_insert_with(|| vec![0; PAGE as usize])[in_page]
+                .copy_from_slice(&data[in_range]);
         }
         found
     }
 
     fn fetch(&self, address: GpuAddress, out: &mut [u8]) -> bool {
-        self.find(address, out.len()).is_some_and(|region| region.executable) && self.read(address, out)
+        self.find(address, out.len())
+            .is_some_and(|region| region.executable)
+            && self.read(address, out)
     }
 }

@@ -65,15 +65,40 @@ pub struct Cell {
 impl Cell {
     /// The cell that a builder means by `event` at `coordinates`.
     pub fn at(event: &Event, coordinates: Coordinates) -> Self {
-        let Coordinates { xcc, io_die, engine, array, wgp, instance, .. } = coordinates;
-        let [die, engine, array, wgp] = [xcc.or(io_die), engine, array, wgp].map(|at| at.unwrap_or(0).into());
-        let place = Place { die, engine, array, wgp, instance: instance.into() };
-        Self { block: event.block, event: event.number, accumulated: event.accumulate != Accumulate::No, place }
+        let Coordinates {
+            xcc,
+            io_die,
+            engine,
+            array,
+            wgp,
+            instance,
+            ..
+        } = coordinates;
+        let [die, engine, array, wgp] =
+            [xcc.or(io_die), engine, array, wgp].map(|at| at.unwrap_or(0).into());
+        let place = Place {
+            die,
+            engine,
+            array,
+            wgp,
+            instance: instance.into(),
+        };
+        Self {
+            block: event.block,
+            event: event.number,
+            accumulated: event.accumulate != Accumulate::No,
+            place,
+        }
     }
 
     /// The plain count of `event`.
     pub fn new(block: BlockId, event: u32, place: Place) -> Self {
-        Self { block, event, accumulated: false, place }
+        Self {
+            block,
+            event,
+            accumulated: false,
+            place,
+        }
     }
 }
 
@@ -84,7 +109,11 @@ impl Model {
         let mut names = HashMap::new();
         for counter in Catalogue::new(families, agent)?.counters() {
             if let Definition::Event { block, event, .. } = &counter.definition
-                && let Some(block) = model.gpu.chip().block_named(block).filter(|block| block.pool == block.id)
+                && let Some(block) = model
+                    .gpu
+                    .chip()
+                    .block_named(block)
+                    .filter(|block| block.pool == block.id)
             {
                 names.entry((block.id, *event)).or_insert(counter.name);
             }
@@ -96,8 +125,14 @@ impl Model {
     /// `agent`, with a different number for each event on each copy of a block. The numbers fill the counters' width,
     /// so any value that is read from the wrong place shows.
     pub fn with_fingerprints(families: &Families, agent: &Agent) -> Result<Self, SetupError> {
-        let (gpu, product, family) = (agent.gpu(families)?, families.product(agent.gfx)?, families.get(agent.gfx)?);
-        let limits = family.occupancy_limits(agent.gfx).ok_or(SetupError::NoLimits(agent.gfx))?;
+        let (gpu, product, family) = (
+            agent.gpu(families)?,
+            families.product(agent.gfx)?,
+            families.get(agent.gfx)?,
+        );
+        let limits = family
+            .occupancy_limits(agent.gfx)
+            .ok_or(SetupError::NoLimits(agent.gfx))?;
         let simds_per_cu = u32::from(product.simds_per_cu).clamp(1, SIMDS_PER_UNIT);
         // A SIMD takes a wave of 32 at once, and one of 64 in quarters.
         let simd_lanes = if product.wave_size == 32 { 32 } else { 16 };
@@ -128,7 +163,12 @@ impl Model {
     /// `SQ_WAVES` adds up to [`Work::waves`] over all its cells, and each cell of `GRBM_COUNT` is [`Work::cycles`].
     pub fn expected(&self, work: &Work, cell: Cell) -> u64 {
         let chip = self.gpu.chip();
-        let Some(block) = chip.block(cell.block).and_then(|block| chip.block(block.pool)) else { return 0 };
+        let Some(block) = chip
+            .block(cell.block)
+            .and_then(|block| chip.block(block.pool))
+        else {
+            return 0;
+        };
         let mut place = cell.place;
         if block.has(Attributes::IO_DIE) && self.shape.xccs == 1 {
             // Without SMN addresses, every instance is the one register that the XCC sees.
@@ -138,22 +178,49 @@ impl Model {
             return 0;
         }
         let source = self.source(block, cell.event & block.event_mask);
-        let amount = self.amount(work, block, if cell.accumulated { source.accumulated() } else { source }, place);
-        let wide = block.slots_of(place.instance).iter().all(|slot| slot.hi.exists());
-        if wide { amount } else { u64::from(amount as u32) }
+        let amount = self.amount(
+            work,
+            block,
+            if cell.accumulated {
+                source.accumulated()
+            } else {
+                source
+            },
+            place,
+        );
+        let wide = block
+            .slots_of(place.instance)
+            .iter()
+            .all(|slot| slot.hi.exists());
+        if wide {
+            amount
+        } else {
+            u64::from(amount as u32)
+        }
     }
 
     /// What the event called `name`, such as `SQ_WAVES`, adds up to over all its cells. `None` for an unknown name.
     pub fn expected_total(&self, work: &Work, name: &str) -> Option<u64> {
-        let (&(block, event), _) = self.event_names.as_ref()?.iter().find(|(_, known)| *known == name)?;
-        let values = self.copies(block).map(|place| self.expected(work, Cell::new(block, event, place)));
+        let (&(block, event), _) = self
+            .event_names
+            .as_ref()?
+            .iter()
+            .find(|(_, known)| *known == name)?;
+        let values = self
+            .copies(block)
+            .map(|place| self.expected(work, Cell::new(block, event, place)));
         Some(values.fold(0, u64::wrapping_add))
     }
 
     /// Every working copy of `block`.
     pub fn copies(&self, block: BlockId) -> impl Iterator<Item = Place> {
         let block = self.gpu.chip().block(block).into_iter();
-        block.flat_map(|block| self.shape.extent(block).places().filter(|&place| self.shape.has_copy(block, place)))
+        block.flat_map(|block| {
+            self.shape
+                .extent(block)
+                .places()
+                .filter(|&place| self.shape.has_copy(block, place))
+        })
     }
 
     pub(crate) fn gfx(&self) -> Gfx {
@@ -173,6 +240,8 @@ impl Model {
 
 impl std::fmt::Debug for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Model").field("gpu", &self.gpu).finish_non_exhaustive()
+        f.debug_struct("Model")
+            .field("gpu", &self.gpu)
+            .finish_non_exhaustive()
     }
 }

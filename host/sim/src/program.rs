@@ -75,11 +75,19 @@ impl Program {
     pub(crate) const DEFAULT_LOOP_TRIPS: u32 = 8;
 
     /// The kernel `name` of a code object. In a [trace](Model::trace) that code object has the id 1.
-    pub fn new(model: &Model, code_object: &[u8], name: &str, loop_trips: u32) -> Result<Self, DeviceError> {
+    pub fn new(
+        model: &Model,
+        code_object: &[u8],
+        name: &str,
+        loop_trips: u32,
+    ) -> Result<Self, DeviceError> {
         let mut heap = Heap::default();
         let code = loader::load(model, &mut heap, code_object, 1)?;
         let program = Self::in_memory(model, &heap, code.kernel(name)?.descriptor, loop_trips)?;
-        Ok(Self { code: Some(code), ..program })
+        Ok(Self {
+            code: Some(code),
+            ..program
+        })
     }
 
     /// The kernel whose descriptor is at `descriptor` in `memory`.
@@ -90,8 +98,16 @@ impl Program {
         loop_trips: u32,
     ) -> Result<Self, Fault> {
         let descriptor = Descriptor::read(memory, descriptor)?;
-        let mut program = Self { descriptor, lines: Vec::new(), path: Vec::new(), code: None };
-        let mut branches = Branches { trips: loop_trips.max(1), taken: BTreeMap::new() };
+        let mut program = Self {
+            descriptor,
+            lines: Vec::new(),
+            path: Vec::new(),
+            code: None,
+        };
+        let mut branches = Branches {
+            trips: loop_trips.max(1),
+            taken: BTreeMap::new(),
+        };
         let mut known = HashMap::new();
         let mut next = Some(descriptor.entry);
         for _ in 0..Self::MAX_PATH {
@@ -100,21 +116,33 @@ impl Program {
                 Some(&line) => line,
                 None => {
                     program.lines.push(Line::fetch(model, memory, address)?);
-                    *known.entry(address).or_insert(program.lines.len() as u32 - 1)
+                    *known
+                        .entry(address)
+                        .or_insert(program.lines.len() as u32 - 1)
                 }
             };
             let instruction = &program.lines[line as usize].instruction;
             let after = address.offset(instruction.size().into());
             let (jumps, leaves_token);
             (next, jumps, leaves_token) = match instruction.branch_target(address.0) {
-                Some(target) => match branches.decide(address.0, target, instruction.mnemonic() != "s_branch") {
-                    Some(true) => (Some(GpuAddress(target)), true, true),
-                    Some(false) => (Some(after), false, true),
-                    None => (None, true, true),
-                },
-                None if instruction.is_program_end() || instruction.mnemonic() == "s_code_end" => (None, false, false),
-                None if instruction.is_indirect_jump() => (is_call(instruction).then_some(after), false, true),
-                None => (Some(after), false, !matches!(instruction.class(), Class::Skip | Class::Unknown)),
+                Some(target) => {
+                    match branches.decide(address.0, target, instruction.mnemonic() != "s_branch") {
+                        Some(true) => (Some(GpuAddress(target)), true, true),
+                        Some(false) => (Some(after), false, true),
+                        None => (None, true, true),
+                    }
+                }
+                None if instruction.is_program_end() || instruction.mnemonic() == "s_code_end" => {
+                    (None, false, false)
+                }
+                None if instruction.is_indirect_jump() => {
+                    (is_call(instruction).then_some(after), false, true)
+                }
+                None => (
+                    Some(after),
+                    false,
+                    !matches!(instruction.class(), Class::Skip | Class::Unknown),
+                ),
             };
             if leaves_token {
                 program.path.push(Visit { line, jumps });
@@ -140,20 +168,29 @@ impl Program {
 }
 
 fn is_call(instruction: &Instruction) -> bool {
-    ["s_swap", "s_call"].iter().any(|prefix| instruction.mnemonic().starts_with(prefix))
+    ["s_swap", "s_call"]
+        .iter()
+        .any(|prefix| instruction.mnemonic().starts_with(prefix))
 }
 
 impl Line {
     fn fetch(model: &Model, memory: &dyn Memory, address: GpuAddress) -> Result<Self, Fault> {
         let mut window = [0; MAX_INSTRUCTION_BYTES];
         // The mapping may end right after the instruction.
-        let length = (4..=MAX_INSTRUCTION_BYTES).rev().step_by(4).find(|&n| memory.fetch(address, &mut window[..n]));
+        let length = (4..=MAX_INSTRUCTION_BYTES)
+            .rev()
+            .step_by(4)
+            .find(|&n| memory.fetch(address, &mut window[..n]));
         mapped(length.is_some(), address, 4)?;
         let code = &window[..length.unwrap_or(0)];
         let mut decoded = [Instruction::UNKNOWN];
         model.family.classify(model.gfx(), code, &mut decoded);
         let [instruction] = decoded;
-        Ok(Self { address, instruction, code: code[..code.len().min(instruction.size() as usize)].to_vec() })
+        Ok(Self {
+            address,
+            instruction,
+            code: code[..code.len().min(instruction.size() as usize)].to_vec(),
+        })
     }
 }
 
@@ -178,7 +215,11 @@ impl Branches {
         if target > at {
             return Some(!conditional);
         }
-        let closed = self.taken.entry(at).or_insert(Loop { head: target, trips: 0, ends_in_jump: !conditional });
+        let closed = self.taken.entry(at).or_insert(Loop {
+            head: target,
+            trips: 0,
+            ends_in_jump: !conditional,
+        });
         closed.trips = closed.trips.saturating_add(1);
         if conditional && closed.trips >= self.trips {
             self.taken.remove(&at);
@@ -189,9 +230,14 @@ impl Branches {
 
     fn leaves_finished_loop(&mut self, at: u64, target: u64) -> bool {
         let left = self.taken.range(at..).find(|&(&end, it)| {
-            it.ends_in_jump && it.trips >= self.trips && it.head <= at && !(it.head..=end).contains(&target)
+            it.ends_in_jump
+                && it.trips >= self.trips
+                && it.head <= at
+                && !(it.head..=end).contains(&target)
         });
-        left.map(|(&end, _)| end).and_then(|end| self.taken.remove(&end)).is_some()
+        left.map(|(&end, _)| end)
+            .and_then(|end| self.taken.remove(&end))
+            .is_some()
     }
 }
 
@@ -200,13 +246,18 @@ mod tests {
     use super::*;
 
     fn branches(trips: u32) -> Branches {
-        Branches { trips, taken: BTreeMap::new() }
+        Branches {
+            trips,
+            taken: BTreeMap::new(),
+        }
     }
 
     #[test]
     fn a_loop_that_tests_at_its_end_runs_its_trips_each_time_it_is_entered() {
         let mut policy = branches(3);
-        let decisions: Vec<_> = (0..6).map(|_| policy.decide(40, 8, true).unwrap()).collect();
+        let decisions: Vec<_> = (0..6)
+            .map(|_| policy.decide(40, 8, true).unwrap())
+            .collect();
         assert_eq!(decisions, [true, true, false, true, true, false]);
     }
 
@@ -217,13 +268,20 @@ mod tests {
             assert_eq!(policy.decide(8, 44, true), Some(false));
             assert_eq!(policy.decide(40, 4, false), Some(true));
         }
-        assert_eq!(policy.decide(4, 20, true), Some(false), "this one stays inside the loop");
+        assert_eq!(
+            policy.decide(4, 20, true),
+            Some(false),
+            "this one stays inside the loop"
+        );
         assert_eq!(policy.decide(8, 44, true), Some(true));
     }
 
     #[test]
     fn a_loop_with_no_way_out_ends_the_wave() {
         let mut policy = branches(2);
-        assert_eq!([(); 3].map(|()| policy.decide(8, 8, false)), [Some(true), Some(true), None]);
+        assert_eq!(
+            [(); 3].map(|()| policy.decide(8, 8, false)),
+            [Some(true), Some(true), None]
+        );
     }
 }

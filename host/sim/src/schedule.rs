@@ -99,29 +99,52 @@ pub(crate) struct Scheduler<'a, F> {
 pub(crate) fn resident_workgroups(model: &Model, program: &Program, launch: &Launch) -> u32 {
     const VGPR_BLOCKS: Field = Field::bits(0, 5);
     let (limits, kernel) = (&model.limits, &program.descriptor);
-    let vgprs = (VGPR_BLOCKS.get(kernel.resources[0]) + 1) * limits.vgpr_block * limits.wave_size / kernel.lanes;
-    let by_waves =
-        SIMDS_PER_UNIT * limits.waves_by_vgprs(vgprs, kernel.lanes) / launch.waves_per_workgroup(kernel.lanes);
+    let vgprs = (VGPR_BLOCKS.get(kernel.resources[0]) + 1) * limits.vgpr_block * limits.wave_size
+        / kernel.lanes;
+    let by_waves = SIMDS_PER_UNIT * limits.waves_by_vgprs(vgprs, kernel.lanes)
+        / launch.waves_per_workgroup(kernel.lanes);
     let lds_bytes = limits.lds_bytes * SIMDS_PER_UNIT / limits.simds.max(1);
-    by_waves.min(lds_bytes.checked_div(launch.lds_bytes.max(kernel.lds_bytes)).unwrap_or(u32::MAX)).max(1)
+    by_waves
+        .min(
+            lds_bytes
+                .checked_div(launch.lds_bytes.max(kernel.lds_bytes))
+                .unwrap_or(u32::MAX),
+        )
+        .max(1)
 }
 
 impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
     /// Runs `workgroups` of `launch` from cycle 0. `observe` gets each wave's moments in order, but those of different
     /// waves may come out of order.
-    pub(crate) fn run(model: &Model, program: &'a Program, launch: &Launch, workgroups: u64, observe: F) -> Totals {
+    pub(crate) fn run(
+        model: &Model,
+        program: &'a Program,
+        launch: &Launch,
+        workgroups: u64,
+        observe: F,
+    ) -> Totals {
         let lanes = program.descriptor.lanes;
         let waves_per_workgroup = launch.waves_per_workgroup(lanes);
-        let slots_per_simd = model.limits.wave_slots.max(waves_per_workgroup.div_ceil(SIMDS_PER_UNIT)) as usize;
+        let slots_per_simd = model
+            .limits
+            .wave_slots
+            .max(waves_per_workgroup.div_ceil(SIMDS_PER_UNIT))
+            as usize;
         let mut scheduler = Self {
             program,
-            costs: program.lines.iter().map(|line| Cost::of(model, &line.instruction, lanes)).collect(),
+            costs: program
+                .lines
+                .iter()
+                .map(|line| Cost::of(model, &line.instruction, lanes))
+                .collect(),
             beat: model.beat.into(),
             waves_per_workgroup,
             slots_per_simd,
             waiting: 0..workgroups,
             seats: vec![Seat::default(); resident_workgroups(model, program, launch) as usize],
-            waves: (0..SIMDS_PER_UNIT as usize * slots_per_simd).map(|_| None).collect(),
+            waves: (0..SIMDS_PER_UNIT as usize * slots_per_simd)
+                .map(|_| None)
+                .collect(),
             ready: BinaryHeap::new(),
             pipes: Default::default(),
             totals: Totals::default(),
@@ -137,12 +160,19 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
     }
 
     fn start_workgroup(&mut self, seat: usize, time: u64) {
-        let Some(workgroup) = self.waiting.next() else { return };
-        self.seats[seat] = Seat { workgroup, running: self.waves_per_workgroup, held: Vec::new() };
+        let Some(workgroup) = self.waiting.next() else {
+            return;
+        };
+        self.seats[seat] = Seat {
+            workgroup,
+            running: self.waves_per_workgroup,
+            held: Vec::new(),
+        };
         for _ in 0..self.waves_per_workgroup {
             let simds = self.waves.chunks(self.slots_per_simd).enumerate();
             let emptiest = simds.min_by_key(|(_, slots)| slots.iter().flatten().count());
-            let free = emptiest.and_then(|(simd, slots)| Some((simd, slots.iter().position(Option::is_none)?)));
+            let free = emptiest
+                .and_then(|(simd, slots)| Some((simd, slots.iter().position(Option::is_none)?)));
             let (simd, slot) = free.expect("a seat has a slot for each of its waves");
             let id = simd * self.slots_per_simd + slot;
             let in_flight = Default::default();
@@ -155,18 +185,33 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
                 next: 0,
                 in_flight,
             });
-            self.note(id, time, Deed::Start { workgroup, seat: seat as u8 });
-            self.ready.push(Reverse((time + u64::from(FETCH_LATENCY), id)));
+            self.note(
+                id,
+                time,
+                Deed::Start {
+                    workgroup,
+                    seat: seat as u8,
+                },
+            );
+            self.ready
+                .push(Reverse((time + u64::from(FETCH_LATENCY), id)));
         }
     }
 
     fn wave(&mut self, id: usize) -> &mut Wave {
-        self.waves[id].as_mut().expect("only resident waves are scheduled")
+        self.waves[id]
+            .as_mut()
+            .expect("only resident waves are scheduled")
     }
 
     fn note(&mut self, id: usize, time: u64, deed: Deed) {
         let &mut Wave { simd, slot, .. } = self.wave(id);
-        (self.observe)(Moment { time, simd, slot, deed });
+        (self.observe)(Moment {
+            time,
+            simd,
+            slot,
+            deed,
+        });
     }
 
     fn advance(&mut self, id: usize, time: u64) {
@@ -181,21 +226,35 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             }
             None => return self.end(id, time),
         };
-        let (line, cost) = (&program.lines[visit.line as usize], self.costs[visit.line as usize]);
+        let (line, cost) = (
+            &program.lines[visit.line as usize],
+            self.costs[visit.line as usize],
+        );
         match cost.action {
             Action::Barrier { announced } => self.arrive(id, time, announced),
             Action::Immediate => {
                 let in_flight = &self.wave(id).in_flight;
-                let over = line
-                    .instruction
-                    .waits()
-                    .filter_map(|(counter, left)| in_flight[counter as usize].iter().rev().nth(left.into()).copied());
+                let over = line.instruction.waits().filter_map(|(counter, left)| {
+                    in_flight[counter as usize]
+                        .iter()
+                        .rev()
+                        .nth(left.into())
+                        .copied()
+                });
                 let over = over.fold(time, u64::max);
                 self.resume(id, time, over);
             }
-            Action::Issue { category, pipe, cycles } => {
+            Action::Issue {
+                category,
+                pipe,
+                cycles,
+            } => {
                 let issued = self.claim(id, time, pipe, cycles);
-                let category = if visit.jumps { Category::JUMP } else { category };
+                let category = if visit.jumps {
+                    Category::JUMP
+                } else {
+                    category
+                };
                 let deed = match line.instruction.is_indirect_jump() {
                     true => Deed::JumpTo(line.address.offset(line.instruction.size().into())),
                     false => Deed::Issue { category, cycles },
@@ -222,7 +281,11 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
 
     /// Takes the next turn of a pipe, and returns when that is.
     fn claim(&mut self, id: usize, time: u64, pipe: Pipe, cycles: u32) -> u64 {
-        let simd = if matches!(pipe, Pipe::Lds | Pipe::Memory) { 0 } else { self.wave(id).simd.into() };
+        let simd = if matches!(pipe, Pipe::Lds | Pipe::Memory) {
+            0
+        } else {
+            self.wave(id).simd.into()
+        };
         let free = &mut self.pipes[simd][pipe as usize];
         let turn = time.max(*free);
         *free = turn + u64::from(cycles);
@@ -245,7 +308,14 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
         if announced {
             let cycles = self.beat as u32;
             time = self.claim(id, time, Pipe::Scalar, cycles);
-            self.note(id, time, Deed::Issue { category: Category::MESSAGE, cycles });
+            self.note(
+                id,
+                time,
+                Deed::Issue {
+                    category: Category::MESSAGE,
+                    cycles,
+                },
+            );
             time += self.beat;
         }
         let seat = self.wave(id).seat;
@@ -254,13 +324,20 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
         if seat.held.len() == seat.running as usize {
             let held = std::mem::take(&mut seat.held);
             let released = held.iter().fold(0, |last, &(_, since)| since.max(last)) + self.beat;
-            held.into_iter().for_each(|(id, since)| self.resume(id, since, released));
+            held.into_iter()
+                .for_each(|(id, since)| self.resume(id, since, released));
         }
     }
 
     fn end(&mut self, id: usize, time: u64) {
         let &mut Wave { seat, began, .. } = self.wave(id);
-        self.note(id, time, Deed::End { workgroup: self.seats[seat].workgroup });
+        self.note(
+            id,
+            time,
+            Deed::End {
+                workgroup: self.seats[seat].workgroup,
+            },
+        );
         self.waves[id] = None;
         self.totals.waves += 1;
         self.totals.lifetime += time - began;

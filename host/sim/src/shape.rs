@@ -54,8 +54,10 @@ impl Shape {
     pub(crate) fn new(chip: &Chip, topology: &Topology, simds_per_cu: u32) -> Self {
         let (xccs, arrays) = (topology.xccs, topology.arrays_per_engine);
         let engines = topology.shader_engines / xccs;
-        let all_arrays =
-            || (0..xccs * engines * arrays).map(|n| (n / arrays / engines, n / arrays % engines, n % arrays));
+        let all_arrays = || {
+            (0..xccs * engines * arrays)
+                .map(|n| (n / arrays / engines, n / arrays % engines, n % arrays))
+        };
         let masks: Vec<u32> = all_arrays()
             .map(|(xcc, engine, array)| match simds_per_cu {
                 SIMDS_PER_UNIT.. if chip.wgps_per_array[0] == 0 => {
@@ -69,7 +71,17 @@ impl Shape {
             .zip(&masks)
             .flat_map(|((xcc, engine, array), &mask)| {
                 let working = (0..positions).filter(move |number| mask >> number & 1 == 1);
-                working.enumerate().map(move |(rank, number)| (rank, Unit { xcc, engine, array, number }))
+                working.enumerate().map(move |(rank, number)| {
+                    (
+                        rank,
+                        Unit {
+                            xcc,
+                            engine,
+                            array,
+                            number,
+                        },
+                    )
+                })
             })
             .collect();
         units.sort_by_key(|&(rank, unit)| (rank, unit.array, unit.engine, unit.xcc));
@@ -115,20 +127,27 @@ impl Shape {
 
     /// Whether the copy of `block` at `place` is there and is not fused off.
     pub(crate) fn has_copy(&self, block: &Block, place: Place) -> bool {
-        self.extent(block).holds(place) && (!block.has(Attributes::PER_WGP) || self.mask(place) >> place.wgp & 1 == 1)
+        self.extent(block).holds(place)
+            && (!block.has(Attributes::PER_WGP) || self.mask(place) >> place.wgp & 1 == 1)
     }
 
     /// The working WGP that answers for `place`: itself, or if it is fused off its nearest neighbour.
     pub(crate) fn answering_wgp(&self, place: Place) -> u32 {
         let working = (0..self.positions).filter(|wgp| self.mask(place) >> wgp & 1 == 1);
-        working.min_by_key(|wgp| wgp.abs_diff(place.wgp)).unwrap_or(0)
+        working
+            .min_by_key(|wgp| wgp.abs_diff(place.wgp))
+            .unwrap_or(0)
     }
 }
 
 impl Place {
     /// Whether `place` is inside this extent.
     pub(crate) fn holds(self, place: Self) -> bool {
-        place.to_array().into_iter().zip(self.to_array()).all(|(at, count)| at < count)
+        place
+            .to_array()
+            .into_iter()
+            .zip(self.to_array())
+            .all(|(at, count)| at < count)
     }
 
     pub(crate) fn to_array(self) -> [u32; 5] {
@@ -144,7 +163,13 @@ impl Place {
                 digit
             };
             let (instance, wgp, array) = (take(self.instance), take(self.wgp), take(self.array));
-            Self { engine: take(self.engine), die: take(self.die), array, wgp, instance }
+            Self {
+                engine: take(self.engine),
+                die: take(self.die),
+                array,
+                wgp,
+                instance,
+            }
         })
     }
 
@@ -164,11 +189,25 @@ fn working_cus(topology: &Topology, turn: u32) -> u32 {
     lowest(topology.compute_units / arrays + u32::from(turn < topology.compute_units % arrays))
 }
 
-fn working_wgps(chip: &Chip, topology: &Topology, engine: u32, array: u32, cus_per_wgp: u32) -> u32 {
+fn working_wgps(
+    chip: &Chip,
+    topology: &Topology,
+    engine: u32,
+    array: u32,
+    cus_per_wgp: u32,
+) -> u32 {
     let column = array + engine / 4 * topology.arrays_per_engine;
-    let known = topology.cu_bitmap[engine as usize % 4].get(column as usize).filter(|_| topology.xccs == 1);
-    match (known.copied().unwrap_or(0), chip.wgps_per_array[array as usize % 2]) {
-        (0, 0) => lowest((topology.compute_units / 2).div_ceil(topology.shader_engines * topology.arrays_per_engine)),
+    let known = topology.cu_bitmap[engine as usize % 4]
+        .get(column as usize)
+        .filter(|_| topology.xccs == 1);
+    match (
+        known.copied().unwrap_or(0),
+        chip.wgps_per_array[array as usize % 2],
+    ) {
+        (0, 0) => lowest(
+            (topology.compute_units / 2)
+                .div_ceil(topology.shader_engines * topology.arrays_per_engine),
+        ),
         (0, fixed) => lowest(fixed.into()),
         (cus, _) => (0..16)
             .filter(|wgp| cus >> (cus_per_wgp * wgp) & lowest(cus_per_wgp) != 0)

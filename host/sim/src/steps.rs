@@ -27,11 +27,27 @@ impl Model {
     /// It needs no packets and has no buffer to fill. [`Launch::filling`] says how many waves a SIMD should get.
     #[doc(hidden)]
     pub fn trace_steps(&self, program: &Program, launch: &Launch) -> Vec<Step> {
-        let code = program.code.iter().flat_map(|code| Step::code_object(0, code.id as u32, code.base.0, code.bytes));
-        let mut steps: Vec<_> = code.chain([Step::realtime(0, self.ticks(FIRST_CYCLE))]).collect();
-        let focus = Focus { unit: self.shape.units[0].number, simds: 0b1111 };
+        let code = program
+            .code
+            .iter()
+            .flat_map(|code| Step::code_object(0, code.id as u32, code.base.0, code.bytes));
+        let mut steps: Vec<_> = code
+            .chain([Step::realtime(0, self.ticks(FIRST_CYCLE))])
+            .collect();
+        let focus = Focus {
+            unit: self.shape.units[0].number,
+            simds: 0b1111,
+        };
         let share = launch.share(0, self.shape.units.len());
-        let end = dispatch_steps(self, program, launch, (0, focus), LAUNCH_CYCLES, share, &mut steps);
+        let end = dispatch_steps(
+            self,
+            program,
+            launch,
+            (0, focus),
+            LAUNCH_CYCLES,
+            share,
+            &mut steps,
+        );
         steps.push(Step::realtime(end, self.ticks(FIRST_CYCLE + end)));
         steps
     }
@@ -39,18 +55,33 @@ impl Model {
     /// [`trace_steps`](Self::trace_steps) as the contents of an `.att` file. A GPU that traces one SIMD keeps the
     /// instructions of the first.
     pub fn trace(&self, program: &Program, launch: &Launch) -> Result<Vec<u8>, Fault> {
-        let target = Location { cu: self.shape.units[0].number as u8, simd: 0, slot: 0 };
-        self.family.write_trace(self.gfx(), target, &self.trace_steps(program, launch)).ok_or(Fault::NoTraceWriter)
+        let target = Location {
+            cu: self.shape.units[0].number as u8,
+            simd: 0,
+            slot: 0,
+        };
+        self.family
+            .write_trace(self.gfx(), target, &self.trace_steps(program, launch))
+            .ok_or(Fault::NoTraceWriter)
     }
 }
 
 /// `COMPUTE_PGM_RSRC1` and `RSRC2`, with the LDS size that the command processor fills in.
 fn resources(model: &Model, program: &Program, launch: &Launch) -> [u32; 2] {
     // The field counts in the unit of the family's newest trace format, unless this chip allocates in a finer one.
-    let empty = model.family.write_trace(model.gfx(), Location::default(), &[]).unwrap_or_default();
-    let granule = model.family.recognise(&empty).map_or(u32::MAX, |format| format.lds_granule.into());
+    let empty = model
+        .family
+        .write_trace(model.gfx(), Location::default(), &[])
+        .unwrap_or_default();
+    let granule = model
+        .family
+        .recognise(&empty)
+        .map_or(u32::MAX, |format| format.lds_granule.into());
     let granule = granule.min(model.limits.lds_granule).max(1);
-    let granules = launch.lds_bytes.max(program.descriptor.lds_bytes).div_ceil(granule);
+    let granules = launch
+        .lds_bytes
+        .max(program.descriptor.lds_bytes)
+        .div_ceil(granule);
     let [rsrc1, rsrc2] = program.descriptor.resources;
     [rsrc1, rsrc2 | LDS_GRANULES.place(granules)]
 }
@@ -69,33 +100,77 @@ pub(crate) fn dispatch_steps(
     steps: &mut Vec<Step>,
 ) -> u64 {
     let shape = &model.shape;
-    let units = shape.units.iter().enumerate().filter(|(_, unit)| unit.xcc * shape.engines + unit.engine == engine);
+    let units = shape
+        .units
+        .iter()
+        .enumerate()
+        .filter(|(_, unit)| unit.xcc * shape.engines + unit.engine == engine);
     let shares: Vec<_> = units
-        .map(|(turn, unit)| ((unit.array << ARRAY_SHIFT | unit.number) as u8, launch.share(turn, shape.units.len())))
+        .map(|(turn, unit)| {
+            (
+                (unit.array << ARRAY_SHIFT | unit.number) as u8,
+                launch.share(turn, shape.units.len()),
+            )
+        })
         .collect();
-    let traced_share = shares.iter().find(|&&(cu, _)| u32::from(cu) == focus.unit).map_or(0, |&(_, share)| share);
-    steps.push(Step::dispatch(start, program.descriptor.entry.0, launch.workgroup, resources(model, program, launch)));
+    let traced_share = shares
+        .iter()
+        .find(|&&(cu, _)| u32::from(cu) == focus.unit)
+        .map_or(0, |&(_, share)| share);
+    steps.push(Step::dispatch(
+        start,
+        program.descriptor.entry.0,
+        launch.workgroup,
+        resources(model, program, launch),
+    ));
 
     let first = steps.len();
     // By SIMD and slot, whether the wave there belongs to the traced unit's share.
     let mut traced = [[false; 32]; 4];
-    let totals = Scheduler::run(model, program, launch, workgroups, |Moment { time, simd, slot, deed }| {
-        let (time, at) = (start + LAUNCH_CYCLES + time, |cu| Location { cu, simd, slot });
-        let running = |workgroup| shares.iter().filter(move |&&(_, share)| workgroup < share).map(|&(cu, _)| at(cu));
-        let (traced, wave) = (&mut traced[usize::from(simd)][usize::from(slot)], at(focus.unit as u8));
-        match deed {
-            Deed::Start { workgroup, seat } => {
-                *traced = workgroup < traced_share && focus.simds >> simd & 1 == 1;
-                steps.extend(running(workgroup).map(|wave| Step::wave_start(time, wave, seat)));
+    let totals = Scheduler::run(
+        model,
+        program,
+        launch,
+        workgroups,
+        |Moment {
+             time,
+             simd,
+             slot,
+             deed,
+         }| {
+            let (time, at) = (start + LAUNCH_CYCLES + time, |cu| Location {
+                cu,
+                simd,
+                slot,
+            });
+            let running = |workgroup| {
+                shares
+                    .iter()
+                    .filter(move |&&(_, share)| workgroup < share)
+                    .map(|&(cu, _)| at(cu))
+            };
+            let (traced, wave) = (
+                &mut traced[usize::from(simd)][usize::from(slot)],
+                at(focus.unit as u8),
+            );
+            match deed {
+                Deed::Start { workgroup, seat } => {
+                    *traced = workgroup < traced_share && focus.simds >> simd & 1 == 1;
+                    steps.extend(running(workgroup).map(|wave| Step::wave_start(time, wave, seat)));
+                }
+                Deed::End { workgroup } => {
+                    steps.extend(running(workgroup).map(|wave| Step::wave_end(time, wave)))
+                }
+                _ if !*traced => {}
+                Deed::Stall => steps.push(Step::stall(time, wave)),
+                Deed::Issue { category, cycles } => {
+                    steps.push(Step::issue(time, wave, category, cycles))
+                }
+                Deed::Immediate => steps.push(Step::immediate(time, wave)),
+                Deed::JumpTo(address) => steps.push(Step::jump_to(time, wave, address.0)),
             }
-            Deed::End { workgroup } => steps.extend(running(workgroup).map(|wave| Step::wave_end(time, wave))),
-            _ if !*traced => {}
-            Deed::Stall => steps.push(Step::stall(time, wave)),
-            Deed::Issue { category, cycles } => steps.push(Step::issue(time, wave, category, cycles)),
-            Deed::Immediate => steps.push(Step::immediate(time, wave)),
-            Deed::JumpTo(address) => steps.push(Step::jump_to(time, wave, address.0)),
-        }
-    });
+        },
+    );
     steps[first..].sort_by_key(Step::time);
     start + 2 * LAUNCH_CYCLES + totals.end
 }

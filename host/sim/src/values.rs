@@ -114,7 +114,10 @@ fn rule_for(name: &str) -> Rule {
         (_, Some(start)) => name.starts_with(start),
         _ => name == *pattern,
     };
-    RULES.iter().find(|(patterns, _)| patterns.iter().any(fits)).map_or(ONCE, |&(_, rule)| rule)
+    RULES
+        .iter()
+        .find(|(patterns, _)| patterns.iter().any(fits))
+        .map_or(ONCE, |&(_, rule)| rule)
 }
 
 impl Source {
@@ -127,20 +130,33 @@ impl Source {
     }
 
     pub(crate) fn accumulated(self) -> Self {
-        Self { kind: Kind::Accumulated, ..self }
+        Self {
+            kind: Kind::Accumulated,
+            ..self
+        }
     }
 }
 
 impl Model {
     /// `event` is what reaches the select register of `block`, which is its own pool.
     pub(crate) fn source(&self, block: &Block, event: u32) -> Source {
-        let accumulates =
-            block.has(Attributes::ACCUMULATES) && self.gpu.chip().counters.accumulate_events.contains(&event);
+        let accumulates = block.has(Attributes::ACCUMULATES)
+            && self.gpu.chip().counters.accumulate_events.contains(&event);
         let rule = match &self.event_names {
-            Some(names) => names.get(&(block.id, event)).map_or(ONCE, |name| rule_for(name)),
+            Some(names) => names
+                .get(&(block.id, event))
+                .map_or(ONCE, |name| rule_for(name)),
             None => Rule::Fingerprint,
         };
-        Source { event, rule, kind: if accumulates { Kind::Accumulator } else { Kind::Plain } }
+        Source {
+            event,
+            rule,
+            kind: if accumulates {
+                Kind::Accumulator
+            } else {
+                Kind::Plain
+            },
+        }
     }
 
     /// What `work` adds to a slot of the copy of `block` at `place`.
@@ -149,23 +165,40 @@ impl Model {
         let (waves, resident) = (units.iter().sum::<u64>(), work.cycles() - 2 * LAUNCH_CYCLES);
         let share = |total: u64| {
             // A table may list more instances than the device has.
-            let instances = u64::from(self.shape.extent(block).instance.min(self.gpu.instances(block)));
+            let instances = u64::from(
+                self.shape
+                    .extent(block)
+                    .instance
+                    .min(self.gpu.instances(block)),
+            );
             let place = u64::from(place.instance);
-            if place < instances { total / instances + u64::from(place < total % instances) } else { 0 }
+            if place < instances {
+                total / instances + u64::from(place < total % instances)
+            } else {
+                0
+            }
         };
         match source.rule {
             Rule::Clock => work.cycles(),
             Rule::Busy => resident * u64::from(waves > 0),
-            Rule::BusyUnits => resident.wrapping_mul(units.iter().filter(|&&waves| waves > 0).count() as u64),
+            Rule::BusyUnits => {
+                resident.wrapping_mul(units.iter().filter(|&&waves| waves > 0).count() as u64)
+            }
             Rule::PerWave(amount) => share(waves.wrapping_mul(amount(&work.wave))),
-            Rule::Beats(cycles) => share(waves.wrapping_mul(cycles(&work.wave)) / u64::from(self.beat)),
+            Rule::Beats(cycles) => {
+                share(waves.wrapping_mul(cycles(&work.wave)) / u64::from(self.beat))
+            }
             Rule::MemoryPipe => {
                 let busiest = units.iter().fold(0, |most, &waves| waves.max(most));
-                busiest.saturating_mul(work.wave.loads.cycles + work.wave.stores.cycles).min(resident)
+                busiest
+                    .saturating_mul(work.wave.loads.cycles + work.wave.stores.cycles)
+                    .min(resident)
             }
             Rule::Fingerprint => {
                 let accumulated = u32::from(source.kind == Kind::Accumulated);
-                let parts = [block.id.0, source.event, accumulated].into_iter().chain(place.to_array());
+                let parts = [block.id.0, source.event, accumulated]
+                    .into_iter()
+                    .chain(place.to_array());
                 parts.fold(work.waves(), |state, part| mix(state ^ u64::from(part))) | 1
             }
         }

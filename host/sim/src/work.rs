@@ -32,7 +32,11 @@ impl Launch {
     /// `workgroups` of `work_items` each. Both are kept within their limits, and are at least 1.
     pub fn new(workgroups: u64, work_items: u32) -> Self {
         let workgroup = [work_items.clamp(1, Self::MAX_WORKGROUP), 1, 1];
-        Self { workgroups: workgroups.clamp(1, Self::MAX_WORKGROUPS), workgroup, lds_bytes: 0 }
+        Self {
+            workgroups: workgroups.clamp(1, Self::MAX_WORKGROUPS),
+            workgroup,
+            lds_bytes: 0,
+        }
     }
 
     /// Workgroups of four waves, enough for each SIMD of `model` to run `waves_per_simd` waves of `program`, as many
@@ -48,7 +52,9 @@ impl Launch {
 
     /// How many workgroups go to the unit whose turn is `turn` of `units`.
     pub(crate) fn share(&self, turn: usize, units: usize) -> u64 {
-        self.workgroups.saturating_sub(turn as u64).div_ceil(units as u64)
+        self.workgroups
+            .saturating_sub(turn as u64)
+            .div_ceil(units as u64)
     }
 }
 
@@ -96,20 +102,33 @@ pub struct Work {
 impl Work {
     /// The work of running `launch` of `program` on `model`.
     pub fn new(model: &Model, program: &Program, launch: &Launch) -> Self {
-        let (shape, per_workgroup) = (&model.shape, u64::from(launch.waves_per_workgroup(program.descriptor.lanes)));
+        let (shape, per_workgroup) = (
+            &model.shape,
+            u64::from(launch.waves_per_workgroup(program.descriptor.lanes)),
+        );
         let extent = unit_extent(model);
         let mut unit_waves = vec![0; extent.places().count()];
         for (turn, unit) in shape.units.iter().enumerate() {
-            let place = Place { die: unit.xcc, engine: unit.engine, array: unit.array, wgp: unit.number, instance: 0 };
-            unit_waves[extent.index_of(place)] = launch.share(turn, shape.units.len()) * per_workgroup;
+            let place = Place {
+                die: unit.xcc,
+                engine: unit.engine,
+                array: unit.array,
+                wgp: unit.number,
+                instance: 0,
+            };
+            unit_waves[extent.index_of(place)] =
+                launch.share(turn, shape.units.len()) * per_workgroup;
         }
         let most = launch.share(0, shape.units.len());
-        let scheduled = most.min(SCHEDULED_ROUNDS * u64::from(resident_workgroups(model, program, launch)));
+        let scheduled =
+            most.min(SCHEDULED_ROUNDS * u64::from(resident_workgroups(model, program, launch)));
         let totals = Scheduler::run(model, program, launch, scheduled, |_| ());
         let span = u128::from(totals.end) * u128::from(most) / u128::from(scheduled);
         Self {
             waves: launch.workgroups * per_workgroup,
-            cycles: u64::try_from(span).unwrap_or(u64::MAX).saturating_add(2 * LAUNCH_CYCLES),
+            cycles: u64::try_from(span)
+                .unwrap_or(u64::MAX)
+                .saturating_add(2 * LAUNCH_CYCLES),
             wave: Profile::new(model, program, &totals),
             unit_waves,
         }
@@ -135,11 +154,27 @@ impl Work {
                 let count = model.shape.xccs_per_io_die * per_xcc;
                 ((place.die * count) as usize, count)
             }
-            () if block.has(Attributes::PER_WGP) => (extent.index_of(Place { instance: 0, ..place }), 1),
-            () if block.has(Attributes::PER_SA) => (extent.index_of(Place { instance: 0, ..place }), extent.wgp),
-            () if block.has(Attributes::PER_SE) => {
-                (extent.index_of(Place { instance: 0, ..place }), extent.array * extent.wgp)
-            }
+            () if block.has(Attributes::PER_WGP) => (
+                extent.index_of(Place {
+                    instance: 0,
+                    ..place
+                }),
+                1,
+            ),
+            () if block.has(Attributes::PER_SA) => (
+                extent.index_of(Place {
+                    instance: 0,
+                    ..place
+                }),
+                extent.wgp,
+            ),
+            () if block.has(Attributes::PER_SE) => (
+                extent.index_of(Place {
+                    instance: 0,
+                    ..place
+                }),
+                extent.array * extent.wgp,
+            ),
             () => ((place.die * per_xcc) as usize, per_xcc),
         };
         let rest = self.unit_waves.get(first..).unwrap_or_default();
@@ -149,7 +184,13 @@ impl Work {
 
 fn unit_extent(model: &Model) -> Place {
     let shape = &model.shape;
-    Place { die: shape.xccs, engine: shape.engines, array: shape.arrays, wgp: shape.positions, instance: 1 }
+    Place {
+        die: shape.xccs,
+        engine: shape.engines,
+        array: shape.arrays,
+        wgp: shape.positions,
+        instance: 1,
+    }
 }
 
 impl Profile {
@@ -164,10 +205,18 @@ impl Profile {
             ..Self::default()
         };
         let mut visits = vec![0; program.lines.len()];
-        program.path.iter().for_each(|visit| visits[visit.line as usize] += 1);
+        program
+            .path
+            .iter()
+            .for_each(|visit| visits[visit.line as usize] += 1);
         for (line, visits) in program.lines.iter().zip(visits) {
             let cost = Cost::of(model, &line.instruction, program.descriptor.lanes);
-            if let Action::Issue { category, pipe, cycles } = cost.action {
+            if let Action::Issue {
+                category,
+                pipe,
+                cycles,
+            } = cost.action
+            {
                 let kind = profile.kind(&line.instruction, category, pipe);
                 kind.count += visits;
                 kind.cycles += visits * u64::from(cycles);

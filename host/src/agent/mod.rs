@@ -37,7 +37,10 @@ pub struct System {
 impl System {
     /// A machine with just this GPU.
     pub fn with_agent(agent: Agent) -> Self {
-        Self { agents: vec![agent], ..Self::default() }
+        Self {
+            agents: vec![agent],
+            ..Self::default()
+        }
     }
 }
 
@@ -119,26 +122,43 @@ impl Agent {
         let product = families.product(gfx)?;
         let arrays = u64::from(product.shader_engines) * u64::from(product.arrays_per_engine);
         let properties = [
-            ("gfx_target_version", u64::from(gfx.major) * 10000 + u64::from(gfx.minor) * 100 + u64::from(gfx.step)),
+            (
+                "gfx_target_version",
+                u64::from(gfx.major) * 10000 + u64::from(gfx.minor) * 100 + u64::from(gfx.step),
+            ),
             ("vendor_id", 0x1002),
             ("num_xcc", product.xccs.into()),
             ("array_count", arrays),
             ("simd_arrays_per_engine", product.arrays_per_engine.into()),
             ("cu_per_simd_array", product.cu_slots_per_array.into()),
-            ("simd_count", u64::from(product.compute_units) * u64::from(product.simds_per_cu)),
+            (
+                "simd_count",
+                u64::from(product.compute_units) * u64::from(product.simds_per_cu),
+            ),
             ("simd_per_cu", product.simds_per_cu.into()),
             ("max_waves_per_simd", product.waves_per_simd.into()),
             ("wave_front_size", product.wave_size.into()),
             ("lds_size_in_kb", product.lds_kib.into()),
             ("max_engine_clk_fcompute", product.clock_mhz.into()),
         ];
-        let properties = properties.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        let properties = properties
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect();
         Ok(Self {
             xccs: product.xccs.into(),
             shader_engines: product.shader_engines.into(),
             arrays_per_engine: product.arrays_per_engine.into(),
             compute_units: product.compute_units.into(),
-            ..Self::shapeless(Node { number: 1, gpu_id: 1, name: SIMULATED.into(), properties }, gfx)
+            ..Self::shapeless(
+                Node {
+                    number: 1,
+                    gpu_id: 1,
+                    name: SIMULATED.into(),
+                    properties,
+                },
+                gfx,
+            )
         })
     }
 
@@ -166,28 +186,54 @@ impl Agent {
             Some(count) => Err(format!("its {name} is {count}, outside 1 to {MOST}")),
             None => Err(format!("its properties lack {name}")),
         };
-        let xccs = if node.property("num_xcc").unwrap_or(0) == 0 { 1 } else { count("num_xcc")? };
+        let xccs = if node.property("num_xcc").unwrap_or(0) == 0 {
+            1
+        } else {
+            count("num_xcc")?
+        };
         let (arrays, arrays_per_engine) = (count("array_count")?, count("simd_arrays_per_engine")?);
         let compute_units = count("simd_count")? / count("simd_per_cu")?;
-        if compute_units == 0 || !u64::from(arrays).is_multiple_of(u64::from(arrays_per_engine) * u64::from(xccs)) {
+        if compute_units == 0
+            || !u64::from(arrays).is_multiple_of(u64::from(arrays_per_engine) * u64::from(xccs))
+        {
             return Err(format!(
                 "{compute_units} CUs and {arrays} shader arrays do not make {xccs} XCCs of whole engines with \
                  {arrays_per_engine} arrays each"
             ));
         }
         let shader_engines = arrays / arrays_per_engine;
-        Ok(Self { xccs, shader_engines, arrays_per_engine, compute_units, ..Self::shapeless(node, gfx) })
+        Ok(Self {
+            xccs,
+            shader_engines,
+            arrays_per_engine,
+            compute_units,
+            ..Self::shapeless(node, gfx)
+        })
     }
 
     /// Its shape, as the packet builders take it.
     pub fn topology(&self) -> Topology {
-        let mut topology =
-            Topology::new(self.gfx, self.xccs, self.shader_engines, self.arrays_per_engine, self.compute_units);
+        let mut topology = Topology::new(
+            self.gfx,
+            self.xccs,
+            self.shader_engines,
+            self.arrays_per_engine,
+            self.compute_units,
+        );
         topology.cu_bitmap = self.cu_bitmap.unwrap_or_default();
-        topology.timestamp_hz = self.timestamp_hz.and_then(|hz| hz.try_into().ok()).unwrap_or(topology.timestamp_hz);
+        topology.timestamp_hz = self
+            .timestamp_hz
+            .and_then(|hz| hz.try_into().ok())
+            .unwrap_or(topology.timestamp_hz);
         let bases = &mut topology.ip_bases;
-        for (segments, found) in [(&mut bases.gc, &self.gc_bases), (&mut bases.athub, &self.athub_bases)] {
-            segments.iter_mut().zip(found.iter().flatten()).for_each(|(segment, base)| *segment = *base);
+        for (segments, found) in [
+            (&mut bases.gc, &self.gc_bases),
+            (&mut bases.athub, &self.athub_bases),
+        ] {
+            segments
+                .iter_mut()
+                .zip(found.iter().flatten())
+                .for_each(|(segment, base)| *segment = *base);
         }
         topology
     }
@@ -204,22 +250,34 @@ impl Agent {
 
     /// Its PCI address, such as `0000:c1:00.0`. A partition has its index in place of the function.
     pub fn pci_address(&self) -> Option<String> {
-        let (domain, location) = (self.node.property("domain").unwrap_or(0), self.node.property("location_id")?);
-        Some(format!("{domain:04x}:{:02x}:{:02x}.{}", (location >> 8) & 0xff, (location >> 3) & 0x1f, location & 7))
+        let (domain, location) = (
+            self.node.property("domain").unwrap_or(0),
+            self.node.property("location_id")?,
+        );
+        Some(format!(
+            "{domain:04x}:{:02x}:{:02x}.{}",
+            (location >> 8) & 0xff,
+            (location >> 3) & 0x1f,
+            location & 7
+        ))
     }
 
     /// Its render node, such as `/dev/dri/renderD128`.
     pub fn render_node(&self) -> Option<PathBuf> {
-        self.render_minor().map(|minor| format!("/dev/dri/renderD{minor}").into())
+        self.render_minor()
+            .map(|minor| format!("/dev/dri/renderD{minor}").into())
     }
 
     fn render_minor(&self) -> Option<u64> {
-        self.node.property("drm_render_minor").filter(|&minor| minor != 0)
+        self.node
+            .property("drm_render_minor")
+            .filter(|&minor| minor != 0)
     }
 }
 
 /// The target that a `gfx_target_version` such as 90010 stands for.
 pub(crate) fn gfx_of_version(version: u64) -> Option<Gfx> {
     let (major, minor, step) = (version / 10000, version / 100 % 100, version % 100);
-    ((1..100).contains(&major) && minor < 16 && step < 16).then(|| Gfx::new(major as u8, minor as u8, step as u8))
+    ((1..100).contains(&major) && minor < 16 && step < 16)
+        .then(|| Gfx::new(major as u8, minor as u8, step as u8))
 }

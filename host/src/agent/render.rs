@@ -38,7 +38,9 @@ unsafe extern "C" {
 
 /// Adds the render node's facts to `agent`, or a note on why they are missing.
 pub(super) fn complete(agent: &mut Agent) {
-    let Some(path) = agent.render_node() else { return };
+    let Some(path) = agent.render_node() else {
+        return;
+    };
     match device_info(&path) {
         Ok(info) => adopt(agent, &info),
         Err(cause) => agent.notes.push(format!(
@@ -51,7 +53,12 @@ pub(super) fn complete(agent: &mut Agent) {
 fn adopt(agent: &mut Agent, info: &DeviceInfo) {
     agent.timestamp_hz = (info.timestamp_khz != 0).then(|| u64::from(info.timestamp_khz) * 1000);
     // With several compute dies the bitmap covers only the first, and then it does not add up.
-    let working: u32 = info.cu_bitmap.as_flattened().iter().map(|word| word.count_ones()).sum();
+    let working: u32 = info
+        .cu_bitmap
+        .as_flattened()
+        .iter()
+        .map(|word| word.count_ones())
+        .sum();
     agent.cu_bitmap = (working == agent.compute_units).then_some(info.cu_bitmap);
 }
 
@@ -67,7 +74,11 @@ fn device_info(render_node: &Path) -> io::Result<DeviceInfo> {
     // SAFETY: the descriptor is open, `query` has the layout that this request reads, and the kernel writes at most
     // `answer_bytes` to `info`, which outlives the call and is valid with any bits.
     let status = unsafe { ioctl(file.as_raw_fd(), DRM_IOCTL_AMDGPU_INFO, &raw const query) };
-    if status == 0 { Ok(info) } else { Err(io::Error::last_os_error()) }
+    if status == 0 {
+        Ok(info)
+    } else {
+        Err(io::Error::last_os_error())
+    }
 }
 
 #[cfg(test)]
@@ -79,18 +90,36 @@ mod tests {
 
     #[test]
     fn the_structures_match_the_kernel_s() {
-        assert_eq!(size_of::<Query>() as c_ulong, (DRM_IOCTL_AMDGPU_INFO >> 16) & 0x3fff);
-        assert_eq!((offset_of!(DeviceInfo, timestamp_khz), offset_of!(DeviceInfo, cu_bitmap)), (28, 56));
+        assert_eq!(
+            size_of::<Query>() as c_ulong,
+            (DRM_IOCTL_AMDGPU_INFO >> 16) & 0x3fff
+        );
+        assert_eq!(
+            (
+                offset_of!(DeviceInfo, timestamp_khz),
+                offset_of!(DeviceInfo, cu_bitmap)
+            ),
+            (28, 56)
+        );
     }
 
     #[test]
     fn a_bitmap_is_kept_only_if_it_adds_up_to_the_agent_s_cus() {
-        let mut info = DeviceInfo { timestamp_khz: 100_000, ..DeviceInfo::zeroed() };
+        let mut info = DeviceInfo {
+            timestamp_khz: 100_000,
+            ..DeviceInfo::zeroed()
+        };
         info.cu_bitmap[0] = [0x33f, 0xff, 0, 0];
         for (compute_units, kept) in [(16, true), (32, false)] {
-            let mut agent = Agent { compute_units, ..Agent::shapeless(Node::default(), Gfx::new(11, 5, 1)) };
+            let mut agent = Agent {
+                compute_units,
+                ..Agent::shapeless(Node::default(), Gfx::new(11, 5, 1))
+            };
             adopt(&mut agent, &info);
-            assert_eq!((agent.cu_bitmap.is_some(), agent.timestamp_hz), (kept, Some(100_000_000)));
+            assert_eq!(
+                (agent.cu_bitmap.is_some(), agent.timestamp_hz),
+                (kept, Some(100_000_000))
+            );
         }
     }
 

@@ -39,10 +39,13 @@ pub enum DiscoveryError {
 pub fn discover(families: &Families) -> Result<System, DiscoveryError> {
     let mut system = read_nodes(Path::new(TOPOLOGY), families).map_err(DiscoveryError::NoDriver)?;
     for agent in &mut system.agents {
-        let by_render_node = agent.render_minor().map(|minor| format!("/sys/class/drm/renderD{minor}/device"));
+        let by_render_node = agent
+            .render_minor()
+            .map(|minor| format!("/sys/class/drm/renderD{minor}/device"));
         // A partition's render node is no PCI device, and its index stands where the PCI function does.
-        let by_address =
-            agent.pci_address().and_then(|pci| Some(format!("/sys/bus/pci/devices/{}.0", pci.split_once('.')?.0)));
+        let by_address = agent
+            .pci_address()
+            .and_then(|pci| Some(format!("/sys/bus/pci/devices/{}.0", pci.split_once('.')?.0)));
         for device in by_address.into_iter().chain(by_render_node) {
             read_register_bases(agent, Path::new(&device));
         }
@@ -55,8 +58,11 @@ pub fn discover(families: &Families) -> Result<System, DiscoveryError> {
 ///
 /// With one GPU, its `ip_discovery` may lie beside `nodes`.
 pub fn discover_in(folder: &Path, families: &Families) -> Result<System, DiscoveryError> {
-    let mut system = read_nodes(folder, families)
-        .map_err(|cause| DiscoveryError::NotATopology { folder: folder.to_owned(), cause })?;
+    let mut system =
+        read_nodes(folder, families).map_err(|cause| DiscoveryError::NotATopology {
+            folder: folder.to_owned(),
+            cause,
+        })?;
     if let [agent] = &mut system.agents[..] {
         read_register_bases(agent, folder);
     }
@@ -77,7 +83,10 @@ fn read_nodes(topology: &Path, families: &Families) -> io::Result<System> {
         });
         if let Err(reason) = read {
             tracing::debug!(number, reason, "unreadable node");
-            system.unreadable.push(Unreadable { node: number, reason });
+            system.unreadable.push(Unreadable {
+                node: number,
+                reason,
+            });
         }
     }
     Ok(system)
@@ -85,7 +94,9 @@ fn read_nodes(topology: &Path, families: &Families) -> io::Result<System> {
 
 fn numbered_entries(folder: &Path) -> io::Result<BTreeMap<u32, PathBuf>> {
     let entries = std::fs::read_dir(folder)?.flatten();
-    Ok(entries.filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path()))).collect())
+    Ok(entries
+        .filter_map(|entry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path())))
+        .collect())
 }
 
 fn read(path: &Path) -> Result<String, String> {
@@ -93,21 +104,41 @@ fn read(path: &Path) -> Result<String, String> {
 }
 
 fn read_node(number: u32, folder: &Path) -> Result<Node, String> {
-    let gpu_id = read(&folder.join("gpu_id"))?.trim().parse().map_err(|_| "its gpu_id is not a number")?;
-    let name = read(&folder.join("name")).unwrap_or_default().trim().to_owned();
+    let gpu_id = read(&folder.join("gpu_id"))?
+        .trim()
+        .parse()
+        .map_err(|_| "its gpu_id is not a number")?;
+    let name = read(&folder.join("name"))
+        .unwrap_or_default()
+        .trim()
+        .to_owned();
     let property = |line: &str| {
         let (name, value) = line.trim().split_once(char::is_whitespace)?;
         Some((name.to_owned(), value.trim().parse().ok()?))
     };
-    let properties = read(&folder.join("properties"))?.lines().filter_map(property).collect();
-    Ok(Node { number, gpu_id, name, properties })
+    let properties = read(&folder.join("properties"))?
+        .lines()
+        .filter_map(property)
+        .collect();
+    Ok(Node {
+        number,
+        gpu_id,
+        name,
+        properties,
+    })
 }
 
 fn target(node: &Node, families: &Families) -> Result<Gfx, String> {
-    if let Some(version) = node.property("gfx_target_version").filter(|&version| version != 0) {
-        return gfx_of_version(version).ok_or_else(|| format!("its gfx_target_version {version} names no target"));
+    if let Some(version) = node
+        .property("gfx_target_version")
+        .filter(|&version| version != 0)
+    {
+        return gfx_of_version(version)
+            .ok_or_else(|| format!("its gfx_target_version {version} names no target"));
     }
-    let device = node.property("device_id").and_then(|device| u16::try_from(device).ok());
+    let device = node
+        .property("device_id")
+        .and_then(|device| u16::try_from(device).ok());
     let device = device.ok_or("its properties have neither gfx_target_version nor device_id")?;
     let mut products = families.iter().flat_map(|family| family.products());
     products.find(|product| product.has_pci_device(device)).map(|product| product.gfx).ok_or_else(|| {
@@ -118,7 +149,9 @@ fn target(node: &Node, families: &Families) -> Result<Gfx, String> {
 fn read_register_bases(agent: &mut Agent, device: &Path) {
     let dies = numbered_entries(&device.join("ip_discovery/die")).unwrap_or_default();
     let bases = |(name, number): Ip| {
-        let mut files = dies.values().flat_map(|die| [name, number].map(|ip| die.join(ip).join("0/base_addr")));
+        let mut files = dies
+            .values()
+            .flat_map(|die| [name, number].map(|ip| die.join(ip).join("0/base_addr")));
         files.find_map(|file| parse_bases(&read(&file).ok()?))
     };
     agent.gc_bases = agent.gc_bases.take().or_else(|| bases(GC));
@@ -126,6 +159,10 @@ fn read_register_bases(agent: &mut Agent, device: &Path) {
 }
 
 fn parse_bases(text: &str) -> Option<Vec<u32>> {
-    let bases = text.split_whitespace().map(|base| u32::from_str_radix(base.trim_start_matches("0x"), 16).ok());
-    bases.collect::<Option<Vec<_>>>().filter(|bases| !bases.is_empty())
+    let bases = text
+        .split_whitespace()
+        .map(|base| u32::from_str_radix(base.trim_start_matches("0x"), 16).ok());
+    bases
+        .collect::<Option<Vec<_>>>()
+        .filter(|bases| !bases.is_empty())
 }

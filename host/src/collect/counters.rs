@@ -25,12 +25,24 @@ impl CounterPackets {
     pub fn new(allocator: &dyn Allocator, layout: &Layout<'_>) -> Result<Self, CollectError> {
         let _span = tracing::debug_span!("build_counter_packets").entered();
         let sizes = layout.sizes()?;
-        tracing::debug!(sizes.start, sizes.read, sizes.stop, sizes.output_bytes, "laid out");
+        tracing::debug!(
+            sizes.start,
+            sizes.read,
+            sizes.stop,
+            sizes.output_bytes,
+            "laid out"
+        );
         // A request may have no cells, and a pool gives no empty buffers.
         let output = allocator.allocate(Purpose::Results, sizes.output_bytes.max(1))?;
-        let (streams, commands) =
-            command_buffer(allocator, sizes.commands, |dwords, at| layout.build(dwords, at, output.address()))?;
-        Ok(Self { commands, output, output_bytes: sizes.output_bytes, _streams: streams })
+        let (streams, commands) = command_buffer(allocator, sizes.commands, |dwords, at| {
+            layout.build(dwords, at, output.address())
+        })?;
+        Ok(Self {
+            commands,
+            output,
+            output_bytes: sizes.output_bytes,
+            _streams: streams,
+        })
     }
 
     /// Zeroes and starts the counters, and lets the queue's waves count.
@@ -56,9 +68,14 @@ impl CounterPackets {
 }
 
 /// The packet that lets the waves of a queue count, after the buffer that must outlive its execution.
-pub fn enable_counting(allocator: &dyn Allocator, gpu: &Gpu<'_>) -> Result<(Box<dyn Buffer>, AqlPacket), CollectError> {
+pub fn enable_counting(
+    allocator: &dyn Allocator,
+    gpu: &Gpu<'_>,
+) -> Result<(Box<dyn Buffer>, AqlPacket), CollectError> {
     const DWORDS: usize = 64;
-    command_buffer(allocator, DWORDS, |dwords, at| Ok(AqlPacket::pm4(gpu.chip(), at, enable(gpu, dwords)?)?.fenced()))
+    command_buffer(allocator, DWORDS, |dwords, at| {
+        Ok(AqlPacket::pm4(gpu.chip(), at, enable(gpu, dwords)?)?.fenced())
+    })
 }
 
 /// What one pass counted.
@@ -83,7 +100,9 @@ impl<'a> CounterCollector<'a> {
     pub fn new(device: &'a dyn Device, layout: &Layout<'_>) -> Result<Self, CollectError> {
         let packets = CounterPackets::new(device, layout)?;
         let stop = packets.stop();
-        Ok(Self { session: Session::new(device, packets, stop) })
+        Ok(Self {
+            session: Session::new(device, packets, stop),
+        })
     }
 
     /// With another limit on each wait than [`DEFAULT_TIMEOUT`](super::DEFAULT_TIMEOUT).
@@ -96,9 +115,15 @@ impl<'a> CounterCollector<'a> {
     /// Counts from zero around `work`, in one submission, and leaves the counters stopped.
     pub fn measure(&mut self, work: &[AqlPacket]) -> Result<Counted, CollectError> {
         let _span = tracing::info_span!("count").entered();
-        let (start, read) = (self.session.buffers().start(), self.session.buffers().read());
+        let (start, read) = (
+            self.session.buffers().start(),
+            self.session.buffers().read(),
+        );
         let kernels = self.session.run_and_stop(&[&[start], work, &[read]])?;
-        Ok(Counted { output: self.fetch()?, kernels })
+        Ok(Counted {
+            output: self.fetch()?,
+            kernels,
+        })
     }
 
     /// Zeroes the counters and leaves them running.
@@ -143,7 +168,9 @@ pub fn measure_plan(
     let (mut outputs, mut kernels) = (Vec::new(), Vec::new());
     for (number, pass) in (1..).zip(plan.passes()) {
         let _span = tracing::info_span!("pass", number).entered();
-        let counted = CounterCollector::new(device, &Layout::new(gpu, &Request::new(pass.events()))?)?.measure(work)?;
+        let counted =
+            CounterCollector::new(device, &Layout::new(gpu, &Request::new(pass.events()))?)?
+                .measure(work)?;
         outputs.push(counted.output);
         kernels = counted.kernels;
     }

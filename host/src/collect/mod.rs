@@ -17,7 +17,9 @@ mod trace;
 mod workload;
 
 pub use counters::{Counted, CounterCollector, CounterPackets, enable_counting, measure_plan};
-pub use trace::{Announcement, EngineData, TraceCollector, TracePackets, Traced, code_object_file_name};
+pub use trace::{
+    Announcement, EngineData, TraceCollector, TracePackets, Traced, code_object_file_name,
+};
 pub use workload::Workload;
 
 #[cfg(doc)]
@@ -50,7 +52,10 @@ fn command_buffer<T>(
     dwords: usize,
     build: impl FnOnce(&mut [u32], GpuAddress) -> Result<T, BuildError>,
 ) -> Result<(Box<dyn Buffer>, T), CollectError> {
-    let (mut buffer, mut commands) = (allocator.allocate(Purpose::Commands, 4 * dwords)?, vec![0; dwords]);
+    let (mut buffer, mut commands) = (
+        allocator.allocate(Purpose::Commands, 4 * dwords)?,
+        vec![0; dwords],
+    );
     let built = build(&mut commands, buffer.address())?;
     buffer.write(0, bytemuck::cast_slice(&commands))?;
     Ok((buffer, built))

@@ -28,21 +28,36 @@ enum State {
 
 impl<'a, Buffers> Session<'a, Buffers> {
     pub(super) fn new(device: &'a dyn Device, buffers: Buffers, stop: AqlPacket) -> Self {
-        Self { device, timeout: DEFAULT_TIMEOUT, buffers: Some(buffers), stop, state: State::Stopped }
+        Self {
+            device,
+            timeout: DEFAULT_TIMEOUT,
+            buffers: Some(buffers),
+            stop,
+            state: State::Stopped,
+        }
     }
 
     pub(super) fn buffers(&self) -> &Buffers {
-        self.buffers.as_ref().expect("they are there until the drop")
+        self.buffers
+            .as_ref()
+            .expect("they are there until the drop")
     }
 
     /// The buffers for changing, once the GPU has let go of them.
     pub(super) fn idle_buffers(&mut self) -> Result<&mut Buffers, DeviceError> {
         self.stop()?;
-        Ok(self.buffers.as_mut().expect("they are there until the drop"))
+        Ok(self
+            .buffers
+            .as_mut()
+            .expect("they are there until the drop"))
     }
 
     pub(super) fn check_running(&self) -> Result<(), CollectError> {
-        if self.state == State::Running { Ok(()) } else { Err(CollectError::NotStarted) }
+        if self.state == State::Running {
+            Ok(())
+        } else {
+            Err(CollectError::NotStarted)
+        }
     }
 
     /// Runs packets that start the collection, or that need it to be running.
@@ -51,16 +66,33 @@ impl<'a, Buffers> Session<'a, Buffers> {
     }
 
     /// Runs the parts in one batch, with the stop behind them.
-    pub(super) fn run_and_stop(&mut self, parts: &[&[AqlPacket]]) -> Result<Vec<KernelTime>, DeviceError> {
-        let batch: Vec<_> = parts.iter().copied().flatten().chain([&self.stop]).copied().collect();
+    pub(super) fn run_and_stop(
+        &mut self,
+        parts: &[&[AqlPacket]],
+    ) -> Result<Vec<KernelTime>, DeviceError> {
+        let batch: Vec<_> = parts
+            .iter()
+            .copied()
+            .flatten()
+            .chain([&self.stop])
+            .copied()
+            .collect();
         self.submit(&batch, State::Stopped)
     }
 
     pub(super) fn stop(&mut self) -> Result<(), DeviceError> {
-        if self.state == State::Stopped { Ok(()) } else { self.run_and_stop(&[]).map(drop) }
+        if self.state == State::Stopped {
+            Ok(())
+        } else {
+            self.run_and_stop(&[]).map(drop)
+        }
     }
 
-    fn submit(&mut self, packets: &[AqlPacket], then: State) -> Result<Vec<KernelTime>, DeviceError> {
+    fn submit(
+        &mut self,
+        packets: &[AqlPacket],
+        then: State,
+    ) -> Result<Vec<KernelTime>, DeviceError> {
         tracing::debug!(packets = packets.len(), "submitting");
         self.state = State::Unknown;
         let outcome = self.device.run(packets, self.timeout);
@@ -75,7 +107,12 @@ impl<'a, Buffers> Session<'a, Buffers> {
     }
 
     fn clean_up(&mut self) {
-        if self.state != State::Stopped && self.device.run(&[self.stop], self.timeout.min(CLEAN_UP_TIMEOUT)).is_ok() {
+        if self.state != State::Stopped
+            && self
+                .device
+                .run(&[self.stop], self.timeout.min(CLEAN_UP_TIMEOUT))
+                .is_ok()
+        {
             self.state = State::Stopped;
         }
     }

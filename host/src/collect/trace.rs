@@ -31,11 +31,25 @@ impl TracePackets {
         let sizes = trace.sizes()?;
         tracing::debug!(sizes.start, sizes.stop, sizes.buffer_bytes, "laid out");
         let control = allocator.allocate(Purpose::Shared, sizes.control_bytes)?;
-        let data = allocator.allocate(Purpose::Trace, sizes.buffer_bytes.try_into().unwrap_or(usize::MAX))?;
+        let data = allocator.allocate(
+            Purpose::Trace,
+            sizes.buffer_bytes.try_into().unwrap_or(usize::MAX),
+        )?;
         let (streams, commands) = command_buffer(allocator, sizes.commands, |dwords, at| {
-            trace.build(dwords, at, &Buffers::new(control.address(), &[data.address()]))
+            trace.build(
+                dwords,
+                at,
+                &Buffers::new(control.address(), &[data.address()]),
+            )
         })?;
-        Ok(Self { trace: trace.clone(), commands, control, data, announced: Announcement(None), _streams: streams })
+        Ok(Self {
+            trace: trace.clone(),
+            commands,
+            control,
+            data,
+            announced: Announcement(None),
+            _streams: streams,
+        })
     }
 
     /// Sets the code objects that later traces announce. The GPU must be done with earlier [`start`](Self::start)s.
@@ -57,14 +71,20 @@ impl TracePackets {
         let (gpu, mut stream) = (self.trace.gpu(), Vec::new());
         for code in code {
             let mut marker = [0; Trace::SHORT_STREAM_DWORDS];
-            let dwords = Marker::load(code.id, code.base, code.bytes).from_start(true).write(gpu, &mut marker)?;
+            let dwords = Marker::load(code.id, code.base, code.bytes)
+                .from_start(true)
+                .write(gpu, &mut marker)?;
             stream.extend_from_slice(&marker[..dwords]);
         }
         let fill = |dwords: &mut [u32], at| {
             dwords.copy_from_slice(&stream);
             AqlPacket::pm4(gpu.chip(), at, dwords.len())
         };
-        Ok(Announcement((!stream.is_empty()).then(|| command_buffer(allocator, stream.len(), fill)).transpose()?))
+        Ok(Announcement(
+            (!stream.is_empty())
+                .then(|| command_buffer(allocator, stream.len(), fill))
+                .transpose()?,
+        ))
     }
 
     /// Starts the trace, and then announces the code objects if there are any.
@@ -73,9 +93,15 @@ impl TracePackets {
     }
 
     /// Starts the trace, and then makes `announcement`.
-    pub fn start_with(&self, announcement: &Announcement) -> impl Iterator<Item = AqlPacket> + use<> {
+    pub fn start_with(
+        &self,
+        announcement: &Announcement,
+    ) -> impl Iterator<Item = AqlPacket> + use<> {
         let markers = announcement.0.as_ref().map(|&(_, packet)| packet);
-        [self.commands.start].into_iter().chain(markers).map(AqlPacket::fenced)
+        [self.commands.start]
+            .into_iter()
+            .chain(markers)
+            .map(AqlPacket::fenced)
     }
 
     /// Stops the trace, and records how far each engine got.
@@ -88,14 +114,28 @@ impl TracePackets {
         let _span = tracing::debug_span!("fetch_trace").entered();
         let mut control = vec![0; self.control.bytes()];
         self.control.read(0, &mut control)?;
-        let engines = self.trace.results(&control, self.data.address())?.map(|status| {
-            tracing::debug!(engine = status.engine.0, status.bytes, status.full, status.error, "copying");
-            let mut bytes: Vec<_> = status.header.into_iter().flat_map(u64::to_le_bytes).collect();
-            let header = bytes.len();
-            bytes.resize(header + status.bytes as usize, 0);
-            self.data.read(status.offset as usize, &mut bytes[header..])?;
-            Ok(EngineData { status, bytes })
-        });
+        let engines = self
+            .trace
+            .results(&control, self.data.address())?
+            .map(|status| {
+                tracing::debug!(
+                    engine = status.engine.0,
+                    status.bytes,
+                    status.full,
+                    status.error,
+                    "copying"
+                );
+                let mut bytes: Vec<_> = status
+                    .header
+                    .into_iter()
+                    .flat_map(u64::to_le_bytes)
+                    .collect();
+                let header = bytes.len();
+                bytes.resize(header + status.bytes as usize, 0);
+                self.data
+                    .read(status.offset as usize, &mut bytes[header..])?;
+                Ok(EngineData { status, bytes })
+            });
         engines.collect()
     }
 }
@@ -113,12 +153,22 @@ pub struct EngineData {
 impl EngineData {
     /// What rocprofv3 calls its file. `agent` is any number that tells GPUs apart, and dispatches count from 1.
     pub fn file_name(&self, prefix: &str, agent: u64, dispatch: u64) -> String {
-        format!("{prefix}_{agent}_shader_engine_{}_{dispatch}.att", self.status.engine.0)
+        format!(
+            "{prefix}_{agent}_shader_engine_{}_{dispatch}.att",
+            self.status.engine.0
+        )
     }
 
     /// Why it is incomplete, with the remedy, if it is.
     pub fn warning(&self) -> Option<String> {
-        let EngineTrace { engine, bytes, full, error, dropped, .. } = self.status;
+        let EngineTrace {
+            engine,
+            bytes,
+            full,
+            error,
+            dropped,
+            ..
+        } = self.status;
         let problem = match dropped.unwrap_or(0) {
             _ if error => "could not be written to memory, so it may be damaged".to_owned(),
             _ if full => format!(
@@ -133,7 +183,9 @@ impl EngineData {
 
 impl std::fmt::Debug for EngineData {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("EngineData").field("status", &self.status).finish_non_exhaustive()
+        f.debug_struct("EngineData")
+            .field("status", &self.status)
+            .finish_non_exhaustive()
     }
 }
 
@@ -163,7 +215,10 @@ impl<'a> TraceCollector<'a> {
     pub fn new(device: &'a dyn Device, trace: &Trace<'static>) -> Result<Self, CollectError> {
         let packets = TracePackets::new(device, trace)?;
         let stop = packets.stop();
-        Ok(Self { device, session: Session::new(device, packets, stop) })
+        Ok(Self {
+            device,
+            session: Session::new(device, packets, stop),
+        })
     }
 
     /// With another limit on each wait than [`DEFAULT_TIMEOUT`](super::DEFAULT_TIMEOUT).
@@ -174,11 +229,18 @@ impl<'a> TraceCollector<'a> {
     }
 
     /// Traces `work`, whose kernels are in `code`, in one submission, and leaves the trace stopped.
-    pub fn measure(&mut self, code: &[LoadedCode], work: &[AqlPacket]) -> Result<Traced, CollectError> {
+    pub fn measure(
+        &mut self,
+        code: &[LoadedCode],
+        work: &[AqlPacket],
+    ) -> Result<Traced, CollectError> {
         let _span = tracing::info_span!("trace").entered();
         let start = self.prepare(code)?;
         let kernels = self.session.run_and_stop(&[&start, work])?;
-        Ok(Traced { engines: self.session.buffers().fetch()?, kernels })
+        Ok(Traced {
+            engines: self.session.buffers().fetch()?,
+            kernels,
+        })
     }
 
     /// Starts a trace of kernels that are in `code`, and leaves it running. One that was running is discarded.

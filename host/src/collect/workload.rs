@@ -21,7 +21,12 @@ impl Workload {
         let data = device.allocate(Purpose::Shared, Kernel::BUFFER_BYTES as usize)?;
         let mut arguments = device.allocate(Purpose::Results, Kernel::ARGUMENT_BYTES as usize)?;
         arguments.write(0, &data.address().0.to_le_bytes())?;
-        Ok(Self { kernel: code.kernel(kernel.name())?.clone(), code, data, arguments })
+        Ok(Self {
+            kernel: code.kernel(kernel.name())?.clone(),
+            code,
+            data,
+            arguments,
+        })
     }
 
     /// Its code object, as a [`TraceCollector`](super::TraceCollector) takes it.
@@ -38,8 +43,14 @@ impl Workload {
     pub fn dispatch(&self, workgroups: u32) -> AqlPacket {
         let grid = workgroups.min(u32::MAX / Kernel::WORKGROUP_SIZE) * Kernel::WORKGROUP_SIZE;
         let workgroup = [Kernel::WORKGROUP_SIZE as u16, 1, 1];
-        let mut packet = KernelDispatch::new(self.kernel.descriptor, self.arguments.address(), [grid, 1, 1], workgroup);
-        (packet.group_segment_bytes, packet.private_segment_bytes) = (self.kernel.lds_bytes, self.kernel.scratch_bytes);
+        let mut packet = KernelDispatch::new(
+            self.kernel.descriptor,
+            self.arguments.address(),
+            [grid, 1, 1],
+            workgroup,
+        );
+        (packet.group_segment_bytes, packet.private_segment_bytes) =
+            (self.kernel.lds_bytes, self.kernel.scratch_bytes);
         AqlPacket::from(packet).fenced()
     }
 }

@@ -64,10 +64,20 @@ impl Catalogue {
     pub fn new(families: &Families, agent: &Agent) -> Result<Self, CounterError> {
         let gpu = agent.gpu(families)?;
         let family = families.get(agent.gfx).map_err(Unsupported::from)?;
-        let counters_of = families.product(agent.gfx).map_or(agent.gfx, |product| product.counters_of);
+        let counters_of = families
+            .product(agent.gfx)
+            .map_or(agent.gfx, |product| product.counters_of);
         let sheets = Sheets::read(family.sheets(), counters_of);
-        let sheets = sheets.map_err(|line| CounterError::Sheet { family: family.name().into(), line })?;
-        Ok(Self { agent: agent.clone(), gpu, counters_of, sheets })
+        let sheets = sheets.map_err(|line| CounterError::Sheet {
+            family: family.name().into(),
+            line,
+        })?;
+        Ok(Self {
+            agent: agent.clone(),
+            gpu,
+            counters_of,
+            sheets,
+        })
     }
 
     /// The GPU that it is for.
@@ -78,7 +88,8 @@ impl Catalogue {
     /// For a chip without tables of its own, a sentence that says whose it uses.
     pub fn borrowing(&self) -> Option<String> {
         let (gfx, lender) = (self.agent.gfx, self.counters_of);
-        (gfx != lender).then(|| format!("{gfx} has no counter list of its own, and uses that of {lender}"))
+        (gfx != lender)
+            .then(|| format!("{gfx} has no counter list of its own, and uses that of {lender}"))
     }
 
     /// Adds the definitions in one of rocprofv3's `-E` files, or in ROCm's `counter_defs.yaml` or its folder. They
@@ -86,13 +97,22 @@ impl Catalogue {
     pub fn add_definitions(&mut self, path: &Path) -> Result<Vec<String>, InputError> {
         let found = definitions::read(path, [self.agent.gfx, self.counters_of])?;
         if found.is_empty() {
-            return Ok(vec![format!("{} defines no counter for {}", path.display(), self.agent.gfx)]);
+            return Ok(vec![format!(
+                "{} defines no counter for {}",
+                path.display(),
+                self.agent.gfx
+            )]);
         }
         let mut extended = self.clone();
         let sheets = &mut extended.sheets;
         for (name, definition, description) in &found {
             sheets.define(name, definition.clone());
-            sheets.abouts.entry(name.clone()).or_default().description.clone_from(description);
+            sheets
+                .abouts
+                .entry(name.clone())
+                .or_default()
+                .description
+                .clone_from(description);
         }
         let (mut warnings, mut spelled_out) = (Vec::new(), 0);
         for (name, ..) in &found {
@@ -100,8 +120,9 @@ impl Catalogue {
             warnings.extend(unusable.map(|why| format!("{}: {why}", path.display())));
             if spelled_out > MAX_SPELLED_OUT {
                 let limit = MAX_SPELLED_OUT >> 20;
-                let problem =
-                    format!("its formulas, with the metrics in them spelled out, pass the limit of {limit} MiB");
+                let problem = format!(
+                    "its formulas, with the metrics in them spelled out, pass the limit of {limit} MiB"
+                );
                 return Err(InputError::new(path, problem));
             }
         }
@@ -111,7 +132,11 @@ impl Catalogue {
 
     /// Every event and metric, by name. The forms `X_sum`, `X_min`, `X_max` and `X_avr` of each event are not listed.
     pub fn counters(&self) -> Vec<Counter> {
-        let usable = self.sheets.definitions.keys().filter(|name| Formula::of(self, name).is_ok());
+        let usable = self
+            .sheets
+            .definitions
+            .keys()
+            .filter(|name| Formula::of(self, name).is_ok());
         usable.map(|name| self.describe(name)).collect()
     }
 
@@ -122,14 +147,28 @@ impl Catalogue {
 
     /// The presets that this GPU has counters for.
     pub fn presets(&self) -> Vec<Preset> {
-        self.sheets.presets.keys().filter_map(|name| self.preset(name)).collect()
+        self.sheets
+            .presets
+            .keys()
+            .filter_map(|name| self.preset(name))
+            .collect()
     }
 
     /// The preset `name`, in any letter case.
     pub fn preset(&self, name: &str) -> Option<Preset> {
-        let (name, members) = self.sheets.presets.get_key_value(&name.to_ascii_lowercase())?;
-        let counters: Vec<_> = members.iter().filter(|member| Formula::of(self, member).is_ok()).cloned().collect();
-        (!counters.is_empty()).then(|| Preset { name: name.clone(), counters })
+        let (name, members) = self
+            .sheets
+            .presets
+            .get_key_value(&name.to_ascii_lowercase())?;
+        let counters: Vec<_> = members
+            .iter()
+            .filter(|member| Formula::of(self, member).is_ok())
+            .cloned()
+            .collect();
+        (!counters.is_empty()).then(|| Preset {
+            name: name.clone(),
+            counters,
+        })
     }
 
     /// Works out `name` from the totals of other counters, such as one dispatch's rows in CSV files.
@@ -141,18 +180,32 @@ impl Catalogue {
     }
 
     pub(super) fn describe(&self, typed: &str) -> Counter {
-        let (name, meaning) = self.lookup(typed).map_or((typed.into(), None), |(name, meaning)| (name, Some(meaning)));
+        let (name, meaning) = self
+            .lookup(typed)
+            .map_or((typed.into(), None), |(name, meaning)| {
+                (name, Some(meaning))
+            });
         let definition = match meaning {
             Some(Meaning::Defined(definition)) => definition.clone(),
-            Some(Meaning::Raw(block, event)) => Definition::Event { block: block.to_ascii_uppercase(), event },
-            Some(Meaning::Folded(event, fold)) => {
-                Definition::Metric { formula: format!("reduce({event}, {})", fold.name()) }
-            }
-            Some(Meaning::Constant(_)) | None => Definition::Metric { formula: name.clone() },
+            Some(Meaning::Raw(block, event)) => Definition::Event {
+                block: block.to_ascii_uppercase(),
+                event,
+            },
+            Some(Meaning::Folded(event, fold)) => Definition::Metric {
+                formula: format!("reduce({event}, {})", fold.name()),
+            },
+            Some(Meaning::Constant(_)) | None => Definition::Metric {
+                formula: name.clone(),
+            },
         };
         let about = self.about(&name).unwrap_or_default();
         let description = Some(about.description).filter(|description| !description.is_empty());
-        Counter { name, unit: about.unit, description, definition }
+        Counter {
+            name,
+            unit: about.unit,
+            description,
+            definition,
+        }
     }
 
     /// A name's own description, or that of the counter that it is another name for. Only for names without cycles.
@@ -164,7 +217,10 @@ impl Catalogue {
             Meaning::Folded(event, Fold::Sum) => self.about(event),
             Meaning::Folded(event, fold) => {
                 let about = self.about(event)?;
-                Some(About { description: format!("{} ({} over instances)", about.description, fold.name()), ..about })
+                Some(About {
+                    description: format!("{} ({} over instances)", about.description, fold.name()),
+                    ..about
+                })
             }
             Meaning::Defined(Definition::Metric { formula }) => match expression::parse(formula) {
                 Ok(Expression::Name(other)) => self.about(&other),
@@ -178,27 +234,41 @@ impl Catalogue {
     pub(super) fn lookup<'a>(&'a self, typed: &'a str) -> Option<(String, Meaning<'a>)> {
         if let Some((block, event)) = typed.split_once(':') {
             let event = crate::text::number(event).ok()?;
-            return Some((format!("{}:{event}", block.to_ascii_uppercase()), Meaning::Raw(block, event)));
+            return Some((
+                format!("{}:{event}", block.to_ascii_uppercase()),
+                Meaning::Raw(block, event),
+            ));
         }
         let exact = |name: &str| self.sheets.definitions.get_key_value(name);
         // Two names differ only in case (LDSBankConflict, LdsBankConflict), so another case must fit just one.
-        let any_case = |name: &str| match &self.sheets.spellings.get(&name.to_ascii_lowercase())?[..] {
+        let any_case = |name: &str| match &self.sheets.spellings.get(&name.to_ascii_lowercase())?[..]
+        {
             [only] => exact(only),
             _ => None,
         };
         let constant = || Some((typed.to_owned(), Meaning::Constant(self.constant(typed)?)));
-        defined(typed, exact).or_else(constant).or_else(|| defined(typed, any_case))
+        defined(typed, exact)
+            .or_else(constant)
+            .or_else(|| defined(typed, any_case))
     }
 
     fn constant(&self, name: &str) -> Option<f64> {
-        if name == "num_xcc" { Some(self.agent.xccs.into()) } else { Some(self.agent.node.property(name)? as f64) }
+        if name == "num_xcc" {
+            Some(self.agent.xccs.into())
+        } else {
+            Some(self.agent.node.property(name)? as f64)
+        }
     }
 
     /// Resolves what a user typed.
     pub(super) fn resolve(&self, typed: &str) -> Result<Formula, CounterError> {
         Formula::of(self, typed).map_err(|error| match error {
             CounterError::Unknown { name, gfx, .. } if self.sheets.presets.contains_key(&name) => {
-                CounterError::Unusable { name, gfx, problem: "it has none of that preset's counters".into() }
+                CounterError::Unusable {
+                    name,
+                    gfx,
+                    problem: "it has none of that preset's counters".into(),
+                }
             }
             CounterError::Unknown { name, gfx, .. } => CounterError::Unknown {
                 suggestions: self.suggestions(&name),
@@ -210,14 +280,23 @@ impl Catalogue {
     }
 
     fn suggestions(&self, name: &str) -> Vec<String> {
-        let known = self.sheets.definitions.keys().chain(self.sheets.presets.keys()).map(String::as_str);
-        let (stem, suffix) = split_fold(name).map_or((name, ""), |(stem, _)| name.split_at(stem.len()));
+        let known = self
+            .sheets
+            .definitions
+            .keys()
+            .chain(self.sheets.presets.keys())
+            .map(String::as_str);
+        let (stem, suffix) =
+            split_fold(name).map_or((name, ""), |(stem, _)| name.split_at(stem.len()));
         let offered = |known: &str| match self.sheets.definitions.get(known) {
             Some(Definition::Event { .. }) => Some(format!("{known}{suffix}")),
             Some(_) => Formula::of(self, known).is_ok().then(|| known.to_owned()),
             None => self.preset(known).map(|preset| preset.name),
         };
-        closest(stem, known).into_iter().filter_map(offered).collect()
+        closest(stem, known)
+            .into_iter()
+            .filter_map(offered)
+            .collect()
     }
 
     /// The block `name` if its counts can be trusted, or why they cannot.
@@ -226,24 +305,43 @@ impl Catalogue {
         let Some(block) = chip.block_named(name) else {
             let offered = chip.blocks.iter().filter(|block| withheld(block).is_none());
             let names: Vec<_> = offered.map(|block| block.name.as_str()).collect();
-            return Err(format!("there is no block {name}, only {}", names.join(", ")));
+            return Err(format!(
+                "there is no block {name}, only {}",
+                names.join(", ")
+            ));
         };
-        withheld(block).map_or(Ok(block), |why| Err(format!("block {} {why}", block.name.as_str())))
+        withheld(block).map_or(Ok(block), |why| {
+            Err(format!("block {} {why}", block.name.as_str()))
+        })
     }
 }
 
 fn withheld(block: &Block) -> Option<&'static str> {
     let reasons = [
-        (block.has(Attributes::NOT_ON_CHIP), "does not have its known registers on this chip"),
-        (block.event_mask == 0, "counts its event 0 whatever is selected"),
-        (block.has(Attributes::GUS | Attributes::UNVERIFIED), "has no sequence that is known to start it"),
+        (
+            block.has(Attributes::NOT_ON_CHIP),
+            "does not have its known registers on this chip",
+        ),
+        (
+            block.event_mask == 0,
+            "counts its event 0 whatever is selected",
+        ),
+        (
+            block.has(Attributes::GUS | Attributes::UNVERIFIED),
+            "has no sequence that is known to start it",
+        ),
     ];
-    reasons.into_iter().find_map(|(applies, why)| applies.then_some(why))
+    reasons
+        .into_iter()
+        .find_map(|(applies, why)| applies.then_some(why))
 }
 
 fn split_fold(name: &str) -> Option<(&str, Fold)> {
     let (stem, suffix) = name.rsplit_once('_')?;
-    Fold::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(suffix)).map(|&(_, fold)| (stem, fold))
+    Fold::NAMES
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(suffix))
+        .map(|&(_, fold)| (stem, fold))
 }
 
 fn defined<'a>(
@@ -254,6 +352,10 @@ fn defined<'a>(
         return Some((name.clone(), Meaning::Defined(definition)));
     }
     let (stem, fold) = split_fold(typed)?;
-    let (event, _) = find(stem).filter(|(_, definition)| matches!(definition, Definition::Event { .. }))?;
-    Some((format!("{event}_{}", fold.name()), Meaning::Folded(event, fold)))
+    let (event, _) =
+        find(stem).filter(|(_, definition)| matches!(definition, Definition::Event { .. }))?;
+    Some((
+        format!("{event}_{}", fold.name()),
+        Meaning::Folded(event, fold),
+    ))
 }

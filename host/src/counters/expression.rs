@@ -58,8 +58,13 @@ pub(super) enum Fold {
 }
 
 impl Fold {
-    pub(super) const NAMES: &[(&str, Self)] =
-        &[("sum", Self::Sum), ("min", Self::Min), ("max", Self::Max), ("avr", Self::Average), ("avg", Self::Average)];
+    pub(super) const NAMES: &[(&str, Self)] = &[
+        ("sum", Self::Sum),
+        ("min", Self::Min),
+        ("max", Self::Max),
+        ("avr", Self::Average),
+        ("avg", Self::Average),
+    ];
 
     pub(super) fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
@@ -71,8 +76,12 @@ impl Fold {
         match self {
             Self::Sum => values.sum(),
             Self::Average => values.sum::<f64>() / count,
-            Self::Min => values.fold(f64::INFINITY, |least, x| if x < least || x.is_nan() { x } else { least }),
-            Self::Max => values.fold(f64::NEG_INFINITY, |most, x| if x > most || x.is_nan() { x } else { most }),
+            Self::Min => values.fold(f64::INFINITY, |least, x| {
+                if x < least || x.is_nan() { x } else { least }
+            }),
+            Self::Max => values.fold(f64::NEG_INFINITY, |most, x| {
+                if x > most || x.is_nan() { x } else { most }
+            }),
         }
     }
 }
@@ -85,8 +94,11 @@ pub(super) enum Resolution {
 }
 
 impl Resolution {
-    pub(super) const NAMES: &[(&str, Option<Self>)] =
-        &[("LOW_RES", Some(Self::Low)), ("HIGH_RES", Some(Self::High)), ("NONE", None)];
+    pub(super) const NAMES: &[(&str, Option<Self>)] = &[
+        ("LOW_RES", Some(Self::Low)),
+        ("HIGH_RES", Some(Self::High)),
+        ("NONE", None),
+    ];
 
     pub(super) fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
@@ -134,9 +146,11 @@ pub(super) fn parse(text: &str) -> Result<Expression, String> {
         Err(Err::Error(stop) | Err::Failure(stop)) if stop.rest.trim().is_empty() => {
             Err(format!("expected {} at the end", stop.expected))
         }
-        Err(Err::Error(stop) | Err::Failure(stop)) => {
-            Err(format!("expected {} at `{}`", stop.expected, stop.rest.trim().chars().take(24).collect::<String>()))
-        }
+        Err(Err::Error(stop) | Err::Failure(stop)) => Err(format!(
+            "expected {} at `{}`",
+            stop.expected,
+            stop.rest.trim().chars().take(24).collect::<String>()
+        )),
         Err(Err::Incomplete(_)) => Err("ends too soon".into()),
     }
 }
@@ -149,7 +163,10 @@ struct Stop<'a> {
 
 impl<'a> ParseError<&'a str> for Stop<'a> {
     fn from_error_kind(rest: &'a str, _: ErrorKind) -> Self {
-        Self { rest, expected: String::new() }
+        Self {
+            rest,
+            expected: String::new(),
+        }
     }
 
     fn append(_: &'a str, _: ErrorKind, other: Self) -> Self {
@@ -163,44 +180,76 @@ trait Rule<'a, T>: Parser<&'a str, Output = T, Error = Stop<'a>> {}
 impl<'a, T, P: Parser<&'a str, Output = T, Error = Stop<'a>>> Rule<'a, T> for P {}
 
 fn failure<'a, T>(rest: &'a str, expected: impl ToString) -> Parsed<'a, T> {
-    Err(Err::Failure(Stop { rest, expected: expected.to_string() }))
+    Err(Err::Failure(Stop {
+        rest,
+        expected: expected.to_string(),
+    }))
 }
 
 /// `rule`, which has to match here.
 fn expect<'a, T>(what: impl ToString, mut rule: impl Rule<'a, T>) -> impl Rule<'a, T> {
     move |text| match rule.parse(text) {
-        Err(Err::Error(stop) | Err::Failure(stop)) if stop.expected.is_empty() => failure(text, what.to_string()),
+        Err(Err::Error(stop) | Err::Failure(stop)) if stop.expected.is_empty() => {
+            failure(text, what.to_string())
+        }
         other => other,
     }
 }
 
 /// `rule`, after any blanks and comments.
 fn token<'a, T>(rule: impl Rule<'a, T>) -> impl Rule<'a, T> {
-    preceded(many0_count(alt((multispace1, preceded(tag("//"), take_while(|c| c != '\n'))))), rule)
+    preceded(
+        many0_count(alt((
+            multispace1,
+            preceded(tag("//"), take_while(|c| c != '\n')),
+        ))),
+        rule,
+    )
 }
 
 fn symbol<'a>(symbol: char) -> impl Rule<'a, char> {
-    move |text| token(char(symbol)).parse(text).or_else(|_| failure(text, format!("`{symbol}`")))
+    move |text| {
+        token(char(symbol))
+            .parse(text)
+            .or_else(|_| failure(text, format!("`{symbol}`")))
+    }
 }
 
 fn name(text: &str) -> Parsed<'_, &str> {
     let within = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let word = (satisfy(|c| c.is_ascii_alphabetic() || c == '_'), take_while(within));
+    let word = (
+        satisfy(|c| c.is_ascii_alphabetic() || c == '_'),
+        take_while(within),
+    );
     token(recognize((word, opt((char(':'), take_while1(within)))))).parse(text)
 }
 
 fn keyword<'a, T: Copy>(table: &'static [(&'static str, T)]) -> impl Rule<'a, T> {
     move |text| {
         let (rest, word) = name(text).unwrap_or((text, ""));
-        match table.iter().find(|(known, _)| known.eq_ignore_ascii_case(word)) {
+        match table
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(word))
+        {
             Some(&(_, meaning)) => Ok((rest, meaning)),
-            None => failure(text, format!("one of {}", table.iter().map(|row| row.0).collect::<Vec<_>>().join(", "))),
+            None => failure(
+                text,
+                format!(
+                    "one of {}",
+                    table.iter().map(|row| row.0).collect::<Vec<_>>().join(", ")
+                ),
+            ),
         }
     }
 }
 
 fn list<'a, T>(item: impl Rule<'a, T>) -> impl Rule<'a, Vec<T>> {
-    (symbol('['), separated_list1(token(char(',')), item), symbol(']')).map(|(_, items, _)| items)
+    (
+        symbol('['),
+        separated_list1(token(char(',')), item),
+        symbol(']'),
+    )
+        .map(|(_, items, _)| items)
 }
 
 fn chain<'a>(
@@ -215,23 +264,42 @@ fn chain<'a>(
         _ => Operator::Divide,
     });
     (operand, many0((operator, cut(operand))))
-        .map(|(first, rest)| if rest.is_empty() { first } else { Expression::Chain(first.into(), rest) })
+        .map(|(first, rest)| {
+            if rest.is_empty() {
+                first
+            } else {
+                Expression::Chain(first.into(), rest)
+            }
+        })
         .parse(text)
 }
 
 fn sum(text: &str, depth: usize) -> Parsed<'_, Expression> {
-    chain(text, "+-", move |text| chain(text, "*/", move |text| operand(text, depth)))
+    chain(text, "+-", move |text| {
+        chain(text, "*/", move |text| operand(text, depth))
+    })
 }
 
 fn operand(text: &str, depth: usize) -> Parsed<'_, Expression> {
     if depth > MAX_DEPTH {
         return failure(text, format!("at most {MAX_DEPTH} levels of nesting"));
     }
-    let negation = preceded(token(char('-')), |text| operand(text, depth + 1))
-        .map(|negated| Expression::Chain(Expression::Number(0.0).into(), vec![(Operator::Subtract, negated)]));
-    let bracketed = preceded(token(char('(')), terminated(|text| sum(text, depth + 1), symbol(')')));
+    let negation = preceded(token(char('-')), |text| operand(text, depth + 1)).map(|negated| {
+        Expression::Chain(
+            Expression::Number(0.0).into(),
+            vec![(Operator::Subtract, negated)],
+        )
+    });
+    let bracketed = preceded(
+        token(char('(')),
+        terminated(|text| sum(text, depth + 1), symbol(')')),
+    );
     let number = token(double).map(Expression::Number);
-    expect("a number, a name or `(`", alt((|text| named(text, depth + 1), negation, bracketed, number))).parse(text)
+    expect(
+        "a number, a name or `(`",
+        alt((|text| named(text, depth + 1), negation, bracketed, number)),
+    )
+    .parse(text)
 }
 
 /// A name, a function's call, or `NAME[INSTANCE]`.
@@ -244,7 +312,10 @@ fn named(text: &str, depth: usize) -> Parsed<'_, Expression> {
         (None, _) => return Ok((rest, plain())),
         (Some('['), _) => {
             let (rest, indices) = list(indices).parse(rest)?;
-            let instances = Selection { dimension: Dimension::Instance, indices };
+            let instances = Selection {
+                dimension: Dimension::Instance,
+                indices,
+            };
             return Ok((rest, Expression::Select(plain().into(), vec![instances])));
         }
         (_, "reduce") => {
@@ -256,7 +327,11 @@ fn named(text: &str, depth: usize) -> Parsed<'_, Expression> {
         (_, "select") => (subject, symbol(','), list(selection))
             .map(|(subject, _, selections)| Expression::Select(subject, selections))
             .parse(arguments)?,
-        (_, "accumulate") => (expect("an event's name", name), symbol(','), keyword(Resolution::NAMES))
+        (_, "accumulate") => (
+            expect("an event's name", name),
+            symbol(','),
+            keyword(Resolution::NAMES),
+        )
             .map(|(event, _, resolution)| Expression::Accumulate(event.to_owned(), resolution))
             .parse(arguments)?,
         _ => return failure(text, "reduce, select or accumulate"),
@@ -272,7 +347,9 @@ fn selection(text: &str) -> Parsed<'_, Selection> {
 
 fn indices(text: &str) -> Parsed<'_, RangeInclusive<u16>> {
     let index = || expect("an index", token(character::u16));
-    (index(), opt(preceded(token(char(':')), index()))).map(|(first, last)| first..=last.unwrap_or(first)).parse(text)
+    (index(), opt(preceded(token(char(':')), index())))
+        .map(|(first, last)| first..=last.unwrap_or(first))
+        .parse(text)
 }
 
 #[cfg(test)]
@@ -284,7 +361,9 @@ mod tests {
         match expression {
             Expression::Number(number) => *number,
             Expression::Chain(first, rest) => {
-                rest.iter().fold(value(first), |left, (operator, right)| operator.apply(left, value(right)))
+                rest.iter().fold(value(first), |left, (operator, right)| {
+                    operator.apply(left, value(right))
+                })
             }
             other => panic!("{other:?} is not arithmetic"),
         }
@@ -315,7 +394,10 @@ mod tests {
 
     #[test]
     fn an_instance_in_brackets_is_a_selection() {
-        assert_eq!(parse("A[1, 4:6]").unwrap(), parse("select(A, [DIMENSION_INSTANCE=[1,4:6]])").unwrap());
+        assert_eq!(
+            parse("A[1, 4:6]").unwrap(),
+            parse("select(A, [DIMENSION_INSTANCE=[1,4:6]])").unwrap()
+        );
     }
 
     #[test]
@@ -324,14 +406,28 @@ mod tests {
             ("A +", "expected a number, a name or `(` at the end"),
             ("A B", "expected an operator at `B`"),
             ("(A", "expected `)` at the end"),
-            ("reduce(A, mean)", "expected one of sum, min, max, avr, avg at `mean)`"),
-            ("sqrt(A)", "expected reduce, select or accumulate at `sqrt(A)`"),
+            (
+                "reduce(A, mean)",
+                "expected one of sum, min, max, avr, avg at `mean)`",
+            ),
+            (
+                "sqrt(A)",
+                "expected reduce, select or accumulate at `sqrt(A)`",
+            ),
             ("A[x]", "expected an index at `x]`"),
         ] {
             assert_eq!(parse(text).unwrap_err(), message);
         }
-        assert!(parse(&"(".repeat(10_000)).unwrap_err().contains("32 levels"));
-        assert!(parse(&"-".repeat(10_000)).unwrap_err().contains("32 levels"));
+        assert!(
+            parse(&"(".repeat(10_000))
+                .unwrap_err()
+                .contains("32 levels")
+        );
+        assert!(
+            parse(&"-".repeat(10_000))
+                .unwrap_err()
+                .contains("32 levels")
+        );
     }
 
     proptest! {

@@ -22,12 +22,18 @@ pub(super) struct Signal {
 impl Signal {
     /// The level that an accumulating slot adds up, which the slot before it must count.
     pub(super) fn level(self) -> Self {
-        Self { accumulate: None, ..self }
+        Self {
+            accumulate: None,
+            ..self
+        }
     }
 
     /// What to call it, given the name of its event.
     pub(super) fn label(self, event: &str) -> String {
-        self.accumulate.map_or_else(|| event.into(), |resolution| format!("accumulate({event},{})", resolution.name()))
+        self.accumulate.map_or_else(
+            || event.into(),
+            |resolution| format!("accumulate({event},{})", resolution.name()),
+        )
     }
 }
 
@@ -55,21 +61,36 @@ impl Formula {
     }
 
     /// The same, and adds to `bytes` the length of each metric's formula that it reads.
-    pub(super) fn measured(catalogue: &Catalogue, text: &str, bytes: &mut usize) -> Result<Self, CounterError> {
+    pub(super) fn measured(
+        catalogue: &Catalogue,
+        text: &str,
+        bytes: &mut usize,
+    ) -> Result<Self, CounterError> {
         let unusable = |problem| CounterError::Unusable {
             name: text.chars().take(80).collect(),
             gfx: catalogue.agent.gfx,
             problem,
         };
         let expression = expression::parse(text).map_err(unusable)?;
-        let mut resolver =
-            Resolver { catalogue, nodes: Vec::new(), resolved: HashMap::new(), within: Vec::new(), bytes };
+        let mut resolver = Resolver {
+            catalogue,
+            nodes: Vec::new(),
+            resolved: HashMap::new(),
+            within: Vec::new(),
+            bytes,
+        };
         match resolver.expression(&expression) {
-            Ok(_) => Ok(Self { nodes: resolver.nodes }),
-            Err(Stop::Unknown(name)) if resolver.within.is_empty() => {
-                Err(CounterError::Unknown { name, gfx: catalogue.agent.gfx, suggestions: Vec::new() })
-            }
-            Err(Stop::Unknown(name)) => Err(unusable(format!("it needs {name}, which this GPU does not have"))),
+            Ok(_) => Ok(Self {
+                nodes: resolver.nodes,
+            }),
+            Err(Stop::Unknown(name)) if resolver.within.is_empty() => Err(CounterError::Unknown {
+                name,
+                gfx: catalogue.agent.gfx,
+                suggestions: Vec::new(),
+            }),
+            Err(Stop::Unknown(name)) => Err(unusable(format!(
+                "it needs {name}, which this GPU does not have"
+            ))),
             Err(Stop::Problem(problem)) => Err(unusable(problem)),
         }
     }
@@ -114,18 +135,23 @@ impl Formula {
             let folded = |of, fold| total(&self.folded_name(of, fold)?);
             known.push(match *node {
                 Node::Constant(value) => Some(Total::Single(value)),
-                Node::Signal(signal, ref event) => {
-                    total(&signal.label(event)).or_else(|| folded(at, Fold::Sum)).map(Total::Spread)
+                Node::Signal(signal, ref event) => total(&signal.label(event))
+                    .or_else(|| folded(at, Fold::Sum))
+                    .map(Total::Spread),
+                Node::Binary(operator, left, right) => known[left]
+                    .zip(known[right])
+                    .and_then(|(left, right)| left.combine(operator, right)),
+                Node::Reduce(of, Fold::Sum, None) => {
+                    known[of].map(|sum| Total::Single(sum.value()))
                 }
-                Node::Binary(operator, left, right) => {
-                    known[left].zip(known[right]).and_then(|(left, right)| left.combine(operator, right))
-                }
-                Node::Reduce(of, Fold::Sum, None) => known[of].map(|sum| Total::Single(sum.value())),
                 Node::Reduce(of, fold, None) => folded(of, fold).map(Total::Single),
                 Node::Reduce(..) | Node::Select(..) => None,
             });
         }
-        known.pop()?.map(Total::value).filter(|value| value.is_finite())
+        known
+            .pop()?
+            .map(Total::value)
+            .filter(|value| value.is_finite())
     }
 }
 
@@ -188,30 +214,46 @@ impl Resolver<'_> {
             Expression::Name(name) => return self.name(name),
             Expression::Chain(first, rest) => return self.chain(first, rest),
             Expression::Number(value) => Node::Constant(*value),
-            Expression::Reduce(of, fold, dimensions) => Node::Reduce(self.expression(of)?, *fold, dimensions.clone()),
-            Expression::Select(of, selections) => Node::Select(self.expression(of)?, selections.clone()),
+            Expression::Reduce(of, fold, dimensions) => {
+                Node::Reduce(self.expression(of)?, *fold, dimensions.clone())
+            }
+            Expression::Select(of, selections) => {
+                Node::Select(self.expression(of)?, selections.clone())
+            }
             Expression::Accumulate(name, resolution) => self.event(name, *resolution)?,
         };
         self.push(node)
     }
 
-    fn chain(&mut self, first: &Expression, rest: &[(Operator, Expression)]) -> Result<usize, Stop> {
-        rest.iter().try_fold(self.expression(first)?, |left, (operator, right)| {
-            let right = self.expression(right)?;
-            self.push(Node::Binary(*operator, left, right))
-        })
+    fn chain(
+        &mut self,
+        first: &Expression,
+        rest: &[(Operator, Expression)],
+    ) -> Result<usize, Stop> {
+        rest.iter()
+            .try_fold(self.expression(first)?, |left, (operator, right)| {
+                let right = self.expression(right)?;
+                self.push(Node::Binary(*operator, left, right))
+            })
     }
 
     fn name(&mut self, typed: &str) -> Result<usize, Stop> {
-        let (name, meaning) = self.catalogue.lookup(typed).ok_or_else(|| Stop::Unknown(typed.into()))?;
+        let (name, meaning) = self
+            .catalogue
+            .lookup(typed)
+            .ok_or_else(|| Stop::Unknown(typed.into()))?;
         if let Some(&node) = self.resolved.get(&name) {
             return Ok(node);
         }
         let node = match meaning {
             Meaning::Defined(Definition::Metric { formula }) => self.metric(&name, formula)?,
             Meaning::Constant(value) => self.push(Node::Constant(value))?,
-            Meaning::Folded(event, fold) => self.name(event).and_then(|of| self.push(Node::Reduce(of, fold, None)))?,
-            Meaning::Defined(_) | Meaning::Raw(..) => self.event(typed, None).and_then(|event| self.push(event))?,
+            Meaning::Folded(event, fold) => self
+                .name(event)
+                .and_then(|of| self.push(Node::Reduce(of, fold, None)))?,
+            Meaning::Defined(_) | Meaning::Raw(..) => {
+                self.event(typed, None).and_then(|event| self.push(event))?
+            }
         };
         self.resolved.insert(name, node);
         Ok(node)
@@ -219,31 +261,63 @@ impl Resolver<'_> {
 
     fn metric(&mut self, name: &str, formula: &str) -> Result<usize, Stop> {
         if self.within.iter().any(|outer| outer == name) {
-            return Err(format!("its definition goes in a circle: {} -> {name}", self.within.join(" -> ")).into());
+            return Err(format!(
+                "its definition goes in a circle: {} -> {name}",
+                self.within.join(" -> ")
+            )
+            .into());
         }
         if self.within.len() == MAX_REFERENCES {
-            return Err(format!("it goes through more than {MAX_REFERENCES} metrics, one within the other").into());
+            return Err(format!(
+                "it goes through more than {MAX_REFERENCES} metrics, one within the other"
+            )
+            .into());
         }
         self.within.push(name.into());
         *self.bytes += formula.len();
-        let node = self.expression(&expression::parse(formula).map_err(|problem| format!("{name}: {problem}"))?)?;
+        let node = self.expression(
+            &expression::parse(formula).map_err(|problem| format!("{name}: {problem}"))?,
+        )?;
         self.within.pop();
         Ok(node)
     }
 
     fn event(&self, typed: &str, accumulate: Option<Resolution>) -> Result<Node, Stop> {
-        let (name, meaning) = self.catalogue.lookup(typed).ok_or_else(|| Stop::Unknown(typed.into()))?;
+        let (name, meaning) = self
+            .catalogue
+            .lookup(typed)
+            .ok_or_else(|| Stop::Unknown(typed.into()))?;
         let (block, event) = match meaning {
-            Meaning::Defined(Definition::Event { block, event }) => (self.catalogue.block(block)?, *event),
+            Meaning::Defined(Definition::Event { block, event }) => {
+                (self.catalogue.block(block)?, *event)
+            }
             Meaning::Raw(block, event) => (self.catalogue.block(block)?, event),
-            _ => return Err(format!("only an event can be accumulated, and {name} is none").into()),
+            _ => {
+                return Err(format!("only an event can be accumulated, and {name} is none").into());
+            }
         };
         if event & !block.event_mask != 0 {
-            return Err(format!("the events of block {} end at {}", block.name.as_str(), block.event_mask).into());
+            return Err(format!(
+                "the events of block {} end at {}",
+                block.name.as_str(),
+                block.event_mask
+            )
+            .into());
         }
         if accumulate.is_some() && !block.has(Attributes::ACCUMULATES) {
-            return Err(format!("block {} cannot accumulate {name} on this GPU", block.name.as_str()).into());
+            return Err(format!(
+                "block {} cannot accumulate {name} on this GPU",
+                block.name.as_str()
+            )
+            .into());
         }
-        Ok(Node::Signal(Signal { block: block.id, event, accumulate }, name))
+        Ok(Node::Signal(
+            Signal {
+                block: block.id,
+                event,
+                accumulate,
+            },
+            name,
+        ))
     }
 }

@@ -48,20 +48,53 @@ impl Packer {
         let signals = Vec::from_iter(signals);
         let row = |id| chip.blocks.iter().position(|block| block.id == id);
         let rows = |signal: &Signal| {
-            let pool = chip.block(signal.block).map(|block| block.pool).filter(|&pool| pool != signal.block);
-            [signal.block].into_iter().chain(pool).filter_map(row).collect()
+            let pool = chip
+                .block(signal.block)
+                .map(|block| block.pool)
+                .filter(|&pool| pool != signal.block);
+            [signal.block]
+                .into_iter()
+                .chain(pool)
+                .filter_map(row)
+                .collect()
         };
-        let mut needs: Vec<_> = signals.iter().map(|signal| Need { rows: rows(signal), rivals: Vec::new() }).collect();
-        for (sum, accumulating) in signals.iter().enumerate().filter(|(_, signal)| signal.accumulate.is_some()) {
-            for (other, _) in signals.iter().enumerate().filter(|(_, other)| disturbs(chip, other, accumulating)) {
+        let mut needs: Vec<_> = signals
+            .iter()
+            .map(|signal| Need {
+                rows: rows(signal),
+                rivals: Vec::new(),
+            })
+            .collect();
+        for (sum, accumulating) in signals
+            .iter()
+            .enumerate()
+            .filter(|(_, signal)| signal.accumulate.is_some())
+        {
+            for (other, _) in signals
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| disturbs(chip, other, accumulating))
+            {
                 needs[sum].rivals.push(other);
                 needs[other].rivals.push(sum);
             }
         }
-        let capacity = std::array::from_fn(|row| chip.blocks.get(row).map_or(0, |block| block.slot_count() as usize));
+        let capacity = std::array::from_fn(|row| {
+            chip.blocks
+                .get(row)
+                .map_or(0, |block| block.slot_count() as usize)
+        });
         let mut demand = [0; Blocks::MAX];
-        needs.iter().flat_map(|need| &need.rows).for_each(|&row| demand[row] += 1);
-        Self { signals, needs, capacity, demand }
+        needs
+            .iter()
+            .flat_map(|need| &need.rows)
+            .for_each(|&row| demand[row] += 1);
+        Self {
+            signals,
+            needs,
+            capacity,
+            demand,
+        }
     }
 
     /// Whether one pass can count `set`.
@@ -71,12 +104,20 @@ impl Packer {
 
     /// The fewest passes that could count all the signals, if any could go with any other.
     pub(super) fn lower_bound(&self) -> usize {
-        self.demand.iter().zip(self.capacity).map(|(demand, slots)| demand.div_ceil(slots.max(1))).fold(1, usize::max)
+        self.demand
+            .iter()
+            .zip(self.capacity)
+            .map(|(demand, slots)| demand.div_ceil(slots.max(1)))
+            .fold(1, usize::max)
     }
 
     /// At least one pass, such that each of `sets`, which must [fit](Self::fits), lies within one.
     pub(super) fn pack(&self, sets: &BTreeSet<&Signals>) -> Vec<Signals> {
-        let mut sets: Vec<_> = sets.iter().map(|set| self.positions(set)).zip(0..).collect();
+        let mut sets: Vec<_> = sets
+            .iter()
+            .map(|set| self.positions(set))
+            .zip(0..)
+            .collect();
         let mut best = Vec::new();
         for attempt in 0..ATTEMPTS {
             // Single signals only fill gaps, so they are always last.
@@ -88,11 +129,19 @@ impl Packer {
             if best.is_empty() || bins.len() < best.len() {
                 best = bins;
             }
-            if best.len() <= self.lower_bound() || (attempt + 1) * sets.len() * best.len() > EFFORT {
+            if best.len() <= self.lower_bound() || (attempt + 1) * sets.len() * best.len() > EFFORT
+            {
                 break;
             }
         }
-        let held = |bin: &Bin| self.signals.iter().zip(&bin.holds).filter(|pair| *pair.1).map(|pair| *pair.0).collect();
+        let held = |bin: &Bin| {
+            self.signals
+                .iter()
+                .zip(&bin.holds)
+                .filter(|pair| *pair.1)
+                .map(|pair| *pair.0)
+                .collect()
+        };
         best.iter().map(held).collect()
     }
 
@@ -101,16 +150,27 @@ impl Packer {
         let mut bins = vec![self.empty(); self.lower_bound()];
         for set in sets {
             let rows = || set.iter().flat_map(|&signal| &self.needs[signal].rows);
-            let crowding =
-                |bin: &Bin| if spread { rows().map(|&row| bin.used[row] * self.scarcity(row)).sum() } else { 0 };
-            let choices = bins.iter().zip(0..).filter_map(|(bin, at)| Some((self.cost(bin, set)?, crowding(bin), at)));
+            let crowding = |bin: &Bin| {
+                if spread {
+                    rows().map(|&row| bin.used[row] * self.scarcity(row)).sum()
+                } else {
+                    0
+                }
+            };
+            let choices = bins
+                .iter()
+                .zip(0..)
+                .filter_map(|(bin, at)| Some((self.cost(bin, set)?, crowding(bin), at)));
             let at = choices.min().map_or(bins.len(), |(_, _, at)| at);
             if at == bins.len() {
                 bins.push(self.empty());
             }
             for &signal in set {
                 if !std::mem::replace(&mut bins[at].holds[signal], true) {
-                    self.needs[signal].rows.iter().for_each(|&row| bins[at].used[row] += 1);
+                    self.needs[signal]
+                        .rows
+                        .iter()
+                        .for_each(|&row| bins[at].used[row] += 1);
                 }
             }
         }
@@ -129,7 +189,10 @@ impl Packer {
                 }
                 cost += self.scarcity(row);
             }
-            if rivals.iter().any(|rival| bin.holds[*rival] || set.contains(rival)) {
+            if rivals
+                .iter()
+                .any(|rival| bin.holds[*rival] || set.contains(rival))
+            {
                 return None;
             }
         }
@@ -141,22 +204,35 @@ impl Packer {
     }
 
     fn empty(&self) -> Bin {
-        Bin { holds: vec![false; self.signals.len()], used: [0; Blocks::MAX] }
+        Bin {
+            holds: vec![false; self.signals.len()],
+            used: [0; Blocks::MAX],
+        }
     }
 
     fn positions(&self, set: &Signals) -> Vec<usize> {
-        set.iter().filter_map(|signal| self.signals.binary_search(signal).ok()).collect()
+        set.iter()
+            .filter_map(|signal| self.signals.binary_search(signal).ok())
+            .collect()
     }
 }
 
 /// An accumulating slot sums the one before it, so nothing may come between it and its level: neither the other
 /// resolution of that level, nor a block that takes every other slot.
 fn disturbs(chip: &Chip, other: &Signal, accumulating: &Signal) -> bool {
-    let other_resolution = other.accumulate.is_some() && other != accumulating && other.level() == accumulating.level();
-    other_resolution || chip.block(other.block).is_some_and(|block| block.has(Attributes::EVEN_SLOTS))
+    let other_resolution = other.accumulate.is_some()
+        && other != accumulating
+        && other.level() == accumulating.level();
+    other_resolution
+        || chip
+            .block(other.block)
+            .is_some_and(|block| block.has(Attributes::EVEN_SLOTS))
 }
 
 /// A fixed scramble, so that a request always gets the same plan.
 fn scrambled(position: u64, attempt: usize) -> usize {
-    ((position + 1).wrapping_mul(2 * attempt as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize
+    ((position + 1)
+        .wrapping_mul(2 * attempt as u64 + 1)
+        .wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        >> 40) as usize
 }

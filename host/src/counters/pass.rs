@@ -70,12 +70,18 @@ impl Pass {
 
     /// What turns its output into values, dispatch after dispatch.
     pub fn evaluator(&self) -> Evaluator {
-        Evaluator { report: self.report.clone(), numbers: Vec::new() }
+        Evaluator {
+            report: self.report.clone(),
+            numbers: Vec::new(),
+        }
     }
 
     /// Whether every count in `output` is zero, as when clocks are gated.
     pub fn is_silent(&self, output: &[u8]) -> bool {
-        self.cells.values().flatten().all(|(_, cell)| cell.value(output) == Some(0))
+        self.cells
+            .values()
+            .flatten()
+            .all(|(_, cell)| cell.value(output) == Some(0))
     }
 
     pub(super) fn cells_of(&self, signal: Signal) -> Option<&[(Place, Cell)]> {
@@ -97,7 +103,9 @@ impl Pass {
             events.extend((0..instances).map(|instance| event(signal, instance)));
             owners.resize(events.len(), (signal, instances));
             let (block, event) = (block.name.as_str().to_owned(), signal.event);
-            let name = names.get(&signal.level()).map_or_else(|| format!("{block}:{event}"), |name| signal.label(name));
+            let name = names
+                .get(&signal.level())
+                .map_or_else(|| format!("{block}:{event}"), |name| signal.label(name));
             programmed.push(PassEvent {
                 name,
                 block,
@@ -110,10 +118,21 @@ impl Pass {
         let mut cells = BTreeMap::<_, Vec<_>>::new();
         for cell in layout.cells().filter(|cell| cell.width != Width::Absent) {
             let (signal, instances) = owners[cell.event];
-            cells.entry(signal).or_default().push((place(gpu, cell, instances), cell));
+            cells
+                .entry(signal)
+                .or_default()
+                .push((place(gpu, cell, instances), cell));
         }
-        cells.values_mut().for_each(|cells| cells.sort_by_key(|&(place, _)| place));
-        let mut pass = Self { events, programmed, cells, output_bytes: layout.output_bytes(), report: Arc::default() };
+        cells
+            .values_mut()
+            .for_each(|cells| cells.sort_by_key(|&(place, _)| place));
+        let mut pass = Self {
+            events,
+            programmed,
+            cells,
+            output_bytes: layout.output_bytes(),
+            report: Arc::default(),
+        };
         pass.report = Arc::new(pass.compile(catalogue, items)?);
         Ok(pass)
     }
@@ -125,7 +144,10 @@ impl Pass {
             let output = output.map_err(|problem| item.unusable(catalogue.agent.gfx, problem))?;
             Ok((item.counter.name.clone(), output.total))
         });
-        Ok(Report { totals: totals.collect::<Result<_, CounterError>>()?, program: compiler.program })
+        Ok(Report {
+            totals: totals.collect::<Result<_, CounterError>>()?,
+            program: compiler.program,
+        })
     }
 }
 
@@ -133,18 +155,34 @@ impl Pass {
 /// nothing else also counts the clock.
 fn with_starter(gpu: &Gpu<'static>, signals: &Signals) -> Vec<(Signal, &'static Block)> {
     let chip = gpu.chip();
-    let mut all: Vec<_> = signals.iter().filter_map(|&signal| Some((signal, chip.block(signal.block)?))).collect();
+    let mut all: Vec<_> = signals
+        .iter()
+        .filter_map(|&signal| Some((signal, chip.block(signal.block)?)))
+        .collect();
     if all.iter().all(|(_, block)| !block.has(Attributes::PERFMON)) {
-        let clock = chip.blocks.iter().find(|block| block.has(Attributes::GRBM) && block.has(Attributes::PERFMON));
-        all.extend(clock.map(|block| (Signal { block: block.id, event: 0, accumulate: None }, block)));
+        let clock = chip
+            .blocks
+            .iter()
+            .find(|block| block.has(Attributes::GRBM) && block.has(Attributes::PERFMON));
+        all.extend(clock.map(|block| {
+            (
+                Signal {
+                    block: block.id,
+                    event: 0,
+                    accumulate: None,
+                },
+                block,
+            )
+        }));
     }
     all
 }
 
 /// With one XCC, the instances of a block outside it are one and the same register, which must not be summed again.
 fn instances(gpu: &Gpu<'_>, block: &Block) -> u32 {
-    let aliased =
-        block.has(Attributes::IO_DIE) && !block.has(Attributes::EXPLICIT_INSTANCE) && gpu.topology().xccs == 1;
+    let aliased = block.has(Attributes::IO_DIE)
+        && !block.has(Attributes::EXPLICIT_INSTANCE)
+        && gpu.topology().xccs == 1;
     if aliased { 1 } else { gpu.instances(block) }
 }
 
@@ -157,7 +195,10 @@ fn event(signal: Signal, instance: u32) -> Event {
 }
 
 fn place(gpu: &Gpu<'_>, Cell { at, .. }: Cell, instances: u32) -> Place {
-    let (xcc, instance) = (at.xcc.filter(|_| gpu.topology().xccs > 1), (instances > 1).then_some(at.instance));
+    let (xcc, instance) = (
+        at.xcc.filter(|_| gpu.topology().xccs > 1),
+        (instances > 1).then_some(at.instance),
+    );
     Place([xcc, at.io_die, at.engine, at.array, at.wgp, instance].map(|index| index.map(u16::from)))
 }
 
@@ -170,9 +211,15 @@ pub struct Evaluator {
 
 impl Evaluator {
     /// Each counter that the pass [reports](Pass::reports), with its sum over the GPU or `None` if that is undefined.
-    pub fn totals<'a>(&'a mut self, output: &[u8]) -> impl ExactSizeIterator<Item = (&'a str, Option<f64>)> + use<'a> {
+    pub fn totals<'a>(
+        &'a mut self,
+        output: &[u8],
+    ) -> impl ExactSizeIterator<Item = (&'a str, Option<f64>)> + use<'a> {
         self.report.program.run(&[output], &mut self.numbers);
         let numbers = &self.numbers;
-        self.report.totals.iter().map(|(name, at)| (name.as_str(), defined(numbers[*at as usize])))
+        self.report
+            .totals
+            .iter()
+            .map(|(name, at)| (name.as_str(), defined(numbers[*at as usize])))
     }
 }

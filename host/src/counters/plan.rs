@@ -69,7 +69,10 @@ impl Plan {
     /// The metrics whose inputs had to go in several passes.
     pub fn splits(&self) -> impl Iterator<Item = Split<'_>> {
         let split = self.wanted.iter().filter(|wanted| wanted.passes.len() > 1);
-        split.map(|wanted| Split { name: &wanted.counter.name, passes: &wanted.passes })
+        split.map(|wanted| Split {
+            name: &wanted.counter.name,
+            passes: &wanted.passes,
+        })
     }
 
     /// The notes of `plans`, less those that repeat the one before.
@@ -92,7 +95,10 @@ impl Plan {
                 |pass| json!({ "set": set, "counters": Vec::from_iter(pass.reports()), "events": pass.programmed() }),
             ));
         }
-        let (lower_bound, notes) = (plans.iter().map(Self::lower_bound).sum::<usize>(), Self::notes_of(plans));
+        let (lower_bound, notes) = (
+            plans.iter().map(Self::lower_bound).sum::<usize>(),
+            Self::notes_of(plans),
+        );
         json!({
             "version": 1, "gfx": gfx.to_string(), "passes": passes, "lower_bound": lower_bound, "split": splits, "notes": notes,
         })
@@ -118,28 +124,58 @@ pub(super) struct Item {
 
 impl Item {
     fn new(counter: Counter, formula: Formula) -> Self {
-        let signals = formula.inputs().flat_map(|(signal, _)| [signal, signal.level()]).collect();
-        Self { counter, formula, signals }
+        let signals = formula
+            .inputs()
+            .flat_map(|(signal, _)| [signal, signal.level()])
+            .collect();
+        Self {
+            counter,
+            formula,
+            signals,
+        }
     }
 
     /// The first pass that holds all its inputs.
     fn home(&self, packed: &[Signals]) -> Option<usize> {
-        packed.iter().position(|signals| signals.is_superset(&self.signals))
+        packed
+            .iter()
+            .position(|signals| signals.is_superset(&self.signals))
     }
 
     /// Compiles it against its home, or without one against whichever passes hold its inputs.
-    fn compile(&self, packed: &[Signals], passes: &[Pass], compiler: &mut Compiler) -> Result<Wanted, String> {
+    fn compile(
+        &self,
+        packed: &[Signals],
+        passes: &[Pass],
+        compiler: &mut Compiler,
+    ) -> Result<Wanted, String> {
         let home = self.home(packed);
         let mut candidates = Vec::from_iter(home.map_or(0..passes.len(), |home| home..home + 1));
         candidates.sort_by_key(|&at| Reverse(self.signals.intersection(&packed[at]).count()));
-        let source = |signal| candidates.iter().find_map(|&at| Some((at, passes[at].cells_of(signal)?)));
+        let source = |signal| {
+            candidates
+                .iter()
+                .find_map(|&at| Some((at, passes[at].cells_of(signal)?)))
+        };
         let output = compiler.add(&self.formula, source)?;
-        let used = self.formula.inputs().filter_map(|(signal, _)| Some(source(signal)?.0)).chain(home);
-        Ok(Wanted { counter: self.counter.clone(), passes: BTreeSet::from_iter(used).into_iter().collect(), output })
+        let used = self
+            .formula
+            .inputs()
+            .filter_map(|(signal, _)| Some(source(signal)?.0))
+            .chain(home);
+        Ok(Wanted {
+            counter: self.counter.clone(),
+            passes: BTreeSet::from_iter(used).into_iter().collect(),
+            output,
+        })
     }
 
     pub(super) fn unusable(&self, gfx: Gfx, problem: String) -> CounterError {
-        CounterError::Unusable { name: self.counter.name.clone(), gfx, problem }
+        CounterError::Unusable {
+            name: self.counter.name.clone(),
+            gfx,
+            problem,
+        }
     }
 }
 
@@ -147,35 +183,74 @@ impl Catalogue {
     /// Plans the collection of `names`: events, metrics, presets, `BLOCK:EVENT`, `NAME[INSTANCE]` or whole formulas.
     ///
     /// All inputs of a metric are in one pass wherever they fit, and the same request always gets the same plan.
-    pub fn plan(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Plan, CounterError> {
+    pub fn plan(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Plan, CounterError> {
         let mut notes = Vec::from_iter(self.borrowing());
         let items = self.items(names, &mut notes)?;
-        let packer = Packer::new(self.gpu.chip(), items.iter().flat_map(|item| &item.signals).copied().collect());
-        let (whole, split): (Vec<_>, Vec<_>) = items.iter().partition(|item| packer.fits(&item.signals));
+        let packer = Packer::new(
+            self.gpu.chip(),
+            items
+                .iter()
+                .flat_map(|item| &item.signals)
+                .copied()
+                .collect(),
+        );
+        let (whole, split): (Vec<_>, Vec<_>) =
+            items.iter().partition(|item| packer.fits(&item.signals));
         let parts = self.parts(&split, &items)?;
         let reported: Vec<_> = whole.into_iter().chain(&parts).collect();
         let packed = packer.pack(&reported.iter().map(|item| &item.signals).collect());
         let passes = self.passes(&packed, &reported)?;
 
         let mut compiler = Compiler::default();
-        let (gfx, simulated, lower_bound) = (self.agent.gfx, self.agent.is_simulated(), packer.lower_bound());
-        let mut want =
-            |item: &Item| item.compile(&packed, &passes, &mut compiler).map_err(|why| item.unusable(gfx, why));
+        let (gfx, simulated, lower_bound) = (
+            self.agent.gfx,
+            self.agent.is_simulated(),
+            packer.lower_bound(),
+        );
+        let mut want = |item: &Item| {
+            item.compile(&packed, &passes, &mut compiler)
+                .map_err(|why| item.unusable(gfx, why))
+        };
         let wanted = items.iter().map(&mut want).collect::<Result<Vec<_>, _>>()?;
         notes.extend(wanted.iter().filter(|wanted| wanted.passes.len() > 1).map(
-            |Wanted { counter, passes, .. }| {
-                format!("{} needs more counters than one pass has, so it mixes {} runs", counter.name, passes.len())
+            |Wanted {
+                 counter, passes, ..
+             }| {
+                format!(
+                    "{} needs more counters than one pass has, so it mixes {} runs",
+                    counter.name,
+                    passes.len()
+                )
             },
         ));
-        Ok(Plan { gfx, simulated, wanted, program: compiler.program, passes, lower_bound, notes })
+        Ok(Plan {
+            gfx,
+            simulated,
+            wanted,
+            program: compiler.program,
+            passes,
+            lower_bound,
+            notes,
+        })
     }
 
     fn passes(&self, packed: &[Signals], reported: &[&Item]) -> Result<Vec<Pass>, CounterError> {
         let mut residents = vec![Vec::new(); packed.len()];
-        reported.iter().for_each(|&item| residents[item.home(packed).unwrap_or(0)].push(item));
+        reported
+            .iter()
+            .for_each(|&item| residents[item.home(packed).unwrap_or(0)].push(item));
         let inputs = reported.iter().flat_map(|item| item.formula.inputs());
-        let names: HashMap<_, _> = inputs.map(|(signal, name)| (signal.level(), name)).collect();
-        packed.iter().zip(&residents).map(|(signals, items)| Pass::new(self, signals, items, &names)).collect()
+        let names: HashMap<_, _> = inputs
+            .map(|(signal, name)| (signal.level(), name))
+            .collect();
+        packed
+            .iter()
+            .zip(&residents)
+            .map(|(signals, items)| Pass::new(self, signals, items, &names))
+            .collect()
     }
 
     /// A plan for the job's `pmc`, or one for each of its `pmc_groups`, with its `extra_counters` defined.
@@ -186,11 +261,17 @@ impl Catalogue {
         if let Some(file) = &job.extra_counters {
             catalogue.to_mut().add_definitions(Path::new(file))?;
         }
-        let sets = job.pmc.iter().chain(job.pmc_groups.iter().flatten()).map(|set| match device {
-            Some(device) => CounterName::on(set, device),
-            None => set.iter().map(|counter| counter.name.as_str()).collect(),
-        });
-        sets.filter(|names| !names.is_empty()).map(|names| catalogue.plan(names)).collect()
+        let sets = job
+            .pmc
+            .iter()
+            .chain(job.pmc_groups.iter().flatten())
+            .map(|set| match device {
+                Some(device) => CounterName::on(set, device),
+                None => set.iter().map(|counter| counter.name.as_str()).collect(),
+            });
+        sets.filter(|names| !names.is_empty())
+            .map(|names| catalogue.plan(names))
+            .collect()
     }
 
     fn items(
@@ -202,14 +283,20 @@ impl Catalogue {
             Some(preset) if self.lookup(name).is_none() => preset.counters,
             _ => vec![name.to_owned()],
         };
-        let names: Vec<_> = names.into_iter().flat_map(|name| spelled_out(name.as_ref().trim())).collect();
+        let names: Vec<_> = names
+            .into_iter()
+            .flat_map(|name| spelled_out(name.as_ref().trim()))
+            .collect();
         if !(1..=MAX_COUNTERS).contains(&names.len()) {
             return Err(CounterError::Count(names.len()));
         }
         let (mut items, mut level) = (Vec::<Item>::new(), None);
         for name in &names {
             let item = self.item(name, &mut level, notes)?;
-            match items.iter().find(|earlier| earlier.counter.name == item.counter.name) {
+            match items
+                .iter()
+                .find(|earlier| earlier.counter.name == item.counter.name)
+            {
                 None => items.push(item),
                 Some(earlier) if earlier.formula == item.formula => {}
                 Some(_) => items.push(self.plain_item(&item.formula.parts()[0])?),
@@ -219,26 +306,47 @@ impl Catalogue {
     }
 
     fn plain_item(&self, name: &str) -> Result<Item, CounterError> {
-        self.resolve(name).map(|formula| Item::new(self.describe(name), formula))
+        self.resolve(name)
+            .map(|formula| Item::new(self.describe(name), formula))
     }
 
     /// An event such as `SQ_ACCUM_PREV` adds up whatever the slot before it counts. In a request that means the last
     /// `level` named before it, and the two are tied together so that packing cannot part them.
-    fn item(&self, name: &str, level: &mut Option<String>, notes: &mut Vec<String>) -> Result<Item, CounterError> {
+    fn item(
+        &self,
+        name: &str,
+        level: &mut Option<String>,
+        notes: &mut Vec<String>,
+    ) -> Result<Item, CounterError> {
         let item = self.plain_item(name)?;
         let chip = self.gpu.chip();
-        let block_has = |signal: Signal, attribute| chip.block(signal.block).is_some_and(|block| block.has(attribute));
+        let block_has = |signal: Signal, attribute| {
+            chip.block(signal.block)
+                .is_some_and(|block| block.has(attribute))
+        };
         let [low, high] = chip.counters.accumulate_events;
         let accumulator = |signal: Signal| {
-            block_has(signal, Attributes::SQ) && signal.event != 0 && [low, high].contains(&signal.event)
+            block_has(signal, Attributes::SQ)
+                && signal.event != 0
+                && [low, high].contains(&signal.event)
         };
         match (item.formula.as_signal(), &level) {
             (Some((signal, _)), Some(level)) if accumulator(signal) => {
-                let resolution = if signal.event == high { Resolution::High } else { Resolution::Low };
-                let tied = Signal { accumulate: Some(resolution), ..signal }.label(level);
+                let resolution = if signal.event == high {
+                    Resolution::High
+                } else {
+                    Resolution::Low
+                };
+                let tied = Signal {
+                    accumulate: Some(resolution),
+                    ..signal
+                }
+                .label(level);
                 return Ok(Item::new(item.counter, self.resolve(&tied)?));
             }
-            (Some((signal, event)), _) if block_has(signal, Attributes::ACCUMULATES) && !accumulator(signal) => {
+            (Some((signal, event)), _)
+                if block_has(signal, Attributes::ACCUMULATES) && !accumulator(signal) =>
+            {
                 *level = Some(event.to_owned());
             }
             _ => {}
@@ -252,7 +360,9 @@ impl Catalogue {
     /// What the passes report in place of the metrics that are `split`.
     fn parts(&self, split: &[&Item], wanted: &[Item]) -> Result<Vec<Item>, CounterError> {
         let names: BTreeSet<_> = split.iter().flat_map(|item| item.formula.parts()).collect();
-        let new = names.iter().filter(|&name| wanted.iter().all(|item| item.counter.name != *name));
+        let new = names
+            .iter()
+            .filter(|&name| wanted.iter().all(|item| item.counter.name != *name));
         new.map(|name| self.plain_item(name)).collect()
     }
 }

@@ -21,17 +21,27 @@ impl Place {
 
     /// Its coordinates, outermost first: some of `xcc`, `aid`, `se` (within its XCC), `sa`, `wgp` and `instance`.
     pub fn coordinates(&self) -> impl Iterator<Item = (&'static str, u16)> + use<> {
-        Self::NAMES.into_iter().zip(self.0).filter_map(|(name, index)| Some((name, index?)))
+        Self::NAMES
+            .into_iter()
+            .zip(self.0)
+            .filter_map(|(name, index)| Some((name, index?)))
     }
 
     fn along(self, dimension: Dimension) -> u16 {
-        self.0.get(dimension as usize).copied().flatten().unwrap_or(0)
+        self.0
+            .get(dimension as usize)
+            .copied()
+            .flatten()
+            .unwrap_or(0)
     }
 
     fn without(mut self, dimensions: impl IntoIterator<Item = Dimension>) -> Self {
-        dimensions
-            .into_iter()
-            .for_each(|dimension| self.0.get_mut(dimension as usize).into_iter().for_each(|at| *at = None));
+        dimensions.into_iter().for_each(|dimension| {
+            self.0
+                .get_mut(dimension as usize)
+                .into_iter()
+                .for_each(|at| *at = None)
+        });
         self
     }
 
@@ -43,7 +53,10 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<_> = self.coordinates().map(|(name, index)| format!("{name} {index}")).collect();
+        let parts: Vec<_> = self
+            .coordinates()
+            .map(|(name, index)| format!("{name} {index}"))
+            .collect();
         f.write_str(&parts.join(", "))
     }
 }
@@ -80,14 +93,21 @@ impl Program {
                 Step::Constant(value) => numbers.push(*value),
                 Step::Load { buffer, cells } => {
                     let buffer = buffers.get(*buffer).copied().unwrap_or_default();
-                    numbers.extend(cells.iter().map(|cell| cell.value(buffer).map_or(f64::NAN, |count| count as f64)));
+                    numbers.extend(
+                        cells
+                            .iter()
+                            .map(|cell| cell.value(buffer).map_or(f64::NAN, |count| count as f64)),
+                    );
                 }
                 Step::Binary(operator, pairs) => {
                     for &(left, right) in pairs {
-                        numbers.push(operator.apply(numbers[left as usize], numbers[right as usize]));
+                        numbers
+                            .push(operator.apply(numbers[left as usize], numbers[right as usize]));
                     }
                 }
-                Step::Fold(fold, of) => numbers.push(fold.apply(of.iter().map(|&at| numbers[at as usize]))),
+                Step::Fold(fold, of) => {
+                    numbers.push(fold.apply(of.iter().map(|&at| numbers[at as usize])))
+                }
             }
         }
     }
@@ -121,23 +141,35 @@ impl Compiler {
         let mut values: Vec<Spread> = Vec::with_capacity(formula.nodes.len());
         for node in &formula.nodes {
             let spread = match node {
-                Node::Constant(value) => vec![(Place::default(), self.emit(Step::Constant(*value), 1))],
+                Node::Constant(value) => {
+                    vec![(Place::default(), self.emit(Step::Constant(*value), 1))]
+                }
                 Node::Signal(signal, name) => {
-                    let (buffer, cells) = source(*signal).ok_or_else(|| format!("no working unit counts {name}"))?;
+                    let (buffer, cells) =
+                        source(*signal).ok_or_else(|| format!("no working unit counts {name}"))?;
                     self.load(buffer, *signal, cells)
                 }
-                Node::Binary(operator, left, right) => self.binary(*operator, &values[*left], &values[*right])?,
-                Node::Reduce(of, fold, dimensions) => self.reduce(&values[*of], *fold, dimensions.as_deref()),
+                Node::Binary(operator, left, right) => {
+                    self.binary(*operator, &values[*left], &values[*right])?
+                }
+                Node::Reduce(of, fold, dimensions) => {
+                    self.reduce(&values[*of], *fold, dimensions.as_deref())
+                }
                 Node::Select(of, selections) => select(&values[*of], selections)?,
             };
             self.size += spread.len();
             if self.size > MAX_VALUES {
-                return Err(format!("the request works out more than {MAX_VALUES} values; ask for less at once"));
+                return Err(format!(
+                    "the request works out more than {MAX_VALUES} values; ask for less at once"
+                ));
             }
             values.push(spread);
         }
         let result = values.pop().unwrap_or_default();
-        let total = self.reduce(&result, Fold::Sum, None).first().map_or(0, |&(_, total)| total);
+        let total = self
+            .reduce(&result, Fold::Sum, None)
+            .first()
+            .map_or(0, |&(_, total)| total);
         let instances = match formula.nodes.last() {
             Some(&Node::Reduce(of, _, None)) => values.swap_remove(of),
             _ => result,
@@ -156,24 +188,47 @@ impl Compiler {
         if let Some(loaded) = self.loaded.get(&(buffer, signal)) {
             return loaded.clone();
         }
-        let first = self.emit(Step::Load { buffer, cells: cells.iter().map(|&(_, cell)| cell).collect() }, cells.len());
+        let first = self.emit(
+            Step::Load {
+                buffer,
+                cells: cells.iter().map(|&(_, cell)| cell).collect(),
+            },
+            cells.len(),
+        );
         let loaded: Spread = cells.iter().map(|&(place, _)| place).zip(first..).collect();
         self.loaded.insert((buffer, signal), loaded.clone());
         loaded
     }
 
-    fn binary(&mut self, operator: Operator, left: &Spread, right: &Spread) -> Result<Spread, String> {
+    fn binary(
+        &mut self,
+        operator: Operator,
+        left: &Spread,
+        right: &Spread,
+    ) -> Result<Spread, String> {
         let (wide, pairs): (_, Option<Vec<_>>) = if left.len() >= right.len() {
-            (left, partners(left, right).map(|partners| left.iter().map(|value| value.1).zip(partners).collect()))
+            (
+                left,
+                partners(left, right)
+                    .map(|partners| left.iter().map(|value| value.1).zip(partners).collect()),
+            )
         } else {
             (
                 right,
-                partners(right, left)
-                    .map(|partners| partners.into_iter().zip(right.iter().map(|value| value.1)).collect()),
+                partners(right, left).map(|partners| {
+                    partners
+                        .into_iter()
+                        .zip(right.iter().map(|value| value.1))
+                        .collect()
+                }),
             )
         };
         let pairs = pairs.ok_or_else(|| {
-            format!("{} values do not pair up with {}; reduce one side first", left.len(), right.len())
+            format!(
+                "{} values do not pair up with {}; reduce one side first",
+                left.len(),
+                right.len()
+            )
         })?;
         let first = self.emit(Step::Binary(operator, pairs), wide.len());
         Ok(wide.iter().map(|&(place, _)| place).zip(first..).collect())
@@ -182,9 +237,14 @@ impl Compiler {
     fn reduce(&mut self, values: &Spread, fold: Fold, dimensions: Option<&[Dimension]>) -> Spread {
         let mut groups = BTreeMap::<Place, Vec<u32>>::new();
         match dimensions {
-            None => drop(groups.insert(Place::default(), values.iter().map(|&(_, at)| at).collect())),
+            None => {
+                drop(groups.insert(Place::default(), values.iter().map(|&(_, at)| at).collect()))
+            }
             Some(dimensions) => values.iter().for_each(|&(place, at)| {
-                groups.entry(place.without(dimensions.iter().copied())).or_default().push(at);
+                groups
+                    .entry(place.without(dimensions.iter().copied()))
+                    .or_default()
+                    .push(at);
             }),
         }
         self.size += values.len();
@@ -203,22 +263,38 @@ fn partners(wide: &Spread, narrow: &Spread) -> Option<Vec<u32>> {
         return Some(vec![only; wide.len()]);
     }
     let containing = |&(place, _): &(Place, u32)| {
-        let found = narrow.binary_search_by_key(&place.within(narrow.first()?.0), |&(place, _)| place);
+        let found =
+            narrow.binary_search_by_key(&place.within(narrow.first()?.0), |&(place, _)| place);
         Some(narrow[found.ok()?].1)
     };
-    let by_position = || (wide.len() == narrow.len()).then(|| narrow.iter().map(|&(_, at)| at).collect());
-    wide.iter().map(containing).collect::<Option<_>>().or_else(by_position)
+    let by_position =
+        || (wide.len() == narrow.len()).then(|| narrow.iter().map(|&(_, at)| at).collect());
+    wide.iter()
+        .map(containing)
+        .collect::<Option<_>>()
+        .or_else(by_position)
 }
 
 /// The values at the selected indices. A dimension that is left with one index is dropped.
 fn select(values: &Spread, selections: &[Selection]) -> Result<Spread, String> {
-    let keeps =
-        |place: Place, by: &Selection| by.indices.iter().any(|range| range.contains(&place.along(by.dimension)));
-    let pinned = selections.iter().filter(|by| matches!(&by.indices[..], [range] if range.start() == range.end()));
-    let kept = values.iter().filter(|&&(place, _)| selections.iter().all(|by| keeps(place, by)));
-    let kept: Spread = kept.map(|&(place, at)| (place.without(pinned.clone().map(|by| by.dimension)), at)).collect();
+    let keeps = |place: Place, by: &Selection| {
+        by.indices
+            .iter()
+            .any(|range| range.contains(&place.along(by.dimension)))
+    };
+    let pinned = selections
+        .iter()
+        .filter(|by| matches!(&by.indices[..], [range] if range.start() == range.end()));
+    let kept = values
+        .iter()
+        .filter(|&&(place, _)| selections.iter().all(|by| keeps(place, by)));
+    let kept: Spread = kept
+        .map(|&(place, at)| (place.without(pinned.clone().map(|by| by.dimension)), at))
+        .collect();
     match values.last() {
-        Some((last, _)) if kept.is_empty() => Err(format!("it selects no value; the last is at {last}")),
+        Some((last, _)) if kept.is_empty() => {
+            Err(format!("it selects no value; the last is at {last}"))
+        }
         _ => Ok(kept),
     }
 }

@@ -62,10 +62,18 @@ impl Results {
     pub(super) fn of(plan: &Plan, buffers: &[&[u8]]) -> Self {
         let mut numbers = Vec::new();
         plan.program.run(buffers, &mut numbers);
-        let collected =
-            |pass: usize| buffers.get(pass).filter(|cells| cells.len() >= plan.passes()[pass].output_bytes());
-        let value =
-            |wanted: &Wanted| Value::of(wanted, &numbers, wanted.passes.iter().all(|&at| collected(at).is_some()));
+        let collected = |pass: usize| {
+            buffers
+                .get(pass)
+                .filter(|cells| cells.len() >= plan.passes()[pass].output_bytes())
+        };
+        let value = |wanted: &Wanted| {
+            Value::of(
+                wanted,
+                &numbers,
+                wanted.passes.iter().all(|&at| collected(at).is_some()),
+            )
+        };
         let silent = plan
             .passes()
             .iter()
@@ -91,17 +99,38 @@ impl Results {
 
     /// Each counter's name and value, as [`CounterWriter::append`](crate::rocprof_csv::CounterWriter::append) takes them.
     pub fn totals(&self) -> impl Iterator<Item = (&str, Option<f64>)> {
-        self.counters.iter().map(|counter| (counter.name.as_str(), counter.value))
+        self.counters
+            .iter()
+            .map(|counter| (counter.name.as_str(), counter.value))
     }
 }
 
 impl Value {
-    fn of(Wanted { counter, passes, output }: &Wanted, numbers: &[f64], collected: bool) -> Self {
+    fn of(
+        Wanted {
+            counter,
+            passes,
+            output,
+        }: &Wanted,
+        numbers: &[f64],
+        collected: bool,
+    ) -> Self {
         let value = defined(numbers[output.total as usize]);
-        let several = output.instances.iter().filter(|_| output.instances.len() > 1);
-        let instances: Vec<_> =
-            several.map(|&(place, at)| Instance { place, value: defined(numbers[at as usize]) }).collect();
-        let why = if collected { "it divides by zero" } else { "its pass was not collected" };
+        let several = output
+            .instances
+            .iter()
+            .filter(|_| output.instances.len() > 1);
+        let instances: Vec<_> = several
+            .map(|&(place, at)| Instance {
+                place,
+                value: defined(numbers[at as usize]),
+            })
+            .collect();
+        let why = if collected {
+            "it divides by zero"
+        } else {
+            "its pass was not collected"
+        };
         Self {
             name: counter.name.clone(),
             value,
@@ -116,7 +145,11 @@ impl Value {
 }
 
 fn imbalance(instances: &[Instance]) -> Option<f64> {
-    let values: Vec<_> =
-        instances.iter().map(|instance| instance.value.filter(|&value| value >= 0.0)).collect::<Option<_>>()?;
-    defined(values.iter().copied().reduce(f64::max)? * values.len() as f64 / values.iter().sum::<f64>())
+    let values: Vec<_> = instances
+        .iter()
+        .map(|instance| instance.value.filter(|&value| value >= 0.0))
+        .collect::<Option<_>>()?;
+    defined(
+        values.iter().copied().reduce(f64::max)? * values.len() as f64 / values.iter().sum::<f64>(),
+    )
 }

@@ -55,7 +55,11 @@ impl Sheets {
         let (mut all, gfx) = (Self::default(), gfx.to_string());
         for sheet in sheets {
             let mut section = Section::default();
-            for line in sheet.replace("\n ", " ").lines().filter(|line| !line.starts_with('#')) {
+            for line in sheet
+                .replace("\n ", " ")
+                .lines()
+                .filter(|line| !line.starts_with('#'))
+            {
                 let words: Vec<_> = line.split_whitespace().collect();
                 all.read_line(&words, &gfx, &mut section).ok_or(line)?;
             }
@@ -65,7 +69,10 @@ impl Sheets {
 
     pub(super) fn define(&mut self, name: &str, definition: Definition) {
         if self.definitions.insert(name.into(), definition).is_none() {
-            self.spellings.entry(name.to_ascii_lowercase()).or_default().push(name.into());
+            self.spellings
+                .entry(name.to_ascii_lowercase())
+                .or_default()
+                .push(name.into());
         }
     }
 
@@ -78,22 +85,40 @@ impl Sheets {
                 section.table = Some((name.into(), chips.iter().position(|&chip| chip == gfx)));
             }
             ["metric", name, "=", ref formula @ ..] => {
-                self.define(name, Definition::Metric { formula: formula.join(" ") });
+                self.define(
+                    name,
+                    Definition::Metric {
+                        formula: formula.join(" "),
+                    },
+                );
             }
             ["preset", name, "=", ref names @ ..] => {
-                self.presets.insert(name.into(), names.iter().map(|&name| name.into()).collect());
+                self.presets
+                    .insert(name.into(), names.iter().map(|&name| name.into()).collect());
             }
             ["about", name, ref text @ ..] => {
                 let text = text.join(" ");
                 let (unit, description) = text.strip_prefix('[')?.split_once("] ")?;
-                self.abouts.insert(name.into(), About { unit: Some(unit.into()), description: description.into() });
+                self.abouts.insert(
+                    name.into(),
+                    About {
+                        unit: Some(unit.into()),
+                        description: description.into(),
+                    },
+                );
             }
             [name, ref numbers @ ..] => {
                 if let (block, Some(column)) = section.table.as_ref()?
                     && *numbers.get(*column)? != "-"
                 {
                     let event = numbers[*column].parse().ok()?;
-                    self.define(name, Definition::Event { block: block.clone(), event });
+                    self.define(
+                        name,
+                        Definition::Event {
+                            block: block.clone(),
+                            event,
+                        },
+                    );
                 }
             }
         }
@@ -105,19 +130,35 @@ impl Sheets {
 mod tests {
     use super::*;
 
-    const SHEET: &str = "block SQ gfx908 gfx90a\nA 4 5\nB - 6\nmetric M = A\nfor gfx90a\nmetric M = A\n   + B\n";
+    const SHEET: &str =
+        "block SQ gfx908 gfx90a\nA 4 5\nB - 6\nmetric M = A\nfor gfx90a\nmetric M = A\n   + B\n";
 
     #[test]
     fn a_chip_gets_its_own_column_and_the_last_formula_that_is_for_it() {
-        let event = |event| Definition::Event { block: "SQ".into(), event };
-        let metric = |formula: &str| Definition::Metric { formula: formula.into() };
-        let of = |step| Vec::from_iter(Sheets::read(&[SHEET], Gfx::new(9, 0, step)).unwrap().definitions.into_values());
+        let event = |event| Definition::Event {
+            block: "SQ".into(),
+            event,
+        };
+        let metric = |formula: &str| Definition::Metric {
+            formula: formula.into(),
+        };
+        let of = |step| {
+            Vec::from_iter(
+                Sheets::read(&[SHEET], Gfx::new(9, 0, step))
+                    .unwrap()
+                    .definitions
+                    .into_values(),
+            )
+        };
         assert_eq!(of(8), [event(4), metric("A")]);
         assert_eq!(of(10), [event(5), event(6), metric("A + B")]);
     }
 
     #[test]
     fn a_row_without_the_chip_s_column_is_an_error() {
-        assert_eq!(Sheets::read(&[SHEET, "block TA gfx908 gfx90a\nC 1"], Gfx::new(9, 0, 10)).unwrap_err(), "C 1");
+        assert_eq!(
+            Sheets::read(&[SHEET, "block TA gfx908 gfx90a\nC 1"], Gfx::new(9, 0, 10)).unwrap_err(),
+            "C 1"
+        );
     }
 }

@@ -22,8 +22,17 @@ struct Room<'a>(&'a Cell<usize>);
 
 impl Room<'_> {
     fn take<E: Error>(self, bytes: usize) -> Result<(), E> {
-        let full = || E::custom(format!("its aliases stand for more than the limit of {} MiB", MAX_BYTES >> 20));
-        self.0.get().checked_sub(bytes).map(|left| self.0.set(left)).ok_or_else(full)
+        let full = || {
+            E::custom(format!(
+                "its aliases stand for more than the limit of {} MiB",
+                MAX_BYTES >> 20
+            ))
+        };
+        self.0
+            .get()
+            .checked_sub(bytes)
+            .map(|left| self.0.set(left))
+            .ok_or_else(full)
     }
 }
 
@@ -47,7 +56,14 @@ macro_rules! small_values {
 impl<'de> Visitor<'de> for Room<'_> {
     type Value = ();
 
-    small_values!(visit_none(), visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+    small_values!(
+        visit_none(),
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64)
+    );
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any YAML value")

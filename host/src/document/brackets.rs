@@ -20,7 +20,9 @@ enum Place {
 
 use Place::*;
 
-const PLACES: [Place; 10] = [Between, Word, WordBlank, WordColon, Anchor, Comment, Single, Double, Escape, Tagged];
+const PLACES: [Place; 10] = [
+    Between, Word, WordBlank, WordColon, Anchor, Comment, Single, Double, Escape, Tagged,
+];
 
 /// The place after `c`, and how many brackets are open there.
 fn step(place: Place, open: usize, c: char) -> (Place, usize) {
@@ -79,7 +81,15 @@ mod tests {
 
     #[test]
     fn a_bracket_in_text_or_a_comment_closes_nothing() {
-        for level in ["[", "[']', ", r#"["\"]", "#, "[ # ]\n", "[a', ']', ", "{a: &b '}', c: ", "[!<]> a, "] {
+        for level in [
+            "[",
+            "[']', ",
+            r#"["\"]", "#,
+            "[ # ]\n",
+            "[a', ']', ",
+            "{a: &b '}', c: ",
+            "[!<]> a, ",
+        ] {
             assert!(check(&level.repeat(MAX_OPEN + 1)).is_err(), "{level}");
         }
     }

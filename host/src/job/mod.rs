@@ -37,7 +37,10 @@ pub struct JobError {
 
 impl JobError {
     fn new(key: &str, problem: impl ToString) -> Self {
-        Self { key: key.to_owned(), problem: problem.to_string() }
+        Self {
+            key: key.to_owned(),
+            problem: problem.to_string(),
+        }
     }
 }
 
@@ -136,9 +139,16 @@ job! {
     att_library_path: Vec<String>,
 }
 
-fn merge_key<T: Clone + PartialEq>(key: &str, ours: &mut Option<T>, theirs: &Option<T>) -> Result<(), JobError> {
+fn merge_key<T: Clone + PartialEq>(
+    key: &str,
+    ours: &mut Option<T>,
+    theirs: &Option<T>,
+) -> Result<(), JobError> {
     if ours.is_some() && theirs.is_some() && ours != theirs {
-        return Err(JobError::new(key, "the job file and the command line give different values; drop one"));
+        return Err(JobError::new(
+            key,
+            "the job file and the command line give different values; drop one",
+        ));
     }
     *ours = ours.take().or_else(|| theirs.clone());
     Ok(())
@@ -163,8 +173,16 @@ impl Job {
     }
 
     fn set_value(&mut self, key: &str, value: &Value) -> Result<(), JobError> {
-        let name = key.trim().trim_start_matches('-').to_ascii_lowercase().replace('-', "_");
-        let name = if name == "att" { "advanced_thread_trace" } else { &name };
+        let name = key
+            .trim()
+            .trim_start_matches('-')
+            .to_ascii_lowercase()
+            .replace('-', "_");
+        let name = if name == "att" {
+            "advanced_thread_trace"
+        } else {
+            &name
+        };
         if value.is_null() {
             return Ok(());
         }
@@ -193,19 +211,48 @@ impl Job {
         ];
         for (key, value, range) in ranges {
             if let Some(value) = value.filter(|value| !range.contains(value)) {
-                return Err(JobError::new(key, format!("{value} is outside {} to {}", range.start(), range.end())));
+                return Err(JobError::new(
+                    key,
+                    format!("{value} is outside {} to {}", range.start(), range.end()),
+                ));
             }
         }
         let on = |number: Option<u32>| number.is_some_and(|number| number != 0);
-        let (pmc, groups) = (self.pmc.iter().flatten().count() > 0, self.pmc_groups.iter().flatten().count() > 0);
+        let (pmc, groups) = (
+            self.pmc.iter().flatten().count() > 0,
+            self.pmc_groups.iter().flatten().count() > 0,
+        );
         let sampled = self.att_perfcounters.iter().flatten().count();
-        let (own, activity) = (sampled > 0 || on(self.att_perfcounter_ctrl), on(self.att_activity));
+        let (own, activity) = (
+            sampled > 0 || on(self.att_perfcounter_ctrl),
+            on(self.att_activity),
+        );
         let refusals = [
-            (self.att_shader_engine_mask == Some(0), "att_shader_engine_mask", "0 selects no engine to trace"),
-            (sampled > ACTIVITY.len(), "att_perfcounters", "a trace can sample 8 counters at most"),
-            (pmc && groups, "pmc_groups", "cannot go with `pmc`; make those counters a group"),
-            (own && activity, "att_activity", "cannot go with `att_perfcounters` or `att_perfcounter_ctrl`"),
-            ((own || activity) && (pmc || groups), "pmc", "needs the slots that in-trace counters use; run twice"),
+            (
+                self.att_shader_engine_mask == Some(0),
+                "att_shader_engine_mask",
+                "0 selects no engine to trace",
+            ),
+            (
+                sampled > ACTIVITY.len(),
+                "att_perfcounters",
+                "a trace can sample 8 counters at most",
+            ),
+            (
+                pmc && groups,
+                "pmc_groups",
+                "cannot go with `pmc`; make those counters a group",
+            ),
+            (
+                own && activity,
+                "att_activity",
+                "cannot go with `att_perfcounters` or `att_perfcounter_ctrl`",
+            ),
+            (
+                (own || activity) && (pmc || groups),
+                "pmc",
+                "needs the slots that in-trace counters use; run twice",
+            ),
         ];
         match refusals.into_iter().find(|&(applies, ..)| applies) {
             Some((_, key, problem)) => Err(JobError::new(key, problem)),
@@ -215,8 +262,16 @@ impl Job {
 
     /// What the job asks for and will not get.
     pub fn warnings(&self) -> Vec<String> {
-        let lacking = self.output_format.iter().flatten().filter(|format| !format.eq_ignore_ascii_case("csv"));
-        lacking.map(|format| format!("output format `{format}` is not supported; results are written as CSV")).collect()
+        let lacking = self
+            .output_format
+            .iter()
+            .flatten()
+            .filter(|format| !format.eq_ignore_ascii_case("csv"));
+        lacking
+            .map(|format| {
+                format!("output format `{format}` is not supported; results are written as CSV")
+            })
+            .collect()
     }
 
     /// The names in `pmc` that apply to the GPU with index `device`.
@@ -228,7 +283,10 @@ impl Job {
     pub fn trace_counters(&self) -> (Vec<TraceCounter>, u32) {
         match self.att_activity {
             Some(period @ 1..) => (ACTIVITY.map(TraceCounter::on_every_simd).into(), period),
-            _ => (self.att_perfcounters.clone().unwrap_or_default(), self.att_perfcounter_ctrl.unwrap_or(0)),
+            _ => (
+                self.att_perfcounters.clone().unwrap_or_default(),
+                self.att_perfcounter_ctrl.unwrap_or(0),
+            ),
         }
     }
 }
@@ -239,23 +297,45 @@ mod tests {
 
     fn job(keys: &[(&str, &str)]) -> Job {
         let mut job = Job::default();
-        keys.iter().for_each(|(key, value)| job.set(key, value).unwrap());
+        keys.iter()
+            .for_each(|(key, value)| job.set(key, value).unwrap());
         job
     }
 
     #[test]
     fn a_key_may_be_given_twice_only_with_one_value() {
         let file = job(&[("att_target_cu", "0x2"), ("output_file", "out")]);
-        let merged = file.clone().merge(&job(&[("--att-target-cu", "2"), ("--att", "yes")])).unwrap();
-        assert_eq!(merged, Job { advanced_thread_trace: Some(true), ..file.clone() });
-        assert_eq!(file.merge(&job(&[("att_target_cu", "3")])).unwrap_err().key, "att_target_cu");
+        let merged = file
+            .clone()
+            .merge(&job(&[("--att-target-cu", "2"), ("--att", "yes")]))
+            .unwrap();
+        assert_eq!(
+            merged,
+            Job {
+                advanced_thread_trace: Some(true),
+                ..file.clone()
+            }
+        );
+        assert_eq!(
+            file.merge(&job(&[("att_target_cu", "3")])).unwrap_err().key,
+            "att_target_cu"
+        );
     }
 
     #[test]
     fn an_unknown_key_is_refused_by_name_unless_it_is_a_switch_that_is_off() {
         assert_eq!(job(&[("sys_trace", "false")]), Job::default());
-        assert_eq!(Job::default().set("sys_trace", "true").unwrap_err().key, "sys_trace");
-        assert!(Job::default().set("att_taget_cu", "1").unwrap_err().problem.contains("`att_target_cu`"));
+        assert_eq!(
+            Job::default().set("sys_trace", "true").unwrap_err().key,
+            "sys_trace"
+        );
+        assert!(
+            Job::default()
+                .set("att_taget_cu", "1")
+                .unwrap_err()
+                .problem
+                .contains("`att_target_cu`")
+        );
     }
 
     #[test]
@@ -264,7 +344,10 @@ mod tests {
             (&[("att_target_cu", "16")][..], "att_target_cu"),
             (&[("att_shader_engine_mask", "0")], "att_shader_engine_mask"),
             (&[("att_activity", "8"), ("pmc", "SQ_WAVES")], "pmc"),
-            (&[("att_activity", "8"), ("att_perfcounters", "SQ_WAVES")], "att_activity"),
+            (
+                &[("att_activity", "8"), ("att_perfcounters", "SQ_WAVES")],
+                "att_activity",
+            ),
         ] {
             assert_eq!(job(keys).check().unwrap_err().key, blamed);
         }
@@ -273,6 +356,9 @@ mod tests {
     #[test]
     fn activity_stands_for_eight_counters() {
         let (counters, period) = job(&[("att_activity", "8")]).trace_counters();
-        assert_eq!((counters.len(), counters[0].name.as_str(), period), (8, "SQ_BUSY_CU_CYCLES", 8));
+        assert_eq!(
+            (counters.len(), counters[0].name.as_str(), period),
+            (8, "SQ_BUSY_CU_CYCLES", 8)
+        );
     }
 }

@@ -51,7 +51,11 @@ impl Setting for u64 {
 /// The text of a value, with lists of any depth spelled out with commas.
 fn flattened(value: &Value) -> Result<String, String> {
     match value {
-        Value::Sequence(list) => Ok(list.iter().map(flattened).collect::<Result<Vec<_>, _>>()?.join(",")),
+        Value::Sequence(list) => Ok(list
+            .iter()
+            .map(flattened)
+            .collect::<Result<Vec<_>, _>>()?
+            .join(",")),
         Value::Null => Ok(String::new()),
         _ => scalar(value).ok_or_else(|| "expected a list, and found a map".to_owned()),
     }
@@ -93,7 +97,9 @@ impl<T: Word> Setting for Vec<T> {
 impl Setting for Vec<Vec<CounterName>> {
     fn read(value: &Value) -> Result<Self, String> {
         match items(value) {
-            groups if groups.len() > MAX_GROUPS => Err(format!("a job can have {MAX_GROUPS} groups at most")),
+            groups if groups.len() > MAX_GROUPS => {
+                Err(format!("a job can have {MAX_GROUPS} groups at most"))
+            }
             groups => groups.iter().map(Setting::read).collect(),
         }
     }
@@ -125,7 +131,9 @@ impl CounterName {
     /// The names in `list` that apply to the GPU with index `device`.
     #[doc(hidden)]
     pub fn on(list: &[Self], device: u32) -> Vec<&str> {
-        let applying = list.iter().filter(|counter| counter.device.is_none_or(|only| only == device));
+        let applying = list
+            .iter()
+            .filter(|counter| counter.device.is_none_or(|only| only == device));
         applying.map(|counter| counter.name.as_str()).collect()
     }
 }
@@ -134,8 +142,14 @@ impl Word for CounterName {
     fn parse(word: &str) -> Result<Self, String> {
         const QUALIFIER: &str = ":device=";
         Ok(match word.to_ascii_lowercase().find(QUALIFIER) {
-            Some(at) => Self { name: word[..at].to_owned(), device: Some(number(&word[at + QUALIFIER.len()..])?) },
-            None => Self { name: word.to_owned(), device: None },
+            Some(at) => Self {
+                name: word[..at].to_owned(),
+                device: Some(number(&word[at + QUALIFIER.len()..])?),
+            },
+            None => Self {
+                name: word.to_owned(),
+                device: None,
+            },
         })
     }
 }
@@ -152,7 +166,10 @@ pub struct TraceCounter {
 
 impl TraceCounter {
     pub(super) fn on_every_simd(name: &str) -> Self {
-        Self { name: name.to_ascii_uppercase(), simd_mask: 0xf }
+        Self {
+            name: name.to_ascii_uppercase(),
+            simd_mask: 0xf,
+        }
     }
 
     /// What results call it: its name, then `:` and its SIMD mask unless every SIMD counts.
@@ -165,7 +182,11 @@ impl TraceCounter {
     /// ```
     #[doc(hidden)]
     pub fn label(&self) -> String {
-        if self.simd_mask == 0xf { self.name.clone() } else { format!("{}:{:x}", self.name, self.simd_mask) }
+        if self.simd_mask == 0xf {
+            self.name.clone()
+        } else {
+            format!("{}:{:x}", self.name, self.simd_mask)
+        }
     }
 }
 
@@ -173,10 +194,17 @@ impl Word for TraceCounter {
     const REPEATS: bool = false;
 
     fn parse(word: &str) -> Result<Self, String> {
-        let Some((name, mask)) = word.split_once(':') else { return Ok(Self::on_every_simd(word)) };
+        let Some((name, mask)) = word.split_once(':') else {
+            return Ok(Self::on_every_simd(word));
+        };
         match u8::from_str_radix(mask.to_ascii_lowercase().trim_start_matches("0x"), 16) {
-            Ok(simd_mask @ 1..=0xf) => Ok(Self { simd_mask, ..Self::on_every_simd(name) }),
-            _ => Err(format!("the SIMD mask in `{word}` is not one of 0x1 to 0xf")),
+            Ok(simd_mask @ 1..=0xf) => Ok(Self {
+                simd_mask,
+                ..Self::on_every_simd(name)
+            }),
+            _ => Err(format!(
+                "the SIMD mask in `{word}` is not one of 0x1 to 0xf"
+            )),
         }
     }
 }
@@ -196,11 +224,18 @@ pub enum AgentIndex {
 
 impl Setting for AgentIndex {
     fn read(value: &Value) -> Result<Self, String> {
-        match String::read(value)?.trim().to_ascii_lowercase().replace('_', "-").as_str() {
+        match String::read(value)?
+            .trim()
+            .to_ascii_lowercase()
+            .replace('_', "-")
+            .as_str()
+        {
             "absolute" => Ok(Self::Absolute),
             "relative" => Ok(Self::Relative),
             "type-relative" => Ok(Self::TypeRelative),
-            other => Err(format!("expected absolute, relative or type-relative, and found `{other}`")),
+            other => Err(format!(
+                "expected absolute, relative or type-relative, and found `{other}`"
+            )),
         }
     }
 }
@@ -226,7 +261,9 @@ impl Word for RangeInclusive<u64> {
         let (first, last) = word.split_once('-').unwrap_or((word, word));
         match (first.parse(), last.parse()) {
             (Ok(first), Ok(last @ 1..)) if first <= last => Ok(first..=last),
-            _ => Err(format!("`{word}` is no launch or range of launches; they count from 1, as in [1,[5-8]]")),
+            _ => Err(format!(
+                "`{word}` is no launch or range of launches; they count from 1, as in [1,[5-8]]"
+            )),
         }
     }
 }
@@ -249,7 +286,10 @@ mod tests {
 
     #[test]
     fn brackets_commas_and_blanks_only_separate_launches() {
-        assert_eq!(read::<Iterations>("[1,[5 - 8]] 17").unwrap().ranges(), [1..=1, 5..=8, 17..=17]);
+        assert_eq!(
+            read::<Iterations>("[1,[5 - 8]] 17").unwrap().ranges(),
+            [1..=1, 5..=8, 17..=17]
+        );
         for bad in ["0", "8-5", "1-", "-3", "one", "1.5"] {
             assert!(read::<Iterations>(bad).is_err(), "{bad}");
         }
@@ -257,15 +297,22 @@ mod tests {
 
     #[test]
     fn counter_names_keep_instances_formulas_and_raw_events_and_lose_their_device() {
-        let list: Vec<CounterName> = read("[SQ:4; TCC_HIT[3,5], reduce(A, max)/2 SQ_WAVES:Device=2]").unwrap();
-        assert_eq!(CounterName::on(&list, 2), ["SQ:4", "TCC_HIT[3,5]", "reduce(A, max)/2", "SQ_WAVES"]);
+        let list: Vec<CounterName> =
+            read("[SQ:4; TCC_HIT[3,5], reduce(A, max)/2 SQ_WAVES:Device=2]").unwrap();
+        assert_eq!(
+            CounterName::on(&list, 2),
+            ["SQ:4", "TCC_HIT[3,5]", "reduce(A, max)/2", "SQ_WAVES"]
+        );
         assert_eq!(CounterName::on(&list, 0).len(), 3);
     }
 
     #[test]
     fn trace_counters_are_upper_cased_and_repeats_dropped() {
         let list: Vec<TraceCounter> = read("sq_waves:0x3 SQ_INSTS SQ_INSTS:F").unwrap();
-        let pairs: Vec<_> = list.iter().map(|counter| (counter.name.as_str(), counter.simd_mask)).collect();
+        let pairs: Vec<_> = list
+            .iter()
+            .map(|counter| (counter.name.as_str(), counter.simd_mask))
+            .collect();
         assert_eq!(pairs, [("SQ_WAVES", 3), ("SQ_INSTS", 15)]);
         assert!(read::<Vec<TraceCounter>>("SQ_WAVES:0x10").is_err());
     }

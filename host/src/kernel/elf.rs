@@ -40,7 +40,14 @@ const fn section(
     alignment: usize,
     entry_bytes: usize,
 ) -> Section {
-    Section { name, kind, flags, link, alignment, entry_bytes }
+    Section {
+        name,
+        kind,
+        flags,
+        link,
+        alignment,
+        entry_bytes,
+    }
 }
 
 const SHT_PROGBITS: u32 = 1;
@@ -106,15 +113,26 @@ pub(super) fn write(parts: &Parts<'_>) -> Image {
     let (_, offsets) = lay_out(&contents(parts, &Offsets::default()));
     let contents = contents(parts, &offsets);
     let (mut bytes, _) = lay_out(&contents);
-    let headers = [file_header(parts, bytes.len()), segment_table(&offsets, &contents)].concat();
+    let headers = [
+        file_header(parts, bytes.len()),
+        segment_table(&offsets, &contents),
+    ]
+    .concat();
     bytes[..headers.len()].copy_from_slice(&headers);
     bytes.extend(section_table(&offsets, &contents));
-    Image { bytes, descriptor: offsets[RODATA] as usize, entry: offsets[TEXT] as usize }
+    Image {
+        bytes,
+        descriptor: offsets[RODATA] as usize,
+        entry: offsets[TEXT] as usize,
+    }
 }
 
 /// The sections after room for the headers, and where each starts.
 fn lay_out(contents: &Contents) -> (Vec<u8>, Offsets) {
-    let (mut bytes, mut offsets) = (vec![0; HEADER_BYTES + SEGMENTS.len() * SEGMENT_BYTES], Offsets::default());
+    let (mut bytes, mut offsets) = (
+        vec![0; HEADER_BYTES + SEGMENTS.len() * SEGMENT_BYTES],
+        Offsets::default(),
+    );
     for index in 1..SECTIONS.len() {
         align(&mut bytes, SECTIONS[index].alignment);
         offsets[index] = bytes.len() as u64;
@@ -134,19 +152,31 @@ fn contents(parts: &Parts<'_>, at: &Offsets) -> Contents {
     let mut all = Contents::default();
     all[NOTE] = note(parts);
     all[RODATA] = descriptor(parts, at);
-    all[TEXT] = parts.words.iter().chain(padding).flat_map(|word| word.to_le_bytes()).collect();
+    all[TEXT] = parts
+        .words
+        .iter()
+        .chain(padding)
+        .flat_map(|word| word.to_le_bytes())
+        .collect();
     // One bucket, which chains both symbols.
     all[HASH] = [1u32, 3, 1, 0, 2, 0].map(u32::to_le_bytes).concat();
     all[DYNAMIC] = dynamic_tags(at, names.len());
     (all[DYNSYM], all[SYMTAB]) = (symbols(parts, at), symbols(parts, at));
     (all[DYNSTR], all[STRTAB]) = (names.clone(), names);
-    all[SHSTRTAB] = SECTIONS.iter().flat_map(|section| section.name.bytes().chain([0])).collect();
+    all[SHSTRTAB] = SECTIONS
+        .iter()
+        .flat_map(|section| section.name.bytes().chain([0]))
+        .collect();
     all
 }
 
 fn note(parts: &Parts<'_>) -> Vec<u8> {
     let (owner, document) = (b"AMDGPU\0", metadata::document(parts));
-    let mut note = record![owner.len() as u32, document.len() as u32, NT_AMDGPU_METADATA];
+    let mut note = record![
+        owner.len() as u32,
+        document.len() as u32,
+        NT_AMDGPU_METADATA
+    ];
     for part in [owner.as_slice(), &document] {
         note.extend(part);
         align(&mut note, 4);
@@ -157,10 +187,21 @@ fn note(parts: &Parts<'_>) -> Vec<u8> {
 fn descriptor(parts: &Parts<'_>, at: &Offsets) -> Vec<u8> {
     const ARGUMENTS_ADDRESS: u32 = 1 << 3;
     const WAVE32: u32 = 1 << 10;
-    let properties = ARGUMENTS_ADDRESS | if parts.launch.wave_size == 32 { WAVE32 } else { 0 };
+    let properties = ARGUMENTS_ADDRESS
+        | if parts.launch.wave_size == 32 {
+            WAVE32
+        } else {
+            0
+        };
     let ([rsrc1, rsrc2, rsrc3], scratch_bytes) = (parts.launch.rsrc, 0u32);
     let sizes = record![parts.lds_bytes, scratch_bytes, Kernel::ARGUMENT_BYTES, 0u32];
-    [sizes, record![at[TEXT] - at[RODATA]], vec![0; 20], record![rsrc3, rsrc1, rsrc2, properties, 0u32]].concat()
+    [
+        sizes,
+        record![at[TEXT] - at[RODATA]],
+        vec![0; 20],
+        record![rsrc3, rsrc1, rsrc2, properties, 0u32],
+    ]
+    .concat()
 }
 
 fn symbols(parts: &Parts<'_>, at: &Offsets) -> Vec<u8> {
@@ -168,10 +209,27 @@ fn symbols(parts: &Parts<'_>, at: &Offsets) -> Vec<u8> {
     const GLOBAL_FUNCTION: u8 = 0x12;
     const PROTECTED: u8 = 3;
     let symbol = |name: usize, kind: u8, section: usize, size: usize| {
-        record![name as u32, kind, PROTECTED, section as u16, at[section], size as u64]
+        record![
+            name as u32,
+            kind,
+            PROTECTED,
+            section as u16,
+            at[section],
+            size as u64
+        ]
     };
     let code = symbol(1, GLOBAL_FUNCTION, TEXT, size_of_val(parts.words));
-    [vec![0; SYMBOL_BYTES], code, symbol(parts.name.len() + 2, GLOBAL_OBJECT, RODATA, DESCRIPTOR_BYTES)].concat()
+    [
+        vec![0; SYMBOL_BYTES],
+        code,
+        symbol(
+            parts.name.len() + 2,
+            GLOBAL_OBJECT,
+            RODATA,
+            DESCRIPTOR_BYTES,
+        ),
+    ]
+    .concat()
 }
 
 fn dynamic_tags(at: &Offsets, names_bytes: usize) -> Vec<u8> {
@@ -188,16 +246,52 @@ fn dynamic_tags(at: &Offsets, names_bytes: usize) -> Vec<u8> {
 }
 
 fn file_header(parts: &Parts<'_>, section_table: usize) -> Vec<u8> {
-    let (version, entry, flags) = (1u32, 0u64, u32::from(parts.target.elf_machine) | parts.launch.elf_features);
-    let fields = record![ET_DYN, EM_AMDGPU, version, entry, HEADER_BYTES as u64, section_table as u64, flags];
-    let counts = [HEADER_BYTES, SEGMENT_BYTES, SEGMENTS.len(), SECTION_BYTES, SECTIONS.len(), SHSTRTAB];
-    [IDENTIFICATION.to_vec(), fields, counts.map(|count| (count as u16).to_le_bytes()).concat()].concat()
+    let (version, entry, flags) = (
+        1u32,
+        0u64,
+        u32::from(parts.target.elf_machine) | parts.launch.elf_features,
+    );
+    let fields = record![
+        ET_DYN,
+        EM_AMDGPU,
+        version,
+        entry,
+        HEADER_BYTES as u64,
+        section_table as u64,
+        flags
+    ];
+    let counts = [
+        HEADER_BYTES,
+        SEGMENT_BYTES,
+        SEGMENTS.len(),
+        SECTION_BYTES,
+        SECTIONS.len(),
+        SHSTRTAB,
+    ];
+    [
+        IDENTIFICATION.to_vec(),
+        fields,
+        counts.map(|count| (count as u16).to_le_bytes()).concat(),
+    ]
+    .concat()
 }
 
 fn segment_table(at: &Offsets, contents: &Contents) -> Vec<u8> {
     let row = |(kind, permissions, first, last, alignment): (u32, u32, usize, usize, usize)| {
-        let (start, size) = (at[first], at[last] + contents[last].len() as u64 - at[first]);
-        record![kind, permissions, start, start, start, size, size, alignment as u64]
+        let (start, size) = (
+            at[first],
+            at[last] + contents[last].len() as u64 - at[first],
+        );
+        record![
+            kind,
+            permissions,
+            start,
+            start,
+            start,
+            size,
+            size,
+            alignment as u64
+        ]
     };
     SEGMENTS.map(row).concat()
 }
@@ -205,10 +299,26 @@ fn segment_table(at: &Offsets, contents: &Contents) -> Vec<u8> {
 fn section_table(at: &Offsets, contents: &Contents) -> Vec<u8> {
     let (mut table, mut name) = (Vec::new(), 0u32);
     for ((section, offset), content) in SECTIONS.iter().zip(at).zip(contents) {
-        let address = if section.flags & ALLOC == 0 { 0 } else { *offset };
+        let address = if section.flags & ALLOC == 0 {
+            0
+        } else {
+            *offset
+        };
         let first_global = u32::from(matches!(section.kind, SHT_SYMTAB | SHT_DYNSYM));
-        table.extend(record![name, section.kind, section.flags, address, offset, content.len() as u64]);
-        table.extend(record![section.link as u32, first_global, section.alignment as u64, section.entry_bytes as u64]);
+        table.extend(record![
+            name,
+            section.kind,
+            section.flags,
+            address,
+            offset,
+            content.len() as u64
+        ]);
+        table.extend(record![
+            section.link as u32,
+            first_global,
+            section.alignment as u64,
+            section.entry_bytes as u64
+        ]);
         name += section.name.len() as u32 + 1;
     }
     table

@@ -56,21 +56,50 @@ impl Kernel {
     pub fn minimal(family: &dyn Family, gfx: Gfx) -> Result<Self, MissingFamily> {
         let (target, samples) = look_up(family, gfx)?;
         let words = samples.minimal.words();
-        Ok(Self::build(&Parts { name: "wavetap_minimal", target, launch: samples.launch, lds_bytes: 0, words }))
+        Ok(Self::build(&Parts {
+            name: "wavetap_minimal",
+            target,
+            launch: samples.launch,
+            lds_bytes: 0,
+            words,
+        }))
     }
 
     /// Any instructions under any name, for tests. They get the registers and LDS of the [`sample`](Self::sample).
     #[doc(hidden)]
-    pub fn new(family: &dyn Family, gfx: Gfx, name: &str, words: &[u32]) -> Result<Self, MissingFamily> {
+    pub fn new(
+        family: &dyn Family,
+        gfx: Gfx,
+        name: &str,
+        words: &[u32],
+    ) -> Result<Self, MissingFamily> {
         let (target, SampleKernels { launch, .. }) = look_up(family, gfx)?;
         // A zero byte would end the symbol.
         let name = &name.replace('\0', "\\0");
-        Ok(Self::build(&Parts { name, target, launch, lds_bytes: SampleKernels::LDS_BYTES, words }))
+        Ok(Self::build(&Parts {
+            name,
+            target,
+            launch,
+            lds_bytes: SampleKernels::LDS_BYTES,
+            words,
+        }))
     }
 
     fn build(parts: &Parts<'_>) -> Self {
-        let Parts { name, launch, lds_bytes, words, .. } = *parts;
-        Self { name: name.to_owned(), launch, lds_bytes, code_bytes: size_of_val(words), image: elf::write(parts) }
+        let Parts {
+            name,
+            launch,
+            lds_bytes,
+            words,
+            ..
+        } = *parts;
+        Self {
+            name: name.to_owned(),
+            launch,
+            lds_bytes,
+            code_bytes: size_of_val(words),
+            image: elf::write(parts),
+        }
     }
 
     /// The code object.
@@ -115,8 +144,14 @@ impl Kernel {
 }
 
 fn look_up(family: &dyn Family, gfx: Gfx) -> Result<(Target, SampleKernels), MissingFamily> {
-    let target = family.targets().iter().find(|target| target.gfx == gfx).copied();
-    target.zip(family.sample_kernels(gfx)).ok_or(MissingFamily { gfx, family: None })
+    let target = family
+        .targets()
+        .iter()
+        .find(|target| target.gfx == gfx)
+        .copied();
+    target
+        .zip(family.sample_kernels(gfx))
+        .ok_or(MissingFamily { gfx, family: None })
 }
 
 fn descriptor_symbol(name: &str) -> String {

@@ -22,7 +22,11 @@ pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
 /// Removes every draft. Threads that go on writing come to a halt, so the process must end after this.
 pub(super) fn abandon() {
     std::mem::forget(GATE.write());
-    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(|path| remove(path));
+    DRAFTS
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+        .for_each(|path| remove(path));
 }
 
 fn remove(path: &Path) {
@@ -62,7 +66,10 @@ impl Scratch {
     }
 
     /// A new name in `parent`, with what `make` puts there.
-    pub(super) fn make_in<T>(parent: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, Self)> {
+    pub(super) fn make_in<T>(
+        parent: &Path,
+        make: impl FnMut(&Path) -> io::Result<T>,
+    ) -> io::Result<(T, Self)> {
         uninterrupted(|| {
             let (made, path) = hidden().make_in(parent, make)?.keep()?;
             Ok((made, Self::adopt(path)))
@@ -70,7 +77,10 @@ impl Scratch {
     }
 
     fn adopt(path: PathBuf) -> Self {
-        DRAFTS.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
+        DRAFTS
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(path.clone());
         Self(path)
     }
 
@@ -83,7 +93,12 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove(&self.0);
-        uninterrupted(|| DRAFTS.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.0));
+        uninterrupted(|| {
+            DRAFTS
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .remove(&self.0)
+        });
     }
 }
 

@@ -27,7 +27,10 @@ impl WriteError {
     /// Names the file that `cause` is about.
     #[doc(hidden)]
     pub fn new(path: &Path, cause: io::Error) -> Self {
-        Self { path: path.to_owned(), cause }
+        Self {
+            path: path.to_owned(),
+            cause,
+        }
     }
 }
 
@@ -52,7 +55,9 @@ pub struct OutputFile {
 }
 
 fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// The only path by which a nameless file can be given a name without privilege.
@@ -66,9 +71,16 @@ fn open_draft(path: &Path) -> io::Result<(File, Draft)> {
     }
     let folder = folder_of(path);
     uninterrupted(|| std::fs::create_dir_all(folder))?;
-    let nameless =
-        rustix::fs::open(folder, OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from_raw_mode(0o666));
-    if let Some(file) = nameless.ok().map(File::from).filter(|file| descriptor_path(file).exists()) {
+    let nameless = rustix::fs::open(
+        folder,
+        OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC,
+        Mode::from_raw_mode(0o666),
+    );
+    if let Some(file) = nameless
+        .ok()
+        .map(File::from)
+        .filter(|file| descriptor_path(file).exists())
+    {
         return Ok((file, Draft::Nameless));
     }
     let (file, name) = Scratch::make_in(folder, |name| File::create_new(name))?;
@@ -79,17 +91,32 @@ impl OutputFile {
     /// Starts a file, and makes its folder if need be.
     pub fn create(path: &Path) -> Result<Self, WriteError> {
         // A link stays a link: what it points to is replaced.
-        let linked = path.is_symlink().then(|| path.canonicalize().ok()).flatten();
+        let linked = path
+            .is_symlink()
+            .then(|| path.canonicalize().ok())
+            .flatten();
         let path = linked.as_deref().unwrap_or(path);
         let (file, draft) = open_draft(path).map_err(|cause| WriteError::new(path, cause))?;
-        Ok(Self { path: path.to_owned(), draft, bytes: BufWriter::with_capacity(1 << 16, file) })
+        Ok(Self {
+            path: path.to_owned(),
+            draft,
+            bytes: BufWriter::with_capacity(1 << 16, file),
+        })
     }
 
     /// Puts the file in place, replacing any other of its name.
     pub fn finish(mut self) -> Result<(), WriteError> {
         let placed = self.bytes.flush().and_then(|()| {
             let source = descriptor_path(self.bytes.get_ref());
-            let link = |name: &Path| Ok(rustix::fs::linkat(CWD, &source, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+            let link = |name: &Path| {
+                Ok(rustix::fs::linkat(
+                    CWD,
+                    &source,
+                    CWD,
+                    name,
+                    AtFlags::SYMLINK_FOLLOW,
+                )?)
+            };
             let name = match self.draft {
                 Draft::Nameless => Scratch::make_in(folder_of(&self.path), link)?.1,
                 // A network file system may not say until now that it is full.
@@ -120,7 +147,10 @@ impl Write for OutputFile {
 
 /// Writes a file in one go.
 #[doc(hidden)]
-pub fn write_file(path: &Path, fill: impl FnOnce(&mut OutputFile) -> io::Result<()>) -> Result<(), WriteError> {
+pub fn write_file(
+    path: &Path,
+    fill: impl FnOnce(&mut OutputFile) -> io::Result<()>,
+) -> Result<(), WriteError> {
     let mut file = OutputFile::create(path)?;
     fill(&mut file).map_err(|cause| WriteError::new(path, cause))?;
     file.finish()
@@ -135,19 +165,30 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("deep/stats.csv");
         write_file(&path, |file| file.write_all(b"old")).unwrap();
-        let failed = write_file(&path, |file| file.write_all(b"new").and(Err(io::ErrorKind::StorageFull.into())));
+        let failed = write_file(&path, |file| {
+            file.write_all(b"new")
+                .and(Err(io::ErrorKind::StorageFull.into()))
+        });
         assert!(failed.unwrap_err().to_string().contains("stats.csv"));
         assert_eq!(std::fs::read(&path).unwrap(), b"old");
-        assert_eq!(std::fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+        assert_eq!(
+            std::fs::read_dir(path.parent().unwrap()).unwrap().count(),
+            1
+        );
     }
 
     #[test]
     fn a_link_or_a_pipe_is_written_through_and_not_replaced() {
         let folder = tempfile::tempdir().unwrap();
         let [real, link, pipe] = ["real", "link", "pipe"].map(|name| folder.path().join(name));
-        std::fs::write(&real, "old").and_then(|()| std::os::unix::fs::symlink(&real, &link)).unwrap();
+        std::fs::write(&real, "old")
+            .and_then(|()| std::os::unix::fs::symlink(&real, &link))
+            .unwrap();
         write_file(&link, |file| file.write_all(b"new")).unwrap();
-        assert_eq!((std::fs::read(&real).unwrap(), link.is_symlink()), (b"new".to_vec(), true));
+        assert_eq!(
+            (std::fs::read(&real).unwrap(), link.is_symlink()),
+            (b"new".to_vec(), true)
+        );
 
         rustix::fs::mkfifoat(CWD, &pipe, Mode::RWXU).unwrap();
         std::thread::scope(|scope| {

@@ -13,7 +13,13 @@ static PIPE: AtomicI32 = AtomicI32::new(-1);
 
 extern "C" fn pass_on(signal: c_int) {
     // SAFETY: `write` may be called from a handler, and reads one byte.
-    unsafe { libc::write(PIPE.load(Ordering::Relaxed), [signal as u8].as_ptr().cast(), 1) };
+    unsafe {
+        libc::write(
+            PIPE.load(Ordering::Relaxed),
+            [signal as u8].as_ptr().cast(),
+            1,
+        )
+    };
 }
 
 /// Unlike ignoring a signal, this is not inherited by the programs that the process starts.
@@ -25,15 +31,19 @@ extern "C" fn carry_on(_: c_int) {}
 /// A signal that is ignored, as under `nohup`, or that already has a handler is left alone.
 pub fn clean_up_on_signals() -> io::Result<()> {
     let (mut reader, writer) = io::pipe()?;
-    std::thread::Builder::new().stack_size(1 << 18).spawn(move || {
-        let mut signal = [0];
-        if reader.read_exact(&mut signal).is_ok() {
-            super::drafts::abandon();
-            end_by(signal[0].into());
-        }
-    })?;
+    std::thread::Builder::new()
+        .stack_size(1 << 18)
+        .spawn(move || {
+            let mut signal = [0];
+            if reader.read_exact(&mut signal).is_ok() {
+                super::drafts::abandon();
+                end_by(signal[0].into());
+            }
+        })?;
     PIPE.store(writer.into_raw_fd(), Ordering::Relaxed);
-    ENDING.into_iter().for_each(|signal| handle(signal, pass_on));
+    ENDING
+        .into_iter()
+        .for_each(|signal| handle(signal, pass_on));
     handle(libc::SIGXFSZ, carry_on);
     Ok(())
 }
@@ -42,7 +52,9 @@ fn handle(signal: c_int, handler: extern "C" fn(c_int)) {
     // SAFETY: `sigaction` is plain data, and the handler has the form that its flags announce.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        if libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_DFL {
+        if libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_DFL
+        {
             (action.sa_sigaction, action.sa_flags) = (handler as usize, libc::SA_RESTART);
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }

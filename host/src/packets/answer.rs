@@ -25,7 +25,9 @@ pub fn answer(line: &str, families: &Families) -> Value {
     if let Ok(Label { name }) = serde_json::from_str(line) {
         answer.put("name", name);
     }
-    let built = serde_json::from_str(line).map_err(unreadable).and_then(|request| answer.build(&request, families));
+    let built = serde_json::from_str(line)
+        .map_err(unreadable)
+        .and_then(|request| answer.build(&request, families));
     answer.finish(built)
 }
 
@@ -35,8 +37,17 @@ pub(super) fn refusal(problem: PacketsError) -> Value {
 }
 
 fn unreadable(error: serde_json::Error) -> PacketsError {
-    let hint = if error.is_eof() { "; a request must be all on one line" } else { "" };
-    malformed(format!("{}{hint}", error.to_string().replace(" at line 1 column ", " at column ")))
+    let hint = if error.is_eof() {
+        "; a request must be all on one line"
+    } else {
+        ""
+    };
+    malformed(format!(
+        "{}{hint}",
+        error
+            .to_string()
+            .replace(" at line 1 column ", " at column ")
+    ))
 }
 
 struct Answer {
@@ -46,7 +57,10 @@ struct Answer {
 
 impl Default for Answer {
     fn default() -> Self {
-        Self { keys: Map::from_iter([("version".to_owned(), 1.into())]), notes: Vec::new() }
+        Self {
+            keys: Map::from_iter([("version".to_owned(), 1.into())]),
+            notes: Vec::new(),
+        }
     }
 }
 
@@ -68,26 +82,49 @@ impl Answer {
 
     fn build(&mut self, request: &Request, families: &Families) -> Result<(), PacketsError> {
         let ignored = request.others.keys().filter(|key| *key != "name");
-        self.notes.extend(ignored.map(|key| format!("the key {key:?} is not part of a request, and was ignored")));
+        self.notes.extend(
+            ignored.map(|key| format!("the key {key:?} is not part of a request, and was ignored")),
+        );
         let gpu = request.agent.gpu(families)?;
-        self.notes.extend(borrowed_tables(gpu.topology().gfx, gpu.chip()));
+        self.notes
+            .extend(borrowed_tables(gpu.topology().gfx, gpu.chip()));
         self.put("agent", describe(&gpu));
         self.put("tables", gpu.chip().gfx.to_string());
         let implied = match request {
-            Request { marker: Some(_), .. } => "marker",
-            Request { control_address: Some(_), .. } | Request { settings: Some(_), .. } => "trace",
+            Request {
+                marker: Some(_), ..
+            } => "marker",
+            Request {
+                control_address: Some(_),
+                ..
+            }
+            | Request {
+                settings: Some(_), ..
+            } => "trace",
             _ => "counters",
         };
-        match request.kind.as_deref().unwrap_or(implied).trim().to_ascii_lowercase().as_str() {
+        match request
+            .kind
+            .as_deref()
+            .unwrap_or(implied)
+            .trim()
+            .to_ascii_lowercase()
+            .as_str()
+        {
             "counters" => self.counters(request, &gpu),
             "trace" => self.trace(request, &gpu),
             "marker" => self.marker(request, &gpu),
-            kind => Err(malformed(format!("the kind must be counters, trace or marker, not {kind:?}"))),
+            kind => Err(malformed(format!(
+                "the kind must be counters, trace or marker, not {kind:?}"
+            ))),
         }
     }
 
     fn counters(&mut self, request: &Request, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
-        let events = request.events.iter().map(|event| event.resolve(gpu.topology().gfx, gpu.chip()));
+        let events = request
+            .events
+            .iter()
+            .map(|event| event.resolve(gpu.topology().gfx, gpu.chip()));
         let events = events.collect::<Result<Vec<_>, _>>()?;
         let wanted = counters::Request::new(&events).concurrent(request.concurrent.0);
         let layout = Layout::new(gpu, &wanted.unverified_paths(request.unverified_paths.0))?;
@@ -104,8 +141,13 @@ impl Answer {
         self.put("command_bytes", size_of_val(&dwords[..]));
         self.describe_layout(&layout);
         let unverified = Attributes::UNVERIFIED | Attributes::GUS;
-        if request.unverified_paths.0 && layout.counters().any(|counter| counter.block.has(unverified)) {
-            self.notes.push("these streams take paths that have no reference stream".to_owned());
+        if request.unverified_paths.0
+            && layout
+                .counters()
+                .any(|counter| counter.block.has(unverified))
+        {
+            self.notes
+                .push("these streams take paths that have no reference stream".to_owned());
         }
         Ok(())
     }
@@ -120,31 +162,61 @@ impl Answer {
                 "slot": counter.slot,
             })
         });
-        let row = |Cell { index, event, at, .. }| {
-            json!([index, event, at.xcc, at.io_die, at.engine, at.array, at.wgp, at.instance])
+        let row = |Cell {
+                       index, event, at, ..
+                   }| {
+            json!([
+                index,
+                event,
+                at.xcc,
+                at.io_die,
+                at.engine,
+                at.array,
+                at.wgp,
+                at.instance
+            ])
         };
-        let (absent, written): (Vec<_>, Vec<_>) = layout.cells().partition(|cell| cell.width == Width::Absent);
-        let narrow = written.iter().filter(|cell| cell.width == Width::Bits32).map(|cell| cell.index);
+        let (absent, written): (Vec<_>, Vec<_>) =
+            layout.cells().partition(|cell| cell.width == Width::Absent);
+        let narrow = written
+            .iter()
+            .filter(|cell| cell.width == Width::Bits32)
+            .map(|cell| cell.index);
         self.put("output_bytes", layout.output_bytes());
         self.put("counters", Value::from_iter(counters));
-        self.put("samples", Value::from_iter(written.iter().copied().map(row)));
+        self.put(
+            "samples",
+            Value::from_iter(written.iter().copied().map(row)),
+        );
         self.put("absent", Value::from_iter(absent.into_iter().map(row)));
         self.put("cells_of_32_bits", Value::from_iter(narrow));
     }
 
     fn trace(&mut self, request: &Request, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
-        let settings = request.settings.as_ref().unwrap_or(&Default::default()).resolve()?;
+        let settings = request
+            .settings
+            .as_ref()
+            .unwrap_or(&Default::default())
+            .resolve()?;
         let trace = Trace::new(gpu, &settings)?;
         let control = required(request.control_address, "control_address")?;
-        let data: Vec<GpuAddress> = request.data_addresses.iter().map(|&address| address.into()).collect();
+        let data: Vec<GpuAddress> = request
+            .data_addresses
+            .iter()
+            .map(|&address| address.into())
+            .collect();
         let main = required(request.data_addresses.first().copied(), "data_addresses")?;
         let address = request.command_address.unwrap_or_default().into();
-        let (dwords, built) = into_vec(|buffer| trace.build(buffer, address, &Buffers::new(control, &data)))?;
+        let (dwords, built) =
+            into_vec(|buffer| trace.build(buffer, address, &Buffers::new(control, &data)))?;
 
         self.put("start", hex(&dwords[built.start_dwords]));
         self.put("stop", hex(&dwords[built.stop_dwords]));
         if request.command_address.is_some() {
-            self.put("aql", json!({ "start": aql(built.start), "stop": aql(built.stop) }));
+            self.put(
+                "aql",
+                json!({ "start": aql(built.start), "stop": aql(built.stop) }),
+            );
         }
         self.put("command_bytes", size_of_val(&dwords[..]));
         self.put("control_bytes", trace.control_bytes());
@@ -157,16 +229,28 @@ impl Answer {
             self.swaps(request, &trace, control)?;
         }
         if !traces {
-            self.notes.push("se_mask names no engine of this device, so nothing is traced".to_owned());
+            self.notes
+                .push("se_mask names no engine of this device, so nothing is traced".to_owned());
         }
         if trace.settings().counters() != settings.counters() {
-            self.notes.push(format!("{} cannot trace counters, so perf_counters was ignored", gpu.topology().gfx));
+            self.notes.push(format!(
+                "{} cannot trace counters, so perf_counters was ignored",
+                gpu.topology().gfx
+            ));
         }
         Ok(())
     }
 
-    fn swaps(&mut self, request: &Request, trace: &Trace<'_>, control: GpuAddress) -> Result<(), PacketsError> {
-        self.put("poll", hex(&into_vec(|buffer| trace.poll(buffer, control))?.0));
+    fn swaps(
+        &mut self,
+        request: &Request,
+        trace: &Trace<'_>,
+        control: GpuAddress,
+    ) -> Result<(), PacketsError> {
+        self.put(
+            "poll",
+            hex(&into_vec(|buffer| trace.poll(buffer, control))?.0),
+        );
         let swaps = request.swaps.iter().map(|swap| {
             let swap = swap.resolve();
             let stream = hex(&into_vec(|buffer| trace.swap(buffer, control, swap))?.0);
@@ -178,12 +262,18 @@ impl Answer {
     }
 
     fn marker(&mut self, request: &Request, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
-        let marker =
-            request.marker.as_ref().ok_or_else(|| malformed("this request needs the key marker"))?.resolve()?;
+        let marker = request
+            .marker
+            .as_ref()
+            .ok_or_else(|| malformed("this request needs the key marker"))?
+            .resolve()?;
         let (dwords, _) = into_vec(|buffer| marker.write(gpu, buffer))?;
         self.put("stream", hex(&dwords));
         if let Some(address) = request.command_address {
-            self.put("aql", aql(AqlPacket::pm4(gpu.chip(), address.into(), dwords.len())?));
+            self.put(
+                "aql",
+                aql(AqlPacket::pm4(gpu.chip(), address.into(), dwords.len())?),
+            );
         }
         Ok(())
     }
@@ -193,8 +283,13 @@ impl Answer {
 fn describe(gpu: &Gpu<'_>) -> Value {
     let topology = gpu.topology();
     let bases = topology.ip_bases;
-    let given =
-        [("GC", bases.gc), ("ATHUB", bases.athub), ("AIGC", bases.aigc)].into_iter().filter(|(_, row)| *row != [0; 5]);
+    let given = [
+        ("GC", bases.gc),
+        ("ATHUB", bases.athub),
+        ("AIGC", bases.aigc),
+    ]
+    .into_iter()
+    .filter(|(_, row)| *row != [0; 5]);
     json!({
         "gfx": topology.gfx.to_string(),
         "xcc_num": topology.xccs,
@@ -209,11 +304,15 @@ fn describe(gpu: &Gpu<'_>) -> Value {
 }
 
 fn required(address: Option<Number<u64>>, key: &str) -> Result<GpuAddress, PacketsError> {
-    address.map(Into::into).ok_or_else(|| malformed(format!("this request needs the key {key}")))
+    address
+        .map(Into::into)
+        .ok_or_else(|| malformed(format!("this request needs the key {key}")))
 }
 
 /// Runs `build` on a buffer of just the size that it needs.
-fn into_vec<T>(build: impl Fn(&mut [u32]) -> Result<T, BuildError>) -> Result<(Vec<u32>, T), BuildError> {
+fn into_vec<T>(
+    build: impl Fn(&mut [u32]) -> Result<T, BuildError>,
+) -> Result<(Vec<u32>, T), BuildError> {
     let mut dwords = match build(&mut []) {
         Err(BuildError::Full { needed, .. }) => vec![0; needed],
         other => return other.map(|built| (Vec::new(), built)),

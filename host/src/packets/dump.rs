@@ -39,43 +39,80 @@ impl Dump {
     /// The streams in `text`: either hexadecimal dwords, or answers of [`answer`](super::answer()), one a line.
     ///
     /// Registers are named as on `gfx`, or in an answer as on its own agent.
-    pub fn from_text(text: &str, gfx: Option<Gfx>, families: &Families) -> Result<Self, PacketsError> {
-        let mut lines = (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, content(line)?))).peekable();
-        let on_line = |number: usize| move |problem: PacketsError| malformed(format!("line {number}: {problem}"));
+    pub fn from_text(
+        text: &str,
+        gfx: Option<Gfx>,
+        families: &Families,
+    ) -> Result<Self, PacketsError> {
+        let mut lines = (1..)
+            .zip(text.lines())
+            .filter_map(|(number, line)| Some((number, content(line)?)))
+            .peekable();
+        let on_line = |number: usize| {
+            move |problem: PacketsError| malformed(format!("line {number}: {problem}"))
+        };
         if !lines.peek().is_some_and(|(_, line)| line.starts_with('{')) {
             let mut dwords = Vec::new();
-            lines.try_for_each(|(number, line)| read_hex(line, &mut dwords).map_err(on_line(number)))?;
+            lines.try_for_each(|(number, line)| {
+                read_hex(line, &mut dwords).map_err(on_line(number))
+            })?;
             return Self::from_dwords(dwords, gfx, families);
         }
         let mut dump = Self::default();
         let gpu = gfx.map(|gfx| usual_gpu(gfx, families)).transpose()?;
-        lines.try_for_each(|(number, line)| dump.add_answer(number, line, gpu, families).map_err(on_line(number)))?;
+        lines.try_for_each(|(number, line)| {
+            dump.add_answer(number, line, gpu, families)
+                .map_err(on_line(number))
+        })?;
         Ok(dump)
     }
 
     /// The stream in `bytes`, as it lies in a GPU's memory.
-    pub fn from_bytes(bytes: &[u8], gfx: Option<Gfx>, families: &Families) -> Result<Self, PacketsError> {
+    pub fn from_bytes(
+        bytes: &[u8],
+        gfx: Option<Gfx>,
+        families: &Families,
+    ) -> Result<Self, PacketsError> {
         match bytes.as_chunks() {
-            (dwords, []) => Self::from_dwords(dwords.iter().copied().map(u32::from_le_bytes).collect(), gfx, families),
-            _ => Err(malformed(format!("{} bytes are not a whole number of dwords", bytes.len()))),
+            (dwords, []) => Self::from_dwords(
+                dwords.iter().copied().map(u32::from_le_bytes).collect(),
+                gfx,
+                families,
+            ),
+            _ => Err(malformed(format!(
+                "{} bytes are not a whole number of dwords",
+                bytes.len()
+            ))),
         }
     }
 
-    fn from_dwords(dwords: Vec<u32>, gfx: Option<Gfx>, families: &Families) -> Result<Self, PacketsError> {
+    fn from_dwords(
+        dwords: Vec<u32>,
+        gfx: Option<Gfx>,
+        families: &Families,
+    ) -> Result<Self, PacketsError> {
         if dwords.is_empty() {
             return Err(malformed("the input has no dwords"));
         }
         let mut dump = Self::default();
-        dump.add(Listing { title: None, gpu: gfx.map(|gfx| usual_gpu(gfx, families)).transpose()?, dwords });
+        dump.add(Listing {
+            title: None,
+            gpu: gfx.map(|gfx| usual_gpu(gfx, families)).transpose()?,
+            dwords,
+        });
         Ok(dump)
     }
 
     fn add(&mut self, listing: Listing) {
         let note = match &listing.gpu {
             Some(gpu) => borrowed_tables(gpu.topology().gfx, gpu.chip()),
-            None => listing.aql().is_none().then(|| "give --gpu to see the names of registers".to_owned()),
+            None => listing
+                .aql()
+                .is_none()
+                .then(|| "give --gpu to see the names of registers".to_owned()),
         };
-        self.notes.extend(note.filter(|note| !self.notes.contains(note)));
+        self.notes
+            .extend(note.filter(|note| !self.notes.contains(note)));
         self.listings.push(listing);
     }
 
@@ -87,47 +124,82 @@ impl Dump {
         families: &Families,
     ) -> Result<(), PacketsError> {
         let answer: Value = serde_json::from_str(line).map_err(malformed)?;
-        let name = answer["name"].as_str().map_or_else(|| format!("line {number}"), |name| clipped(name, LONGEST_NAME));
+        let name = answer["name"].as_str().map_or_else(
+            || format!("line {number}"),
+            |name| clipped(name, LONGEST_NAME),
+        );
         if let Some(error) = answer["error"].as_str() {
             self.notes.push(format!("{name} was refused: {error}"));
             return Ok(());
         }
         let gpu = match answer.get("agent") {
-            Some(agent) => Some(Agent::deserialize(agent).map_err(malformed)?.gpu(families)?),
+            Some(agent) => Some(
+                Agent::deserialize(agent)
+                    .map_err(malformed)?
+                    .gpu(families)?,
+            ),
             None => gpu,
         };
         let streams = streams_of(&answer);
         if streams.is_empty() {
-            return Err(malformed("there is no stream here; pass a request through `wavetap packets build` first"));
+            return Err(malformed(
+                "there is no stream here; pass a request through `wavetap packets build` first",
+            ));
         }
         for (label, text) in streams {
             let mut dwords = Vec::new();
             read_hex(text, &mut dwords)?;
-            self.add(Listing { title: Some(format!("{name}: {label}")), gpu, dwords });
+            self.add(Listing {
+                title: Some(format!("{name}: {label}")),
+                gpu,
+                dwords,
+            });
         }
         Ok(())
     }
 }
 
 fn usual_gpu(gfx: Gfx, families: &Families) -> Result<Gpu<'static>, PacketsError> {
-    Ok(Gpu::new(chip_of(gfx, families)?, &usual_topology(gfx, families)?)?)
+    Ok(Gpu::new(
+        chip_of(gfx, families)?,
+        &usual_topology(gfx, families)?,
+    )?)
 }
 
 /// Each stream of an answer, with a label.
 fn streams_of(answer: &Value) -> Vec<(String, &str)> {
-    let plain = ["start", "read", "stop", "poll", "stream", "aql"].map(|key| (key.to_owned(), &answer[key]));
+    let plain = ["start", "read", "stop", "poll", "stream", "aql"]
+        .map(|key| (key.to_owned(), &answer[key]));
     let swaps = answer["swaps"].as_array().into_iter().flatten().enumerate();
     let swaps = swaps.map(|(index, swap)| (format!("swap {index}"), &swap["stream"]));
-    let aql = answer["aql"].as_object().into_iter().flatten().map(|(key, packet)| (format!("aql {key}"), packet));
-    plain.into_iter().chain(swaps).chain(aql).filter_map(|(label, stream)| Some((label, stream.as_str()?))).collect()
+    let aql = answer["aql"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, packet)| (format!("aql {key}"), packet));
+    plain
+        .into_iter()
+        .chain(swaps)
+        .chain(aql)
+        .filter_map(|(label, stream)| Some((label, stream.as_str()?)))
+        .collect()
 }
 
 fn read_hex(line: &str, dwords: &mut Vec<u32>) -> Result<(), PacketsError> {
-    let code = line.split(['#']).next().and_then(|code| code.split("//").next()).unwrap_or(line);
-    for word in code.split(|c: char| c.is_whitespace() || ",;\"[]".contains(c)).filter(|word| !word.is_empty()) {
+    let code = line
+        .split(['#'])
+        .next()
+        .and_then(|code| code.split("//").next())
+        .unwrap_or(line);
+    for word in code
+        .split(|c: char| c.is_whitespace() || ",;\"[]".contains(c))
+        .filter(|word| !word.is_empty())
+    {
         let digits = word.strip_prefix("0x").or(word.strip_prefix("0X"));
         // Without the prefix, only the full width tells a dword from a byte or a decimal number.
-        let digits = digits.or((word.len() == 8).then_some(word)).filter(|digits| !digits.starts_with('+'));
+        let digits = digits
+            .or((word.len() == 8).then_some(word))
+            .filter(|digits| !digits.starts_with('+'));
         dwords.push(digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()).ok_or_else(|| {
             let shown: String = word.chars().take(24).collect();
             malformed(format!("{shown:?} is not a dword such as c0004600 or 0x407; for raw bytes give --binary"))
@@ -140,19 +212,32 @@ impl Listing {
     /// Why the listing ends before its dwords do, if it does.
     pub fn error(&self) -> Option<String> {
         let error = self.pm4().find_map(|(_, packet)| packet.err())?;
-        Some(self.title.as_ref().map_or_else(|| error.to_string(), |title| format!("{title}: {error}")))
+        Some(
+            self.title
+                .as_ref()
+                .map_or_else(|| error.to_string(), |title| format!("{title}: {error}")),
+        )
     }
 
     /// The dwords as AQL packets, if that is what they are. No AQL packet begins as a PM4 packet does.
     fn aql(&self) -> Option<impl Iterator<Item = (usize, AqlPacket)>> {
         let (packets, rest) = self.dwords.as_chunks::<16>();
-        let is_aql =
-            rest.is_empty() && self.dwords.first()? >> 30 != 3 && AqlPacket::from(packets[0]).view() != View::Other;
-        is_aql.then(|| (0..).step_by(16).zip(packets.iter().map(|&dwords| dwords.into())))
+        let is_aql = rest.is_empty()
+            && self.dwords.first()? >> 30 != 3
+            && AqlPacket::from(packets[0]).view() != View::Other;
+        is_aql.then(|| {
+            (0..)
+                .step_by(16)
+                .zip(packets.iter().map(|&dwords| dwords.into()))
+        })
     }
 
     fn pm4(&self) -> impl Iterator<Item = (usize, Result<Packet<'_>, ParseError>)> {
-        let mut packets = Packets::new(if self.aql().is_some() { &[] } else { &self.dwords });
+        let mut packets = Packets::new(if self.aql().is_some() {
+            &[]
+        } else {
+            &self.dwords
+        });
         std::iter::from_fn(move || Some((packets.offset(), packets.next()?)))
     }
 
@@ -162,11 +247,13 @@ impl Listing {
         });
         let pm4 = self.pm4().filter_map(|(offset, packet)| {
             let packet = packet.ok()?;
-            let fields = packet.fields(self.gpu.as_ref()).map(|(name, value)| match value {
-                pm4::Value::Flag(flag) => (name, json!(flag)),
-                pm4::Value::Number(number) => (name, json!(number)),
-                _ => (name, json!(value.to_string())),
-            });
+            let fields = packet
+                .fields(self.gpu.as_ref())
+                .map(|(name, value)| match value {
+                    pm4::Value::Flag(flag) => (name, json!(flag)),
+                    pm4::Value::Number(number) => (name, json!(number)),
+                    _ => (name, json!(value.to_string())),
+                });
             Some(json!({
                 "offset": offset,
                 "packet": packet.opcode().to_string(),
@@ -214,12 +301,19 @@ impl fmt::Display for Listing {
         if let Some(title) = &self.title {
             writeln!(f, "{} ({} dwords)", printable(title), self.dwords.len())?;
         }
-        self.aql().into_iter().flatten().try_for_each(|(offset, packet)| writeln!(f, "{offset:6}  {packet}"))?;
+        self.aql()
+            .into_iter()
+            .flatten()
+            .try_for_each(|(offset, packet)| writeln!(f, "{offset:6}  {packet}"))?;
         let mut guarded_until = 0;
         for (offset, packet) in self.pm4() {
             let Ok(packet) = packet else { break };
             let indent = if offset < guarded_until { "  " } else { "" };
-            writeln!(f, "{offset:6}  {indent}{}", packet.display(self.gpu.as_ref()))?;
+            writeln!(
+                f,
+                "{offset:6}  {indent}{}",
+                packet.display(self.gpu.as_ref())
+            )?;
             let covered = match packet {
                 Packet::PredExec(guard) => guard.dwords(),
                 Packet::CondExec(guard) => guard.dwords(),

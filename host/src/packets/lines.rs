@@ -20,13 +20,25 @@ pub struct Tally {
 }
 
 /// Answers each line of `input` with one line of `output`, at once. Blank lines and comments get no answer.
-pub fn answer_lines(mut input: impl BufRead, output: impl Write, families: &Families) -> io::Result<Tally> {
+pub fn answer_lines(
+    mut input: impl BufRead,
+    output: impl Write,
+    families: &Families,
+) -> io::Result<Tally> {
     let mut output = io::BufWriter::new(output);
     let (mut tally, mut bytes) = (Tally::default(), Vec::new());
-    while input.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes)? > 0 {
+    while input
+        .by_ref()
+        .take(MAX_LINE_BYTES as u64)
+        .read_until(b'\n', &mut bytes)?
+        > 0
+    {
         let too_long = bytes.len() == MAX_LINE_BYTES && !bytes.ends_with(b"\n");
         let answer = if too_long {
-            Some(refusal(malformed(format!("a request must be shorter than {} MiB", MAX_LINE_BYTES >> 20))))
+            Some(refusal(malformed(format!(
+                "a request must be shorter than {} MiB",
+                MAX_LINE_BYTES >> 20
+            ))))
         } else {
             content(&String::from_utf8_lossy(&bytes)).map(|line| answer(line, families))
         };

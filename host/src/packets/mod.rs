@@ -44,10 +44,20 @@ fn malformed(problem: impl ToString) -> PacketsError {
 
 fn chip_of(gfx: Gfx, families: &Families) -> Result<&'static Chip, PacketsError> {
     let family = families.get(gfx)?;
-    family.chip(gfx).ok_or_else(|| malformed(format!("the {} family has no packet tables for {gfx}", family.name())))
+    family.chip(gfx).ok_or_else(|| {
+        malformed(format!(
+            "the {} family has no packet tables for {gfx}",
+            family.name()
+        ))
+    })
 }
 
 /// What to tell the user if `gfx` has no tables of its own.
 fn borrowed_tables(gfx: Gfx, chip: &Chip) -> Option<String> {
-    (gfx != chip.gfx).then(|| format!("{gfx} has no tables of its own and uses those of {}", chip.gfx))
+    (gfx != chip.gfx).then(|| {
+        format!(
+            "{gfx} has no tables of its own and uses those of {}",
+            chip.gfx
+        )
+    })
 }

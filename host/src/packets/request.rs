@@ -23,15 +23,23 @@ impl<'de, T: TryFrom<u64>> Deserialize<'de> for Number<T> {
             Some(text) => crate::text::number(text).ok(),
             None => value.as_u64().or(value.as_f64().and_then(whole)),
         };
-        let unfit =
-            || D::Error::custom(format!("expected a whole number of up to {} bits, found {value}", 8 * size_of::<T>()));
-        number.and_then(|number| number.try_into().ok()).map(Self).ok_or_else(unfit)
+        let unfit = || {
+            D::Error::custom(format!(
+                "expected a whole number of up to {} bits, found {value}",
+                8 * size_of::<T>()
+            ))
+        };
+        number
+            .and_then(|number| number.try_into().ok())
+            .map(Self)
+            .ok_or_else(unfit)
     }
 }
 
 /// Some writers of JSON give 4 as `4.0`. Past 2^53 that form has lost digits.
 fn whole(number: f64) -> Option<u64> {
-    (number.fract() == 0.0 && (0.0..=(1u64 << 53) as f64).contains(&number)).then_some(number as u64)
+    (number.fract() == 0.0 && (0.0..=(1u64 << 53) as f64).contains(&number))
+        .then_some(number as u64)
 }
 
 impl From<Number<u64>> for GpuAddress {
@@ -47,8 +55,12 @@ pub(super) struct Switch(pub(super) bool);
 impl<'de> Deserialize<'de> for Switch {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        let on = value.as_bool().or(value.as_u64().filter(|&number| number <= 1).map(|number| number == 1));
-        on.map(Self).ok_or_else(|| D::Error::custom(format!("expected true or false, found {value}")))
+        let on = value.as_bool().or(value
+            .as_u64()
+            .filter(|&number| number <= 1)
+            .map(|number| number == 1));
+        on.map(Self)
+            .ok_or_else(|| D::Error::custom(format!("expected true or false, found {value}")))
     }
 }
 
@@ -77,7 +89,10 @@ pub(super) struct Request {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an agent such as {\"gfx\": \"gfx942\"}")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an agent such as {\"gfx\": \"gfx942\"}"
+)]
 pub(super) struct Agent {
     gfx: String,
     xcc_num: Option<Number<u32>>,
@@ -93,17 +108,36 @@ pub(super) struct Agent {
 
 impl Agent {
     pub(super) fn gpu(&self, families: &Families) -> Result<Gpu<'static>, PacketsError> {
-        let gfx: Gfx = self.gfx.parse().map_err(|cause| malformed(format!("{cause}, not {:?}", self.gfx)))?;
+        let gfx: Gfx = self
+            .gfx
+            .parse()
+            .map_err(|cause| malformed(format!("{cause}, not {:?}", self.gfx)))?;
         let chip = chip_of(gfx, families)?;
-        let mut topology = match (self.xcc_num, self.se_num, self.shader_arrays_per_se, self.cu_num) {
+        let mut topology = match (
+            self.xcc_num,
+            self.se_num,
+            self.shader_arrays_per_se,
+            self.cu_num,
+        ) {
             (None, None, None, None) => usual_topology(gfx, families)?,
-            (xccs, Some(engines), Some(arrays), Some(cus)) => {
-                Topology::new(gfx, xccs.map_or(1, |xccs| xccs.0), engines.0, arrays.0, cus.0)
+            (xccs, Some(engines), Some(arrays), Some(cus)) => Topology::new(
+                gfx,
+                xccs.map_or(1, |xccs| xccs.0),
+                engines.0,
+                arrays.0,
+                cus.0,
+            ),
+            _ => {
+                return Err(malformed(
+                    "an agent needs all of se_num, shader_arrays_per_se and cu_num, or only gfx",
+                ));
             }
-            _ => return Err(malformed("an agent needs all of se_num, shader_arrays_per_se and cu_num, or only gfx")),
         };
         topology.xccs_per_io_die = self.xcc_per_aid.unwrap_or_default().0;
-        topology.cu_bitmap = self.cu_bitmap.unwrap_or_default().map(|row| row.map(|mask| mask.0));
+        topology.cu_bitmap = self
+            .cu_bitmap
+            .unwrap_or_default()
+            .map(|row| row.map(|mask| mask.0));
         topology.timestamp_hz = self.timestamp_hz.map_or(topology.timestamp_hz, |hz| hz.0);
         for (ip, given) in &self.ip_bases {
             let bases = match ip.to_ascii_uppercase().as_str() {
@@ -113,7 +147,10 @@ impl Agent {
                 // The driver lists many more, and no table has a register in them.
                 _ => continue,
             };
-            bases.iter_mut().zip(given).for_each(|(base, given)| *base = given.0);
+            bases
+                .iter_mut()
+                .zip(given)
+                .for_each(|(base, given)| *base = given.0);
         }
         Ok(Gpu::new(chip, &topology)?)
     }
@@ -122,13 +159,21 @@ impl Agent {
 /// The topology of the best-known product with this target.
 pub(super) fn usual_topology(gfx: Gfx, families: &Families) -> Result<Topology, PacketsError> {
     let product = families.product(gfx)?;
-    let [xccs, engines, arrays, cus] =
-        [product.xccs, product.shader_engines, product.arrays_per_engine, product.compute_units].map(u32::from);
+    let [xccs, engines, arrays, cus] = [
+        product.xccs,
+        product.shader_engines,
+        product.arrays_per_engine,
+        product.compute_units,
+    ]
+    .map(u32::from);
     Ok(Topology::new(gfx, xccs, engines, arrays, cus))
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an event such as {\"block\": \"SQ\", \"event\": 4}")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an event such as {\"block\": \"SQ\", \"event\": 4}"
+)]
 pub(super) struct Event {
     block: String,
     #[serde(default)]
@@ -141,15 +186,27 @@ pub(super) struct Event {
 impl Event {
     pub(super) fn resolve(&self, gfx: Gfx, chip: &Chip) -> Result<counters::Event, PacketsError> {
         let block = chip.block_named(self.block.trim()).ok_or_else(|| {
-            let mut names: Vec<_> = chip.blocks.iter().map(|block| block.name.as_str()).collect();
+            let mut names: Vec<_> = chip
+                .blocks
+                .iter()
+                .map(|block| block.name.as_str())
+                .collect();
             names.sort_unstable();
-            malformed(format!("{gfx} has no block {:?}; it has {}", self.block, names.join(", ")))
+            malformed(format!(
+                "{gfx} has no block {:?}; it has {}",
+                self.block,
+                names.join(", ")
+            ))
         })?;
         let accumulate = match self.flags.0 {
             0 => Accumulate::No,
             1 => Accumulate::Low,
             2 => Accumulate::High,
-            flags => return Err(malformed(format!("flags must be 0, or 1 or 2 to accumulate, not {flags}"))),
+            flags => {
+                return Err(malformed(format!(
+                    "flags must be 0, or 1 or 2 to accumulate, not {flags}"
+                )));
+            }
         };
         Ok(counters::Event::new(block.id, self.instance.0, self.event.0).accumulated(accumulate))
     }
@@ -191,7 +248,11 @@ impl Settings {
         let (max, asked) = (TraceTables::MAX_COUNTERS, self.perf_counters.len());
         for &[Number(event), Number(simd_mask)] in &self.perf_counters {
             let added = settings.add_counter(TraceCounter::new(event, simd_mask));
-            added.map_err(|_| malformed(format!("a trace holds {max} counters, and {asked} were asked for")))?;
+            added.map_err(|_| {
+                malformed(format!(
+                    "a trace holds {max} counters, and {asked} were asked for"
+                ))
+            })?;
         }
         Ok(settings)
     }
@@ -226,8 +287,14 @@ impl Marker {
     pub(super) fn resolve(&self) -> Result<trace_control::Marker, PacketsError> {
         let marker = match (self.unload.0, self.address, self.size) {
             (true, ..) => trace_control::Marker::unload(self.id.0),
-            (false, Some(address), Some(size)) => trace_control::Marker::load(self.id.0, address.into(), size.0),
-            _ => return Err(malformed("a marker needs an address and a size, unless it is an unload")),
+            (false, Some(address), Some(size)) => {
+                trace_control::Marker::load(self.id.0, address.into(), size.0)
+            }
+            _ => {
+                return Err(malformed(
+                    "a marker needs an address and a size, unless it is an unload",
+                ));
+            }
         };
         Ok(marker.from_start(self.from_start.0))
     }

@@ -20,18 +20,27 @@ const COLUMNS: &str = "Node_Id Logical_Node_Id Agent_Type Cpu_Cores_Count Simd_C
 /// Every node, with its GPU if it is one, by number.
 fn nodes(system: &System) -> Vec<(&Node, Option<&Agent>)> {
     let gpus = system.agents.iter().map(|agent| (&agent.node, Some(agent)));
-    let mut nodes: Vec<_> = system.cpus.iter().map(|cpu| (cpu, None)).chain(gpus).collect();
+    let mut nodes: Vec<_> = system
+        .cpus
+        .iter()
+        .map(|cpu| (cpu, None))
+        .chain(gpus)
+        .collect();
     nodes.sort_by_key(|(node, _)| node.number);
     nodes
 }
 
 /// What the `Agent_Id` column calls `agent`: `Agent 2`, or `GPU 0`.
 pub fn agent_label(system: &System, agent: &Agent, index: AgentIndex) -> String {
-    let earlier = nodes(system).into_iter().filter(|(node, _)| node.number < agent.node.number);
+    let earlier = nodes(system)
+        .into_iter()
+        .filter(|(node, _)| node.number < agent.node.number);
     match index {
         AgentIndex::Absolute => format!("Agent {}", agent.node.number),
         AgentIndex::Relative => format!("Agent {}", earlier.count()),
-        AgentIndex::TypeRelative => format!("GPU {}", earlier.filter(|(_, gpu)| gpu.is_some()).count()),
+        AgentIndex::TypeRelative => {
+            format!("GPU {}", earlier.filter(|(_, gpu)| gpu.is_some()).count())
+        }
     }
 }
 
@@ -73,9 +82,21 @@ fn number_cell(column: &str, node: &Node, gpu: Option<&Agent>) -> u64 {
         ("Num_Xcc", _) => gpu.map_or(1, |gpu| gpu.xccs.into()),
         ("Cu_Count", _) => gpu.map_or(property("cpu_cores_count"), |gpu| gpu.compute_units.into()),
         ("Num_Shader_Banks", Some(gpu)) => gpu.shader_engines.into(),
-        ("Cu_Per_Engine", Some(gpu)) => gpu.compute_units.checked_div(gpu.shader_engines).unwrap_or(0).into(),
-        ("Max_Waves_Per_Cu", Some(_)) => property("max_waves_per_simd").saturating_mul(property("simd_per_cu")),
-        ("Workgroup_Max_Size" | "Workgroup_Max_Dim_X" | "Workgroup_Max_Dim_Y" | "Workgroup_Max_Dim_Z", Some(_)) => 1024,
+        ("Cu_Per_Engine", Some(gpu)) => gpu
+            .compute_units
+            .checked_div(gpu.shader_engines)
+            .unwrap_or(0)
+            .into(),
+        ("Max_Waves_Per_Cu", Some(_)) => {
+            property("max_waves_per_simd").saturating_mul(property("simd_per_cu"))
+        }
+        (
+            "Workgroup_Max_Size"
+            | "Workgroup_Max_Dim_X"
+            | "Workgroup_Max_Dim_Y"
+            | "Workgroup_Max_Dim_Z",
+            Some(_),
+        ) => 1024,
         ("Grid_Max_Size", Some(_)) => u32::MAX.into(),
         ("Grid_Max_Dim_X", Some(_)) => i32::MAX as u64,
         ("Grid_Max_Dim_Y" | "Grid_Max_Dim_Z", Some(_)) => u16::MAX.into(),
@@ -116,22 +137,42 @@ impl AgentTable {
         if kind.eq_ignore_ascii_case("GPU") {
             return self.agents.get(usize::try_from(number).ok()?);
         }
-        let by = |column| self.agents.iter().find(|agent| agent.node.property(column) == Some(number));
+        let by = |column| {
+            self.agents
+                .iter()
+                .find(|agent| agent.node.property(column) == Some(number))
+        };
         by("logical_node_id").or_else(|| by("node_id"))
     }
 }
 
 fn agent_of(sheet: &Sheet) -> Result<Agent, String> {
-    let mut node = Node { name: sheet.text(sheet.column("Model_Name")).into_owned(), ..Node::default() };
-    for name in COLUMNS.split(' ').filter(|name| text_cell(name, &Node::default(), None).is_none()) {
+    let mut node = Node {
+        name: sheet.text(sheet.column("Model_Name")).into_owned(),
+        ..Node::default()
+    };
+    for name in COLUMNS
+        .split(' ')
+        .filter(|name| text_cell(name, &Node::default(), None).is_none())
+    {
         if let Some(column) = sheet.column(name) {
-            node.properties.insert(name.to_ascii_lowercase(), sheet.integer(Some(column))?);
+            node.properties
+                .insert(name.to_ascii_lowercase(), sheet.integer(Some(column))?);
         }
     }
-    let small = |name| node.property(name).and_then(|number| u32::try_from(number).ok()).unwrap_or(0);
+    let small = |name| {
+        node.property(name)
+            .and_then(|number| u32::try_from(number).ok())
+            .unwrap_or(0)
+    };
     (node.number, node.gpu_id) = (small("node_id"), small("gpu_id"));
     let gfx = node.property("gfx_target_version").and_then(gfx_of_version);
     let gfx = gfx.or_else(|| sheet.text(sheet.column("Name")).parse().ok());
-    let gfx = gfx.ok_or_else(|| format!("line {}: neither Gfx_Target_Version nor Name is a target", sheet.line()))?;
+    let gfx = gfx.ok_or_else(|| {
+        format!(
+            "line {}: neither Gfx_Target_Version nor Name is a target",
+            sheet.line()
+        )
+    })?;
     Agent::from_node(node, gfx).map_err(|problem| format!("line {}: {problem}", sheet.line()))
 }

@@ -87,7 +87,12 @@ impl<W: Write> CounterWriter<W> {
     /// Writes the header.
     pub fn new(mut out: W) -> io::Result<Self> {
         out.write_all(header(COLUMNS).as_bytes())?;
-        Ok(Self { out, before: String::new(), after: String::new(), rows: String::new() })
+        Ok(Self {
+            out,
+            before: String::new(),
+            after: String::new(),
+            rows: String::new(),
+        })
     }
 
     /// Writes a row for each of a dispatch's `values`. An undefined one is `nan`.
@@ -116,15 +121,37 @@ impl<W: Write> CounterWriter<W> {
     /// Formats the cells that all rows of a dispatch share.
     fn describe(&mut self, it: &Dispatch) {
         let Self { before, after, .. } = self;
-        let lds = it.lds_bytes.checked_next_multiple_of(512).unwrap_or(it.lds_bytes);
+        let lds = it
+            .lds_bytes
+            .checked_next_multiple_of(512)
+            .unwrap_or(it.lds_bytes);
         before.clear();
         push_integers(before, &[it.correlation_id, it.dispatch_id]);
         push_text(before, &it.agent);
         before.push(',');
-        push_integers(before, &[it.queue_id, it.process_id, it.thread_id, it.grid_size, it.kernel_id]);
+        push_integers(
+            before,
+            &[
+                it.queue_id,
+                it.process_id,
+                it.thread_id,
+                it.grid_size,
+                it.kernel_id,
+            ],
+        );
         push_text(before, &it.kernel_name);
         before.push(',');
-        push_integers(before, &[it.workgroup_size, lds, it.scratch_bytes, it.vgprs, it.accum_vgprs, it.sgprs]);
+        push_integers(
+            before,
+            &[
+                it.workgroup_size,
+                lds,
+                it.scratch_bytes,
+                it.vgprs,
+                it.accum_vgprs,
+                it.sgprs,
+            ],
+        );
         after.clear();
         let _ = writeln!(after, ",{},{}", it.start_ns, it.end_ns);
     }
@@ -142,7 +169,9 @@ fn push_value(row: &mut String, value: Option<f64>) {
         None => row.write_str("nan"),
         Some(0.0) => row.write_str("0.00000000e+00"),
         // Most values are counts, which print many times faster as integers.
-        Some(value @ 1.0..1e18) if value == value as u64 as f64 => write!(row, "{}.000000", value as u64),
+        Some(value @ 1.0..1e18) if value == value as u64 as f64 => {
+            write!(row, "{}.000000", value as u64)
+        }
         Some(value @ 1.0..) => write!(row, "{value:.6}"),
         Some(value) => {
             let text = format!("{value:.8e}");
@@ -171,7 +200,9 @@ impl DispatchCounters {
     /// Early versions of rocprofv3 wrote a row for each instance of a counter, so rows of one name add up.
     fn add(&mut self, name: Arc<str>, value: Option<f64>) {
         match self.values.last_mut() {
-            Some((last, sum)) if *last == name => *sum = sum.zip(value).map(|(sum, value)| sum + value),
+            Some((last, sum)) if *last == name => {
+                *sum = sum.zip(value).map(|(sum, value)| sum + value)
+            }
             _ => self.values.push((name, value)),
         }
     }
@@ -192,19 +223,31 @@ impl CounterTable {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let mut dispatches = Vec::new();
         let warnings = Self::scan(path, usize::MAX, &mut |counted, _| dispatches.push(counted))?;
-        Ok(Self { dispatches, warnings })
+        Ok(Self {
+            dispatches,
+            warnings,
+        })
     }
 
     /// The same for a file of any size: gives each dispatch to `take`, and returns the warnings.
     ///
     /// A dispatch whose rows lie far apart, as in a file that was sorted by counter, comes in parts. The second
     /// argument says whether this is its first.
-    pub fn stream(path: &Path, mut take: impl FnMut(DispatchCounters, bool)) -> Result<Vec<String>, InputError> {
+    pub fn stream(
+        path: &Path,
+        mut take: impl FnMut(DispatchCounters, bool),
+    ) -> Result<Vec<String>, InputError> {
         Self::scan(path, OPEN_DISPATCHES, &mut take)
     }
 
     fn scan(path: &Path, most_open: usize, take: Take<'_>) -> Result<Vec<String>, InputError> {
-        let open = Open { most: most_open, dispatches: VecDeque::new(), closed: 0, latest: HashMap::new(), take };
+        let open = Open {
+            most: most_open,
+            dispatches: VecDeque::new(),
+            closed: 0,
+            latest: HashMap::new(),
+            take,
+        };
         Sheet::open(path, "Dispatch_Id")
             .and_then(|sheet| Reader::new(sheet)?.scan(open))
             .map_err(|why| InputError::new(path, why))
@@ -227,13 +270,27 @@ struct Open<'a> {
 
 impl Open<'_> {
     fn add(&mut self, dispatch: Dispatch, name: Arc<str>, value: Option<f64>) {
-        let identity = (dispatch.process_id, &dispatch.agent, dispatch.dispatch_id, dispatch.start_ns);
+        let identity = (
+            dispatch.process_id,
+            &dispatch.agent,
+            dispatch.dispatch_id,
+            dispatch.start_ns,
+        );
         let key = self.latest.hasher().hash_one(identity);
-        let known = self.latest.get(&key).map(|position| position.checked_sub(self.closed));
+        let known = self
+            .latest
+            .get(&key)
+            .map(|position| position.checked_sub(self.closed));
         let index = known.flatten().unwrap_or_else(|| {
             self.close_down_to(self.most - 1);
             self.latest.insert(key, self.closed + self.dispatches.len());
-            self.dispatches.push_back((DispatchCounters { dispatch, values: Vec::new() }, known.is_none()));
+            self.dispatches.push_back((
+                DispatchCounters {
+                    dispatch,
+                    values: Vec::new(),
+                },
+                known.is_none(),
+            ));
             self.dispatches.len() - 1
         });
         self.dispatches[index].0.add(name, value);
@@ -241,7 +298,9 @@ impl Open<'_> {
 
     fn close_down_to(&mut self, kept: usize) {
         let surplus = self.dispatches.len().saturating_sub(kept);
-        self.dispatches.drain(..surplus).for_each(|(counted, is_first)| (self.take)(counted, is_first));
+        self.dispatches
+            .drain(..surplus)
+            .for_each(|(counted, is_first)| (self.take)(counted, is_first));
         self.closed += surplus;
     }
 }
@@ -258,9 +317,18 @@ impl Reader {
     fn new(sheet: Sheet) -> Result<Self, String> {
         sheet.required("Dispatch_Id")?;
         sheet.required("Counter_Name")?;
-        let (kernel_column, value_column) = (sheet.required("Kernel_Name")?, sheet.required("Counter_Value")?);
+        let (kernel_column, value_column) = (
+            sheet.required("Kernel_Name")?,
+            sheet.required("Counter_Value")?,
+        );
         let columns = COLUMNS.map(|name| sheet.column(name));
-        Ok(Self { sheet, columns, kernel_column, value_column, names: HashSet::new() })
+        Ok(Self {
+            sheet,
+            columns,
+            kernel_column,
+            value_column,
+            names: HashSet::new(),
+        })
     }
 
     fn scan(mut self, mut open: Open<'_>) -> Result<Vec<String>, String> {
@@ -268,8 +336,12 @@ impl Reader {
         while self.sheet.advance()? {
             match self.row() {
                 Ok((dispatch, name, value)) => open.add(dispatch, name, value),
-                Err(problem) if open.dispatches.is_empty() || self.sheet.advance()? => return Err(problem),
-                Err(problem) => warnings.push(format!("the last line is left out, as it seems cut short: {problem}")),
+                Err(problem) if open.dispatches.is_empty() || self.sheet.advance()? => {
+                    return Err(problem);
+                }
+                Err(problem) => warnings.push(format!(
+                    "the last line is left out, as it seems cut short: {problem}"
+                )),
             }
         }
         open.close_down_to(0);
@@ -279,7 +351,12 @@ impl Reader {
     fn row(&mut self) -> Result<(Dispatch, Arc<str>, Option<f64>), String> {
         self.sheet.rejoin(self.kernel_column);
         self.sheet.check_width()?;
-        let Self { sheet, columns, names, .. } = self;
+        let Self {
+            sheet,
+            columns,
+            names,
+            ..
+        } = self;
         let mut text = |column: usize| shared(names, &sheet.text(columns[column]));
         let integer = |column: usize| sheet.integer(columns[column]);
         let dispatch = Dispatch {
@@ -302,11 +379,16 @@ impl Reader {
             end_ns: integer(18)?,
         };
         if dispatch.end_ns < dispatch.start_ns / 2 {
-            return Err(format!("line {}: End_Timestamp has lost digits", sheet.line()));
+            return Err(format!(
+                "line {}: End_Timestamp has lost digits",
+                sheet.line()
+            ));
         }
         let value = match &*sheet.text(Some(self.value_column)) {
             "" => f64::NAN,
-            value => value.parse().map_err(|_| sheet.misfit(self.value_column, "a number such as 1024.5"))?,
+            value => value
+                .parse()
+                .map_err(|_| sheet.misfit(self.value_column, "a number such as 1024.5"))?,
         };
         Ok((dispatch, text(15), value.is_finite().then_some(value)))
     }
@@ -333,7 +415,14 @@ mod tests {
 
     fn written(kernel: &str, values: &[(&str, Option<f64>)]) -> (Dispatch, Vec<u8>) {
         let (agent, kernel_name) = ("Agent 2".into(), kernel.into());
-        let dispatch = Dispatch { dispatch_id: 7, agent, kernel_name, start_ns: 1000, end_ns: 2000, ..<_>::default() };
+        let dispatch = Dispatch {
+            dispatch_id: 7,
+            agent,
+            kernel_name,
+            start_ns: 1000,
+            end_ns: 2000,
+            ..<_>::default()
+        };
         let mut writer = CounterWriter::new(Vec::new()).unwrap();
         writer.append(&dispatch, values.iter().copied()).unwrap();
         (dispatch, writer.into_inner())
@@ -361,7 +450,10 @@ mod tests {
             let (dispatch, bytes) = written(kernel, &[("A", Some(0.25)), ("B", None)]);
             assert!(!String::from_utf8_lossy(&bytes).contains(",\"="));
             let values = vec![("A".into(), Some(0.25)), ("B".into(), None)];
-            assert_eq!(read(&bytes).unwrap().dispatches, [DispatchCounters { dispatch, values }]);
+            assert_eq!(
+                read(&bytes).unwrap().dispatches,
+                [DispatchCounters { dispatch, values }]
+            );
         }
     }
 
@@ -370,7 +462,13 @@ mod tests {
         let (dispatch, bytes) = written("gemm", &[("A", Some(1.0)), ("B", Some(2.0))]);
         for cut in 2..40 {
             let table = read(&bytes[..bytes.len() - cut]).unwrap();
-            assert_eq!((&table.dispatches[0].dispatch, table.dispatches[0].value("A")), (&dispatch, Some(1.0)));
+            assert_eq!(
+                (
+                    &table.dispatches[0].dispatch,
+                    table.dispatches[0].value("A")
+                ),
+                (&dispatch, Some(1.0))
+            );
             assert!(table.dispatches[0].value("B") == Some(2.0) || table.warnings.len() == 1);
         }
     }
@@ -378,38 +476,74 @@ mod tests {
     #[test]
     fn older_and_resaved_files_read_and_damaged_ones_name_the_line() {
         let head = "\u{feff}dispatch_id,Kernel_Name,Counter_Name,Counter_Value\r\n";
-        let table = read(format!("{head}1,\"f<\"a\", 2>\",A,3\r\n\r\n1,\"f<\"a\", 2>\",A,4\r\n").as_bytes()).unwrap();
+        let table = read(
+            format!("{head}1,\"f<\"a\", 2>\",A,3\r\n\r\n1,\"f<\"a\", 2>\",A,4\r\n").as_bytes(),
+        )
+        .unwrap();
         assert_eq!(table.dispatches[0].values, [("A".into(), Some(7.0))]);
         let damaged = read(format!("{head}1,f,A,1\n1,f,B,1,5\n2,f,A,1\n").as_bytes());
         assert!(damaged.unwrap_err().contains("has 5 cells"));
-        assert!(read(b"Name,Calls\n").unwrap_err().contains("no column Dispatch_Id"));
+        assert!(
+            read(b"Name,Calls\n")
+                .unwrap_err()
+                .contains("no column Dispatch_Id")
+        );
     }
 
     #[test]
     fn a_no_break_space_is_a_space() {
         let head = "Dispatch_Id\u{a0},Kernel_Name,Counter_Name,Counter_Value\n";
-        let table = read(format!("{head}1,f(int\u{a0}a)\u{a0},\u{a0}A,3\u{a0}\n").as_bytes()).unwrap();
-        let [counted] = &table.dispatches[..] else { panic!("{table:?}") };
-        assert_eq!((&*counted.dispatch.kernel_name, counted.value("A")), ("f(int a)", Some(3.0)));
+        let table =
+            read(format!("{head}1,f(int\u{a0}a)\u{a0},\u{a0}A,3\u{a0}\n").as_bytes()).unwrap();
+        let [counted] = &table.dispatches[..] else {
+            panic!("{table:?}")
+        };
+        assert_eq!(
+            (&*counted.dispatch.kernel_name, counted.value("A")),
+            ("f(int a)", Some(3.0))
+        );
     }
 
     #[test]
     fn a_long_file_is_streamed_and_each_dispatch_is_new_once_however_it_is_sorted() {
         let count = OPEN_DISPATCHES + 10;
-        let rows = ["A", "B"].map(|name| String::from_iter((0..count).map(|id| format!("{id},f,{name},1\n"))));
+        let rows = ["A", "B"]
+            .map(|name| String::from_iter((0..count).map(|id| format!("{id},f,{name},1\n"))));
         let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, format!("Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n{}", rows.concat()))
-            .unwrap();
+        std::fs::write(
+            &file,
+            format!(
+                "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n{}",
+                rows.concat()
+            ),
+        )
+        .unwrap();
         let mut parts = Vec::new();
-        CounterTable::stream(file.path(), |counted, is_first| parts.push((is_first, counted.values[0].0.clone())))
-            .unwrap();
-        assert!(parts == [vec![(true, "A".into()); count], vec![(false, "B".into()); count]].concat());
+        CounterTable::stream(file.path(), |counted, is_first| {
+            parts.push((is_first, counted.values[0].0.clone()))
+        })
+        .unwrap();
+        assert!(
+            parts
+                == [
+                    vec![(true, "A".into()); count],
+                    vec![(false, "B".into()); count]
+                ]
+                .concat()
+        );
     }
 
     #[test]
     fn lines_above_the_header_are_passed_over_and_counted() {
         let text = "sep=;\nRun 3, Tuesday\n\nDispatch_Id;Kernel_Name;Counter_Name;Counter_Value\n1;f(a, b);A;3\n";
-        assert_eq!(read(text.as_bytes()).unwrap().dispatches[0].value("A"), Some(3.0));
-        assert!(read(format!("{text}2;f;A;x\n3;f;A;1\n").as_bytes()).unwrap_err().starts_with("line 6:"));
+        assert_eq!(
+            read(text.as_bytes()).unwrap().dispatches[0].value("A"),
+            Some(3.0)
+        );
+        assert!(
+            read(format!("{text}2;f;A;x\n3;f;A;1\n").as_bytes())
+                .unwrap_err()
+                .starts_with("line 6:")
+        );
     }
 }

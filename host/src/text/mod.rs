@@ -22,12 +22,24 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(acts) {
         return text.into();
     }
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if acts(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// `text` for a CSV cell: what a spreadsheet would run as a formula gets a leading apostrophe.
 pub fn inert_cell(text: &str) -> Cow<'_, str> {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
 }
 
 /// `text` in at most `width` characters, ending in `…` if it was cut.
@@ -35,7 +47,10 @@ pub fn clipped(text: &str, width: usize) -> String {
     if text.chars().count() <= width {
         text.to_owned()
     } else {
-        text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
+        text.chars()
+            .take(width.saturating_sub(1))
+            .chain(['…'])
+            .collect()
     }
 }
 
@@ -50,9 +65,22 @@ pub fn clipped(text: &str, width: usize) -> String {
 /// ```
 pub fn shell_word(path: &Path) -> String {
     let bytes = path.as_os_str().as_encoded_bytes();
-    let bytes = [if bytes.starts_with(b"-") { &b"./"[..] } else { b"" }, bytes].concat();
+    let bytes = [
+        if bytes.starts_with(b"-") {
+            &b"./"[..]
+        } else {
+            b""
+        },
+        bytes,
+    ]
+    .concat();
     match str::from_utf8(&bytes) {
-        Ok(text) if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-+,:@".contains(c)) => {
+        Ok(text)
+            if !text.is_empty()
+                && text
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "/._-+,:@".contains(c)) =>
+        {
             text.into()
         }
         Ok(text) if !text.contains(acts) => format!("'{}'", text.replace('\'', r"'\''")),
@@ -61,7 +89,11 @@ pub fn shell_word(path: &Path) -> String {
 }
 
 /// Writes `value` as JSON, `indented` or on one line, and a line end. What a terminal would act on is escaped too.
-pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize, indented: bool) -> io::Result<()> {
+pub fn write_json(
+    out: &mut dyn Write,
+    value: &impl serde::Serialize,
+    indented: bool,
+) -> io::Result<()> {
     struct Inert<'a>(&'a mut dyn Write);
 
     impl Write for Inert<'_> {
@@ -82,7 +114,11 @@ pub fn write_json(out: &mut dyn Write, value: &impl serde::Serialize, indented: 
         }
     }
 
-    let write = if indented { serde_json::to_writer_pretty } else { serde_json::to_writer };
+    let write = if indented {
+        serde_json::to_writer_pretty
+    } else {
+        serde_json::to_writer
+    };
     write(Inert(out), value)?;
     writeln!(out)
 }

@@ -13,11 +13,26 @@ use super::clipped;
 /// ```
 pub fn shortened(name: &str, width: usize) -> String {
     let fits = |name: &String| name.chars().count() <= width;
-    let bare = name.strip_prefix("void ").unwrap_or(name).replace("(anonymous namespace)::", "");
+    let bare = name
+        .strip_prefix("void ")
+        .unwrap_or(name)
+        .replace("(anonymous namespace)::", "");
     let simpler = (1..=4).rev().map(|depth| outline(&bare, depth));
     let candidates: Vec<_> = [name.to_owned()].into_iter().chain(simpler).collect();
-    let cut = || clipped(candidates.get(1).filter(|outline| !outline.is_empty()).map_or(name, String::as_str), width);
-    candidates.iter().find(|name| fits(name) && !name.is_empty()).cloned().unwrap_or_else(cut)
+    let cut = || {
+        clipped(
+            candidates
+                .get(1)
+                .filter(|outline| !outline.is_empty())
+                .map_or(name, String::as_str),
+            width,
+        )
+    };
+    candidates
+        .iter()
+        .find(|name| fits(name) && !name.is_empty())
+        .cloned()
+        .unwrap_or_else(cut)
 }
 
 /// `name` without namespaces, parameters, and template arguments that are nested deeper than `deepest`.
@@ -37,7 +52,11 @@ fn outline(name: &str, deepest: usize) -> String {
         }
         templates += usize::from(c == '<' && was_outside);
         if let Some(qualified) = outline.strip_suffix("::") {
-            outline.truncate(qualified.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_').len());
+            outline.truncate(
+                qualified
+                    .trim_end_matches(|c: char| c.is_alphanumeric() || c == '_')
+                    .len(),
+            );
         }
     }
     outline.replace(" >", ">")
@@ -45,17 +64,35 @@ fn outline(name: &str, deepest: usize) -> String {
 
 /// The few of `known` that someone who typed `typed` may have meant, best first.
 pub(crate) fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let plain = |name: &str| name.chars().take(80).filter(|&c| c != '_').collect::<String>().to_ascii_lowercase();
+    let plain = |name: &str| {
+        name.chars()
+            .take(80)
+            .filter(|&c| c != '_')
+            .collect::<String>()
+            .to_ascii_lowercase()
+    };
     let typed = plain(typed);
     let likeness = |name: &str| {
         let name = plain(name);
-        let within = if typed.len() >= 3 && name.contains(&typed) { 0.5 } else { 0.0 };
+        let within = if typed.len() >= 3 && name.contains(&typed) {
+            0.5
+        } else {
+            0.0
+        };
         strsim::normalized_damerau_levenshtein(&typed, &name) + within
     };
-    let mut alike: Vec<_> = known.into_iter().map(|name| (likeness(name), name)).collect();
+    let mut alike: Vec<_> = known
+        .into_iter()
+        .map(|name| (likeness(name), name))
+        .collect();
     alike.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     let good = alike.first().map_or(0.0, |best| best.0 - 0.15).max(0.6);
-    alike.into_iter().take_while(|&(likeness, _)| likeness >= good).take(4).map(|(_, name)| name).collect()
+    alike
+        .into_iter()
+        .take_while(|&(likeness, _)| likeness >= good)
+        .take(4)
+        .map(|(_, name)| name)
+        .collect()
 }
 
 /// The C++ name that a symbol stands for, or the symbol itself if it is not a mangled one.
@@ -72,14 +109,20 @@ pub fn demangle(name: &str) -> String {
     impl std::fmt::Write for Bounded {
         fn write_str(&mut self, text: &str) -> std::fmt::Result {
             const MAX_BYTES: usize = 64 << 10;
-            (self.0.len() + text.len() <= MAX_BYTES).then(|| self.0.push_str(text)).ok_or(std::fmt::Error)
+            (self.0.len() + text.len() <= MAX_BYTES)
+                .then(|| self.0.push_str(text))
+                .ok_or(std::fmt::Error)
         }
     }
 
     let demangled = || {
-        let symbol = cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?).ok()?;
+        let symbol =
+            cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?).ok()?;
         let mut text = Bounded(String::new());
-        symbol.structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new()).ok().map(|()| text.0)
+        symbol
+            .structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new())
+            .ok()
+            .map(|()| text.0)
     };
     demangled().unwrap_or_else(|| name.to_owned())
 }

@@ -4,18 +4,29 @@
 pub fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
     let text = text.trim();
     let plain = text.to_ascii_lowercase().replace('_', "");
-    let (digits, radix) = plain.strip_prefix("0x").map_or((plain.as_str(), 10), |hex| (hex, 16));
+    let (digits, radix) = plain
+        .strip_prefix("0x")
+        .map_or((plain.as_str(), 10), |hex| (hex, 16));
     if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
-        return Err(format!("expected a whole number, in decimal or as 0x..., and found `{text}`"));
+        return Err(format!(
+            "expected a whole number, in decimal or as 0x..., and found `{text}`"
+        ));
     }
-    let fitting = u64::from_str_radix(digits, radix).ok().and_then(|number| number.try_into().ok());
+    let fitting = u64::from_str_radix(digits, radix)
+        .ok()
+        .and_then(|number| number.try_into().ok());
     fitting.ok_or_else(|| format!("{text} does not fit in {} bits", 8 * size_of::<T>()))
 }
 
 /// `number` with its thousands set apart.
 pub fn grouped(number: u64) -> String {
     let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 
@@ -25,11 +36,26 @@ mod tests {
 
     #[test]
     fn a_number_is_decimal_or_hexadecimal_and_fits_its_type() {
-        assert_eq!([" 010 ", "0XfF", "0x1_00"].map(number::<u32>), [Ok(10), Ok(255), Ok(256)]);
+        assert_eq!(
+            [" 010 ", "0XfF", "0x1_00"].map(number::<u32>),
+            [Ok(10), Ok(255), Ok(256)]
+        );
         for text in ["", "0x", "-1", "0x+1", "1,2", "1e3", "ff"] {
-            assert!(number::<u32>(text).unwrap_err().starts_with("expected a whole number"), "{text}");
+            assert!(
+                number::<u32>(text)
+                    .unwrap_err()
+                    .starts_with("expected a whole number"),
+                "{text}"
+            );
         }
-        assert_eq!(number::<u8>("256").unwrap_err(), "256 does not fit in 8 bits");
-        assert!(number::<u64>("0x1_0000_0000_0000_0000").unwrap_err().ends_with("64 bits"));
+        assert_eq!(
+            number::<u8>("256").unwrap_err(),
+            "256 does not fit in 8 bits"
+        );
+        assert!(
+            number::<u64>("0x1_0000_0000_0000_0000")
+                .unwrap_err()
+                .ends_with("64 bits")
+        );
     }
 }

@@ -18,31 +18,51 @@ use wavetap_tool::code::Code;
 use wavetap_tool::injector::{Lane, prepare};
 use wavetap_tool::serialiser::{Limits, QueueId, Serialiser};
 
-const EIGHT: &str =
-    "SQ_WAVES SQ_INSTS_VALU SQ_INSTS_SALU SQ_INSTS_SMEM SQ_INSTS_LDS SQ_INSTS_VMEM SQ_WAVE_CYCLES SQ_BUSY_CYCLES";
+const EIGHT: &str = "SQ_WAVES SQ_INSTS_VALU SQ_INSTS_SALU SQ_INSTS_SMEM SQ_INSTS_LDS SQ_INSTS_VMEM SQ_WAVE_CYCLES SQ_BUSY_CYCLES";
 
 fn per_dispatch(criterion: &mut Criterion, name: &str, gfx: &str, counters: &str) {
-    let (families, gfx, folder) = (Families::linked(), gfx.parse().unwrap(), tempfile::tempdir().unwrap());
+    let (families, gfx, folder) = (
+        Families::linked(),
+        gfx.parse().unwrap(),
+        tempfile::tempdir().unwrap(),
+    );
     let gpu = Arc::new(Simulator::typical(&families, gfx).unwrap());
-    let workload = Workload::new(&*gpu, &Kernel::sample(families.get(gfx).unwrap().as_ref(), gfx).unwrap()).unwrap();
+    let workload = Workload::new(
+        &*gpu,
+        &Kernel::sample(families.get(gfx).unwrap().as_ref(), gfx).unwrap(),
+    )
+    .unwrap();
     let (mut job, system) = (Job::default(), System::with_agent(gpu.agent().clone()));
     job.set("pmc", counters).unwrap();
-    let recorder = Box::leak(Box::new(Recorder::standalone(job, folder.path(), families, system).unwrap()));
+    let recorder = Box::leak(Box::new(
+        Recorder::standalone(job, folder.path(), families, system).unwrap(),
+    ));
     let setup = recorder.setup(gpu.agent()).unwrap();
-    let (mut injector, mut harvester) = prepare(recorder, gpu.agent(), &setup, gpu.clone()).unwrap();
+    let (mut injector, mut harvester) =
+        prepare(recorder, gpu.agent(), &setup, gpu.clone()).unwrap();
 
-    let lane = Lane { id: QueueId(1), progress: Signal(1), gate: Signal(2), timing: Signal(3) };
+    let lane = Lane {
+        id: QueueId(1),
+        progress: Signal(1),
+        gate: Signal(2),
+        timing: Signal(3),
+    };
     let (packet, mut code, mut packets) = (workload.dispatch(1000), Code::default(), Vec::new());
     // One real run leaves values in the output buffer, which every later dispatch then reads.
     injector.rewrite(packet, &lane, 1, &mut code, &mut packets);
     gpu.run(&packets, Duration::from_secs(1)).unwrap();
 
-    let mut serialiser = Serialiser::new(Limits { watchdog: Duration::from_secs(30), timeout: None });
+    let mut serialiser = Serialiser::new(Limits {
+        watchdog: Duration::from_secs(30),
+        timeout: None,
+    });
     let time = KernelTime::new(311_665_854_003_882, 311_665_854_402_646);
     criterion.bench_function(name, |bencher| {
         bencher.iter(|| {
             packets.clear();
-            let (turn, ticket) = injector.rewrite(packet, &lane, 1, &mut code, &mut packets).unwrap();
+            let (turn, ticket) = injector
+                .rewrite(packet, &lane, 1, &mut code, &mut packets)
+                .unwrap();
             serialiser.submit(lane.id, turn, ticket);
             serialiser.report(lane.id);
             serialiser.admit(Instant::now()).unwrap();
@@ -56,7 +76,12 @@ fn benchmarks(criterion: &mut Criterion) {
     per_dispatch(criterion, "gfx942, one counter", "gfx942", "SQ_WAVES");
     per_dispatch(criterion, "gfx942, eight SQ counters", "gfx942", EIGHT);
     per_dispatch(criterion, "gfx942, L2CacheHit", "gfx942", "L2CacheHit");
-    per_dispatch(criterion, "gfx1201, instructions", "gfx1201", "instructions");
+    per_dispatch(
+        criterion,
+        "gfx1201, instructions",
+        "gfx1201",
+        "instructions",
+    );
 }
 
 criterion_group! {

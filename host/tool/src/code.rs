@@ -58,11 +58,21 @@ impl Code {
         symbol: String,
         descriptor: Descriptor,
     ) {
-        self.kernels.insert(object, Kernel { id, descriptor, executable, symbol, launched: None });
+        self.kernels.insert(
+            object,
+            Kernel {
+                id,
+                descriptor,
+                executable,
+                symbol,
+                launched: None,
+            },
+        );
     }
 
     pub fn remove(&mut self, executable: Executable) {
-        self.kernels.retain(|_, kernel| kernel.executable != executable);
+        self.kernels
+            .retain(|_, kernel| kernel.executable != executable);
         self.objects.retain(|(owner, _)| *owner != executable);
         self.generation += 1;
     }
@@ -96,13 +106,24 @@ impl Code {
             });
             self.launched.len() - 1
         });
-        let Launched { name, selected, launches } = &mut self.launched[place];
+        let Launched {
+            name,
+            selected,
+            launches,
+        } = &mut self.launched[place];
         *launches += 1;
-        Launch { kernel, name, selected: *selected, number: *launches }
+        Launch {
+            kernel,
+            name,
+            selected: *selected,
+            number: *launches,
+        }
     }
 
     pub fn launches(&self) -> impl Iterator<Item = (Arc<str>, u64)> {
-        self.launched.iter().map(|kernel| (kernel.name.clone(), kernel.launches))
+        self.launched
+            .iter()
+            .map(|kernel| (kernel.name.clone(), kernel.launches))
     }
 }
 
@@ -112,10 +133,22 @@ pub fn registers(descriptor: &Descriptor, limits: &OccupancyLimits) -> [u64; 3] 
     /// More vector registers than an instruction can name mean one file for them and the accumulation registers.
     const NAMEABLE: u32 = 256;
     const FIXED_SGPRS: u32 = 128;
-    let wave_size = if descriptor.properties & WAVE32 == 0 { 64 } else { 32 };
+    let wave_size = if descriptor.properties & WAVE32 == 0 {
+        64
+    } else {
+        32
+    };
     let all = ((descriptor.rsrc1 & 0x3f) + 1) * limits.vgpr_block * limits.wave_size / wave_size;
     let joined = limits.wave_size == 64 && limits.vgprs > NAMEABLE;
-    let vector = if joined { ((descriptor.rsrc3 & 0x3f) + 1) * 4 } else { all };
-    let scalar = if limits.sgprs == 0 { FIXED_SGPRS } else { ((descriptor.rsrc1 >> 6 & 0xf) / 2 + 1) * 16 };
+    let vector = if joined {
+        ((descriptor.rsrc3 & 0x3f) + 1) * 4
+    } else {
+        all
+    };
+    let scalar = if limits.sgprs == 0 {
+        FIXED_SGPRS
+    } else {
+        ((descriptor.rsrc1 >> 6 & 0xf) / 2 + 1) * 16
+    };
     [vector, all.saturating_sub(vector), scalar].map(u64::from)
 }

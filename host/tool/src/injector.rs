@@ -75,16 +75,30 @@ pub fn prepare(
     let gpu = agent.gpu(recorder.families())?;
     let sets = setup.groups.iter().map(|group| {
         let pass = &group.plan.passes()[recorder.pass()];
-        let packets = CounterPackets::new(&*allocator, &Layout::new(&gpu, &Request::new(pass.events()))?)?;
+        let packets = CounterPackets::new(
+            &*allocator,
+            &Layout::new(&gpu, &Request::new(pass.events()))?,
+        )?;
         Ok(CounterSet::new(packets, pass, group.hides_canary))
     });
     let sets = sets.collect::<Result<Vec<_>, Box<dyn Error>>>()?;
-    let trace = setup.trace.as_ref().map(|trace| TracePackets::new(&*allocator, trace)).transpose()?.map(Arc::new);
+    let trace = setup
+        .trace
+        .as_ref()
+        .map(|trace| TracePackets::new(&*allocator, trace))
+        .transpose()?
+        .map(Arc::new);
     let injector = Injector {
         recorder,
         label: recorder.label(agent).into(),
-        limits: recorder.families().get(agent.gfx)?.occupancy_limits(agent.gfx),
-        counters: sets.iter().map(|set| [set.packets.start(), set.packets.read(), set.packets.stop()]).collect(),
+        limits: recorder
+            .families()
+            .get(agent.gfx)?
+            .occupancy_limits(agent.gfx),
+        counters: sets
+            .iter()
+            .map(|set| [set.packets.start(), set.packets.read(), set.packets.stop()])
+            .collect(),
         counted: 0,
         trace: trace.clone(),
         announced: None,
@@ -93,11 +107,16 @@ pub fn prepare(
         gates_every_kernel: !sets.is_empty() || recorder.job().att_serialize_all == Some(true),
         allocator,
     };
-    Ok((injector, Harvester::new(recorder, agent.clone(), sets, trace)))
+    Ok((
+        injector,
+        Harvester::new(recorder, agent.clone(), sets, trace),
+    ))
 }
 
 fn barrier<const N: usize>(wait_for: [Signal; N], then: Signal) -> AqlPacket {
-    AqlPacket::from(Barrier::all_of(wait_for)).fenced().with_signal(then)
+    AqlPacket::from(Barrier::all_of(wait_for))
+        .fenced()
+        .with_signal(then)
 }
 
 impl Injector {
@@ -132,7 +151,10 @@ impl Injector {
         }
         self.surround(kernel, &ticket, lane, out);
         out.extend([report, pass_gate]);
-        out.extend((kernel.completion_signal != Signal::default()).then(|| barrier([], kernel.completion_signal)));
+        out.extend(
+            (kernel.completion_signal != Signal::default())
+                .then(|| barrier([], kernel.completion_signal)),
+        );
         Some((Turn::Alone, ticket))
     }
 
@@ -140,22 +162,47 @@ impl Injector {
         self.enabled.retain(|&enabled| enabled != queue);
     }
 
-    fn surround(&self, mut kernel: KernelDispatch, ticket: &Ticket, lane: &Lane, out: &mut Vec<AqlPacket>) {
+    fn surround(
+        &self,
+        mut kernel: KernelDispatch,
+        ticket: &Ticket,
+        lane: &Lane,
+        out: &mut Vec<AqlPacket>,
+    ) {
         (kernel.header, kernel.completion_signal) = (kernel.header.with_barrier(), lane.timing);
         let counters = ticket.counters.map(|set| &self.counters[set]);
         let trace = self.trace.as_ref().zip(ticket.trace.as_ref());
         out.extend(counters.map(|[start, ..]| start));
-        out.extend(trace.into_iter().flat_map(|(trace, announcement)| trace.start_with(announcement)));
+        out.extend(
+            trace
+                .into_iter()
+                .flat_map(|(trace, announcement)| trace.start_with(announcement)),
+        );
         out.push(kernel.into());
         out.extend(trace.map(|(trace, _)| trace.stop()));
-        out.extend(counters.into_iter().flat_map(|[_, read_and_stop @ ..]| read_and_stop));
+        out.extend(
+            counters
+                .into_iter()
+                .flat_map(|[_, read_and_stop @ ..]| read_and_stop),
+        );
     }
 
-    fn ticket(&mut self, packet: &KernelDispatch, lane: &Lane, thread: u32, code: &mut Code) -> Ticket {
+    fn ticket(
+        &mut self,
+        packet: &KernelDispatch,
+        lane: &Lane,
+        thread: u32,
+        code: &mut Code,
+    ) -> Ticket {
         let launch = code.launch(packet.kernel_object, self.recorder);
-        let (selection, selected) = (self.recorder.selection(), launch.selected && self.recorder.can_write());
-        let (counted, traced) =
-            (selected && selection.counts(launch.number), selected && selection.traces(launch.number));
+        let (selection, selected) = (
+            self.recorder.selection(),
+            launch.selected && self.recorder.can_write(),
+        );
+        let (counted, traced) = (
+            selected && selection.counts(launch.number),
+            selected && selection.traces(launch.number),
+        );
         Ticket {
             dispatch: self.describe(packet, &launch, lane, thread),
             counters: counted.then(|| self.next_set()).flatten(),
@@ -163,46 +210,79 @@ impl Injector {
         }
     }
 
-    fn describe(&self, packet: &KernelDispatch, launch: &Launch, lane: &Lane, thread: u32) -> Dispatch {
+    fn describe(
+        &self,
+        packet: &KernelDispatch,
+        launch: &Launch,
+        lane: &Lane,
+        thread: u32,
+    ) -> Dispatch {
         let descriptor = &launch.kernel.descriptor;
         let mut it = Dispatch::default();
         it.dispatch_id = self.recorder.dispatches.next();
-        (it.correlation_id, it.agent, it.queue_id) = (it.dispatch_id, self.label.clone(), lane.id.0);
+        (it.correlation_id, it.agent, it.queue_id) =
+            (it.dispatch_id, self.label.clone(), lane.id.0);
         (it.process_id, it.thread_id) = (self.recorder.pid().into(), thread.into());
         (it.kernel_id, it.kernel_name) = (launch.kernel.id, launch.name.clone());
-        it.grid_size = packet.grid.into_iter().map(|size| size.max(1).into()).fold(1, u64::saturating_mul);
-        it.workgroup_size = packet.workgroup.into_iter().map(|size| u64::from(size.max(1))).product();
-        (it.lds_bytes, it.scratch_bytes) = (descriptor.lds_bytes.into(), packet.private_segment_bytes.into());
-        [it.vgprs, it.accum_vgprs, it.sgprs] =
-            self.limits.map_or([0; 3], |limits| code::registers(descriptor, &limits));
+        it.grid_size = packet
+            .grid
+            .into_iter()
+            .map(|size| size.max(1).into())
+            .fold(1, u64::saturating_mul);
+        it.workgroup_size = packet
+            .workgroup
+            .into_iter()
+            .map(|size| u64::from(size.max(1)))
+            .product();
+        (it.lds_bytes, it.scratch_bytes) = (
+            descriptor.lds_bytes.into(),
+            packet.private_segment_bytes.into(),
+        );
+        [it.vgprs, it.accum_vgprs, it.sgprs] = self
+            .limits
+            .map_or([0; 3], |limits| code::registers(descriptor, &limits));
         it
     }
 
     /// Groups of counters take turns.
     fn next_set(&mut self) -> Option<usize> {
-        let turn = self.counted / u64::from(self.recorder.job().pmc_group_interval.unwrap_or(1).max(1));
+        let turn =
+            self.counted / u64::from(self.recorder.job().pmc_group_interval.unwrap_or(1).max(1));
         self.counted += 1;
-        turn.checked_rem(self.counters.len() as u64).map(|set| set as usize)
+        turn.checked_rem(self.counters.len() as u64)
+            .map(|set| set as usize)
     }
 
     /// It is built anew only when code has come or gone since the last trace.
     fn announcement(&mut self, code: &Code) -> Option<Arc<Announcement>> {
         let trace = self.trace.as_ref()?;
-        if self.announced.as_ref().is_none_or(|(generation, _)| *generation != code.generation()) {
+        if self
+            .announced
+            .as_ref()
+            .is_none_or(|(generation, _)| *generation != code.generation())
+        {
             let built = trace.announcement(&*self.allocator, code.objects());
-            let built =
-                built.map_err(|why| self.recorder.notice(Severity::Failed, format!("a dispatch is not traced: {why}")));
+            let built = built.map_err(|why| {
+                self.recorder
+                    .notice(Severity::Failed, format!("a dispatch is not traced: {why}"))
+            });
             self.announced = Some((code.generation(), Arc::new(built.ok()?)));
         }
-        self.announced.as_ref().map(|(_, announcement)| announcement.clone())
+        self.announced
+            .as_ref()
+            .map(|(_, announcement)| announcement.clone())
     }
 
     /// Newer runtimes can launch a kernel with a vendor packet.
     fn check_known(&self, packet: &AqlPacket) {
         let format = (packet.dwords()[0] >> 16) as u8;
-        if packet.view() == View::Other && packet.header.kind() == PacketType::VENDOR && format != BARRIER_VALUE_FORMAT
+        if packet.view() == View::Other
+            && packet.header.kind() == PacketType::VENDOR
+            && format != BARRIER_VALUE_FORMAT
         {
-            let what = format!("the program sends vendor packets of format {format}, which wavetap does not know");
+            let what = format!(
+                "the program sends vendor packets of format {format}, which wavetap does not know"
+            );
             self.recorder.notice(
                 Severity::Warning,
                 format!("{what}; kernels launched that way are neither profiled nor serialised"),

@@ -49,7 +49,8 @@ impl<T> Lane<T> {
     }
 
     fn running(&self) -> Option<Turn> {
-        self.turn().filter(|_| matches!(self.stage, Stage::Running(_)))
+        self.turn()
+            .filter(|_| matches!(self.stage, Stage::Running(_)))
     }
 }
 
@@ -87,7 +88,13 @@ pub struct Serialiser<T> {
 
 impl<T> Serialiser<T> {
     pub fn new(limits: Limits) -> Self {
-        Self { lanes: BTreeMap::new(), at_gate: VecDeque::new(), limits, gates_open: false, stalls: 0 }
+        Self {
+            lanes: BTreeMap::new(),
+            at_gate: VecDeque::new(),
+            limits,
+            gates_open: false,
+            stalls: 0,
+        }
     }
 
     /// Whether nothing more can be measured.
@@ -96,33 +103,50 @@ impl<T> Serialiser<T> {
     }
 
     pub fn submit(&mut self, queue: QueueId, turn: Turn, dispatch: T) {
-        let lane = self.lanes.entry(queue).or_insert(Lane { dispatches: VecDeque::new(), stage: Stage::default() });
+        let lane = self.lanes.entry(queue).or_insert(Lane {
+            dispatches: VecDeque::new(),
+            stage: Stage::default(),
+        });
         lane.dispatches.push_back((turn, dispatch));
     }
 
     /// The dispatches of `queue`, or of every queue, that are not done.
     pub fn outstanding(&self, queue: Option<QueueId>) -> usize {
-        let lanes = self.lanes.iter().filter(|(id, _)| queue.is_none_or(|queue| queue == **id));
+        let lanes = self
+            .lanes
+            .iter()
+            .filter(|(id, _)| queue.is_none_or(|queue| queue == **id));
         lanes.map(|(_, lane)| lane.dispatches.len()).sum()
     }
 
     /// Forgets a queue that is gone, and returns the dispatches that it never finished.
     pub fn remove(&mut self, queue: QueueId) -> Vec<T> {
         self.at_gate.retain(|&waiting| waiting != queue);
-        self.lanes.remove(&queue).into_iter().flat_map(|lane| lane.dispatches).map(|(_, dispatch)| dispatch).collect()
+        self.lanes
+            .remove(&queue)
+            .into_iter()
+            .flat_map(|lane| lane.dispatches)
+            .map(|(_, dispatch)| dispatch)
+            .collect()
     }
 
     /// Takes the next report of `queue`. The GPU is only free for another dispatch once the caller has read a
     /// finished one's results, so [`admit`](Self::admit) is a step of its own.
     pub fn report(&mut self, queue: QueueId) -> Option<Done<T>> {
-        let lane = self.lanes.get_mut(&queue).filter(|lane| !lane.dispatches.is_empty())?;
+        let lane = self
+            .lanes
+            .get_mut(&queue)
+            .filter(|lane| !lane.dispatches.is_empty())?;
         let Stage::Running(Run { disturbed, .. }) = lane.stage else {
             lane.stage = Stage::AtGate;
             self.at_gate.push_back(queue);
             return None;
         };
         lane.stage = Stage::Approaching;
-        lane.dispatches.pop_front().map(|(_, dispatch)| Done { dispatch, disturbed })
+        lane.dispatches.pop_front().map(|(_, dispatch)| Done {
+            dispatch,
+            disturbed,
+        })
     }
 
     /// A queue whose gate should open now.
@@ -131,10 +155,16 @@ impl<T> Serialiser<T> {
         let (measuring, sharing) = (running(Turn::Alone), running(Turn::Shared));
         let idle = !measuring && !sharing;
         self.gates_open = self.has_given_up() || self.gates_open && !idle;
-        let may_go =
-            |queue: &QueueId| self.gates_open || idle || !measuring && self.lanes[queue].turn() == Some(Turn::Shared);
+        let may_go = |queue: &QueueId| {
+            self.gates_open || idle || !measuring && self.lanes[queue].turn() == Some(Turn::Shared)
+        };
         let queue = self.at_gate.remove(self.at_gate.iter().position(may_go)?)?;
-        let run = Run { since: now, disturbed: false, found_slow: false, found_hung: false };
+        let run = Run {
+            since: now,
+            disturbed: false,
+            found_slow: false,
+            found_hung: false,
+        };
         self.lanes.get_mut(&queue)?.stage = Stage::Running(run);
         if self.gates_open {
             for lane in self.lanes.values_mut() {
@@ -150,15 +180,27 @@ impl<T> Serialiser<T> {
     pub fn check(&mut self, now: Instant) -> Option<(Alarm, QueueId, &T)> {
         let blocking = !self.gates_open && !self.at_gate.is_empty();
         for (&queue, lane) in &mut self.lanes {
-            let (Stage::Running(run), Some((turn, dispatch))) = (&mut lane.stage, lane.dispatches.front()) else {
+            let (Stage::Running(run), Some((turn, dispatch))) =
+                (&mut lane.stage, lane.dispatches.front())
+            else {
                 continue;
             };
-            let (age, measured) = (now.saturating_duration_since(run.since), *turn == Turn::Alone);
+            let (age, measured) = (
+                now.saturating_duration_since(run.since),
+                *turn == Turn::Alone,
+            );
             let alarm = if blocking && age >= self.limits.watchdog {
                 (self.gates_open, run.found_slow) = (true, true);
                 self.stalls += 1;
-                if self.stalls >= MAX_STALLS { Alarm::StalledForGood } else { Alarm::Stalled }
-            } else if measured && !run.found_hung && self.limits.timeout.is_some_and(|timeout| age >= timeout) {
+                if self.stalls >= MAX_STALLS {
+                    Alarm::StalledForGood
+                } else {
+                    Alarm::Stalled
+                }
+            } else if measured
+                && !run.found_hung
+                && self.limits.timeout.is_some_and(|timeout| age >= timeout)
+            {
                 (run.found_hung, run.found_slow) = (true, true);
                 Alarm::Hung
             } else if measured && !run.found_slow && age >= self.limits.watchdog {
@@ -184,10 +226,18 @@ mod tests {
     const WATCHDOG: Duration = Duration::from_secs(10);
 
     fn serialiser() -> Serialiser<&'static str> {
-        Serialiser::new(Limits { watchdog: WATCHDOG, timeout: Some(5 * WATCHDOG) })
+        Serialiser::new(Limits {
+            watchdog: WATCHDOG,
+            timeout: Some(5 * WATCHDOG),
+        })
     }
 
-    fn arrive(serialiser: &mut Serialiser<&'static str>, queue: QueueId, turn: Turn, name: &'static str) {
+    fn arrive(
+        serialiser: &mut Serialiser<&'static str>,
+        queue: QueueId,
+        turn: Turn,
+        name: &'static str,
+    ) {
         serialiser.submit(queue, turn, name);
         assert_eq!(serialiser.report(queue), None);
     }
@@ -200,7 +250,13 @@ mod tests {
         assert_eq!(serialiser.admit(now), Some(B));
         serialiser.report(A);
         assert_eq!(serialiser.admit(now), None);
-        assert_eq!(serialiser.report(B), Some(Done { dispatch: "b", disturbed: false }));
+        assert_eq!(
+            serialiser.report(B),
+            Some(Done {
+                dispatch: "b",
+                disturbed: false
+            })
+        );
         assert_eq!(serialiser.admit(now), Some(A));
     }
 
@@ -210,7 +266,10 @@ mod tests {
         arrive(&mut serialiser, A, Turn::Shared, "send");
         arrive(&mut serialiser, B, Turn::Alone, "gemm");
         arrive(&mut serialiser, C, Turn::Shared, "receive");
-        assert_eq!([(); 3].map(|()| serialiser.admit(now)), [Some(A), Some(C), None]);
+        assert_eq!(
+            [(); 3].map(|()| serialiser.admit(now)),
+            [Some(A), Some(C), None]
+        );
     }
 
     #[test]
@@ -221,9 +280,16 @@ mod tests {
             arrive(&mut serialiser, B, Turn::Alone, "producer");
             assert_eq!([(); 2].map(|()| serialiser.admit(now)), [Some(A), None]);
             assert_eq!(serialiser.check(now + WATCHDOG / 2), None);
-            assert_eq!(serialiser.check(now + WATCHDOG), Some((alarm, A, &"consumer")));
+            assert_eq!(
+                serialiser.check(now + WATCHDOG),
+                Some((alarm, A, &"consumer"))
+            );
             assert_eq!(serialiser.admit(now + WATCHDOG), Some(B));
-            assert!([A, B].iter().all(|&queue| serialiser.report(queue).unwrap().disturbed));
+            assert!(
+                [A, B]
+                    .iter()
+                    .all(|&queue| serialiser.report(queue).unwrap().disturbed)
+            );
         }
         assert!(serialiser.has_given_up());
     }
@@ -233,7 +299,11 @@ mod tests {
         let (mut serialiser, now) = (serialiser(), Instant::now());
         arrive(&mut serialiser, A, Turn::Alone, "spin");
         serialiser.admit(now);
-        let alarms = [1, 2, 5, 6].map(|periods| serialiser.check(now + periods * WATCHDOG).map(|(alarm, ..)| alarm));
+        let alarms = [1, 2, 5, 6].map(|periods| {
+            serialiser
+                .check(now + periods * WATCHDOG)
+                .map(|(alarm, ..)| alarm)
+        });
         assert_eq!(alarms, [Some(Alarm::Slow), None, Some(Alarm::Hung), None]);
         assert!(!serialiser.report(A).unwrap().disturbed);
     }

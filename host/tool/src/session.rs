@@ -34,10 +34,26 @@ struct Seat {
 
 impl Session {
     pub(crate) fn new(runtime: Runtime, recorder: &'static Recorder) -> Result<Self, DeviceError> {
-        let seat = |gpu| Seat { gpu, code: Arc::default(), station: OnceLock::new() };
-        let seats = runtime.gpus(recorder.system())?.into_iter().map(seat).collect();
+        let seat = |gpu| Seat {
+            gpu,
+            code: Arc::default(),
+            station: OnceLock::new(),
+        };
+        let seats = runtime
+            .gpus(recorder.system())?
+            .into_iter()
+            .map(seat)
+            .collect();
         let (taps, finished, ended) = <_>::default();
-        Ok(Self { recorder, inspector: Inspector::new(&runtime)?, runtime, seats, taps, finished, ended })
+        Ok(Self {
+            recorder,
+            inspector: Inspector::new(&runtime)?,
+            runtime,
+            seats,
+            taps,
+            finished,
+            ended,
+        })
     }
 
     fn seat(&self, agent: sys::Agent) -> Option<&Seat> {
@@ -46,27 +62,47 @@ impl Session {
 
     /// The station that a new queue on `agent` should pass through, if any.
     pub(crate) fn station(&self, agent: sys::Agent, cooperative: bool) -> Option<Arc<Station>> {
-        let seat = self.seat(agent).filter(|_| !self.finished.load(Ordering::Acquire))?;
+        let seat = self
+            .seat(agent)
+            .filter(|_| !self.finished.load(Ordering::Acquire))?;
         // The runtime has one cooperative queue for each GPU, and crashes when two wrappers of it are destroyed.
         if cooperative {
             let text = "the program uses cooperative launches, whose kernels are neither profiled nor serialised";
             self.recorder.notice(Severity::Warning, text);
             return None;
         }
-        seat.station.get_or_init(|| self.start_station(seat)).clone()
+        seat.station
+            .get_or_init(|| self.start_station(seat))
+            .clone()
     }
 
     fn start_station(&self, Seat { gpu, code, .. }: &Seat) -> Option<Arc<Station>> {
         let setup = self.recorder.setup(gpu.agent())?;
         let prepared = injector::prepare(self.recorder, gpu.agent(), &setup, Arc::new(gpu.clone()));
-        let started = prepared.and_then(|parts| Station::start(self.recorder, &self.runtime, gpu, code.clone(), parts));
-        let explain =
-            |why| self.recorder.notice(Severity::Unavailable, format!("a {} is not profiled: {why}", gpu.agent().gfx));
+        let started = prepared.and_then(|parts| {
+            Station::start(self.recorder, &self.runtime, gpu, code.clone(), parts)
+        });
+        let explain = |why| {
+            self.recorder.notice(
+                Severity::Unavailable,
+                format!("a {} is not profiled: {why}", gpu.agent().gfx),
+            )
+        };
         started.map_err(explain).ok()
     }
 
-    pub(crate) fn attach(&self, station: &Arc<Station>, queue: usize, ring: Range<usize>) -> Option<Arc<Tap>> {
-        let explain = |why| self.recorder.notice(Severity::Unavailable, format!("a queue is not profiled: {why}"));
+    pub(crate) fn attach(
+        &self,
+        station: &Arc<Station>,
+        queue: usize,
+        ring: Range<usize>,
+    ) -> Option<Arc<Tap>> {
+        let explain = |why| {
+            self.recorder.notice(
+                Severity::Unavailable,
+                format!("a queue is not profiled: {why}"),
+            )
+        };
         let tap = station.attach(ring).map_err(explain).ok()?;
         lock(&self.taps).insert(queue, tap.clone());
         Some(tap)
@@ -84,28 +120,62 @@ impl Session {
     pub(crate) unsafe fn note_code(&self, executable: sys::Executable) {
         // SAFETY: the caller's promise. Until that call returns, the program keeps the memory that it loaded from.
         let parts = unsafe {
-            self.inspector.code_objects(executable).and_then(|it| Ok((it, self.inspector.kernels(executable)?)))
+            self.inspector
+                .code_objects(executable)
+                .and_then(|it| Ok((it, self.inspector.kernels(executable)?)))
         };
-        let explain = |why| self.recorder.notice(Severity::Warning, format!("some kernels will have no name: {why}"));
-        let Ok((objects, kernels)) = parts.map_err(explain) else { return };
-        for (seat, object) in objects.iter().filter_map(|object| Some((self.seat(object.agent)?, object))) {
+        let explain = |why| {
+            self.recorder.notice(
+                Severity::Warning,
+                format!("some kernels will have no name: {why}"),
+            )
+        };
+        let Ok((objects, kernels)) = parts.map_err(explain) else {
+            return;
+        };
+        for (seat, object) in objects
+            .iter()
+            .filter_map(|object| Some((self.seat(object.agent)?, object)))
+        {
             let id = self.recorder.code_objects.next();
-            self.recorder.save_code_object(seat.gpu.agent(), id, object.elf);
-            let loaded = LoadedCode::new(id, GpuAddress(object.load_delta), object.load_bytes, Vec::new());
+            self.recorder
+                .save_code_object(seat.gpu.agent(), id, object.elf);
+            let loaded = LoadedCode::new(
+                id,
+                GpuAddress(object.load_delta),
+                object.load_bytes,
+                Vec::new(),
+            );
             lock(&seat.code).add_object(executable, loaded);
         }
-        for (seat, kernel) in kernels.into_iter().filter_map(|kernel| Some((self.seat(kernel.agent)?, kernel))) {
-            let (id, descriptor) = (self.recorder.kernels.next(), kernel.descriptor.unwrap_or_default());
-            lock(&seat.code).add_kernel(executable, GpuAddress(kernel.object), id, kernel.name, descriptor);
+        for (seat, kernel) in kernels
+            .into_iter()
+            .filter_map(|kernel| Some((self.seat(kernel.agent)?, kernel)))
+        {
+            let (id, descriptor) = (
+                self.recorder.kernels.next(),
+                kernel.descriptor.unwrap_or_default(),
+            );
+            lock(&seat.code).add_kernel(
+                executable,
+                GpuAddress(kernel.object),
+                id,
+                kernel.name,
+                descriptor,
+            );
         }
     }
 
     pub(crate) fn forget_code(&self, executable: sys::Executable) {
-        self.seats.iter().for_each(|seat| lock(&seat.code).remove(executable));
+        self.seats
+            .iter()
+            .for_each(|seat| lock(&seat.code).remove(executable));
     }
 
     fn stations(&self) -> impl Iterator<Item = &Arc<Station>> {
-        self.seats.iter().filter_map(|seat| seat.station.get()?.as_ref())
+        self.seats
+            .iter()
+            .filter_map(|seat| seat.station.get()?.as_ref())
     }
 
     /// The program is exiting. This may come before or after [`end`](Self::end).
@@ -126,9 +196,13 @@ impl Session {
         }
         self.stations().for_each(|station| station.close(for_good));
         if !self.finished.swap(true, Ordering::AcqRel) {
-            let launches: Vec<_> =
-                self.seats.iter().flat_map(|seat| Vec::from_iter(lock(&seat.code).launches())).collect();
-            self.recorder.finish(launches.iter().map(|(name, launches)| (&**name, *launches)));
+            let launches: Vec<_> = self
+                .seats
+                .iter()
+                .flat_map(|seat| Vec::from_iter(lock(&seat.code).launches()))
+                .collect();
+            self.recorder
+                .finish(launches.iter().map(|(name, launches)| (&**name, *launches)));
         }
     }
 }

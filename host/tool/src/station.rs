@@ -73,23 +73,38 @@ impl Station {
         code: Arc<Mutex<Code>>,
         (injector, harvester): (Injector, Harvester),
     ) -> Result<Arc<Self>, Box<dyn Error>> {
-        let limits = Limits { watchdog: recorder.settings().watchdog, timeout: recorder.settings().kernel_timeout };
+        let limits = Limits {
+            watchdog: recorder.settings().watchdog,
+            timeout: recorder.settings().kernel_timeout,
+        };
         let (injector, serialiser) = (Some(injector), Serialiser::new(limits));
         let station = Arc::new(Self {
             recorder,
             runtime: runtime.clone(),
             gpu: gpu.clone(),
             code,
-            state: Mutex::new(State { injector, serialiser, taps: Vec::new(), saving: false, draining: 0 }),
+            state: Mutex::new(State {
+                injector,
+                serialiser,
+                taps: Vec::new(),
+                saving: false,
+                draining: 0,
+            }),
             settled: Condvar::new(),
             wake: Signal::new(runtime, 1)?,
             thread: Mutex::default(),
         });
         let (watched, mark) = (station.clone(), mark_in_use(gpu.agent()));
         if let Ok(None) = mark {
-            let shared = format!("another process is being profiled on the same {}", gpu.agent().gfx);
+            let shared = format!(
+                "another process is being profiled on the same {}",
+                gpu.agent().gfx
+            );
             let danger = "kernels are serialised only within a process, so any that overlap have wrong results";
-            recorder.notice(Severity::Warning, format!("{shared}: {danger}; give each process a GPU of its own"));
+            recorder.notice(
+                Severity::Warning,
+                format!("{shared}: {danger}; give each process a GPU of its own"),
+            );
         }
         let watch = move || {
             let _mark = mark;
@@ -103,10 +118,24 @@ impl Station {
         let signal = |value| Signal::new(&self.runtime, value);
         let (progress, gate, timing) = (signal(FIRST_PROGRESS)?, signal(CLOSED)?, signal(1)?);
         let id = QueueId(self.recorder.queues.next());
-        let lane = Lane { id, progress: progress.handle(), gate: gate.handle(), timing: timing.handle() };
+        let lane = Lane {
+            id,
+            progress: progress.handle(),
+            gate: gate.handle(),
+            timing: timing.handle(),
+        };
         let (seen, admitted_ns, rewritten) = (FIRST_PROGRESS.into(), 0.into(), Mutex::default());
-        let tap =
-            Arc::new(Tap { station: self.clone(), lane, ring, progress, gate, timing, seen, admitted_ns, rewritten });
+        let tap = Arc::new(Tap {
+            station: self.clone(),
+            lane,
+            ring,
+            progress,
+            gate,
+            timing,
+            seen,
+            admitted_ns,
+            rewritten,
+        });
         lock(&self.state).taps.push(tap.clone());
         self.wake.store(1);
         Ok(tap)
@@ -114,12 +143,16 @@ impl Station {
 
     /// Waits, for a while, until the dispatches of `queue` or of all queues are saved.
     fn drain(&self, queue: Option<QueueId>) -> MutexGuard<'_, State> {
-        let busy =
-            |state: &mut State| state.injector.is_some() && (state.saving || state.serialiser.outstanding(queue) > 0);
+        let busy = |state: &mut State| {
+            state.injector.is_some() && (state.saving || state.serialiser.outstanding(queue) > 0)
+        };
         let mut state = lock(&self.state);
         state.draining += 1;
         let limit = self.recorder.settings().watchdog.min(LONGEST_DRAIN);
-        (state, _) = self.settled.wait_timeout_while(state, limit, busy).unwrap_or_else(PoisonError::into_inner);
+        (state, _) = self
+            .settled
+            .wait_timeout_while(state, limit, busy)
+            .unwrap_or_else(PoisonError::into_inner);
         state.draining -= 1;
         state
     }
@@ -137,7 +170,9 @@ impl Station {
         }
         let injector = state.injector.take();
         drop(state);
-        let Some(thread) = lock(&self.thread).take() else { return };
+        let Some(thread) = lock(&self.thread).take() else {
+            return;
+        };
         self.wake.store(1);
         let buffers = (injector, thread.join());
         if unfinished > 0 {
@@ -147,8 +182,9 @@ impl Station {
 
     fn report_unfinished(&self, dispatches: usize) {
         if dispatches > 0 {
-            let text =
-                format!("{dispatches} dispatches have no results, since the program did not wait for them to finish");
+            let text = format!(
+                "{dispatches} dispatches have no results, since the program did not wait for them to finish"
+            );
             self.recorder.notice(Severity::Warning, text);
         }
     }
@@ -168,9 +204,12 @@ impl Station {
                 drop(state);
                 taps = current;
             }
-            taps.iter().for_each(|tap| self.take_reports(tap, &mut harvester));
+            taps.iter()
+                .for_each(|tap| self.take_reports(tap, &mut harvester));
             guarded(|| self.open_gates());
-            let progress = taps.iter().map(|tap| (&tap.progress, tap.seen.load(Relaxed)));
+            let progress = taps
+                .iter()
+                .map(|tap| (&tap.progress, tap.seen.load(Relaxed)));
             watch.wait(progress.chain([(&self.wake, 0)]), WATCHDOG_STEP);
         }
     }
@@ -179,7 +218,9 @@ impl Station {
         while tap.progress.load() < tap.seen.load(Relaxed) {
             tap.seen.fetch_sub(1, Relaxed);
             let mut state = lock(&self.state);
-            let Some(done) = state.serialiser.report(tap.lane.id) else { continue };
+            let Some(done) = state.serialiser.report(tap.lane.id) else {
+                continue;
+            };
             if done.dispatch.counters.is_some() || done.dispatch.trace.is_some() {
                 state.saving = true;
                 drop(state);
@@ -196,22 +237,38 @@ impl Station {
 
     /// The runtime converts whatever is in the signal, so a time outside the dispatch's turn was never stamped.
     fn save(&self, tap: &Tap, done: Done<Ticket>, harvester: &mut Harvester) {
-        let turn = tap.admitted_ns.load(Relaxed).saturating_sub(CLOCK_SLACK_NS)..self.runtime.now() + CLOCK_SLACK_NS;
-        let is_plausible =
-            |it: &KernelTime| it.start_ns <= it.end_ns && turn.contains(&it.start_ns) && turn.contains(&it.end_ns);
-        let time = tap.timing.dispatch_time(&self.gpu).ok().filter(is_plausible).unwrap_or_else(|| {
-            self.recorder.notice(Severity::Warning, "the GPU did not time some dispatches, whose timestamps are 0");
-            KernelTime::default()
-        });
+        let turn = tap.admitted_ns.load(Relaxed).saturating_sub(CLOCK_SLACK_NS)
+            ..self.runtime.now() + CLOCK_SLACK_NS;
+        let is_plausible = |it: &KernelTime| {
+            it.start_ns <= it.end_ns && turn.contains(&it.start_ns) && turn.contains(&it.end_ns)
+        };
+        let time = tap
+            .timing
+            .dispatch_time(&self.gpu)
+            .ok()
+            .filter(is_plausible)
+            .unwrap_or_else(|| {
+                self.recorder.notice(
+                    Severity::Warning,
+                    "the GPU did not time some dispatches, whose timestamps are 0",
+                );
+                KernelTime::default()
+            });
         harvester.save(done, time);
     }
 
     fn open_gates(&self) {
         let (now, mut state) = (Instant::now(), lock(&self.state));
-        let State { serialiser, taps, .. } = &mut *state;
+        let State {
+            serialiser, taps, ..
+        } = &mut *state;
         let tap_of = |queue| taps.iter().find(|tap| tap.lane.id == queue);
         while let Some((alarm, queue, ticket)) = serialiser.check(now) {
-            self.raise(alarm, ticket, tap_of(queue).is_some_and(|tap| tap.timing.load() < 1));
+            self.raise(
+                alarm,
+                ticket,
+                tap_of(queue).is_some_and(|tap| tap.timing.load() < 1),
+            );
         }
         while let Some(tap) = serialiser.admit(now).and_then(tap_of) {
             tap.admitted_ns.store(self.runtime.now(), Relaxed);
@@ -222,17 +279,24 @@ impl Station {
 
     fn raise(&self, alarm: Alarm, ticket: &Ticket, kernel_ended: bool) {
         let (dispatch, settings) = (title(&ticket.dispatch), self.recorder.settings());
-        let (watchdog, timeout) = (settings.watchdog, settings.kernel_timeout.unwrap_or_default());
+        let (watchdog, timeout) = (
+            settings.watchdog,
+            settings.kernel_timeout.unwrap_or_default(),
+        );
         let stalled = format!(
             "{dispatch} has kept another queue waiting for {watchdog:?}, so every gate is opened; leave kernels that \
              must overlap out with --kernel-exclude-regex, or if it is only slow, raise --watchdog"
         );
         let (severity, text) = match alarm {
-            Alarm::Slow => (Severity::Warning, format!("{dispatch} is still running after {watchdog:?}")),
+            Alarm::Slow => (
+                Severity::Warning,
+                format!("{dispatch} is still running after {watchdog:?}"),
+            ),
             Alarm::Stalled => (Severity::Warning, stalled),
-            Alarm::StalledForGood => {
-                (Severity::Failed, format!("{stalled}. After three such waits, no more is profiled"))
-            }
+            Alarm::StalledForGood => (
+                Severity::Failed,
+                format!("{stalled}. After three such waits, no more is profiled"),
+            ),
             Alarm::Hung if kernel_ended => (
                 Severity::Hung,
                 format!(
@@ -271,10 +335,15 @@ impl Tap {
         let mut out = lock(&self.rewritten);
         out.clear();
         match &mut *lock(&self.station.state) {
-            State { injector: Some(injector), serialiser, .. } if !serialiser.has_given_up() => {
+            State {
+                injector: Some(injector),
+                serialiser,
+                ..
+            } if !serialiser.has_given_up() => {
                 let mut code = lock(&self.station.code);
-                let tickets =
-                    packets.filter_map(|packet| injector.rewrite(packet, &self.lane, thread, &mut code, &mut out));
+                let tickets = packets.filter_map(|packet| {
+                    injector.rewrite(packet, &self.lane, thread, &mut code, &mut out)
+                });
                 tickets.for_each(|(turn, ticket)| serialiser.submit(self.lane.id, turn, ticket));
             }
             _ => out.extend(packets),
@@ -291,7 +360,10 @@ impl Tap {
     pub(crate) fn detach(&self) {
         let mut state = lock(&self.station.state);
         state.taps.retain(|tap| tap.lane.id != self.lane.id);
-        state.injector.iter_mut().for_each(|injector| injector.forget(self.lane.id));
+        state
+            .injector
+            .iter_mut()
+            .for_each(|injector| injector.forget(self.lane.id));
         let unfinished = state.serialiser.remove(self.lane.id);
         drop(state);
         self.station.report_unfinished(unfinished.len());

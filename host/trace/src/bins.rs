@@ -22,7 +22,9 @@ where
     Self: Default,
 {
     fn merge(&mut self, other: &Self) {
-        self.iter_mut().zip(other).for_each(|(sum, more)| *sum = sum.saturating_add(*more));
+        self.iter_mut()
+            .zip(other)
+            .for_each(|(sum, more)| *sum = sum.saturating_add(*more));
     }
 }
 
@@ -39,12 +41,19 @@ pub(crate) struct Bins<T> {
 
 impl<T: Sums> Bins<T> {
     pub(crate) fn new(most: usize) -> Self {
-        Self { bins: VecDeque::new(), most: most.max(2) as i64, shift: 0, first: 0 }
+        Self {
+            bins: VecDeque::new(),
+            most: most.max(2) as i64,
+            shift: 0,
+            first: 0,
+        }
     }
 
     /// Each bin with its cycles, in their order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Range<i64>, &T)> {
-        (self.first..).map(|number| number << self.shift..(number + 1) << self.shift).zip(&self.bins)
+        (self.first..)
+            .map(|number| number << self.shift..(number + 1) << self.shift)
+            .zip(&self.bins)
     }
 
     /// The bin that holds `cycle`, and the cycle after its last.
@@ -52,7 +61,10 @@ impl<T: Sums> Bins<T> {
     pub(crate) fn at(&mut self, cycle: i64) -> (&mut T, i64) {
         self.cover(cycle);
         let number = cycle >> self.shift;
-        (&mut self.bins[(number - self.first) as usize], (number + 1) << self.shift)
+        (
+            &mut self.bins[(number - self.first) as usize],
+            (number + 1) << self.shift,
+        )
     }
 
     /// Sees to it that there is a bin for `cycle`.
@@ -95,11 +107,24 @@ impl<T: Sums> Bins<T> {
 }
 
 /// The columns that a stretch from the place `from` to `to` overlaps, each with its part of the stretch.
-pub(crate) fn overlaps<T>(columns: &mut [T], from: f64, to: f64) -> impl Iterator<Item = (&mut T, f64)> {
-    let overlapped = columns.iter_mut().enumerate().take(to.ceil() as usize).skip(from as usize);
+pub(crate) fn overlaps<T>(
+    columns: &mut [T],
+    from: f64,
+    to: f64,
+) -> impl Iterator<Item = (&mut T, f64)> {
+    let overlapped = columns
+        .iter_mut()
+        .enumerate()
+        .take(to.ceil() as usize)
+        .skip(from as usize);
     overlapped
         .filter(move |_| to > from)
-        .map(move |(index, column)| (column, (to.min(index as f64 + 1.0) - from.max(index as f64)) / (to - from)))
+        .map(move |(index, column)| {
+            (
+                column,
+                (to.min(index as f64 + 1.0) - from.max(index as f64)) / (to - from),
+            )
+        })
 }
 
 #[cfg(test)]

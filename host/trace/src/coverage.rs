@@ -27,10 +27,13 @@ impl Observer for Starts {
     }
 
     fn records(&mut self, records: Records<'_>) {
-        let (Records::Occupancy(waves), Some(target)) = (records, self.target) else { return };
+        let (Records::Occupancy(waves), Some(target)) = (records, self.target) else {
+            return;
+        };
         for Location { cu, simd, .. } in waves.iter().map(|wave| wave.location) {
             self.hit |= cu == target.cu && traces_simd(target, simd);
-            self.places.extend((cu & SECOND_ARRAY == 0).then_some((cu, simd)));
+            self.places
+                .extend((cu & SECOND_ARRAY == 0).then_some((cu, simd)));
         }
     }
 
@@ -43,11 +46,17 @@ impl Observer for Starts {
 ///
 /// A dispatch that had one is read no further than that wave's start.
 pub fn missed_targets(capture: &Capture, options: &Options) -> Vec<String> {
-    let mut warnings =
-        Vec::from_iter(options.map(capture.dispatches(), |it| missed(it, options)).into_iter().flatten());
+    let mut warnings = Vec::from_iter(
+        options
+            .map(capture.dispatches(), |it| missed(it, options))
+            .into_iter()
+            .flatten(),
+    );
     if warnings.len() > MOST_NAMED {
         let others = warnings.split_off(MOST_NAMED).len();
-        warnings.push(format!("{others} more dispatches had no wave on the traced unit"));
+        warnings.push(format!(
+            "{others} more dispatches had no wave on the traced unit"
+        ));
     }
     warnings
 }
@@ -56,7 +65,9 @@ fn missed(dispatch: &TracedDispatch, options: &Options) -> Option<String> {
     let mut starts = Starts::default();
     for trace in &dispatch.traces {
         // A trace that cannot be decoded is reported by whoever wants its content.
-        decode(dispatch, trace, options, Detail::PIECES, &mut starts).ok().filter(|_| !starts.hit)?;
+        decode(dispatch, trace, options, Detail::PIECES, &mut starts)
+            .ok()
+            .filter(|_| !starts.hit)?;
     }
     let target = starts.target?;
     let units = BTreeSet::from_iter(starts.places.iter().map(|&(cu, _)| cu));
@@ -76,5 +87,8 @@ fn missed(dispatch: &TracedDispatch, options: &Options) -> Option<String> {
             )
         }
     };
-    Some(format!("dispatch {}: no wave ran on the traced SIMDs of {unit} {traced}; {remedy}", dispatch.id))
+    Some(format!(
+        "dispatch {}: no wave ran on the traced SIMDs of {unit} {traced}; {remedy}",
+        dispatch.id
+    ))
 }

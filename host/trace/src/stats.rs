@@ -45,15 +45,25 @@ impl Summer {
 
 impl Observer for Summer {
     fn piece(&mut self, piece: &Stitched<'_>) {
-        self.by_line.resize(piece.program.lines().len(), Sums::default());
+        self.by_line
+            .resize(piece.program.lines().len(), Sums::default());
         self.ends.resize(self.ends.len().max(piece.lane + 1), 0);
-        let mut end = if piece.first { piece.wave.begin } else { self.ends[piece.lane] };
+        let mut end = if piece.first {
+            piece.wave.begin
+        } else {
+            self.ends[piece.lane]
+        };
         // Without the line for no address, one comparison serves as the test for it and as the bounds check.
         let by_line = &mut self.by_line[LineId::NONE.index() + 1..];
         for (executed, line) in piece.instructions.iter().zip(piece.lines) {
             if let Some(sums) = by_line.get_mut(line.index().wrapping_sub(1)) {
                 let idle = (executed.time() - end).max(0);
-                sums.add(Sums { hits: 1, latency: executed.duration(), stall: executed.stall(), idle });
+                sums.add(Sums {
+                    hits: 1,
+                    latency: executed.duration(),
+                    stall: executed.stall(),
+                    idle,
+                });
                 end = end.max(executed.end());
             }
         }
@@ -70,9 +80,18 @@ pub struct Statistics {
 impl Statistics {
     /// Adds one trace.
     pub fn add(&mut self, summer: &Summer, decoded: &Decoded) {
-        for (line, sums) in decoded.program.lines().iter().zip(&summer.by_line).filter(|(_, sums)| sums.hits > 0) {
+        for (line, sums) in decoded
+            .program
+            .lines()
+            .iter()
+            .zip(&summer.by_line)
+            .filter(|(_, sums)| sums.hits > 0)
+        {
             if let Some((code, address)) = decoded.locate(line.pc) {
-                let (_, by_address) = self.by_code.entry(code.id).or_insert_with(|| (code.clone(), BTreeMap::new()));
+                let (_, by_address) = self
+                    .by_code
+                    .entry(code.id)
+                    .or_insert_with(|| (code.clone(), BTreeMap::new()));
                 by_address.entry(address).or_default().add(*sums);
             }
         }

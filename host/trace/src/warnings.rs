@@ -32,25 +32,41 @@ impl Warnings {
     }
 
     pub(crate) fn add(&mut self, text: String) {
-        self.keep(Warning { text, trace: None, count: 1 });
+        self.keep(Warning {
+            text,
+            trace: None,
+            count: 1,
+        });
     }
 
     pub(crate) fn about(&mut self, trace: &Trace, texts: Vec<String>) {
-        texts.into_iter().for_each(|text| self.keep(Warning { text, trace: Some(trace.name.clone()), count: 1 }));
+        texts.into_iter().for_each(|text| {
+            self.keep(Warning {
+                text,
+                trace: Some(trace.name.clone()),
+                count: 1,
+            })
+        });
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
         self.dropped += other.dropped;
-        other.kept.into_iter().for_each(|warning| self.keep(warning));
+        other
+            .kept
+            .into_iter()
+            .for_each(|warning| self.keep(warning));
     }
 
     /// Each warning as a sentence.
     pub fn iter(&self) -> impl Iterator<Item = String> {
-        let kept = self.kept.iter().map(|Warning { text, trace, count }| match (trace, count) {
-            (None, _) => text.clone(),
-            (Some(trace), 1) => format!("{trace}: {text}"),
-            (Some(trace), count) => format!("{trace} and {} more: {text}", count - 1),
-        });
+        let kept = self
+            .kept
+            .iter()
+            .map(|Warning { text, trace, count }| match (trace, count) {
+                (None, _) => text.clone(),
+                (Some(trace), 1) => format!("{trace}: {text}"),
+                (Some(trace), count) => format!("{trace} and {} more: {text}", count - 1),
+            });
         kept.chain((self.dropped > 0).then(|| format!("and {} more warnings", self.dropped)))
     }
 }

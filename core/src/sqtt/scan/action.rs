@@ -96,7 +96,8 @@ pub(super) const fn pages(format: &Format) -> Pages {
         if let Some(layout) = format.layout(PAGED[row]) {
             let (reading, mut byte) = (Reading::of(layout), 0);
             while byte < 256 {
-                (pages[row][0][byte], pages[row][1][byte]) = (reading.part(byte << 8), reading.part(byte << 16));
+                (pages[row][0][byte], pages[row][1][byte]) =
+                    (reading.part(byte << 8), reading.part(byte << 16));
                 byte += 1;
             }
         }
@@ -122,11 +123,19 @@ impl<'a> Reading<'a> {
             Kind::IMMED_ONE | Kind::IMMED_MASK => op::IMMED,
             Kind::READY => op::READY,
             Kind::ALU_EXEC | Kind::VMEM_EXEC | Kind::EXEC_COUNT1 | Kind::EXEC_COUNT3 => op::NOTHING,
-            Kind::UTIL_COUNTER | Kind::EVENT_SYNC | Kind::WAVE_ALLOC | Kind::MEDIUM_TIME => op::NOTHING,
+            Kind::UTIL_COUNTER | Kind::EVENT_SYNC | Kind::WAVE_ALLOC | Kind::MEDIUM_TIME => {
+                op::NOTHING
+            }
             _ => op::OTHER,
         };
         if matches!(op, op::NOTHING | op::OTHER) {
-            return Self { layout, op, code: Bits::NONE, slot: Bits::NONE, mask: Bits::NONE };
+            return Self {
+                layout,
+                op,
+                code: Bits::NONE,
+                slot: Bits::NONE,
+                mask: Bits::NONE,
+            };
         }
         Self {
             layout,
@@ -146,7 +155,12 @@ impl<'a> Reading<'a> {
             _ => 2 * ONE_BIT,
         };
         let delta = self.layout.delta.of(raw) << self.layout.delta_shift;
-        sum(delta, self.code.of(raw) as usize, Kind(0), self.slot.of(raw) + masked)
+        sum(
+            delta,
+            self.code.of(raw) as usize,
+            Kind(0),
+            self.slot.of(raw) + masked,
+        )
     }
 
     /// What a token's first byte adds.
@@ -162,7 +176,12 @@ impl<'a> Reading<'a> {
         } else {
             0
         };
-        sum(self.layout.least_delta as u64, self.op, self.layout.kind, slot) + self.part(byte)
+        sum(
+            self.layout.least_delta as u64,
+            self.op,
+            self.layout.kind,
+            slot,
+        ) + self.part(byte)
     }
 }
 
@@ -175,10 +194,17 @@ pub(super) struct Actions {
 
 impl Actions {
     pub(super) const fn new(format: &Format, pages: &'static Pages) -> Self {
-        let (mut actions, mut byte) = (Self { first: [0; 256], pages: [&pages[0]; 256] }, 0);
+        let (mut actions, mut byte) = (
+            Self {
+                first: [0; 256],
+                pages: [&pages[0]; 256],
+            },
+            0,
+        );
         while byte < 256 {
             let layout = format.layout_at(byte as u8);
-            (actions.first[byte], actions.pages[byte]) = (Reading::of(layout).first(byte), &pages[row(layout.kind)]);
+            (actions.first[byte], actions.pages[byte]) =
+                (Reading::of(layout).first(byte), &pages[row(layout.kind)]);
             byte += 1;
         }
         actions
@@ -199,7 +225,8 @@ impl Actions {
     #[inline(always)]
     pub(super) fn of(&self, first: usize, raw: u64) -> Action {
         let [second, third] = self.pages[first];
-        let rest = second[usize::from((raw >> 8) as u8)].wrapping_add(third[usize::from((raw >> 16) as u8)]);
+        let rest = second[usize::from((raw >> 8) as u8)]
+            .wrapping_add(third[usize::from((raw >> 16) as u8)]);
         Action(self.first[first].wrapping_add(rest).to_le_bytes())
     }
 }

@@ -38,7 +38,11 @@ struct Lanes {
 
 const fn layout(format: &Format, kind: Kind) -> &Layout {
     // The other design has no such tokens, and never comes here.
-    if let Some(layout) = format.layout(kind) { layout } else { format.layout_at(0) }
+    if let Some(layout) = format.layout(kind) {
+        layout
+    } else {
+        format.layout_at(0)
+    }
 }
 
 impl<D: Dialect> Scanner<D> {
@@ -62,24 +66,35 @@ impl<D: Dialect> Scanner<D> {
     fn run_chunk(&mut self, chunk: &Chunk, taker: &mut impl Taker) -> bool {
         let (start, delta) = (self.at, Self::MISC.delta.start);
         let half = |lane: usize| u16::from_le_bytes(chunk.as_chunks().0[lane]);
-        let (low, high) = (each_lane(|lane| half(lane) as u8), each_lane(|lane| (half(lane) >> 8) as u8));
+        let (low, high) = (
+            each_lane(|lane| half(lane) as u8),
+            each_lane(|lane| (half(lane) >> 8) as u8),
+        );
         let is_filler = |lane: usize| (low[lane] & !(SMALL_DELTA << delta)) | high[lane] == 0;
         let lanes = Lanes {
             issues: mask(each_lane(|lane| Self::ISSUE.matches(low[lane]).into())),
             fillers: mask(each_lane(|lane| is_filler(lane).into())),
-            deltas: each_lane(|lane| low[lane] >> delta & if is_filler(lane) { SMALL_DELTA } else { 1 }),
+            deltas: each_lane(|lane| {
+                low[lane] >> delta & if is_filler(lane) { SMALL_DELTA } else { 1 }
+            }),
         };
         let mut lane = 0;
         loop {
             (lane, self.clock) = Self::run_common(chunk, &lanes, lane, self.clock, taker);
             self.at = start + 4 * lane;
-            let Some(word) = chunk.get(2 * lane..).and_then(<[u8]>::first_chunk) else { return true };
+            let Some(word) = chunk.get(2 * lane..).and_then(<[u8]>::first_chunk) else {
+                return true;
+            };
             let token = D::FORMAT.token(u64::from_le_bytes(*word).into());
             if token.kind() == Kind::MISC {
                 return false;
             }
             self.clock += token.delta() as i64;
-            let scanned = Scanned { raw: token.raw() as u64, time: self.clock, action: Action::bare(token.kind()) };
+            let scanned = Scanned {
+                raw: token.raw() as u64,
+                time: self.clock,
+                action: Action::bare(token.kind()),
+            };
             if let Err(damage) = taker.other(&scanned) {
                 self.stop(damage, self.at);
                 return false;
@@ -90,15 +105,28 @@ impl<D: Dialect> Scanner<D> {
 
     /// Takes the common tokens from the lane `first` on, and returns the lane and the clock after them.
     #[inline(never)]
-    fn run_common(chunk: &Chunk, lanes: &Lanes, first: usize, mut clock: i64, taker: &mut impl Taker) -> (usize, i64) {
-        let Some(ahead) = u64::MAX.checked_shl(first as u32) else { return (first, clock) };
+    fn run_common(
+        chunk: &Chunk,
+        lanes: &Lanes,
+        first: usize,
+        mut clock: i64,
+        taker: &mut impl Taker,
+    ) -> (usize, i64) {
+        let Some(ahead) = u64::MAX.checked_shl(first as u32) else {
+            return (first, clock);
+        };
         let issues = first_halves(lanes.issues & ahead);
         let inside = issues << 1 | !ahead;
-        let (mut starts, elapsed) = (!(inside | lanes.fillers), running_sums(lanes.deltas, inside));
+        let (mut starts, elapsed) = (
+            !(inside | lanes.fillers),
+            running_sums(lanes.deltas, inside),
+        );
         let cycles = |units: u8| i64::from(units) << Self::MISC.delta_shift;
         while starts != 0 {
             let lane = starts.trailing_zeros() as usize % LANES;
-            let raw = chunk[2 * lane..].first_chunk().map_or(0, |word| u32::from_le_bytes(*word));
+            let raw = chunk[2 * lane..]
+                .first_chunk()
+                .map_or(0, |word| u32::from_le_bytes(*word));
             let time = clock + cycles(elapsed[lane]);
             if issues >> lane & 1 != 0 {
                 taker.issue(raw, time);
@@ -110,7 +138,10 @@ impl<D: Dialect> Scanner<D> {
             }
             starts &= starts - 1;
         }
-        (LANES + (issues >> (LANES - 1)) as usize, clock + cycles(elapsed[LANES - 1]))
+        (
+            LANES + (issues >> (LANES - 1)) as usize,
+            clock + cycles(elapsed[LANES - 1]),
+        )
     }
 }
 
@@ -125,7 +156,9 @@ fn mask(flags: [u8; LANES]) -> u64 {
     /// Multiplying by this gathers the low bits of eight bytes in the top one.
     const GATHER: u64 = 0x0102_0408_1020_4080;
     let groups: [[u8; 8]; LANES / 8] = bytemuck::cast(flags);
-    u64::from_le_bytes(groups.map(|group| (u64::from_le_bytes(group).wrapping_mul(GATHER) >> 56) as u8))
+    u64::from_le_bytes(
+        groups.map(|group| (u64::from_le_bytes(group).wrapping_mul(GATHER) >> 56) as u8),
+    )
 }
 
 /// For each lane, the sum of the `values` up to and with it, leaving out the lanes in `skipped`.
@@ -136,14 +169,19 @@ fn running_sums(values: [u8; LANES], skipped: u64) -> [u8; LANES] {
     const KEPT: [u64; 256] = {
         let (mut table, mut index) = ([0; 256], 0);
         while index < 8 * 256 {
-            table[index / 8] |= if (index / 8) >> (index % 8) & 1 == 0 { 0xff << (8 * (index % 8)) } else { 0 };
+            table[index / 8] |= if (index / 8) >> (index % 8) & 1 == 0 {
+                0xff << (8 * (index % 8))
+            } else {
+                0
+            };
             index += 1;
         }
         table
     };
     let (mut groups, mut before): ([[u8; 8]; LANES / 8], u64) = (bytemuck::cast(values), 0);
     for (group, skipped) in groups.iter_mut().zip(skipped.to_le_bytes()) {
-        let sums = ((u64::from_le_bytes(*group) & KEPT[usize::from(skipped)]) + before).wrapping_mul(ONES);
+        let sums =
+            ((u64::from_le_bytes(*group) & KEPT[usize::from(skipped)]) + before).wrapping_mul(ONES);
         (*group, before) = (sums.to_le_bytes(), sums >> 56);
     }
     bytemuck::cast(groups)

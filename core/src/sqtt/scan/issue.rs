@@ -28,8 +28,15 @@ impl<D: Dialect> Scanner<D> {
 
     /// The part of `window` before any token that a reset has already used.
     pub(super) fn unclaimed<'a>(&self, window: &Window<'a>) -> &'a [u8] {
-        let claimed = self.resets.claimed.map_or(u64::MAX, |offset| offset.saturating_sub(self.origin));
-        &window.bytes[..if self.stopped { 0 } else { claimed.min(window.bytes.len() as u64) as usize }]
+        let claimed = self
+            .resets
+            .claimed
+            .map_or(u64::MAX, |offset| offset.saturating_sub(self.origin));
+        &window.bytes[..if self.stopped {
+            0
+        } else {
+            claimed.min(window.bytes.len() as u64) as usize
+        }]
     }
 
     /// Scans a block for a listing, and else the one token at which a [`run`](Self::run) stopped.
@@ -51,7 +58,9 @@ impl<D: Dialect> Scanner<D> {
 
     /// Scans any one token, and says whether the window allowed it.
     fn scan_one_issue(&mut self, window: &Window<'_>) -> bool {
-        let Some(rest @ [_, ..]) = window.bytes.get(self.at / 2..) else { return false };
+        let Some(rest @ [_, ..]) = window.bytes.get(self.at / 2..) else {
+            return false;
+        };
         let Ok(((ahead, _), token)) = D::FORMAT.parse((rest, 0)) else {
             if window.last {
                 self.stop(Damage::CUT_TOKEN, self.at);
@@ -86,7 +95,9 @@ impl<D: Dialect> Scanner<D> {
                 return self.summary.pass(Limit::LOOK_AHEAD);
             }
             // AMD's decoder reads a cut token as a timestamp of 0.
-            let Ok(((after, _), token)) = D::FORMAT.parse((rest, 0)) else { break 0 };
+            let Ok(((after, _), token)) = D::FORMAT.parse((rest, 0)) else {
+                break 0;
+            };
             if token.kind() == Kind::TIMESTAMP || Self::is_reset(token) {
                 self.resets.claimed = Some(offset + distance as u64);
                 if token.kind() != Kind::TIMESTAMP {

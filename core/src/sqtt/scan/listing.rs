@@ -8,7 +8,15 @@ use crate::sqtt::{Dialect, Summary, TimedToken, recognise};
 /// It allocates nothing.
 pub fn tokens<D: Dialect>(trace: &[u8]) -> Option<Tokens<'_, D>> {
     let scanner = Scanner::new(recognise::<D>(trace)?, true);
-    Some(Tokens { scanner, window: Window { bytes: trace, last: true }, next: 0, more: true })
+    Some(Tokens {
+        scanner,
+        window: Window {
+            bytes: trace,
+            last: true,
+        },
+        next: 0,
+        more: true,
+    })
 }
 
 /// The iterator of [`tokens`].

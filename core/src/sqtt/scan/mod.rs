@@ -23,7 +23,13 @@ use core::marker::PhantomData;
 /// The bits of `$field` in a `$kind` token of the dialect `D`, found at compile time.
 macro_rules! field {
     ($raw:expr, $kind:ident.$field:ident) => {
-        const { D::FORMAT.bits($crate::sqtt::token::Kind::$kind, $crate::sqtt::token::Field::$field) }.of($raw)
+        const {
+            D::FORMAT.bits(
+                $crate::sqtt::token::Kind::$kind,
+                $crate::sqtt::token::Field::$field,
+            )
+        }
+        .of($raw)
     };
 }
 pub(super) use field;
@@ -137,7 +143,9 @@ impl<D: Dialect> Scanner<D> {
     /// No token after the block's is dated before this, unless the clock is reset.
     pub(super) fn earliest_time(&self) -> i64 {
         let next = self.clock - i64::from(Self::READY_IS_EARLY);
-        self.block[self.ready..self.len].first().map_or(next, |waiting| next.min(waiting.time - 1))
+        self.block[self.ready..self.len]
+            .first()
+            .map_or(next, |waiting| next.min(waiting.time - 1))
     }
 
     /// The byte of the trace that holds the half byte `at` of the window.
@@ -157,7 +165,11 @@ impl<D: Dialect> Scanner<D> {
 
     /// Leaves `window`, and returns how many of its bytes were used.
     pub(super) fn leave(&mut self, window: &Window<'_>) -> usize {
-        let used = if window.last || self.stopped { window.bytes.len() } else { window.bytes.len().min(self.at / 2) };
+        let used = if window.last || self.stopped {
+            window.bytes.len()
+        } else {
+            window.bytes.len().min(self.at / 2)
+        };
         self.at = self.at.saturating_sub(2 * used);
         self.origin += used as u64;
         used

@@ -43,10 +43,17 @@ impl<D: Dialect> Scanner<D> {
                 self.scan_one_packed(window, design);
             }
         };
-        let waiting =
-            if design.ready_is_early && !self.listing && !self.stopped { self.first_waiting() } else { self.len };
+        let waiting = if design.ready_is_early && !self.listing && !self.stopped {
+            self.first_waiting()
+        } else {
+            self.len
+        };
         // A whole block in one cycle is damage; holding it all back would be a hang.
-        self.ready = if waiting == 0 && self.len >= BLOCK { self.len } else { waiting };
+        self.ready = if waiting == 0 && self.len >= BLOCK {
+            self.len
+        } else {
+            waiting
+        };
         more
     }
 
@@ -66,7 +73,11 @@ impl<D: Dialect> Scanner<D> {
         let floor = self.tail.floor.min(self.len);
         let open = &self.block[floor..self.len];
         let latest = open.last().map(|token| token.time);
-        floor + open.iter().rposition(|token| Some(token.time) != latest).map_or(0, |index| index + 1)
+        floor
+            + open
+                .iter()
+                .rposition(|token| Some(token.time) != latest)
+                .map_or(0, |index| index + 1)
     }
 
     /// Scans any one token.
@@ -85,13 +96,24 @@ impl<D: Dialect> Scanner<D> {
         }
         let near_end = left <= TAIL;
         // AMD's decoder misses the first byte's shift on a 72-bit token near the end.
-        let shifted = length > 16 && !(if design.completes_cut_token { cut } else { near_end });
-        let raw = if shifted { wide >> (4 * (length - 16)) } else { wide } as u64;
+        let shifted = length > 16
+            && !(if design.completes_cut_token {
+                cut
+            } else {
+                near_end
+            });
+        let raw = if shifted {
+            wide >> (4 * (length - 16))
+        } else {
+            wide
+        } as u64;
 
         self.clock += token.delta() as i64;
         match kind {
             Kind::TIMESTAMP => self.timestamp(raw, design),
-            Kind::UNASSIGNED => self.summary.damaged(Damage::UNKNOWN_TOKEN, self.offset(self.at)),
+            Kind::UNASSIGNED => self
+                .summary
+                .damaged(Damage::UNKNOWN_TOKEN, self.offset(self.at)),
             _ => {}
         }
         if kind != Kind::NOP {
@@ -106,7 +128,9 @@ impl<D: Dialect> Scanner<D> {
 
         if design.ready_is_early && near_end {
             let waiting = &self.block[self.tail.floor.min(self.len)..self.len];
-            if !self.tail.reached || waiting.first().map(|token| token.time) != waiting.last().map(|token| token.time) {
+            if !self.tail.reached
+                || waiting.first().map(|token| token.time) != waiting.last().map(|token| token.time)
+            {
                 self.tail.floor = self.len;
             }
             self.stopped |= self.tail.floor == self.len && wide as u64 == 0 && !self.listing;
@@ -116,13 +140,22 @@ impl<D: Dialect> Scanner<D> {
 
     fn timestamp(&mut self, raw: u64, design: Packed) {
         let value = field!(raw, TIMESTAMP.DATA);
-        let (realtime, lost) = (field!(raw, TIMESTAMP.REALTIME) != 0, field!(raw, TIMESTAMP.LOST) != 0);
+        let (realtime, lost) = (
+            field!(raw, TIMESTAMP.REALTIME) != 0,
+            field!(raw, TIMESTAMP.LOST) != 0,
+        );
         let elapsed = field!(raw, TIMESTAMP.ELAPSED) != 0;
         if realtime {
             if !lost && !elapsed && value != 0 {
                 let merge = design.merges_realtime[usize::from(self.tail.reached)];
                 // The scan pauses whenever this list is full.
-                let _ = self.realtime.push((Realtime { time: self.clock, ticks: value }, merge));
+                let _ = self.realtime.push((
+                    Realtime {
+                        time: self.clock,
+                        ticks: value,
+                    },
+                    merge,
+                ));
             }
             return;
         }
@@ -134,8 +167,16 @@ impl<D: Dialect> Scanner<D> {
         }
         if lost && !self.listing {
             // Tokens that still wait for a READY see the loss, though they came before it.
-            let place = if design.ready_is_early { self.first_waiting() } else { self.len };
-            let time = if place < self.len { self.block[place].time } else { self.clock };
+            let place = if design.ready_is_early {
+                self.first_waiting()
+            } else {
+                self.len
+            };
+            let time = if place < self.len {
+                self.block[place].time
+            } else {
+                self.clock
+            };
             self.push_action(Action::bare(LOSS), 0, time);
             self.block[place..self.len].rotate_right(1);
         }
@@ -143,7 +184,9 @@ impl<D: Dialect> Scanner<D> {
 
     fn end(&mut self, design: Packed) {
         let waiting = design.ready_is_early
-            && self.block[self.first_waiting()..self.len].iter().any(|token| token.kind() != LOSS);
+            && self.block[self.first_waiting()..self.len]
+                .iter()
+                .any(|token| token.kind() != LOSS);
         if !self.listing && !waiting {
             self.push_action(Action::bare(END), 0, 0);
         }

@@ -21,25 +21,37 @@ struct Strides {
 }
 
 impl<D: Dialect> Scanner<D> {
-    pub(super) const READY_IS_EARLY: bool = matches!(D::DESIGN, Design::Packed(design) if design.ready_is_early);
+    pub(super) const READY_IS_EARLY: bool =
+        matches!(D::DESIGN, Design::Packed(design) if design.ready_is_early);
     const IN_WHOLE_BYTES: bool = D::FORMAT.is_in_whole_bytes();
     const PAGES: &'static Pages = &pages(D::FORMAT);
 
     const STRIDES: &'static Strides = &{
         let actions = Actions::new(D::FORMAT, Self::PAGES);
-        let mut table = Strides { unusual: [0; 256], early: [0; 256], length: [0; 256], kept: [0; 256], actions };
+        let mut table = Strides {
+            unusual: [0; 256],
+            early: [0; 256],
+            length: [0; 256],
+            kept: [0; 256],
+            actions,
+        };
         let mut byte = 0;
         while byte < 256 {
             let layout = D::FORMAT.layout_at(byte as u8);
             // One load must hold the token and the first byte of the next.
             let is_loaded_whole = layout.bits <= if Self::IN_WHOLE_BYTES { 56 } else { 52 };
-            let is_time =
-                matches!((D::DESIGN, layout.kind), (Design::Issue(_), Kind::MISC) | (_, Kind::NOP | Kind::TIME));
+            let is_time = matches!(
+                (D::DESIGN, layout.kind),
+                (Design::Issue(_), Kind::MISC) | (_, Kind::NOP | Kind::TIME)
+            );
             table.unusual[byte] = match layout.kind {
                 Kind::TIMESTAMP | Kind::WAVE_START_EXT | Kind::UNASSIGNED => u64::MAX,
                 _ if !is_loaded_whole || !Actions::have_delta(D::FORMAT, layout) => u64::MAX,
                 // On gfx9 a MISC token only moves the clock, unless it has a code.
-                _ if is_time => layout.token().with(Field::CODE, u64::MAX).raw as u64 ^ layout.token().raw as u64,
+                _ if is_time => {
+                    layout.token().with(Field::CODE, u64::MAX).raw as u64
+                        ^ layout.token().raw as u64
+                }
                 _ => 0,
             };
             table.early[byte] = (Self::READY_IS_EARLY && matches!(layout.kind, Kind::READY)) as i64;
@@ -53,25 +65,47 @@ impl<D: Dialect> Scanner<D> {
     /// Scans until the block is full, a token is unusual, or fewer than eight of `bytes` are left.
     #[inline]
     pub(super) fn scan_plain(&mut self, bytes: &[u8]) {
-        if self.listing { self.scan_plain_as::<true>(bytes) } else { self.scan_plain_as::<false>(bytes) }
+        if self.listing {
+            self.scan_plain_as::<true>(bytes)
+        } else {
+            self.scan_plain_as::<false>(bytes)
+        }
     }
 
     #[inline(never)]
     fn scan_plain_as<const LISTING: bool>(&mut self, bytes: &[u8]) {
-        let Some(last_start) = bytes.len().checked_sub(8) else { return };
+        let Some(last_start) = bytes.len().checked_sub(8) else {
+            return;
+        };
         let load = |bit: usize| {
-            let word = bytes.get(bit / 8..).filter(|_| bit / 8 <= last_start)?.first_chunk()?;
+            let word = bytes
+                .get(bit / 8..)
+                .filter(|_| bit / 8 <= last_start)?
+                .first_chunk()?;
             Some(u64::from_le_bytes(*word) >> if Self::IN_WHOLE_BYTES { 0 } else { bit % 8 })
         };
-        let (strides, mut bit, mut len, mut clock) = (Self::STRIDES, 4 * self.at, self.len, self.clock);
+        let (strides, mut bit, mut len, mut clock) =
+            (Self::STRIDES, 4 * self.at, self.len, self.clock);
         // Taken from the load of the token before, the first byte is there sooner than from its own.
-        let Some(mut first) = load(bit).map(|raw| usize::from(raw as u8)) else { return };
+        let Some(mut first) = load(bit).map(|raw| usize::from(raw as u8)) else {
+            return;
+        };
         while len < BLOCK {
-            let Some(raw) = load(bit).filter(|raw| raw & strides.unusual[first] == 0) else { break };
+            let Some(raw) = load(bit).filter(|raw| raw & strides.unusual[first] == 0) else {
+                break;
+            };
             let action = strides.actions.of(first, raw);
-            let early = if Self::READY_IS_EARLY { strides.early[first] } else { 0 };
+            let early = if Self::READY_IS_EARLY {
+                strides.early[first]
+            } else {
+                0
+            };
             clock += action.delta();
-            self.block[len] = Scanned { raw, time: clock - early, action };
+            self.block[len] = Scanned {
+                raw,
+                time: clock - early,
+                action,
+            };
             if LISTING {
                 self.places[len] = bit / 4;
             } else if Self::READY_IS_EARLY && action.delta() < early {
@@ -79,14 +113,21 @@ impl<D: Dialect> Scanner<D> {
             }
             len += if LISTING { 1 } else { strides.kept[first] };
             let length = strides.length[first];
-            (bit, first) = (bit + length, usize::from(raw.wrapping_shr(length as u32) as u8));
+            (bit, first) = (
+                bit + length,
+                usize::from(raw.wrapping_shr(length as u32) as u8),
+            );
         }
         (self.at, self.len, self.clock) = (bit / 4, len, clock);
     }
 
     /// Adds the token that starts with the bits `start`, and whose last 64 are `raw`.
     pub(super) fn push(&mut self, start: u64, raw: u64, time: i64) {
-        self.push_action(Self::STRIDES.actions.of(usize::from(start as u8), start), raw, time);
+        self.push_action(
+            Self::STRIDES.actions.of(usize::from(start as u8), start),
+            raw,
+            time,
+        );
     }
 
     pub(super) fn push_action(&mut self, action: Action, raw: u64, time: i64) {

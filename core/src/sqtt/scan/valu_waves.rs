@@ -26,7 +26,9 @@ impl ValuWaves {
 
     /// Gives the short `VALU` tokens of `block` their slots in place of their places in the list.
     pub(super) fn resolve(&mut self, block: &mut [Scanned]) {
-        block.chunks_mut(256).for_each(|tokens| self.resolve_256(tokens));
+        block
+            .chunks_mut(256)
+            .for_each(|tokens| self.resolve_256(tokens));
     }
 
     #[inline(never)]
@@ -41,7 +43,8 @@ impl ValuWaves {
         for &index in &touching[..count] {
             let action = &mut block[usize::from(index)].action;
             let listed = list.0.wrapping_shr(8 * u32::from(action.slot())) as u8;
-            let slot = core::hint::select_unpredictable(action.op() == op::VALU, listed, action.slot());
+            let slot =
+                core::hint::select_unpredictable(action.op() == op::VALU, listed, action.slot());
             list = list.touched(slot);
             action.set_slot(slot % 32);
         }
@@ -65,7 +68,10 @@ impl ValuWaves {
     fn touched_empty(self) -> Self {
         let mut entries = self.0.to_le_bytes();
         if entries[0] != NOBODY {
-            let last = entries[..5].iter().rposition(|entry| *entry == NOBODY).unwrap_or(4);
+            let last = entries[..5]
+                .iter()
+                .rposition(|entry| *entry == NOBODY)
+                .unwrap_or(4);
             entries[..=last].rotate_right(1);
             entries[0] = NOBODY;
         }

@@ -29,9 +29,16 @@ impl Pass<'_, '_> {
         if self.piece.instructions[self.at].category() != Category::IMMED {
             return Verdict::Silent;
         }
-        let end = self.piece.instructions.len().min(self.at + Limit::HELD_INSTRUCTIONS);
+        let end = self
+            .piece
+            .instructions
+            .len()
+            .min(self.at + Limit::HELD_INSTRUCTIONS);
         let until = end.min(self.anchored_at);
-        match (self.fits(wait, self.at..until), self.fits(wait, self.at + 1..until)) {
+        match (
+            self.fits(wait, self.at..until),
+            self.fits(wait, self.at + 1..until),
+        ) {
             (true, false) => Verdict::Silent,
             (false, true) => Verdict::Token,
             _ => self.guess(wait, end),
@@ -42,14 +49,17 @@ impl Pass<'_, '_> {
     fn fits(&mut self, wait: LineId, range: Range<usize>) -> bool {
         let mut edge = Edge::new(wait, false);
         for index in range {
-            let Some(id) = self.program.follow(edge, self.code) else { return false };
+            let Some(id) = self.program.follow(edge, self.code) else {
+                return false;
+            };
             let (line, category) = (&self.program[id], self.piece.instructions[index].category());
             let mnemonic = line.instruction.mnemonic();
             let fits = match category {
                 _ if mnemonic.starts_with("s_barrier_wait") => return true,
                 Category::CONTEXT => return true,
                 Category::IMMED => {
-                    let is_message = mnemonic.starts_with("s_barrier_signal") || line.instruction.is_program_end();
+                    let is_message = mnemonic.starts_with("s_barrier_signal")
+                        || line.instruction.is_program_end();
                     (line.is_maskable() || line.class == Class::Move64) && !is_message
                 }
                 Category::VALU if line.class == Class::Move64 => true,
@@ -67,9 +77,14 @@ impl Pass<'_, '_> {
     fn guess(&mut self, wait: LineId, end: usize) -> Verdict {
         let (mut index, mut edge, mut first_class) = (self.at, Edge::new(wait, false), None);
         while index < end {
-            let Some(id) = self.program.neighbour(edge, self.code) else { return Verdict::Silent };
+            let Some(id) = self.program.neighbour(edge, self.code) else {
+                return Verdict::Silent;
+            };
             let (line, category) = (&self.program[id], self.piece.instructions[index].category());
-            edge = Edge::new(id, line.class == Class::Branch && category == Category::JUMP);
+            edge = Edge::new(
+                id,
+                line.class == Class::Branch && category == Category::JUMP,
+            );
             if line.leaves_no_token() {
                 index += 1;
                 continue;
@@ -113,7 +128,9 @@ impl Filled {
         self.timeline.clear();
         let (mut copied, (mut clock, mut spans)) = (0, timeline);
         for &Gap { index, line } in gaps {
-            let begin = list[..index].last().map_or(previous_end, |previous| previous.end());
+            let begin = list[..index]
+                .last()
+                .map_or(previous_end, |previous| previous.end());
             let next = &mut list[index];
             if next.time == begin && next.duration > 1 {
                 (next.time, next.duration) = (next.time + 1, next.duration - 1);
@@ -121,7 +138,8 @@ impl Filled {
             let end = next.time;
             self.instructions.extend_from_slice(&list[copied..index]);
             self.lines.extend_from_slice(&lines[copied..index]);
-            self.instructions.push(Executed::new(Category::IMMED, begin, 0, end - begin));
+            self.instructions
+                .push(Executed::new(Category::IMMED, begin, 0, end - begin));
             self.lines.push(line);
             copied = index;
 
@@ -131,10 +149,17 @@ impl Filled {
                 self.timeline.push(*span);
                 (clock, spans) = (clock + span.cycles(), rest);
             }
-            if let Some(last) = self.timeline.last_mut().filter(|last| last.cycles() >= clock - begin && clock >= end) {
+            if let Some(last) = self
+                .timeline
+                .last_mut()
+                .filter(|last| last.cycles() >= clock - begin && clock >= end)
+            {
                 let state = last.state();
                 *last = Span::new(state, last.cycles() - (clock - begin));
-                self.timeline.extend([Span::new(State::WAIT, end - begin), Span::new(state, clock - end)]);
+                self.timeline.extend([
+                    Span::new(State::WAIT, end - begin),
+                    Span::new(state, clock - end),
+                ]);
             }
         }
         self.instructions.extend_from_slice(&list[copied..]);

@@ -47,7 +47,12 @@ pub struct Stitched<'a> {
 impl<'a> Stitched<'a> {
     /// A whole wave whose addresses came from some other source than a trace. There is a line for each instruction.
     #[doc(hidden)]
-    pub fn whole(wave: Wave, instructions: &'a [Executed], lines: &'a [LineId], program: &'a Program) -> Self {
+    pub fn whole(
+        wave: Wave,
+        instructions: &'a [Executed],
+        lines: &'a [LineId],
+        program: &'a Program,
+    ) -> Self {
         let (taken, timeline) = (instructions.len(), &[][..]);
         Self {
             wave,
@@ -82,16 +87,24 @@ pub struct Stitcher {
 impl Stitcher {
     /// A stitcher for a trace with this header.
     pub fn new(info: TraceInfo) -> Self {
-        Self { generation: info.generation, ..Self::default() }
+        Self {
+            generation: info.generation,
+            ..Self::default()
+        }
     }
 
     /// Stitches the ready instructions of `piece` to `code`. Each wave's pieces must come in order.
-    pub fn stitch<'a>(&'a mut self, mut piece: Piece<'a>, code: &mut dyn CodeSource) -> Stitched<'a> {
+    pub fn stitch<'a>(
+        &'a mut self,
+        mut piece: Piece<'a>,
+        code: &mut dyn CodeSource,
+    ) -> Stitched<'a> {
         let (lane, known) = self.lane(piece.wave.serial);
         let mut walk = known.unwrap_or_default();
         self.gaps.clear();
         self.lines.clear();
-        self.lines.resize(piece.instructions.len().min(piece.ready + 1), LineId::NONE);
+        self.lines
+            .resize(piece.instructions.len().min(piece.ready + 1), LineId::NONE);
         let mut pass = Pass {
             program: &mut self.program,
             paths: &mut self.paths,
@@ -107,10 +120,22 @@ impl Stitcher {
             looked_too_far: false,
         };
         let complete = pass.run();
-        let Pass { at, mismatches, looked_too_far, .. } = pass;
+        let Pass {
+            at,
+            mismatches,
+            looked_too_far,
+            ..
+        } = pass;
         self.looked_too_far |= looked_too_far;
 
-        let Piece { mut wave, instructions, ready, mut timeline, last, .. } = piece;
+        let Piece {
+            mut wave,
+            instructions,
+            ready,
+            mut timeline,
+            last,
+            ..
+        } = piece;
         let taken = at.clamp(ready, self.lines.len());
         let (list, mut lines) = (&mut instructions[..taken], &self.lines[..taken]);
         let previous_end = walk.previous_end;
@@ -119,31 +144,59 @@ impl Stitcher {
         let instructions = if self.gaps.is_empty() {
             &*list
         } else {
-            self.filled.fill(&self.gaps, list, lines, previous_end.unwrap_or(wave.begin), (wave.begin, timeline));
+            self.filled.fill(
+                &self.gaps,
+                list,
+                lines,
+                previous_end.unwrap_or(wave.begin),
+                (wave.begin, timeline),
+            );
             (lines, timeline) = (&self.filled.lines, &self.filled.timeline);
             &self.filled.instructions
         };
         if last && !wave.is_finished() {
-            wave.end = instructions.iter().fold(wave.end, |end, instruction| end.max(instruction.end() + 4));
+            wave.end = instructions
+                .iter()
+                .fold(wave.end, |end, instruction| end.max(instruction.end() + 4));
         }
         let gave_up = last && !complete && walk.start.is_some_and(|start| start.code_object != 0);
         let (program, first) = (&self.program, known.is_none());
-        Stitched { wave, lane, instructions, lines, program, timeline, first, last, taken, mismatches, gave_up }
+        Stitched {
+            wave,
+            lane,
+            instructions,
+            lines,
+            program,
+            timeline,
+            first,
+            last,
+            taken,
+            mismatches,
+            gave_up,
+        }
     }
 
     /// The lane of the wave `serial`, with its walk if it has had a piece.
     fn lane(&mut self, serial: u64) -> (usize, Option<Walk>) {
-        let own = self.walks.iter().position(|walk| walk.is_some_and(|(owner, _)| owner == serial));
-        let lane = own.or_else(|| self.walks.iter().position(Option::is_none)).unwrap_or_else(|| {
-            self.walks.push(None);
-            self.walks.len() - 1
-        });
+        let own = self
+            .walks
+            .iter()
+            .position(|walk| walk.is_some_and(|(owner, _)| owner == serial));
+        let lane = own
+            .or_else(|| self.walks.iter().position(Option::is_none))
+            .unwrap_or_else(|| {
+                self.walks.push(None);
+                self.walks.len() - 1
+            });
         (lane, self.walks[lane].map(|(_, walk)| walk))
     }
 
     /// Whether a piece of the wave `serial` has come, and more will.
     pub fn is_under_way(&self, serial: u64) -> bool {
-        self.walks.iter().flatten().any(|(owner, _)| *owner == serial)
+        self.walks
+            .iter()
+            .flatten()
+            .any(|(owner, _)| *owner == serial)
     }
 
     /// Gives the lines that were reached, and adds to `summary` any cap that stitching passed.

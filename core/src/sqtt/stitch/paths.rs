@@ -31,12 +31,21 @@ pub(super) struct Paths {
 
 impl Paths {
     /// Adds the step along `edge` to `line`, where an instruction of `category` was a hit.
-    pub(super) fn add(&mut self, edge: Edge, line: LineId, category: Category, is_adjusted: bool) -> Option<Place> {
+    pub(super) fn add(
+        &mut self,
+        edge: Edge,
+        line: LineId,
+        category: Category,
+        is_adjusted: bool,
+    ) -> Option<Place> {
         if self.end != Some(edge) {
             self.categories.push(BETWEEN);
             self.lines.push(LineId::NONE);
         }
-        let place = Place { step: u32::try_from(self.lines.len()).ok()?, adjusted: self.adjusted.len() as u32 };
+        let place = Place {
+            step: u32::try_from(self.lines.len()).ok()?,
+            adjusted: self.adjusted.len() as u32,
+        };
         self.categories.push(category.0.into());
         self.lines.push(line);
         self.adjusted.extend(is_adjusted.then_some(place.step));
@@ -49,13 +58,17 @@ impl Paths {
     pub(super) fn retrace(&self, place: Place, instructions: &[Executed]) -> &[LineId] {
         let first = place.step as usize;
         let steps = instructions.iter().zip(&self.categories[first..]);
-        &self.lines[first..][..steps.take_while(|(one, known)| u16::from(one.category().0) == **known).count()]
+        &self.lines[first..][..steps
+            .take_while(|(one, known)| u16::from(one.category().0) == **known)
+            .count()]
     }
 
     /// Which of the `count` steps from `place` on are adjusted.
     #[inline]
     pub(super) fn adjusted(&self, place: Place, count: usize) -> impl Iterator<Item = usize> {
-        let steps = self.adjusted[place.adjusted as usize..].iter().map(move |step| (step - place.step) as usize);
+        let steps = self.adjusted[place.adjusted as usize..]
+            .iter()
+            .map(move |step| (step - place.step) as usize);
         steps.take_while(move |step| *step < count)
     }
 }

@@ -92,9 +92,17 @@ pub struct Program {
 
 impl Default for Program {
     fn default() -> Self {
-        let none =
-            Line { pc: Pc::NULL, instruction: Instruction::UNKNOWN, class: Class::Unknown, wait: BarrierWait::No };
-        Self { lines: vec![none], links: vec![Link::default(); 2], by_pc: BTreeMap::new() }
+        let none = Line {
+            pc: Pc::NULL,
+            instruction: Instruction::UNKNOWN,
+            class: Class::Unknown,
+            wait: BarrierWait::No,
+        };
+        Self {
+            lines: vec![none],
+            links: vec![Link::default(); 2],
+            by_pc: BTreeMap::new(),
+        }
     }
 }
 
@@ -127,12 +135,18 @@ impl Line {
     /// Whether `category` belongs to this line, whose times the trace understates. Matrix kernels are full of them.
     #[inline]
     pub(super) fn matches_adjusted(&self, category: Category) -> bool {
-        matches!((self.class, category), (Class::Move64 | Class::ScaledMatrix, Category::VALU))
+        matches!(
+            (self.class, category),
+            (Class::Move64 | Class::ScaledMatrix, Category::VALU)
+        )
     }
 
     /// Whether the line can show as an immediate, as it does from gfx10 on when no lane is active.
     pub(super) fn is_maskable(&self) -> bool {
-        matches!(self.class, Class::Smem | Class::Vmem | Class::Flat | Class::Lds | Class::Valu | Class::Immed)
+        matches!(
+            self.class,
+            Class::Smem | Class::Vmem | Class::Flat | Class::Lds | Class::Valu | Class::Immed
+        )
     }
 
     pub(super) fn leaves_no_token(&self) -> bool {
@@ -151,10 +165,22 @@ impl Program {
         if let Some(&known) = self.by_pc.get(&pc) {
             return Some(known);
         }
-        let (id, instruction) = (LineId(u32::try_from(self.lines.len()).ok()?), code.fetch(pc)?);
+        let (id, instruction) = (
+            LineId(u32::try_from(self.lines.len()).ok()?),
+            code.fetch(pc)?,
+        );
         let is_wait = instruction.mnemonic().starts_with("s_barrier_wait");
-        let wait = if is_wait { BarrierWait::Unseen } else { BarrierWait::No };
-        self.lines.push(Line { pc, instruction, class: instruction.class(), wait });
+        let wait = if is_wait {
+            BarrierWait::Unseen
+        } else {
+            BarrierWait::No
+        };
+        self.lines.push(Line {
+            pc,
+            instruction,
+            class: instruction.class(),
+            wait,
+        });
         self.links.extend([Link::default(); 2]);
         self.by_pc.insert(pc, id);
         Some(id)
@@ -162,7 +188,9 @@ impl Program {
 
     /// The line that `edge` leads to directly.
     pub(super) fn neighbour(&mut self, edge: Edge, code: &mut dyn CodeSource) -> Option<LineId> {
-        let Line { pc, instruction, .. } = &self.lines[edge.0 / 2];
+        let Line {
+            pc, instruction, ..
+        } = &self.lines[edge.0 / 2];
         let address = match edge.0 {
             0 => 0,
             taken if taken % 2 == 1 => instruction.branch_target(pc.address)?,

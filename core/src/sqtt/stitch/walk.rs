@@ -57,11 +57,14 @@ impl Pass<'_, '_> {
                 anchors = rest;
                 if anchor.index == self.at as u64 {
                     let line = self.program.fetch(anchor.pc, self.code);
-                    (self.walk.resumes, self.walk.stopped) = (line.is_none(), line.is_none() && !rest.is_empty());
+                    (self.walk.resumes, self.walk.stopped) =
+                        (line.is_none(), line.is_none() && !rest.is_empty());
                     anchored = line.filter(|_| anchor.pc != Pc::NULL).or(anchored);
                 }
             }
-            self.anchored_at = anchors.first().map_or(usize::MAX, |anchor| anchor.index as usize);
+            self.anchored_at = anchors
+                .first()
+                .map_or(usize::MAX, |anchor| anchor.index as usize);
             if let Some(line) = anchored {
                 self.trust(line);
             }
@@ -76,21 +79,43 @@ impl Pass<'_, '_> {
             }
         }
         let all = self.piece.instructions.len();
-        if self.walk.stopped { self.walk.resumes && self.anchored_at == all } else { self.at == all }
+        if self.walk.stopped {
+            self.walk.resumes && self.anchored_at == all
+        } else {
+            self.at == all
+        }
     }
 
     /// Stitches the instructions that take a way that a wave took before, and says whether there were any.
     #[inline]
     fn retrace(&mut self, until: usize) -> bool {
-        let Some(place) = self.walk.next.and_then(|edge| self.program.links[edge.0].place) else { return false };
-        let lines = self.paths.retrace(place, &self.piece.instructions[self.at..until]);
-        let Some(&last) = lines.last() else { return false };
+        let Some(place) = self
+            .walk
+            .next
+            .and_then(|edge| self.program.links[edge.0].place)
+        else {
+            return false;
+        };
+        let lines = self
+            .paths
+            .retrace(place, &self.piece.instructions[self.at..until]);
+        let Some(&last) = lines.last() else {
+            return false;
+        };
         self.lines[self.at..][..lines.len()].copy_from_slice(lines);
         for step in self.paths.adjusted(place, lines.len()) {
-            adjust(self.piece, self.at + step, self.program[lines[step]].class, self.walk.previous_end);
+            adjust(
+                self.piece,
+                self.at + step,
+                self.program[lines[step]].class,
+                self.walk.previous_end,
+            );
         }
         self.at += lines.len();
-        self.walk.next = Some(Edge::after(last, self.piece.instructions[self.at - 1].category()));
+        self.walk.next = Some(Edge::after(
+            last,
+            self.piece.instructions[self.at - 1].category(),
+        ));
         self.walk.misses = 0;
         true
     }
@@ -98,7 +123,9 @@ impl Pass<'_, '_> {
     /// Lets later waves retrace the hit along `edge`, if it is the first.
     fn remember(&mut self, edge: Edge, category: Category, is_adjusted: bool) {
         let link = &mut self.program.links[edge.0];
-        link.place = link.place.or_else(|| self.paths.add(edge, link.line, category, is_adjusted));
+        link.place = link
+            .place
+            .or_else(|| self.paths.add(edge, link.line, category, is_adjusted));
     }
 
     /// Takes an anchor's word for the present instruction.
@@ -109,7 +136,9 @@ impl Pass<'_, '_> {
         if category == Category::CONTEXT {
             return;
         }
-        let line = self.program.pass_over(line, |line| line.class == Class::Skip, self.code);
+        let line = self
+            .program
+            .pass_over(line, |line| line.class == Class::Skip, self.code);
         self.lines[self.at - 1] = line.unwrap_or(LineId::NONE);
         self.walk.next = line.map(|line| {
             let class = self.program[line].class;
@@ -133,7 +162,9 @@ impl Pass<'_, '_> {
             self.walk.next.get_or_insert(Edge::TO_NULL);
         }
         let edge = self.walk.next.filter(|_| category != Category::PENDING);
-        let Some((edge, id)) = edge.and_then(|edge| Some((edge, self.program.follow(edge, self.code)?))) else {
+        let Some((edge, id)) =
+            edge.and_then(|edge| Some((edge, self.program.follow(edge, self.code)?)))
+        else {
             self.walk.stopped = true;
             return;
         };
@@ -158,7 +189,12 @@ impl Pass<'_, '_> {
                 // The arrival and the wait are two instructions.
                 self.lines[self.at] = id;
                 self.at += 1;
-                if self.piece.instructions.get(self.at).is_none_or(|wait| wait.category() != Category::IMMED) {
+                if self
+                    .piece
+                    .instructions
+                    .get(self.at)
+                    .is_none_or(|wait| wait.category() != Category::IMMED)
+                {
                     (self.at, self.walk.misses) = (self.at + 1, 0);
                     return;
                 }
@@ -173,16 +209,27 @@ impl Pass<'_, '_> {
     /// Decides whether the barrier wait `id` left no token, and if so notes the gap.
     fn passes_silently(&mut self, id: LineId) -> bool {
         let may_be_silent = self.piece.wave.flags & Wave::SILENT_BARRIER_WAITS != 0;
-        let verdict = if may_be_silent { self.judge_barrier_wait(id) } else { Verdict::Token };
+        let verdict = if may_be_silent {
+            self.judge_barrier_wait(id)
+        } else {
+            Verdict::Token
+        };
         let wait = &mut self.program.lines[id.index()].wait;
         if verdict == Verdict::Token {
-            *wait = if *wait == BarrierWait::Unseen { BarrierWait::No } else { *wait };
+            *wait = if *wait == BarrierWait::Unseen {
+                BarrierWait::No
+            } else {
+                *wait
+            };
             return false;
         }
         *wait = BarrierWait::Silent;
         let is_first = self.at == 0 && self.walk.previous_end.is_none();
         if !is_first && self.gaps.last().is_none_or(|gap| gap.index < self.at) {
-            self.gaps.push(Gap { index: self.at, line: id });
+            self.gaps.push(Gap {
+                index: self.at,
+                line: id,
+            });
         }
         true
     }
@@ -218,7 +265,11 @@ impl Pass<'_, '_> {
 
     /// gfx9 can report two neighbours in the wrong order.
     fn is_swapped(&mut self, id: LineId, category: Category) -> bool {
-        let following = self.piece.instructions.get(self.at + 1).map(|next| next.category());
+        let following = self
+            .piece
+            .instructions
+            .get(self.at + 1)
+            .map(|next| next.category());
         following.is_some()
             && following == namesake(self.program[id].class)
             && (self.program.neighbour(Edge::new(id, false), self.code))
@@ -235,10 +286,20 @@ fn adjust(piece: &mut Piece<'_>, at: usize, class: Class, previous_end: Option<i
         return;
     }
     // A scaled matrix instruction is a pair of which the trace shows one. This makes room for the other's turn.
-    let previous = list[..at].last().map(|last| last.end()).or(previous_end).unwrap_or(wave.begin);
+    let previous = list[..at]
+        .last()
+        .map(|last| last.end())
+        .or(previous_end)
+        .unwrap_or(wave.begin);
     let next = list.get(at + 1).map_or(wave.end, |next| next.time);
     let (has_room_before, end) = (list[at].time > previous, list[at].end());
-    let has_room_after = if has_room_before { end < next } else { end + 4 <= next };
+    let has_room_after = if has_room_before {
+        end < next
+    } else {
+        end + 4 <= next
+    };
     list[at].time -= 4 * i64::from(has_room_before);
-    list[at].duration = list[at].duration.wrapping_add(4 * (i32::from(has_room_before) + i32::from(has_room_after)));
+    list[at].duration = list[at]
+        .duration
+        .wrapping_add(4 * (i32::from(has_room_before) + i32::from(has_room_after)));
 }

@@ -20,12 +20,19 @@ pub struct Format {
 
 impl Format {
     /// A format in which no prefix is assigned.
-    pub const EMPTY: Self =
-        Self { layouts: [Layout::new(Kind::UNASSIGNED, "0", 4); MOST_LAYOUTS], count: 1, by_first_byte: [0; 256] };
+    pub const EMPTY: Self = Self {
+        layouts: [Layout::new(Kind::UNASSIGNED, "0", 4); MOST_LAYOUTS],
+        count: 1,
+        by_first_byte: [0; 256],
+    };
 
     /// This format with more layouts. Each takes over every first byte that its prefix matches.
     pub const fn with(&self, mut layouts: &[Layout]) -> Self {
-        let mut format = Self { layouts: self.layouts, count: self.count, by_first_byte: self.by_first_byte };
+        let mut format = Self {
+            layouts: self.layouts,
+            count: self.count,
+            by_first_byte: self.by_first_byte,
+        };
         while let [layout, rest @ ..] = layouts {
             format.layouts[format.count] = *layout;
             let mut byte = 0;
@@ -79,7 +86,10 @@ impl Format {
     /// The token that `raw` starts with.
     pub(crate) const fn token(&self, raw: u128) -> Token<'_> {
         let layout = self.layout_at(raw as u8);
-        Token { layout, raw: raw & ((1 << layout.bits) - 1) }
+        Token {
+            layout,
+            raw: raw & ((1 << layout.bits) - 1),
+        }
     }
 
     pub(crate) const fn is_in_whole_bytes(&self) -> bool {
@@ -93,7 +103,9 @@ impl Format {
     /// Parses one token. This is a [`nom`] parser over bits, which come least significant first.
     pub fn parse<'a>(&self, input: Input<'a>) -> IResult<Input<'a>, Token<'_>> {
         let layout = self.layout_at(padded(input) as u8);
-        take(layout.bits.into()).map(|raw| Token { layout, raw }).parse(input)
+        take(layout.bits.into())
+            .map(|raw| Token { layout, raw })
+            .parse(input)
     }
 }
 
@@ -116,7 +128,10 @@ fn take<'a>(bits: usize) -> impl Parser<Input<'a>, Output = u128, Error = Error<
         let end = used + bits;
         match end.checked_sub(bytes.len() * 8) {
             Some(missing @ 1..) => Err(nom::Err::Incomplete(Needed::new(missing))),
-            _ => Ok(((&bytes[end / 8..], end % 8), padded(input) & ((1 << bits) - 1))),
+            _ => Ok((
+                (&bytes[end / 8..], end % 8),
+                padded(input) & ((1 << bits) - 1),
+            )),
         }
     }
 }

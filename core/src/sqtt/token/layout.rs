@@ -19,7 +19,11 @@ impl Bits {
     /// The largest value that fits.
     #[inline(always)]
     pub(crate) const fn max(self) -> u64 {
-        if self.len >= 64 { u64::MAX } else { (1 << self.len) - 1 }
+        if self.len >= 64 {
+            u64::MAX
+        } else {
+            (1 << self.len) - 1
+        }
     }
 
     #[inline(always)]
@@ -90,13 +94,19 @@ impl Layout {
             least_delta: 0,
             delta_shift: 0,
             field_count: 0,
-            fields: [Placed { field: Field(0), bits: Bits::NONE }; MOST_FIELDS],
+            fields: [Placed {
+                field: Field(0),
+                bits: Bits::NONE,
+            }; MOST_FIELDS],
         }
     }
 
     /// Bits `start` to `end - 1` hold the cycles since the token before.
     pub const fn delta(mut self, start: u8, end: u8) -> Self {
-        self.delta = Bits { start, len: end - start };
+        self.delta = Bits {
+            start,
+            len: end - start,
+        };
         self
     }
 
@@ -116,8 +126,13 @@ impl Layout {
     pub const fn fields(mut self, mut fields: &[(Field, u8, u8)]) -> Self {
         while let [(field, start, end), rest @ ..] = fields {
             assert!(*end <= self.bits, "a field lies inside its token");
-            self.fields[self.field_count as usize] =
-                Placed { field: *field, bits: Bits { start: *start, len: *end - *start } };
+            self.fields[self.field_count as usize] = Placed {
+                field: *field,
+                bits: Bits {
+                    start: *start,
+                    len: *end - *start,
+                },
+            };
             self.field_count += 1;
             fields = rest;
         }
@@ -147,7 +162,10 @@ impl Layout {
 
     /// A token of this layout with every field 0.
     pub const fn token(&self) -> Token<'_> {
-        Token { layout: self, raw: self.prefix as u128 }
+        Token {
+            layout: self,
+            raw: self.prefix as u128,
+        }
     }
 }
 
@@ -176,7 +194,8 @@ impl<'a> Token<'a> {
 
     /// The cycles that it adds to the clock, not counting a timestamp's value.
     pub const fn delta(self) -> u64 {
-        (self.layout.delta.of_wide(self.raw) << self.layout.delta_shift) + self.layout.least_delta as u64
+        (self.layout.delta.of_wide(self.raw) << self.layout.delta_shift)
+            + self.layout.least_delta as u64
     }
 
     /// The value of `field`, or 0 if this token has none.
@@ -186,7 +205,10 @@ impl<'a> Token<'a> {
 
     /// The same token with `field` set to the bits of `value` that fit. A field that it lacks is passed over.
     pub const fn with(self, field: Field, value: u64) -> Self {
-        Self { raw: self.layout.find(field).put(self.raw, value), ..self }
+        Self {
+            raw: self.layout.find(field).put(self.raw, value),
+            ..self
+        }
     }
 
     /// The same token with the largest delta that adds no more than `cycles`, or else the smallest.
@@ -194,12 +216,21 @@ impl<'a> Token<'a> {
         let layout = self.layout;
         let units = cycles.saturating_sub(layout.least_delta as u64) >> layout.delta_shift;
         let most = layout.delta.max();
-        Self { raw: layout.delta.put(self.raw, if units < most { units } else { most }), ..self }
+        Self {
+            raw: layout
+                .delta
+                .put(self.raw, if units < most { units } else { most }),
+            ..self
+        }
     }
 
     /// Every field with its value, in the order of their declaration.
     pub fn fields(self) -> impl Iterator<Item = (Field, u64)> + 'a {
-        let declared = self.layout.fields.iter().take(self.layout.field_count.into());
+        let declared = self
+            .layout
+            .fields
+            .iter()
+            .take(self.layout.field_count.into());
         declared.map(move |placed| (placed.field, placed.bits.of_wide(self.raw)))
     }
 }
@@ -210,7 +241,9 @@ impl fmt::Display for Token<'_> {
         for (field, value) in self.fields() {
             f.write_str(" ")?;
             match field.name() {
-                Some(name) => name.chars().try_for_each(|c| write!(f, "{}", c.to_ascii_lowercase()))?,
+                Some(name) => name
+                    .chars()
+                    .try_for_each(|c| write!(f, "{}", c.to_ascii_lowercase()))?,
                 None => write!(f, "{field}")?,
             }
             match field {

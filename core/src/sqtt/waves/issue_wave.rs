@@ -94,7 +94,11 @@ impl Inbox {
     #[inline(always)]
     fn take_before(&mut self, time: i64) -> Option<i64> {
         let first = (self.len > 0 && self.times[0] < time).then(|| self.pop())?;
-        if self.len > 0 && self.times[0] < time { Some(self.pop_again()) } else { Some(first) }
+        if self.len > 0 && self.times[0] < time {
+            Some(self.pop_again())
+        } else {
+            Some(first)
+        }
     }
 
     /// A call keeps this rare case a branch. Inlined, it becomes selects that every stall pays for.
@@ -146,8 +150,12 @@ pub(super) enum Unapplied {
 fn trim(instruction: &mut Executed, time: i64) {
     if instruction.end() > time {
         let duration = (time - instruction.time).max(TURN) as i32 as i64;
-        *instruction =
-            Executed::new(instruction.category(), instruction.time, instruction.stall().min(duration), duration);
+        *instruction = Executed::new(
+            instruction.category(),
+            instruction.time,
+            instruction.stall().min(duration),
+            duration,
+        );
     }
 }
 
@@ -168,9 +176,16 @@ impl Naming {
     fn apply(self, issued: i64, previous_end: i64, stalled: Option<i64>, phase: u32) -> Executed {
         let trailing_turns = (phase.wrapping_add(self.simd) % 4 + u32::from(self.code.cycles)) / 4;
         let end = TURN + issued.max(self.time - TURN * i64::from(trailing_turns));
-        let Some(stalled) = stalled else { return Executed::new(self.code.category, issued, 0, end - issued) };
+        let Some(stalled) = stalled else {
+            return Executed::new(self.code.category, issued, 0, end - issued);
+        };
         let start = stalled.max(previous_end);
-        Executed::new(self.code.category, start, (issued - start).max(0), (end - start).max(TURN))
+        Executed::new(
+            self.code.category,
+            start,
+            (issued - start).max(0),
+            (end - start).max(TURN),
+        )
     }
 }
 
@@ -184,7 +199,13 @@ impl Slot {
 
     /// Follows the handing on of the first `count` instructions.
     pub(super) fn rebase(&mut self, count: usize) {
-        for index in self.pending.entries.iter_mut().chain(&mut self.recent).filter(|index| **index != NEVER) {
+        for index in self
+            .pending
+            .entries
+            .iter_mut()
+            .chain(&mut self.recent)
+            .filter(|index| **index != NEVER)
+        {
             *index = index.saturating_sub(count as i32).max(-1);
         }
     }
@@ -193,7 +214,8 @@ impl Slot {
     #[inline(always)]
     pub(super) fn receive<const TIMELINE: bool>(&mut self, issued: bool, time: i64) {
         if TIMELINE && self.mode == Mode::Running {
-            self.track.switch(if issued { State::EXEC } else { State::STALL }, time);
+            self.track
+                .switch(if issued { State::EXEC } else { State::STALL }, time);
         }
         let inbox = &mut self.inboxes[usize::from(issued)];
         match inbox.times.get_mut(inbox.len) {
@@ -205,7 +227,12 @@ impl Slot {
     #[cold]
     #[inline(never)]
     fn overflow(&mut self, issued: bool, time: i64) {
-        self.settled(|slot| slot.inboxes[usize::from(issued)] = Inbox { len: 1, times: [time; 2] });
+        self.settled(|slot| {
+            slot.inboxes[usize::from(issued)] = Inbox {
+                len: 1,
+                times: [time; 2],
+            }
+        });
     }
 
     /// Empties the inboxes and then acts. All but [`receive`](Self::receive) and [`name_plain`](Self::name_plain)
@@ -217,7 +244,9 @@ impl Slot {
         }
         let result = act(self);
         let last = self.track.instructions.last();
-        self.plain = self.mode == Mode::Running && self.pending.len() | self.stalls.len() == 0 && last.is_some();
+        self.plain = self.mode == Mode::Running
+            && self.pending.len() | self.stalls.len() == 0
+            && last.is_some();
         self.last_end = last.map_or(0, |last| last.end());
         result
     }
@@ -228,7 +257,9 @@ impl Slot {
             stalls.for_each(|time| self.stalls.push(time));
             for time in issues {
                 self.pending.push(self.track.instructions.len() as i32);
-                self.track.instructions.push(Executed::new(Category::PENDING, time, 0, 0));
+                self.track
+                    .instructions
+                    .push(Executed::new(Category::PENDING, time, 0, 0));
             }
         }
     }
@@ -239,12 +270,19 @@ impl Slot {
             return;
         }
         let mut start = time;
-        if let Some(last) = self.track.instructions.last_mut().filter(|last| last.category() != Category::PENDING) {
+        if let Some(last) = self
+            .track
+            .instructions
+            .last_mut()
+            .filter(|last| last.category() != Category::PENDING)
+        {
             trim(last, time);
             start = last.end().min(time);
         }
         let cycles = time - start + TURN;
-        self.track.instructions.push(Executed::new(Category::IMMED, start, cycles, cycles));
+        self.track
+            .instructions
+            .push(Executed::new(Category::IMMED, start, cycles, cycles));
         if self.track.keeps_timeline {
             self.track.switch(State::EXEC, start);
             self.track.timeline.push(Span::new(State::WAIT, cycles));
@@ -299,7 +337,10 @@ impl Slot {
         self.pending.keep_latest(QUEUE);
         let stored = self.pending.front();
         self.pending.advance();
-        let index = usize::try_from(stored).ok().filter(|_| !overflowed).ok_or(Unapplied::Passed(Limit::LOOK_BACK))?;
+        let index = usize::try_from(stored)
+            .ok()
+            .filter(|_| !overflowed)
+            .ok_or(Unapplied::Passed(Limit::LOOK_BACK))?;
         let list = &mut self.track.instructions[..];
         let issued = *list.get(index).ok_or(Unapplied::NoSuchInstruction)?;
         if let [.., last_but_one, _] = list {
@@ -313,7 +354,12 @@ impl Slot {
         if code.category == Category::NONE {
             return self.discard(index, code.effect, time);
         }
-        list[index] = naming.apply(issued.time, previous_end, self.stalls.take_before(issued.time), *phase);
+        list[index] = naming.apply(
+            issued.time,
+            previous_end,
+            self.stalls.take_before(issued.time),
+            *phase,
+        );
         self.leave_program(index, code.effect);
         Ok(())
     }
@@ -325,7 +371,13 @@ impl Slot {
             self.mode = Mode::Returning;
             self.track.wave.flags |= Wave::TRAPPED;
             let last = self.track.instructions.len() as u64 - 1;
-            for anchor in self.track.anchors.iter_mut().rev().take_while(|anchor| anchor.index >= last) {
+            for anchor in self
+                .track
+                .anchors
+                .iter_mut()
+                .rev()
+                .take_while(|anchor| anchor.index >= last)
+            {
                 anchor.index += u64::from(anchor.index == last);
             }
         }
@@ -346,16 +398,23 @@ impl Slot {
     #[cold]
     fn discard(&mut self, index: usize, effect: Effect, time: i64) -> Result<(), Unapplied> {
         self.track.instructions.remove(index);
-        let Effect::ReplayOf(original) = effect else { return Ok(()) };
+        let Effect::ReplayOf(original) = effect else {
+            return Ok(());
+        };
         let repeated = core::mem::replace(&mut self.recent[usize::from(original) % CODES], NEVER);
         if repeated == NEVER || i64::from(repeated) + 1 >= index as i64 {
             return Ok(());
         }
-        let repeated = usize::try_from(repeated).map_err(|_| Unapplied::Passed(Limit::LOOK_BACK))?;
+        let repeated =
+            usize::try_from(repeated).map_err(|_| Unapplied::Passed(Limit::LOOK_BACK))?;
         let repeated = &mut self.track.instructions[repeated];
         let longer = (time + TURN - repeated.end()).max(0);
-        *repeated =
-            Executed::new(repeated.category(), repeated.time, repeated.stall() + longer, repeated.duration() + longer);
+        *repeated = Executed::new(
+            repeated.category(),
+            repeated.time,
+            repeated.stall() + longer,
+            repeated.duration() + longer,
+        );
         Ok(())
     }
 
@@ -365,7 +424,9 @@ impl Slot {
             self.mode = Mode::Saved;
             self.track.wave.flags |= Wave::TRAPPED;
             self.track.wave.contexts = self.track.wave.contexts.saturating_add(1);
-            self.track.instructions.push(Executed::new(Category::CONTEXT, time, 0, TURN));
+            self.track
+                .instructions
+                .push(Executed::new(Category::CONTEXT, time, 0, TURN));
         } else if self.mode == Mode::Saved {
             self.mode = Mode::Returning;
         }
@@ -374,7 +435,9 @@ impl Slot {
     pub(super) fn end(&mut self, time: i64) {
         let (track, end) = (&mut self.track, time + TURN);
         if !track.instructions.is_empty() && !track.timeline.is_empty() && end > track.since {
-            track.timeline.push(Span::new(track.state, end - track.since));
+            track
+                .timeline
+                .push(Span::new(track.state, end - track.since));
         }
         track.wave.end = end;
         track.wave.flags |= Wave::FINISHED;

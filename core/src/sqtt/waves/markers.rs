@@ -31,7 +31,10 @@ impl Ranges {
     }
 
     fn translate(&self, address: u64) -> Pc {
-        self.holder(address).map_or(Pc::new(0, address), |(base, id)| Pc::new(id, address - base))
+        self.holder(address)
+            .map_or(Pc::new(0, address), |(base, id)| {
+                Pc::new(id, address - base)
+            })
     }
 
     fn remove(&mut self, address: u64) {
@@ -97,12 +100,17 @@ impl Markers {
 
     /// `pc`, if need be resolved by what has been announced since.
     pub(super) fn resolve_late(&self, pc: Pc) -> Pc {
-        if pc.code_object == 0 { self.code.initial.translate(pc.address) } else { pc }
+        if pc.code_object == 0 {
+            self.code.initial.translate(pc.address)
+        } else {
+            pc
+        }
     }
 
     /// Whether a marker came too late for an address that was handed on.
     pub(super) fn came_late(&self) -> bool {
-        self.handed_on_bare.is_some_and(|address| self.code.initial.holder(address).is_some())
+        self.handed_on_bare
+            .is_some_and(|address| self.code.initial.holder(address).is_some())
     }
 
     /// Takes a word written to [`USERDATA`] from the pipe numbered `source`.
@@ -136,8 +144,16 @@ impl Markers {
     fn tail(&mut self, word: u32, source: usize) -> Option<Message> {
         let Announced { base, size, id } = self.announced[source];
         let (unload, from_start) = (word & 1 != 0, word & 2 != 0);
-        let id = if word >> 2 == 0 { id } else { u64::from(word >> 2) };
-        let CodeObjects { loaded, live, initial } = Arc::make_mut(&mut self.code);
+        let id = if word >> 2 == 0 {
+            id
+        } else {
+            u64::from(word >> 2)
+        };
+        let CodeObjects {
+            loaded,
+            live,
+            initial,
+        } = Arc::make_mut(&mut self.code);
         if unload {
             live.remove(loaded.remove(&id)?);
             return Some(Message::CodeObject(EventKind::CODE_OBJECT_UNLOAD, id));
@@ -161,10 +177,25 @@ impl Markers {
         const FROM_START: u64 = 2;
         let loads = self.code.loaded.iter().flat_map(|(&id, &base)| {
             // One that a later load overlapped holds no addresses any more.
-            let size = self.code.live.0.get(&base).filter(|range| range.1 == id).map_or(0, |range| range.0);
-            let fields =
-                [(5, id), (6, id >> 32), (1, size), (4, size >> 32), (2, base), (3, base >> 32), (0, FROM_START)];
-            fields.into_iter().flat_map(|(field, value)| [CODE_OBJECT | field << 8, value as u32])
+            let size = self
+                .code
+                .live
+                .0
+                .get(&base)
+                .filter(|range| range.1 == id)
+                .map_or(0, |range| range.0);
+            let fields = [
+                (5, id),
+                (6, id >> 32),
+                (1, size),
+                (4, size >> 32),
+                (2, base),
+                (3, base >> 32),
+                (0, FROM_START),
+            ];
+            fields
+                .into_iter()
+                .flat_map(|(field, value)| [CODE_OBJECT | field << 8, value as u32])
         });
         self.enabled.then_some(ENABLE).into_iter().chain(loads)
     }

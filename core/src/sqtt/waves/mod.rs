@@ -16,7 +16,9 @@ pub(super) use registers::address as register;
 pub use scout::{Landmark, Scout, Survey};
 
 use super::scan::{Scanned, Scanner, Window};
-use super::{Damage, Decoder, Design, Detail, Dialect, Records, Sink, Summary, TimedToken, recognise};
+use super::{
+    Damage, Decoder, Design, Detail, Dialect, Records, Sink, Summary, TimedToken, recognise,
+};
 use alloc::{boxed::Box, vec::Vec};
 use output::Output;
 use track::Track;
@@ -29,7 +31,10 @@ pub fn decoder<D: Dialect>(trace: &[u8], detail: Detail) -> Option<BoxedDecoder>
     let info = recognise::<D>(trace)?;
     let scanner = Scanner::<D>::new(info, detail == Detail::TOKENS);
     if detail == Detail::TOKENS {
-        return Some(Box::new(Lister { scanner, listed: Vec::new() }));
+        return Some(Box::new(Lister {
+            scanner,
+            listed: Vec::new(),
+        }));
     }
     let header = u64::from_le_bytes(*trace.first_chunk()?);
     let output = Output::new(info, detail == Detail::WHOLE_WAVES);
@@ -53,7 +58,12 @@ trait Build<D>: Send {
     }
 
     /// Applies `tokens`. Only a design whose blocks hold one token can find it damaged.
-    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), Damage>;
+    fn apply(
+        &mut self,
+        tokens: &[Scanned],
+        out: &mut Output,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Damage>;
 
     /// Hands on what no later token can change, and returns the time of the earliest thing still held.
     fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64;
@@ -75,7 +85,12 @@ const BYTES_BETWEEN_RELIEFS: u64 = 8 << 10;
 
 impl<D: Dialect, B: Build<D>> Pipeline<D, B> {
     fn boxed(scanner: Scanner<D>, builder: B, output: Output) -> Box<Self> {
-        Box::new(Self { scanner, builder, output, next_relief: BYTES_BETWEEN_RELIEFS })
+        Box::new(Self {
+            scanner,
+            builder,
+            output,
+            next_relief: BYTES_BETWEEN_RELIEFS,
+        })
     }
 
     /// Scans and applies a block, and says whether the window may hold more.
@@ -84,7 +99,10 @@ impl<D: Dialect, B: Build<D>> Pipeline<D, B> {
         for &(sample, merge) in &self.scanner.realtime {
             self.output.realtime(sample, merge);
         }
-        if let Err(damage) = self.builder.apply(self.scanner.block(), &mut self.output, sink) {
+        if let Err(damage) = self
+            .builder
+            .apply(self.scanner.block(), &mut self.output, sink)
+        {
             self.scanner.stop_at_block(damage);
         }
         more
@@ -95,12 +113,16 @@ impl<D: Dialect, B: Build<D>> Decoder for Pipeline<D, B> {
     fn feed(&mut self, bytes: &[u8], last: bool, sink: &mut dyn Sink) -> usize {
         let window = Window { bytes, last };
         loop {
-            let more =
-                self.builder.run(&mut self.scanner, &window, &mut self.output, sink) || self.apply_block(&window, sink);
+            let more = self
+                .builder
+                .run(&mut self.scanner, &window, &mut self.output, sink)
+                || self.apply_block(&window, sink);
             if self.scanner.position() >= self.next_relief && !self.output.whole {
                 self.next_relief = self.scanner.position() + BYTES_BETWEEN_RELIEFS;
                 self.output.flush(false, sink);
-                let horizon = self.builder.relieve(self.scanner.earliest_time(), &mut self.output, sink);
+                let horizon =
+                    self.builder
+                        .relieve(self.scanner.earliest_time(), &mut self.output, sink);
                 sink.horizon(horizon);
             }
             if !more {
@@ -129,7 +151,9 @@ impl<D: Dialect> Decoder for Lister<D> {
         loop {
             let more = self.scanner.advance(&window);
             self.listed.clear();
-            self.listed.extend((0..self.scanner.block().len()).map(|index| self.scanner.list(index, &window)));
+            self.listed.extend(
+                (0..self.scanner.block().len()).map(|index| self.scanner.list(index, &window)),
+            );
             sink.records(Records::Tokens(&self.listed));
             if !more {
                 return self.scanner.leave(&window);

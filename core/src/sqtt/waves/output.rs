@@ -5,8 +5,8 @@ use super::registers::Registers;
 use super::samples::Samples;
 use super::track::Track;
 use crate::sqtt::{
-    Event, EventKind, Limit, Location, Occupancy, Origin, OtherSimd, Pc, Piece, Realtime, Records, ShaderData, Sink,
-    Summary, TraceInfo, Wave,
+    Event, EventKind, Limit, Location, Occupancy, Origin, OtherSimd, Pc, Piece, Realtime, Records,
+    ShaderData, Sink, Summary, TraceInfo, Wave,
 };
 use alloc::vec::Vec;
 
@@ -42,7 +42,11 @@ fn send<T>(batch: &mut Vec<T>, records: impl Fn(&[T]) -> Records<'_>, sink: &mut
 
 impl Output {
     pub(super) fn new(info: TraceInfo, whole: bool) -> Self {
-        Self { info, whole, ..Self::default() }
+        Self {
+            info,
+            whole,
+            ..Self::default()
+        }
     }
 
     pub(super) fn check(&mut self, within: Result<(), Limit>) {
@@ -64,12 +68,29 @@ impl Output {
         &mut self.running[index]
     }
 
-    pub(super) fn occupancy(&mut self, time: i64, location: Location, pc: Pc, origin: Origin, flags: u8) {
-        self.occupancy.push(Occupancy { pc, time, location, origin, flags });
+    pub(super) fn occupancy(
+        &mut self,
+        time: i64,
+        location: Location,
+        pc: Pc,
+        origin: Origin,
+        flags: u8,
+    ) {
+        self.occupancy.push(Occupancy {
+            pc,
+            time,
+            location,
+            origin,
+            flags,
+        });
     }
 
     pub(super) fn missed_start(&mut self, location: Location, flags: u8) {
-        self.missed_starts.push(Occupancy { location, flags: flags | Occupancy::START, ..Occupancy::default() });
+        self.missed_starts.push(Occupancy {
+            location,
+            flags: flags | Occupancy::START,
+            ..Occupancy::default()
+        });
     }
 
     pub(super) fn send_occupancy_if_full(&mut self, sink: &mut dyn Sink) {
@@ -79,7 +100,8 @@ impl Output {
     }
 
     fn send_occupancy(&mut self, sink: &mut dyn Sink) {
-        self.occupancy.splice(..0, self.missed_starts.drain(..).rev());
+        self.occupancy
+            .splice(..0, self.missed_starts.drain(..).rev());
         for record in &mut self.occupancy {
             let resolved = self.markers.resolve_late(record.pc);
             if resolved.code_object != 0 {
@@ -93,7 +115,10 @@ impl Output {
     pub(super) fn realtime(&mut self, sample: Realtime, merge: bool) {
         match self.realtime.last_mut() {
             Some(last) if merge && (last.time >= sample.time || last.ticks >= sample.ticks) => {
-                *last = Realtime { time: last.time.midpoint(sample.time), ticks: last.ticks.midpoint(sample.ticks) };
+                *last = Realtime {
+                    time: last.time.midpoint(sample.time),
+                    ticks: last.ticks.midpoint(sample.ticks),
+                };
             }
             _ => self.realtime.push(sample),
         }
@@ -112,37 +137,82 @@ impl Output {
     pub(super) fn shader_data(&mut self, record: ShaderData, sink: &mut dyn Sink) {
         self.shader_data.push(record);
         if self.shader_data.len() >= FULL_BATCH {
-            send(&mut self.shader_data, |batch| Records::ShaderData(batch), sink);
+            send(
+                &mut self.shader_data,
+                |batch| Records::ShaderData(batch),
+                sink,
+            );
         }
     }
 
     pub(super) fn other_simd(&mut self, record: OtherSimd, sink: &mut dyn Sink) {
         self.other_simd.push(record);
         if self.other_simd.len() >= FULL_BATCH {
-            send(&mut self.other_simd, |batch| Records::OtherSimd(batch), sink);
+            send(
+                &mut self.other_simd,
+                |batch| Records::OtherSimd(batch),
+                sink,
+            );
         }
     }
 
     /// Sends an event that belongs to no pipe.
     pub(super) fn event(&mut self, time: i64, kind: EventKind, sink: &mut dyn Sink) {
         self.summary.lost |= u8::from(kind == EventKind::PACKET_LOSS);
-        self.pipe_event(Event { time, kind, ..Event::default() }, Origin::default(), sink);
+        self.pipe_event(
+            Event {
+                time,
+                kind,
+                ..Event::default()
+            },
+            Origin::default(),
+            sink,
+        );
     }
 
     pub(super) fn pipe_event(&self, event: Event, origin: Origin, sink: &mut dyn Sink) {
-        sink.records(Records::Events(&[Event { me: origin.me & 1, pipe: origin.pipe, ..event }]));
+        sink.records(Records::Events(&[Event {
+            me: origin.me & 1,
+            pipe: origin.pipe,
+            ..event
+        }]));
     }
 
-    pub(super) fn dispatch(&self, time: i64, origin: Origin, vgpr_granule: u8, sink: &mut dyn Sink) {
-        let dispatch = self.registers.dispatch(time, origin, self.start_pc(origin), self.info, vgpr_granule);
+    pub(super) fn dispatch(
+        &self,
+        time: i64,
+        origin: Origin,
+        vgpr_granule: u8,
+        sink: &mut dyn Sink,
+    ) {
+        let dispatch =
+            self.registers
+                .dispatch(time, origin, self.start_pc(origin), self.info, vgpr_granule);
         sink.records(Records::Dispatches(&[dispatch]));
     }
 
     /// Takes a word of the profiler's messages. The events that it causes get `flags`.
-    pub(super) fn userdata(&mut self, time: i64, word: u32, origin: Origin, flags: u8, sink: &mut dyn Sink) {
+    pub(super) fn userdata(
+        &mut self,
+        time: i64,
+        word: u32,
+        origin: Origin,
+        flags: u8,
+        sink: &mut dyn Sink,
+    ) {
         match self.markers.word(word, origin.source()) {
             Some(Message::CodeObject(kind, id)) => {
-                self.pipe_event(Event { time, kind, payload: id as u32, flags, ..Event::default() }, origin, sink);
+                self.pipe_event(
+                    Event {
+                        time,
+                        kind,
+                        payload: id as u32,
+                        flags,
+                        ..Event::default()
+                    },
+                    origin,
+                    sink,
+                );
             }
             Some(Message::RealtimeHz(hertz)) => self.summary.realtime_hz = hertz,
             Some(Message::CounterInterval(cycles)) => {
@@ -156,7 +226,14 @@ impl Output {
 
     /// Starts a traced wave in `track`.
     pub(super) fn start(&mut self, track: &mut Track, wave: Wave, pc: Pc) {
-        track.start(Wave { serial: self.waves, ..wave }, pc, self.whole);
+        track.start(
+            Wave {
+                serial: self.waves,
+                ..wave
+            },
+            pc,
+            self.whole,
+        );
         self.waves += 1;
     }
 
@@ -168,9 +245,16 @@ impl Output {
 
     /// Hands on the instructions that no later token can change, and returns how many.
     pub(super) fn relieve(&mut self, track: &mut Track, sink: &mut dyn Sink) -> usize {
-        let Some(surplus) = track.surplus().filter(|_| track.live) else { return 0 };
-        let taken = self.deliver(track, Some(surplus), sink).clamp(surplus, track.instructions.len());
-        if let Some(bare) = track.anchors.first().filter(|anchor| anchor.pc.code_object == 0 && anchor.pc.address != 0)
+        let Some(surplus) = track.surplus().filter(|_| track.live) else {
+            return 0;
+        };
+        let taken = self
+            .deliver(track, Some(surplus), sink)
+            .clamp(surplus, track.instructions.len());
+        if let Some(bare) = track
+            .anchors
+            .first()
+            .filter(|anchor| anchor.pc.code_object == 0 && anchor.pc.address != 0)
         {
             self.markers.handed_on_bare.get_or_insert(bare.pc.address);
         }
@@ -183,7 +267,13 @@ impl Output {
         for anchor in &mut track.anchors {
             anchor.pc = self.markers.resolve_late(anchor.pc);
         }
-        sink.piece(Piece::new(track.wave, &mut track.instructions, ready, &track.anchors, &track.timeline))
+        sink.piece(Piece::new(
+            track.wave,
+            &mut track.instructions,
+            ready,
+            &track.anchors,
+            &track.timeline,
+        ))
     }
 
     /// Sends every batch. Until the `end`, the last clock pair stays, since the next may be merged into it.
@@ -192,21 +282,42 @@ impl Output {
         let kept = if end { None } else { self.realtime.pop() };
         send(&mut self.realtime, |batch| Records::Realtime(batch), sink);
         self.realtime.extend(kept);
-        send(&mut self.shader_data, |batch| Records::ShaderData(batch), sink);
-        send(&mut self.other_simd, |batch| Records::OtherSimd(batch), sink);
+        send(
+            &mut self.shader_data,
+            |batch| Records::ShaderData(batch),
+            sink,
+        );
+        send(
+            &mut self.other_simd,
+            |batch| Records::OtherSimd(batch),
+            sink,
+        );
         if !end {
-            send(&mut self.samples.list, |batch| Records::Counters(batch), sink);
+            send(
+                &mut self.samples.list,
+                |batch| Records::Counters(batch),
+                sink,
+            );
         }
     }
 
     /// Sends the counters, which come last, and completes the scanner's summary.
     pub(super) fn close(&mut self, scanned: Summary, sink: &mut dyn Sink) -> Summary {
         self.samples.close();
-        send(&mut self.samples.list, |batch| Records::Counters(batch), sink);
+        send(
+            &mut self.samples.list,
+            |batch| Records::Counters(batch),
+            sink,
+        );
         if self.markers.came_late() {
             self.summary.pass(Limit::LATE_MARKER);
         }
-        let Summary { realtime_hz, limits, lost, .. } = self.summary;
+        let Summary {
+            realtime_hz,
+            limits,
+            lost,
+            ..
+        } = self.summary;
         Summary {
             realtime_hz,
             counter_interval: self.samples.interval,

@@ -8,8 +8,8 @@ use super::{Build, set_bits};
 use crate::sqtt::scan::{Action, LOSS, Scanned, field, op};
 use crate::sqtt::token::{Field, Kind};
 use crate::sqtt::{
-    Category, Code, Damage, Design, Dialect, Effect, Event, EventKind, Limit, Location, Occupancy, Origin, OtherSimd,
-    Packed, Pc, Rate, ShaderData, Sink, Wave,
+    Category, Code, Damage, Design, Dialect, Effect, Event, EventKind, Limit, Location, Occupancy,
+    Origin, OtherSimd, Packed, Pc, Rate, ShaderData, Sink, Wave,
 };
 use alloc::{collections::BTreeMap, vec::Vec};
 use core::marker::PhantomData;
@@ -46,17 +46,28 @@ macro_rules! location {
 
 macro_rules! origin {
     ($raw:expr, $kind:ident) => {
-        Origin { me: field!($raw, $kind.ME) as u8, pipe: field!($raw, $kind.PIPE) as u8, ..Origin::default() }
+        Origin {
+            me: field!($raw, $kind.ME) as u8,
+            pipe: field!($raw, $kind.PIPE) as u8,
+            ..Origin::default()
+        }
     };
 }
 
 impl<D: Dialect> Build<D> for Builder<D> {
-    fn apply(&mut self, tokens: &[Scanned], out: &mut Output, sink: &mut dyn Sink) -> Result<(), Damage> {
+    fn apply(
+        &mut self,
+        tokens: &[Scanned],
+        out: &mut Output,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Damage> {
         let mut rest = tokens;
         self.heed_idle_tokens(out);
-        while let [token, after @ ..] =
-            if out.whole { self.apply_plain::<true>(rest) } else { self.apply_plain::<false>(rest) }
-        {
+        while let [token, after @ ..] = if out.whole {
+            self.apply_plain::<true>(rest)
+        } else {
+            self.apply_plain::<false>(rest)
+        } {
             self.rare(token, out, sink);
             rest = after;
         }
@@ -79,7 +90,9 @@ impl<D: Dialect> Build<D> for Builder<D> {
 
     fn remaining(&mut self) -> impl Iterator<Item = &mut Track> {
         let stacks = self.buried.iter_mut().zip(&mut self.slots);
-        stacks.flat_map(|(buried, top)| buried.iter_mut().chain([top])).map(|slot| &mut slot.track)
+        stacks
+            .flat_map(|(buried, top)| buried.iter_mut().chain([top]))
+            .map(|slot| &mut slot.track)
     }
 }
 
@@ -91,7 +104,13 @@ impl<D: Dialect> Builder<D> {
 
     pub(super) fn new(header: u64) -> Self {
         Self {
-            slots: core::array::from_fn(|index| if index < SLOTS { Slot::default() } else { Slot::nobody() }),
+            slots: core::array::from_fn(|index| {
+                if index < SLOTS {
+                    Slot::default()
+                } else {
+                    Slot::nobody()
+                }
+            }),
             updates: Self::updates(header),
             buried: Default::default(),
             retired: 0,
@@ -113,7 +132,11 @@ impl<D: Dialect> Builder<D> {
                 Rate::SlowDouble => double << field!(header, HEADER.DP_DERATE),
                 Rate::Transcendental => 4 >> field!(header, HEADER.FAST_TRANSCENDENTALS),
             };
-            Update::coded(code, u32::from(code.cycles) * rate, Self::DESIGN.barrier_is_open_ended)
+            Update::coded(
+                code,
+                u32::from(code.cycles) * rate,
+                Self::DESIGN.barrier_is_open_ended,
+            )
         };
         core::array::from_fn(|index| {
             match index {
@@ -121,7 +144,10 @@ impl<D: Dialect> Builder<D> {
                 op::IMMED => Update::instruction(Category::IMMED, 1),
                 op::READY => Update::STALL,
                 // See `heed_idle_tokens`.
-                _ => D::CODES.0.get(index).map_or(Update::STALL.with_more(true), coded),
+                _ => D::CODES
+                    .0
+                    .get(index)
+                    .map_or(Update::STALL.with_more(true), coded),
             }
         })
     }
@@ -133,11 +159,19 @@ impl<D: Dialect> Builder<D> {
 
     /// Applies tokens that are only an update of one wave, and returns those from the first that does more.
     #[inline(never)]
-    fn apply_plain<'a, const TIMELINE: bool>(&mut self, mut tokens: &'a [Scanned]) -> &'a [Scanned] {
+    fn apply_plain<'a, const TIMELINE: bool>(
+        &mut self,
+        mut tokens: &'a [Scanned],
+    ) -> &'a [Scanned] {
         while let [token, rest @ ..] = tokens {
-            let Some(update) = self.updates.get(token.action.op()) else { break };
-            let Some(slot) = self.slots.get_mut(usize::from(token.action.slot())) else { break };
-            if !slot.try_update::<TIMELINE>(update, token.time, Self::DESIGN.barrier_is_open_ended) {
+            let Some(update) = self.updates.get(token.action.op()) else {
+                break;
+            };
+            let Some(slot) = self.slots.get_mut(usize::from(token.action.slot())) else {
+                break;
+            };
+            if !slot.try_update::<TIMELINE>(update, token.time, Self::DESIGN.barrier_is_open_ended)
+            {
                 break;
             }
             tokens = rest;
@@ -145,16 +179,37 @@ impl<D: Dialect> Builder<D> {
         tokens
     }
 
-    fn execute(&mut self, slot: usize, code: usize, time: i64, out: &mut Output, sink: &mut dyn Sink) {
-        let Update { category, cycles, .. } = self.updates[code];
+    fn execute(
+        &mut self,
+        slot: usize,
+        code: usize,
+        time: i64,
+        out: &mut Output,
+        sink: &mut dyn Sink,
+    ) {
+        let Update {
+            category, cycles, ..
+        } = self.updates[code];
         let effect = D::CODES.0.get(code).map(|code| code.effect);
         if effect == Some(Effect::OtherSimd) {
-            let record = OtherSimd { time, cycles: cycles as u16, cu: self.target().cu, category, unused: [0; 4] };
+            let record = OtherSimd {
+                time,
+                cycles: cycles as u16,
+                cu: self.target().cu,
+                category,
+                unused: [0; 4],
+            };
             return out.other_simd(record, sink);
         }
         let within = match effect {
             _ if self.retired >> slot & 1 != 0 => Err(Limit::LOOK_BACK),
-            Some(effect) => self.slots[slot].coded(category, cycles, effect, time, Self::DESIGN.barrier_is_open_ended),
+            Some(effect) => self.slots[slot].coded(
+                category,
+                cycles,
+                effect,
+                time,
+                Self::DESIGN.barrier_is_open_ended,
+            ),
             None => {
                 self.slots[slot].uncoded(category, time);
                 Ok(())
@@ -167,9 +222,16 @@ impl<D: Dialect> Builder<D> {
         let (raw, time) = (token.raw, token.time);
         match token.kind() {
             Kind::INST | Kind::VALU | Kind::IMMED_ONE => {
-                self.execute(usize::from(token.action.slot()) % SLOTS, token.action.op(), time, out, sink);
+                self.execute(
+                    usize::from(token.action.slot()) % SLOTS,
+                    token.action.op(),
+                    time,
+                    out,
+                    sink,
+                );
             }
-            Kind::READY => set_bits(field!(raw, READY.MASK) as u32).for_each(|slot| self.slots[slot].ready(time)),
+            Kind::READY => set_bits(field!(raw, READY.MASK) as u32)
+                .for_each(|slot| self.slots[slot].ready(time)),
             Kind::IMMED_MASK => {
                 set_bits(field!(raw, IMMED_MASK.MASK) as u32)
                     .for_each(|slot| self.execute(slot, op::IMMED, time, out, sink));
@@ -177,7 +239,9 @@ impl<D: Dialect> Builder<D> {
             Kind::WAVE_START | Kind::WAVE_START_EXT => self.wave_start(token, out, sink),
             Kind::WAVE_END => self.wave_end(location!(raw, WAVE_END), time, out),
             Kind::NEW_PC => self.new_pc(token, out),
-            Kind::HEADER if raw != self.header => (self.header, self.updates) = (raw, Self::updates(raw)),
+            Kind::HEADER if raw != self.header => {
+                (self.header, self.updates) = (raw, Self::updates(raw))
+            }
             Kind::HEADER => {}
             Kind::REG => {
                 let (address, value) = (field!(raw, REG.ADDRESS), field!(raw, REG.DATA) as u32);
@@ -191,7 +255,12 @@ impl<D: Dialect> Builder<D> {
             }
             Kind::REG_INIT => {
                 if field!(raw, REG_INIT.CODE) == 2 && field!(raw, REG_INIT.DATA) & 1 != 0 {
-                    out.dispatch(time, origin!(raw, REG_INIT), Self::DESIGN.vgpr_granule, sink);
+                    out.dispatch(
+                        time,
+                        origin!(raw, REG_INIT),
+                        Self::DESIGN.vgpr_granule,
+                        sink,
+                    );
                 }
             }
             Kind::EVENT => Self::event(token, out, sink),
@@ -218,7 +287,11 @@ impl<D: Dialect> Builder<D> {
 
     /// The traced slot at `location`, if it is one.
     fn traced(&self, location: Location) -> Option<usize> {
-        (Location { slot: 0, ..location } == self.target()).then_some(usize::from(location.slot) % SLOTS)
+        (Location {
+            slot: 0,
+            ..location
+        } == self.target())
+        .then_some(usize::from(location.slot) % SLOTS)
     }
 
     fn wave_start(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
@@ -226,12 +299,31 @@ impl<D: Dialect> Builder<D> {
         let names_group = token.kind() == Kind::WAVE_START_EXT
             && Self::DESIGN.extension_bytes
             && field!(raw, WAVE_START_EXT.LDS_FORM) == 0;
-        let (extended, workgroup) =
-            if names_group { (Occupancy::EXTENDED, field!(raw, WAVE_START_EXT.GROUP) as u8) } else { (0, 0) };
-        let (location, origin) = (location!(raw, WAVE_START), Origin { workgroup, ..origin!(raw, WAVE_START) });
+        let (extended, workgroup) = if names_group {
+            (Occupancy::EXTENDED, field!(raw, WAVE_START_EXT.GROUP) as u8)
+        } else {
+            (0, 0)
+        };
+        let (location, origin) = (
+            location!(raw, WAVE_START),
+            Origin {
+                workgroup,
+                ..origin!(raw, WAVE_START)
+            },
+        );
         let silent = field!(self.header, HEADER.SILENT_BARRIER_WAITS) != 0;
-        let flags = if silent { Wave::SILENT_BARRIER_WAITS } else { 0 };
-        let wave = Wave { begin: time, location, origin, flags, ..Wave::default() };
+        let flags = if silent {
+            Wave::SILENT_BARRIER_WAITS
+        } else {
+            0
+        };
+        let wave = Wave {
+            begin: time,
+            location,
+            origin,
+            flags,
+            ..Wave::default()
+        };
         match field!(raw, WAVE_START.COUNT) {
             66 | 67 | 70 | 71 => self.save(wave, extended, out),
             68 | 69 | 72..=75 => self.restore(wave, extended, out, sink),
@@ -243,16 +335,30 @@ impl<D: Dialect> Builder<D> {
     fn launch(&mut self, mut wave: Wave, extended: u8, out: &mut Output, sink: &mut dyn Sink) {
         let pc = out.start_pc(wave.origin);
         if out.running(wave.location).replace(pc).is_some() && self.lost {
-            out.occupancy(wave.begin - 1, wave.location, Pc::NULL, Origin::default(), 0);
+            out.occupancy(
+                wave.begin - 1,
+                wave.location,
+                Pc::NULL,
+                Origin::default(),
+                0,
+            );
         }
         wave.origin.cluster = self.cluster;
         if core::mem::take(&mut self.cluster_ends) {
             self.cluster = 0;
         }
-        out.occupancy(wave.begin, wave.location, pc, wave.origin, Occupancy::START | extended);
+        out.occupancy(
+            wave.begin,
+            wave.location,
+            pc,
+            wave.origin,
+            Occupancy::START | extended,
+        );
         out.double_buffered = field!(self.header, HEADER.DOUBLE_BUFFERED) != 0;
         out.send_occupancy_if_full(sink);
-        let Some(index) = self.traced(wave.location) else { return };
+        let Some(index) = self.traced(wave.location) else {
+            return;
+        };
         while self.slots[index].is_finished() {
             out.emit(&mut self.slots[index].track, sink);
             match self.buried[index].pop() {
@@ -263,7 +369,14 @@ impl<D: Dialect> Builder<D> {
         self.push_wave(index, wave, pc, out, sink);
     }
 
-    fn push_wave(&mut self, index: usize, wave: Wave, pc: Pc, out: &mut Output, sink: &mut dyn Sink) {
+    fn push_wave(
+        &mut self,
+        index: usize,
+        wave: Wave,
+        pc: Pc,
+        out: &mut Output,
+        sink: &mut dyn Sink,
+    ) {
         let slot = &mut self.slots[index];
         // No token reaches a buried wave, so only the order of delivery makes it wait.
         if slot.track.live && out.whole {
@@ -277,8 +390,10 @@ impl<D: Dialect> Builder<D> {
     }
 
     fn save(&mut self, wave: Wave, extended: u8, out: &mut Output) {
-        if let Some(slot) =
-            self.traced(wave.location).map(|index| &mut self.slots[index]).filter(|slot| slot.track.live)
+        if let Some(slot) = self
+            .traced(wave.location)
+            .map(|index| &mut self.slots[index])
+            .filter(|slot| slot.track.live)
         {
             slot.track.wave.contexts = slot.track.wave.contexts.wrapping_add(1);
             slot.interrupt(wave.begin);
@@ -301,11 +416,20 @@ impl<D: Dialect> Builder<D> {
         }
         let pc = self.saved.remove(&wave.location).unwrap_or(Pc::NULL);
         *out.running(wave.location) = Some(pc);
-        out.occupancy(wave.begin, wave.location, pc, wave.origin, Occupancy::START | extended);
+        out.occupancy(
+            wave.begin,
+            wave.location,
+            pc,
+            wave.origin,
+            Occupancy::START | extended,
+        );
     }
 
     fn wave_end(&mut self, location: Location, time: i64, out: &mut Output) {
-        if let Some(index) = self.traced(location).filter(|&index| self.slots[index].track.live) {
+        if let Some(index) = self
+            .traced(location)
+            .filter(|&index| self.slots[index].track.live)
+        {
             self.slots[index].end(time);
         }
         let pc = out.running(location).take();
@@ -333,8 +457,18 @@ impl<D: Dialect> Builder<D> {
             0x36 => EventKind::TRACE_FLUSH,
             _ => return,
         };
-        let flags = Event::PER_PIPE | (field!(token.raw, EVENT.BOTTOM_OF_PIPE) as u8 * Event::BOTTOM_OF_PIPE);
-        out.pipe_event(Event { time: token.time, kind, flags, ..Event::default() }, origin!(token.raw, EVENT), sink);
+        let flags = Event::PER_PIPE
+            | (field!(token.raw, EVENT.BOTTOM_OF_PIPE) as u8 * Event::BOTTOM_OF_PIPE);
+        out.pipe_event(
+            Event {
+                time: token.time,
+                kind,
+                flags,
+                ..Event::default()
+            },
+            origin!(token.raw, EVENT),
+            sink,
+        );
     }
 
     fn misc(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
@@ -356,7 +490,10 @@ impl<D: Dialect> Builder<D> {
             self.slots[..SLOTS].iter_mut().for_each(Slot::suspend);
         }
         if field!(raw, MISC.CLUSTER_FIRST) | field!(raw, MISC.CLUSTER_LAST) != 0 {
-            (self.cluster, self.cluster_ends) = (field!(raw, MISC.ID) as u8, field!(raw, MISC.CLUSTER_LAST) != 0);
+            (self.cluster, self.cluster_ends) = (
+                field!(raw, MISC.ID) as u8,
+                field!(raw, MISC.CLUSTER_LAST) != 0,
+            );
         }
     }
 
@@ -366,11 +503,32 @@ impl<D: Dialect> Builder<D> {
             return;
         }
         let (value, source, form) = match token.kind() {
-            Kind::SHADER_DATA => (field!(raw, SHADER_DATA.DATA), field!(raw, SHADER_DATA.SOURCE), 0),
-            _ => (field!(raw, SHADER_DATA_SHORT.DATA), field!(raw, SHADER_DATA_SHORT.SOURCE), ShaderData::IMMEDIATE),
+            Kind::SHADER_DATA => (
+                field!(raw, SHADER_DATA.DATA),
+                field!(raw, SHADER_DATA.SOURCE),
+                0,
+            ),
+            _ => (
+                field!(raw, SHADER_DATA_SHORT.DATA),
+                field!(raw, SHADER_DATA_SHORT.SOURCE),
+                ShaderData::IMMEDIATE,
+            ),
         };
-        let flags = form | if source != 0 { ShaderData::PRIVILEGED } else { 0 };
+        let flags = form
+            | if source != 0 {
+                ShaderData::PRIVILEGED
+            } else {
+                0
+            };
         let location = location!(raw, SHADER_DATA);
-        out.shader_data(ShaderData { time: token.time, value: value as u32, location, flags }, sink);
+        out.shader_data(
+            ShaderData {
+                time: token.time,
+                value: value as u32,
+                location,
+                flags,
+            },
+            sink,
+        );
     }
 }

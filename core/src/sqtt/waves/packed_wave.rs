@@ -70,7 +70,16 @@ impl Update {
         let is_wait = category == Category::IMMED;
         let begins = if is_wait { Mark::LastEnd } else { Mark::Stall };
         let ends = Mark::LastEnd;
-        Self { ends_stall: i64::MAX, cycles, category, begins, ends, is_instruction: true, is_wait, ..Self::STALL }
+        Self {
+            ends_stall: i64::MAX,
+            cycles,
+            category,
+            begins,
+            ends,
+            is_instruction: true,
+            is_wait,
+            ..Self::STALL
+        }
     }
 
     /// The update of `code`, which takes `cycles`.
@@ -81,12 +90,19 @@ impl Update {
             _ if update.is_wait && barrier_is_open_ended => AT_BARRIER,
             _ => 0,
         };
-        Self { leaves, is_scalable: code.is_plain() && !update.is_wait, ..update }
+        Self {
+            leaves,
+            is_scalable: code.is_plain() && !update.is_wait,
+            ..update
+        }
     }
 
     /// The same, for a token that does more than the update says if `more` is set.
     pub(super) const fn with_more(self, more: bool) -> Self {
-        Self { expects: if more { Flags::MAX } else { 0 }, ..self }
+        Self {
+            expects: if more { Flags::MAX } else { 0 },
+            ..self
+        }
     }
 }
 
@@ -102,7 +118,12 @@ pub(super) struct Slot {
 
 impl Default for Slot {
     fn default() -> Self {
-        Self { flags: EMPTY, marks: [i64::MAX; 3], last_replay: -1, track: Track::default() }
+        Self {
+            flags: EMPTY,
+            marks: [i64::MAX; 3],
+            last_replay: -1,
+            track: Track::default(),
+        }
     }
 }
 
@@ -115,7 +136,10 @@ impl Slot {
 
     /// A slot that takes the updates of tokens that concern no wave.
     pub(super) fn nobody() -> Self {
-        let mut slot = Self { flags: 0, ..Self::default() };
+        let mut slot = Self {
+            flags: 0,
+            ..Self::default()
+        };
         slot.track.instructions.reserve(1);
         slot
     }
@@ -140,7 +164,11 @@ impl Slot {
 
     /// Follows a change to the last instruction.
     fn refresh(&mut self) {
-        self.marks[Mark::LastEnd as usize] = self.track.instructions.last().map_or(i64::MAX, |last| last.end());
+        self.marks[Mark::LastEnd as usize] = self
+            .track
+            .instructions
+            .last()
+            .map_or(i64::MAX, |last| last.end());
     }
 
     fn switch(&mut self, state: State, time: i64) {
@@ -157,7 +185,10 @@ impl Slot {
         barriers_are_open: bool,
     ) -> bool {
         if self.flags != update.expects {
-            if !barriers_are_open || self.flags != update.expects | AT_BARRIER || !self.track.has_room() {
+            if !barriers_are_open
+                || self.flags != update.expects | AT_BARRIER
+                || !self.track.has_room()
+            {
                 return self.try_scaled::<TIMELINE>(update, time);
             }
             self.leave_barrier(time - i64::from(!update.is_instruction));
@@ -180,7 +211,13 @@ impl Slot {
             0 if update.leaves == SCALED => self.flags = SCALED,
             SCALED if update.is_scalable => {
                 self.flags = 0;
-                self.update::<TIMELINE>(&Update { cycles: update.cycles + 1, ..*update }, time - 1);
+                self.update::<TIMELINE>(
+                    &Update {
+                        cycles: update.cycles + 1,
+                        ..*update
+                    },
+                    time - 1,
+                );
             }
             _ => return false,
         }
@@ -194,7 +231,12 @@ impl Slot {
         let (began, track) = (self.marks[update.begins as usize], &mut self.track);
         let stall = select_unpredictable(began < time, time.wrapping_sub(began), 0);
         let start = time - stall;
-        let executed = Executed::new(update.category, start, stall, stall + i64::from(update.cycles));
+        let executed = Executed::new(
+            update.category,
+            start,
+            stall,
+            stall + i64::from(update.cycles),
+        );
         let kept = track.instructions.len() + usize::from(update.is_instruction);
         track.instructions.push(executed);
         track.instructions.truncate(kept);
@@ -203,7 +245,14 @@ impl Slot {
             if update.is_wait {
                 track.switch(State::WAIT, start);
             }
-            track.switch(if update.is_instruction { State::EXEC } else { State::STALL }, next);
+            track.switch(
+                if update.is_instruction {
+                    State::EXEC
+                } else {
+                    State::STALL
+                },
+                next,
+            );
         } else {
             track.since = select_unpredictable(track.since < next, next, track.since);
         }
@@ -240,7 +289,11 @@ impl Slot {
 
     pub(super) fn new_pc(&mut self, pc: Pc, time: i64) -> Result<(), Limit> {
         self.leave_barrier(time);
-        if self.is_running() { self.track.fill_anchor(pc) } else { Ok(()) }
+        if self.is_running() {
+            self.track.fill_anchor(pc)
+        } else {
+            Ok(())
+        }
     }
 
     /// Takes a token with an instruction code.
@@ -333,11 +386,21 @@ impl Slot {
             return;
         }
         self.flags &= !AT_BARRIER;
-        let Some(last) = self.track.instructions.last_mut().filter(|last| last.category() == Category::IMMED) else {
+        let Some(last) = self
+            .track
+            .instructions
+            .last_mut()
+            .filter(|last| last.category() == Category::IMMED)
+        else {
             return;
         };
         let arrived = last.end();
-        *last = Executed::new(Category::MESSAGE, last.time, last.stall(), (time - last.time).max(0));
+        *last = Executed::new(
+            Category::MESSAGE,
+            last.time,
+            last.stall(),
+            (time - last.time).max(0),
+        );
         self.track.switch(State::WAIT, arrived);
         self.switch(State::EXEC, time + 1);
         self.refresh();
@@ -346,8 +409,16 @@ impl Slot {
     /// Takes back the last memory instruction and the waits after it: it will be issued again.
     fn rewind(&mut self) -> Result<(), Limit> {
         let track = &mut self.track;
-        while track.instructions.pop_if(|last| last.category() == Category::IMMED).is_some() {}
-        let within = if track.instructions.is_empty() && track.handed_on { Err(Limit::LOOK_BACK) } else { Ok(()) };
+        while track
+            .instructions
+            .pop_if(|last| last.category() == Category::IMMED)
+            .is_some()
+        {}
+        let within = if track.instructions.is_empty() && track.handed_on {
+            Err(Limit::LOOK_BACK)
+        } else {
+            Ok(())
+        };
         if let Some(&last) = track.instructions.last() {
             let again = last.time - 1;
             let mut start = track.since;
@@ -362,7 +433,10 @@ impl Slot {
             if track.since > track.wave.begin {
                 track.since = again.max(track.wave.begin);
             }
-            if matches!(last.category(), Category::VMEM | Category::LDS | Category::SMEM) {
+            if matches!(
+                last.category(),
+                Category::VMEM | Category::LDS | Category::SMEM
+            ) {
                 track.instructions.pop();
                 track.wave.end = track.wave.end.max(last.time + last.stall());
             }

@@ -36,12 +36,22 @@ impl Registers {
     pub(super) fn write(&mut self, register: u64, value: u32, origin: Origin) {
         use address::*;
         match register {
-            NUM_THREAD_X..=NUM_THREAD_Z => self.workgroup[(register - NUM_THREAD_X) as usize] = value,
-            PGM_LO | PGM_HI => set_half(&mut self.programs[origin.source()], register == PGM_HI, value),
+            NUM_THREAD_X..=NUM_THREAD_Z => {
+                self.workgroup[(register - NUM_THREAD_X) as usize] = value
+            }
+            PGM_LO | PGM_HI => set_half(
+                &mut self.programs[origin.source()],
+                register == PGM_HI,
+                value,
+            ),
             RSRC1 | RSRC2 => self.resources[(register - RSRC1) as usize] = value,
             RSRC3 => self.resources[2] = value,
             DISPATCH_PKT_LO | DISPATCH_PKT_HI => {
-                set_half(&mut self.packets[origin.source()], register == DISPATCH_PKT_HI, value);
+                set_half(
+                    &mut self.packets[origin.source()],
+                    register == DISPATCH_PKT_HI,
+                    value,
+                );
             }
             _ => {}
         }
@@ -50,13 +60,29 @@ impl Registers {
     /// The writes that bring fresh registers to this state, as origin, register and value.
     pub(super) fn writes(&self) -> impl Iterator<Item = (Origin, u64, u32)> {
         use address::*;
-        let origins = (0..2).flat_map(|me| (0..4).map(move |pipe| Origin { me, pipe, ..Origin::default() }));
-        let per_pipe = origins.flat_map(|origin| {
-            let pairs = [(PGM_LO, self.programs[origin.source()]), (DISPATCH_PKT_LO, self.packets[origin.source()])];
-            let written = pairs.into_iter().filter(|(_, whole)| *whole != 0);
-            written.flat_map(move |(low, whole)| [(origin, low, whole as u32), (origin, low + 1, (whole >> 32) as u32)])
+        let origins = (0..2).flat_map(|me| {
+            (0..4).map(move |pipe| Origin {
+                me,
+                pipe,
+                ..Origin::default()
+            })
         });
-        let shared = (NUM_THREAD_X..).zip(self.workgroup).chain([RSRC1, RSRC2, RSRC3].into_iter().zip(self.resources));
+        let per_pipe = origins.flat_map(|origin| {
+            let pairs = [
+                (PGM_LO, self.programs[origin.source()]),
+                (DISPATCH_PKT_LO, self.packets[origin.source()]),
+            ];
+            let written = pairs.into_iter().filter(|(_, whole)| *whole != 0);
+            written.flat_map(move |(low, whole)| {
+                [
+                    (origin, low, whole as u32),
+                    (origin, low + 1, (whole >> 32) as u32),
+                ]
+            })
+        });
+        let shared = (NUM_THREAD_X..)
+            .zip(self.workgroup)
+            .chain([RSRC1, RSRC2, RSRC3].into_iter().zip(self.resources));
         per_pipe.chain(shared.map(|(register, value)| (Origin::default(), register, value)))
     }
 
@@ -65,14 +91,25 @@ impl Registers {
         self.programs[origin.source()] << 8 & ((1 << 48) - 1)
     }
 
-    pub(super) fn dispatch(&self, time: i64, origin: Origin, entry: Pc, info: TraceInfo, vgpr_granule: u8) -> Dispatch {
+    pub(super) fn dispatch(
+        &self,
+        time: i64,
+        origin: Origin,
+        entry: Pc,
+        info: TraceInfo,
+        vgpr_granule: u8,
+    ) -> Dispatch {
         let [first, second, _] = self.resources;
         let counts_sgprs = info.generation == 9 || info.version == 1;
         Dispatch {
             entry,
             time,
             vgprs: ((first & 0x3f) + 1) * u32::from(vgpr_granule),
-            sgprs: if counts_sgprs { ((first >> 7 & 7) + 1) * 16 } else { 128 },
+            sgprs: if counts_sgprs {
+                ((first >> 7 & 7) + 1) * 16
+            } else {
+                128
+            },
             lds_bytes: (second >> 15 & 0x1ff) * u32::from(info.lds_granule),
             workgroup: self.workgroup,
             flags: first >> 10 & 3 | (first >> 14 & 1) << 2 | (second & 1) << 3,

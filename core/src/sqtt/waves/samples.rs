@@ -22,7 +22,13 @@ pub(super) struct Samples {
 
 impl Default for Samples {
     fn default() -> Self {
-        Self { list: Vec::new(), interval: 0, latest: [0; SERIES], backfills: 0, measured: 0 }
+        Self {
+            list: Vec::new(),
+            interval: 0,
+            latest: [0; SERIES],
+            backfills: 0,
+            measured: 0,
+        }
     }
 }
 
@@ -31,7 +37,12 @@ fn series(sample: &CounterSample) -> usize {
 }
 
 fn zero(series: usize, time: i64) -> CounterSample {
-    CounterSample { time, cu: (series >> 2) as u8, bank: series as u8 & 3, ..CounterSample::default() }
+    CounterSample {
+        time,
+        cu: (series >> 2) as u8,
+        bank: series as u8 & 3,
+        ..CounterSample::default()
+    }
 }
 
 /// When the sample after one at `previous` was due, if the next came later than that.
@@ -42,7 +53,11 @@ fn missed(previous: i64, next: i64, interval: u32) -> Option<i64> {
 
 impl Samples {
     pub(super) fn push(&mut self, sample: CounterSample) {
-        self.measured = if self.list.is_empty() { 1 } else { self.measured + 1 };
+        self.measured = if self.list.is_empty() {
+            1
+        } else {
+            self.measured + 1
+        };
         if self.interval != 0 {
             let previous = core::mem::replace(&mut self.latest[series(&sample)], sample.time);
             if missed(previous, sample.time, self.interval).is_some() {
@@ -66,7 +81,9 @@ impl Samples {
         for index in 0..taken {
             let sample = self.list[index];
             let previous = core::mem::replace(&mut latest[series(&sample)], sample.time);
-            self.list.extend(missed(previous, sample.time, interval).map(|due| zero(series(&sample), due)));
+            self.list.extend(
+                missed(previous, sample.time, interval).map(|due| zero(series(&sample), due)),
+            );
         }
         if self.list.len() > taken {
             self.list.sort_by_key(|sample| sample.time);
@@ -76,8 +93,13 @@ impl Samples {
 
     /// Ends every series with a zero.
     pub(super) fn close(&mut self) {
-        let sampled = self.latest.iter().enumerate().filter(|(_, time)| **time != 0);
-        self.list.extend(sampled.map(|(series, time)| zero(series, time + i64::from(self.interval))));
+        let sampled = self
+            .latest
+            .iter()
+            .enumerate()
+            .filter(|(_, time)| **time != 0);
+        self.list
+            .extend(sampled.map(|(series, time)| zero(series, time + i64::from(self.interval))));
     }
 }
 
@@ -88,8 +110,12 @@ mod tests {
     /// How many samples two distant ones become, and whether a limit was passed.
     fn filled(intervals: impl Iterator<Item = u32>) -> (usize, bool) {
         let mut samples = Samples::default();
-        [1, 1 << 21].into_iter().for_each(|time| samples.push(zero(0, time)));
-        let refusals = intervals.filter(|interval| samples.set_interval(*interval).is_err()).count();
+        [1, 1 << 21]
+            .into_iter()
+            .for_each(|time| samples.push(zero(0, time)));
+        let refusals = intervals
+            .filter(|interval| samples.set_interval(*interval).is_err())
+            .count();
         (samples.list.len(), refusals > 0)
     }
 

@@ -6,7 +6,9 @@ use super::registers::Registers;
 use super::{Build, issue, packed};
 use crate::sqtt::scan::{Scanned, Scanner, Window};
 use crate::sqtt::token::{Field, Format, Kind, Token, Writer};
-use crate::sqtt::{Design, Dialect, Dispatch, Event, EventKind, Origin, Piece, Records, Sink, TraceInfo, recognise};
+use crate::sqtt::{
+    Design, Dialect, Dispatch, Event, EventKind, Origin, Piece, Records, Sink, TraceInfo, recognise,
+};
 use alloc::vec::Vec;
 use core::ops::Range;
 
@@ -84,7 +86,10 @@ impl Scout {
     pub fn cut(mut self, chunk: &[u8], first: bool, range: Range<usize>) -> Option<Vec<u8>> {
         let info = self.info_of(first);
         let begin = range.start.max(info.header_bytes.into());
-        let (slice, before) = (chunk.get(begin..range.end)?, (self.survey)(info, chunk, begin));
+        let (slice, before) = (
+            chunk.get(begin..range.end)?,
+            (self.survey)(info, chunk, begin),
+        );
         let next = before.next.filter(|next| next / 8 == begin as u64)?;
         self.follow(&before);
 
@@ -104,35 +109,60 @@ impl Scout {
     }
 
     fn info_of(&self, first: bool) -> TraceInfo {
-        TraceInfo { header_bytes: if first { self.info.header_bytes } else { 0 }, ..self.info }
+        TraceInfo {
+            header_bytes: if first { self.info.header_bytes } else { 0 },
+            ..self.info
+        }
     }
 
     /// The token that writes a register and takes no time.
     fn write(&self, origin: Origin, address: u64, value: u32) -> Option<Token<'static>> {
         let token = |kind| Some(self.format.layout(kind)?.token());
         let (token, me) = match (self.design, address) {
-            (Design::Packed(_), _) => (token(Kind::REG)?.with(Field::COMPUTE, (address != USERDATA).into()), origin.me),
+            (Design::Packed(_), _) => (
+                token(Kind::REG)?.with(Field::COMPUTE, (address != USERDATA).into()),
+                origin.me,
+            ),
             // This design stores the micro-engine off by one.
-            (Design::Issue(_), USERDATA) => {
-                (token(Kind::REG)?.with(Field::VALID, 1).with(Field::CLASS, USERDATA_CLASS), origin.me ^ 1)
-            }
+            (Design::Issue(_), USERDATA) => (
+                token(Kind::REG)?
+                    .with(Field::VALID, 1)
+                    .with(Field::CLASS, USERDATA_CLASS),
+                origin.me ^ 1,
+            ),
             (Design::Issue(_), _) => (token(Kind::REG_CS)?, origin.me ^ 1),
         };
-        let token = token.with(Field::ME, me.into()).with(Field::PIPE, origin.pipe.into());
-        Some(token.with(Field::ADDRESS, address).with(Field::DATA, value.into()))
+        let token = token
+            .with(Field::ME, me.into())
+            .with(Field::PIPE, origin.pipe.into());
+        Some(
+            token
+                .with(Field::ADDRESS, address)
+                .with(Field::DATA, value.into()),
+        )
     }
 }
 
 /// Surveys the tokens that start before the byte `until`.
 fn survey<D: Dialect>(info: TraceInfo, bytes: &[u8], until: usize) -> Survey {
-    let (mut scanner, window, mut tokens) = (Scanner::<D>::new(info, true), Window { bytes, last: true }, Vec::new());
+    let (mut scanner, window, mut tokens) = (
+        Scanner::<D>::new(info, true),
+        Window { bytes, last: true },
+        Vec::new(),
+    );
     loop {
         let more = scanner.advance(&window);
         for (index, token) in scanner.block().iter().enumerate() {
             let start = scanner.start(index);
             if start / 8 >= until as u64 {
-                return Survey { tokens, next: Some(start) };
-            } else if matches!(token.kind(), Kind::REG | Kind::REG_CS | Kind::REG_INIT | Kind::EVENT) {
+                return Survey {
+                    tokens,
+                    next: Some(start),
+                };
+            } else if matches!(
+                token.kind(),
+                Kind::REG | Kind::REG_CS | Kind::REG_INIT | Kind::EVENT
+            ) {
                 tokens.push(((start / 8) as usize, *token));
             }
         }
@@ -160,11 +190,21 @@ struct Landmarks {
 impl Sink for Landmarks {
     fn records(&mut self, records: Records<'_>) {
         let landmark = match records {
-            Records::Events([Event { kind: EventKind::CODE_OBJECT_LOAD | EventKind::CODE_OBJECT_UNLOAD, .. }]) => {
+            Records::Events(
+                [
+                    Event {
+                        kind: EventKind::CODE_OBJECT_LOAD | EventKind::CODE_OBJECT_UNLOAD,
+                        ..
+                    },
+                ],
+            ) => {
                 return;
             }
             Records::Events([event]) => Landmark::Event(Event { time: 0, ..*event }),
-            Records::Dispatches([dispatch]) => Landmark::Dispatch(Dispatch { time: 0, ..*dispatch }),
+            Records::Dispatches([dispatch]) => Landmark::Dispatch(Dispatch {
+                time: 0,
+                ..*dispatch
+            }),
             _ => return,
         };
         self.list.push((self.offset, landmark));

@@ -33,7 +33,8 @@ impl Track {
         self.instructions.clear();
         self.anchors.clear();
         self.timeline.clear();
-        (self.wave, self.since, self.state, self.keeps_timeline) = (wave, wave.begin, State::IDLE, keeps_timeline);
+        (self.wave, self.since, self.state, self.keeps_timeline) =
+            (wave, wave.begin, State::IDLE, keeps_timeline);
         (self.live, self.handed_on, self.anchored, self.open) = (true, false, false, 0);
         if pc != Pc::NULL {
             self.anchor(0, pc);
@@ -47,7 +48,10 @@ impl Track {
     }
 
     pub(super) fn anchor(&mut self, index: usize, pc: Pc) {
-        self.anchors.push(Anchor { index: index as u64, pc });
+        self.anchors.push(Anchor {
+            index: index as u64,
+            pc,
+        });
         self.anchored = true;
         self.open = if pc == Pc::NULL { self.open + 1 } else { 0 };
     }
@@ -70,7 +74,9 @@ impl Track {
         if self.keeps_timeline && time > self.since {
             let span = Span::new(self.state, time - self.since);
             match self.timeline.last_mut() {
-                Some(last) if last.state() == self.state => last.cycles = last.cycles.wrapping_add(span.cycles),
+                Some(last) if last.state() == self.state => {
+                    last.cycles = last.cycles.wrapping_add(span.cycles)
+                }
                 _ => self.timeline.push(span),
             }
         }
@@ -79,26 +85,40 @@ impl Track {
 
     /// The last instruction, if it is a context switch.
     pub(super) fn last_context_switch(&mut self) -> Option<&mut Executed> {
-        self.instructions.last_mut().filter(|last| last.category() == Category::CONTEXT)
+        self.instructions
+            .last_mut()
+            .filter(|last| last.category() == Category::CONTEXT)
     }
 
     /// How many instructions can be handed on, if they are enough to be worth it.
     pub(super) fn surplus(&self) -> Option<usize> {
-        let surplus = self.instructions.len().saturating_sub(Limit::HELD_INSTRUCTIONS);
-        (surplus >= Limit::HELD_INSTRUCTIONS || self.anchors.len() > MOST_ANCHORS).then_some(surplus)
+        let surplus = self
+            .instructions
+            .len()
+            .saturating_sub(Limit::HELD_INSTRUCTIONS);
+        (surplus >= Limit::HELD_INSTRUCTIONS || self.anchors.len() > MOST_ANCHORS)
+            .then_some(surplus)
     }
 
     /// Drops the first `count` instructions, which were handed on, and their anchors.
     pub(super) fn forget(&mut self, count: usize) -> Result<(), Limit> {
         self.instructions.drain(..count);
-        let used = self.anchors.iter().take_while(|anchor| anchor.index < count as u64).count();
+        let used = self
+            .anchors
+            .iter()
+            .take_while(|anchor| anchor.index < count as u64)
+            .count();
         let excess = (self.anchors.len() - used).saturating_sub(MOST_ANCHORS);
         self.anchors.drain(..used + excess);
         for anchor in &mut self.anchors {
             anchor.index = anchor.index.saturating_sub(count as u64);
         }
         self.handed_on = true;
-        if excess > 0 { Err(Limit::LOOK_BACK) } else { Ok(()) }
+        if excess > 0 {
+            Err(Limit::LOOK_BACK)
+        } else {
+            Ok(())
+        }
     }
 
     /// When the first thing that is not yet handed on began.

@@ -48,31 +48,50 @@ impl<D: Dialect> Scribe<D> {
                 ];
                 fields.iter().map(|(bits, value)| value << bits.start).sum()
             }
-            Design::Packed(design) => {
-                Self::at(Kind::HEADER, target).with(Field::VERSION, newest(design.versions)).raw() as u64
-            }
+            Design::Packed(design) => Self::at(Kind::HEADER, target)
+                .with(Field::VERSION, newest(design.versions))
+                .raw() as u64,
         };
-        Self { out: Writer::new(header.to_le_bytes().into()), clock: 0, now: 0, target, dialect: PhantomData }
+        Self {
+            out: Writer::new(header.to_le_bytes().into()),
+            clock: 0,
+            now: 0,
+            target,
+            dialect: PhantomData,
+        }
     }
 
     fn token(kind: Kind) -> Token<'static> {
-        D::FORMAT.layout(kind).unwrap_or(D::FORMAT.layout_at(0)).token()
+        D::FORMAT
+            .layout(kind)
+            .unwrap_or(D::FORMAT.layout_at(0))
+            .token()
     }
 
     fn at(kind: Kind, Location { cu, simd, slot }: Location) -> Token<'static> {
-        let token = Self::token(kind).with(Field::ARRAY, (cu >> 7).into()).with(Field::CU, (cu & 0x7f).into());
-        token.with(Field::SIMD, simd.into()).with(Field::SLOT, slot.into())
+        let token = Self::token(kind)
+            .with(Field::ARRAY, (cu >> 7).into())
+            .with(Field::CU, (cu & 0x7f).into());
+        token
+            .with(Field::SIMD, simd.into())
+            .with(Field::SLOT, slot.into())
     }
 
     /// Writes `token` at the present time, after whatever time tokens that takes.
     fn put(&mut self, token: Token<'_>) {
-        let short = Self::token(if Self::NAMES_LATER { Kind::MISC } else { Kind::TIME });
+        let short = Self::token(if Self::NAMES_LATER {
+            Kind::MISC
+        } else {
+            Kind::TIME
+        });
         while self.now - self.clock > token.layout.most_delta() {
             let gap = self.now - self.clock;
             if Self::NAMES_LATER || (short.delta()..=short.layout.most_delta()).contains(&gap) {
                 self.push(short);
             } else {
-                let stamp = Self::token(Kind::TIMESTAMP).with(Field::ELAPSED, 1).with(Field::DATA, gap.min(1 << 32));
+                let stamp = Self::token(Kind::TIMESTAMP)
+                    .with(Field::ELAPSED, 1)
+                    .with(Field::DATA, gap.min(1 << 32));
                 self.clock += stamp.get(Field::DATA);
                 self.out.push(stamp);
             }
@@ -90,7 +109,12 @@ impl<D: Dialect> Scribe<D> {
         let token = if address >= USERDATA {
             Self::token(Kind::REG).with(Field::VALID, 1)
         } else {
-            Self::token(if Self::NAMES_LATER { Kind::REG_CS } else { Kind::REG }).with(Field::COMPUTE, 1)
+            Self::token(if Self::NAMES_LATER {
+                Kind::REG_CS
+            } else {
+                Kind::REG
+            })
+            .with(Field::COMPUTE, 1)
         };
         // Either design reads this as the first compute micro-engine.
         let token = token.with(Field::ME, u64::from(!Self::NAMES_LATER));
@@ -98,25 +122,39 @@ impl<D: Dialect> Scribe<D> {
     }
 
     fn step(&mut self, step: &Step) {
-        self.now = self.now.max(if Self::NAMES_LATER { step.time & !3 } else { step.time });
+        self.now = self.now.max(if Self::NAMES_LATER {
+            step.time & !3
+        } else {
+            step.time
+        });
         let wave = step.wave;
-        let traced = wave.cu == self.target.cu && (Self::NAMES_LATER || wave.simd == self.target.simd);
+        let traced =
+            wave.cu == self.target.cu && (Self::NAMES_LATER || wave.simd == self.target.simd);
         match step.action {
             Action::USERDATA => self.register(USERDATA, step.value),
             Action::DISPATCH => self.dispatch(step),
             Action::WAVE_START => {
-                let start = Self::at(Kind::WAVE_START, wave).with(Field::ME, 1).with(Field::COUNT, 64);
+                let start = Self::at(Kind::WAVE_START, wave)
+                    .with(Field::ME, 1)
+                    .with(Field::COUNT, 64);
                 self.put(start.with(Field::GROUP, step.value));
             }
             Action::STALL if traced => self.stall(wave),
-            Action::ISSUE if traced => self.issue(wave, Category(step.value as u8), step.words[0], Effect::None),
+            Action::ISSUE if traced => self.issue(
+                wave,
+                Category(step.value as u8),
+                step.words[0],
+                Effect::None,
+            ),
             Action::IMMEDIATE if traced && Self::NAMES_LATER => self.status(wave, 3),
             Action::IMMEDIATE if traced => self.put(Self::at(Kind::IMMED_ONE, wave)),
             Action::JUMP_TO if traced => {
                 self.issue(wave, Category::SALU, 1, Effect::IndirectJump);
                 self.put(Self::at(Kind::NEW_PC, wave).with(Field::PC, step.value >> 2));
             }
-            Action::SHADER_DATA => self.put(Self::at(Kind::SHADER_DATA, wave).with(Field::DATA, step.value)),
+            Action::SHADER_DATA => {
+                self.put(Self::at(Kind::SHADER_DATA, wave).with(Field::DATA, step.value))
+            }
             Action::WAVE_END => {
                 if traced && Self::NAMES_LATER {
                     self.issue(wave, Category::MESSAGE, 1, Effect::None);
@@ -128,14 +166,19 @@ impl<D: Dialect> Scribe<D> {
                     .into_iter()
                     .for_each(|word| self.register(USERDATA_REALTIME, word));
             }
-            Action::REALTIME => {
-                self.put(Self::token(Kind::TIMESTAMP).with(Field::REALTIME, 1).with(Field::DATA, step.value))
-            }
+            Action::REALTIME => self.put(
+                Self::token(Kind::TIMESTAMP)
+                    .with(Field::REALTIME, 1)
+                    .with(Field::DATA, step.value),
+            ),
             Action::COUNTERS if Self::NAMES_LATER => {
-                let (mut sample, first) =
-                    (Self::at(Kind::PERF, wave).with(Field::BANK, step.value), D::FORMAT.bits(Kind::PERF, Field::DATA));
+                let (mut sample, first) = (
+                    Self::at(Kind::PERF, wave).with(Field::BANK, step.value),
+                    D::FORMAT.bits(Kind::PERF, Field::DATA),
+                );
                 for (index, value) in (0..4).zip(step.words) {
-                    sample.raw |= u128::from(first.max().min(value.into())) << (first.start + index * first.len);
+                    sample.raw |= u128::from(first.max().min(value.into()))
+                        << (first.start + index * first.len);
                 }
                 self.put(sample);
             }
@@ -144,14 +187,22 @@ impl<D: Dialect> Scribe<D> {
     }
 
     fn dispatch(&mut self, step: &Step) {
-        let described = (register::NUM_THREAD_X..=register::NUM_THREAD_Z).chain([register::RSRC1, register::RSRC2]);
-        described.zip(step.words).for_each(|(address, value)| self.register(address, value.into()));
+        let described = (register::NUM_THREAD_X..=register::NUM_THREAD_Z)
+            .chain([register::RSRC1, register::RSRC2]);
+        described
+            .zip(step.words)
+            .for_each(|(address, value)| self.register(address, value.into()));
         self.register(register::PGM_LO, step.value >> 8);
         self.register(register::PGM_HI, step.value >> 40);
         if Self::NAMES_LATER {
             self.register(register::DISPATCH_INITIATOR, 1);
         } else {
-            self.put(Self::token(Kind::REG_INIT).with(Field::ME, 1).with(Field::CODE, 2).with(Field::DATA, 1));
+            self.put(
+                Self::token(Kind::REG_INIT)
+                    .with(Field::ME, 1)
+                    .with(Field::CODE, 2)
+                    .with(Field::DATA, 1),
+            );
         }
     }
 
@@ -163,21 +214,31 @@ impl<D: Dialect> Scribe<D> {
         // Where the reader dates a READY a cycle early, the stall shows a cycle longer.
         match D::DESIGN {
             Design::Issue(_) => self.status(wave, 1),
-            Design::Packed(_) => self.put(Self::token(Kind::READY).with(Field::MASK, 1 << (wave.slot % 32))),
+            Design::Packed(_) => {
+                self.put(Self::token(Kind::READY).with(Field::MASK, 1 << (wave.slot % 32)))
+            }
         }
     }
 
     fn issue(&mut self, wave: Location, category: Category, cycles: u32, effect: Effect) {
         if Self::NAMES_LATER {
             self.status(wave, 2);
-        } else if (category, cycles) == (Category::VALU, 1) && D::FORMAT.bits(Kind::VALU, Field::SLOT).len != 0 {
+        } else if (category, cycles) == (Category::VALU, 1)
+            && D::FORMAT.bits(Kind::VALU, Field::SLOT).len != 0
+        {
             return self.put(Self::at(Kind::VALU, wave));
         }
         let mut nearest = (u32::MAX, 0);
         for (number, code) in D::CODES.0.iter().enumerate() {
             if code.category == category && code.effect == effect && code.rate == Rate::Fixed {
-                nearest =
-                    nearest.min((if Self::NAMES_LATER { 0 } else { cycles.abs_diff(code.cycles.into()) }, number));
+                nearest = nearest.min((
+                    if Self::NAMES_LATER {
+                        0
+                    } else {
+                        cycles.abs_diff(code.cycles.into())
+                    },
+                    number,
+                ));
                 if nearest.0 == 0 {
                     break;
                 }
@@ -189,8 +250,15 @@ impl<D: Dialect> Scribe<D> {
     fn finish(self) -> Vec<u8> {
         // Zeros are padding in both designs. There are enough to keep every token out of the oddly read tail.
         let mut bytes = self.out.finish();
-        let header = if Self::NAMES_LATER { issue_header::BYTES } else { 0 };
-        bytes.resize(header + (bytes.len() - header + 16).next_multiple_of(UNIT), 0);
+        let header = if Self::NAMES_LATER {
+            issue_header::BYTES
+        } else {
+            0
+        };
+        bytes.resize(
+            header + (bytes.len() - header + 16).next_multiple_of(UNIT),
+            0,
+        );
         bytes
     }
 }

@@ -39,11 +39,26 @@ pub struct Step {
 
 impl Step {
     const fn new(action: Action, time: u64, wave: Location, value: u64) -> Self {
-        Self { time, value, words: [0; 5], wave, action }
+        Self {
+            time,
+            value,
+            words: [0; 5],
+            wave,
+            action,
+        }
     }
 
     const fn of_engine(action: Action, time: u64, value: u64) -> Self {
-        Self::new(action, time, Location { cu: 0, simd: 0, slot: 0 }, value)
+        Self::new(
+            action,
+            time,
+            Location {
+                cu: 0,
+                simd: 0,
+                slot: 0,
+            },
+            value,
+        )
     }
 
     /// When it happened.
@@ -58,14 +73,33 @@ impl Step {
 
     /// The words with which a profiler says that the code object `id` was loaded before tracing began.
     pub fn code_object(time: u64, id: u32, base: u64, size: u64) -> impl Iterator<Item = Self> {
-        let fields = [(2, base), (3, base >> 32), (1, size), (4, size >> 32), (0, u64::from(id) << 2 | 2)];
-        let words = fields.into_iter().flat_map(|(field, value)| [4 | field << 8, value as u32]);
-        [crate::sqtt::waves::MARKERS_ENABLE].into_iter().chain(words).map(move |word| Self::userdata(time, word))
+        let fields = [
+            (2, base),
+            (3, base >> 32),
+            (1, size),
+            (4, size >> 32),
+            (0, u64::from(id) << 2 | 2),
+        ];
+        let words = fields
+            .into_iter()
+            .flat_map(|(field, value)| [4 | field << 8, value as u32]);
+        [crate::sqtt::waves::MARKERS_ENABLE]
+            .into_iter()
+            .chain(words)
+            .map(move |word| Self::userdata(time, word))
     }
 
     /// A kernel at the GPU address `entry` is launched, with its `COMPUTE_PGM_RSRC1` and `COMPUTE_PGM_RSRC2`.
-    pub const fn dispatch(time: u64, entry: u64, [x, y, z]: [u32; 3], [rsrc1, rsrc2]: [u32; 2]) -> Self {
-        Self { words: [x, y, z, rsrc1, rsrc2], ..Self::of_engine(Action::DISPATCH, time, entry) }
+    pub const fn dispatch(
+        time: u64,
+        entry: u64,
+        [x, y, z]: [u32; 3],
+        [rsrc1, rsrc2]: [u32; 2],
+    ) -> Self {
+        Self {
+            words: [x, y, z, rsrc1, rsrc2],
+            ..Self::of_engine(Action::DISPATCH, time, entry)
+        }
     }
 
     /// A wave of the latest dispatch starts, in the compute unit's workgroup slot `workgroup`.
@@ -80,7 +114,10 @@ impl Step {
 
     /// The wave issues an instruction. It is written with the code whose cycles are nearest to `cycles`.
     pub const fn issue(time: u64, wave: Location, category: Category, cycles: u32) -> Self {
-        Self { words: [cycles, 0, 0, 0, 0], ..Self::new(Action::ISSUE, time, wave, category.0 as u64) }
+        Self {
+            words: [cycles, 0, 0, 0, 0],
+            ..Self::new(Action::ISSUE, time, wave, category.0 as u64)
+        }
     }
 
     /// The wave gets past a wait, or another instruction that uses no pipe.
@@ -110,7 +147,19 @@ impl Step {
 
     /// Four in-trace counters of a compute unit are sampled. Only gfx9 writes this.
     pub const fn counters(time: u64, cu: u8, bank: u8, [a, b, c, d]: [u16; 4]) -> Self {
-        let step = Self::new(Action::COUNTERS, time, Location { cu, simd: 0, slot: 0 }, bank as u64);
-        Self { words: [a as u32, b as u32, c as u32, d as u32, 0], ..step }
+        let step = Self::new(
+            Action::COUNTERS,
+            time,
+            Location {
+                cu,
+                simd: 0,
+                slot: 0,
+            },
+            bank as u64,
+        );
+        Self {
+            words: [a as u32, b as u32, c as u32, d as u32, 0],
+            ..step
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Counters: their sizes, their three streams, and their values.
 
-use crate::boundary::{Array, Failure, Message, Out, Status, Text, defined, fill, given, report, slice, slice_mut};
+use crate::boundary::{
+    Array, Failure, Message, Out, Status, Text, defined, fill, given, report, slice, slice_mut,
+};
 use crate::gpu::{CommandMemory, Device, Stream, open, write_commands};
 use std::mem::MaybeUninit;
 use wavetap_core::chip::Name;
@@ -47,7 +49,10 @@ struct Sample {
 impl Event {
     fn resolve(&self, gpu: &Gpu<'_>) -> Result<counters::Event, Failure> {
         let name = self.block.get("events[].block")?;
-        let unknown = || Failure::UnknownBlock { gfx: gpu.topology().gfx, name: Name::new(name) };
+        let unknown = || Failure::UnknownBlock {
+            gfx: gpu.topology().gfx,
+            name: Name::new(name),
+        };
         let block = gpu.chip().block_named(name).ok_or_else(unknown)?;
         let accumulate = [Accumulate::No, Accumulate::Low, Accumulate::High]
             [defined(self.accumulate, 2, "events[].accumulate")? as usize];
@@ -57,28 +62,52 @@ impl Event {
 
 impl From<counters::Sample> for Sample {
     fn from(sample: counters::Sample) -> Self {
-        let Coordinates { xcc, io_die, engine, array, wgp, instance, .. } = sample.at;
+        let Coordinates {
+            xcc,
+            io_die,
+            engine,
+            array,
+            wgp,
+            instance,
+            ..
+        } = sample.at;
         Self {
             value: sample.value.unwrap_or(0),
             event: sample.event as u32,
             measured: sample.value.is_some().into(),
-            coordinates: [xcc, io_die, engine, array, wgp, Some(instance)].map(|index| index.map_or(-1, i16::from)),
+            coordinates: [xcc, io_die, engine, array, wgp, Some(instance)]
+                .map(|index| index.map_or(-1, i16::from)),
         }
     }
 }
 
-fn lay_out(device: Option<&Device>, counters: Option<&Counters>) -> Result<Layout<'static>, Failure> {
+fn lay_out(
+    device: Option<&Device>,
+    counters: Option<&Counters>,
+) -> Result<Layout<'static>, Failure> {
     let (gpu, counters) = (open(device)?, given(counters, "counters")?);
-    let flags = defined(counters.flags, CONCURRENT | UNVERIFIED_PATHS, "counters->flags")?;
-    let (asked, mut events) =
-        (counters.events.get("counters->events")?, heapless::Vec::<_, { Layout::MAX_COUNTERS }>::new());
+    let flags = defined(
+        counters.flags,
+        CONCURRENT | UNVERIFIED_PATHS,
+        "counters->flags",
+    )?;
+    let (asked, mut events) = (
+        counters.events.get("counters->events")?,
+        heapless::Vec::<_, { Layout::MAX_COUNTERS }>::new(),
+    );
     let (value, max) = (asked.len() as u64, Layout::MAX_COUNTERS as u64);
     for event in asked {
-        let too_many = |_| BuildError::OutOfRange { what: "the number of events", value, min: 1, max };
+        let too_many = |_| BuildError::OutOfRange {
+            what: "the number of events",
+            value,
+            min: 1,
+            max,
+        };
         events.push(event.resolve(&gpu)?).map_err(too_many)?;
     }
-    let request =
-        Request::new(&events).concurrent(flags & CONCURRENT != 0).unverified_paths(flags & UNVERIFIED_PATHS != 0);
+    let request = Request::new(&events)
+        .concurrent(flags & CONCURRENT != 0)
+        .unverified_paths(flags & UNVERIFIED_PATHS != 0);
     Ok(Layout::new(&gpu, &request)?)
 }
 
@@ -91,8 +120,16 @@ extern "C" fn wavetap_counters_measure(
 ) -> Status {
     report(error, || {
         let layout = lay_out(device, counters)?;
-        let counters::Sizes { commands, output_bytes, .. } = layout.sizes()?;
-        given(sizes, "sizes")?.write(Sizes { command_dwords: commands, output_bytes, samples: layout.cells().count() });
+        let counters::Sizes {
+            commands,
+            output_bytes,
+            ..
+        } = layout.sizes()?;
+        given(sizes, "sizes")?.write(Sizes {
+            command_dwords: commands,
+            output_bytes,
+            samples: layout.cells().count(),
+        });
         Ok(())
     })
 }
@@ -108,7 +145,9 @@ extern "C" fn wavetap_counters_build(
 ) -> Status {
     report(error, || {
         let layout = lay_out(device, counters)?;
-        let built = write_commands(commands, |dwords, address| layout.build(dwords, address, output))?;
+        let built = write_commands(commands, |dwords, address| {
+            layout.build(dwords, address, output)
+        })?;
         given(streams, "streams")?.write([
             Stream::new(built.start, built.start_dwords),
             Stream::new(built.read, built.read_dwords),
@@ -130,9 +169,19 @@ unsafe extern "C" fn wavetap_counters_parse(
 ) -> Status {
     report(error, || {
         // SAFETY: the caller lends both buffers for the call.
-        let (output, room) =
-            unsafe { (slice(output, output_bytes, "output")?, slice_mut(samples, capacity, "samples")?) };
-        fill(room, lay_out(device, counters)?.results(output)?.map(Sample::from), "samples")
+        let (output, room) = unsafe {
+            (
+                slice(output, output_bytes, "output")?,
+                slice_mut(samples, capacity, "samples")?,
+            )
+        };
+        fill(
+            room,
+            lay_out(device, counters)?
+                .results(output)?
+                .map(Sample::from),
+            "samples",
+        )
     })
 }
 
@@ -145,8 +194,16 @@ mod tests {
     const OUTPUT: GpuAddress = GpuAddress(0x20_0000);
 
     fn events(block: &'static CStr, count: u32) -> Counters {
-        let events = (0..count).map(|number| Event { block: text(block), instance: 0, number, accumulate: 0 });
-        Counters { events: array(events.collect()), flags: 0 }
+        let events = (0..count).map(|number| Event {
+            block: text(block),
+            instance: 0,
+            number,
+            accumulate: 0,
+        });
+        Counters {
+            events: array(events.collect()),
+            flags: 0,
+        }
     }
 
     fn measure(device: &Device, counters: &Counters) -> Result<Sizes, (Status, String)> {
@@ -160,17 +217,30 @@ mod tests {
             let build = |dwords: &mut [u32]| {
                 let memory = CommandMemory::of(dwords);
                 call(|out, error| {
-                    wavetap_counters_build(Some(&device), Some(&asked), Some(&memory), OUTPUT, out, error)
+                    wavetap_counters_build(
+                        Some(&device),
+                        Some(&asked),
+                        Some(&memory),
+                        OUTPUT,
+                        out,
+                        error,
+                    )
                 })
             };
             let mut dwords = vec![0; measure(&device, &asked).unwrap().command_dwords];
             let mut expected = dwords.clone();
-            let native =
-                [0, 1].map(|number| counters::Event::new(gpu.chip().block_named("GRBM").unwrap().id, 0, number));
+            let native = [0, 1].map(|number| {
+                counters::Event::new(gpu.chip().block_named("GRBM").unwrap().id, 0, number)
+            });
             let layout = Layout::new(&gpu, &Request::new(&native)).unwrap();
-            let built = layout.build(&mut expected, CommandMemory::ADDRESS, OUTPUT).unwrap();
+            let built = layout
+                .build(&mut expected, CommandMemory::ADDRESS, OUTPUT)
+                .unwrap();
 
-            assert_eq!(build(&mut dwords).unwrap()[1], Stream::new(built.read, built.read_dwords));
+            assert_eq!(
+                build(&mut dwords).unwrap()[1],
+                Stream::new(built.read, built.read_dwords)
+            );
             assert_eq!(dwords, expected);
             assert_eq!(build(&mut dwords[1..]).unwrap_err().0, Status::ShortBuffer);
         }
@@ -178,32 +248,84 @@ mod tests {
 
     #[test]
     fn each_sample_has_its_value_and_only_the_coordinates_of_its_block() {
-        let (device, asked, output) = (Device::small(c"gfx90a"), events(c"SQ", 1), [11u64, 22].map(u64::to_le_bytes));
+        let (device, asked, output) = (
+            Device::small(c"gfx90a"),
+            events(c"SQ", 1),
+            [11u64, 22].map(u64::to_le_bytes),
+        );
         let parse = |capacity| {
             call(|samples: Out<'_, [Sample; 2]>, error| {
-                let (output, samples) = (output.as_ptr().cast(), samples.unwrap().as_mut_ptr().cast());
+                let (output, samples) =
+                    (output.as_ptr().cast(), samples.unwrap().as_mut_ptr().cast());
                 // SAFETY: both buffers are as large as is said.
-                unsafe { wavetap_counters_parse(Some(&device), Some(&asked), output, 16, samples, capacity, error) }
+                unsafe {
+                    wavetap_counters_parse(
+                        Some(&device),
+                        Some(&asked),
+                        output,
+                        16,
+                        samples,
+                        capacity,
+                        error,
+                    )
+                }
             })
         };
-        let samples = parse(2).unwrap().map(|sample| (sample.value, sample.measured, sample.coordinates));
-        assert_eq!(samples, [(11, 1, [0, -1, 0, -1, -1, 0]), (22, 1, [0, -1, 1, -1, -1, 0])]);
+        let samples = parse(2)
+            .unwrap()
+            .map(|sample| (sample.value, sample.measured, sample.coordinates));
+        assert_eq!(
+            samples,
+            [
+                (11, 1, [0, -1, 0, -1, -1, 0]),
+                (22, 1, [0, -1, 1, -1, -1, 0])
+            ]
+        );
         assert_eq!(parse(1).err().unwrap().0, Status::ShortBuffer);
     }
 
     #[test]
     fn a_refusal_names_its_cause() {
         for (target, asked, status, words) in [
-            (c"gfx803", events(c"SQ", 1), Status::UnsupportedGpu, "\"gfx803\" is not"),
-            (c"gfx942", events(c"GL2C", 1), Status::InvalidArgument, "no counter block \"GL2C\""),
-            (c"gfx942", Counters { flags: 4, ..events(c"SQ", 1) }, Status::InvalidArgument, "counters->flags"),
-            (c"gfx942", events(c"SQ", 9), Status::Refused, "8 counter slots"),
+            (
+                c"gfx803",
+                events(c"SQ", 1),
+                Status::UnsupportedGpu,
+                "\"gfx803\" is not",
+            ),
+            (
+                c"gfx942",
+                events(c"GL2C", 1),
+                Status::InvalidArgument,
+                "no counter block \"GL2C\"",
+            ),
+            (
+                c"gfx942",
+                Counters {
+                    flags: 4,
+                    ..events(c"SQ", 1)
+                },
+                Status::InvalidArgument,
+                "counters->flags",
+            ),
+            (
+                c"gfx942",
+                events(c"SQ", 9),
+                Status::Refused,
+                "8 counter slots",
+            ),
             (c"gfx942", events(c"SQ", 0), Status::Refused, "no counters"),
             (c"gfx942", events(c"SQ", 5000), Status::Refused, "not 5000"),
         ] {
             let refusal = measure(&Device::small(target), &asked).err().unwrap();
-            assert!(refusal.0 == status && refusal.1.contains(words), "{refusal:?}");
+            assert!(
+                refusal.0 == status && refusal.1.contains(words),
+                "{refusal:?}"
+            );
         }
-        assert_eq!(wavetap_counters_measure(None, None, None, None), Status::InvalidArgument);
+        assert_eq!(
+            wavetap_counters_measure(None, None, None, None),
+            Status::InvalidArgument
+        );
     }
 }

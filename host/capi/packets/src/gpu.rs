@@ -7,8 +7,13 @@ use wavetap_core::chip::{ChipTables, IpBases, Name};
 use wavetap_core::topology::{Gpu, Topology};
 use wavetap_core::{Gfx, GpuAddress};
 
-const FAMILIES: [&dyn ChipTables; 5] =
-    [&wavetap_gfx9::Gfx9, &wavetap_mi300::Mi300, &wavetap_gfx11::Gfx11, &wavetap_gfx12::Gfx12, &wavetap_mi400::Mi400];
+const FAMILIES: [&dyn ChipTables; 5] = [
+    &wavetap_gfx9::Gfx9,
+    &wavetap_mi300::Mi300,
+    &wavetap_gfx11::Gfx11,
+    &wavetap_gfx12::Gfx12,
+    &wavetap_mi400::Mi400,
+];
 
 /// `wavetap_gpu`.
 #[repr(C)]
@@ -28,10 +33,19 @@ pub(crate) fn open(device: Option<&Device>) -> Result<Gpu<'static>, Failure> {
     let device = given(device, "gpu")?;
     let target = device.target.get("gpu->target")?;
     let served = |gfx: Gfx| Some((gfx, FAMILIES.iter().find_map(|family| family.chip(gfx))?));
-    let (gfx, chip) = target.parse().ok().and_then(served).ok_or(Failure::UnsupportedGpu(Name::new(target)))?;
+    let (gfx, chip) = target
+        .parse()
+        .ok()
+        .and_then(served)
+        .ok_or(Failure::UnsupportedGpu(Name::new(target)))?;
 
-    let mut topology =
-        Topology::new(gfx, device.xccs, device.shader_engines, device.arrays_per_engine, device.compute_units);
+    let mut topology = Topology::new(
+        gfx,
+        device.xccs,
+        device.shader_engines,
+        device.arrays_per_engine,
+        device.compute_units,
+    );
     let [gc, athub, aigc] = device.bases;
     topology.ip_bases = IpBases { gc, athub, aigc };
     topology.xccs_per_io_die = device.xccs_per_io_die;
@@ -72,7 +86,11 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub(crate) fn new(packet: AqlPacket, dwords: Range<usize>) -> Self {
-        Self { aql: *packet.dwords(), offset: dwords.start, length: dwords.len() }
+        Self {
+            aql: *packet.dwords(),
+            offset: dwords.start,
+            length: dwords.len(),
+        }
     }
 }
 
@@ -84,7 +102,8 @@ impl Device {
     }
 
     pub(crate) fn small(target: &'static std::ffi::CStr) -> Self {
-        let (target, cu_bitmap, bases) = (crate::boundary::c::text(target), [[0; 4]; 4], [[0; 5]; 3]);
+        let (target, cu_bitmap, bases) =
+            (crate::boundary::c::text(target), [[0; 4]; 4], [[0; 5]; 3]);
         let (xccs, shader_engines, arrays_per_engine, compute_units) = (1, 2, 1, 16);
         Self {
             target,
@@ -105,6 +124,10 @@ impl CommandMemory {
     pub(crate) const ADDRESS: GpuAddress = GpuAddress(0x10_0000);
 
     pub(crate) fn of(dwords: &mut [u32]) -> Self {
-        Self { dwords: dwords.as_mut_ptr(), capacity: dwords.len(), address: Self::ADDRESS.0 }
+        Self {
+            dwords: dwords.as_mut_ptr(),
+            capacity: dwords.len(),
+            address: Self::ADDRESS.0,
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Thread trace: its sizes, its streams and markers, and what each engine wrote.
 
-use crate::boundary::{Array, Failure, Message, Out, Status, defined, fill, given, report, slice, slice_mut};
+use crate::boundary::{
+    Array, Failure, Message, Out, Status, defined, fill, given, report, slice, slice_mut,
+};
 use crate::gpu::{CommandMemory, Device, Stream, open, write_commands};
 use std::mem::MaybeUninit;
 use wavetap_core::GpuAddress;
@@ -58,15 +60,19 @@ struct Marker {
 
 impl From<trace_control::EngineTrace> for EngineTrace {
     fn from(traced: trace_control::EngineTrace) -> Self {
-        let (failed, dropped) =
-            (traced.error || traced.overrun.is_some(), traced.dropped.is_some_and(|count| count > 0));
+        let (failed, dropped) = (
+            traced.error || traced.overrun.is_some(),
+            traced.dropped.is_some_and(|count| count > 0),
+        );
         Self {
             offset: traced.offset,
             bytes: traced.bytes,
             start_clock: traced.start_clock,
             stop_clock: traced.stop_clock,
             header: traced.header.unwrap_or(0).to_le_bytes(),
-            header_bytes: traced.header.map_or(0, |header| size_of_val(&header) as u32),
+            header_bytes: traced
+                .header
+                .map_or(0, |header| size_of_val(&header) as u32),
             engine: traced.engine.0.into(),
             flags: u32::from(traced.full) | u32::from(failed) << 1 | u32::from(dropped) << 2,
         }
@@ -99,8 +105,16 @@ extern "C" fn wavetap_trace_measure(
 ) -> Status {
     report(error, || {
         let trace = lay_out(device, settings)?;
-        let trace_control::Sizes { commands, control_bytes, .. } = trace.sizes()?;
-        given(sizes, "sizes")?.write(Sizes { command_dwords: commands, control_bytes, engines: trace.parts().count() });
+        let trace_control::Sizes {
+            commands,
+            control_bytes,
+            ..
+        } = trace.sizes()?;
+        given(sizes, "sizes")?.write(Sizes {
+            command_dwords: commands,
+            control_bytes,
+            engines: trace.parts().count(),
+        });
         Ok(())
     })
 }
@@ -117,10 +131,13 @@ extern "C" fn wavetap_trace_build(
 ) -> Status {
     report(error, || {
         let trace = lay_out(device, settings)?;
-        let built =
-            write_commands(commands, |dwords, address| trace.build(dwords, address, &Buffers::new(control, &[data])))?;
-        given(streams, "streams")?
-            .write([Stream::new(built.start, built.start_dwords), Stream::new(built.stop, built.stop_dwords)]);
+        let built = write_commands(commands, |dwords, address| {
+            trace.build(dwords, address, &Buffers::new(control, &[data]))
+        })?;
+        given(streams, "streams")?.write([
+            Stream::new(built.start, built.start_dwords),
+            Stream::new(built.stop, built.stop_dwords),
+        ]);
         Ok(())
     })
 }
@@ -138,9 +155,19 @@ unsafe extern "C" fn wavetap_trace_parse(
 ) -> Status {
     report(error, || {
         // SAFETY: the caller lends both buffers for the call.
-        let (control, room) =
-            unsafe { (slice(control, control_bytes, "control")?, slice_mut(engines, capacity, "engines")?) };
-        fill(room, lay_out(device, settings)?.results(control, data)?.map(EngineTrace::from), "engines")
+        let (control, room) = unsafe {
+            (
+                slice(control, control_bytes, "control")?,
+                slice_mut(engines, capacity, "engines")?,
+            )
+        };
+        fill(
+            room,
+            lay_out(device, settings)?
+                .results(control, data)?
+                .map(EngineTrace::from),
+            "engines",
+        )
     })
 }
 
@@ -153,14 +180,27 @@ extern "C" fn wavetap_marker_build(
     error: Out<'_, Message>,
 ) -> Status {
     report(error, || {
-        let (gpu, &Marker { id, address, bytes, flags }) = (open(device)?, given(marker, "marker")?);
+        let (
+            gpu,
+            &Marker {
+                id,
+                address,
+                bytes,
+                flags,
+            },
+        ) = (open(device)?, given(marker, "marker")?);
         let marker = match defined(flags, UNLOAD | FROM_START, "marker->flags")? & UNLOAD {
             0 => trace_control::Marker::load(id, address, bytes),
             _ => trace_control::Marker::unload(id),
         };
         let built = write_commands(commands, |dwords, address| {
-            let length = marker.from_start(flags & FROM_START != 0).write(&gpu, dwords)?;
-            Ok(Stream::new(AqlPacket::pm4(gpu.chip(), address, length)?, 0..length))
+            let length = marker
+                .from_start(flags & FROM_START != 0)
+                .write(&gpu, dwords)?;
+            Ok(Stream::new(
+                AqlPacket::pm4(gpu.chip(), address, length)?,
+                0..length,
+            ))
         })?;
         given(stream, "stream")?.write(built);
         Ok(())
@@ -176,7 +216,12 @@ mod tests {
     fn a_trace_is_the_builders_and_only_gfx9s_engines_need_a_header() {
         let (control, data) = (GpuAddress(0x20_0000), GpuAddress(0x1_0000_0000));
         let mut native = trace_control::Settings::default();
-        (native.engine_mask, native.buffer_bytes, native.target_cu, native.simd_select) = (2, 1 << 26, 1, 3);
+        (
+            native.engine_mask,
+            native.buffer_bytes,
+            native.target_cu,
+            native.simd_select,
+        ) = (2, 1 << 26, 1, 3);
         let counters = array(Vec::new());
         let asked = Settings {
             engine_mask: 2,
@@ -189,21 +234,44 @@ mod tests {
         };
         for device in Device::of_each_family() {
             let (gpu, device, asked) = (open(Some(&device)).unwrap(), Some(&device), Some(&asked));
-            let sizes = call(|sizes, error| wavetap_trace_measure(device, asked, sizes, error)).unwrap();
-            let (mut dwords, mut expected) = (vec![0; sizes.command_dwords], vec![0; sizes.command_dwords]);
+            let sizes =
+                call(|sizes, error| wavetap_trace_measure(device, asked, sizes, error)).unwrap();
+            let (mut dwords, mut expected) =
+                (vec![0; sizes.command_dwords], vec![0; sizes.command_dwords]);
             let memory = CommandMemory::of(&mut dwords);
-            call(|out, error| wavetap_trace_build(device, asked, Some(&memory), control, data, out, error)).unwrap();
+            call(|out, error| {
+                wavetap_trace_build(device, asked, Some(&memory), control, data, out, error)
+            })
+            .unwrap();
             let trace = Trace::new(&gpu, &native).unwrap();
-            trace.build(&mut expected, CommandMemory::ADDRESS, &Buffers::new(control, &[data])).unwrap();
+            trace
+                .build(
+                    &mut expected,
+                    CommandMemory::ADDRESS,
+                    &Buffers::new(control, &[data]),
+                )
+                .unwrap();
             assert_eq!((dwords, sizes.engines), (expected, 1));
 
             let records = vec![0; sizes.control_bytes];
             // SAFETY: both buffers are as large as is said.
             let parse = |engine: Out<'_, EngineTrace>, error: Out<'_, Message>| unsafe {
-                wavetap_trace_parse(device, asked, records.as_ptr(), records.len(), data, engine.unwrap(), 1, error)
+                wavetap_trace_parse(
+                    device,
+                    asked,
+                    records.as_ptr(),
+                    records.len(),
+                    data,
+                    engine.unwrap(),
+                    1,
+                    error,
+                )
             };
             let engine = call(parse).unwrap();
-            assert_eq!((engine.engine, engine.header_bytes), (1, if gpu.topology().gfx.major == 9 { 8 } else { 0 }));
+            assert_eq!(
+                (engine.engine, engine.header_bytes),
+                (1, if gpu.topology().gfx.major == 9 { 8 } else { 0 })
+            );
         }
     }
 }

@@ -7,7 +7,11 @@ use wavetap_host::{Family, Gfx};
 
 const BASE: u64 = 0x7f00_0000_0000;
 const WAVES: u8 = 8;
-const TARGET: Location = Location { cu: 0, simd: 0, slot: 0 };
+const TARGET: Location = Location {
+    cu: 0,
+    simd: 0,
+    slot: 0,
+};
 
 /// Stretches of trace. Tokens hold only differences of time, so stretches can be joined and repeated.
 pub(crate) struct Synthetic {
@@ -28,11 +32,20 @@ impl Synthetic {
         let mut code = vec![Instruction::UNKNOWN; kernel.code().len() / 4];
         let count = family.classify(gfx, kernel.code(), &mut code);
         code.truncate(count.min(1 + code.iter().position(Instruction::is_program_end).unwrap()));
-        let addresses: Vec<u64> =
-            code.iter().scan(0, |at, one| Some(std::mem::replace(at, *at + u64::from(one.size())))).collect();
-        let back =
-            |index: usize| code[index].branch_target(addresses[index]).filter(|target| *target < addresses[index]);
-        let (last, target) = (0..code.len()).find_map(|index| Some((index, back(index)?))).unwrap();
+        let addresses: Vec<u64> = code
+            .iter()
+            .scan(0, |at, one| {
+                Some(std::mem::replace(at, *at + u64::from(one.size())))
+            })
+            .collect();
+        let back = |index: usize| {
+            code[index]
+                .branch_target(addresses[index])
+                .filter(|target| *target < addresses[index])
+        };
+        let (last, target) = (0..code.len())
+            .find_map(|index| Some((index, back(index)?)))
+            .unwrap();
         let first = addresses.binary_search(&target).unwrap();
 
         let write = |steps: &[Step]| family.write_trace(gfx, TARGET, steps).unwrap();
@@ -42,34 +55,59 @@ impl Synthetic {
         };
         let trip = |from: usize| (from..=last).map(move |index| (index, index == last));
         let mut head: Vec<_> = Step::code_object(0, 1, BASE, kernel.elf().len() as u64).collect();
-        head.push(Step::dispatch(0, BASE + kernel.entry(), [256, 1, 1], [0, 0]));
+        head.push(Step::dispatch(
+            0,
+            BASE + kernel.entry(),
+            [256, 1, 1],
+            [0, 0],
+        ));
         Self {
             head: write(&head),
             start: stretch(true, trip(0).collect()),
             trips: stretch(false, (0..16).flat_map(|_| trip(first)).collect()),
-            end: stretch(false, (first..code.len()).map(|index| (index, false)).collect()),
+            end: stretch(
+                false,
+                (first..code.len()).map(|index| (index, false)).collect(),
+            ),
             kernel,
         }
     }
 
     /// The stretches of a trace of about `bytes`, with a few `endless` waves or else many short ones.
     pub(crate) fn stretches(&self, bytes: usize, endless: bool) -> impl Iterator<Item = &[u8]> {
-        let (rounds, trips) =
-            if endless { (1, bytes / self.trips.len()) } else { (bytes / (self.start.len() + self.end.len()), 0) };
-        let round =
-            [&self.start[..]].into_iter().chain(std::iter::repeat_n(&self.trips[..], trips)).chain([&self.end[..]]);
-        [&self.head[..]].into_iter().chain(std::iter::repeat_n(round, rounds).flatten())
+        let (rounds, trips) = if endless {
+            (1, bytes / self.trips.len())
+        } else {
+            (bytes / (self.start.len() + self.end.len()), 0)
+        };
+        let round = [&self.start[..]]
+            .into_iter()
+            .chain(std::iter::repeat_n(&self.trips[..], trips))
+            .chain([&self.end[..]]);
+        [&self.head[..]]
+            .into_iter()
+            .chain(std::iter::repeat_n(round, rounds).flatten())
     }
 }
 
 /// Each wave runs `path`. Which wave goes next, and when, is pseudo-random, as hard to predict as on a GPU.
 fn take_turns(starts: bool, path: impl Iterator<Item = (Instruction, bool)>) -> Vec<Step> {
-    let path: Vec<_> = path.filter(|(instruction, _)| instruction.class() != Class::Skip).collect();
-    let mut waves: Vec<_> = (0..WAVES).map(|slot| (Location { slot, ..TARGET }, path.iter())).collect();
-    let mut steps: Vec<_> = waves.iter().filter(|_| starts).map(|(wave, _)| Step::wave_start(4, *wave, 0)).collect();
+    let path: Vec<_> = path
+        .filter(|(instruction, _)| instruction.class() != Class::Skip)
+        .collect();
+    let mut waves: Vec<_> = (0..WAVES)
+        .map(|slot| (Location { slot, ..TARGET }, path.iter()))
+        .collect();
+    let mut steps: Vec<_> = waves
+        .iter()
+        .filter(|_| starts)
+        .map(|(wave, _)| Step::wave_start(4, *wave, 0))
+        .collect();
     let (mut time, mut random) = (8, 1u64);
     while !waves.is_empty() {
-        random = random.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        random = random
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         let turn = (random >> 40) as usize % waves.len();
         let wave = waves[turn].0;
         let Some((instruction, taken)) = waves[turn].1.next() else {

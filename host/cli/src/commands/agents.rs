@@ -26,12 +26,22 @@ impl Args {
         };
         system.unreadable.iter().for_each(console::warn);
         if self.json {
-            let agents: Vec<_> = system.agents.iter().map(|agent| describe(agent, families)).collect();
-            console::print_json(&json!({ "version": 1, "agents": agents, "unreadable": system.unreadable }))?;
+            let agents: Vec<_> = system
+                .agents
+                .iter()
+                .map(|agent| describe(agent, families))
+                .collect();
+            console::print_json(
+                &json!({ "version": 1, "agents": agents, "unreadable": system.unreadable }),
+            )?;
         } else if !system.agents.is_empty() {
             print_table(&system.agents, families)?;
         }
-        if system.agents.is_empty() { Err(no_gpu("the driver lists no usable GPU")) } else { Ok(()) }
+        if system.agents.is_empty() {
+            Err(no_gpu("the driver lists no usable GPU"))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -42,10 +52,16 @@ fn no_gpu(why: impl std::fmt::Display) -> Failure {
 fn notes(agent: &Agent, families: &Families) -> Vec<String> {
     let support = match families.product(agent.gfx) {
         Ok(product) if product.counters_of == agent.gfx => None,
-        Ok(product) => Some(format!("{} uses the counters of {}", agent.gfx, product.counters_of)),
+        Ok(product) => Some(format!(
+            "{} uses the counters of {}",
+            agent.gfx, product.counters_of
+        )),
         Err(missing) => Some(missing.to_string()),
     };
-    support.into_iter().chain(agent.notes.iter().cloned()).collect()
+    support
+        .into_iter()
+        .chain(agent.notes.iter().cloned())
+        .collect()
 }
 
 fn describe(agent: &Agent, families: &Families) -> Value {
@@ -68,14 +84,26 @@ fn describe(agent: &Agent, families: &Families) -> Value {
 }
 
 fn print_table(agents: &[Agent], families: &Families) -> Outcome {
-    let mut table = Table::new(&[">GPU", ">Node", "Target", "Family", ">XCCs", ">Engines", ">CUs", "PCI address"]);
+    let mut table = Table::new(&[
+        ">GPU",
+        ">Node",
+        "Target",
+        "Family",
+        ">XCCs",
+        ">Engines",
+        ">CUs",
+        "PCI address",
+    ]);
     let mut all_notes = Vec::new();
     for (index, agent) in agents.iter().enumerate() {
         table.row([
             index.to_string(),
             agent.node.number.to_string(),
             agent.gfx.to_string(),
-            families.get(agent.gfx).map_or("none", |family| family.name()).to_owned(),
+            families
+                .get(agent.gfx)
+                .map_or("none", |family| family.name())
+                .to_owned(),
             agent.xccs.to_string(),
             agent.shader_engines.to_string(),
             agent.compute_units.to_string(),
@@ -85,6 +113,8 @@ fn print_table(agents: &[Agent], families: &Families) -> Outcome {
     }
     console::print(|out| write!(out, "{table}"))?;
     all_notes.dedup();
-    all_notes.iter().for_each(|note| console::tell("note", note));
+    all_notes
+        .iter()
+        .for_each(|note| console::tell("note", note));
     Ok(())
 }

@@ -26,7 +26,12 @@ struct Common {
     #[arg(long, value_name = "GFX")]
     gpu: Option<Gfx>,
     /// More definitions, in the form of ROCm's counter_defs.yaml
-    #[arg(short = 'E', long, value_name = "FILE", env = "ROCPROFILER_METRICS_PATH")]
+    #[arg(
+        short = 'E',
+        long,
+        value_name = "FILE",
+        env = "ROCPROFILER_METRICS_PATH"
+    )]
     extra_counters: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
@@ -70,7 +75,15 @@ const NO_GPU: &str = "no GPU is here; name one, as in `wavetap counters list --g
 
 /// rocprofv3's `--list-avail`.
 pub(super) fn list_available(families: &Families, json: bool) -> Outcome {
-    List { words: Vec::new(), common: Common { gpu: None, extra_counters: Vec::new(), json } }.run(families)
+    List {
+        words: Vec::new(),
+        common: Common {
+            gpu: None,
+            extra_counters: Vec::new(),
+            json,
+        },
+    }
+    .run(families)
 }
 
 impl Common {
@@ -82,7 +95,10 @@ impl Common {
         };
         let mut catalogue = Catalogue::new(families, &agent)?;
         for file in &self.extra_counters {
-            catalogue.add_definitions(file)?.iter().for_each(console::warn);
+            catalogue
+                .add_definitions(file)?
+                .iter()
+                .for_each(console::warn);
         }
         Ok(catalogue)
     }
@@ -92,27 +108,55 @@ impl List {
     fn run(self, families: &Families) -> Outcome {
         let catalogue = self.common.catalogue(families)?;
         let (mut presets, mut counters) = (catalogue.presets(), catalogue.counters());
-        let matches = |text: String| self.words.iter().all(|word| text.to_lowercase().contains(&word.to_lowercase()));
+        let matches = |text: String| {
+            self.words
+                .iter()
+                .all(|word| text.to_lowercase().contains(&word.to_lowercase()))
+        };
         presets.retain(|preset| matches(preset.name.clone()));
-        counters.retain(|it| matches(format!("{} {}", it.name, it.description.as_deref().unwrap_or_default())));
-        let (gfx, notes) = (catalogue.agent().gfx.to_string(), Vec::from_iter(catalogue.borrowing()));
+        counters.retain(|it| {
+            matches(format!(
+                "{} {}",
+                it.name,
+                it.description.as_deref().unwrap_or_default()
+            ))
+        });
+        let (gfx, notes) = (
+            catalogue.agent().gfx.to_string(),
+            Vec::from_iter(catalogue.borrowing()),
+        );
         if self.common.json {
             let listing = json!({ "version": 1, "gfx": gfx, "notes": notes, "presets": presets, "counters": counters });
             return console::print_json(&listing);
         }
         notes.iter().for_each(|note| console::tell("note", note));
         if presets.is_empty() && counters.is_empty() {
-            console::tell("note", format!("nothing of {gfx} matches `{}`", self.words.join(" ")));
+            console::tell(
+                "note",
+                format!("nothing of {gfx} matches `{}`", self.words.join(" ")),
+            );
         }
-        let (events, metrics): (Vec<_>, _) =
-            counters.iter().partition(|counter| matches!(counter.definition, Definition::Event { .. }));
+        let (events, metrics): (Vec<_>, _) = counters
+            .iter()
+            .partition(|counter| matches!(counter.definition, Definition::Event { .. }));
         console::print(|out| {
-            let presets = presets.iter().map(|preset| vec![preset.name.clone(), preset.counters.join(" ")]);
+            let presets = presets
+                .iter()
+                .map(|preset| vec![preset.name.clone(), preset.counters.join(" ")]);
             section(out, &["Preset", "Stands for"], presets)?;
-            section(out, &["Metric", "Unit", "Meaning"], metrics.into_iter().map(listed))?;
             section(
                 out,
-                &["Event (also with _sum, _min, _max, _avr)", "Raw", "Unit", "Meaning"],
+                &["Metric", "Unit", "Meaning"],
+                metrics.into_iter().map(listed),
+            )?;
+            section(
+                out,
+                &[
+                    "Event (also with _sum, _min, _max, _avr)",
+                    "Raw",
+                    "Unit",
+                    "Meaning",
+                ],
                 events.into_iter().map(listed),
             )
         })
@@ -120,18 +164,34 @@ impl List {
 }
 
 fn listed(counter: &Counter) -> Vec<String> {
-    let (name, unit, meaning) =
-        (counter.name.clone(), counter.unit.clone().unwrap_or_default(), counter.description.clone());
+    let (name, unit, meaning) = (
+        counter.name.clone(),
+        counter.unit.clone().unwrap_or_default(),
+        counter.description.clone(),
+    );
     match &counter.definition {
         Definition::Event { block, event, .. } => {
-            vec![name, format!("{block}:{event}"), unit, meaning.unwrap_or_default()]
+            vec![
+                name,
+                format!("{block}:{event}"),
+                unit,
+                meaning.unwrap_or_default(),
+            ]
         }
-        Definition::Metric { formula, .. } => vec![name, unit, meaning.unwrap_or_else(|| format!("= {formula}"))],
+        Definition::Metric { formula, .. } => vec![
+            name,
+            unit,
+            meaning.unwrap_or_else(|| format!("= {formula}")),
+        ],
         _ => vec![name],
     }
 }
 
-fn section(out: &mut dyn Write, headings: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>) -> io::Result<()> {
+fn section(
+    out: &mut dyn Write,
+    headings: &[&str],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+) -> io::Result<()> {
     if rows.len() == 0 {
         return Ok(());
     }
@@ -156,33 +216,49 @@ impl Planning {
             file.warnings.iter().for_each(console::warn);
             for (job, number) in file.jobs.iter().zip(1..) {
                 let planned = catalogue.plan_job(job, None);
-                plans
-                    .extend(planned.map_err(|why| Failure::input(format!("{}: job {number}: {why}", path.display())))?);
+                plans.extend(planned.map_err(|why| {
+                    Failure::input(format!("{}: job {number}: {why}", path.display()))
+                })?);
             }
         }
         if self.common.json {
             return console::print_json(&Plan::outline(catalogue.agent().gfx, &plans));
         }
         console::print(|out| print_plans(out, catalogue.agent().gfx, &plans))?;
-        Plan::notes_of(&plans).iter().for_each(|note| console::tell("note", note));
+        Plan::notes_of(&plans)
+            .iter()
+            .for_each(|note| console::tell("note", note));
         Ok(())
     }
 }
 
 fn print_plans(out: &mut dyn Write, gfx: Gfx, plans: &[Plan]) -> io::Result<()> {
     let passes: Vec<_> = plans.iter().flat_map(Plan::passes).collect();
-    match (passes.len(), plans.iter().map(Plan::lower_bound).sum::<usize>()) {
+    match (
+        passes.len(),
+        plans.iter().map(Plan::lower_bound).sum::<usize>(),
+    ) {
         (0, _) => writeln!(out, "No counters are asked for.")?,
         (1, _) => writeln!(out, "1 pass on {gfx}")?,
-        (count, least) => writeln!(out, "{count} passes on {gfx} (the slots allow no fewer than {least})")?,
+        (count, least) => writeln!(
+            out,
+            "{count} passes on {gfx} (the slots allow no fewer than {least})"
+        )?,
     }
     for (pass, number) in passes.into_iter().zip(1..) {
         writeln!(out, "\nPass {number}")?;
-        let metrics: Vec<_> =
-            pass.reports().filter(|name| pass.programmed().iter().all(|it| it.name != *name)).collect();
+        let metrics: Vec<_> = pass
+            .reports()
+            .filter(|name| pass.programmed().iter().all(|it| it.name != *name))
+            .collect();
         for events in pass.programmed().chunk_by(|a, b| a.block == b.block) {
             let names: Vec<_> = events.iter().map(|event| event.name.as_str()).collect();
-            writeln!(out, "  {:8} {}", printable(&events[0].block), names.join(" "))?;
+            writeln!(
+                out,
+                "  {:8} {}",
+                printable(&events[0].block),
+                names.join(" ")
+            )?;
         }
         if !metrics.is_empty() {
             writeln!(out, "  {:8} {}", "gives", printable(&metrics.join(" ")))?;
@@ -193,20 +269,37 @@ fn print_plans(out: &mut dyn Write, gfx: Gfx, plans: &[Plan]) -> io::Result<()> 
 
 /// Counter values as a table, with their notes under it.
 pub(crate) fn print_results(out: &mut dyn Write, results: &Results) -> io::Result<()> {
-    let heading = if results.simulated { ">Simulated value" } else { ">Value" };
+    let heading = if results.simulated {
+        ">Simulated value"
+    } else {
+        ">Value"
+    };
     let mut table = Table::new(&["Counter", heading, "Unit", ">Instances", ">Max/mean", ""]);
     for counter in &results.counters {
         table.row([
             counter.name.clone(),
             counter.value.map_or("undefined".into(), readable),
             counter.unit.clone().unwrap_or_default(),
-            if counter.instances.is_empty() { String::new() } else { counter.instances.len().to_string() },
-            counter.imbalance.map_or(String::new(), |imbalance| format!("{imbalance:.2}")),
-            counter.undefined.or(counter.split.then_some("from several runs")).unwrap_or_default().into(),
+            if counter.instances.is_empty() {
+                String::new()
+            } else {
+                counter.instances.len().to_string()
+            },
+            counter
+                .imbalance
+                .map_or(String::new(), |imbalance| format!("{imbalance:.2}")),
+            counter
+                .undefined
+                .or(counter.split.then_some("from several runs"))
+                .unwrap_or_default()
+                .into(),
         ]);
     }
     write!(out, "{table}")?;
-    results.notes.iter().try_for_each(|note| writeln!(out, "  note: {}", printable(note)))
+    results
+        .notes
+        .iter()
+        .try_for_each(|note| writeln!(out, "  note: {}", printable(note)))
 }
 
 /// A count in full, and any other value to about four digits.

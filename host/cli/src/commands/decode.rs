@@ -33,7 +33,12 @@ pub(crate) struct Args {
     output: PathBuf,
 
     /// What to write
-    #[arg(long, value_delimiter = ',', default_value = "stats", ignore_case = true)]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        default_value = "stats",
+        ignore_case = true
+    )]
     format: Vec<Format>,
 
     /// Print what was written as JSON
@@ -61,19 +66,28 @@ impl Args {
         });
         let formats: Vec<_> = formats.collect();
         let capture = self.reading.open(&self.capture)?;
-        let decoding = self.reading.decoding(families, capture.size() * export::Format::passes(&formats))?;
+        let decoding = self
+            .reading
+            .decoding(families, capture.size() * export::Format::passes(&formats))?;
         let exported = export::export(&capture, &self.output, &formats, &decoding.options)?;
         drop(decoding);
         exported.warnings.iter().for_each(console::warn);
         if self.json {
-            return console::print_json(&Json { version: 1, exported: &exported });
+            return console::print_json(&Json {
+                version: 1,
+                exported: &exported,
+            });
         }
         let folders = exported.files.iter().filter(|path| path.is_dir()).count() as u64;
         let written = match (exported.files.len() as u64 - folders, folders) {
             (files, 0) => counted(files, "file", "files"),
             (0, folders) => counted(folders, "folder", "folders"),
             (files, folders) => {
-                format!("{} and {}", counted(files, "file", "files"), counted(folders, "folder", "folders"))
+                format!(
+                    "{} and {}",
+                    counted(files, "file", "files"),
+                    counted(folders, "folder", "folders")
+                )
             }
         };
         console::print(|out| {
@@ -85,7 +99,11 @@ impl Args {
                 counted(exported.health.waves, "wave", "waves"),
                 counted(exported.health.instructions, "instruction", "instructions"),
                 grouped(exported.health.stitched),
-                if exported.simulated { " The data is simulated." } else { "" },
+                if exported.simulated {
+                    " The data is simulated."
+                } else {
+                    ""
+                },
                 printable(&self.output.to_string_lossy()),
             )
         })

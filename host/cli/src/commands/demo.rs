@@ -34,8 +34,13 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         // A build without the usual GPU shows one that it has.
-        let targets = families.iter().flat_map(|family| family.targets()).map(|target| target.gfx);
-        let fallback = families.get(USUAL_GPU).map_or_else(|_| targets.last(), |_| None);
+        let targets = families
+            .iter()
+            .flat_map(|family| family.targets())
+            .map(|target| target.gfx);
+        let fallback = families
+            .get(USUAL_GPU)
+            .map_or_else(|_| targets.last(), |_| None);
         let demo = Demo::run(families, self.gpu.or(fallback).unwrap_or(USUAL_GPU))?;
         let scratch;
         let folder = match &self.output_directory {
@@ -47,11 +52,19 @@ impl Args {
         };
         let files = demo.save(folder)?;
         let options = Options::new(families).with_disassembler(Disassembler::find());
-        let report = report(&Capture::open(&[folder.to_owned()], &[])?, &options, &Settings::default())?;
+        let report = report(
+            &Capture::open(&[folder.to_owned()], &[])?,
+            &options,
+            &Settings::default(),
+        )?;
         report.warnings.iter().for_each(console::warn);
         let traced = report.dispatches.first();
         if self.json {
-            let kept = self.output_directory.iter().flat_map(|_| &files).map(|path| path.to_string_lossy());
+            let kept = self
+                .output_directory
+                .iter()
+                .flat_map(|_| &files)
+                .map(|path| path.to_string_lossy());
             return console::print_json(&json!({
                 "version": 1, "simulated": true, "gfx": demo.agent.gfx.to_string(), "product": demo.product,
                 "dispatch": demo.dispatch, "counters": demo.counters, "trace": traced, "files": Vec::from_iter(kept),
@@ -59,7 +72,9 @@ impl Args {
         }
         console::print(|out| print_counters(out, &demo))?;
         let mut screen = Screen::new();
-        traced.into_iter().for_each(|dispatch| super::report::summarise(&mut screen, dispatch));
+        traced
+            .into_iter()
+            .for_each(|dispatch| super::report::summarise(&mut screen, dispatch));
         screen.gap();
         let next = match &self.output_directory {
             Some(folder) => format!("Saved in {}; `wavetap report` reads it.", folder.display()),
@@ -70,12 +85,34 @@ impl Args {
     }
 }
 
-fn print_counters(out: &mut dyn Write, Demo { agent, product, dispatch, counters, .. }: &Demo) -> io::Result<()> {
-    writeln!(out, "SIMULATED {} ({product}, {} CUs). No GPU ran this.", agent.gfx, agent.compute_units)?;
-    writeln!(out, "The packets and the decoding are the real ones; the values come from a simple model.\n")?;
-    let (workgroups, size) = (grouped(dispatch.grid_size / dispatch.workgroup_size), dispatch.workgroup_size);
+fn print_counters(
+    out: &mut dyn Write,
+    Demo {
+        agent,
+        product,
+        dispatch,
+        counters,
+        ..
+    }: &Demo,
+) -> io::Result<()> {
+    writeln!(
+        out,
+        "SIMULATED {} ({product}, {} CUs). No GPU ran this.",
+        agent.gfx, agent.compute_units
+    )?;
+    writeln!(
+        out,
+        "The packets and the decoding are the real ones; the values come from a simple model.\n"
+    )?;
+    let (workgroups, size) = (
+        grouped(dispatch.grid_size / dispatch.workgroup_size),
+        dispatch.workgroup_size,
+    );
     let passes = crate::screen::counted(counters.passes as u64, "pass", "passes");
-    writeln!(out, "Counters of {workgroups} workgroups of {size} work-items, in {passes}")?;
+    writeln!(
+        out,
+        "Counters of {workgroups} workgroups of {size} work-items, in {passes}"
+    )?;
     print_results(out, counters)?;
     writeln!(out, "\nThread trace, simulated too")
 }

@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use wavetap_host::Families;
 use wavetap_host::text::shortened;
 use wavetap_trace::report::{
-    Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Report, Settings, Site, Spread, Verdict, WaitDiff, report,
+    Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Report, Settings, Site, Spread,
+    Verdict, WaitDiff, report,
 };
 
 /// How many entries of each list fit a screen.
@@ -51,11 +52,18 @@ impl Args {
     fn report(&self, path: &Path, families: &Families) -> Outcome<Report> {
         let capture = self.reading.open(&[path.to_owned()])?;
         let decoding = self.reading.decoding(families, capture.size())?;
-        Ok(report(&capture, &decoding.options, &self.selection.apply(Settings::for_diff()))?)
+        Ok(report(
+            &capture,
+            &decoding.options,
+            &self.selection.apply(Settings::for_diff()),
+        )?)
     }
 
     pub(crate) fn run(self, families: &Families) -> Outcome {
-        let mut diff = Diff::between(&self.report(&self.before, families)?, &self.report(&self.after, families)?);
+        let mut diff = Diff::between(
+            &self.report(&self.before, families)?,
+            &self.report(&self.after, families)?,
+        );
         diff.warnings.iter().for_each(console::warn);
         if diff.kernels.is_empty() && diff.counters.is_empty() {
             let [before, after] = [&diff.only_before, &diff.only_after].map(|names| some_of(names));
@@ -69,9 +77,16 @@ impl Args {
             None if self.extent.all => {}
             top => diff.keep(top.unwrap_or(USUAL_TOP)),
         }
-        let printed = if self.extent.json { console::print_json(&diff) } else { self.render(&diff).print() };
+        let printed = if self.extent.json {
+            console::print_json(&diff)
+        } else {
+            self.render(&diff).print()
+        };
         // A full disk does not hide a slowdown.
-        match self.fail_above.filter(|limit| diff.worst_slowdown_percent > *limit) {
+        match self
+            .fail_above
+            .filter(|limit| diff.worst_slowdown_percent > *limit)
+        {
             Some(limit) => Err(Failure::check(format!(
                 "a kernel got {} slower, and --fail-above is {limit}%",
                 percent(diff.worst_slowdown_percent)
@@ -94,26 +109,51 @@ impl Args {
                 kernel_details(&mut screen, one, self.extent.all);
             }
         }
-        diff.counters.iter().for_each(|one| counters(&mut screen, one, self.extent.all));
-        let more: u64 = ["kernels", "counters"].iter().filter_map(|list| diff.omitted.get(list)).sum();
+        diff.counters
+            .iter()
+            .for_each(|one| counters(&mut screen, one, self.extent.all));
+        let more: u64 = ["kernels", "counters"]
+            .iter()
+            .filter_map(|list| diff.omitted.get(list))
+            .sum();
         if more > 0 {
             screen.gap();
-            screen.line(Style::FAINT, &format!("And {more} more kernels; choose with --kernel TEXT, or raise --top"));
+            screen.line(
+                Style::FAINT,
+                &format!("And {more} more kernels; choose with --kernel TEXT, or raise --top"),
+            );
         }
         if diff.changed && !self.extent.all {
             screen.gap();
-            screen.line(Style::FAINT, "These are the largest changes. More: --all, --top N, --json");
+            screen.line(
+                Style::FAINT,
+                "These are the largest changes. More: --all, --top N, --json",
+            );
         }
-        for (lead, names) in [("Only before: ", &diff.only_before), ("Only after: ", &diff.only_after)] {
-            names.first().into_iter().for_each(|_| screen.wrapped(Style::NOTE, lead, &some_of(names)));
+        for (lead, names) in [
+            ("Only before: ", &diff.only_before),
+            ("Only after: ", &diff.only_after),
+        ] {
+            names
+                .first()
+                .into_iter()
+                .for_each(|_| screen.wrapped(Style::NOTE, lead, &some_of(names)));
         }
         screen
     }
 }
 
 fn some_of(names: &[String]) -> String {
-    let shown: Vec<_> = names.iter().take(3).map(|name| shortened(name, 50)).collect();
-    if names.is_empty() { "none".to_owned() } else { shown.join(", ") + if names.len() > 3 { " and more" } else { "" } }
+    let shown: Vec<_> = names
+        .iter()
+        .take(3)
+        .map(|name| shortened(name, 50))
+        .collect();
+    if names.is_empty() {
+        "none".to_owned()
+    } else {
+        shown.join(", ") + if names.len() > 3 { " and more" } else { "" }
+    }
 }
 
 /// The colour of a change in a time.
@@ -127,7 +167,11 @@ fn style(change: &Change) -> Style {
 
 fn signed(change: &Change) -> String {
     change.percent.map_or("from 0".to_owned(), |percent| {
-        if percent.abs() < 0.05 { "0.0%".to_owned() } else { format!("{percent:+.1}%") }
+        if percent.abs() < 0.05 {
+            "0.0%".to_owned()
+        } else {
+            format!("{percent:+.1}%")
+        }
     })
 }
 
@@ -149,18 +193,43 @@ fn time(screen: &mut Screen, what: &str, change: &Change, show: impl Fn(f64) -> 
 }
 
 fn title(screen: &mut Screen, [before, after]: [&str; 2]) {
-    let both = || format!("{} → {}", shortened(before, WIDTH / 2 - 2), shortened(after, WIDTH / 2 - 2));
-    screen.heading(&if before == after { shortened(before, WIDTH) } else { both() }, "");
+    let both = || {
+        format!(
+            "{} → {}",
+            shortened(before, WIDTH / 2 - 2),
+            shortened(after, WIDTH / 2 - 2)
+        )
+    };
+    screen.heading(
+        &if before == after {
+            shortened(before, WIDTH)
+        } else {
+            both()
+        },
+        "",
+    );
 }
 
 fn over_waves(screen: &mut Screen, what: &str, spreads: &[Spread; 2]) {
-    let [before, after] = spreads
-        .map(|it| format!("{} ±{} ({})", whole(it.mean), whole(it.deviation), counted(it.count, "wave", "waves")));
+    let [before, after] = spreads.map(|it| {
+        format!(
+            "{} ±{} ({})",
+            whole(it.mean),
+            whole(it.deviation),
+            counted(it.count, "wave", "waves")
+        )
+    });
     screen.line(Style::PLAIN, &format!("  {before} → {after} {what}"));
 }
 
 fn kernel(screen: &mut Screen, kernel: &KernelDiff) {
-    title(screen, kernel.names.each_ref().map(|name| name.as_deref().unwrap_or(NO_NAME)));
+    title(
+        screen,
+        kernel
+            .names
+            .each_ref()
+            .map(|name| name.as_deref().unwrap_or(NO_NAME)),
+    );
     time(screen, "cycles a dispatch", &kernel.cycles, whole);
     if kernel.wave_cycles.iter().all(|spread| spread.count > 0) {
         over_waves(screen, "cycles a wave", &kernel.wave_cycles);
@@ -169,45 +238,85 @@ fn kernel(screen: &mut Screen, kernel: &KernelDiff) {
 
 fn kernel_details(screen: &mut Screen, kernel: &KernelDiff, all: bool) {
     parts(screen, "Cycles of a dispatch", &kernel.parts, all);
-    for found in kernel.loops.iter().filter(|found| all || found.matters()).take(if all { usize::MAX } else { 2 }) {
+    for found in kernel
+        .loops
+        .iter()
+        .filter(|found| all || found.matters())
+        .take(if all { usize::MAX } else { 2 })
+    {
         loop_details(screen, found, all);
     }
-    for (side, loops) in ["before", "after"].iter().zip(&kernel.unpaired_loops).filter(|(_, loops)| !loops.is_empty()) {
+    for (side, loops) in ["before", "after"]
+        .iter()
+        .zip(&kernel.unpaired_loops)
+        .filter(|(_, loops)| !loops.is_empty())
+    {
         let loops: Vec<_> = loops.iter().map(u64::to_string).collect();
-        screen.wrapped(Style::PLAIN, &format!("Loops only {side}: "), &loops.join(", "));
+        screen.wrapped(
+            Style::PLAIN,
+            &format!("Loops only {side}: "),
+            &loops.join(", "),
+        );
     }
-    waits(screen, "Waits outside loops, a wave", kernel.waits.iter().filter(|wait| all || wait.cycles.is_real()));
+    waits(
+        screen,
+        "Waits outside loops, a wave",
+        kernel
+            .waits
+            .iter()
+            .filter(|wait| all || wait.cycles.is_real()),
+    );
 }
 
 fn loop_details(screen: &mut Screen, found: &LoopDiff, all: bool) {
     let ([before, after], [trips, new_trips]) = (found.back_edges, found.trips.map(number));
-    let matrix = found.matrix_percent.map(|share| share.map_or("-".to_owned(), percent));
+    let matrix = found
+        .matrix_percent
+        .map(|share| share.map_or("-".to_owned(), percent));
     let matrix = if found.matrix_percent == [None; 2] {
         String::new()
     } else {
         format!(", matrix unit busy {} → {}", matrix[0], matrix[1])
     };
-    screen.heading(&format!("Loop {before} → {after}"), &format!(": {trips} → {new_trips} trips{matrix}"));
-    time(screen, "cycles an iteration", &found.iteration_cycles, whole);
+    screen.heading(
+        &format!("Loop {before} → {after}"),
+        &format!(": {trips} → {new_trips} trips{matrix}"),
+    );
+    time(
+        screen,
+        "cycles an iteration",
+        &found.iteration_cycles,
+        whole,
+    );
     over_waves(screen, "over waves", &found.by_wave);
     let mix = found
         .mix
         .iter()
         .map(|(kind, counts)| (kind, counts.map(number)))
         .filter(|(_, [before, after])| before != after);
-    let mix: Vec<_> = mix.map(|(kind, [before, after])| format!("{kind} {before} → {after}")).collect();
+    let mix: Vec<_> = mix
+        .map(|(kind, [before, after])| format!("{kind} {before} → {after}"))
+        .collect();
     screen.wrapped(
         Style::PLAIN,
         "  instructions: ",
-        &if mix.is_empty() { "the same mix".to_owned() } else { mix.join(", ") },
+        &if mix.is_empty() {
+            "the same mix".to_owned()
+        } else {
+            mix.join(", ")
+        },
     );
     parts(screen, "SIMD cycles of an iteration", &found.parts, all);
-    let differs =
-        |wait: &&WaitDiff| wait.before.as_ref().map(|site| &site.text) != wait.after.as_ref().map(|site| &site.text);
+    let differs = |wait: &&WaitDiff| {
+        wait.before.as_ref().map(|site| &site.text) != wait.after.as_ref().map(|site| &site.text)
+    };
     waits(
         screen,
         "Waits of an iteration",
-        found.waits.iter().filter(|wait| all || wait.cycles.is_real() || differs(wait)),
+        found
+            .waits
+            .iter()
+            .filter(|wait| all || wait.cycles.is_real() || differs(wait)),
     );
 }
 
@@ -218,14 +327,29 @@ fn difference(change: &Change) -> String {
 
 /// The parts that moved most.
 fn parts(screen: &mut Screen, title: &str, parts: &Parts, all: bool) {
-    let busy = parts.busy.iter().map(|(pipe, change)| (format!("  busy: {pipe}"), change));
-    let mut rows: Vec<_> =
-        busy.chain(parts.exposed.iter().map(|(cause, change)| (format!("  exposed: {cause}"), change))).collect();
+    let busy = parts
+        .busy
+        .iter()
+        .map(|(pipe, change)| (format!("  busy: {pipe}"), change));
+    let mut rows: Vec<_> = busy
+        .chain(
+            parts
+                .exposed
+                .iter()
+                .map(|(cause, change)| (format!("  exposed: {cause}"), change)),
+        )
+        .collect();
     rows.sort_by_key(|(_, change)| std::cmp::Reverse((change.after - change.before).abs() as u64));
     rows.truncate(if all { usize::MAX } else { 4 });
     let mut table = Table::new(&[title, ">before", ">after", ">change", ""]);
     for (name, change) in &rows {
-        table.row([name.clone(), whole(change.before), whole(change.after), difference(change), mark(change)]);
+        table.row([
+            name.clone(),
+            whole(change.before),
+            whole(change.after),
+            difference(change),
+            mark(change),
+        ]);
     }
     if !rows.is_empty() {
         screen.gap();
@@ -243,12 +367,27 @@ fn waits<'a>(screen: &mut Screen, title: &str, waits: impl Iterator<Item = &'a W
     for wait in &waits {
         let named = |site: &Option<Site>, absent: &str| {
             let operands = |site: &Site| site.text.replace("s_waitcnt ", "").replace("s_wait_", "");
-            site.as_ref().map_or(absent.to_owned(), |site| format!("{} {}", site.address, operands(site)))
+            site.as_ref().map_or(absent.to_owned(), |site| {
+                format!("{} {}", site.address, operands(site))
+            })
         };
-        let [before, after] = [(&wait.before, wait.cycles.before), (&wait.after, wait.cycles.after)]
-            .map(|(site, cycles)| site.as_ref().map_or("-".to_owned(), |_| whole(cycles)));
-        let (from, to) = (format!("  {}", named(&wait.before, "(new)")), format!("→ {}", named(&wait.after, "(gone)")));
-        table.row([from, to, before, after, difference(&wait.cycles), mark(&wait.cycles)]);
+        let [before, after] = [
+            (&wait.before, wait.cycles.before),
+            (&wait.after, wait.cycles.after),
+        ]
+        .map(|(site, cycles)| site.as_ref().map_or("-".to_owned(), |_| whole(cycles)));
+        let (from, to) = (
+            format!("  {}", named(&wait.before, "(new)")),
+            format!("→ {}", named(&wait.after, "(gone)")),
+        );
+        table.row([
+            from,
+            to,
+            before,
+            after,
+            difference(&wait.cycles),
+            mark(&wait.cycles),
+        ]);
     }
     if !waits.is_empty() {
         screen.gap();
@@ -258,11 +397,22 @@ fn waits<'a>(screen: &mut Screen, title: &str, waits: impl Iterator<Item = &'a W
 
 fn counters(screen: &mut Screen, kernel: &CounterDiff, all: bool) {
     title(screen, kernel.names.each_ref().map(String::as_str));
-    kernel.nanoseconds.iter().for_each(|change| time(screen, "a dispatch", change, duration));
+    kernel
+        .nanoseconds
+        .iter()
+        .for_each(|change| time(screen, "a dispatch", change, duration));
     let mut table = Table::new(&["  counter", ">before", ">after", ">change", ">noise"]);
-    let shown: Vec<_> = kernel.values.iter().filter(|(_, change)| all || change.is_real()).collect();
+    let shown: Vec<_> = kernel
+        .values
+        .iter()
+        .filter(|(_, change)| all || change.is_real())
+        .collect();
     for (name, change) in &shown {
-        let moved = if change.before == change.after { "none".to_owned() } else { signed(change) };
+        let moved = if change.before == change.after {
+            "none".to_owned()
+        } else {
+            signed(change)
+        };
         table.row([
             format!("  {name}"),
             number(change.before),
@@ -272,10 +422,20 @@ fn counters(screen: &mut Screen, kernel: &CounterDiff, all: bool) {
         ]);
     }
     if !shown.is_empty() {
-        screen.rows(&table, |row| if shown[row].1.is_real() { Style::NOTE } else { Style::PLAIN });
+        screen.rows(&table, |row| {
+            if shown[row].1.is_real() {
+                Style::NOTE
+            } else {
+                Style::PLAIN
+            }
+        });
     }
     if shown.len() < kernel.values.len() {
-        let same = counted((kernel.values.len() - shown.len()) as u64, "counter", "counters");
+        let same = counted(
+            (kernel.values.len() - shown.len()) as u64,
+            "counter",
+            "counters",
+        );
         screen.line(Style::PLAIN, &format!("  {same} within noise"));
     }
     if !kernel.unpaired.is_empty() {

@@ -33,13 +33,17 @@ impl Doctor {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         let checks = wavetap_hsa::doctor(families);
         if self.json {
-            console::print_json(&json!({ "version": 1, "ready": failures(&checks) == 0, "checks": checks }))?;
+            console::print_json(
+                &json!({ "version": 1, "ready": failures(&checks) == 0, "checks": checks }),
+            )?;
         } else {
             console::print(|out| write!(out, "{}", table(&checks)))?;
         }
         match failures(&checks) {
             0 => Ok(()),
-            _ => Err(Failure::unavailable("this machine cannot record yet; `report` and `demo` need no GPU")),
+            _ => Err(Failure::unavailable(
+                "this machine cannot record yet; `report` and `demo` need no GPU",
+            )),
         }
     }
 }
@@ -47,12 +51,19 @@ impl Doctor {
 impl Selftest {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         if let [gpu, queues] = self.workload[..] {
-            return wavetap_selftest::workload(families, gpu as usize, queues).map_err(Failure::unavailable);
+            return wavetap_selftest::workload(families, gpu as usize, queues)
+                .map_err(Failure::unavailable);
         }
-        let plugins = families.plugins().iter().flat_map(|plugin| ["--plugin".into(), plugin.into()]);
-        let helper = [std::env::current_exe()?.into(), "selftest".into()].into_iter().chain(plugins);
+        let plugins = families
+            .plugins()
+            .iter()
+            .flat_map(|plugin| ["--plugin".into(), plugin.into()]);
+        let helper = [std::env::current_exe()?.into(), "selftest".into()]
+            .into_iter()
+            .chain(plugins);
         let helper: Vec<OsString> = helper.chain(["--workload".into()]).collect();
-        let report = wavetap_selftest::selftest(families, self.gpu_index, &helper, &tool::library()?);
+        let report =
+            wavetap_selftest::selftest(families, self.gpu_index, &helper, &tool::library()?);
         let report = report.map_err(|error| match error {
             DeviceError::Unavailable(_) => Failure::unavailable(error),
             _ => Failure::check(error),
@@ -62,9 +73,16 @@ impl Selftest {
         } else {
             let mut machine = Table::new(&[
                 "Machine",
-                if report.simulated { "SIMULATED: this says nothing about hardware" } else { "" },
+                if report.simulated {
+                    "SIMULATED: this says nothing about hardware"
+                } else {
+                    ""
+                },
             ]);
-            report.machine.iter().for_each(|(fact, value)| machine.row([fact.to_string(), value.clone()]));
+            report
+                .machine
+                .iter()
+                .for_each(|(fact, value)| machine.row([fact.to_string(), value.clone()]));
             console::print(|out| write!(out, "{machine}\n{}", table(&report.checks)))?;
         }
         match failures(&report.checks) {
@@ -78,7 +96,10 @@ impl Selftest {
 }
 
 fn failures(checks: &[Check]) -> usize {
-    checks.iter().filter(|check| check.verdict == Verdict::Failed).count()
+    checks
+        .iter()
+        .filter(|check| check.verdict == Verdict::Failed)
+        .count()
 }
 
 fn table(checks: &[Check]) -> Table {
@@ -91,7 +112,10 @@ fn table(checks: &[Check]) -> Table {
             _ => "skipped",
         };
         table.row([verdict.to_owned(), check.name.clone(), check.detail.clone()]);
-        check.fix.iter().for_each(|fix| table.row([String::new(), String::new(), format!("fix: {fix}")]));
+        check
+            .fix
+            .iter()
+            .for_each(|fix| table.row([String::new(), String::new(), format!("fix: {fix}")]));
     }
     table
 }

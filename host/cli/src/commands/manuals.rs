@@ -65,12 +65,19 @@ impl Pages {
 
 /// Writes the page of `command`, and one for each command under it.
 fn write_pages(command: &Command, appendix: &str, folder: &Path) -> Outcome {
-    let title = command.get_display_name().unwrap_or(command.get_name()).to_uppercase();
-    let page = Man::new(command.clone()).title(title).source(concat!("wavetap ", env!("CARGO_PKG_VERSION")));
+    let title = command
+        .get_display_name()
+        .unwrap_or(command.get_name())
+        .to_uppercase();
+    let page = Man::new(command.clone())
+        .title(title)
+        .source(concat!("wavetap ", env!("CARGO_PKG_VERSION")));
     write_file(&folder.join(page.get_filename()), |file| {
         page.render(file)?;
         file.write_all(appendix.as_bytes())
     })?;
-    let mut shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
+    let mut shown = command
+        .get_subcommands()
+        .filter(|inner| !inner.is_hide_set());
     shown.try_for_each(|inner| write_pages(inner, "", folder))
 }

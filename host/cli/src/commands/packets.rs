@@ -55,11 +55,20 @@ impl Args {
         let named = |file: Option<PathBuf>| file.filter(|file| file != Path::new("-"));
         match self.action {
             Action::Build { file, json: _ } => build(named(file), families),
-            Action::Dump { file, gpu, binary, json } => {
+            Action::Dump {
+                file,
+                gpu,
+                binary,
+                json,
+            } => {
                 let dump = match (named(file), binary) {
                     (file, true) => Dump::from_bytes(&read_bytes(file)?, gpu, families),
-                    (Some(file), false) => Dump::from_text(&read_text(&file, MAX_INPUT_BYTES)?, gpu, families),
-                    (None, false) => Dump::from_text(&String::from_utf8_lossy(&read_bytes(None)?), gpu, families),
+                    (Some(file), false) => {
+                        Dump::from_text(&read_text(&file, MAX_INPUT_BYTES)?, gpu, families)
+                    }
+                    (None, false) => {
+                        Dump::from_text(&String::from_utf8_lossy(&read_bytes(None)?), gpu, families)
+                    }
                 };
                 show(&dump?, json)
             }
@@ -70,13 +79,18 @@ impl Args {
 fn build(file: Option<PathBuf>, families: &Families) -> Outcome {
     let out = io::stdout().lock();
     let tally = match file {
-        Some(file) => packets::answer_lines(read_text(&file, MAX_INPUT_BYTES)?.as_bytes(), out, families)?,
+        Some(file) => {
+            packets::answer_lines(read_text(&file, MAX_INPUT_BYTES)?.as_bytes(), out, families)?
+        }
         None => packets::answer_lines(io::stdin().lock(), out, families)?,
     };
     if tally.requests == 0 {
         console::warn("the input has no requests");
     } else if tally.refused > 0 {
-        console::warn(format!("{} of {} requests were refused; their answers say why", tally.refused, tally.requests));
+        console::warn(format!(
+            "{} of {} requests were refused; their answers say why",
+            tally.refused, tally.requests
+        ));
     }
     Ok(())
 }
@@ -88,9 +102,16 @@ fn read_bytes(file: Option<PathBuf>) -> Outcome<Vec<u8>> {
         None => Box::new(io::stdin()),
     };
     let mut bytes = Vec::new();
-    source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| InputError::new(name, cause))?;
+    source
+        .take(MAX_INPUT_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| InputError::new(name, cause))?;
     if bytes.len() as u64 > MAX_INPUT_BYTES {
-        return Err(InputError::new(name, format!("larger than the limit of {} MiB", MAX_INPUT_BYTES >> 20)).into());
+        return Err(InputError::new(
+            name,
+            format!("larger than the limit of {} MiB", MAX_INPUT_BYTES >> 20),
+        )
+        .into());
     }
     Ok(bytes)
 }
@@ -99,8 +120,17 @@ fn show(dump: &Dump, json: bool) -> Outcome {
     if json {
         console::print_json(dump)?;
     } else {
-        console::print(|out| dump.listings.iter().try_for_each(|listing| write!(out, "{listing}")))?;
-        dump.notes.iter().for_each(|note| console::tell("note", note));
+        console::print(|out| {
+            dump.listings
+                .iter()
+                .try_for_each(|listing| write!(out, "{listing}"))
+        })?;
+        dump.notes
+            .iter()
+            .for_each(|note| console::tell("note", note));
     }
-    dump.listings.iter().find_map(|listing| listing.error()).map_or(Ok(()), |error| Err(Failure::input(error)))
+    dump.listings
+        .iter()
+        .find_map(|listing| listing.error())
+        .map_or(Ok(()), |error| Err(Failure::input(error)))
 }

@@ -33,29 +33,65 @@ struct Listing<'a, W> {
 
 impl<W: Write> Listing<'_, W> {
     fn heading(&mut self, info: TraceInfo) -> io::Result<()> {
-        let TraceInfo { generation, version, cu, simds, .. } = info;
+        let TraceInfo {
+            generation,
+            version,
+            cu,
+            simds,
+            ..
+        } = info;
         if self.args.json {
-            let about =
-                json!({"version": 1, "gfxip": generation, "trace_version": version, "cu": cu, "simd_mask": simds});
+            let about = json!({"version": 1, "gfxip": generation, "trace_version": version, "cu": cu, "simd_mask": simds});
             return writeln!(self.out, "{about}");
         }
-        writeln!(self.out, "{} trace of compute unit {cu}, SIMD mask {simds:#x}", describe(info))?;
-        writeln!(self.out, "{:>12} {:>12}  {:>18}  token", "byte", "cycle", "bits")
+        writeln!(
+            self.out,
+            "{} trace of compute unit {cu}, SIMD mask {simds:#x}",
+            describe(info)
+        )?;
+        writeln!(
+            self.out,
+            "{:>12} {:>12}  {:>18}  token",
+            "byte", "cycle", "bits"
+        )
     }
 
     fn token(&mut self, timed: &TimedToken) -> io::Result<()> {
         let token = timed.token();
-        let raw = format!("{:0digits$x}", token.raw(), digits = token.bits() as usize / 4);
+        let raw = format!(
+            "{:0digits$x}",
+            token.raw(),
+            digits = token.bits() as usize / 4
+        );
         if !self.args.json {
-            let half = if timed.offset.is_multiple_of(8) { "  " } else { ".5" };
-            return writeln!(self.out, "{:>10}{half} {:>12}  {raw:>18}  {token}", timed.offset / 8, timed.time);
+            let half = if timed.offset.is_multiple_of(8) {
+                "  "
+            } else {
+                ".5"
+            };
+            return writeln!(
+                self.out,
+                "{:>10}{half} {:>12}  {raw:>18}  {token}",
+                timed.offset / 8,
+                timed.time
+            );
         }
         let mut fields = Map::new();
         for (field, value) in token.fields() {
             // A field that a token has several times is a list.
-            let all: Vec<_> = token.fields().filter(|other| other.0 == field).map(|other| other.1).collect();
-            fields
-                .insert(field.to_string().to_lowercase(), if all.len() > 1 { all.into() } else { Value::from(value) });
+            let all: Vec<_> = token
+                .fields()
+                .filter(|other| other.0 == field)
+                .map(|other| other.1)
+                .collect();
+            fields.insert(
+                field.to_string().to_lowercase(),
+                if all.len() > 1 {
+                    all.into()
+                } else {
+                    Value::from(value)
+                },
+            );
         }
         let kind = token.kind().to_string();
         writeln!(
@@ -74,7 +110,9 @@ impl<W: Write> Observer for Listing<'_, W> {
     fn records(&mut self, records: Records<'_>) {
         if let (Records::Tokens(tokens), Ok(())) = (records, &self.written) {
             let padding = self.args.padding;
-            let mut shown = tokens.iter().filter(|timed| padding || timed.token().kind() != Kind::NOP);
+            let mut shown = tokens
+                .iter()
+                .filter(|timed| padding || timed.token().kind() != Kind::NOP);
             self.written = shown.try_for_each(|timed| self.token(timed));
         }
     }
@@ -87,11 +125,25 @@ impl<W: Write> Observer for Listing<'_, W> {
 impl Args {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         let dispatch = TracedDispatch::new(1, vec![Trace::file(&self.file, 0)], []);
-        let mut listing = Listing { args: &self, out: BufWriter::new(io::stdout().lock()), written: Ok(()) };
-        let decoded = decode(&dispatch, &dispatch.traces[0], &Options::new(families), Detail::TOKENS, &mut listing)?;
+        let mut listing = Listing {
+            args: &self,
+            out: BufWriter::new(io::stdout().lock()),
+            written: Ok(()),
+        };
+        let decoded = decode(
+            &dispatch,
+            &dispatch.traces[0],
+            &Options::new(families),
+            Detail::TOKENS,
+            &mut listing,
+        )?;
         let written = listing.written.and_then(|()| listing.out.flush());
         // Decoding that was stopped early has nothing true to say about the trace.
-        decoded.warnings.iter().filter(|_| written.is_ok()).for_each(console::warn);
+        decoded
+            .warnings
+            .iter()
+            .filter(|_| written.is_ok())
+            .for_each(console::warn);
         console::printed(written)
     }
 }

@@ -13,14 +13,28 @@ pub(crate) fn run(folder: &Path, line: &str) -> (i32, String, String) {
 
 /// The same for a shell's script, in which `wavetap` is the program.
 pub(crate) fn shell(folder: &Path, script: &str) -> (i32, String, String) {
-    outcome(Command::new("bash").args(["-c", &format!("wavetap() {{ \"$0\" \"$@\"; }}; {script}"), WAVETAP]), folder)
+    outcome(
+        Command::new("bash").args([
+            "-c",
+            &format!("wavetap() {{ \"$0\" \"$@\"; }}; {script}"),
+            WAVETAP,
+        ]),
+        folder,
+    )
 }
 
 pub(crate) fn outcome(command: &mut Command, folder: &Path) -> (i32, String, String) {
-    command.current_dir(folder).env_remove("ROCPROFILER_METRICS_PATH").env("WAVETAP_PLUGIN_PATH", ":");
+    command
+        .current_dir(folder)
+        .env_remove("ROCPROFILER_METRICS_PATH")
+        .env("WAVETAP_PLUGIN_PATH", ":");
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    (
+        output.status.code().unwrap(),
+        text(output.stdout),
+        text(output.stderr),
+    )
 }
 
 pub(crate) fn json(folder: &Path, line: &str) -> Value {

@@ -19,7 +19,10 @@ fn text(bytes: &[u8]) -> String {
 
 fn names(folder: &Path) -> Vec<String> {
     let files = wavetap_testkit::files(folder, "");
-    files.iter().map(|path| path.file_name().unwrap().to_string_lossy().into_owned()).collect()
+    files
+        .iter()
+        .map(|path| path.file_name().unwrap().to_string_lossy().into_owned())
+        .collect()
 }
 
 #[test]
@@ -32,14 +35,27 @@ fn the_first_line_says_that_it_is_simulated_and_nothing_goes_to_standard_error()
 fn every_family_counts_its_waves_and_stitches_its_whole_trace() {
     for family in Families::linked().iter() {
         for target in [family.targets().first(), family.targets().last()].map(Option::unwrap) {
-            let output = demo().args(["--json", "--gpu", &target.gfx.to_string()]).assert().success().stderr("");
+            let output = demo()
+                .args(["--json", "--gpu", &target.gfx.to_string()])
+                .assert()
+                .success()
+                .stderr("");
             let shown: Value = serde_json::from_slice(&output.get_output().stdout).unwrap();
             let (waves, trace) = (&shown["counters"]["counters"][0], &shown["trace"]["health"]);
             let lanes = if target.gfx.major == 9 { 64.0 } else { 32.0 };
-            assert_eq!((&shown["simulated"], &shown["counters"]["simulated"]), (&true.into(), &true.into()));
-            assert_eq!(waves["value"], shown["dispatch"]["grid_size"].as_f64().unwrap() / lanes, "{}", target.gfx);
+            assert_eq!(
+                (&shown["simulated"], &shown["counters"]["simulated"]),
+                (&true.into(), &true.into())
+            );
+            assert_eq!(
+                waves["value"],
+                shown["dispatch"]["grid_size"].as_f64().unwrap() / lanes,
+                "{}",
+                target.gfx
+            );
             assert!(
-                trace["instructions"].as_u64() > Some(100) && trace["stitched"] == trace["instructions"],
+                trace["instructions"].as_u64() > Some(100)
+                    && trace["stitched"] == trace["instructions"],
                 "{trace}"
             );
         }
@@ -50,7 +66,11 @@ fn every_family_counts_its_waves_and_stitches_its_whole_trace() {
 fn a_kept_capture_has_rocprofv3s_names_is_marked_and_replaces_an_earlier_one() {
     let folder = tempfile::tempdir().unwrap();
     for gpu in ["gfx90a", "gfx1201"] {
-        demo().args(["--gpu", gpu, "-d"]).arg(folder.path()).assert().success();
+        demo()
+            .args(["--gpu", gpu, "-d"])
+            .arg(folder.path())
+            .assert()
+            .success();
     }
     let expected = [
         "simulated_1_shader_engine_0_1.att",
@@ -69,14 +89,29 @@ fn a_kept_capture_has_rocprofv3s_names_is_marked_and_replaces_an_earlier_one() {
 fn a_folder_with_other_files_is_left_alone() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("real.att"), "real").unwrap();
-    let output = demo().arg("-d").arg(folder.path()).assert().code(2).get_output().clone();
+    let output = demo()
+        .arg("-d")
+        .arg(folder.path())
+        .assert()
+        .code(2)
+        .get_output()
+        .clone();
     assert!(text(&output.stderr).contains("name a new folder"));
     assert_eq!(names(folder.path()), ["real.att"]);
 }
 
 #[test]
 fn the_log_goes_to_standard_error_and_a_misspelt_level_is_pointed_out() {
-    let logged = |level| text(&demo().env("WAVETAP_LOG", level).assert().success().get_output().stderr);
+    let logged = |level| {
+        text(
+            &demo()
+                .env("WAVETAP_LOG", level)
+                .assert()
+                .success()
+                .get_output()
+                .stderr,
+        )
+    };
     let [info, debug, misspelt] = ["info", "DEBUG", "verbose"].map(logged);
     assert!(info.contains("count") && !info.contains("submitting") && debug.contains("submitting"));
     assert!(misspelt.starts_with("warning: WAVETAP_LOG=verbose is ignored"));

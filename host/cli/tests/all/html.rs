@@ -6,7 +6,10 @@ use crate::common::{json, run};
 fn a_page_is_written_beside_what_else_is_asked_for() {
     let folder = tempfile::tempdir().unwrap();
     json(folder.path(), "demo --json -d capture");
-    assert_eq!(json(folder.path(), "report capture --json --html new/page.html")["version"], 1);
+    assert_eq!(
+        json(folder.path(), "report capture --json --html new/page.html")["version"],
+        1
+    );
     let page = std::fs::read_to_string(folder.path().join("new/page.html")).unwrap();
     assert!(page.contains("default-src 'none'") && page.contains("<p id=\"simulated\""));
 }
@@ -16,7 +19,16 @@ fn a_failed_report_keeps_the_old_page() {
     let folder = tempfile::tempdir().unwrap();
     json(folder.path(), "demo --json -d capture");
     std::fs::write(folder.path().join("page.html"), "old").unwrap();
-    let (status, _, errors) = run(folder.path(), "report capture --kernel absent --html page.html");
-    assert!(status == 2 && errors.contains("no dispatch has \"absent\" in its kernel"), "{errors}");
-    assert_eq!(std::fs::read(folder.path().join("page.html")).unwrap(), b"old");
+    let (status, _, errors) = run(
+        folder.path(),
+        "report capture --kernel absent --html page.html",
+    );
+    assert!(
+        status == 2 && errors.contains("no dispatch has \"absent\" in its kernel"),
+        "{errors}"
+    );
+    assert_eq!(
+        std::fs::read(folder.path().join("page.html")).unwrap(),
+        b"old"
+    );
 }

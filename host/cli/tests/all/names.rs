@@ -17,18 +17,35 @@ fn hostile() -> TempDir {
     (row.kernel_name, row.start_ns, row.end_ns) = (NAME.into(), 1000, 2000);
     let mut counters = CounterWriter::new(Vec::new()).unwrap();
     counters.append(&row, [(NAME, Some(1.0))]).unwrap();
-    let sidecar = json!({"version": 1, "simulated": false, "warnings": [NAME], "trace_counters": [NAME]});
+    let sidecar =
+        json!({"version": 1, "simulated": false, "warnings": [NAME], "trace_counters": [NAME]});
     capture(&[
-        (&format!("{NAME}/{NAME}_5_shader_engine_0_1.att"), &trace(Category::SALU, true)),
-        (&format!("{NAME}/{NAME}_5_shader_engine_1_1.att"), b"no trace"),
-        (&format!("{NAME}/{NAME}_gfx942_code_object_id_1.out"), kernel("gfx942", NAME, S_MOV).elf()),
-        (&format!("{NAME}/{NAME}_counter_collection.csv"), &counters.into_inner()),
-        (&format!("{NAME}/wavetap.json"), sidecar.to_string().as_bytes()),
+        (
+            &format!("{NAME}/{NAME}_5_shader_engine_0_1.att"),
+            &trace(Category::SALU, true),
+        ),
+        (
+            &format!("{NAME}/{NAME}_5_shader_engine_1_1.att"),
+            b"no trace",
+        ),
+        (
+            &format!("{NAME}/{NAME}_gfx942_code_object_id_1.out"),
+            kernel("gfx942", NAME, S_MOV).elf(),
+        ),
+        (
+            &format!("{NAME}/{NAME}_counter_collection.csv"),
+            &counters.into_inner(),
+        ),
+        (
+            &format!("{NAME}/wavetap.json"),
+            sidecar.to_string().as_bytes(),
+        ),
     ])
 }
 
 fn holds_the_name(json: &Value) -> bool {
-    json.to_string().contains(Value::from(NAME.trim()).to_string().trim_matches('"'))
+    json.to_string()
+        .contains(Value::from(NAME.trim()).to_string().trim_matches('"'))
 }
 
 #[test]
@@ -37,8 +54,16 @@ fn nothing_that_is_printed_acts_on_a_terminal() {
     let definitions = json!({"A": {"description": NAME, "architectures": {"gfx90a": {"block": "SQ", "event": 4}}}});
     let request = json!({"name": NAME, "agent": {"gfx": "gfx90a"}, "marker": {"id": 1, "unload": 1}, NAME: 1});
     // YAML takes no raw control characters.
-    for (file, text) in [("name", NAME.into()), ("defs", definitions.to_string()), ("request", request.to_string())] {
-        let text = if file == "defs" { text.replace('\u{9b}', "\\u009b") } else { text };
+    for (file, text) in [
+        ("name", NAME.into()),
+        ("defs", definitions.to_string()),
+        ("request", request.to_string()),
+    ] {
+        let text = if file == "defs" {
+            text.replace('\u{9b}', "\\u009b")
+        } else {
+            text
+        };
         fs::write(folder.path().join(file), text).unwrap();
     }
     let commands = [
@@ -51,14 +76,27 @@ fn nothing_that_is_printed_acts_on_a_terminal() {
         "packets build request",
         "packets build request | wavetap packets dump",
     ];
-    let refusals =
-        ["report \"$(cat name)\"", "counters plan --gpu gfx90a -i \"$(cat name)\"", "tokens \"$(cat name)\""];
-    for (line, form) in commands.iter().chain(&refusals).flat_map(|line| [(line, ""), (line, "--json")]) {
+    let refusals = [
+        "report \"$(cat name)\"",
+        "counters plan --gpu gfx90a -i \"$(cat name)\"",
+        "tokens \"$(cat name)\"",
+    ];
+    for (line, form) in commands
+        .iter()
+        .chain(&refusals)
+        .flat_map(|line| [(line, ""), (line, "--json")])
+    {
         let (status, out, errors) = shell(folder.path(), &format!("wavetap {line} {form}"));
         let said = format!("{out}{errors}");
         assert_eq!(status == 0, commands.contains(line), "{line}: {said}");
-        assert!(said.contains("[2J") && !said.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']), "{line}: {said:?}");
-        assert!(form.is_empty() || status != 0 || holds_the_name(&serde_json::from_str(&out).unwrap()), "{line}");
+        assert!(
+            said.contains("[2J") && !said.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']),
+            "{line}: {said:?}"
+        );
+        assert!(
+            form.is_empty() || status != 0 || holds_the_name(&serde_json::from_str(&out).unwrap()),
+            "{line}"
+        );
     }
 }
 
@@ -70,7 +108,9 @@ fn every_file_has_the_name_as_data() {
         wavetap report out/ui_output_* --disassembler none --json >out/again.json";
     assert_eq!(shell(folder.path(), script).0, 0);
     let read = |folder: &std::path::Path, suffix| fs::read(&files(folder, suffix)[0]).unwrap();
-    let (out, parse) = (folder.path().join("out"), |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap());
+    let (out, parse) = (folder.path().join("out"), |bytes: &[u8]| {
+        serde_json::from_slice::<Value>(bytes).unwrap()
+    });
 
     let stats = String::from_utf8(read(&out, ".csv")).unwrap();
     assert!(stats.contains(&format!(",\"; {}\",", NAME.replace('"', "\"\""))));
@@ -87,10 +127,20 @@ fn every_file_has_the_name_as_data() {
 
     // In protobuf a text is its length and its bytes.
     let field = [&[NAME.len() as u8], NAME.as_bytes()].concat();
-    assert!(read(&out, ".pftrace").windows(field.len()).any(|bytes| bytes == field));
+    assert!(
+        read(&out, ".pftrace")
+            .windows(field.len())
+            .any(|bytes| bytes == field)
+    );
 
     let page = String::from_utf8(read(&out, ".html")).unwrap();
-    let data = page.split_once("application/json\">").unwrap().1.split_once('<').unwrap().0;
+    let data = page
+        .split_once("application/json\">")
+        .unwrap()
+        .1
+        .split_once('<')
+        .unwrap()
+        .0;
     assert!(holds_the_name(&parse(data.as_bytes())) && !page.contains("<!--<script>"));
 }
 
@@ -107,6 +157,9 @@ fn a_suggested_option_can_be_pasted_into_a_shell() {
         let option = &warning[warning.rfind("--code-object").unwrap()..];
         let option = &option[..option.find("@0x").unwrap() + "@0x7f0000000000".len()];
         let (_, out, errors) = shell(folder.path(), &format!("{decode} {option}"));
-        assert!(out.contains("4 with an address") && !folder.path().join("ran").exists(), "{option}: {errors}");
+        assert!(
+            out.contains("4 with an address") && !folder.path().join("ran").exists(),
+            "{option}: {errors}"
+        );
     }
 }

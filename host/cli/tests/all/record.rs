@@ -9,7 +9,10 @@ fn a_request_that_cannot_work_is_refused_by_name_before_any_gpu_is_looked_for() 
         ("--kernel-trace", "--kernel-trace"),
         ("-s", "--sys-trace"),
         ("--pc-sampling-unit time", "--pc-sampling-unit"),
-        ("--att --att-consecutive-kernels 4", "--att-consecutive-kernels"),
+        (
+            "--att --att-consecutive-kernels 4",
+            "--att-consecutive-kernels",
+        ),
         ("--att --att-target-cu 16", "outside 0 to 15"),
         ("--att maybe", "`maybe`"),
         ("--att false", "nothing to collect"),

@@ -13,16 +13,33 @@ fn a_capture_of_the_first_release_is_read() {
     let report = json(Path::new(SAMPLES), "report capture --json");
     assert_eq!(report["simulated"], true);
     assert_eq!(report["counters"][0]["values"]["SQ_WAVES"]["mean"], 1500.0);
-    assert!(report["counters"][0]["ranks"]["fastest"].as_str().unwrap().starts_with("rank "));
+    assert!(
+        report["counters"][0]["ranks"]["fastest"]
+            .as_str()
+            .unwrap()
+            .starts_with("rank ")
+    );
     assert!(report["warnings"].to_string().contains("filled its buffer"));
 }
 
 #[test]
 fn a_viewer_folder_of_the_first_release_is_read() {
-    let report = json(Path::new(SAMPLES), "report ui_output_agent_1_dispatch_1 --json");
+    let report = json(
+        Path::new(SAMPLES),
+        "report ui_output_agent_1_dispatch_1 --json",
+    );
     let dispatch = &report["dispatches"][0];
-    assert_eq!((&report["simulated"], &dispatch["gpu"]), (&true.into(), &"gfx1201".into()));
-    assert_eq!((&dispatch["health"]["stitched"], &dispatch["loops"][0]["trips"]), (&780.into(), &8.0.into()));
+    assert_eq!(
+        (&report["simulated"], &dispatch["gpu"]),
+        (&true.into(), &"gfx1201".into())
+    );
+    assert_eq!(
+        (
+            &dispatch["health"]["stitched"],
+            &dispatch["loops"][0]["trips"]
+        ),
+        (&780.into(), &8.0.into())
+    );
 }
 
 #[test]
@@ -30,17 +47,35 @@ fn packet_requests_and_answers_of_the_first_release_are_read() {
     let (_, answers, errors) = run(Path::new(SAMPLES), "packets build requests.jsonl");
     assert_eq!((answers.lines().count(), errors.as_str()), (3, ""));
     let dump = json(Path::new(SAMPLES), "packets dump answer.jsonl --json");
-    assert_eq!(dump["streams"][0]["packets"][0]["fields"]["register"], "GRBM_GFX_INDEX");
+    assert_eq!(
+        dump["streams"][0]["packets"][0]["fields"]["register"],
+        "GRBM_GFX_INDEX"
+    );
 }
 
 /// Objects whose keys are names of counters, pipes or causes, and so depend on the capture.
-const KEYED_BY_DATA: [&str; 6] = [".values", ".busy", ".exposed", ".mix", ".pipe_stalls", ".waited"];
+const KEYED_BY_DATA: [&str; 6] = [
+    ".values",
+    ".busy",
+    ".exposed",
+    ".mix",
+    ".pipe_stalls",
+    ".waited",
+];
 
 /// Adds each key in `value` with its type. That of a null is `?`.
 fn list_keys(value: &Value, path: &str, pinned: &mut Pinned) {
-    value.as_array().into_iter().flatten().for_each(|item| list_keys(item, &format!("{path}[]"), pinned));
+    value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .for_each(|item| list_keys(item, &format!("{path}[]"), pinned));
     for (key, inner) in value.as_object().into_iter().flatten() {
-        let key = if KEYED_BY_DATA.iter().any(|end| path.ends_with(end)) { "*" } else { key };
+        let key = if KEYED_BY_DATA.iter().any(|end| path.ends_with(end)) {
+            "*"
+        } else {
+            key
+        };
         let kind = match inner {
             Value::Null => "?",
             Value::Bool(_) => "=bool",
@@ -49,7 +84,10 @@ fn list_keys(value: &Value, path: &str, pinned: &mut Pinned) {
             Value::Array(_) => "[]",
             Value::Object(_) => "{}",
         };
-        pinned.entry(path.to_owned()).or_default().insert(format!("{key}{kind}"));
+        pinned
+            .entry(path.to_owned())
+            .or_default()
+            .insert(format!("{key}{kind}"));
         list_keys(inner, &format!("{path}.{key}"), pinned);
     }
 }
@@ -58,29 +96,56 @@ fn list_keys(value: &Value, path: &str, pinned: &mut Pinned) {
 fn every_json_has_its_version_and_its_released_keys() {
     let folder = tempfile::tempdir().unwrap();
     let here = folder.path();
-    std::os::unix::fs::symlink(Path::new(SAMPLES).canonicalize().unwrap(), here.join("old")).unwrap();
+    std::os::unix::fs::symlink(Path::new(SAMPLES).canonicalize().unwrap(), here.join("old"))
+        .unwrap();
     let printed = |line| run(here, line).1;
     let written = |file| std::fs::read_to_string(here.join(file)).unwrap();
     let outputs = [
         ("demo", printed("demo -d sample --json")),
-        ("report", printed("report sample --all --listing --wave 0.0 --json")),
+        (
+            "report",
+            printed("report sample --all --listing --wave 0.0 --json"),
+        ),
         ("report", printed("report old/capture --json")),
         ("diff", printed("diff sample sample --json")),
-        ("decode", printed("decode sample -o out --format records --json")),
-        ("records", written("out/simulated_1_shader_engine_0_1.att.records.jsonl")),
+        (
+            "decode",
+            printed("decode sample -o out --format records --json"),
+        ),
+        (
+            "records",
+            written("out/simulated_1_shader_engine_0_1.att.records.jsonl"),
+        ),
         ("sidecar", written("sample/wavetap.json")),
-        ("tokens", printed("tokens sample/simulated_1_shader_engine_0_1.att --json")),
+        (
+            "tokens",
+            printed("tokens sample/simulated_1_shader_engine_0_1.att --json"),
+        ),
         ("agents", printed("agents --sysfs old/topology --json")),
-        ("counters list", printed("counters list --gpu gfx942 --json")),
-        ("counters plan", printed("counters plan --gpu gfx942 BANDWIDTH_EA --json")),
+        (
+            "counters list",
+            printed("counters list --gpu gfx942 --json"),
+        ),
+        (
+            "counters plan",
+            printed("counters plan --gpu gfx942 BANDWIDTH_EA --json"),
+        ),
         ("packets build", printed("packets build old/requests.jsonl")),
-        ("packets dump", printed("packets dump old/answer.jsonl --json")),
+        (
+            "packets dump",
+            printed("packets dump old/answer.jsonl --json"),
+        ),
     ];
     let mut pinned = Pinned::new();
     for (name, text) in outputs {
-        let values: Vec<Value> = serde_json::Deserializer::from_str(&text).into_iter().map(Result::unwrap).collect();
+        let values: Vec<Value> = serde_json::Deserializer::from_str(&text)
+            .into_iter()
+            .map(Result::unwrap)
+            .collect();
         assert_eq!(values[0]["version"], 1, "{name}");
-        values.iter().for_each(|value| list_keys(value, name, &mut pinned));
+        values
+            .iter()
+            .for_each(|value| list_keys(value, name, &mut pinned));
     }
     // The demo's trace is a dispatch of the report.
     pinned.retain(|path, _| !path.starts_with("demo.trace"));

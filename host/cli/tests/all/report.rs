@@ -21,20 +21,36 @@ fn text(folder: &TempDir, line: &str) -> String {
 
 /// Writes a counter file in which `kernel` takes each of `times` nanoseconds and counts `waves`.
 fn counters(path: &Path, kernel: &str, times: &[u64], waves: u64) {
-    let mut text = "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n".to_owned();
+    let mut text =
+        "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value,Start_Timestamp,End_Timestamp\n"
+            .to_owned();
     for (id, time) in (1..).zip(times) {
         text += &format!("{id},\"{kernel}\",SQ_WAVES,{waves},1000,{}\n", 1000 + time);
     }
-    fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    fs::create_dir_all(path.parent().unwrap())
+        .and_then(|()| fs::write(path, text))
+        .unwrap();
 }
 
 #[test]
 fn the_report_fits_a_screen_without_colour_and_says_that_it_is_simulated() {
     let folder = demo();
     let screen = text(&folder, "report demo");
-    assert!(screen.starts_with("SIMULATED") && !screen.contains('\x1b'), "{screen}");
-    assert!(screen.lines().count() <= 46 && screen.lines().all(|line| line.chars().count() <= 100), "{screen}");
-    for part in ["wavetap_sample_gemm on gfx942", "100% with an address", "matrix (modelled)", "Findings", "SQ_WAVES"] {
+    assert!(
+        screen.starts_with("SIMULATED") && !screen.contains('\x1b'),
+        "{screen}"
+    );
+    assert!(
+        screen.lines().count() <= 46 && screen.lines().all(|line| line.chars().count() <= 100),
+        "{screen}"
+    );
+    for part in [
+        "wavetap_sample_gemm on gfx942",
+        "100% with an address",
+        "matrix (modelled)",
+        "Findings",
+        "SQ_WAVES",
+    ] {
         assert!(screen.contains(part), "{part} in {screen}");
     }
     assert!(text(&folder, "diff demo demo").starts_with("SIMULATED"));
@@ -44,11 +60,17 @@ fn the_report_fits_a_screen_without_colour_and_says_that_it_is_simulated() {
 fn a_loop_an_address_and_a_wave_can_be_looked_into_and_wrong_ones_are_explained() {
     let folder = demo();
     let report = json(folder.path(), "report demo --json --disassembler none");
-    let (edge, wait) =
-        (&report["dispatches"][0]["loops"][0]["back_edge"], &report["dispatches"][0]["hotspots"][0]["address"]);
+    let (edge, wait) = (
+        &report["dispatches"][0]["loops"][0]["back_edge"],
+        &report["dispatches"][0]["hotspots"][0]["address"],
+    );
     assert!(text(&folder, &format!("report demo --loop {edge}")).contains("v_mfma"));
     assert!(
-        text(&folder, &format!("report demo --address {:#x}", wait.as_u64().unwrap())).contains("global_load_dword")
+        text(
+            &folder,
+            &format!("report demo --address {:#x}", wait.as_u64().unwrap())
+        )
+        .contains("global_load_dword")
     );
     assert!(text(&folder, "report demo --wave 0.1").contains("Longest delays"));
     assert!(text(&folder, "report demo --listing").contains("s_endpgm"));
@@ -70,44 +92,87 @@ fn a_loop_an_address_and_a_wave_can_be_looked_into_and_wrong_ones_are_explained(
 #[test]
 fn without_code_there_are_still_waves_occupancy_and_a_split() {
     let folder = demo();
-    files(&folder.path().join("demo"), ".out").iter().for_each(|code| fs::remove_file(code).unwrap());
+    files(&folder.path().join("demo"), ".out")
+        .iter()
+        .for_each(|code| fs::remove_file(code).unwrap());
     let report = json(folder.path(), "report demo --json");
     let dispatch = &report["dispatches"][0];
-    assert!(dispatch["health"]["stitched"] == 0 && dispatch["health"]["waves"] == 16, "{dispatch}");
-    assert!(dispatch["time"]["exposed"]["unknown_wait"].is_u64() && dispatch["occupancy"]["peak"] == 4, "{dispatch}");
+    assert!(
+        dispatch["health"]["stitched"] == 0 && dispatch["health"]["waves"] == 16,
+        "{dispatch}"
+    );
+    assert!(
+        dispatch["time"]["exposed"]["unknown_wait"].is_u64() && dispatch["occupancy"]["peak"] == 4,
+        "{dispatch}"
+    );
     assert!(report["warnings"].to_string().contains("is missing"));
 }
 
 #[test]
 fn many_dispatches_of_several_ranks_give_a_bounded_report_with_their_spread() {
     let folder = demo();
-    let [trace, code] = [".att", ".out"].map(|end| fs::read(&files(&folder.path().join("demo"), end)[0]).unwrap());
+    let [trace, code] =
+        [".att", ".out"].map(|end| fs::read(&files(&folder.path().join("demo"), end)[0]).unwrap());
     let job = folder.path().join("job");
     for rank in 0..3 {
-        counters(&job.join(format!("1{rank}_counter_collection.csv")), "gemm", &[10_000 * (rank + 1)], 8);
-        let process = format!(r#"{{"version": 1, "hostname": "n", "pid": 1{rank}, "rank": {rank}}}"#);
+        counters(
+            &job.join(format!("1{rank}_counter_collection.csv")),
+            "gemm",
+            &[10_000 * (rank + 1)],
+            8,
+        );
+        let process =
+            format!(r#"{{"version": 1, "hostname": "n", "pid": 1{rank}, "rank": {rank}}}"#);
         fs::write(job.join(format!("1{rank}_process.json")), process).unwrap();
-        fs::write(job.join(format!("1{rank}_gfx942_code_object_id_1.out")), &code).unwrap();
-        (1..=4).for_each(|id| fs::write(job.join(format!("1{rank}_5_shader_engine_0_{id}.att")), &trace).unwrap());
+        fs::write(
+            job.join(format!("1{rank}_gfx942_code_object_id_1.out")),
+            &code,
+        )
+        .unwrap();
+        (1..=4).for_each(|id| {
+            fs::write(
+                job.join(format!("1{rank}_5_shader_engine_0_{id}.att")),
+                &trace,
+            )
+            .unwrap()
+        });
     }
     let report = json(folder.path(), "report job --json --disassembler none");
-    assert_eq!((&report["dispatch_count"], report["dispatches"].as_array().unwrap().len()), (&12.into(), 1));
+    assert_eq!(
+        (
+            &report["dispatch_count"],
+            report["dispatches"].as_array().unwrap().len()
+        ),
+        (&12.into(), 1)
+    );
     assert!(
-        report["kernels"][0]["ranks"]["count"] == 3 && report["counters"][0]["ranks"]["slowest"] == "rank 2",
+        report["kernels"][0]["ranks"]["count"] == 3
+            && report["counters"][0]["ranks"]["slowest"] == "rank 2",
         "{report}"
     );
-    assert!(text(&folder, "report job").contains("over 3 ranks: from 10 µs (rank 0) to 30 µs (rank 2)"));
+    assert!(
+        text(&folder, "report job").contains("over 3 ranks: from 10 µs (rank 0) to 30 µs (rank 2)")
+    );
     let one = text(&folder, "report job --rank 1 --json");
-    assert!(one.contains("\"dispatch_count\": 4") && one.len() < 64_000, "{one}");
+    assert!(
+        one.contains("\"dispatch_count\": 4") && one.len() < 64_000,
+        "{one}"
+    );
 }
 
 #[test]
 fn counter_files_are_summed_by_kernel_and_their_names_stay_text() {
     let folder = tempfile::tempdir().unwrap();
-    counters(&folder.path().join("run.csv"), "gemm\x1b[2J", &[10_000, 30_000], 256);
+    counters(
+        &folder.path().join("run.csv"),
+        "gemm\x1b[2J",
+        &[10_000, 30_000],
+        256,
+    );
     let screen = text(&folder, "report run.csv");
     assert!(
-        screen.starts_with("gemm\\u{1b}[2J: 2 counted dispatches, 20 µs each") && screen.contains("256"),
+        screen.starts_with("gemm\\u{1b}[2J: 2 counted dispatches, 20 µs each")
+            && screen.contains("256"),
         "{screen}"
     );
     fs::write(folder.path().join("other.csv"), "a,b\n1,2\n").unwrap();
@@ -129,7 +194,12 @@ fn a_diff_fails_only_for_a_slowdown_above_both_the_limit_and_the_noise() {
         ("slow", [120_000, 121_000, 119_000], 16),
         ("noisy", [60_000, 120_000, 180_000], 8),
     ] {
-        counters(&folder.path().join(name).join("1_counter_collection.csv"), "gemm", &times, waves);
+        counters(
+            &folder.path().join(name).join("1_counter_collection.csv"),
+            "gemm",
+            &times,
+            waves,
+        );
     }
     let status = |line: &str| run(folder.path(), &format!("diff {line}")).0;
     let lines = [
@@ -143,10 +213,17 @@ fn a_diff_fails_only_for_a_slowdown_above_both_the_limit_and_the_noise() {
     assert_eq!(lines.map(status), [1, 0, 0, 0, 0, 2]);
     let diff = json(folder.path(), "diff a slow --json");
     assert!(
-        diff["worst_slowdown_percent"] == 20.0 && diff["counters"][0]["values"]["SQ_WAVES"]["verdict"] == "higher",
+        diff["worst_slowdown_percent"] == 20.0
+            && diff["counters"][0]["values"]["SQ_WAVES"]["verdict"] == "higher",
         "{diff}"
     );
     assert!(text(&folder, "diff a noisy").starts_with("No change"));
     let trace = files(&folder.path().join("demo"), ".att").remove(0);
-    assert_eq!(status(&format!("a demo/{} --fail-above 5", trace.file_name().unwrap().display())), 2);
+    assert_eq!(
+        status(&format!(
+            "a demo/{} --fail-above 5",
+            trace.file_name().unwrap().display()
+        )),
+        2
+    );
 }

@@ -23,8 +23,15 @@ pub struct Slot<F> {
 
 impl<F: Copy> Slot<F> {
     const fn new(name: &'static str, table: Table, index: usize) -> Self {
-        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("a name ends in a zero") };
-        Self { name, table, index, signature: PhantomData }
+        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else {
+            panic!("a name ends in a zero")
+        };
+        Self {
+            name,
+            table,
+            index,
+            signature: PhantomData,
+        }
     }
 
     const fn offset(&self) -> usize {
@@ -165,7 +172,8 @@ pub struct Loader {
     query_executable: usize,
     pub executable_iterate_loaded_code_objects:
         Option<unsafe extern "C" fn(Executable, PartVisitor<LoadedCodeObject>, Any) -> Status>,
-    pub loaded_code_object_get_info: Option<unsafe extern "C" fn(LoadedCodeObject, u32, Any) -> Status>,
+    pub loaded_code_object_get_info:
+        Option<unsafe extern "C" fn(LoadedCodeObject, u32, Any) -> Status>,
 }
 
 macro_rules! loader_places {
@@ -178,5 +186,4 @@ macro_rules! loader_places {
     ]};
 }
 
-pub(super) const LOADER_FUNCTIONS: &[Fact] =
-    loader_places!(query_host_address executable_iterate_loaded_code_objects loaded_code_object_get_info);
+pub(super) const LOADER_FUNCTIONS: &[Fact] = loader_places!(query_host_address executable_iterate_loaded_code_objects loaded_code_object_get_info);

@@ -18,7 +18,10 @@ pub type Fact = (&'static str, usize);
 
 /// Everything that this crate assumes about the headers of ROCm 6.3.
 pub fn facts() -> impl Iterator<Item = Fact> {
-    [CONSTANTS, FUNCTIONS, LOADER_FUNCTIONS, LAYOUTS].into_iter().flatten().copied()
+    [CONSTANTS, FUNCTIONS, LOADER_FUNCTIONS, LAYOUTS]
+        .into_iter()
+        .flatten()
+        .copied()
 }
 
 pub type Status = u32;
@@ -97,11 +100,17 @@ impl QueueDescriptor {
     pub const COMPUTE_ENGINE: u8 = 0;
 }
 
-const _: () = assert!(size_of::<QueueDescriptor>() == 96 && offset_of!(QueueDescriptor, cu_mask_bits) == 56);
+const _: () =
+    assert!(size_of::<QueueDescriptor>() == 96 && offset_of!(QueueDescriptor, cu_mask_bits) == 56);
 
 pub type QueueErrorHandler = Option<unsafe extern "C" fn(Status, *mut Queue, *mut c_void)>;
 pub type PacketWriter = unsafe extern "C" fn(packets: *const c_void, count: u64);
-pub type Interceptor =
-    unsafe extern "C" fn(packets: *const c_void, count: u64, index: u64, data: *mut c_void, writer: PacketWriter);
+pub type Interceptor = unsafe extern "C" fn(
+    packets: *const c_void,
+    count: u64,
+    index: u64,
+    data: *mut c_void,
+    writer: PacketWriter,
+);
 pub type Visitor<T> = unsafe extern "C" fn(T, *mut c_void) -> Status;
 pub type PartVisitor<T> = unsafe extern "C" fn(Executable, T, *mut c_void) -> Status;

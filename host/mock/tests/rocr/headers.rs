@@ -41,13 +41,28 @@ fn packet_facts() -> Vec<sys::Fact> {
     let header = |header: Header| usize::from(header.0);
     let plain = Header::new(PacketType::VENDOR);
     let values = [
-        ("sizeof(hsa_kernel_dispatch_packet_t)", size_of::<KernelDispatch>()),
+        (
+            "sizeof(hsa_kernel_dispatch_packet_t)",
+            size_of::<KernelDispatch>(),
+        ),
         ("HSA_PACKET_TYPE_VENDOR_SPECIFIC", header(plain)),
         ("HSA_PACKET_TYPE_INVALID", PacketType::INVALID.0.into()),
-        ("HSA_PACKET_TYPE_KERNEL_DISPATCH", PacketType::KERNEL_DISPATCH.0.into()),
-        ("HSA_PACKET_TYPE_BARRIER_AND", PacketType::BARRIER_AND.0.into()),
-        ("HSA_PACKET_TYPE_BARRIER_OR", PacketType::BARRIER_OR.0.into()),
-        ("1 << HSA_PACKET_HEADER_BARRIER", header(plain.with_barrier())),
+        (
+            "HSA_PACKET_TYPE_KERNEL_DISPATCH",
+            PacketType::KERNEL_DISPATCH.0.into(),
+        ),
+        (
+            "HSA_PACKET_TYPE_BARRIER_AND",
+            PacketType::BARRIER_AND.0.into(),
+        ),
+        (
+            "HSA_PACKET_TYPE_BARRIER_OR",
+            PacketType::BARRIER_OR.0.into(),
+        ),
+        (
+            "1 << HSA_PACKET_HEADER_BARRIER",
+            header(plain.with_barrier()),
+        ),
         (
             "HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE",
             header(plain.with_fences(Scope::SYSTEM, Scope::NONE)),
@@ -61,12 +76,23 @@ fn packet_facts() -> Vec<sys::Fact> {
 }
 
 fn complaints(facts: impl Iterator<Item = sys::Fact>) -> String {
-    let assertion =
-        |(expression, value): sys::Fact| format!("static_assert(({}) == {value}ul);\n", expression.replace("r#", ""));
+    let assertion = |(expression, value): sys::Fact| {
+        format!(
+            "static_assert(({}) == {value}ul);\n",
+            expression.replace("r#", "")
+        )
+    };
     let source = tempfile::Builder::new().suffix(".cpp").tempfile().unwrap();
-    std::fs::write(&source, PRELUDE.to_owned() + &facts.map(assertion).collect::<String>()).unwrap();
+    std::fs::write(
+        &source,
+        PRELUDE.to_owned() + &facts.map(assertion).collect::<String>(),
+    )
+    .unwrap();
     let mut compiler = Command::new("c++");
-    compiler.args(["-std=c++17", "-fsyntax-only", "-w", "-I"]).arg(ROCM.join("include/hsa")).arg(source.path());
+    compiler
+        .args(["-std=c++17", "-fsyntax-only", "-w", "-I"])
+        .arg(ROCM.join("include/hsa"))
+        .arg(source.path());
     String::from_utf8_lossy(&compiler.output().unwrap().stderr).into_owned()
 }
 
@@ -78,5 +104,8 @@ fn the_bindings_and_the_packets_match_the_headers() {
 
 #[test]
 fn a_wrong_slot_is_noticed() {
-    assert!(complaints([("offsetof(CoreApiTable, hsa_queue_create_fn)", 80)].into_iter()).contains("static assertion"));
+    assert!(
+        complaints([("offsetof(CoreApiTable, hsa_queue_create_fn)", 80)].into_iter())
+            .contains("static assertion")
+    );
 }

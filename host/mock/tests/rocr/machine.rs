@@ -11,18 +11,33 @@ use wavetap_host::{Families, Gfx};
 /// One GPU of each kind that the builders treat differently. The gfx942 has 8 XCCs.
 pub(crate) const TARGETS: [&str; 4] = ["gfx90a", "gfx942", "gfx1100-harvested", "gfx1201"];
 
-pub(crate) static ROCM: LazyLock<PathBuf> =
-    LazyLock::new(|| std::env::var_os("WAVETAP_ROCM").expect("WAVETAP_ROCM names a ROCm 6.3; .ci/rocr sets it").into());
+pub(crate) static ROCM: LazyLock<PathBuf> = LazyLock::new(|| {
+    std::env::var_os("WAVETAP_ROCM")
+        .expect("WAVETAP_ROCM names a ROCm 6.3; .ci/rocr sets it")
+        .into()
+});
 
-static BUILT: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_exe().unwrap().ancestors().nth(2).unwrap().into());
+static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+    std::env::current_exe()
+        .unwrap()
+        .ancestors()
+        .nth(2)
+        .unwrap()
+        .into()
+});
 
 /// The folder of the compiled test programs.
 static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let (sources, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rocr/programs"), env!("CARGO_TARGET_TMPDIR"));
+    let (sources, folder) = (
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rocr/programs"),
+        env!("CARGO_TARGET_TMPDIR"),
+    );
     let libraries = ROCM.join("lib").display().to_string();
-    for (name, how) in [("hip_program", "-lamdhip64"), ("hsa_program", "-lhsa-runtime64"), ("newer_runtime", "-shared")]
-    {
+    for (name, how) in [
+        ("hip_program", "-lamdhip64"),
+        ("hsa_program", "-lhsa-runtime64"),
+        ("newer_runtime", "-shared"),
+    ] {
         let mut compiler = Command::new("cc");
         compiler
             .arg(sources.join(name).with_extension("c"))
@@ -32,7 +47,10 @@ static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
             .arg("-I")
             .arg(ROCM.join("include"))
             .args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")]);
-        assert!(compiler.status().unwrap().success(), "{name} does not compile");
+        assert!(
+            compiler.status().unwrap().success(),
+            "{name} does not compile"
+        );
     }
     folder.into()
 });
@@ -52,15 +70,34 @@ pub(crate) struct Ran {
 impl Machine {
     /// The test kernels are built for the last of `gpus`.
     pub(crate) fn new(gpus: &str) -> Self {
-        let gfx: Gfx = gpus.rsplit(',').next().unwrap().trim_end_matches("-harvested").parse().unwrap();
+        let gfx: Gfx = gpus
+            .rsplit(',')
+            .next()
+            .unwrap()
+            .trim_end_matches("-harvested")
+            .parse()
+            .unwrap();
         let (families, folder) = (Families::linked(), tempfile::tempdir().unwrap());
         let family = families.get(gfx).unwrap().as_ref();
         let sample = Kernel::sample(family, gfx).unwrap();
-        let words: Vec<u32> = sample.code().chunks(4).map(bytemuck::pod_read_unaligned).collect();
+        let words: Vec<u32> = sample
+            .code()
+            .chunks(4)
+            .map(bytemuck::pod_read_unaligned)
+            .collect();
         let alpha = Kernel::new(family, gfx, "_Z5alphaPf", &words).unwrap();
         std::fs::write(folder.path().join("alpha.co"), alpha.elf()).unwrap();
-        std::fs::write(folder.path().join("minimal.co"), Kernel::minimal(family, gfx).unwrap().elf()).unwrap();
-        Self { folder, wave_size: alpha.wave_size().into(), variables: Vec::new() }.with("WAVETAP_MOCK_GPUS", gpus)
+        std::fs::write(
+            folder.path().join("minimal.co"),
+            Kernel::minimal(family, gfx).unwrap().elf(),
+        )
+        .unwrap();
+        Self {
+            folder,
+            wave_size: alpha.wave_size().into(),
+            variables: Vec::new(),
+        }
+        .with("WAVETAP_MOCK_GPUS", gpus)
     }
 
     pub(crate) fn with(mut self, variable: &str, value: &str) -> Self {
@@ -78,7 +115,12 @@ impl Machine {
 
     /// Runs a shell command, in which `$HIP ROUNDS [TWIST]` and `$HSA DISPATCHES [TWIST]` are the test programs.
     pub(crate) fn run(&self, command: &str) -> Ran {
-        let search = [BUILT.clone(), BUILT.join("examples"), "/usr/bin".into(), "/bin".into()];
+        let search = [
+            BUILT.clone(),
+            BUILT.join("examples"),
+            "/usr/bin".into(),
+            "/bin".into(),
+        ];
         let ran = Command::new("timeout")
             .args(["--signal=KILL", "300", "sh", "-c", command])
             .current_dir(self.folder.path())
@@ -94,8 +136,15 @@ impl Machine {
             .output()
             .unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        let ran = Ran { status: ran.status.code(), output: text(&ran.stdout), errors: text(&ran.stderr) };
-        println!("{:?}: {command}\n{}{}", self.variables, ran.output, ran.errors);
+        let ran = Ran {
+            status: ran.status.code(),
+            output: text(&ran.stdout),
+            errors: text(&ran.stderr),
+        };
+        println!(
+            "{:?}: {command}\n{}{}",
+            self.variables, ran.output, ran.errors
+        );
         ran
     }
 
@@ -110,7 +159,8 @@ impl Machine {
     /// The dispatches in the counter file of `prefix`, in the order of their launch.
     #[track_caller]
     pub(crate) fn counters(&self, prefix: &str) -> Vec<DispatchCounters> {
-        let mut table = CounterTable::read(&self.path(&format!("{prefix}_{COUNTERS_SUFFIX}"))).unwrap();
+        let mut table =
+            CounterTable::read(&self.path(&format!("{prefix}_{COUNTERS_SUFFIX}"))).unwrap();
         assert_eq!(table.warnings, [""; 0]);
         table.dispatches.sort_by_key(|it| it.dispatch.dispatch_id);
         table.dispatches
@@ -122,10 +172,17 @@ impl Machine {
         let dispatches = self.counters(prefix);
         // When a queue is full the runtime holds its packets back, so only each stream's own order is certain.
         for (name, workgroups) in [("alpha(float*)", 400), ("wavetap_minimal", 1000)] {
-            let launched = (0..rounds).map(|round| Some((64 * (workgroups + round % 8) / self.wave_size) as f64));
-            let counted =
-                dispatches.iter().filter(|it| &*it.dispatch.kernel_name == name).map(|it| it.value("SQ_WAVES"));
-            assert_eq!(Vec::from_iter(counted.take(rounds as usize)), Vec::from_iter(launched), "{name}");
+            let launched = (0..rounds)
+                .map(|round| Some((64 * (workgroups + round % 8) / self.wave_size) as f64));
+            let counted = dispatches
+                .iter()
+                .filter(|it| &*it.dispatch.kernel_name == name)
+                .map(|it| it.value("SQ_WAVES"));
+            assert_eq!(
+                Vec::from_iter(counted.take(rounds as usize)),
+                Vec::from_iter(launched),
+                "{name}"
+            );
         }
         dispatches
     }
@@ -133,14 +190,20 @@ impl Machine {
     /// The names of the files in a folder, sorted.
     pub(crate) fn list(&self, folder: &str) -> Vec<String> {
         let files = wavetap_testkit::files(&self.path(folder), "");
-        files.iter().map(|file| file.file_name().unwrap().to_string_lossy().into_owned()).collect()
+        files
+            .iter()
+            .map(|file| file.file_name().unwrap().to_string_lossy().into_owned())
+            .collect()
     }
 }
 
 impl Ran {
     #[track_caller]
     pub(crate) fn says(&self, words: &str) -> &Self {
-        assert!(self.output.contains(words) || self.errors.contains(words), "it did not say: {words}");
+        assert!(
+            self.output.contains(words) || self.errors.contains(words),
+            "it did not say: {words}"
+        );
         self
     }
 

@@ -5,7 +5,9 @@ use crate::machine::Machine;
 #[test]
 #[ignore = "needs valgrind"]
 fn the_device_misuses_no_memory() {
-    Machine::new("gfx90a").expect(0, "valgrind trace_kernel").says("instructions have an address");
+    Machine::new("gfx90a")
+        .expect(0, "valgrind trace_kernel")
+        .says("instructions have an address");
 }
 
 #[test]

@@ -8,9 +8,15 @@ const RECORD: &str = "wavetap record --pmc SQ_WAVES -o a";
 fn every_dispatch_that_the_program_saw_finish_survives_its_being_killed() {
     for gpu in TARGETS {
         let machine = Machine::new(gpu);
-        machine.expect(137, &format!("{RECORD} --att -d out -- $HIP 20 kill")).says("killed by signal 9");
+        machine
+            .expect(137, &format!("{RECORD} --att -d out -- $HIP 20 kill"))
+            .says("killed by signal 9");
         let later = machine.expect_rounds("out/a", 20).split_off(40);
-        assert!(later.iter().all(|it| it.value("SQ_WAVES") == Some((64 * 2000 / machine.wave_size) as f64)));
+        assert!(
+            later
+                .iter()
+                .all(|it| it.value("SQ_WAVES") == Some((64 * 2000 / machine.wave_size) as f64))
+        );
         crate::traces::expect_stitched(&machine, "out", 2);
     }
 }
@@ -27,20 +33,35 @@ fn the_program_s_status_is_passed_on_and_no_way_of_ending_loses_a_dispatch() {
 #[test]
 fn a_disk_that_fills_leaves_whole_rows_and_the_program_running() {
     let machine = Machine::new("gfx90a");
-    machine.expect(2, &format!("{RECORD} -- $HIP 50 small-disk")).says("cannot write").says("the program is done");
+    machine
+        .expect(2, &format!("{RECORD} -- $HIP 50 small-disk"))
+        .says("cannot write")
+        .says("the program is done");
     assert!(machine.expect_rounds("a", 5).len() < 100);
-    assert!(std::fs::read(machine.path("a_counter_collection.csv")).unwrap().ends_with(b"\n"));
+    assert!(
+        std::fs::read(machine.path("a_counter_collection.csv"))
+            .unwrap()
+            .ends_with(b"\n")
+    );
 }
 
 #[test]
 fn ten_thousand_dispatches_take_no_more_memory_than_two_thousand() {
     for gpu in TARGETS {
         // HIP's own rings would go on growing until each of their slots had been touched.
-        let machine = Machine::new(gpu).with("ROC_AQL_QUEUE_SIZE", "256").with("HSA_KERNARG_POOL_SIZE", "32768");
+        let machine = Machine::new(gpu)
+            .with("ROC_AQL_QUEUE_SIZE", "256")
+            .with("HSA_KERNARG_POOL_SIZE", "32768");
         let ran = machine.expect(0, &format!("{RECORD} --no-report -- $HIP 5000 memory"));
-        let resident: Vec<u64> =
-            ran.output.lines().filter_map(|line| line.strip_prefix("resident ")?.parse().ok()).collect();
-        assert!(resident[4].saturating_sub(resident[0]) < 128, "{resident:?} KiB");
+        let resident: Vec<u64> = ran
+            .output
+            .lines()
+            .filter_map(|line| line.strip_prefix("resident ")?.parse().ok())
+            .collect();
+        assert!(
+            resident[4].saturating_sub(resident[0]) < 128,
+            "{resident:?} KiB"
+        );
         assert_eq!(machine.expect_rounds("a", 5000).len(), 10_000);
     }
 }
@@ -49,8 +70,12 @@ fn ten_thousand_dispatches_take_no_more_memory_than_two_thousand() {
 fn a_hang_ends_in_an_error_that_names_the_kernel() {
     for gpu in TARGETS {
         let machine = Machine::new(gpu).with("WAVETAP_MOCK_FAULT", "hang=3");
-        let ran = machine.expect(3, &format!("{RECORD} --kernel-timeout 2 -- sh -c '$HSA 5; sleep 1'"));
-        ran.says("the GPU hangs: dispatch 3 (wavetap_minimal) has not finished after 2s").says("are kept");
+        let ran = machine.expect(
+            3,
+            &format!("{RECORD} --kernel-timeout 2 -- sh -c '$HSA 5; sleep 1'"),
+        );
+        ran.says("the GPU hangs: dispatch 3 (wavetap_minimal) has not finished after 2s")
+            .says("are kept");
         assert_eq!(machine.counters("a").len(), 2);
     }
 }
@@ -69,9 +94,15 @@ fn kernels_that_must_overlap_are_freed_by_the_watchdog_or_by_leaving_them_out() 
         .expect(0, &format!("{RECORD} --watchdog 1 -- $HIP 1"))
         .says("every gate is opened")
         .says("the program is done");
-    assert_eq!(Vec::from_iter(machine.counters("a").iter().map(|it| it.value("SQ_WAVES"))), [None, None]);
+    assert_eq!(
+        Vec::from_iter(machine.counters("a").iter().map(|it| it.value("SQ_WAVES"))),
+        [None, None]
+    );
 
-    let ran = machine.expect(0, &format!("{RECORD} --watchdog 20 --kernel-iteration-range 2 -- $HIP 2"));
+    let ran = machine.expect(
+        0,
+        &format!("{RECORD} --watchdog 20 --kernel-iteration-range 2 -- $HIP 2"),
+    );
     assert!(!ran.errors.contains("warning"));
     assert_eq!(
         Vec::from_iter(machine.counters("a").iter().map(|it| it.value("SQ_WAVES"))),
@@ -83,12 +114,14 @@ fn kernels_that_must_overlap_are_freed_by_the_watchdog_or_by_leaving_them_out() 
 fn the_library_needs_only_the_c_library_and_is_never_unmapped() {
     let machine = Machine::new("gfx90a");
     let inspect = r#"sh -c 'readelf --dynamic "${LD_PRELOAD##*:}"'"#;
-    let dynamic = machine.expect(3, &format!("wavetap record --att -- {inspect}")).output;
+    let dynamic = machine
+        .expect(3, &format!("wavetap record --att -- {inspect}"))
+        .output;
     let needed = dynamic.lines().filter(|line| line.contains("(NEEDED)"));
-    assert!(
-        needed
-            .into_iter()
-            .all(|line| ["libc.so", "libm.so", "libgcc_s.so", "ld-linux"].iter().any(|it| line.contains(it)))
-    );
+    assert!(needed.into_iter().all(|line| {
+        ["libc.so", "libm.so", "libgcc_s.so", "ld-linux"]
+            .iter()
+            .any(|it| line.contains(it))
+    }));
     assert!(dynamic.contains("NODELETE"));
 }

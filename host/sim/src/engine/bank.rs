@@ -52,7 +52,11 @@ pub(super) struct Bank {
 
 impl Bank {
     pub(super) fn new(model: &Model, block: &'static Block) -> Self {
-        Self { block, extent: model.shape.extent(block), replicas: Vec::new() }
+        Self {
+            block,
+            extent: model.shape.extent(block),
+            replicas: Vec::new(),
+        }
     }
 
     pub(super) fn ports(&self) -> Vec<(Register, Port)> {
@@ -61,10 +65,22 @@ impl Bank {
         for number in 0..if explicit { self.extent.instance } else { 1 } {
             let slots = self.block.slots_of(number);
             for (slot, registers) in slots.iter().enumerate() {
-                let port = |kind, slot| Port { kind, slot, instance: explicit.then_some(number) };
-                let own = (slots.iter().filter(|other| other.lo == registers.lo).count() == 1).then_some(slot);
+                let port = |kind, slot| Port {
+                    kind,
+                    slot,
+                    instance: explicit.then_some(number),
+                };
+                let own = (slots
+                    .iter()
+                    .filter(|other| other.lo == registers.lo)
+                    .count()
+                    == 1)
+                    .then_some(slot);
                 ports.push((registers.select, port(Kind::Select, Some(slot))));
-                ports.extend([(registers.lo, port(Kind::Lo, own)), (registers.hi, port(Kind::Hi, own))]);
+                ports.extend([
+                    (registers.lo, port(Kind::Lo, own)),
+                    (registers.hi, port(Kind::Hi, own)),
+                ]);
                 if self.block.has(Attributes::SHARED_RESULT) {
                     ports.push((registers.control, port(Kind::ResultControl, None)));
                 }
@@ -74,10 +90,19 @@ impl Bank {
         ports
     }
 
-    pub(super) fn write(&mut self, model: &Model, die: u32, index: u32, port: Port, value: u32) -> Result<(), Fault> {
+    pub(super) fn write(
+        &mut self,
+        model: &Model,
+        die: u32,
+        index: u32,
+        port: Port,
+        value: u32,
+    ) -> Result<(), Fault> {
         self.power_up();
         let [engines, arrays, wgps, instances] = self.steer(model, index, port)?;
-        let source = (port.kind == Kind::Select).then(|| self.selected(model, value)).flatten();
+        let source = (port.kind == Kind::Select)
+            .then(|| self.selected(model, value))
+            .flatten();
         let span = Place {
             die: 1,
             engine: engines.len() as u32,
@@ -87,20 +112,49 @@ impl Bank {
         };
         for step in span.places() {
             let (engine, array) = (engines.start + step.engine, arrays.start + step.array);
-            let place =
-                Place { die, engine, array, wgp: wgps.start + step.wgp, instance: instances.start + step.instance };
+            let place = Place {
+                die,
+                engine,
+                array,
+                wgp: wgps.start + step.wgp,
+                instance: instances.start + step.instance,
+            };
             self.replica(model, place).write(port, value, source);
         }
         Ok(())
     }
 
-    pub(super) fn read(&mut self, model: &Model, die: u32, index: u32, port: Port) -> Result<u32, Fault> {
+    pub(super) fn read(
+        &mut self,
+        model: &Model,
+        die: u32,
+        index: u32,
+        port: Port,
+    ) -> Result<u32, Fault> {
         self.power_up();
-        let [engine, array, wgp, instance] = self.steer(model, index, port)?.map(|range| range.start);
+        let [engine, array, wgp, instance] =
+            self.steer(model, index, port)?.map(|range| range.start);
         let shared = self.block.has(Attributes::SHARED_RESULT);
-        let replica = self.replica(model, Place { die, engine, array, wgp, instance });
-        let counter = replica.counters.get(replica.slot(port)).copied().unwrap_or_default();
-        let count = if shared { counter.live } else { counter.sampled };
+        let replica = self.replica(
+            model,
+            Place {
+                die,
+                engine,
+                array,
+                wgp,
+                instance,
+            },
+        );
+        let counter = replica
+            .counters
+            .get(replica.slot(port))
+            .copied()
+            .unwrap_or_default();
+        let count = if shared {
+            counter.live
+        } else {
+            counter.sampled
+        };
         Ok(match port.kind {
             Kind::Select => counter.select,
             Kind::ResultControl => replica.result_control,
@@ -114,9 +168,14 @@ impl Bank {
         if self.block.has(Attributes::SHARED_RESULT) {
             return;
         }
-        let resets = value & PERFMON_STATE == CounterValues::PERFMON_RESET && !self.block.has(Attributes::CLEAN);
+        let resets = value & PERFMON_STATE == CounterValues::PERFMON_RESET
+            && !self.block.has(Attributes::CLEAN);
         let per_die = self.replicas.len() / self.extent.die as usize;
-        let on_die = self.replicas.iter_mut().skip(die as usize * per_die).take(per_die);
+        let on_die = self
+            .replicas
+            .iter_mut()
+            .skip(die as usize * per_die)
+            .take(per_die);
         for counter in on_die.flat_map(|replica| &mut replica.counters) {
             if resets {
                 (counter.live, counter.sampled) = (0, 0);
@@ -129,8 +188,14 @@ impl Bank {
     /// Adds `work` to every selected slot, on the dies that are `enabled`.
     pub(super) fn count(&mut self, model: &Model, work: &Work, enabled: &[bool]) {
         let block = self.block;
-        for replica in self.replicas.iter_mut().filter(|replica| enabled[replica.place.die as usize]) {
-            if block.has(Attributes::SHARED_RESULT) && replica.result_control & CounterValues::RESULT_RUN == 0 {
+        for replica in self
+            .replicas
+            .iter_mut()
+            .filter(|replica| enabled[replica.place.die as usize])
+        {
+            if block.has(Attributes::SHARED_RESULT)
+                && replica.result_control & CounterValues::RESULT_RUN == 0
+            {
                 continue;
             }
             let mut before = None;
@@ -155,14 +220,22 @@ impl Bank {
     fn power_up(&mut self) {
         if !self.is_used() {
             let counters = vec![Counter::default(); self.block.slot_count() as usize];
-            let replica = |place| Replica { place, result_control: 0, counters: counters.clone() };
+            let replica = |place| Replica {
+                place,
+                result_control: 0,
+                counters: counters.clone(),
+            };
             self.replicas = self.extent.places().map(replica).collect();
         }
     }
 
     /// What a select register with `value` counts. Without its enable and mask bits, nothing.
     fn selected(&self, model: &Model, value: u32) -> Option<Source> {
-        let Block { select_base, event_mask, .. } = *self.block;
+        let Block {
+            select_base,
+            event_mask,
+            ..
+        } = *self.block;
         (value & select_base == select_base).then(|| model.source(self.block, value & event_mask))
     }
 
@@ -178,10 +251,20 @@ impl Bank {
         let (fields, extent, block) = (&model.gpu.chip().index, self.extent, self.block);
         let field = fields.instance.get(index);
         let (wgp, instance) = if block.has(Attributes::PER_WGP) {
-            (field >> IndexFields::WGP_SHIFT, (field % (1 << IndexFields::WGP_SHIFT)) >> fields.wgp_instance_shift)
+            (
+                field >> IndexFields::WGP_SHIFT,
+                (field % (1 << IndexFields::WGP_SHIFT)) >> fields.wgp_instance_shift,
+            )
         } else if block.has(Attributes::TWO_GROUPS) {
             let (half, within) = (extent.instance / 2, field & 0xf);
-            (0, if within < half { (field >> 4) * half + within } else { extent.instance })
+            (
+                0,
+                if within < half {
+                    (field >> 4) * half + within
+                } else {
+                    extent.instance
+                },
+            )
         } else {
             (0, field)
         };
@@ -189,16 +272,38 @@ impl Bank {
         let pick = |applies: bool, all: u32, at: u32, count: u32| match () {
             () if !applies || index & all != 0 => Ok(0..count),
             () if at < count => Ok(at..at + 1),
-            () => Err(Fault::NoSuchCopy { block: block.name.to_string(), index }),
+            () => Err(Fault::NoSuchCopy {
+                block: block.name.to_string(),
+                index,
+            }),
         };
-        let wgps = if index & IndexFields::ALL_INSTANCES == 0 { wgp..wgp + 1 } else { 0..extent.wgp };
+        let wgps = if index & IndexFields::ALL_INSTANCES == 0 {
+            wgp..wgp + 1
+        } else {
+            0..extent.wgp
+        };
         Ok([
-            pick(block.has(Attributes::PER_SE), IndexFields::ALL_ENGINES, fields.engine.get(index), extent.engine)?,
-            pick(block.has(Attributes::PER_SA), IndexFields::ALL_ARRAYS, fields.array.get(index), extent.array)?,
+            pick(
+                block.has(Attributes::PER_SE),
+                IndexFields::ALL_ENGINES,
+                fields.engine.get(index),
+                extent.engine,
+            )?,
+            pick(
+                block.has(Attributes::PER_SA),
+                IndexFields::ALL_ARRAYS,
+                fields.array.get(index),
+                extent.array,
+            )?,
             wgps,
             match port.instance {
                 Some(own) => own..own + 1,
-                None => pick(block.instance_count() > 1, IndexFields::ALL_INSTANCES, instance, extent.instance)?,
+                None => pick(
+                    block.instance_count() > 1,
+                    IndexFields::ALL_INSTANCES,
+                    instance,
+                    extent.instance,
+                )?,
             },
         ])
     }
@@ -206,7 +311,8 @@ impl Bank {
 
 impl Replica {
     fn slot(&self, port: Port) -> usize {
-        port.slot.unwrap_or((self.result_control & CHOSEN_SLOT) as usize)
+        port.slot
+            .unwrap_or((self.result_control & CHOSEN_SLOT) as usize)
     }
 
     fn write(&mut self, port: Port, value: u32, source: Option<Source>) {
@@ -215,12 +321,16 @@ impl Replica {
             (Kind::ResultControl, _) => {
                 self.result_control = value;
                 if value & CounterValues::RESULT_CLEAR != 0 {
-                    self.counters.iter_mut().for_each(|counter| counter.live = 0);
+                    self.counters
+                        .iter_mut()
+                        .for_each(|counter| counter.live = 0);
                 }
             }
             (Kind::Select, Some(counter)) => (counter.select, counter.source) = (value, source),
             (Kind::Lo, Some(counter)) => counter.set(counter.live >> 32 << 32 | u64::from(value)),
-            (Kind::Hi, Some(counter)) => counter.set(u64::from(value) << 32 | u64::from(counter.live as u32)),
+            (Kind::Hi, Some(counter)) => {
+                counter.set(u64::from(value) << 32 | u64::from(counter.live as u32))
+            }
             (_, None) => {}
         }
     }

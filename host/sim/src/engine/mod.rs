@@ -78,15 +78,21 @@ struct Processor<'a> {
 impl Engine {
     /// A GPU that has just been powered up.
     pub fn new(model: Arc<Model>) -> Self {
-        let modelled = |block: &&Block| block.pool == block.id && !block.has(Attributes::UNVERIFIED);
+        let modelled =
+            |block: &&Block| block.pool == block.id && !block.has(Attributes::UNVERIFIED);
         let blocks = model.gpu.chip().blocks.iter().filter(modelled);
-        let (banks, shape): (Vec<_>, _) = (blocks.map(|block| Bank::new(&model, block)).collect(), &model.shape);
+        let (banks, shape): (Vec<_>, _) = (
+            blocks.map(|block| Bank::new(&model, block)).collect(),
+            &model.shape,
+        );
         Self {
             registers: registers::map(&model, &banks),
             xccs: vec![Controls::of_die(); shape.xccs as usize],
             io_dies: vec![Controls::of_die(); shape.io_dies() as usize],
             banks,
-            tracers: (0..shape.xccs * shape.engines).map(|_| Tracer::default()).collect(),
+            tracers: (0..shape.xccs * shape.engines)
+                .map(|_| Tracer::default())
+                .collect(),
             cycle: FIRST_CYCLE,
             loop_trips: Program::DEFAULT_LOOP_TRIPS,
             trouble: None,
@@ -120,7 +126,8 @@ impl Engine {
 
     /// Whether counters or a trace have been started and not stopped.
     pub fn is_collecting(&self) -> bool {
-        let counts = |dies: &[Controls], control| dies.iter().any(|die| is_started(die.get(control)));
+        let counts =
+            |dies: &[Controls], control| dies.iter().any(|die| is_started(die.get(control)));
         counts(&self.xccs, Control::CP_PERFMON_CNTL)
             || counts(&self.io_dies, Control::AID_PERFMON_CNTL)
             || self.tracers.iter().any(Tracer::is_running)
@@ -142,12 +149,18 @@ impl Engine {
         const PM4_FORMAT: u8 = 1;
         const BARRIER_VALUE_FORMAT: u8 = 2;
 
-        let mut processor = Processor { engine: self, queue, memory };
+        let mut processor = Processor {
+            engine: self,
+            queue,
+            memory,
+        };
         match (packet[0] as u8, (packet[0] >> 16) as u8) {
             (DISPATCH, _) => processor.dispatch(packet).map(Some),
             (VENDOR, PM4_FORMAT) => processor.indirect_buffer(&packet[1..5]).map(|()| None),
             (VENDOR, BARRIER_VALUE_FORMAT) | (BARRIER_AND | BARRIER_OR, _) => Ok(None),
-            _ => Err(Fault::Malformed("an AQL packet is of a type or format that the GPU does not take")),
+            _ => Err(Fault::Malformed(
+                "an AQL packet is of a type or format that the GPU does not take",
+            )),
         }
     }
 
@@ -168,34 +181,68 @@ fn launch_of(packet: &[u32; 16]) -> Result<Launch, Fault> {
     let workgroup = [packet[1] & 0xffff, packet[1] >> 16, packet[2] & 0xffff];
     let work_items: u64 = workgroup.iter().map(|&size| u64::from(size)).product();
     if !(1..=Launch::MAX_WORKGROUP.into()).contains(&work_items) {
-        return Err(Fault::Malformed("a dispatch's workgroup is empty or has more than 1024 work-items"));
+        return Err(Fault::Malformed(
+            "a dispatch's workgroup is empty or has more than 1024 work-items",
+        ));
     }
-    let groups = packet[3..6].iter().zip(workgroup).map(|(grid, size)| u64::from(grid.div_ceil(size)));
+    let groups = packet[3..6]
+        .iter()
+        .zip(workgroup)
+        .map(|(grid, size)| u64::from(grid.div_ceil(size)));
     match groups.fold(1, u64::saturating_mul) {
-        workgroups @ 1..=Launch::MAX_WORKGROUPS => Ok(Launch { workgroups, workgroup, lds_bytes: packet[7] }),
-        _ => Err(Fault::Malformed("a dispatch's grid is empty or has more than 2^32 workgroups")),
+        workgroups @ 1..=Launch::MAX_WORKGROUPS => Ok(Launch {
+            workgroups,
+            workgroup,
+            lds_bytes: packet[7],
+        }),
+        _ => Err(Fault::Malformed(
+            "a dispatch's grid is empty or has more than 2^32 workgroups",
+        )),
     }
 }
 
 impl Processor<'_> {
     fn dispatch(&mut self, packet: &[u32; 16]) -> Result<Ran, Fault> {
         let launch = launch_of(packet)?;
-        let (program, work) = self.prepare(GpuAddress(u64::from(packet[9]) << 32 | u64::from(packet[8])), launch)?;
+        let (program, work) = self.prepare(
+            GpuAddress(u64::from(packet[9]) << 32 | u64::from(packet[8])),
+            launch,
+        )?;
         if self.engine.trouble == Some(Trouble::Hang) {
             return Err(Fault::Hang);
         }
-        tracing::trace!(waves = work.waves(), cycles = work.cycles(), "simulating a dispatch");
+        tracing::trace!(
+            waves = work.waves(),
+            cycles = work.cycles(),
+            "simulating a dispatch"
+        );
         let start_ns = self.engine.nanoseconds();
         self.count(&work);
         let traced_cycles = self.trace(&program, &launch)?;
-        self.engine.cycle = self.engine.cycle.saturating_add(work.cycles().max(traced_cycles));
-        Ok(Ran { work, time: KernelTime::new(start_ns, self.engine.nanoseconds()) })
+        self.engine.cycle = self
+            .engine
+            .cycle
+            .saturating_add(work.cycles().max(traced_cycles));
+        Ok(Ran {
+            work,
+            time: KernelTime::new(start_ns, self.engine.nanoseconds()),
+        })
     }
 
-    fn prepare(&mut self, kernel: GpuAddress, launch: Launch) -> Result<(Arc<Program>, Arc<Work>), Fault> {
-        let Engine { model, known, loop_trips, .. } = self.engine;
-        if let Some(found) =
-            known.get(&(kernel, launch)).filter(|(program, _)| program.is_still_in(self.memory, kernel))
+    fn prepare(
+        &mut self,
+        kernel: GpuAddress,
+        launch: Launch,
+    ) -> Result<(Arc<Program>, Arc<Work>), Fault> {
+        let Engine {
+            model,
+            known,
+            loop_trips,
+            ..
+        } = self.engine;
+        if let Some(found) = known
+            .get(&(kernel, launch))
+            .filter(|(program, _)| program.is_still_in(self.memory, kernel))
         {
             return Ok(found.clone());
         }
@@ -204,14 +251,20 @@ impl Processor<'_> {
         if known.len() >= MOST_KNOWN_DISPATCHES {
             known.clear();
         }
-        Ok(known.entry((kernel, launch)).insert_entry((program.into(), work.into())).get().clone())
+        Ok(known
+            .entry((kernel, launch))
+            .insert_entry((program.into(), work.into()))
+            .get()
+            .clone())
     }
 
     fn count(&mut self, work: &Work) {
         for index in 0..self.engine.banks.len() {
             let bank = &self.engine.banks[index];
             if bank.is_used() && self.engine.trouble != Some(Trouble::GatedCounters) {
-                let enabled: Vec<_> = (0..bank.dies()).map(|die| self.counts(bank.block, die as usize)).collect();
+                let enabled: Vec<_> = (0..bank.dies())
+                    .map(|die| self.counts(bank.block, die as usize))
+                    .collect();
                 self.engine.banks[index].count(&self.engine.model, work, &enabled);
             }
         }
@@ -221,18 +274,37 @@ impl Processor<'_> {
     fn counts(&self, block: &Block, die: usize) -> bool {
         let (engine, controls) = (&*self.engine, &self.engine.model.gpu.chip().controls);
         let on_chiplet = block.has(Attributes::CHIPLET);
-        let xcc = if on_chiplet { die * engine.model.shape.xccs_per_io_die as usize } else { die };
-        let allows = |control, bits: u32| controls.get(control).is_none() || engine.xccs[xcc].get(control) & bits != 0;
+        let xcc = if on_chiplet {
+            die * engine.model.shape.xccs_per_io_die as usize
+        } else {
+            die
+        };
+        let allows = |control, bits: u32| {
+            controls.get(control).is_none() || engine.xccs[xcc].get(control) & bits != 0
+        };
         let started = match on_chiplet {
             true => is_started(engine.io_dies[die].get(Control::AID_PERFMON_CNTL)),
-            false => block.has(Attributes::SHARED_RESULT) || is_started(engine.xccs[xcc].get(Control::CP_PERFMON_CNTL)),
+            false => {
+                block.has(Attributes::SHARED_RESULT)
+                    || is_started(engine.xccs[xcc].get(Control::CP_PERFMON_CNTL))
+            }
         };
-        let queue_counts =
-            engine.every_queue_counts || self.queue.xccs[xcc].get(Control::COMPUTE_PERFCOUNT_ENABLE) & 1 == 1;
-        let stages = block.slots_of(0).first().filter(|_| block.has(Attributes::SQ)).map(|slot| slot.control);
-        let stages = controls.iter().find(|&(_, register)| Some(register) == stages).map(|(control, _)| control);
+        let queue_counts = engine.every_queue_counts
+            || self.queue.xccs[xcc].get(Control::COMPUTE_PERFCOUNT_ENABLE) & 1 == 1;
+        let stages = block
+            .slots_of(0)
+            .first()
+            .filter(|_| block.has(Attributes::SQ))
+            .map(|slot| slot.control);
+        let stages = controls
+            .iter()
+            .find(|&(_, register)| Some(register) == stages)
+            .map(|(control, _)| control);
         let sees_waves = queue_counts
-            && allows(stages.unwrap_or(Control::SQ_PERFCOUNTER_CTRL), COMPUTE_STAGE)
+            && allows(
+                stages.unwrap_or(Control::SQ_PERFCOUNTER_CTRL),
+                COMPUTE_STAGE,
+            )
             && allows(Control::SQ_PERFCOUNTER_CTRL2, 1)
             && (stages.is_none() || allows(Control::SQ_PERFCOUNTER_MASK, u32::MAX));
         started

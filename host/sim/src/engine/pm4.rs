@@ -56,7 +56,12 @@ fn split(stream: &[u32]) -> Result<(u8, &[u32]), Fault> {
         [ONE_DWORD_NOP, ..] => Ok((NOP, &[])),
         [header, ref rest @ ..] if bits(header, 30, 31) == 3 => {
             let body = rest.get(..=bits(header, 16, 29) as usize);
-            Ok((bits(header, 8, 15) as u8, body.ok_or(Fault::Malformed("a PM4 packet passes the end of its buffer"))?))
+            Ok((
+                bits(header, 8, 15) as u8,
+                body.ok_or(Fault::Malformed(
+                    "a PM4 packet passes the end of its buffer",
+                ))?,
+            ))
         }
         _ => Err(Fault::Malformed("a PM4 header is not of type 3")),
     }
@@ -66,12 +71,17 @@ impl Processor<'_> {
     /// Runs the commands that the four dwords of an `INDIRECT_BUFFER` point at, on every XCC.
     pub(super) fn indirect_buffer(&mut self, packet: &[u32]) -> Result<(), Fault> {
         let (INDIRECT_BUFFER, &[low, high, control]) = split(packet)? else {
-            return Err(Fault::Malformed("a vendor packet does not hold an INDIRECT_BUFFER"));
+            return Err(Fault::Malformed(
+                "a vendor packet does not hold an INDIRECT_BUFFER",
+            ));
         };
         if bits(control, 23, 23) == 0 {
             return Err(Fault::Malformed("an INDIRECT_BUFFER is not marked valid"));
         }
-        let (start, mut stream) = (address(low, high, 4)?, vec![0u32; bits(control, 0, 19) as usize]);
+        let (start, mut stream) = (
+            address(low, high, 4)?,
+            vec![0u32; bits(control, 0, 19) as usize],
+        );
         let bytes = bytemuck::cast_slice_mut(&mut stream);
         mapped(self.memory.fetch(start, bytes), start, bytes.len())?;
         self.stream(&stream, u32::MAX)
@@ -103,8 +113,12 @@ impl Processor<'_> {
     fn packet(&mut self, xcc: u32, opcode: u8, body: &[u32]) -> Result<(), Fault> {
         match (opcode, body) {
             // There are no caches, and each packet ends before the next begins.
-            (NOP, _) | (ACQUIRE_MEM, [_, _, _, _, _, _] | [_, _, _, _, _, _, _]) | (EVENT_WRITE, [_]) => Ok(()),
-            (SET_SH_REG, [offset, values @ ..]) => self.set(xcc, FIRST_SH_REGISTER + bits(*offset, 0, 15), values),
+            (NOP, _)
+            | (ACQUIRE_MEM, [_, _, _, _, _, _] | [_, _, _, _, _, _, _])
+            | (EVENT_WRITE, [_]) => Ok(()),
+            (SET_SH_REG, [offset, values @ ..]) => {
+                self.set(xcc, FIRST_SH_REGISTER + bits(*offset, 0, 15), values)
+            }
             (SET_UCONFIG_REG, [offset, values @ ..]) => {
                 self.set(xcc, FIRST_UCONFIG_REGISTER + bits(*offset, 0, 15), values)
             }
@@ -112,40 +126,83 @@ impl Processor<'_> {
                 let wide = bits(control, 16, 16) == 1;
                 let value = self.source(xcc, bits(control, 0, 3), from_low, from_high, wide)?;
                 let dwords = [value as u32, (value >> 32) as u32];
-                self.destination(xcc, bits(control, 8, 11), to_low, to_high, &dwords[..1 + usize::from(wide)])
+                self.destination(
+                    xcc,
+                    bits(control, 8, 11),
+                    to_low,
+                    to_high,
+                    &dwords[..1 + usize::from(wide)],
+                )
             }
             (WRITE_DATA, &[control, low, high, ref data @ ..]) => {
                 self.destination(xcc, bits(control, 8, 11), low, high, data)
             }
             (WAIT_REG_MEM, &[control, low, high, reference, mask, _]) => {
-                let from = if bits(control, 4, 4) == 1 { space::MEMORY } else { space::REGISTER };
+                let from = if bits(control, 4, 4) == 1 {
+                    space::MEMORY
+                } else {
+                    space::REGISTER
+                };
                 let value = self.source(xcc, from, low, high, false)? as u32 & mask;
                 // Nothing else runs meanwhile, so what is not true now never will be.
-                if compares(bits(control, 0, 2), value, reference) { Ok(()) } else { Err(Fault::Hang) }
+                if compares(bits(control, 0, 2), value, reference) {
+                    Ok(())
+                } else {
+                    Err(Fault::Hang)
+                }
             }
-            (RELEASE_MEM, &[_, control, low, high, data_low, data_high, _]) => match bits(control, 29, 31) {
-                0 => Ok(()),
-                1 => self.destination(xcc, space::L2, low, high, &[data_low]),
-                2 => self.destination(xcc, space::L2, low, high, &[data_low, data_high]),
-                _ => self.destination(xcc, space::L2, low, high, &bytemuck::cast::<_, [u32; 2]>(self.engine.ticks())),
-            },
-            (ATOMIC_MEM, &[control, low, high, source_low, source_high, compare_low, compare_high, _]) => self.atomic(
+            (RELEASE_MEM, &[_, control, low, high, data_low, data_high, _]) => {
+                match bits(control, 29, 31) {
+                    0 => Ok(()),
+                    1 => self.destination(xcc, space::L2, low, high, &[data_low]),
+                    2 => self.destination(xcc, space::L2, low, high, &[data_low, data_high]),
+                    _ => self.destination(
+                        xcc,
+                        space::L2,
+                        low,
+                        high,
+                        &bytemuck::cast::<_, [u32; 2]>(self.engine.ticks()),
+                    ),
+                }
+            }
+            (
+                ATOMIC_MEM,
+                &[
+                    control,
+                    low,
+                    high,
+                    source_low,
+                    source_high,
+                    compare_low,
+                    compare_high,
+                    _,
+                ],
+            ) => self.atomic(
                 control,
                 address(low, high, 4)?,
                 join(source_low, source_high),
                 join(compare_low, compare_high),
             ),
             (
-                ATOMIC_MEM | PRED_EXEC | WRITE_DATA | WAIT_REG_MEM | COPY_DATA | EVENT_WRITE | RELEASE_MEM
-                | ACQUIRE_MEM,
+                ATOMIC_MEM | PRED_EXEC | WRITE_DATA | WAIT_REG_MEM | COPY_DATA | EVENT_WRITE
+                | RELEASE_MEM | ACQUIRE_MEM,
                 _,
-            ) => Err(Fault::Malformed("a PM4 packet has the wrong length for its opcode")),
+            ) => Err(Fault::Malformed(
+                "a PM4 packet has the wrong length for its opcode",
+            )),
             _ => Err(Fault::UnknownOpcode(opcode)),
         }
     }
 
     fn set(&mut self, xcc: u32, first: u32, values: &[u32]) -> Result<(), Fault> {
-        self.write_registers(Target { xcc, route: Route::Local, register: first }, values)
+        self.write_registers(
+            Target {
+                xcc,
+                route: Route::Local,
+                register: first,
+            },
+            values,
+        )
     }
 
     fn write_registers(&mut self, first: Target, values: &[u32]) -> Result<(), Fault> {
@@ -154,32 +211,68 @@ impl Processor<'_> {
             .try_for_each(|(register, &value)| self.write(Target { register, ..first }, value))
     }
 
-    fn source(&mut self, xcc: u32, from: u32, low: u32, high: u32, wide: bool) -> Result<u64, Fault> {
+    fn source(
+        &mut self,
+        xcc: u32,
+        from: u32,
+        low: u32,
+        high: u32,
+        wide: bool,
+    ) -> Result<u64, Fault> {
         match from {
             space::REGISTER | space::PERF_COUNTER => {
                 let target = Target::decode(xcc, low, high)?;
-                let high = if wide { self.read(Target { register: target.register + 1, ..target })? } else { 0 };
+                let high = if wide {
+                    self.read(Target {
+                        register: target.register + 1,
+                        ..target
+                    })?
+                } else {
+                    0
+                };
                 Ok(join(self.read(target)?, high))
             }
-            space::MEMORY | space::L2 if wide => Ok(u64::from_le_bytes(load(self.memory, address(low, high, 8)?)?)),
-            space::MEMORY | space::L2 => Ok(u32::from_le_bytes(load(self.memory, address(low, high, 4)?)?).into()),
+            space::MEMORY | space::L2 if wide => Ok(u64::from_le_bytes(load(
+                self.memory,
+                address(low, high, 8)?,
+            )?)),
+            space::MEMORY | space::L2 => {
+                Ok(u32::from_le_bytes(load(self.memory, address(low, high, 4)?)?).into())
+            }
             space::IMMEDIATE => Ok(join(low, high)),
             space::CLOCK => Ok(self.engine.ticks()),
             _ => Err(Fault::Malformed("a COPY_DATA has an unknown source")),
         }
     }
 
-    fn destination(&mut self, xcc: u32, to: u32, low: u32, high: u32, data: &[u32]) -> Result<(), Fault> {
+    fn destination(
+        &mut self,
+        xcc: u32,
+        to: u32,
+        low: u32,
+        high: u32,
+        data: &[u32],
+    ) -> Result<(), Fault> {
         match to {
-            space::REGISTER | space::PERF_COUNTER => self.write_registers(Target::decode(xcc, low, high)?, data),
-            space::MEMORY | space::L2 | space::MEMORY_DIRECT => {
-                store(self.memory, address(low, high, 4)?, bytemuck::cast_slice(data))
+            space::REGISTER | space::PERF_COUNTER => {
+                self.write_registers(Target::decode(xcc, low, high)?, data)
             }
+            space::MEMORY | space::L2 | space::MEMORY_DIRECT => store(
+                self.memory,
+                address(low, high, 4)?,
+                bytemuck::cast_slice(data),
+            ),
             _ => Err(Fault::Malformed("a PM4 packet has an unknown destination")),
         }
     }
 
-    fn atomic(&mut self, control: u32, at: GpuAddress, source: u64, compare: u64) -> Result<(), Fault> {
+    fn atomic(
+        &mut self,
+        control: u32,
+        at: GpuAddress,
+        source: u64,
+        compare: u64,
+    ) -> Result<(), Fault> {
         let width = if bits(control, 5, 5) == 1 { 8 } else { 4 };
         let mut bytes = [0; 8];
         mapped(self.memory.read(at, &mut bytes[..width]), at, width)?;

@@ -36,7 +36,11 @@ impl Target {
             (1, 2..) => Route::Chiplet(high - 1),
             _ => return Err(Fault::UnknownRegister(RegisterAddress(low))),
         };
-        Ok(Self { xcc, route, register: low & (u32::MAX >> 2) })
+        Ok(Self {
+            xcc,
+            route,
+            register: low & (u32::MAX >> 2),
+        })
     }
 
     fn unknown(self) -> Fault {
@@ -55,9 +59,17 @@ pub(super) type RegisterMap = BTreeMap<(bool, u32), Role>;
 
 pub(super) fn map(model: &Model, banks: &[Bank]) -> RegisterMap {
     let key = |register: Register| (register.is_on_chiplet(), model.gpu.address(register).0);
-    let controls = model.gpu.chip().controls.iter().map(|(control, register)| (key(register), Role::Control(control)));
+    let controls = model
+        .gpu
+        .chip()
+        .controls
+        .iter()
+        .map(|(control, register)| (key(register), Role::Control(control)));
     let counters = banks.iter().enumerate().flat_map(|(bank, registers)| {
-        registers.ports().into_iter().map(move |(register, port)| (key(register), Role::Counter { bank, port }))
+        registers
+            .ports()
+            .into_iter()
+            .map(move |(register, port)| (key(register), Role::Counter { bank, port }))
     });
     controls.chain(counters).collect()
 }
@@ -109,7 +121,8 @@ impl Processor<'_> {
                 };
                 if let Some((on_chiplet, die)) = perfmon {
                     let banks = self.engine.banks.iter_mut();
-                    let reached = banks.filter(|bank| bank.block.has(Attributes::CHIPLET) == on_chiplet);
+                    let reached =
+                        banks.filter(|bank| bank.block.has(Attributes::CHIPLET) == on_chiplet);
                     reached.for_each(|bank| bank.perfmon(die, value));
                 }
                 Ok(())
@@ -141,7 +154,9 @@ impl Processor<'_> {
             Route::Chiplet(die) if die >= shape.io_dies() => None,
             Route::Chiplet(_) => map.get(&(true, target.register)),
             Route::Local => map.get(&(false, target.register)),
-            Route::Smn(_) => map.get(&(false, target.register)).filter(|role| matches!(role, Role::Counter { .. })),
+            Route::Smn(_) => map
+                .get(&(false, target.register))
+                .filter(|role| matches!(role, Role::Counter { .. })),
         };
         Ok((*role.ok_or_else(|| target.unknown())?, target))
     }
@@ -160,10 +175,14 @@ impl Processor<'_> {
     fn steering(&self, bank: usize, target: Target) -> Result<(u32, u32), Fault> {
         let outside_xccs = self.engine.banks[bank].block.has(Attributes::IO_DIE);
         match (target.route, outside_xccs) {
-            (Route::Chiplet(die), _) => Ok((die, self.engine.io_dies[die as usize].get(Control::GRBMA_GFX_INDEX))),
-            (Route::Local, false) => {
-                Ok((target.xcc, self.engine.xccs[target.xcc as usize].get(Control::GRBM_GFX_INDEX)))
-            }
+            (Route::Chiplet(die), _) => Ok((
+                die,
+                self.engine.io_dies[die as usize].get(Control::GRBMA_GFX_INDEX),
+            )),
+            (Route::Local, false) => Ok((
+                target.xcc,
+                self.engine.xccs[target.xcc as usize].get(Control::GRBM_GFX_INDEX),
+            )),
             (Route::Local, true) if self.engine.model.shape.xccs == 1 => Ok((0, 0)),
             // Each I/O die has one instance.
             (Route::Smn(die), true) => Ok((0, die)),
@@ -173,12 +192,21 @@ impl Processor<'_> {
 
     /// The engines that the index of `xcc` selects, numbered across the device.
     fn selected_engines(&self, xcc: u32) -> Result<std::ops::Range<usize>, Fault> {
-        let (model, index) = (&self.engine.model, self.engine.xccs[xcc as usize].get(Control::GRBM_GFX_INDEX));
-        let (first, count) = ((xcc * model.shape.engines) as usize, model.shape.engines as usize);
+        let (model, index) = (
+            &self.engine.model,
+            self.engine.xccs[xcc as usize].get(Control::GRBM_GFX_INDEX),
+        );
+        let (first, count) = (
+            (xcc * model.shape.engines) as usize,
+            model.shape.engines as usize,
+        );
         match model.gpu.chip().index.engine.get(index) as usize {
             _ if index & IndexFields::ALL_ENGINES != 0 => Ok(first..first + count),
             engine if engine < count => Ok(first + engine..first + engine + 1),
-            _ => Err(Fault::NoSuchCopy { block: "the thread trace".into(), index }),
+            _ => Err(Fault::NoSuchCopy {
+                block: "the thread trace".into(),
+                index,
+            }),
         }
     }
 }

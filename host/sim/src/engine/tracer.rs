@@ -50,7 +50,9 @@ impl Tracer {
 
     pub(super) fn read(&self, control: Control) -> u32 {
         match control {
-            Control::SQ_THREAD_TRACE_STATUS_POLL => self.registers.get(Control::SQ_THREAD_TRACE_STATUS),
+            Control::SQ_THREAD_TRACE_STATUS_POLL => {
+                self.registers.get(Control::SQ_THREAD_TRACE_STATUS)
+            }
             _ => self.registers.get(control),
         }
     }
@@ -58,120 +60,233 @@ impl Tracer {
     /// The buffer that the registers name. Each chip has one of the sets; the others read 0.
     fn buffer(&self, chip: &Chip) -> (GpuAddress, u64) {
         use Control::*;
-        let any = |controls: &[Control]| controls.iter().fold(0, |value, &control| value | self.registers.get(control));
+        let any = |controls: &[Control]| {
+            controls
+                .iter()
+                .fold(0, |value, &control| value | self.registers.get(control))
+        };
         let size = any(&[SQ_THREAD_TRACE_SIZE, SQ_THREAD_TRACE_BUF0_SIZE]);
-        let low = any(&[SQ_THREAD_TRACE_BASE, SQ_THREAD_TRACE_BUF0_BASE, SQ_THREAD_TRACE_BUF0_BASE_LO]);
-        let high = any(&[SQ_THREAD_TRACE_BASE2, SQ_THREAD_TRACE_BUF0_BASE_HI]) | (size % (1 << chip.trace.size.shift));
+        let low = any(&[
+            SQ_THREAD_TRACE_BASE,
+            SQ_THREAD_TRACE_BUF0_BASE,
+            SQ_THREAD_TRACE_BUF0_BASE_LO,
+        ]);
+        let high = any(&[SQ_THREAD_TRACE_BASE2, SQ_THREAD_TRACE_BUF0_BASE_HI])
+            | (size % (1 << chip.trace.size.shift));
         let page = u64::from(high) << 32 | u64::from(low);
-        (GpuAddress(page << PAGE_SHIFT), u64::from(chip.trace.size.get(size)) << PAGE_SHIFT)
+        (
+            GpuAddress(page << PAGE_SHIFT),
+            u64::from(chip.trace.size.get(size)) << PAGE_SHIFT,
+        )
     }
 
     /// The traced unit and SIMD, and which of their tokens are wanted.
     fn focus(&self, chip: &Chip) -> (Location, Option<Focus>) {
-        let (tables, mask) = (&chip.trace, self.registers.get(Control::SQ_THREAD_TRACE_MASK));
+        let (tables, mask) = (
+            &chip.trace,
+            self.registers.get(Control::SQ_THREAD_TRACE_MASK),
+        );
         let (cu, simd) = (tables.mask_cu.get(mask), tables.mask_simd.get(mask));
-        let (simd, simds) = if tables.mask_simd.width > 2 { (0, simd) } else { (simd, 1 << simd) };
+        let (simd, simds) = if tables.mask_simd.width > 2 {
+            (0, simd)
+        } else {
+            (simd, 1 << simd)
+        };
         let tokens = self.registers.get(Control::SQ_THREAD_TRACE_TOKEN_MASK);
-        let occupancy_only = (tokens ^ tables.occupancy_tokens) & (tables.tokens ^ tables.occupancy_tokens) == 0;
-        let focus = Focus { unit: cu, simds: if occupancy_only { 0 } else { simds } };
-        let target = Location { cu: cu as u8, simd: simd as u8, slot: 0 };
-        (target, (tokens != 0 && tokens != tables.idle_tokens).then_some(focus))
+        let occupancy_only =
+            (tokens ^ tables.occupancy_tokens) & (tables.tokens ^ tables.occupancy_tokens) == 0;
+        let focus = Focus {
+            unit: cu,
+            simds: if occupancy_only { 0 } else { simds },
+        };
+        let target = Location {
+            cu: cu as u8,
+            simd: simd as u8,
+            slot: 0,
+        };
+        (
+            target,
+            (tokens != 0 && tokens != tables.idle_tokens).then_some(focus),
+        )
     }
 }
 
 impl Processor<'_> {
-    pub(super) fn write_trace_register(&mut self, engine: usize, control: Control, value: u32) -> Result<(), Fault> {
+    pub(super) fn write_trace_register(
+        &mut self,
+        engine: usize,
+        control: Control,
+        value: u32,
+    ) -> Result<(), Fault> {
         let (chip, cycle) = (self.engine.model.gpu.chip(), self.engine.cycle);
         let has_mode = chip.controls.get(Control::SQ_THREAD_TRACE_MODE).is_some();
-        let switch = if has_mode { Control::SQ_THREAD_TRACE_MODE } else { Control::SQ_THREAD_TRACE_CTRL };
+        let switch = if has_mode {
+            Control::SQ_THREAD_TRACE_MODE
+        } else {
+            Control::SQ_THREAD_TRACE_CTRL
+        };
         let tracer = &mut self.engine.tracers[engine];
         tracer.registers.set(control, value);
         match (control, &mut tracer.run) {
             (Control::SQ_THREAD_TRACE_USERDATA_2, Some(run)) => {
-                run.steps.push(Step::userdata(cycle - run.first_cycle, value));
+                run.steps
+                    .push(Step::userdata(cycle - run.first_cycle, value));
                 self.engine.cycle = cycle.saturating_add(CYCLES_PER_WORD);
             }
             (Control::SQ_THREAD_TRACE_USERDATA_3, Some(run)) => run.clock_word(cycle, value),
-            (_, None) if control == switch && chip.trace.mode.get(value) != 0 => self.start_trace(engine)?,
-            (_, Some(_)) if control == switch && chip.trace.mode.get(value) == 0 => self.stop_trace(engine)?,
+            (_, None) if control == switch && chip.trace.mode.get(value) != 0 => {
+                self.start_trace(engine)?
+            }
+            (_, Some(_)) if control == switch && chip.trace.mode.get(value) == 0 => {
+                self.stop_trace(engine)?
+            }
             _ => {}
         }
         Ok(())
     }
 
     fn start_trace(&mut self, engine: usize) -> Result<(), Fault> {
-        let (chip, tracer) = (self.engine.model.gpu.chip(), &mut self.engine.tracers[engine]);
+        let (chip, tracer) = (
+            self.engine.model.gpu.chip(),
+            &mut self.engine.tracers[engine],
+        );
         let ((buffer, bytes), (target, focus)) = (tracer.buffer(chip), tracer.focus(chip));
         if bytes == 0 {
             return Err(Fault::Malformed("a trace was turned on without a buffer"));
         }
         load::<1>(self.memory, buffer).and(load::<1>(self.memory, buffer.offset(bytes - 1)))?;
-        tracer.registers.set(Control::SQ_THREAD_TRACE_STATUS, chip.trace.status_busy);
+        tracer
+            .registers
+            .set(Control::SQ_THREAD_TRACE_STATUS, chip.trace.status_busy);
         tracer.registers.set(Control::SQ_THREAD_TRACE_STATUS2, 0);
         let (first_cycle, steps, clock_words) = (self.engine.cycle, Vec::new(), Vec::new());
-        tracer.run = Some(Run { first_cycle, buffer, bytes, focus, target, steps, clock_words, overflowed: false });
+        tracer.run = Some(Run {
+            first_cycle,
+            buffer,
+            bytes,
+            focus,
+            target,
+            steps,
+            clock_words,
+            overflowed: false,
+        });
         self.stamp(engine);
         Ok(())
     }
 
     /// Adds a reading of the timestamp clock, on a chip that writes those by itself.
     fn stamp(&mut self, engine: usize) {
-        let (ticks, features) = (self.engine.ticks(), self.engine.model.gpu.chip().trace.features);
+        let (ticks, features) = (
+            self.engine.ticks(),
+            self.engine.model.gpu.chip().trace.features,
+        );
         if let Some(run) = &mut self.engine.tracers[engine].run
             && !features.has(TraceFeatures::CLOCK_AS_USER_DATA)
         {
-            run.steps.push(Step::realtime(self.engine.cycle - run.first_cycle, ticks));
+            run.steps
+                .push(Step::realtime(self.engine.cycle - run.first_cycle, ticks));
         }
     }
 
     fn stop_trace(&mut self, engine: usize) -> Result<(), Fault> {
         self.stamp(engine);
         let (model, tracer) = (&self.engine.model, &mut self.engine.tracers[engine]);
-        let (Some(run), chip) = (tracer.run.take(), model.gpu.chip()) else { return Ok(()) };
+        let (Some(run), chip) = (tracer.run.take(), model.gpu.chip()) else {
+            return Ok(());
+        };
         let tables = &chip.trace;
-        let trace = model.family.write_trace(model.gfx(), run.target, &run.steps).ok_or(Fault::NoTraceWriter)?;
-        let header = if tables.features.has(TraceFeatures::HOST_HEADER) { HOST_HEADER_BYTES } else { 0 };
+        let trace = model
+            .family
+            .write_trace(model.gfx(), run.target, &run.steps)
+            .ok_or(Fault::NoTraceWriter)?;
+        let header = if tables.features.has(TraceFeatures::HOST_HEADER) {
+            HOST_HEADER_BYTES
+        } else {
+            0
+        };
         let mut tokens = trace.get(header..).unwrap_or_default().to_vec();
         let injected = self.engine.trouble == Some(Trouble::FullTraceBuffer) && run.focus.is_some();
         let full = injected || run.overflowed || tokens.len() as u64 > run.bytes;
-        tokens.truncate((run.bytes as usize).min(if injected { tokens.len() / 2 } else { usize::MAX }));
+        tokens.truncate((run.bytes as usize).min(if injected {
+            tokens.len() / 2
+        } else {
+            usize::MAX
+        }));
         // A chip with no flag for a full buffer shows it by the write pointer alone.
-        let written =
-            if full && tables.status_full == 0 { run.bytes } else { (tokens.len() as u64).next_multiple_of(CHUNK) };
+        let written = if full && tables.status_full == 0 {
+            run.bytes
+        } else {
+            (tokens.len() as u64).next_multiple_of(CHUNK)
+        };
         tokens.resize(written as usize, 0);
         store(self.memory, run.buffer, &tokens)?;
 
-        let origin = if tables.features.has(TraceFeatures::ABSOLUTE_WRITE_POINTER) { run.buffer.0 } else { 0 };
+        let origin = if tables.features.has(TraceFeatures::ABSOLUTE_WRITE_POINTER) {
+            run.buffer.0
+        } else {
+            0
+        };
         let pointer = (origin.wrapping_add(written) / CHUNK) as u32 & tables.write_pointer_mask;
-        let has_second = chip.controls.get(Control::SQ_THREAD_TRACE_STATUS2).is_some();
-        let flags = if has_second { Control::SQ_THREAD_TRACE_STATUS2 } else { Control::SQ_THREAD_TRACE_STATUS };
+        let has_second = chip
+            .controls
+            .get(Control::SQ_THREAD_TRACE_STATUS2)
+            .is_some();
+        let flags = if has_second {
+            Control::SQ_THREAD_TRACE_STATUS2
+        } else {
+            Control::SQ_THREAD_TRACE_STATUS
+        };
         tracer.registers.set(Control::SQ_THREAD_TRACE_WPTR, pointer);
         tracer.registers.set(Control::SQ_THREAD_TRACE_STATUS, 0);
-        tracer.registers.set(flags, if full { tables.status_full } else { 0 });
+        tracer
+            .registers
+            .set(flags, if full { tables.status_full } else { 0 });
         Ok(())
     }
 
     /// Adds a dispatch to every trace that is on, and returns how long the longest took.
     pub(super) fn trace(&mut self, program: &Program, launch: &Launch) -> Result<u64, Fault> {
         let model = &*self.engine.model;
-        let needs_enabling = model.gpu.chip().controls.get(Control::COMPUTE_THREAD_TRACE_ENABLE).is_some();
+        let needs_enabling = model
+            .gpu
+            .chip()
+            .controls
+            .get(Control::COMPUTE_THREAD_TRACE_ENABLE)
+            .is_some();
         let waves = u64::from(launch.waves_per_workgroup(program.descriptor.lanes));
         let per_workgroup = waves * (program.instructions() as u64 + OTHER_STEPS_PER_WAVE);
         let share = launch.share(0, model.shape.units.len());
         let mut longest = 0;
         for (engine, tracer) in (0..).zip(&mut self.engine.tracers) {
             let queue = &self.queue.xccs[(engine / model.shape.engines) as usize];
-            let enabled = !needs_enabling || queue.get(Control::COMPUTE_THREAD_TRACE_ENABLE) & 1 == 1;
-            let Some(run) = tracer.run.as_mut().filter(|run| enabled && !run.overflowed) else { continue };
+            let enabled =
+                !needs_enabling || queue.get(Control::COMPUTE_THREAD_TRACE_ENABLE) & 1 == 1;
+            let Some(run) = tracer.run.as_mut().filter(|run| enabled && !run.overflowed) else {
+                continue;
+            };
             let Some(focus) = run.focus else { continue };
-            let written = if focus.simds == 0 { waves } else { per_workgroup };
+            let written = if focus.simds == 0 {
+                waves
+            } else {
+                per_workgroup
+            };
             let workgroups = share.min((run.bytes * INSTRUCTIONS_PER_BYTE).div_ceil(written));
             if workgroups.saturating_mul(per_workgroup) > MOST_INSTRUCTIONS {
-                return Err(Fault::TraceTooLong { limit: MOST_INSTRUCTIONS });
+                return Err(Fault::TraceTooLong {
+                    limit: MOST_INSTRUCTIONS,
+                });
             }
             run.overflowed = workgroups < share;
             let start = self.engine.cycle - run.first_cycle;
-            let end = dispatch_steps(model, program, launch, (engine, focus), start, workgroups, &mut run.steps);
+            let end = dispatch_steps(
+                model,
+                program,
+                launch,
+                (engine, focus),
+                start,
+                workgroups,
+                &mut run.steps,
+            );
             longest = longest.max(end - start);
         }
         Ok(longest)
@@ -184,7 +299,10 @@ impl Run {
         self.clock_words.push(word);
         match self.clock_words[..] {
             [CLOCK_HEADER, low, high, _] => {
-                self.steps.push(Step::realtime(cycle - self.first_cycle, u64::from(high) << 32 | u64::from(low)));
+                self.steps.push(Step::realtime(
+                    cycle - self.first_cycle,
+                    u64::from(high) << 32 | u64::from(low),
+                ));
                 self.clock_words.clear();
             }
             [CLOCK_HEADER, ..] => {}

@@ -10,7 +10,11 @@ use wavetap_sim::{Cell, Fault, Memory, Place};
 use wavetap_testkit::{files, pm4};
 
 fn dwords(text: &Value) -> Vec<u32> {
-    text.as_str().unwrap().split(' ').map(|dword| u32::from_str_radix(dword, 16).unwrap()).collect()
+    text.as_str()
+        .unwrap()
+        .split(' ')
+        .map(|dword| u32::from_str_radix(dword, 16).unwrap())
+        .collect()
 }
 
 fn address(text: &Value) -> GpuAddress {
@@ -24,7 +28,10 @@ fn list(value: &Value) -> &[Value] {
 /// Puts `stream` where AMD's own AQL packet points, and executes that packet.
 fn run(bench: &mut Bench, packet: &Value, stream: &Value) -> Result<(), Fault> {
     let packet: [u32; 16] = dwords(packet).try_into().unwrap();
-    bench.put(GpuAddress(u64::from(packet[3]) << 32 | u64::from(packet[2])), bytemuck::cast_slice(&dwords(stream)));
+    bench.put(
+        GpuAddress(u64::from(packet[3]) << 32 | u64::from(packet[2])),
+        bytemuck::cast_slice(&dwords(stream)),
+    );
     bench.execute(packet).map(drop)
 }
 
@@ -41,8 +48,12 @@ fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
     assert!(!bench.engine.is_collecting());
 
     let mut misread = Vec::new();
-    for row in list(case.get("written").unwrap_or(&case["samples"])).iter().filter(|row| !row[1].is_null()) {
-        let [cell, index, xcc, io_die, engine, array, wgp, instance] = std::array::from_fn(|at| number(&row[at]));
+    for row in list(case.get("written").unwrap_or(&case["samples"]))
+        .iter()
+        .filter(|row| !row[1].is_null())
+    {
+        let [cell, index, xcc, io_die, engine, array, wgp, instance] =
+            std::array::from_fn(|at| number(&row[at]));
         let event = &case["events"][index as usize];
         let block = chip.block_named(event["block"].as_str().unwrap()).unwrap();
         let die = match () {
@@ -51,7 +62,13 @@ fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
             () => xcc,
         };
         let mut place = Place::default();
-        (place.die, place.engine, place.array, place.wgp, place.instance) = (die, engine, array, wgp, instance);
+        (
+            place.die,
+            place.engine,
+            place.array,
+            place.wgp,
+            place.instance,
+        ) = (die, engine, array, wgp, instance);
         let mut wanted = Cell::new(block.id, number(&event["event"]), place);
         wanted.accumulated = event["flags"] != 0;
         let found = u64::from_le_bytes(bench.get(output.offset(8 * u64::from(cell))));
@@ -66,15 +83,25 @@ fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
 fn is_hopeless(case: &Value, index: usize) -> bool {
     let agent = reference_agent(case);
     let (chip, events) = (gpu(&agent).chip(), list(&case["events"]));
-    let block_of = |event: &Value| -> &Block { chip.block_named(event["block"].as_str().unwrap()).unwrap() };
+    let block_of =
+        |event: &Value| -> &Block { chip.block_named(event["block"].as_str().unwrap()).unwrap() };
     let (event, block) = (&events[index], block_of(&events[index]));
-    let siblings = || events.iter().filter(|other| other["block"] == event["block"]);
-    let one_register_set = block.has(Attributes::PER_WGP) || block.has(Attributes::IO_DIE) && agent.xccs == 1;
-    let overwritten = one_register_set && siblings().any(|other| other["instance"] != event["instance"]);
-    let starts_perfmon = events.iter().any(|event| block_of(event).has(Attributes::PERFMON));
-    let never_started = block.has(Attributes::GUS) || block.name.as_str() == "GCR" && !starts_perfmon;
-    let sums_a_sum =
-        event["flags"] == 2 && siblings().any(|other| other["flags"] == 1 && other["event"] == event["event"]);
+    let siblings = || {
+        events
+            .iter()
+            .filter(|other| other["block"] == event["block"])
+    };
+    let one_register_set =
+        block.has(Attributes::PER_WGP) || block.has(Attributes::IO_DIE) && agent.xccs == 1;
+    let overwritten =
+        one_register_set && siblings().any(|other| other["instance"] != event["instance"]);
+    let starts_perfmon = events
+        .iter()
+        .any(|event| block_of(event).has(Attributes::PERFMON));
+    let never_started =
+        block.has(Attributes::GUS) || block.name.as_str() == "GCR" && !starts_perfmon;
+    let sums_a_sum = event["flags"] == 2
+        && siblings().any(|other| other["flags"] == 1 && other["event"] == event["event"]);
     overwritten || never_started || sums_a_sum
 }
 
@@ -82,20 +109,35 @@ fn check_counter_streams(prefix: &str) {
     let Some(folder) = pm4() else { return };
     let paths = files(&folder.join("counters"), ".jsonl").into_iter();
     let (mut right, mut hopeless, mut known_wrong, mut surprises) = (0, 0, 0, Vec::new());
-    for path in paths.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with(prefix)) {
+    for path in paths.filter(|path| {
+        path.file_name()
+            .unwrap()
+            .to_string_lossy()
+            .starts_with(prefix)
+    }) {
         for case in reference_cases(&path) {
             // AMD reports the first of these from the wrong cells, but the rows say where the values really are.
-            let is_wrong = list(&case["quirks"]).iter().any(|quirk| quirk != "layout_mismatch")
+            let is_wrong = list(&case["quirks"])
+                .iter()
+                .any(|quirk| quirk != "layout_mismatch")
                 || case["name"] == "harvested-56cu";
             match misread_events(&case) {
                 Ok(misread) if misread.is_empty() && !is_wrong => right += 1,
-                Ok(misread) if !is_wrong && misread.iter().all(|&event| is_hopeless(&case, event)) => hopeless += 1,
+                Ok(misread)
+                    if !is_wrong && misread.iter().all(|&event| is_hopeless(&case, event)) =>
+                {
+                    hopeless += 1
+                }
                 outcome if is_wrong && outcome != Ok(vec![]) => known_wrong += 1,
-                outcome => surprises.push(format!("{} {}: {outcome:?}", path.display(), case["name"])),
+                outcome => {
+                    surprises.push(format!("{} {}: {outcome:?}", path.display(), case["name"]))
+                }
             }
         }
     }
-    println!("{prefix}: {right} right, {hopeless} right but for events that cannot count, {known_wrong} known faults");
+    println!(
+        "{prefix}: {right} right, {hopeless} right but for events that cannot count, {known_wrong} known faults"
+    );
     assert!(right > 0 && surprises.is_empty(), "{surprises:#?}");
 }
 
@@ -106,12 +148,16 @@ fn amds_gfx9_counter_streams_put_each_value_at_its_coordinates() {
 
 #[test]
 fn amds_mi300_counter_streams_put_each_value_at_its_coordinates() {
-    ["gfx942", "gfx950"].into_iter().for_each(check_counter_streams);
+    ["gfx942", "gfx950"]
+        .into_iter()
+        .for_each(check_counter_streams);
 }
 
 #[test]
 fn amds_rdna_counter_streams_put_each_value_at_its_coordinates_unless_known_not_to() {
-    ["gfx10", "gfx11", "gfx120"].into_iter().for_each(check_counter_streams);
+    ["gfx10", "gfx11", "gfx120"]
+        .into_iter()
+        .for_each(check_counter_streams);
 }
 
 #[test]
@@ -126,30 +172,70 @@ fn check_trace(case: &Value) -> Result<(), Fault> {
         return run(&mut bench, &case["aql"], &case["stream"]);
     }
     let control = address(&case["control_address"]);
-    bench.heap.map(control, number(&case["control_bytes"]).into());
+    bench
+        .heap
+        .map(control, number(&case["control_bytes"]).into());
     for buffer in list(&case["data_addresses"]) {
-        bench.heap.map(address(buffer), case["settings"]["buffer_size"].as_u64().unwrap_or(192 << 20));
+        bench.heap.map(
+            address(buffer),
+            case["settings"]["buffer_size"]
+                .as_u64()
+                .unwrap_or(192 << 20),
+        );
     }
     run(&mut bench, &case["aql"]["start"], &case["start"])?;
     bench.dispatch(agent.shader_engines)?;
-    for stream in case.get("poll").into_iter().chain(list(&case["swaps"]).iter().map(|swap| &swap["stream"])) {
+    for stream in case
+        .get("poll")
+        .into_iter()
+        .chain(list(&case["swaps"]).iter().map(|swap| &swap["stream"]))
+    {
         // A swap on gfx9 waits until the trace is no longer busy, which takes a buffer that is filling.
-        bench.pm4(&dwords(stream)).or_else(|fault| if fault == Fault::Hang { Ok(()) } else { Err(fault) })?;
+        bench.pm4(&dwords(stream)).or_else(|fault| {
+            if fault == Fault::Hang {
+                Ok(())
+            } else {
+                Err(fault)
+            }
+        })?;
     }
     run(&mut bench, &case["aql"]["stop"], &case["stop"])?;
     assert!(!bench.engine.is_collecting());
 
     for part in list(&case["se_buffers"]) {
-        let (start, record) = (address(&part["address"]), control.offset(40 * u64::from(number(&part["se"]))));
-        let pointer = u64::from(u32::from_le_bytes(bench.get(record.offset(8))) & tables.write_pointer_mask) * 32;
+        let (start, record) = (
+            address(&part["address"]),
+            control.offset(40 * u64::from(number(&part["se"]))),
+        );
+        let pointer =
+            u64::from(u32::from_le_bytes(bench.get(record.offset(8))) & tables.write_pointer_mask)
+                * 32;
         let absolute = tables.features.has(TraceFeatures::ABSOLUTE_WRITE_POINTER);
-        let mut tokens = vec![0; if absolute { pointer.wrapping_sub(start.0) % (1 << 29) } else { pointer } as usize];
+        let mut tokens = vec![
+            0;
+            if absolute {
+                pointer.wrapping_sub(start.0) % (1 << 29)
+            } else {
+                pointer
+            } as usize
+        ];
         assert!(bench.heap.read(start, &mut tokens));
-        assert!(tokens.iter().filter(|&&byte| byte != 0).count() > 16, "{} has no tokens in {part}", case["name"]);
+        assert!(
+            tokens.iter().filter(|&&byte| byte != 0).count() > 16,
+            "{} has no tokens in {part}",
+            case["name"]
+        );
         if !tables.features.has(TraceFeatures::HOST_HEADER) {
-            let info = Families::linked().get(agent.gfx).unwrap().recognise(&tokens).unwrap();
+            let info = Families::linked()
+                .get(agent.gfx)
+                .unwrap()
+                .recognise(&tokens)
+                .unwrap();
             // Some headers have three bits for it.
-            assert_eq!(u32::from(info.cu) % 8, number(&case["settings"]["target_cu"]) % 8);
+            assert_eq!(
+                u32::from(info.cu) % 8,
+                number(&case["settings"]["target_cu"]) % 8
+            );
         }
     }
     Ok(())
@@ -161,7 +247,13 @@ fn amds_trace_streams_leave_tokens_in_each_engines_share_and_their_length_in_its
     let mut checked = 0;
     for path in files(&folder.join("trace"), ".jsonl") {
         for case in reference_cases(&path) {
-            assert_eq!(check_trace(&case), Ok(()), "{} {}", path.display(), case["name"]);
+            assert_eq!(
+                check_trace(&case),
+                Ok(()),
+                "{} {}",
+                path.display(),
+                case["name"]
+            );
             checked += 1;
         }
     }

@@ -11,7 +11,10 @@ use wavetap_sim::{Simulator, Trouble};
 
 const SOON: Duration = Duration::from_millis(5);
 
-pub(crate) fn small_trace(device: &Simulator, change: impl FnOnce(&mut Settings)) -> Trace<'static> {
+pub(crate) fn small_trace(
+    device: &Simulator,
+    change: impl FnOnce(&mut Settings),
+) -> Trace<'static> {
     let mut settings = Settings::default();
     settings.buffer_bytes = 1 << 20;
     change(&mut settings);
@@ -51,8 +54,16 @@ fn device_wide_counts_grow_from_read_to_read_and_begin_again_at_each_start() {
 fn dispatches_in_flight_keep_their_own_values_when_each_has_its_own_packets() {
     let (device, workload) = loaded("gfx942");
     let layout = waves_layout(device.agent());
-    let sets = [3, 500].map(|workgroups| (workgroups, CounterPackets::new(&device, &layout).unwrap()));
-    let batch = sets.each_ref().map(|(size, set)| [set.start(), workload.dispatch(*size), set.read(), set.stop()]);
+    let sets =
+        [3, 500].map(|workgroups| (workgroups, CounterPackets::new(&device, &layout).unwrap()));
+    let batch = sets.each_ref().map(|(size, set)| {
+        [
+            set.start(),
+            workload.dispatch(*size),
+            set.read(),
+            set.stop(),
+        ]
+    });
     assert_eq!(device.run(batch.as_flattened(), SOON).unwrap().len(), 2);
     let mut output = Vec::new();
     for (workgroups, set) in &sets {
@@ -76,7 +87,11 @@ fn a_dropped_collector_stops_and_frees_its_buffers() {
         trace.start(workload.code()).unwrap();
         assert!(is_collecting(&device));
         drop(trace);
-        assert_eq!((is_collecting(&device), device.allocations()), (false, before), "{gfx}");
+        assert_eq!(
+            (is_collecting(&device), device.allocations()),
+            (false, before),
+            "{gfx}"
+        );
     }
 }
 
@@ -85,12 +100,27 @@ fn a_kernel_that_faults_leaves_nothing_running_and_the_collectors_usable() {
     let (device, workload) = loaded("gfx1201");
     let layout = waves_layout(device.agent());
     let mut counters = CounterCollector::new(&device, &layout).unwrap();
-    assert!(counters.measure(&[stray_kernel()]).unwrap_err().to_string().contains("at 0x40 are not mapped"));
+    assert!(
+        counters
+            .measure(&[stray_kernel()])
+            .unwrap_err()
+            .to_string()
+            .contains("at 0x40 are not mapped")
+    );
     assert!(!is_collecting(&device));
-    assert_eq!(total(&layout, &counters.measure(&[workload.dispatch(2)]).unwrap().output), 4);
+    assert_eq!(
+        total(
+            &layout,
+            &counters.measure(&[workload.dispatch(2)]).unwrap().output
+        ),
+        4
+    );
 
     let mut trace = TraceCollector::new(&device, &small_trace(&device, |_| ())).unwrap();
-    assert!(matches!(trace.measure(&[], &[stray_kernel()]), Err(CollectError::Device(DeviceError::Fault(_)))));
+    assert!(matches!(
+        trace.measure(&[], &[stray_kernel()]),
+        Err(CollectError::Device(DeviceError::Fault(_)))
+    ));
     assert!(!is_collecting(&device));
     assert_eq!(trace.finish(), Err(CollectError::NotStarted));
 }
@@ -100,12 +130,18 @@ fn after_a_hang_the_buffers_stay_so_that_the_queue_can_still_drain() {
     let (device, workload) = loaded("gfx942");
     set_trouble(&device, Some(Trouble::Hang));
     let collector = CounterCollector::new(&device, &waves_layout(device.agent())).unwrap();
-    let failure = collector.with_timeout(SOON).measure(&[workload.dispatch(1)]);
+    let failure = collector
+        .with_timeout(SOON)
+        .measure(&[workload.dispatch(1)]);
     assert_eq!(failure, Err(DeviceError::Timeout(SOON).into()));
     assert!(is_collecting(&device));
 
     set_trouble(&device, None);
-    assert_eq!(device.run(&[], SOON), Ok(vec![]), "the read and the stop would fault on freed buffers");
+    assert_eq!(
+        device.run(&[], SOON),
+        Ok(vec![]),
+        "the read and the stop would fault on freed buffers"
+    );
     assert!(!is_collecting(&device));
 }
 
@@ -114,7 +150,10 @@ fn gated_clocks_give_zeros_and_no_error() {
     let (device, workload) = loaded("gfx1100");
     let layout = waves_layout(device.agent());
     set_trouble(&device, Some(Trouble::GatedCounters));
-    let counted = CounterCollector::new(&device, &layout).unwrap().measure(&[workload.dispatch(9)]).unwrap();
+    let counted = CounterCollector::new(&device, &layout)
+        .unwrap()
+        .measure(&[workload.dispatch(9)])
+        .unwrap();
     assert_eq!(total(&layout, &counted.output), 0);
 }
 
@@ -123,7 +162,13 @@ fn a_full_trace_buffer_is_reported_on_every_gpu_whether_injected_or_real() {
     for gfx in GPUS {
         let (device, workload) = loaded(gfx);
         let mut collector = TraceCollector::new(&device, &small_trace(&device, |_| ())).unwrap();
-        let mut warning = || collector.measure(workload.code(), &[workload.dispatch(64)]).unwrap().engines[0].warning();
+        let mut warning = || {
+            collector
+                .measure(workload.code(), &[workload.dispatch(64)])
+                .unwrap()
+                .engines[0]
+                .warning()
+        };
         set_trouble(&device, Some(Trouble::FullTraceBuffer));
         assert!(warning().unwrap().contains("filled its buffer"), "{gfx}");
         set_trouble(&device, None);
@@ -132,20 +177,47 @@ fn a_full_trace_buffer_is_reported_on_every_gpu_whether_injected_or_real() {
     let (device, workload) = loaded("gfx90a");
     device.with_engine(|engine| engine.set_loop_trips(4000));
     let trace = small_trace(&device, |settings| settings.buffer_bytes = 1 << 17);
-    let traced =
-        TraceCollector::new(&device, &trace).unwrap().measure(workload.code(), &[workload.dispatch(1)]).unwrap();
-    assert_eq!((traced.engines[0].status.full, traced.engines[0].status.bytes), (true, 1 << 17));
+    let traced = TraceCollector::new(&device, &trace)
+        .unwrap()
+        .measure(workload.code(), &[workload.dispatch(1)])
+        .unwrap();
+    assert_eq!(
+        (
+            traced.engines[0].status.full,
+            traced.engines[0].status.bytes
+        ),
+        (true, 1 << 17)
+    );
 }
 
 #[test]
 fn buffers_refuse_accesses_past_their_end_and_code_for_another_gpu_is_refused() {
     let (device, _) = loaded("gfx90a");
     let mut buffer = device.allocate(Purpose::Results, 8).unwrap();
-    assert_eq!(buffer.write(4, &[0; 5]), Err(DeviceError::OutOfBounds { offset: 4, length: 5, bytes: 8 }));
+    assert_eq!(
+        buffer.write(4, &[0; 5]),
+        Err(DeviceError::OutOfBounds {
+            offset: 4,
+            length: 5,
+            bytes: 8
+        })
+    );
     assert!(buffer.read(usize::MAX, &mut [0; 2]).is_err());
-    assert!(matches!(device.allocate(Purpose::Trace, usize::MAX), Err(DeviceError::OutOfMemory { .. })));
+    assert!(matches!(
+        device.allocate(Purpose::Trace, usize::MAX),
+        Err(DeviceError::OutOfMemory { .. })
+    ));
 
     let other = sample("gfx942".parse().unwrap());
-    assert!(device.load(other.elf()).unwrap_err().to_string().contains("not built for gfx90a"));
-    assert!(matches!(device.load(&other.elf()[..40]), Err(DeviceError::BadCode(_))));
+    assert!(
+        device
+            .load(other.elf())
+            .unwrap_err()
+            .to_string()
+            .contains("not built for gfx90a")
+    );
+    assert!(matches!(
+        device.load(&other.elf()[..40]),
+        Err(DeviceError::BadCode(_))
+    ));
 }

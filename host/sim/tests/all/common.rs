@@ -14,7 +14,9 @@ use wavetap_host::{Families, Gfx};
 use wavetap_sim::{Engine, Fault, Heap, Memory, Model, Queue, Ran, Simulator};
 
 /// One GPU for each set of counter and trace sequences.
-pub(crate) const GPUS: [&str; 7] = ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx1250"];
+pub(crate) const GPUS: [&str; 7] = [
+    "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx1250",
+];
 
 /// As gfx9 encodes them.
 pub(crate) const S_NOP: u32 = 0xbf80_0000;
@@ -41,7 +43,13 @@ pub(crate) fn minimal(gfx: Gfx) -> Kernel {
 }
 
 pub(crate) fn custom(gfx: Gfx, words: &[u32]) -> Kernel {
-    Kernel::new(Families::linked().get(gfx).unwrap().as_ref(), gfx, "custom", words).unwrap()
+    Kernel::new(
+        Families::linked().get(gfx).unwrap().as_ref(),
+        gfx,
+        "custom",
+        words,
+    )
+    .unwrap()
 }
 
 /// A usual product with the sample kernel loaded.
@@ -54,11 +62,19 @@ pub(crate) fn loaded(gfx: &str) -> (Simulator, Workload) {
 /// A pass of `SQ_WAVES` alone.
 pub(crate) fn waves_layout(agent: &Agent) -> Layout<'static> {
     let gpu = gpu(agent);
-    Layout::new(&gpu, &Request::new(&[Event::new(gpu.chip().block_named("SQ").unwrap().id, 0, 4)])).unwrap()
+    Layout::new(
+        &gpu,
+        &Request::new(&[Event::new(gpu.chip().block_named("SQ").unwrap().id, 0, 4)]),
+    )
+    .unwrap()
 }
 
 pub(crate) fn total(layout: &Layout<'_>, output: &[u8]) -> u64 {
-    layout.results(output).unwrap().filter_map(|sample| sample.value).sum()
+    layout
+        .results(output)
+        .unwrap()
+        .filter_map(|sample| sample.value)
+        .sum()
 }
 
 /// The cases of a reference file that have streams.
@@ -77,8 +93,12 @@ pub(crate) fn number(value: &Value) -> u32 {
 pub(crate) fn reference_agent(case: &Value) -> Agent {
     let described = &case["agent"];
     let mut agent = typical(described["gfx"].as_str().unwrap());
-    [agent.xccs, agent.shader_engines, agent.arrays_per_engine, agent.compute_units] =
-        ["xcc_num", "se_num", "shader_arrays_per_se", "cu_num"].map(|key| number(&described[key]));
+    [
+        agent.xccs,
+        agent.shader_engines,
+        agent.arrays_per_engine,
+        agent.compute_units,
+    ] = ["xcc_num", "se_num", "shader_arrays_per_se", "cu_num"].map(|key| number(&described[key]));
     agent.cu_bitmap = serde_json::from_value(described["cu_bitmap"].clone()).unwrap();
     agent
 }
@@ -98,7 +118,12 @@ impl Bench {
     pub(crate) fn new(model: Model) -> Self {
         let kernel = minimal(model.agent().gfx);
         let engine = Engine::new(Arc::new(model));
-        let mut bench = Self { engine, queue: Queue::default(), heap: Heap::default(), kernel: Self::CODE };
+        let mut bench = Self {
+            engine,
+            queue: Queue::default(),
+            heap: Heap::default(),
+            kernel: Self::CODE,
+        };
         bench.load(&kernel);
         bench
     }
@@ -120,17 +145,28 @@ impl Bench {
     }
 
     pub(crate) fn execute(&mut self, packet: impl Into<AqlPacket>) -> Result<Option<Ran>, Fault> {
-        self.engine.execute(&mut self.queue, packet.into().dwords(), &mut self.heap)
+        self.engine
+            .execute(&mut self.queue, packet.into().dwords(), &mut self.heap)
     }
 
     pub(crate) fn pm4(&mut self, stream: &[u32]) -> Result<(), Fault> {
         self.put(Self::COMMANDS, bytemuck::cast_slice(stream));
-        let packet = AqlPacket::pm4(gpu(self.engine.model().agent()).chip(), Self::COMMANDS, stream.len()).unwrap();
+        let packet = AqlPacket::pm4(
+            gpu(self.engine.model().agent()).chip(),
+            Self::COMMANDS,
+            stream.len(),
+        )
+        .unwrap();
         self.execute(packet).map(drop)
     }
 
     pub(crate) fn dispatch(&mut self, workgroups: u32) -> Result<Ran, Fault> {
-        let packet = KernelDispatch::new(self.kernel, GpuAddress(0), [128 * workgroups, 1, 1], [128, 1, 1]);
+        let packet = KernelDispatch::new(
+            self.kernel,
+            GpuAddress(0),
+            [128 * workgroups, 1, 1],
+            [128, 1, 1],
+        );
         self.execute(packet).map(Option::unwrap)
     }
 }

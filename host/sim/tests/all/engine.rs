@@ -12,7 +12,9 @@ const COPY_DATA: u32 = 0xc004_4000;
 const OUTPUT: GpuAddress = GpuAddress(0x9000);
 
 fn bench(gfx: &str) -> Bench {
-    let mut bench = Bench::new(wavetap_sim::Model::new(&wavetap_host::Families::linked(), &typical(gfx)).unwrap());
+    let mut bench = Bench::new(
+        wavetap_sim::Model::new(&wavetap_host::Families::linked(), &typical(gfx)).unwrap(),
+    );
     bench.heap.map(OUTPUT, 4096);
     bench
 }
@@ -20,27 +22,92 @@ fn bench(gfx: &str) -> Bench {
 #[test]
 fn unknown_registers_stray_addresses_and_broken_packets_are_faults() {
     let mut bench = bench("gfx942");
-    let stray = Fault::StrayAddress { address: GpuAddress(0xa000), bytes: 4 };
-    assert_eq!(bench.pm4(&[SET_UCONFIG_REG, 0x201, 0]), Err(Fault::UnknownRegister(RegisterAddress(0xc201))));
+    let stray = Fault::StrayAddress {
+        address: GpuAddress(0xa000),
+        bytes: 4,
+    };
+    assert_eq!(
+        bench.pm4(&[SET_UCONFIG_REG, 0x201, 0]),
+        Err(Fault::UnknownRegister(RegisterAddress(0xc201)))
+    );
     assert_eq!(bench.pm4(&[COPY_DATA, 0x505, 7, 0, 0xa000, 0]), Err(stray));
-    assert_eq!(bench.pm4(&[0xc000_ee00, 0]), Err(Fault::UnknownOpcode(0xee)));
-    let fifth_engine = [SET_UCONFIG_REG, 0x200, 0x6004_0000, COPY_DATA, 0x500, 0xd1c0, 0, 0x9000, 0];
-    assert!(matches!(bench.pm4(&fifth_engine), Err(Fault::NoSuchCopy { .. })));
-    for stream in [&[SET_UCONFIG_REG, 0x200][..], &[0x1234], &[0xc000_2300, 0x0100_0009, 0xffff_1000]] {
-        assert!(matches!(bench.pm4(stream), Err(Fault::Malformed(_))), "{stream:x?}");
+    assert_eq!(
+        bench.pm4(&[0xc000_ee00, 0]),
+        Err(Fault::UnknownOpcode(0xee))
+    );
+    let fifth_engine = [
+        SET_UCONFIG_REG,
+        0x200,
+        0x6004_0000,
+        COPY_DATA,
+        0x500,
+        0xd1c0,
+        0,
+        0x9000,
+        0,
+    ];
+    assert!(matches!(
+        bench.pm4(&fifth_engine),
+        Err(Fault::NoSuchCopy { .. })
+    ));
+    for stream in [
+        &[SET_UCONFIG_REG, 0x200][..],
+        &[0x1234],
+        &[0xc000_2300, 0x0100_0009, 0xffff_1000],
+    ] {
+        assert!(
+            matches!(bench.pm4(stream), Err(Fault::Malformed(_))),
+            "{stream:x?}"
+        );
     }
-    assert!(matches!(bench.execute(AqlPacket::NULL), Err(Fault::Malformed(_))));
+    assert!(matches!(
+        bench.execute(AqlPacket::NULL),
+        Err(Fault::Malformed(_))
+    ));
     assert!(matches!(bench.dispatch(0), Err(Fault::Malformed(_))));
 }
 
 #[test]
 fn the_runtimes_cache_invalidation_and_memory_writes_are_taken() {
     let mut bench = bench("gfx90a");
-    bench.pm4(&[0xc005_5800, 0x28c4_0000, u32::MAX, 0xff, 0, 0, 0, 0xffff_1000, 0xc000_1000, 0]).unwrap();
-    bench.pm4(&[0xc003_3700, 0x0210_0500, 0x9000, 0, 40, 0xc007_1e00, 0x0200_000f, 0x9000, 0, 2, 0, 0, 0, 0]).unwrap();
+    bench
+        .pm4(&[
+            0xc005_5800,
+            0x28c4_0000,
+            u32::MAX,
+            0xff,
+            0,
+            0,
+            0,
+            0xffff_1000,
+            0xc000_1000,
+            0,
+        ])
+        .unwrap();
+    bench
+        .pm4(&[
+            0xc003_3700,
+            0x0210_0500,
+            0x9000,
+            0,
+            40,
+            0xc007_1e00,
+            0x0200_000f,
+            0x9000,
+            0,
+            2,
+            0,
+            0,
+            0,
+            0,
+        ])
+        .unwrap();
     assert_eq!(bench.get(OUTPUT), 42u32.to_le_bytes());
     let wait_for = |value| [0xc005_3c00, 0x13, 0x9000, 0, value, u32::MAX, 4];
-    assert_eq!([42, 41].map(|value| bench.pm4(&wait_for(value))), [Ok(()), Err(Fault::Hang)]);
+    assert_eq!(
+        [42, 41].map(|value| bench.pm4(&wait_for(value))),
+        [Ok(()), Err(Fault::Hang)]
+    );
 }
 
 /// The waves that SQ counts of a dispatch of 6, after a start stream that has lost its writes to `register`.
@@ -64,7 +131,10 @@ fn waves_without(gfx: &str, register: u32) -> u64 {
 
 #[test]
 fn counters_count_only_when_every_step_of_the_start_was_taken() {
-    assert_eq!([waves_without("gfx90a", 0), waves_without("gfx1201", 0)], [6, 6]);
+    assert_eq!(
+        [waves_without("gfx90a", 0), waves_without("gfx1201", 0)],
+        [6, 6]
+    );
     for (gfx, name, register) in [
         ("gfx90a", "CP_PERFMON_CNTL", 0x1808),
         ("gfx90a", "RLC_PERFMON_CLK_CNTL", 0x1cbf),
@@ -82,7 +152,10 @@ fn counters_count_only_when_every_step_of_the_start_was_taken() {
 fn another_queues_waves_count_only_under_the_drivers_profiler_call() {
     let (mut bench, layout) = (bench("gfx90a"), waves_layout(&typical("gfx90a")));
     let (mut start, mut read) = ([0; 256], [0; 256]);
-    let lengths = (layout.start(&mut start).unwrap(), layout.read(&mut read, OUTPUT).unwrap());
+    let lengths = (
+        layout.start(&mut start).unwrap(),
+        layout.read(&mut read, OUTPUT).unwrap(),
+    );
     bench.pm4(&start[..lengths.0]).unwrap();
     bench.queue = Queue::default();
     for (every_queue, waves) in [(false, 0), (true, 6)] {
@@ -97,7 +170,10 @@ fn another_queues_waves_count_only_under_the_drivers_profiler_call() {
 fn a_fused_off_wgp_answers_with_its_neighbours_count() {
     let mut harvested = typical("gfx1100");
     harvested.cu_bitmap = Some([[0b1100_1111; 4]; 4]);
-    let (mut bench, unaware) = (Bench::new(fingerprints(&harvested)), waves_layout(&typical("gfx1100")));
+    let (mut bench, unaware) = (
+        Bench::new(fingerprints(&harvested)),
+        waves_layout(&typical("gfx1100")),
+    );
     bench.heap.map(OUTPUT, 4096);
     let mut stream = [0; 1024];
     let length = unaware.start(&mut stream).unwrap();
@@ -114,7 +190,11 @@ fn another_kernel_at_the_same_address_is_read_afresh() {
     let mut bench = bench("gfx90a");
     let gfx = bench.engine.model().agent().gfx;
     let [short, long] = [S_ENDPGM, S_NOP].map(|first| {
-        let words: Vec<_> = [first].into_iter().chain([S_NOP; 1000]).chain([S_ENDPGM]).collect();
+        let words: Vec<_> = [first]
+            .into_iter()
+            .chain([S_NOP; 1000])
+            .chain([S_ENDPGM])
+            .collect();
         bench.load(&custom(gfx, &words));
         (bench.kernel, bench.dispatch(1).unwrap().work.cycles())
     });
@@ -123,8 +203,26 @@ fn another_kernel_at_the_same_address_is_read_afresh() {
 
 #[test]
 fn no_packet_makes_the_engine_panic() {
-    let opcodes = prop::sample::select(&[0x10u32, 0x1e, 0x23, 0x37, 0x3c, 0x40, 0x46, 0x49, 0x58, 0x76, 0x79][..]);
-    let telling = [0, 1, 5, 0x200, 0x500, 0x9000, 0x19c0, 0x19e6, 0x19e8, 0x19ec, 0xd1c0, 0x4000_64e8, 0x4000_6011];
+    let opcodes = prop::sample::select(
+        &[
+            0x10u32, 0x1e, 0x23, 0x37, 0x3c, 0x40, 0x46, 0x49, 0x58, 0x76, 0x79,
+        ][..],
+    );
+    let telling = [
+        0,
+        1,
+        5,
+        0x200,
+        0x500,
+        0x9000,
+        0x19c0,
+        0x19e6,
+        0x19e8,
+        0x19ec,
+        0xd1c0,
+        0x4000_64e8,
+        0x4000_6011,
+    ];
     let dword = prop_oneof![any::<u32>(), prop::sample::select(telling.to_vec())];
     let packets = prop::collection::vec((opcodes, prop::collection::vec(dword, 1..9)), 1..40);
     let benches = std::cell::RefCell::new(["gfx942", "gfx1250"].map(bench));

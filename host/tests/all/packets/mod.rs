@@ -19,13 +19,25 @@ const OUTPUT: GpuAddress = GpuAddress(0x6a5b_4c3d_0000);
 fn topology(name: &str) -> Topology {
     let families = Families::linked();
     let product = families.product(name.parse().unwrap()).unwrap();
-    let [xccs, engines, arrays, cus] =
-        [product.xccs, product.shader_engines, product.arrays_per_engine, product.compute_units].map(u32::from);
+    let [xccs, engines, arrays, cus] = [
+        product.xccs,
+        product.shader_engines,
+        product.arrays_per_engine,
+        product.compute_units,
+    ]
+    .map(u32::from);
     Topology::new(product.gfx, xccs, engines, arrays, cus)
 }
 
 fn try_gpu(topology: &Topology) -> Result<Gpu<'static>, wavetap_core::BuildError> {
-    Gpu::new(Families::linked().get(topology.gfx).unwrap().chip(topology.gfx).unwrap(), topology)
+    Gpu::new(
+        Families::linked()
+            .get(topology.gfx)
+            .unwrap()
+            .chip(topology.gfx)
+            .unwrap(),
+        topology,
+    )
 }
 
 fn gpu(name: &str) -> Gpu<'static> {
@@ -59,11 +71,18 @@ fn writes(gpu: &Gpu<'_>, dwords: &[u32], part: &str) -> Vec<(String, u64)> {
         let register: Value<'_> = packet.fields(Some(gpu)).find(|(name, _)| *name == field)?.1;
         Some((register.to_string(), value))
     };
-    Packets::new(dwords).map(Result::unwrap).filter_map(write).filter(|(name, _)| name.contains(part)).collect()
+    Packets::new(dwords)
+        .map(Result::unwrap)
+        .filter_map(write)
+        .filter(|(name, _)| name.contains(part))
+        .collect()
 }
 
 fn values(gpu: &Gpu<'_>, dwords: &[u32], part: &str) -> Vec<u64> {
-    writes(gpu, dwords, part).into_iter().map(|(_, value)| value).collect()
+    writes(gpu, dwords, part)
+        .into_iter()
+        .map(|(_, value)| value)
+        .collect()
 }
 
 /// A copy to memory, as the packets alone tell it.
@@ -84,7 +103,9 @@ fn reads(dwords: &[u32]) -> Vec<Read> {
     let (mut guard, mut guarded_until, mut index) = (0, 0, 0);
     while let Some(packet) = packets.next() {
         match packet.unwrap() {
-            Packet::PredExec(pred) => (guard, guarded_until) = (pred.xccs(), packets.offset() + pred.dwords()),
+            Packet::PredExec(pred) => {
+                (guard, guarded_until) = (pred.xccs(), packets.offset() + pred.dwords())
+            }
             Packet::SetUconfigReg(set) if set.register() == 0x200 => index = set.value(),
             Packet::CopyData(copy) if !copy.to().is_register() => found.push(Read {
                 xccs: (packets.offset() <= guarded_until).then_some(guard),

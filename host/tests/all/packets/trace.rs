@@ -3,7 +3,9 @@
 use super::{OUTPUT, gpu, stream};
 use proptest::prelude::*;
 use wavetap_core::pm4::Packets;
-use wavetap_core::trace_control::{Buffers, EngineTrace, Marker, Record, Settings, Swap, Trace, TraceCounter};
+use wavetap_core::trace_control::{
+    Buffers, EngineTrace, Marker, Record, Settings, Swap, Trace, TraceCounter,
+};
 use wavetap_core::{BuildError, GpuAddress};
 
 const DATA: GpuAddress = GpuAddress(0x7b12_1ff0_0000);
@@ -20,18 +22,31 @@ fn result(name: &str, mask: u64, record: Record) -> EngineTrace {
     let trace = try_trace(name, |settings| settings.engine_mask = mask).unwrap();
     let mut records = vec![Record::default(); trace.control_bytes() / size_of::<Record>()];
     records[mask.ilog2() as usize] = record;
-    trace.results(bytemuck::cast_slice(&records), DATA).unwrap().last().unwrap()
+    trace
+        .results(bytemuck::cast_slice(&records), DATA)
+        .unwrap()
+        .last()
+        .unwrap()
 }
 
 fn pointing_at(write_pointer: u32) -> Record {
-    Record { write_pointer, ..Record::default() }
+    Record {
+        write_pointer,
+        ..Record::default()
+    }
 }
 
 #[test]
 fn an_engines_bytes_lie_in_its_own_share() {
     let engine = result("gfx942", 1 << 31 | 1, pointing_at(0xc000_0003));
-    assert_eq!((engine.engine.0, engine.offset, engine.bytes), (31, 2 << 20, 96));
-    assert_eq!((engine.full, engine.error, engine.dropped, engine.overrun), (false, false, None, None));
+    assert_eq!(
+        (engine.engine.0, engine.offset, engine.bytes),
+        (31, 2 << 20, 96)
+    );
+    assert_eq!(
+        (engine.full, engine.error, engine.dropped, engine.overrun),
+        (false, false, None, None)
+    );
     assert_eq!(engine.header, Some(0x7c0f_8011));
     assert_eq!(engine.data(&vec![7; 3 << 20]), Some(&[7; 96][..]));
     assert_eq!(engine.data(&[7; 96]), None);
@@ -42,14 +57,20 @@ fn gfx11s_write_pointer_is_an_address_that_may_wrap() {
     let pointer = (DATA.0 + 4096 + (2 << 20)) / 32;
     for name in ["gfx1100", "gfx1151"] {
         let engine = result(name, 0b10, pointing_at(pointer as u32));
-        assert_eq!((engine.offset, engine.bytes, engine.header), (4096, 2 << 20, None));
+        assert_eq!(
+            (engine.offset, engine.bytes, engine.header),
+            (4096, 2 << 20, None)
+        );
     }
 }
 
 #[test]
 fn a_write_pointer_past_the_end_is_clamped_and_reported() {
     let engine = result("gfx1201", 1, pointing_at(1 << 20));
-    assert_eq!((engine.bytes, engine.overrun, engine.full), (4 << 20, Some(32 << 20), true));
+    assert_eq!(
+        (engine.bytes, engine.overrun, engine.full),
+        (4 << 20, Some(32 << 20), true)
+    );
 }
 
 #[test]
@@ -59,11 +80,46 @@ fn each_generation_reports_full_dropped_and_error_in_its_own_bits() {
         (engine.full, engine.error, engine.dropped)
     };
     let none = Record::default();
-    assert_eq!(flags("gfx90a", Record { status: 1 << 31, count: 9, ..none }), (true, false, None));
-    assert_eq!(flags("gfx90a", Record { status: 1 << 28, ..none }), (false, true, None));
-    assert_eq!(flags("gfx1201", Record { status: 1 << 24 | 1, count: 9, ..none }), (false, true, Some(9)));
-    assert_eq!(flags("gfx1201", Record { status2: 2, ..none }), (true, false, Some(0)));
-    assert_eq!(flags("gfx1030", pointing_at(((4 << 20) - 63 * 4096) / 32 - 1)), (true, false, Some(0)));
+    assert_eq!(
+        flags(
+            "gfx90a",
+            Record {
+                status: 1 << 31,
+                count: 9,
+                ..none
+            }
+        ),
+        (true, false, None)
+    );
+    assert_eq!(
+        flags(
+            "gfx90a",
+            Record {
+                status: 1 << 28,
+                ..none
+            }
+        ),
+        (false, true, None)
+    );
+    assert_eq!(
+        flags(
+            "gfx1201",
+            Record {
+                status: 1 << 24 | 1,
+                count: 9,
+                ..none
+            }
+        ),
+        (false, true, Some(9))
+    );
+    assert_eq!(
+        flags("gfx1201", Record { status2: 2, ..none }),
+        (true, false, Some(0))
+    );
+    assert_eq!(
+        flags("gfx1030", pointing_at(((4 << 20) - 63 * 4096) / 32 - 1)),
+        (true, false, Some(0))
+    );
 }
 
 #[test]
@@ -74,47 +130,100 @@ fn an_engine_has_the_clocks_of_its_xcc() {
     let control = bytemuck::cast_slice(&records);
     let engine = trace.results(control, DATA).unwrap().next().unwrap();
     assert_eq!((engine.start_clock, engine.stop_clock), (10, 20));
-    assert!(matches!(trace.results(&control[1..], DATA), Err(BuildError::ShortBuffer { needed: 1280, .. })));
+    assert!(matches!(
+        trace.results(&control[1..], DATA),
+        Err(BuildError::ShortBuffer { needed: 1280, .. })
+    ));
 }
 
 #[test]
 fn a_poll_says_when_to_swap() {
     let progress = |name, polled_status| {
-        let record = Record { polled_status, polled_write_pointer: 2, ..Record::default() };
+        let record = Record {
+            polled_status,
+            polled_write_pointer: 2,
+            ..Record::default()
+        };
         let trace = try_trace(name, |settings| settings.buffers = 2).unwrap();
         let progress = trace.progress(bytemuck::cast_slice(&[record; 8])).unwrap();
         (progress.full, progress.bytes)
     };
-    assert_eq!([progress("gfx90a", 1), progress("gfx90a", 1 << 31)], [(false, Some(64)), (true, Some(64))]);
+    assert_eq!(
+        [progress("gfx90a", 1), progress("gfx90a", 1 << 31)],
+        [(false, Some(64)), (true, Some(64))]
+    );
     assert_eq!(progress("gfx1201", 1), (true, None));
 }
 
 #[test]
 fn a_refusal_names_the_limit_and_the_limit_is_accepted() {
-    let sized = |bytes| try_trace("gfx1100", |settings| (settings.buffer_bytes, settings.engine_mask) = (bytes, 3));
+    let sized = |bytes| {
+        try_trace("gfx1100", |settings| {
+            (settings.buffer_bytes, settings.engine_mask) = (bytes, 3)
+        })
+    };
     let Err(BuildError::TraceBufferTooSmall { min, .. }) = sized(4096) else {
         panic!("a tiny buffer is not too small")
     };
     let Err(BuildError::TraceBufferTooLarge { max, .. }) = sized(u64::MAX) else {
         panic!("a huge buffer is not too large")
     };
-    assert!(sized(min).is_ok() && sized(min - 1).is_err() && sized(max).is_ok() && sized(max + 8192).is_err());
+    assert!(
+        sized(min).is_ok()
+            && sized(min - 1).is_err()
+            && sized(max).is_ok()
+            && sized(max + 8192).is_err()
+    );
 
-    let refusal = |name, change: fn(&mut Settings)| try_trace(name, change).unwrap_err().to_string();
-    assert!(refusal("gfx942", |settings| settings.target_cu = 16).ends_with("from 0 to 15, not 16"));
-    assert!(refusal("gfx942", |settings| settings.counter_period = Some(32)).ends_with("from 0 to 31, not 32"));
-    assert!(refusal("gfx942", |settings| (settings.buffers, settings.engine_mask) = (2, 3)).ends_with("names 2"));
+    let refusal =
+        |name, change: fn(&mut Settings)| try_trace(name, change).unwrap_err().to_string();
+    assert!(
+        refusal("gfx942", |settings| settings.target_cu = 16).ends_with("from 0 to 15, not 16")
+    );
+    assert!(
+        refusal("gfx942", |settings| settings.counter_period = Some(32))
+            .ends_with("from 0 to 31, not 32")
+    );
+    assert!(
+        refusal("gfx942", |settings| (
+            settings.buffers,
+            settings.engine_mask
+        ) = (2, 3))
+        .ends_with("names 2")
+    );
     assert!(refusal("gfx1100", |settings| settings.buffers = 2).starts_with("gfx1100 cannot swap"));
 }
 
 #[test]
 fn misplaced_buffers_are_refused() {
     let trace = try_trace("gfx942", |_| ()).unwrap();
-    let refusal = |control, data: &[GpuAddress]| trace.start(&mut [0; 256], &Buffers::new(control, data)).unwrap_err();
-    assert!(matches!(refusal(OUTPUT, &[DATA.offset(256)]), BuildError::Misaligned { alignment: 4096, .. }));
-    assert!(matches!(refusal(OUTPUT.offset(4), &[DATA]), BuildError::Misaligned { alignment: 8, .. }));
-    assert!(matches!(refusal(OUTPUT, &[GpuAddress((1 << 48) - 4096)]), BuildError::AddressTooHigh { .. }));
-    assert_eq!(refusal(OUTPUT, &[DATA; 2]), BuildError::WrongBufferCount { buffers: 1, addresses: 2 });
+    let refusal = |control, data: &[GpuAddress]| {
+        trace
+            .start(&mut [0; 256], &Buffers::new(control, data))
+            .unwrap_err()
+    };
+    assert!(matches!(
+        refusal(OUTPUT, &[DATA.offset(256)]),
+        BuildError::Misaligned {
+            alignment: 4096,
+            ..
+        }
+    ));
+    assert!(matches!(
+        refusal(OUTPUT.offset(4), &[DATA]),
+        BuildError::Misaligned { alignment: 8, .. }
+    ));
+    assert!(matches!(
+        refusal(OUTPUT, &[GpuAddress((1 << 48) - 4096)]),
+        BuildError::AddressTooHigh { .. }
+    ));
+    assert_eq!(
+        refusal(OUTPUT, &[DATA; 2]),
+        BuildError::WrongBufferCount {
+            buffers: 1,
+            addresses: 2
+        }
+    );
 }
 
 #[test]
@@ -127,7 +236,11 @@ fn polls_swaps_and_markers_fit_a_short_buffer() {
             stream(|buffer| trace.swap(buffer, OUTPUT, Swap::new(DATA, DATA, true))),
             stream(|buffer| marker.write(trace.gpu(), buffer)),
         ];
-        assert!(streams.iter().all(|stream| (1..=Trace::SHORT_STREAM_DWORDS).contains(&stream.len())));
+        assert!(
+            streams
+                .iter()
+                .all(|stream| (1..=Trace::SHORT_STREAM_DWORDS).contains(&stream.len()))
+        );
     }
 }
 

@@ -21,7 +21,10 @@ pub struct NamedCode {
 impl NamedCode {
     /// The file at `path`, loaded at `load_address` if that is known.
     pub fn new(path: impl Into<PathBuf>, load_address: Option<u64>) -> Self {
-        Self { path: path.into(), load_address }
+        Self {
+            path: path.into(),
+            load_address,
+        }
     }
 }
 
@@ -36,10 +39,13 @@ impl FromStr for NamedCode {
 
     /// The address is hexadecimal with `0x`, else decimal. A file whose own name holds an `@` is taken as it is.
     fn from_str(text: &str) -> Result<Self, BadLoadAddress> {
-        let Some((path, address)) = text.rsplit_once('@').filter(|_| !Path::new(text).is_file()) else {
+        let Some((path, address)) = text.rsplit_once('@').filter(|_| !Path::new(text).is_file())
+        else {
             return Ok(Self::new(text, None));
         };
-        number(address).map(|address| Self::new(path, Some(address))).map_err(|_| BadLoadAddress(address.to_owned()))
+        number(address)
+            .map(|address| Self::new(path, Some(address)))
+            .map_err(|_| BadLoadAddress(address.to_owned()))
     }
 }
 
@@ -73,7 +79,11 @@ impl CodeFile {
 
     /// A code object that is already open. `path` names it in messages, and may give it an id.
     pub(crate) fn opened(path: &Path, object: CodeObject, load_address: Option<u64>) -> Self {
-        Self { load_address, object: OnceLock::from(Ok(Arc::new(object))), ..Self::found(path) }
+        Self {
+            load_address,
+            object: OnceLock::from(Ok(Arc::new(object))),
+            ..Self::found(path)
+        }
     }
 
     /// The code object `id` of the container at `path`.
@@ -84,11 +94,20 @@ impl CodeFile {
         load_address: Option<u64>,
     ) -> Self {
         let path = format!("{} (code object {id})", path.display()).into();
-        Self { path, id: Some(id), gfx: None, load_address, prefix: None, object: OnceLock::from(object) }
+        Self {
+            path,
+            id: Some(id),
+            gfx: None,
+            load_address,
+            prefix: None,
+            object: OnceLock::from(object),
+        }
     }
 
     pub(crate) fn object(&self) -> Result<&Arc<CodeObject>, &CodeError> {
-        self.object.get_or_init(|| CodeObject::open(&self.path).map(Arc::new)).as_ref()
+        self.object
+            .get_or_init(|| CodeObject::open(&self.path).map(Arc::new))
+            .as_ref()
     }
 }
 
@@ -99,8 +118,17 @@ mod tests {
     #[test]
     fn a_load_address_is_read_as_people_type_it() {
         for text in ["k.out@0x7F00_1000", "k.out@0X7f001000", "k.out@2130710528"] {
-            assert_eq!(text.parse::<NamedCode>().unwrap(), NamedCode::new("k.out", Some(0x7f00_1000)));
+            assert_eq!(
+                text.parse::<NamedCode>().unwrap(),
+                NamedCode::new("k.out", Some(0x7f00_1000))
+            );
         }
-        assert!("k.out@7f001000".parse::<NamedCode>().unwrap_err().to_string().contains("@0x"));
+        assert!(
+            "k.out@7f001000"
+                .parse::<NamedCode>()
+                .unwrap_err()
+                .to_string()
+                .contains("@0x")
+        );
     }
 }

@@ -51,14 +51,18 @@ pub enum CaptureError {
     #[error(transparent)]
     Sidecar(#[from] InputError),
     /// The traces have been decoded, and only the results are there.
-    #[error("{place} holds only decoded results (ui_output_*), not the *.att traces; \"wavetap report\" reads those")]
+    #[error(
+        "{place} holds only decoded results (ui_output_*), not the *.att traces; \"wavetap report\" reads those"
+    )]
     #[non_exhaustive]
     OnlyDecoded {
         /// The paths that were searched.
         place: String,
     },
     /// There is no trace among the files.
-    #[error("no thread trace (*.att, *.rgp) in {place}; \"wavetap record --att\" and \"rocprofv3 --att\" make them")]
+    #[error(
+        "no thread trace (*.att, *.rgp) in {place}; \"wavetap record --att\" and \"rocprofv3 --att\" make them"
+    )]
     #[non_exhaustive]
     NoTraces {
         /// The paths that were searched.
@@ -68,7 +72,10 @@ pub enum CaptureError {
 
 impl CaptureError {
     fn unreadable(path: &Path, cause: io::Error) -> Self {
-        Self::Unreadable { path: path.to_owned(), cause }
+        Self::Unreadable {
+            path: path.to_owned(),
+            cause,
+        }
     }
 }
 
@@ -104,11 +111,20 @@ pub struct TracedDispatch {
 impl TracedDispatch {
     /// The dispatch `id`, from parts at hand. Each code object comes with its id and, if the traces have no load
     /// markers and it is known, its load address.
-    pub fn new(id: u64, traces: Vec<Trace>, code: impl IntoIterator<Item = (u64, CodeObject, Option<u64>)>) -> Self {
+    pub fn new(
+        id: u64,
+        traces: Vec<Trace>,
+        code: impl IntoIterator<Item = (u64, CodeObject, Option<u64>)>,
+    ) -> Self {
         let code = code.into_iter().map(|(id, object, load_address)| {
-            Arc::new(CodeFile::opened(Path::new(&format!("code_object_id_{id}.out")), object, load_address))
+            Arc::new(CodeFile::opened(
+                Path::new(&format!("code_object_id_{id}.out")),
+                object,
+                load_address,
+            ))
         });
-        let (process, agent, folder, simulated, warnings, viewer_folder, root, subfolder) = Default::default();
+        let (process, agent, folder, simulated, warnings, viewer_folder, root, subfolder) =
+            Default::default();
         let (code, recorded_counters) = (code.collect(), Vec::new());
         Self {
             process,
@@ -130,13 +146,27 @@ impl TracedDispatch {
     fn beside(file: &walk::Found, prefix: &str) -> Self {
         let process = file.within.join(prefix).to_string_lossy().into_owned();
         let root = Some(file.root).filter(|_| !file.named);
-        Self { process, folder: file.folder().to_owned(), root, ..Self::new(1, Vec::new(), []) }
+        Self {
+            process,
+            folder: file.folder().to_owned(),
+            root,
+            ..Self::new(1, Vec::new(), [])
+        }
     }
 
     /// The names of the counters that the traces sample. A trace has none, so they come from the files beside it.
     pub(crate) fn counter_names(&self) -> Vec<String> {
-        let decoded = || Some(ViewerFolder::index(self.viewer_folder.as_ref()?).ok()?.counter_names);
-        Some(self.recorded_counters.to_vec()).filter(|names| !names.is_empty()).or_else(decoded).unwrap_or_default()
+        let decoded = || {
+            Some(
+                ViewerFolder::index(self.viewer_folder.as_ref()?)
+                    .ok()?
+                    .counter_names,
+            )
+        };
+        Some(self.recorded_counters.to_vec())
+            .filter(|names| !names.is_empty())
+            .or_else(decoded)
+            .unwrap_or_default()
     }
 
     /// How the names of the dispatch's decoded results end, as rocprofv3 has it.
@@ -173,11 +203,19 @@ enum Role {
 
 /// Files in a folder are told by their names. One that the user names is a trace unless it is plainly something else.
 fn role(file: &walk::Found) -> Role {
-    let extension = file.path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let extension = file
+        .path
+        .extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_ascii_lowercase();
     // A pipe would lose the bytes that were looked at.
     let start = || {
         let mut start = [0; 8];
-        let read = file.path.is_file() && File::open(&file.path).and_then(|mut it| it.read_exact(&mut start)).is_ok();
+        let read = file.path.is_file()
+            && File::open(&file.path)
+                .and_then(|mut it| it.read_exact(&mut start))
+                .is_ok();
         read.then_some(start)
     };
     match extension.as_str() {
@@ -203,14 +241,30 @@ impl Capture {
     pub fn open(paths: &[PathBuf], code: &[NamedCode]) -> Result<Self, CaptureError> {
         let offer = |path: &Path, opened, load_address| match opened {
             Ok(object) => Ok(Arc::new(CodeFile::opened(path, object, load_address))),
-            Err(cause) => Err(CaptureError::Code { path: path.to_owned(), cause }),
+            Err(cause) => Err(CaptureError::Code {
+                path: path.to_owned(),
+                cause,
+            }),
         };
-        let mut capture = Self { paths: paths.to_vec(), ..Self::default() };
+        let mut capture = Self {
+            paths: paths.to_vec(),
+            ..Self::default()
+        };
         let mut offered = Vec::new();
         for named in code {
-            offered.push((offer(&named.path, CodeObject::open_lenient(&named.path), named.load_address)?, true));
+            offered.push((
+                offer(
+                    &named.path,
+                    CodeObject::open_lenient(&named.path),
+                    named.load_address,
+                )?,
+                true,
+            ));
         }
-        let real: Vec<_> = code.iter().filter_map(|named| named.path.canonicalize().ok()).collect();
+        let real: Vec<_> = code
+            .iter()
+            .filter_map(|named| named.path.canonicalize().ok())
+            .collect();
         let files = walk::files(paths)?;
         let (mut traces, mut containers, mut indexes) = (Vec::new(), Vec::new(), Vec::new());
         for file in &files {
@@ -218,7 +272,12 @@ impl Capture {
                 Role::Trace => traces.push(file),
                 Role::Container => containers.push(file),
                 Role::ViewerIndex => indexes.push(file),
-                Role::Code if !real.is_empty() && file.path.canonicalize().is_ok_and(|path| real.contains(&path)) => {}
+                Role::Code
+                    if !real.is_empty()
+                        && file
+                            .path
+                            .canonicalize()
+                            .is_ok_and(|path| real.contains(&path)) => {}
                 Role::Code if file.named => {
                     offered.push((offer(&file.path, CodeObject::open(&file.path), None)?, true))
                 }
@@ -227,10 +286,17 @@ impl Capture {
             }
         }
         capture.dispatches = group::dispatches(&traces, &offered);
-        let named_code: Vec<_> = offered.into_iter().filter(|(_, named)| *named).map(|(file, _)| file).collect();
-        let contained = containers.into_iter().flat_map(|file| rgp::dispatches(file, &named_code));
-        let contained: Vec<_> =
-            contained.filter(|dispatch| !group::is_cut_out(dispatch, &capture.dispatches)).collect();
+        let named_code: Vec<_> = offered
+            .into_iter()
+            .filter(|(_, named)| *named)
+            .map(|(file, _)| file)
+            .collect();
+        let contained = containers
+            .into_iter()
+            .flat_map(|file| rgp::dispatches(file, &named_code));
+        let contained: Vec<_> = contained
+            .filter(|dispatch| !group::is_cut_out(dispatch, &capture.dispatches))
+            .collect();
         capture.dispatches.extend(contained);
         capture.viewer_folders = group::viewer_folders(&indexes, &mut capture.dispatches);
         group::keep_apart(&mut capture.dispatches);
@@ -245,7 +311,8 @@ impl Capture {
                 by_folder.insert(dispatch.folder.clone(), Sidecar::read(&dispatch.folder)?);
             }
             if let Some(sidecar) = &by_folder[&dispatch.folder] {
-                (dispatch.simulated, dispatch.recorded_counters) = (sidecar.simulated, sidecar.trace_counters.clone());
+                (dispatch.simulated, dispatch.recorded_counters) =
+                    (sidecar.simulated, sidecar.trace_counters.clone());
             }
         }
         Ok(())
@@ -254,7 +321,10 @@ impl Capture {
     /// A capture of dispatches that are at hand.
     pub fn of(mut dispatches: Vec<TracedDispatch>) -> Self {
         group::keep_apart(&mut dispatches);
-        Self { dispatches, ..Self::default() }
+        Self {
+            dispatches,
+            ..Self::default()
+        }
     }
 
     /// The traced dispatches, by process and number. A capture of counters alone has none.
@@ -265,7 +335,11 @@ impl Capture {
     /// The same, or the error for a capture without traces.
     pub fn traced(&self) -> Result<&[TracedDispatch], CaptureError> {
         if self.dispatches.is_empty() {
-            let paths: Vec<_> = self.paths.iter().map(|path| path.display().to_string()).collect();
+            let paths: Vec<_> = self
+                .paths
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect();
             let place = paths.join(", ");
             return Err(match self.viewer_folders[..] {
                 [] => CaptureError::NoTraces { place },
@@ -292,6 +366,10 @@ impl Capture {
 
     /// The bytes of all traces.
     pub fn size(&self) -> u64 {
-        self.dispatches.iter().flat_map(|dispatch| &dispatch.traces).map(Trace::size).sum()
+        self.dispatches
+            .iter()
+            .flat_map(|dispatch| &dispatch.traces)
+            .map(Trace::size)
+            .sum()
     }
 }

@@ -16,7 +16,11 @@ pub(super) struct Part {
 
 impl Part {
     pub(super) fn plain(offset: u64, stored: u64) -> Self {
-        Self { offset, stored, unpacked: None }
+        Self {
+            offset,
+            stored,
+            unpacked: None,
+        }
     }
 
     pub(super) fn size(&self) -> u64 {
@@ -28,7 +32,9 @@ impl Part {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(self.offset))?;
         let stored = file.take(self.stored);
-        let Some(size) = self.unpacked else { return Ok(Box::new(stored)) };
+        let Some(size) = self.unpacked else {
+            return Ok(Box::new(stored));
+        };
         let frame = StreamingDecoder::new(BufReader::new(stored)).map_err(damaged)?;
         Ok(Box::new(Exactly { frame, left: size }))
     }
@@ -56,8 +62,10 @@ impl<R: Read> Read for Exactly<R> {
         if read == 0 && self.left > 0 && !buffer.is_empty() {
             return Err(damaged("it unpacks to less than the index says"));
         }
-        self.left =
-            self.left.checked_sub(read as u64).ok_or_else(|| damaged("it unpacks to more than the index says"))?;
+        self.left = self
+            .left
+            .checked_sub(read as u64)
+            .ok_or_else(|| damaged("it unpacks to more than the index says"))?;
         Ok(read)
     }
 }

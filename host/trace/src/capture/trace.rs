@@ -37,13 +37,25 @@ pub struct Trace {
 impl Trace {
     /// The trace in the file at `path`.
     pub fn file(path: &Path, engine: u32) -> Self {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { name, engine, source: Source::File(path.to_owned()) }
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        Self {
+            name,
+            engine,
+            source: Source::File(path.to_owned()),
+        }
     }
 
     /// A trace in memory. `name` stands for its file name.
     pub fn in_memory(name: &str, engine: u32, bytes: impl Into<Arc<[u8]>>) -> Self {
-        Self { name: name.to_owned(), engine, source: Source::Memory(bytes.into()) }
+        Self {
+            name: name.to_owned(),
+            engine,
+            source: Source::Memory(bytes.into()),
+        }
     }
 
     /// Its path, or for a trace in memory its name.
@@ -73,8 +85,16 @@ impl Trace {
         Ok(match &self.source {
             Source::File(path) => Box::new(File::open(path)?),
             Source::Memory(bytes) => Box::new(&bytes[..]),
-            Source::Part { file, header: None, part } => part.open(file)?,
-            Source::Part { file, header: Some(header), part } => Box::new(header.chain(part.open(file)?)),
+            Source::Part {
+                file,
+                header: None,
+                part,
+            } => part.open(file)?,
+            Source::Part {
+                file,
+                header: Some(header),
+                part,
+            } => Box::new(header.chain(part.open(file)?)),
             Source::Unusable { why, .. } => return Err(io::Error::other(why.clone())),
         })
     }

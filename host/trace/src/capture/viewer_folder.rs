@@ -10,7 +10,9 @@ use wavetap_host::input::{InputError, read_text};
 const LARGEST_TABLE: u64 = 512 << 20;
 
 /// rocprofv3 writes `null` for an empty list or map.
-pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(json: D) -> Result<T, D::Error> {
+pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    json: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(json)?.unwrap_or_default())
 }
 
@@ -55,8 +57,9 @@ impl ViewerFolder {
             return Err(InputError::new(path, "not a regular file"));
         }
         let text = read_text(path, LARGEST_TABLE)?;
-        serde_json::from_str(&text)
-            .map_err(|cause| InputError::new(path, format!("not as a viewer folder has it: {cause}")))
+        serde_json::from_str(&text).map_err(|cause| {
+            InputError::new(path, format!("not as a viewer folder has it: {cause}"))
+        })
     }
 
     /// The index of the folder at `path`.
@@ -66,11 +69,17 @@ impl ViewerFolder {
 
     /// The folder whose index is `file`.
     pub(super) fn around(file: &Found) -> Self {
-        let path = Some(file.folder()).filter(|path| !path.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let path = Some(file.folder())
+            .filter(|path| !path.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         let real = path.canonicalize().unwrap_or_default();
         let numbers = numbers(&real.file_name().unwrap_or_default().to_string_lossy());
         // A folder that was renamed is told from others by its new name.
-        let process = if numbers.is_some() { file.within.parent().unwrap_or(&file.within) } else { &file.within };
+        let process = if numbers.is_some() {
+            file.within.parent().unwrap_or(&file.within)
+        } else {
+            &file.within
+        };
         Self {
             path: path.to_owned(),
             process: process.to_string_lossy().into_owned(),

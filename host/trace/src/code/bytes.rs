@@ -36,7 +36,16 @@ impl Bytes {
         if metadata.is_file() && metadata.len() > LARGEST_READ {
             let length = usize::try_from(metadata.len()).map_err(io::Error::other)?;
             // SAFETY: a new private read-only mapping, at an address that the kernel picks, aliases nothing of ours.
-            let start = unsafe { mmap(std::ptr::null_mut(), length, ProtFlags::READ, MapFlags::PRIVATE, &file, 0) };
+            let start = unsafe {
+                mmap(
+                    std::ptr::null_mut(),
+                    length,
+                    ProtFlags::READ,
+                    MapFlags::PRIVATE,
+                    &file,
+                    0,
+                )
+            };
             // Some file systems cannot map.
             return start
                 .map(|start| Self::Mapped(Mapping { start, length }))
@@ -45,7 +54,9 @@ impl Bytes {
         let mut bytes = Vec::with_capacity(metadata.len().min(LARGEST_READ) as usize);
         if file.take(LARGEST_STREAM + 1).read_to_end(&mut bytes)? as u64 > LARGEST_STREAM {
             let limit = LARGEST_STREAM >> 20;
-            return Err(io::Error::other(format!("it is a stream of more than {limit} MiB; save it to a file")));
+            return Err(io::Error::other(format!(
+                "it is a stream of more than {limit} MiB; save it to a file"
+            )));
         }
         Ok(Self::Owned(bytes))
     }
@@ -58,7 +69,9 @@ impl std::ops::Deref for Bytes {
         match self {
             Self::Owned(bytes) => bytes,
             // SAFETY: the mapping is readable over `length` bytes until it is dropped.
-            Self::Mapped(map) => unsafe { std::slice::from_raw_parts(map.start.cast(), map.length) },
+            Self::Mapped(map) => unsafe {
+                std::slice::from_raw_parts(map.start.cast(), map.length)
+            },
         }
     }
 }

@@ -49,7 +49,8 @@ impl Symbol<'_> {
     /// Assembly written without `.type` leaves only a global label.
     pub(super) fn starts_function(&self) -> bool {
         let (binding, kind) = (self.info >> 4, self.info & 0xf);
-        self.section.is_code && (kind == elf::STT_FUNC || (kind == elf::STT_NOTYPE && binding != elf::STB_LOCAL))
+        self.section.is_code
+            && (kind == elf::STT_FUNC || (kind == elf::STT_NOTYPE && binding != elf::STB_LOCAL))
     }
 
     pub(super) fn is_data(&self) -> bool {
@@ -63,7 +64,10 @@ impl Elf {
             return Self::read_sections(bytes);
         }
         let foreign = identify(&bytes);
-        match bytes.starts_with(&[0; 4]).then(|| Self::read_sections(bytes)) {
+        match bytes
+            .starts_with(&[0; 4])
+            .then(|| Self::read_sections(bytes))
+        {
             Some(Ok(elf)) if lenient => Ok(elf),
             Some(Ok(_)) => Err(CodeError::NoMagic),
             _ => Err(foreign),
@@ -73,23 +77,45 @@ impl Elf {
     fn read_sections(bytes: Bytes) -> Result<Self, CodeError> {
         let within = |offset: u64, size: u64| match offset.saturating_add(size) {
             end if end <= bytes.len() as u64 => Ok(offset as usize..end as usize),
-            needed => Err(CodeError::CutOff { size: bytes.len() as u64, needed }),
+            needed => Err(CodeError::CutOff {
+                size: bytes.len() as u64,
+                needed,
+            }),
         };
         let header: &Header = &table(&bytes[within(0, size_of::<Header>() as u64)?])[0];
         check_machine(header)?;
         let relocatable = header.e_type.get(Le) == elf::ET_REL;
-        let table_size = u64::from(header.e_shnum.get(Le)) * size_of::<SectionHeader64<Le>>() as u64;
+        let table_size =
+            u64::from(header.e_shnum.get(Le)) * size_of::<SectionHeader64<Le>>() as u64;
         let (mut sections, mut code_end) = (Vec::new(), 0u64);
-        for raw in table::<SectionHeader64<Le>>(&bytes[within(header.e_shoff.get(Le), table_size)?]) {
+        for raw in table::<SectionHeader64<Le>>(&bytes[within(header.e_shoff.get(Le), table_size)?])
+        {
             let kind = raw.sh_type.get(Le);
             let in_file = !matches!(kind, elf::SHT_NULL | elf::SHT_NOBITS);
-            let range = if in_file { within(raw.sh_offset.get(Le), raw.sh_size.get(Le))? } else { 0..0 };
+            let range = if in_file {
+                within(raw.sh_offset.get(Le), raw.sh_size.get(Le))?
+            } else {
+                0..0
+            };
             let is_code = in_file && raw.sh_flags.get(Le) & u64::from(elf::SHF_EXECINSTR) != 0;
-            let (name, link, address) = (raw.sh_name.get(Le), raw.sh_link.get(Le), raw.sh_addr.get(Le));
-            let mut section = Section { name, kind, link, is_code, address, range };
+            let (name, link, address) = (
+                raw.sh_name.get(Le),
+                raw.sh_link.get(Le),
+                raw.sh_addr.get(Le),
+            );
+            let mut section = Section {
+                name,
+                kind,
+                link,
+                is_code,
+                address,
+                range,
+            };
             if relocatable && is_code {
                 // Every section of an unlinked file claims address 0, so they are laid end to end.
-                section.address = code_end.checked_next_multiple_of(raw.sh_addralign.get(Le)).unwrap_or(code_end);
+                section.address = code_end
+                    .checked_next_multiple_of(raw.sh_addralign.get(Le))
+                    .unwrap_or(code_end);
                 code_end = section.end();
             }
             sections.push(section);
@@ -98,7 +124,13 @@ impl Elf {
             return Err(CodeError::NoCode);
         }
         let (flags, section_names) = (header.e_flags.get(Le), header.e_shstrndx.get(Le).into());
-        Ok(Self { bytes, flags, relocatable, sections, section_names })
+        Ok(Self {
+            bytes,
+            flags,
+            relocatable,
+            sections,
+            section_names,
+        })
     }
 
     pub(super) fn bytes(&self) -> &[u8] {
@@ -124,17 +156,23 @@ impl Elf {
     /// The rest of `section` from `address` on, if it holds that address.
     pub(super) fn data_at(&self, section: &Section, address: u64) -> Option<&[u8]> {
         let offset = usize::try_from(address.checked_sub(section.address)?).ok()?;
-        self.data(section).get(offset..).filter(|rest| !rest.is_empty())
+        self.data(section)
+            .get(offset..)
+            .filter(|rest| !rest.is_empty())
     }
 
     /// The text from `offset` in the file up to a zero byte.
     pub(super) fn string(&self, offset: usize) -> &[u8] {
-        let text = std::ffi::CStr::from_bytes_until_nul(self.bytes.get(offset..).unwrap_or_default());
+        let text =
+            std::ffi::CStr::from_bytes_until_nul(self.bytes.get(offset..).unwrap_or_default());
         text.map_or(&[], |text| text.to_bytes())
     }
 
     fn string_offset(&self, table: usize, index: u32) -> usize {
-        let offset = self.sections.get(table).and_then(|table| table.range.clone().nth(index as usize));
+        let offset = self
+            .sections
+            .get(table)
+            .and_then(|table| table.range.clone().nth(index as usize));
         offset.unwrap_or(self.bytes.len())
     }
 
@@ -143,27 +181,51 @@ impl Elf {
     }
 
     pub(super) fn section_named(&self, name: &str) -> Option<&[u8]> {
-        self.sections.iter().find(|it| self.section_name(it) == name.as_bytes()).map(|section| self.data(section))
+        self.sections
+            .iter()
+            .find(|it| self.section_name(it) == name.as_bytes())
+            .map(|section| self.data(section))
     }
 
     /// The defined symbols of the full table, or of the dynamic one in a stripped file.
     pub(super) fn symbols(&self) -> impl Iterator<Item = Symbol<'_>> {
         let of_kind = |kind| self.sections.iter().find(|section| section.kind == kind);
-        of_kind(elf::SHT_SYMTAB).or_else(|| of_kind(elf::SHT_DYNSYM)).into_iter().flat_map(move |symbols| {
-            table::<Sym64<Le>>(self.data(symbols)).iter().filter_map(move |raw| {
-                let section = self.sections.get(usize::from(raw.st_shndx.get(Le)))?;
-                let address = raw.st_value.get(Le).checked_add(if self.relocatable { section.address } else { 0 })?;
-                let name = self.string_offset(symbols.link as usize, raw.st_name.get(Le));
-                let symbol = Symbol { section, address, size: raw.st_size.get(Le), name, info: raw.st_info };
-                (section.address..section.end()).contains(&address).then_some(symbol)
+        of_kind(elf::SHT_SYMTAB)
+            .or_else(|| of_kind(elf::SHT_DYNSYM))
+            .into_iter()
+            .flat_map(move |symbols| {
+                table::<Sym64<Le>>(self.data(symbols))
+                    .iter()
+                    .filter_map(move |raw| {
+                        let section = self.sections.get(usize::from(raw.st_shndx.get(Le)))?;
+                        let address = raw.st_value.get(Le).checked_add(if self.relocatable {
+                            section.address
+                        } else {
+                            0
+                        })?;
+                        let name = self.string_offset(symbols.link as usize, raw.st_name.get(Le));
+                        let symbol = Symbol {
+                            section,
+                            address,
+                            size: raw.st_size.get(Le),
+                            name,
+                            info: raw.st_info,
+                        };
+                        (section.address..section.end())
+                            .contains(&address)
+                            .then_some(symbol)
+                    })
             })
-        })
     }
 
     /// The MessagePack documents of the metadata notes.
     pub(super) fn metadata(&self) -> impl Iterator<Item = &[u8]> {
-        let sections = self.sections.iter().filter(|section| section.kind == elf::SHT_NOTE);
-        let notes = sections.filter_map(|section| NoteIterator::<Header>::new(Le, 4, self.data(section)).ok());
+        let sections = self
+            .sections
+            .iter()
+            .filter(|section| section.kind == elf::SHT_NOTE);
+        let notes = sections
+            .filter_map(|section| NoteIterator::<Header>::new(Le, 4, self.data(section)).ok());
         notes
             .flat_map(|notes| notes.map_while(Result::ok))
             .filter(|note| note.name() == b"AMDGPU" && note.n_type(Le) == NT_AMDGPU_METADATA)

@@ -28,7 +28,10 @@ struct Stretch {
 
 impl Functions {
     pub(super) fn index(elf: &Elf) -> Self {
-        let mut symbols: Vec<_> = elf.symbols().filter(|symbol| symbol.starts_function()).collect();
+        let mut symbols: Vec<_> = elf
+            .symbols()
+            .filter(|symbol| symbol.starts_function())
+            .collect();
         symbols.sort_by_key(|symbol| (symbol.address, std::cmp::Reverse(symbol.size)));
         let mut sections: Vec<_> = elf.code_sections().collect();
         sections.sort_by_key(|section| section.address);
@@ -37,7 +40,12 @@ impl Functions {
         let mut add = |start: u64, end: u64, symbol| {
             // An alias, or a label inside a function, adds nothing.
             if (covered..end).contains(&start) {
-                stretches.push(Stretch { start, end, symbol, function: OnceLock::new() });
+                stretches.push(Stretch {
+                    start,
+                    end,
+                    symbol,
+                    function: OnceLock::new(),
+                });
                 covered = end;
             }
             covered
@@ -51,7 +59,8 @@ impl Functions {
                     size => symbol.address.saturating_add(size),
                 };
                 add(position, symbol.address, None);
-                position = add(symbol.address, end.min(section.end()), Some(symbol.name)).max(symbol.address);
+                position = add(symbol.address, end.min(section.end()), Some(symbol.name))
+                    .max(symbol.address);
             }
             add(position, section.end(), None);
         }
@@ -63,21 +72,35 @@ impl Functions {
         let stretch = before.last().filter(|stretch| address < stretch.end)?;
         Some(stretch.function.get_or_init(|| {
             let text = |offset| String::from_utf8_lossy(elf.string(offset)).into_owned();
-            let name = stretch.symbol.map_or_else(|| place_name(elf, stretch.start), text);
-            Function { name, address: stretch.start, size: stretch.end - stretch.start }
+            let name = stretch
+                .symbol
+                .map_or_else(|| place_name(elf, stretch.start), text);
+            Function {
+                name,
+                address: stretch.start,
+                size: stretch.end - stretch.start,
+            }
         }))
     }
 
     /// Where the functions with symbols start, or the code sections if there are none.
     pub(super) fn starts(&self) -> Vec<u64> {
         let named = self.0.iter().any(|stretch| stretch.symbol.is_some());
-        self.0.iter().filter(|stretch| stretch.symbol.is_some() == named).map(|stretch| stretch.start).collect()
+        self.0
+            .iter()
+            .filter(|stretch| stretch.symbol.is_some() == named)
+            .map(|stretch| stretch.start)
+            .collect()
     }
 }
 
 fn place_name(elf: &Elf, address: u64) -> String {
-    let section = elf.code_sections().find(|section| (section.address..section.end()).contains(&address));
-    let (name, start) = section.map_or((&[][..], 0), |section| (elf.section_name(section), section.address));
+    let section = elf
+        .code_sections()
+        .find(|section| (section.address..section.end()).contains(&address));
+    let (name, start) = section.map_or((&[][..], 0), |section| {
+        (elf.section_name(section), section.address)
+    });
     match (String::from_utf8_lossy(name), address - start) {
         (name, 0) => name.into_owned(),
         (name, offset) => format!("{name}+{offset:#x}"),

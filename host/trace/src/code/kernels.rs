@@ -45,7 +45,11 @@ impl<'a> Descriptor<'a> {
     fn all(elf: &'a Elf) -> impl Iterator<Item = (&'a [u8], Symbol<'a>, Self)> {
         elf.symbols().filter(Symbol::is_data).filter_map(|symbol| {
             let descriptor = Self(elf.data_at(symbol.section, symbol.address)?.first_chunk()?);
-            Some((elf.string(symbol.name).strip_suffix(b".kd")?, symbol, descriptor))
+            Some((
+                elf.string(symbol.name).strip_suffix(b".kd")?,
+                symbol,
+                descriptor,
+            ))
         })
     }
 
@@ -54,7 +58,9 @@ impl<'a> Descriptor<'a> {
             // tinygrad's minimal files have one kernel, and its descriptor is all their data.
             return elf.section_named(".rodata")?.try_into().ok().map(Self);
         }
-        Self::all(elf).find(|(name, ..)| *name == function.name.as_bytes()).map(|(.., descriptor)| descriptor)
+        Self::all(elf)
+            .find(|(name, ..)| *name == function.name.as_bytes())
+            .map(|(.., descriptor)| descriptor)
     }
 
     fn word(self, offset: usize) -> u32 {
@@ -62,7 +68,8 @@ impl<'a> Descriptor<'a> {
     }
 
     fn entry_offset(self) -> u64 {
-        u64::from(self.word(Self::ENTRY_OFFSET + 4)) << 32 | u64::from(self.word(Self::ENTRY_OFFSET))
+        u64::from(self.word(Self::ENTRY_OFFSET + 4)) << 32
+            | u64::from(self.word(Self::ENTRY_OFFSET))
     }
 
     fn preloads_arguments(self) -> bool {
@@ -75,20 +82,28 @@ impl<'a> Descriptor<'a> {
             vgpr_blocks: Some((self.word(Self::RSRC1) & 0x3f) + 1),
             lds_bytes: Some(self.word(Self::LDS_BYTES)),
             scratch_bytes: Some(self.word(Self::SCRATCH_BYTES)),
-            wave_size: Some(if self.word(Self::PROPERTIES) & WAVE32 == 0 { 64 } else { 32 }),
+            wave_size: Some(if self.word(Self::PROPERTIES) & WAVE32 == 0 {
+                64
+            } else {
+                32
+            }),
             ..KernelResources::default()
         }
     }
 }
 
 pub(super) fn target_name(elf: &Elf) -> Option<&str> {
-    let target = elf.metadata().find_map(|document| Value(document).get("amdhsa.target")?.text())?;
+    let target = elf
+        .metadata()
+        .find_map(|document| Value(document).get("amdhsa.target")?.text())?;
     // The name follows a triple with an empty environment: `amdgcn-amd-amdhsa--gfx942`.
     Some(target.find("gfx").map_or(target, |start| &target[start..]))
 }
 
 pub(super) fn pipeline_hash(elf: &Elf) -> Option<[u64; 2]> {
-    let pipeline = elf.metadata().find_map(|document| Value(document).get("amdpal.pipelines")?.children().next())?;
+    let pipeline = elf
+        .metadata()
+        .find_map(|document| Value(document).get("amdpal.pipelines")?.children().next())?;
     let mut halves = pipeline.get(".internal_pipeline_hash")?.children();
     Some([halves.next()?.number()?, halves.next()?.number()?])
 }
@@ -99,7 +114,11 @@ pub(super) fn entry_points(elf: &Elf) -> Vec<u64> {
     for (_, symbol, descriptor) in Descriptor::all(elf).filter(|_| !elf.is_relocatable()) {
         let entry = symbol.address.wrapping_add(descriptor.entry_offset());
         entries.push(entry);
-        entries.extend(descriptor.preloads_arguments().then(|| entry.wrapping_add(PRELOAD_HEADER_BYTES)));
+        entries.extend(
+            descriptor
+                .preloads_arguments()
+                .then(|| entry.wrapping_add(PRELOAD_HEADER_BYTES)),
+        );
     }
     entries.sort_unstable();
     entries.dedup();
@@ -108,7 +127,10 @@ pub(super) fn entry_points(elf: &Elf) -> Vec<u64> {
 
 pub(super) fn resources(elf: &Elf, function: &Function) -> Option<KernelResources> {
     let described = Descriptor::of(elf, function).map(Descriptor::resources);
-    let Some(kernel) = elf.metadata().find_map(|document| metadata_of(Value(document), &function.name)) else {
+    let Some(kernel) = elf
+        .metadata()
+        .find_map(|document| metadata_of(Value(document), &function.name))
+    else {
         return described;
     };
     let described = described.unwrap_or_default();
@@ -119,7 +141,9 @@ pub(super) fn resources(elf: &Elf, function: &Function) -> Option<KernelResource
         vgpr_blocks: described.vgpr_blocks,
         sgprs: number(".sgpr_count"),
         lds_bytes: described.lds_bytes.or_else(|| number(".lds_size")),
-        scratch_bytes: described.scratch_bytes.or_else(|| number(".scratch_memory_size")),
+        scratch_bytes: described
+            .scratch_bytes
+            .or_else(|| number(".scratch_memory_size")),
         wave_size: number(".wavefront_size").or(described.wave_size),
         max_workgroup_size: number(".max_flat_workgroup_size"),
     })
@@ -129,9 +153,14 @@ pub(super) fn resources(elf: &Elf, function: &Function) -> Option<KernelResource
 fn metadata_of<'a>(document: Value<'a>, name: &str) -> Option<Value<'a>> {
     let list = |value: Value<'a>, key| value.get(key).into_iter().flat_map(Value::children);
     let text = |value: &Value<'a>, key| value.get(key).and_then(Value::text);
-    let is_kernel = |kernel: &Value<'a>| text(kernel, ".symbol").and_then(|it| it.strip_suffix(".kd")) == Some(name);
-    list(document, "amdhsa.kernels").find(is_kernel).or_else(|| {
-        let mut stages = list(document, "amdpal.pipelines").flat_map(|pipeline| list(pipeline, ".hardware_stages"));
-        stages.find(|stage| text(stage, ".entry_point") == Some(name))
-    })
+    let is_kernel = |kernel: &Value<'a>| {
+        text(kernel, ".symbol").and_then(|it| it.strip_suffix(".kd")) == Some(name)
+    };
+    list(document, "amdhsa.kernels")
+        .find(is_kernel)
+        .or_else(|| {
+            let mut stages = list(document, "amdpal.pipelines")
+                .flat_map(|pipeline| list(pipeline, ".hardware_stages"));
+            stages.find(|stage| text(stage, ".entry_point") == Some(name))
+        })
 }

@@ -60,11 +60,18 @@ impl Disassembler {
 
     /// Loads the LLVM library at `path`.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, DisassemblerError> {
-        Ok(Self::new(Vec::new(), vec![exclusively(|| Llvm::load(path.as_ref()))?]))
+        Ok(Self::new(
+            Vec::new(),
+            vec![exclusively(|| Llvm::load(path.as_ref()))?],
+        ))
     }
 
     fn new(untried: Vec<PathBuf>, loaded: Vec<Llvm>) -> Self {
-        Self(Mutex::new(State { untried, loaded, contexts: HashMap::new() }))
+        Self(Mutex::new(State {
+            untried,
+            loaded,
+            contexts: HashMap::new(),
+        }))
     }
 
     /// The text of the instruction that `code` starts with, or `None` if LLVM does not know it or `gfx`.
@@ -90,7 +97,9 @@ impl State {
             if let Some(context) = self.loaded.iter().find_map(|llvm| llvm.context(gfx)) {
                 return Some(context);
             }
-            self.loaded.extend(Llvm::load(&self.untried.pop()?).inspect_err(|error| tracing::debug!("{error}")));
+            self.loaded.extend(
+                Llvm::load(&self.untried.pop()?).inspect_err(|error| tracing::debug!("{error}")),
+            );
         }
     }
 }
@@ -112,15 +121,24 @@ struct Llvm {
     /// `llvm::AMDGPU::parseArchAMDGCN`, which is 0 for an unknown target. The C interface cannot be asked that: given
     /// such a target it prints a complaint and aborts.
     parse_target: unsafe extern "C" fn(StringRef) -> u32,
-    create:
-        unsafe extern "C" fn(*const c_char, *const c_char, *mut c_void, c_int, *mut c_void, *mut c_void) -> *mut c_void,
+    create: unsafe extern "C" fn(
+        *const c_char,
+        *const c_char,
+        *mut c_void,
+        c_int,
+        *mut c_void,
+        *mut c_void,
+    ) -> *mut c_void,
     disassemble: unsafe extern "C" fn(*mut c_void, *const u8, u64, u64, *mut u8, usize) -> usize,
     dispose: unsafe extern "C" fn(*mut c_void),
 }
 
 impl Llvm {
     fn load(path: &Path) -> Result<Self, DisassemblerError> {
-        let failed = |reason: String| DisassemblerError { path: path.to_owned(), reason };
+        let failed = |reason: String| DisassemblerError {
+            path: path.to_owned(),
+            reason,
+        };
         // A bare name would send the loader searching.
         let absolute = std::path::absolute(path).map_err(|error| failed(error.to_string()))?;
         Self::bind(&absolute).map_err(|error| failed(error.to_string()))
@@ -132,7 +150,9 @@ impl Llvm {
         unsafe {
             let library = std::mem::ManuallyDrop::new(libloading::Library::new(path)?);
             for part in ["TargetInfo", "TargetMC", "Disassembler"] {
-                library.get::<unsafe extern "C" fn()>(format!("LLVMInitializeAMDGPU{part}").as_bytes())?();
+                library.get::<unsafe extern "C" fn()>(
+                    format!("LLVMInitializeAMDGPU{part}").as_bytes(),
+                )?();
             }
             Ok(Self {
                 parse_target: *library.get(b"_ZN4llvm6AMDGPU15parseArchAMDGCNENS_9StringRefE")?,
@@ -145,15 +165,27 @@ impl Llvm {
 
     fn context(&self, gfx: Gfx) -> Option<Context> {
         // LLVM knows gfx6 and gfx7, and aborts when asked to disassemble for them.
-        let name = CString::new(gfx.to_string()).ok().filter(|_| gfx.major >= 8)?;
+        let name = CString::new(gfx.to_string())
+            .ok()
+            .filter(|_| gfx.major >= 8)?;
         // SAFETY: the strings outlive the calls, and the callbacks may be null.
         let handle = unsafe {
             if (self.parse_target)(StringRef(name.as_ptr(), name.count_bytes())) == 0 {
                 return None;
             }
-            (self.create)(c"amdgcn-amd-amdhsa".as_ptr(), name.as_ptr(), null_mut(), 0, null_mut(), null_mut())
+            (self.create)(
+                c"amdgcn-amd-amdhsa".as_ptr(),
+                name.as_ptr(),
+                null_mut(),
+                0,
+                null_mut(),
+                null_mut(),
+            )
         };
-        Some(Context { llvm: *self, handle: NonNull::new(handle)? })
+        Some(Context {
+            llvm: *self,
+            handle: NonNull::new(handle)?,
+        })
     }
 }
 
@@ -177,9 +209,18 @@ impl Context {
         let (handle, length) = (self.handle.as_ptr(), code.len().min(MAX_INSTRUCTION_BYTES));
         // SAFETY: the handle is live, and both buffers have the lengths given.
         let size = unsafe {
-            (self.llvm.disassemble)(handle, code.as_ptr(), length as u64, address, text.as_mut_ptr(), text.len())
+            (self.llvm.disassemble)(
+                handle,
+                code.as_ptr(),
+                length as u64,
+                address,
+                text.as_mut_ptr(),
+                text.len(),
+            )
         };
-        let text = CStr::from_bytes_until_nul(text).ok().filter(|_| (1..=length).contains(&size))?;
+        let text = CStr::from_bytes_until_nul(text)
+            .ok()
+            .filter(|_| (1..=length).contains(&size))?;
         Some((size, text.to_str().ok()?.trim()))
     }
 }

@@ -44,22 +44,46 @@ struct Line {
 
 impl Sheltered {
     pub(super) fn new(context: Context) -> Self {
-        Self { context, child: None, crashed: false, ahead: VecDeque::new() }
+        Self {
+            context,
+            child: None,
+            crashed: false,
+            ahead: VecDeque::new(),
+        }
     }
 
     pub(super) fn text(&mut self, code: &[u8], address: u64) -> Option<String> {
-        if let Some(line) = self.ahead.pop_front().filter(|it| it.address == address && code.starts_with(&it.bytes)) {
+        if let Some(line) = self
+            .ahead
+            .pop_front()
+            .filter(|it| it.address == address && code.starts_with(&it.bytes))
+        {
             return Some(line.text);
         }
         self.ahead.clear();
-        let Some(mut child) = self.child.take().or_else(|| Child::start(&mut self.context).ok()) else {
+        let Some(mut child) = self
+            .child
+            .take()
+            .or_else(|| Child::start(&mut self.context).ok())
+        else {
             // No process can be started, and valid code is safe without one.
-            return self.context.disassemble(code, address, &mut [0; MAX_TEXT_BYTES]).map(|(_, text)| text.to_owned());
+            return self
+                .context
+                .disassemble(code, address, &mut [0; MAX_TEXT_BYTES])
+                .map(|(_, text)| text.to_owned());
         };
-        let window = if self.crashed { MAX_INSTRUCTION_BYTES } else { READ_AHEAD_BYTES };
+        let window = if self.crashed {
+            MAX_INSTRUCTION_BYTES
+        } else {
+            READ_AHEAD_BYTES
+        };
         let Ok(lines) = child.ask(&code[..code.len().min(window)], address) else {
             let read_ahead = !std::mem::replace(&mut self.crashed, true);
-            return if read_ahead { self.text(code, address) } else { None };
+            return if read_ahead {
+                self.text(code, address)
+            } else {
+                None
+            };
         };
         (self.child, self.ahead) = (Some(child), lines);
         self.ahead.pop_front().map(|line| line.text)
@@ -80,7 +104,10 @@ impl Child {
         match exclusively(|| unsafe { fork() }) {
             0 => run_child(context, &theirs),
             ..0 => Err(io::Error::last_os_error()),
-            pid => Ok(Self { pid: Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?, socket: BufReader::new(ours) }),
+            pid => Ok(Self {
+                pid: Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?,
+                socket: BufReader::new(ours),
+            }),
         }
     }
 
@@ -92,8 +119,15 @@ impl Child {
         while let [size @ 1..=u8::MAX] = read(&mut self.socket)? {
             let mut text = vec![0; u16::from_le_bytes(read(&mut self.socket)?).into()];
             self.socket.read_exact(&mut text)?;
-            let bytes = code.split_off(..usize::from(size)).ok_or(io::ErrorKind::InvalidData)?.to_vec();
-            lines.push_back(Line { address, bytes, text: String::from_utf8(text).map_err(io::Error::other)? });
+            let bytes = code
+                .split_off(..usize::from(size))
+                .ok_or(io::ErrorKind::InvalidData)?
+                .to_vec();
+            lines.push_back(Line {
+                address,
+                bytes,
+                text: String::from_utf8(text).map_err(io::Error::other)?,
+            });
             address = address.wrapping_add(size.into());
         }
         Ok(lines)

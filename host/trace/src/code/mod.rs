@@ -36,10 +36,14 @@ pub enum CodeError {
     #[error("it is {0}, not an AMD GPU code object")]
     Foreign(&'static str),
     /// It holds code objects, but is not one.
-    #[error("it is an offload bundle, not a code object; unpack it with \"clang-offload-bundler --unbundle\"")]
+    #[error(
+        "it is an offload bundle, not a code object; unpack it with \"clang-offload-bundler --unbundle\""
+    )]
     Bundle,
     /// It looks like one of tinygrad's, and was not read leniently.
-    #[error("it has zeros in place of the ELF magic; if it is a code object, name it with --code-object")]
+    #[error(
+        "it has zeros in place of the ELF magic; if it is a code object, name it with --code-object"
+    )]
     NoMagic,
     /// It ends too soon.
     #[error("it is cut off: it has {size} bytes and its ELF headers call for {needed}")]
@@ -99,7 +103,12 @@ impl CodeObject {
 
     fn new(bytes: Bytes, lenient: bool) -> Result<Self, CodeError> {
         let elf = Arc::new(Elf::parse(bytes, lenient)?);
-        Ok(Self { elf, functions: OnceLock::new(), entry_points: OnceLock::new(), source_lines: OnceLock::new() })
+        Ok(Self {
+            elf,
+            functions: OnceLock::new(),
+            entry_points: OnceLock::new(),
+            source_lines: OnceLock::new(),
+        })
     }
 
     /// The whole file.
@@ -128,7 +137,10 @@ impl CodeObject {
 
     /// The bytes from `address` to the end of its code section. Empty outside code.
     pub fn code_at(&self, address: u64) -> &[u8] {
-        self.elf.code_sections().find_map(|section| self.elf.data_at(section, address)).unwrap_or_default()
+        self.elf
+            .code_sections()
+            .find_map(|section| self.elf.data_at(section, address))
+            .unwrap_or_default()
     }
 
     /// The function that holds `address`, which is `None` only outside code.
@@ -145,7 +157,11 @@ impl CodeObject {
     pub fn entry_points(&self) -> &[u64] {
         self.entry_points.get_or_init(|| {
             let described = kernels::entry_points(&self.elf);
-            if described.is_empty() { self.functions().starts() } else { described }
+            if described.is_empty() {
+                self.functions().starts()
+            } else {
+                described
+            }
         })
     }
 
@@ -156,8 +172,14 @@ impl CodeObject {
 
     /// The source line of `address`, then each inlining call site outwards. Empty without debug information.
     pub fn source_at(&self, address: u64) -> Vec<SourceLine> {
-        let lines = self.source_lines.get_or_init(|| SourceLines::load(&self.elf));
-        lines.as_ref().filter(|_| !self.code_at(address).is_empty()).map(|lines| lines.at(address)).unwrap_or_default()
+        let lines = self
+            .source_lines
+            .get_or_init(|| SourceLines::load(&self.elf));
+        lines
+            .as_ref()
+            .filter(|_| !self.code_at(address).is_empty())
+            .map(|lines| lines.at(address))
+            .unwrap_or_default()
     }
 
     fn functions(&self) -> &Functions {
@@ -167,6 +189,8 @@ impl CodeObject {
 
 impl std::fmt::Debug for CodeObject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("CodeObject").field("bytes", &self.bytes().len()).finish_non_exhaustive()
+        f.debug_struct("CodeObject")
+            .field("bytes", &self.bytes().len())
+            .finish_non_exhaustive()
     }
 }

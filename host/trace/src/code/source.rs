@@ -39,23 +39,38 @@ pub(super) struct SourceLines {
 impl SourceLines {
     pub(super) fn load(elf: &Arc<Elf>) -> Option<Self> {
         // An unlinked file's offsets and addresses are still zero, so its lines would be wrong.
-        elf.section_named(".debug_info").filter(|_| !elf.is_relocatable())?;
+        elf.section_named(".debug_info")
+            .filter(|_| !elf.is_relocatable())?;
         let Ok(dwarf) = Dwarf::load(|section: SectionId| {
             let data = elf.section_named(section.name()).unwrap_or_default();
             // SAFETY: `_elf` keeps these bytes alive and in place, and nothing that borrows them leaves `Self`.
-            Ok::<_, Infallible>(EndianSlice::new(unsafe { &*std::ptr::from_ref(data) }, LittleEndian))
+            Ok::<_, Infallible>(EndianSlice::new(
+                unsafe { &*std::ptr::from_ref(data) },
+                LittleEndian,
+            ))
         });
-        let unreadable =
-            |error: &_| tracing::warn!("no source lines: the debug information is compressed or damaged ({error})");
+        let unreadable = |error: &_| {
+            tracing::warn!(
+                "no source lines: the debug information is compressed or damaged ({error})"
+            )
+        };
         let context = Context::from_dwarf(dwarf).inspect_err(unreadable).ok()?;
-        Some(Self { context: Mutex::new(context), _elf: Arc::clone(elf) })
+        Some(Self {
+            context: Mutex::new(context),
+            _elf: Arc::clone(elf),
+        })
     }
 
     pub(super) fn at(&self, address: u64) -> Vec<SourceLine> {
         let context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
-        let Ok(mut frames) = context.find_frames(address).skip_all_loads() else { return Vec::new() };
+        let Ok(mut frames) = context.find_frames(address).skip_all_loads() else {
+            return Vec::new();
+        };
         let line = |place: Location<'_>| {
-            Some(SourceLine { path: clipped(place.file?, LONGEST_PATH), line: place.line.unwrap_or(0) })
+            Some(SourceLine {
+                path: clipped(place.file?, LONGEST_PATH),
+                line: place.line.unwrap_or(0),
+            })
         };
         std::iter::from_fn(|| frames.next().ok().flatten())
             .take(MOST_FRAMES)

@@ -38,7 +38,10 @@ impl Problem {
             (0x11, 5, _) => Gfx::new(12, 5, 0),
             _ => return Self::Unrecognised(header),
         };
-        families.get(likely).err().map_or(Self::Unrecognised(header), Self::Missing)
+        families
+            .get(likely)
+            .err()
+            .map_or(Self::Unrecognised(header), Self::Missing)
     }
 }
 
@@ -46,10 +49,17 @@ impl Problem {
 pub(super) fn foreign(header: [u8; 8]) -> Option<&'static str> {
     match header {
         [0x7f, b'E', b'L', b'F', ..] => Some("an ELF file"),
-        _ if crate::capture::is_container(&header) => Some("an .rgp capture of several; decode and report read that"),
-        [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => Some("compressed; unpack it first"),
+        _ if crate::capture::is_container(&header) => {
+            Some("an .rgp capture of several; decode and report read that")
+        }
+        [0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => {
+            Some("compressed; unpack it first")
+        }
         [0, 0, 0, 0, 0, 0, 0, 0] => Some("blank, as the buffer of an engine that was not traced"),
         [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] => Some("text"),
-        _ => header.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).then_some("text"),
+        _ => header
+            .iter()
+            .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+            .then_some("text"),
     }
 }

@@ -46,7 +46,14 @@ pub struct InOrder<F> {
 impl<F: FnMut(Delivery<'_>) -> bool> InOrder<F> {
     /// Passes everything to `deliver`, until it answers `false`.
     pub fn new(deliver: F) -> Self {
-        Self { deliver, counters: Vec::new(), sent: Vec::new(), began: false, sent_rate: false, refused: false }
+        Self {
+            deliver,
+            counters: Vec::new(),
+            sent: Vec::new(),
+            began: false,
+            sent_rate: false,
+            refused: false,
+        }
     }
 
     fn send(&mut self, delivery: Delivery<'_>) {

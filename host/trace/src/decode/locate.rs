@@ -39,9 +39,23 @@ impl CodeSource for Locator<'_> {
 }
 
 impl<'a> Locator<'a> {
-    pub(super) fn new(families: &'a Families, header: [u8; 8], info: TraceInfo, files: &'a [Arc<CodeFile>]) -> Self {
+    pub(super) fn new(
+        families: &'a Families,
+        header: [u8; 8],
+        info: TraceInfo,
+        files: &'a [Arc<CodeFile>],
+    ) -> Self {
         let (placements, opened, searched, warnings) = Default::default();
-        Self { families, header, info, files, placements, opened, searched, warnings }
+        Self {
+            families,
+            header,
+            info,
+            files,
+            placements,
+            opened,
+            searched,
+            warnings,
+        }
     }
 
     fn warn(&mut self, warning: String) {
@@ -51,7 +65,10 @@ impl<'a> Locator<'a> {
     }
 
     fn placed(&self, pc: Pc) -> Option<(usize, u64)> {
-        self.placements.iter().enumerate().find_map(|(index, placement)| Some((index, placement.address(pc)?)))
+        self.placements
+            .iter()
+            .enumerate()
+            .find_map(|(index, placement)| Some((index, placement.address(pc)?)))
     }
 
     /// The placement that holds `pc`, and the ELF address.
@@ -62,7 +79,10 @@ impl<'a> Locator<'a> {
         let placement = if pc.code_object == 0 {
             self.given(pc).into_iter().next()
         } else if self.opened.len() < 1 << 16 && self.opened.insert(pc.code_object) {
-            let index = self.files.iter().position(|file| file.id == Some(pc.code_object))?;
+            let index = self
+                .files
+                .iter()
+                .position(|file| file.id == Some(pc.code_object))?;
             self.place(index, pc.code_object, 0)
         } else {
             None
@@ -75,14 +95,23 @@ impl<'a> Locator<'a> {
     fn given(&mut self, pc: Pc) -> Vec<Placement> {
         let files = self.files.iter().enumerate().filter(|_| pc != Pc::NULL);
         let given = files.filter_map(|(index, file)| self.place(index, 0, file.load_address?));
-        given.filter(|placement| placement.address(pc).is_some()).collect()
+        given
+            .filter(|placement| placement.address(pc).is_some())
+            .collect()
     }
 
     fn place(&mut self, index: usize, seen_as: u64, base: u64) -> Option<Placement> {
-        let code = self
-            .open(index)
-            .map_err(|why| self.warn(format!("cannot use {}: {why}", self.files[index].path.display())));
-        Some(Placement { code: code.ok()?, seen_as, base })
+        let code = self.open(index).map_err(|why| {
+            self.warn(format!(
+                "cannot use {}: {why}",
+                self.files[index].path.display()
+            ))
+        });
+        Some(Placement {
+            code: code.ok()?,
+            seen_as,
+            base,
+        })
     }
 
     /// Opens a file as code for the GPU that wrote the trace.
@@ -90,21 +119,43 @@ impl<'a> Locator<'a> {
         let file = &self.files[index];
         let object = file.object().map_err(ToString::to_string)?;
         let targets = || self.families.iter().flat_map(|family| family.targets());
-        let by_flags = object.elf_machine().and_then(|machine| targets().find(|target| target.elf_machine == machine));
-        let stated = by_flags.map(|target| target.gfx).or_else(|| object.target_name()?.parse().ok()).or(file.gfx);
+        let by_flags = object
+            .elf_machine()
+            .and_then(|machine| targets().find(|target| target.elf_machine == machine));
+        let stated = by_flags
+            .map(|target| target.gfx)
+            .or_else(|| object.target_name()?.parse().ok())
+            .or(file.gfx);
         let gfx = match (stated, object.elf_machine()) {
             (Some(gfx), _) => gfx,
             (None, Some(machine)) => {
-                return Err(format!("it is for a GPU that this build does not know (ELF machine {machine:#x})"));
+                return Err(format!(
+                    "it is for a GPU that this build does not know (ELF machine {machine:#x})"
+                ));
             }
-            (None, None) => self.newest_writer().ok_or("it does not say which GPU it is for")?,
+            (None, None) => self
+                .newest_writer()
+                .ok_or("it does not say which GPU it is for")?,
         };
-        let family = self.families.get(gfx).map_err(|missing| missing.to_string())?;
+        let family = self
+            .families
+            .get(gfx)
+            .map_err(|missing| missing.to_string())?;
         if !self.could_write(family, gfx) {
-            return Err(format!("it is for {gfx}, but the trace is from a {} GPU", super::describe(self.info)));
+            return Err(format!(
+                "it is for {gfx}, but the trace is from a {} GPU",
+                super::describe(self.info)
+            ));
         }
         // A file without an id in its name gets one that no other has.
-        let spare = || self.files.iter().filter_map(|file| file.id).max().unwrap_or(0).saturating_add(1 + index as u64);
+        let spare = || {
+            self.files
+                .iter()
+                .filter_map(|file| file.id)
+                .max()
+                .unwrap_or(0)
+                .saturating_add(1 + index as u64)
+        };
         Ok(Code {
             id: file.id.unwrap_or_else(spare),
             object: object.clone(),
@@ -122,28 +173,51 @@ impl<'a> Locator<'a> {
         self.families
             .iter()
             .flat_map(|family| {
-                family.targets().iter().map(|target| target.gfx).filter(|gfx| self.could_write(family, *gfx))
+                family
+                    .targets()
+                    .iter()
+                    .map(|target| target.gfx)
+                    .filter(|gfx| self.could_write(family, *gfx))
             })
             .max()
     }
 
     /// Before a wave is stitched, works out where its code is, if nothing says so.
     pub(super) fn prepare(&mut self, piece: &Piece<'_>) {
-        let Some(start) = piece.anchors.first().filter(|anchor| anchor.index == 0).map(|anchor| anchor.pc) else {
+        let Some(start) = piece
+            .anchors
+            .first()
+            .filter(|anchor| anchor.index == 0)
+            .map(|anchor| anchor.pc)
+        else {
             return;
         };
-        if piece.instructions.is_empty() || self.placed(start).is_some() || self.searched.contains(&start) {
+        if piece.instructions.is_empty()
+            || self.placed(start).is_some()
+            || self.searched.contains(&start)
+        {
             return;
         }
-        let given = if start.code_object == 0 { self.given(start) } else { Vec::new() };
+        let given = if start.code_object == 0 {
+            self.given(start)
+        } else {
+            Vec::new()
+        };
         if given.len() < 2 && self.find(start).is_some() || self.searched.len() == MOST_SEARCHES {
             return;
         }
         self.searched.insert(start);
         let mut fitting = Vec::new();
         for alignment in ALIGNMENTS {
-            let candidates = if given.is_empty() { self.candidates(start, alignment) } else { given.clone() };
-            fitting = candidates.into_iter().filter(|candidate| self.fits(candidate, piece)).collect();
+            let candidates = if given.is_empty() {
+                self.candidates(start, alignment)
+            } else {
+                given.clone()
+            };
+            fitting = candidates
+                .into_iter()
+                .filter(|candidate| self.fits(candidate, piece))
+                .collect();
             if !fitting.is_empty() {
                 break;
             }
@@ -161,12 +235,34 @@ impl<'a> Locator<'a> {
     fn candidates(&mut self, start: Pc, alignment: u64) -> Vec<Placement> {
         let mut candidates = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
-            let is_free = if start.code_object == 0 { file.load_address.is_none() } else { file.id.is_none() };
-            let Some(unplaced) = is_free.then(|| self.place(index, start.code_object, 0)).flatten() else { continue };
-            let bases =
-                unplaced.code.object.entry_points().iter().filter_map(|entry| start.address.checked_sub(*entry));
-            let aligned = bases.filter(|base| if start.code_object == 0 { base % alignment == 0 } else { *base == 0 });
-            candidates.extend(aligned.map(|base| Placement { base, ..unplaced.clone() }));
+            let is_free = if start.code_object == 0 {
+                file.load_address.is_none()
+            } else {
+                file.id.is_none()
+            };
+            let Some(unplaced) = is_free
+                .then(|| self.place(index, start.code_object, 0))
+                .flatten()
+            else {
+                continue;
+            };
+            let bases = unplaced
+                .code
+                .object
+                .entry_points()
+                .iter()
+                .filter_map(|entry| start.address.checked_sub(*entry));
+            let aligned = bases.filter(|base| {
+                if start.code_object == 0 {
+                    base % alignment == 0
+                } else {
+                    *base == 0
+                }
+            });
+            candidates.extend(aligned.map(|base| Placement {
+                base,
+                ..unplaced.clone()
+            }));
         }
         candidates
     }
@@ -175,23 +271,44 @@ impl<'a> Locator<'a> {
     fn fits(&self, candidate: &Placement, piece: &Piece<'_>) -> bool {
         // Most candidates fail within a few instructions, so a short trial comes first.
         [8, TRIAL].into_iter().all(|length| {
-            let mut instructions = piece.instructions[..piece.instructions.len().min(2 * length)].to_vec();
-            let trial = Piece::new(piece.wave, &mut instructions, Some(length), piece.anchors, &[]);
+            let mut instructions =
+                piece.instructions[..piece.instructions.len().min(2 * length)].to_vec();
+            let trial = Piece::new(
+                piece.wave,
+                &mut instructions,
+                Some(length),
+                piece.anchors,
+                &[],
+            );
             let mut stitcher = Stitcher::new(self.info);
-            let stitched = stitcher.stitch(trial, &mut |pc| candidate.code.instruction_at(candidate.address(pc)?));
+            let stitched = stitcher.stitch(trial, &mut |pc| {
+                candidate.code.instruction_at(candidate.address(pc)?)
+            });
             let mut pairs = stitched.instructions.iter().zip(stitched.lines);
             stitched.mismatches == 0
-                && pairs.all(|(executed, line)| *line != LineId::NONE || !super::has_address(*executed))
+                && pairs
+                    .all(|(executed, line)| *line != LineId::NONE || !super::has_address(*executed))
         })
     }
 
     fn explain(&mut self, start: Pc, fitting: &[Placement]) {
-        let Pc { code_object, address } = start;
+        let Pc {
+            code_object,
+            address,
+        } = start;
         let option = |placement: &Placement| {
-            format!("--code-object {}@{:#x}", wavetap_host::text::shell_word(&placement.code.file.path), placement.base)
+            format!(
+                "--code-object {}@{:#x}",
+                wavetap_host::text::shell_word(&placement.code.file.path),
+                placement.base
+            )
         };
-        let warning = if code_object != 0 && self.files.iter().any(|file| file.id == Some(code_object)) {
-            format!("waves start at {address:#x} in code object {code_object}, and its file has no usable code there")
+        let warning = if code_object != 0
+            && self.files.iter().any(|file| file.id == Some(code_object))
+        {
+            format!(
+                "waves start at {address:#x} in code object {code_object}, and its file has no usable code there"
+            )
         } else if code_object != 0 {
             format!(
                 "code object {code_object} is missing, so its waves have no addresses; \

@@ -41,7 +41,9 @@ use locate::Locator;
 use placed::Placement;
 use std::ops::AddAssign;
 use wavetap_core::sqtt::stitch::{LineId, Program, Stitcher};
-use wavetap_core::sqtt::{Category, Damage, Executed, Pc, Piece, Records, Sink, Summary, TraceInfo};
+use wavetap_core::sqtt::{
+    Category, Damage, Executed, Pc, Piece, Records, Sink, Summary, TraceInfo,
+};
 use windows::Opened;
 
 /// Takes what decoding finds.
@@ -118,7 +120,8 @@ impl<A: Observer> Observer for Option<A> {
     }
 
     fn records(&mut self, records: Records<'_>) {
-        self.iter_mut().for_each(|observer| observer.records(records));
+        self.iter_mut()
+            .for_each(|observer| observer.records(records));
     }
 
     fn piece(&mut self, piece: &Stitched<'_>) {
@@ -188,14 +191,20 @@ impl Decoded {
     /// The code that holds `pc`, and the ELF address in it. Every line of the program has one, and so has every
     /// dispatch's entry whose code is known.
     pub fn locate(&self, pc: Pc) -> Option<(&Code, u64)> {
-        self.placements.iter().find_map(|placement| Some((&placement.code, placement.address(pc)?)))
+        self.placements
+            .iter()
+            .find_map(|placement| Some((&placement.code, placement.address(pc)?)))
     }
 }
 
 /// Names the kind of GPU that wrote a trace.
 #[doc(hidden)]
 pub fn describe(info: TraceInfo) -> String {
-    let version = if info.is_of_wgp() { format!(" (trace version {})", info.version) } else { String::new() };
+    let version = if info.is_of_wgp() {
+        format!(" (trace version {})", info.version)
+    } else {
+        String::new()
+    };
     format!("gfx{}{version}", info.generation)
 }
 
@@ -217,7 +226,10 @@ impl Sink for Driver<'_> {
     fn records(&mut self, records: Records<'_>) {
         if let Records::Dispatches(dispatches) = records {
             // Only markers say for certain which code an entry is in. Other addresses wait for a wave to test.
-            for dispatch in dispatches.iter().filter(|dispatch| dispatch.entry.code_object != 0) {
+            for dispatch in dispatches
+                .iter()
+                .filter(|dispatch| dispatch.entry.code_object != 0)
+            {
                 self.locator.find(dispatch.entry);
             }
         }
@@ -233,9 +245,15 @@ impl Sink for Driver<'_> {
         health.waves += u64::from(stitched.last);
         health.unfinished_waves += u64::from(stitched.last && !stitched.wave.is_finished());
         health.instructions += stitched.lines.len() as u64;
-        health.stitched += stitched.lines.iter().map(|line| u32::from(*line != LineId::NONE)).sum::<u32>() as u64;
+        health.stitched += stitched
+            .lines
+            .iter()
+            .map(|line| u32::from(*line != LineId::NONE))
+            .sum::<u32>() as u64;
         health.mismatches += u64::from(stitched.mismatches);
-        self.locator.placements[self.announced..].iter().for_each(|placement| self.observer.code(&placement.code));
+        self.locator.placements[self.announced..]
+            .iter()
+            .for_each(|placement| self.observer.code(&placement.code));
         self.announced = self.locator.placements.len();
         self.observer.piece(&stitched);
         stitched.taken
@@ -261,24 +279,50 @@ pub fn decode(
     let info = opened.info;
     let locator = Locator::new(&options.families, opened.header, info, &dispatch.code);
     observer.begin(info);
-    let mut driver =
-        Driver { stitcher: Stitcher::new(info), locator, health: Health::default(), announced: 0, observer };
+    let mut driver = Driver {
+        stitcher: Stitcher::new(info),
+        locator,
+        health: Health::default(),
+        announced: 0,
+        observer,
+    };
     let (mut summary, bytes) = opened.run(&mut driver, |driver| driver.observer.has_enough())?;
-    let Driver { stitcher, locator, health, observer, .. } = driver;
+    let Driver {
+        stitcher,
+        locator,
+        health,
+        observer,
+        ..
+    } = driver;
     let (program, health) = (stitcher.finish(&mut summary), Health { bytes, ..health });
     observer.end(&summary);
-    let warnings = [&dispatch.warnings[..], &warnings(&summary, &health, locator.warnings)].concat();
-    Ok(Decoded { info, summary, health, program, warnings, placements: locator.placements })
+    let warnings = [
+        &dispatch.warnings[..],
+        &warnings(&summary, &health, locator.warnings),
+    ]
+    .concat();
+    Ok(Decoded {
+        info,
+        summary,
+        health,
+        program,
+        warnings,
+        placements: locator.placements,
+    })
 }
 
 fn warnings(summary: &Summary, health: &Health, about_code: Vec<String>) -> Vec<String> {
     let mut warnings = Vec::new();
     let (what, offset) = (summary.damage.describe(), summary.damage_offset);
     if summary.damage.stops_decoding() {
-        warnings
-            .push(format!("decoding stopped at byte {offset} of {}, as {what}; all before it is kept", health.bytes));
+        warnings.push(format!(
+            "decoding stopped at byte {offset} of {}, as {what}; all before it is kept",
+            health.bytes
+        ));
     } else if summary.damage != Damage::NONE {
-        warnings.push(format!("at byte {offset} {what}; what follows may be misread"));
+        warnings.push(format!(
+            "at byte {offset} {what}; what follows may be misread"
+        ));
     }
     if health.unfinished_waves > 0 {
         warnings.push(format!(
@@ -287,7 +331,11 @@ fn warnings(summary: &Summary, health: &Health, about_code: Vec<String>) -> Vec<
             health.unfinished_waves,
             health.waves,
             summary.end_time,
-            if summary.damage.stops_decoding() { offset } else { health.bytes },
+            if summary.damage.stops_decoding() {
+                offset
+            } else {
+                health.bytes
+            },
         ));
     }
     if summary.lost_data() {
@@ -295,7 +343,11 @@ fn warnings(summary: &Summary, health: &Health, about_code: Vec<String>) -> Vec<
             "the GPU dropped tokens, so some times and addresses are wrong; trace fewer SIMDs or counters".to_owned(),
         );
     }
-    warnings.extend(summary.limits_passed().map(|limit| limit.describe().to_string()));
+    warnings.extend(
+        summary
+            .limits_passed()
+            .map(|limit| limit.describe().to_string()),
+    );
     if about_code.is_empty() && (health.stitched < health.instructions || health.mismatches > 0) {
         warnings.push(format!(
             "{} of {} instructions have no address, and {} lines of code matched none; \

@@ -31,17 +31,27 @@ impl Options {
 
     /// Uses this many threads; 0 is one for each core.
     pub fn with_threads(self, threads: usize) -> Self {
-        Self { threads, pool: OnceLock::new(), ..self }
+        Self {
+            threads,
+            pool: OnceLock::new(),
+            ..self
+        }
     }
 
     /// Takes operand text from `disassembler`. No number depends on it.
     pub fn with_disassembler(self, disassembler: Option<Disassembler>) -> Self {
-        Self { disassembler, ..self }
+        Self {
+            disassembler,
+            ..self
+        }
     }
 
     /// Calls `progress`, from any thread, with each further count of bytes decoded.
     pub fn with_progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
-        Self { progress: Some(Arc::new(progress)), ..self }
+        Self {
+            progress: Some(Arc::new(progress)),
+            ..self
+        }
     }
 
     /// The families.
@@ -69,8 +79,13 @@ impl Options {
     /// Counts one more thread as decoding, if fewer are than may be.
     pub(super) fn occupy_spare(&self) -> Option<Busy<'_>> {
         static CORES: OnceLock<usize> = OnceLock::new();
-        let cores = || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let most = if self.threads == 0 { cores() } else { self.threads };
+        let cores =
+            || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let most = if self.threads == 0 {
+            cores()
+        } else {
+            self.threads
+        };
         self.busy
             .fetch_update(Relaxed, Relaxed, |busy| (busy < most).then_some(busy + 1))
             .ok()
@@ -78,11 +93,24 @@ impl Options {
     }
 
     /// `work` for each item, in parallel, with the results in order. Calls can nest.
-    pub(crate) fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    pub(crate) fn map<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        work: impl Fn(&T) -> R + Sync,
+    ) -> Vec<R> {
         use rayon::prelude::*;
-        let pool = || self.pool.get_or_init(|| rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().ok());
+        let pool = || {
+            self.pool.get_or_init(|| {
+                rayon::ThreadPoolBuilder::new()
+                    .num_threads(self.threads)
+                    .build()
+                    .ok()
+            })
+        };
         match (items.len() > 1 && self.threads != 1).then(pool) {
-            Some(Some(pool)) => pool.install(|| items.par_iter().with_max_len(1).map(&work).collect()),
+            Some(Some(pool)) => {
+                pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
+            }
             _ => items.iter().map(work).collect(),
         }
     }

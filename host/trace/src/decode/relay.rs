@@ -15,8 +15,17 @@ const DEPTH: usize = 4;
 
 #[derive(Debug)]
 enum Call {
-    Records { kind: u32, start: usize, bytes: usize },
-    Piece { wave: Wave, instructions: Range<usize>, ready: Option<usize>, anchors: Range<usize> },
+    Records {
+        kind: u32,
+        start: usize,
+        bytes: usize,
+    },
+    Piece {
+        wave: Wave,
+        instructions: Range<usize>,
+        ready: Option<usize>,
+        anchors: Range<usize>,
+    },
     Horizon(i64),
 }
 
@@ -32,8 +41,16 @@ struct Batch {
 
 impl Batch {
     fn bytes(&self) -> usize {
-        let Self { calls, instructions, anchors, records } = self;
-        size_of_val(&calls[..]) + size_of_val(&instructions[..]) + size_of_val(&anchors[..]) + size_of_val(&records[..])
+        let Self {
+            calls,
+            instructions,
+            anchors,
+            records,
+        } = self;
+        size_of_val(&calls[..])
+            + size_of_val(&instructions[..])
+            + size_of_val(&anchors[..])
+            + size_of_val(&records[..])
     }
 
     fn clear(&mut self) {
@@ -53,8 +70,17 @@ fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Range<usize> {
 pub(super) fn relay() -> (Near, Far) {
     let ((send, receive), (give_back, take_back)) = (sync_channel(DEPTH), sync_channel(DEPTH + 2));
     (
-        Near { batch: Batch::default(), send, take_back, closed: false },
-        Far { receive, give_back, carried: HashMap::new() },
+        Near {
+            batch: Batch::default(),
+            send,
+            take_back,
+            closed: false,
+        },
+        Far {
+            receive,
+            give_back,
+            carried: HashMap::new(),
+        },
     )
 }
 
@@ -82,7 +108,10 @@ impl Near {
 
     fn flush(&mut self) {
         let empty = self.take_back.try_recv().unwrap_or_default();
-        self.closed = self.send.send(std::mem::replace(&mut self.batch, empty)).is_err();
+        self.closed = self
+            .send
+            .send(std::mem::replace(&mut self.batch, empty))
+            .is_err();
     }
 }
 
@@ -98,13 +127,22 @@ impl Sink for Near {
         let start = list.len();
         list.resize(start + raw.len().div_ceil(size_of::<u128>()), 0);
         bytemuck::cast_slice_mut(&mut list[start..])[..raw.len()].copy_from_slice(raw);
-        self.add(Call::Records { kind, start, bytes: raw.len() });
+        self.add(Call::Records {
+            kind,
+            start,
+            bytes: raw.len(),
+        });
     }
 
     fn piece(&mut self, piece: Piece<'_>) -> usize {
         let instructions = append(&mut self.batch.instructions, piece.instructions);
         let anchors = append(&mut self.batch.anchors, piece.anchors);
-        self.add(Call::Piece { wave: piece.wave, instructions, ready: (!piece.last).then_some(piece.ready), anchors });
+        self.add(Call::Piece {
+            wave: piece.wave,
+            instructions,
+            ready: (!piece.last).then_some(piece.ready),
+            anchors,
+        });
         piece.ready
     }
 
@@ -132,15 +170,30 @@ pub(super) struct Far {
 impl Far {
     /// Waits for the next batch and gives it to `sink`. Says whether there was one.
     pub(super) fn deliver(&mut self, sink: &mut dyn Sink) -> bool {
-        let Ok(mut batch) = self.receive.recv() else { return false };
+        let Ok(mut batch) = self.receive.recv() else {
+            return false;
+        };
         for call in batch.calls.drain(..) {
             match call {
                 Call::Records { kind, start, bytes } => {
                     let raw = &bytemuck::cast_slice(&batch.records[start..])[..bytes];
-                    Records::from_raw(kind, raw).into_iter().for_each(|records| sink.records(records));
+                    Records::from_raw(kind, raw)
+                        .into_iter()
+                        .for_each(|records| sink.records(records));
                 }
-                Call::Piece { wave, instructions, ready, anchors } => {
-                    self.piece(wave, &mut batch.instructions[instructions], ready, &mut batch.anchors[anchors], sink);
+                Call::Piece {
+                    wave,
+                    instructions,
+                    ready,
+                    anchors,
+                } => {
+                    self.piece(
+                        wave,
+                        &mut batch.instructions[instructions],
+                        ready,
+                        &mut batch.anchors[anchors],
+                        sink,
+                    );
                 }
                 Call::Horizon(time) => sink.horizon(time),
             }
@@ -165,9 +218,18 @@ impl Far {
         match (self.carried.remove(&wave.serial), list.first_mut()) {
             (Some(Carried::Changed(changed)), Some(first)) => *first = changed,
             (Some(Carried::Taken), Some(_)) => {
-                let used = anchors.iter().take_while(|anchor| anchor.index == 0).count();
-                (list, anchors, ready) = (&mut list[1..], &mut anchors[used..], ready.map(|ready| ready - 1));
-                anchors.iter_mut().for_each(|anchor| anchor.index = anchor.index.saturating_sub(1));
+                let used = anchors
+                    .iter()
+                    .take_while(|anchor| anchor.index == 0)
+                    .count();
+                (list, anchors, ready) = (
+                    &mut list[1..],
+                    &mut anchors[used..],
+                    ready.map(|ready| ready - 1),
+                );
+                anchors
+                    .iter_mut()
+                    .for_each(|anchor| anchor.index = anchor.index.saturating_sub(1));
             }
             _ => {}
         }
@@ -199,23 +261,43 @@ mod tests {
             let mut taken = piece.ready;
             match piece.instructions.get_mut(taken) {
                 Some(next) if next.time() % 3 == 0 => taken += 1,
-                Some(next) if next.time() % 3 == 1 => *next = Executed::new(Category::LDS, next.time(), 0, 1),
+                Some(next) if next.time() % 3 == 1 => {
+                    *next = Executed::new(Category::LDS, next.time(), 0, 1)
+                }
                 _ => {}
             }
-            let is_anchored = |index| piece.anchors.iter().any(|anchor| anchor.index == index as u64);
-            self.0.extend((0..taken).map(|index| (piece.instructions[index], is_anchored(index))));
+            let is_anchored = |index| {
+                piece
+                    .anchors
+                    .iter()
+                    .any(|anchor| anchor.index == index as u64)
+            };
+            self.0
+                .extend((0..taken).map(|index| (piece.instructions[index], is_anchored(index))));
             taken
         }
     }
 
     /// Hands on a wave of 40 instructions, every other with an anchor, in pieces that end at `ends`.
     fn hand_on(ends: &[usize], sink: &mut dyn Sink) {
-        let (mut list, mut from) = (Vec::from_iter((0..40).map(|time| Executed::new(Category::VALU, time, 0, 1))), 0);
+        let (mut list, mut from) = (
+            Vec::from_iter((0..40).map(|time| Executed::new(Category::VALU, time, 0, 1))),
+            0,
+        );
         for end in ends.iter().map(Some).chain([None]) {
-            let anchor = |index: usize| Anchor { index: (index - from) as u64, pc: Pc::NULL };
+            let anchor = |index: usize| Anchor {
+                index: (index - from) as u64,
+                pc: Pc::NULL,
+            };
             let anchors = Vec::from_iter((from..40).filter(|index| index % 2 == 0).map(anchor));
             let ready = end.map(|end| end - from);
-            from += sink.piece(Piece::new(Wave::default(), &mut list[from..], ready, &anchors, &[]));
+            from += sink.piece(Piece::new(
+                Wave::default(),
+                &mut list[from..],
+                ready,
+                &anchors,
+                &[],
+            ));
         }
     }
 

@@ -29,29 +29,67 @@ struct Feeder<'a> {
 }
 
 impl<'a> Opened<'a> {
-    pub(super) fn new(trace: &'a Trace, options: &'a Options, detail: Detail) -> Result<Self, DecodeError> {
-        let failed = |problem| DecodeError { path: trace.path().to_owned(), problem };
-        let (mut reader, mut start) = (trace.open().map_err(|cause| failed(cause.into()))?, Vec::new());
-        reader.by_ref().take(8).read_to_end(&mut start).map_err(|cause| failed(cause.into()))?;
-        let header = <[u8; 8]>::try_from(start).map_err(|start| failed(Problem::TooShort(start.len())))?;
+    pub(super) fn new(
+        trace: &'a Trace,
+        options: &'a Options,
+        detail: Detail,
+    ) -> Result<Self, DecodeError> {
+        let failed = |problem| DecodeError {
+            path: trace.path().to_owned(),
+            problem,
+        };
+        let (mut reader, mut start) = (
+            trace.open().map_err(|cause| failed(cause.into()))?,
+            Vec::new(),
+        );
+        reader
+            .by_ref()
+            .take(8)
+            .read_to_end(&mut start)
+            .map_err(|cause| failed(cause.into()))?;
+        let header =
+            <[u8; 8]>::try_from(start).map_err(|start| failed(Problem::TooShort(start.len())))?;
         if let Some(what) = super::error::foreign(header) {
             return Err(failed(Problem::Foreign(what)));
         }
         let mut families = options.families.iter();
-        let known = families.find_map(|family| Some((family.recognise(&header)?, family.decoder(&header, detail)?)));
-        let (info, decoder) = known.ok_or_else(|| failed(Problem::unrecognised(header, &options.families)))?;
-        let feeder = Feeder { trace, options, reader, decoder, window: header.to_vec(), used: 0 };
-        Ok(Self { header, info, detail, feeder })
+        let known = families.find_map(|family| {
+            Some((family.recognise(&header)?, family.decoder(&header, detail)?))
+        });
+        let (info, decoder) =
+            known.ok_or_else(|| failed(Problem::unrecognised(header, &options.families)))?;
+        let feeder = Feeder {
+            trace,
+            options,
+            reader,
+            decoder,
+            window: header.to_vec(),
+            used: 0,
+        };
+        Ok(Self {
+            header,
+            info,
+            detail,
+            feeder,
+        })
     }
 
     /// Decodes the trace into `sink` until it ends or `stop` says so, and returns how many bytes were read.
     ///
     /// As soon as a core is free, the waves are built there while `sink` takes them here.
-    pub(super) fn run<S: Sink>(self, sink: &mut S, stop: impl Fn(&S) -> bool) -> Result<(Summary, u64), DecodeError> {
-        let Self { mut feeder, detail, .. } = self;
+    pub(super) fn run<S: Sink>(
+        self,
+        sink: &mut S,
+        stop: impl Fn(&S) -> bool,
+    ) -> Result<(Summary, u64), DecodeError> {
+        let Self {
+            mut feeder, detail, ..
+        } = self;
         let _busy = feeder.options.occupy();
         while feeder.advance(sink)? && !stop(sink) {
-            if let Some(_spare) = (detail == Detail::PIECES).then(|| feeder.options.occupy_spare()).flatten()
+            if let Some(_spare) = (detail == Detail::PIECES)
+                .then(|| feeder.options.occupy_spare())
+                .flatten()
                 && let Some(outcome) = feeder.run_apart(sink, &stop)
             {
                 return Ok((outcome?, feeder.used));
@@ -66,10 +104,20 @@ impl Feeder<'_> {
     fn advance(&mut self, sink: &mut dyn Sink) -> Result<bool, DecodeError> {
         let wanted = WINDOW - self.window.len();
         self.window.reserve_exact(wanted);
-        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.window);
-        let read = read.map_err(|cause| DecodeError { path: self.trace.path().to_owned(), problem: cause.into() })?;
+        let read = self
+            .reader
+            .by_ref()
+            .take(wanted as u64)
+            .read_to_end(&mut self.window);
+        let read = read.map_err(|cause| DecodeError {
+            path: self.trace.path().to_owned(),
+            problem: cause.into(),
+        })?;
         let last = read < wanted;
-        let used = self.decoder.feed(&self.window, last, sink).min(self.window.len());
+        let used = self
+            .decoder
+            .feed(&self.window, last, sink)
+            .min(self.window.len());
         self.window.drain(..used);
         self.used += used as u64;
         self.options.advance(used as u64);
@@ -77,7 +125,11 @@ impl Feeder<'_> {
     }
 
     /// Decodes the other windows on a thread of their own, if one can be started.
-    fn run_apart<S: Sink>(&mut self, sink: &mut S, stop: impl Fn(&S) -> bool) -> Option<Result<Summary, DecodeError>> {
+    fn run_apart<S: Sink>(
+        &mut self,
+        sink: &mut S,
+        stop: impl Fn(&S) -> bool,
+    ) -> Option<Result<Summary, DecodeError>> {
         let enough = &AtomicBool::new(false);
         std::thread::scope(|scope| {
             // Made in here, so that a panic of the sink drops its end before the thread is waited for.
@@ -86,11 +138,17 @@ impl Feeder<'_> {
                 while self.advance(&mut near)? && !enough.load(Relaxed) && !near.is_closed() {}
                 Ok(self.decoder.finish(&mut near))
             };
-            let thread = std::thread::Builder::new().spawn_scoped(scope, decode).ok()?;
+            let thread = std::thread::Builder::new()
+                .spawn_scoped(scope, decode)
+                .ok()?;
             while far.deliver(sink) {
                 enough.store(stop(sink), Relaxed);
             }
-            Some(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            Some(
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
         })
     }
 }

@@ -23,7 +23,11 @@ pub(super) struct Row {
 
 /// `name`, for a place that users see.
 pub(super) fn marked(name: &str, simulated: bool) -> String {
-    if simulated { format!("(simulated) {name}").trim_end().to_owned() } else { name.to_owned() }
+    if simulated {
+        format!("(simulated) {name}").trim_end().to_owned()
+    } else {
+        name.to_owned()
+    }
 }
 
 /// Makes the rows of one dispatch.
@@ -35,8 +39,15 @@ pub(super) struct Lister<'a> {
 
 impl Lister<'_> {
     /// A label row, then a row for every instruction of `function`, run or not.
-    pub(super) fn rows(self, code: &Code, function: &Function, sums: &BTreeMap<u64, Sums>) -> Vec<Row> {
-        let demangled = Some(demangle(&function.name)).filter(|name| *name != function.name).unwrap_or_default();
+    pub(super) fn rows(
+        self,
+        code: &Code,
+        function: &Function,
+        sums: &BTreeMap<u64, Sums>,
+    ) -> Vec<Row> {
+        let demangled = Some(demangle(&function.name))
+            .filter(|name| *name != function.name)
+            .unwrap_or_default();
         let mut rows = vec![Row {
             code_object: code.id,
             address: function.address,
@@ -48,8 +59,12 @@ impl Lister<'_> {
         }];
         let mut listing: BTreeMap<_, _> = code.listing(function).into_iter().collect();
         // Code after data is out of step with a listing from the function's start.
-        for (&address, _) in sums.range(function.address..function.address.saturating_add(function.size)) {
-            listing.entry(address).or_insert_with(|| code.instruction_at(address).unwrap_or_default());
+        for (&address, _) in
+            sums.range(function.address..function.address.saturating_add(function.size))
+        {
+            listing
+                .entry(address)
+                .or_insert_with(|| code.instruction_at(address).unwrap_or_default());
         }
         rows.extend(listing.into_iter().map(|(address, instruction)| {
             let source_lines = code.object.source_at(address);
@@ -59,7 +74,11 @@ impl Lister<'_> {
                 text: code.text(address, &instruction, self.llvm),
                 instruction: Some(instruction),
                 sums: sums.get(&address).copied().unwrap_or_default(),
-                source: source_lines.iter().map(ToString::to_string).collect::<Vec<_>>().join(" -> "),
+                source: source_lines
+                    .iter()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(" -> "),
                 source_lines,
             }
         }));
@@ -80,26 +99,44 @@ impl Listing {
         statistics: &Statistics,
         traces: impl Iterator<Item = (&'a Summer, &'a Decoded)>,
     ) -> Self {
-        let by_code: HashMap<_, _> = statistics.by_code().map(|(code, sums)| (code.id, sums)).collect();
+        let by_code: HashMap<_, _> = statistics
+            .by_code()
+            .map(|(code, sums)| (code.id, sums))
+            .collect();
         let (mut rows, mut listed) = (Vec::new(), HashSet::new());
         for (summer, decoded) in traces {
-            let ran = decoded.program.lines().iter().zip(summer.by_line()).filter(|(_, sums)| sums.hits > 0);
+            let ran = decoded
+                .program
+                .lines()
+                .iter()
+                .zip(summer.by_line())
+                .filter(|(_, sums)| sums.hits > 0);
             for (code, address) in ran.filter_map(|(line, _)| decoded.locate(line.pc)) {
-                if let (Some(function), Some(sums)) = (code.object.function_at(address), by_code.get(&code.id))
+                if let (Some(function), Some(sums)) =
+                    (code.object.function_at(address), by_code.get(&code.id))
                     && listed.insert((code.id, function.address))
                 {
                     rows.extend(lister.rows(code, function, sums));
                 }
             }
         }
-        let instructions = rows.iter().zip(0..).filter(|(row, _)| row.instruction.is_some());
-        let by_address = instructions.map(|(row, index)| ((row.code_object, row.address), index)).collect();
+        let instructions = rows
+            .iter()
+            .zip(0..)
+            .filter(|(row, _)| row.instruction.is_some());
+        let by_address = instructions
+            .map(|(row, index)| ((row.code_object, row.address), index))
+            .collect();
         Self { rows, by_address }
     }
 
     /// Brings `rows`, which has the row of each line of `program`, up to date. Row 0 is a label, and stands for none.
     pub(super) fn number(&self, program: &Program, decoded: &Decoded, rows: &mut Vec<u32>) {
-        let row = |pc| decoded.locate(pc).and_then(|(code, address)| self.by_address.get(&(code.id, address)));
+        let row = |pc| {
+            decoded
+                .locate(pc)
+                .and_then(|(code, address)| self.by_address.get(&(code.id, address)))
+        };
         rows.resize(rows.len().max(1), 0);
         let new = program.lines().get(rows.len()..).unwrap_or_default();
         rows.extend(new.iter().map(|line| row(line.pc).copied().unwrap_or(0)));
@@ -108,6 +145,11 @@ impl Listing {
 
 /// The symbol of the kernel that starts at `entry`, or failing that its address as rocprofv3 spells it.
 pub(super) fn kernel_name(decoded: &Decoded, entry: Pc) -> String {
-    let function = decoded.locate(entry).and_then(|(code, address)| code.object.function_at(address));
-    function.map_or_else(|| format!("{} / {:#x}", entry.code_object, entry.address), |function| function.name.clone())
+    let function = decoded
+        .locate(entry)
+        .and_then(|(code, address)| code.object.function_at(address));
+    function.map_or_else(
+        || format!("{} / {:#x}", entry.code_object, entry.address),
+        |function| function.name.clone(),
+    )
 }

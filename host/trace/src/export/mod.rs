@@ -34,7 +34,10 @@ impl Format {
     /// How many times [`export`] reads each trace to write `formats`.
     #[doc(hidden)]
     pub fn passes(formats: &[Self]) -> u64 {
-        1 + [Self::Viewer, Self::Perfetto].iter().filter(|format| formats.contains(format)).count() as u64
+        1 + [Self::Viewer, Self::Perfetto]
+            .iter()
+            .filter(|format| formats.contains(format))
+            .count() as u64
     }
 }
 
@@ -106,11 +109,17 @@ pub fn export(
     let mut all = Exported::default();
     // In batches, so that a failure to write ends the work soon.
     for batch in capture.traced()?.chunks(64) {
-        for one in options
-            .map(batch, |dispatch| export_dispatch(dispatch, &folder.join(&dispatch.subfolder), formats, options))
-        {
+        for one in options.map(batch, |dispatch| {
+            export_dispatch(
+                dispatch,
+                &folder.join(&dispatch.subfolder),
+                formats,
+                options,
+            )
+        }) {
             let one = one?;
-            (all.dispatches, all.traces) = (all.dispatches + one.dispatches, all.traces + one.traces);
+            (all.dispatches, all.traces) =
+                (all.dispatches + one.dispatches, all.traces + one.traces);
             all.health += one.health;
             all.simulated |= one.simulated;
             all.files.extend(one.files);
@@ -131,34 +140,70 @@ fn export_dispatch(
     options: &Options,
 ) -> Result<Exported, ExportError> {
     let path = |format, name: String| formats.contains(&format).then(|| folder.join(name));
-    let viewer = path(Format::Viewer, format!("ui_output_{}", dispatch.output_name()));
-    viewer.as_deref().map_or(Ok(()), viewer::check_replaceable)?;
-    if let Some(pipe) = dispatch.traces.iter().find(|trace| Format::passes(formats) > 1 && trace.is_stream()) {
-        return Err(ExportError::Changed { path: pipe.path().to_owned() });
+    let viewer = path(
+        Format::Viewer,
+        format!("ui_output_{}", dispatch.output_name()),
+    );
+    viewer
+        .as_deref()
+        .map_or(Ok(()), viewer::check_replaceable)?;
+    if let Some(pipe) = dispatch
+        .traces
+        .iter()
+        .find(|trace| Format::passes(formats) > 1 && trace.is_stream())
+    {
+        return Err(ExportError::Changed {
+            path: pipe.path().to_owned(),
+        });
     }
 
-    let mut done = Exported { simulated: dispatch.simulated, ..Exported::default() };
+    let mut done = Exported {
+        simulated: dispatch.simulated,
+        ..Exported::default()
+    };
     let engines = first_pass(dispatch, folder, formats, options, &mut done)?;
     if engines.is_empty() {
         return Ok(done);
     }
     let mut statistics = Statistics::default();
-    engines.iter().for_each(|engine| statistics.add(&engine.summer, &engine.decoded));
-    let lister = Lister { llvm: options.disassembler(), simulated: dispatch.simulated };
-    if let Some(path) = path(Format::Stats, format!("stats_ui_output_{}.csv", dispatch.output_name())) {
+    engines
+        .iter()
+        .for_each(|engine| statistics.add(&engine.summer, &engine.decoded));
+    let lister = Lister {
+        llvm: options.disassembler(),
+        simulated: dispatch.simulated,
+    };
+    if let Some(path) = path(
+        Format::Stats,
+        format!("stats_ui_output_{}.csv", dispatch.output_name()),
+    ) {
         write_file(&path, |file| stats_csv::write(file, &statistics, lister))?;
         done.files.push(path);
     }
     if Format::passes(formats) == 1 {
         return Ok(done);
     }
-    let listing = Listing::new(lister, &statistics, engines.iter().map(|engine| (&engine.summer, &engine.decoded)));
-    let survey = Survey { dispatch, options, engines, listing };
+    let listing = Listing::new(
+        lister,
+        &statistics,
+        engines
+            .iter()
+            .map(|engine| (&engine.summer, &engine.decoded)),
+    );
+    let survey = Survey {
+        dispatch,
+        options,
+        engines,
+        listing,
+    };
     if let Some(path) = viewer {
         viewer::write(&survey, &path, &mut done.warnings)?;
         done.files.push(path);
     }
-    if let Some(path) = path(Format::Perfetto, format!("timeline_{}.pftrace", dispatch.output_name())) {
+    if let Some(path) = path(
+        Format::Perfetto,
+        format!("timeline_{}.pftrace", dispatch.output_name()),
+    ) {
         perfetto::write(&survey, &path)?;
         done.files.push(path);
     }
@@ -174,10 +219,14 @@ fn first_pass<'a>(
     done: &mut Exported,
 ) -> Result<Vec<Engine<'a>>, ExportError> {
     let records = |trace: &Trace| {
-        formats.contains(&Format::Records).then(|| folder.join(format!("{}.records.jsonl", trace.name)))
+        formats
+            .contains(&Format::Records)
+            .then(|| folder.join(format!("{}.records.jsonl", trace.name)))
     };
     let traces: Vec<_> = dispatch.traces.iter().collect();
-    let results = options.map(&traces, |trace| sum_trace(dispatch, trace, records(trace).as_deref(), formats, options));
+    let results = options.map(&traces, |trace| {
+        sum_trace(dispatch, trace, records(trace).as_deref(), formats, options)
+    });
     let mut engines = Vec::new();
     for result in results {
         match result {
@@ -185,7 +234,8 @@ fn first_pass<'a>(
                 (done.dispatches, done.traces) = (1, done.traces + 1);
                 done.health += engine.decoded.health;
                 done.files.extend(records(engine.trace));
-                done.warnings.about(engine.trace, std::mem::take(&mut engine.decoded.warnings));
+                done.warnings
+                    .about(engine.trace, std::mem::take(&mut engine.decoded.warnings));
                 engines.push(engine);
             }
             Err(ExportError::Decode(refusal)) => {
@@ -213,14 +263,25 @@ fn sum_trace<'a>(
         })
     });
     // The viewer's sums must be of the very waves that its second pass will see.
-    let detail =
-        if lines.is_some() || formats.contains(&Format::Viewer) { Detail::WHOLE_WAVES } else { Detail::PIECES };
-    let mut all = (Summer::default(), ((Format::passes(formats) > 1).then(Forecast::default), lines));
+    let detail = if lines.is_some() || formats.contains(&Format::Viewer) {
+        Detail::WHOLE_WAVES
+    } else {
+        Detail::PIECES
+    };
+    let mut all = (
+        Summer::default(),
+        ((Format::passes(formats) > 1).then(Forecast::default), lines),
+    );
     let decoded = decode(dispatch, trace, options, detail, &mut all)?;
     let (summer, (forecast, _)) = all;
     if let Some((file, path)) = file.zip(records) {
         written.map_err(|cause| WriteError::new(path, cause))?;
         file.finish()?;
     }
-    Ok(Engine { trace, decoded, summer, forecast: forecast.unwrap_or_default() })
+    Ok(Engine {
+        trace,
+        decoded,
+        summer,
+        forecast: forecast.unwrap_or_default(),
+    })
 }

@@ -25,14 +25,28 @@ struct Address(Pc);
 
 impl std::fmt::Display for Address {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, r#"{{"address":{},"code_object_id":{}}}"#, self.0.address, self.0.code_object)
+        write!(
+            f,
+            r#"{{"address":{},"code_object_id":{}}}"#,
+            self.0.address, self.0.code_object
+        )
     }
 }
 
-pub(super) fn write(out: &mut impl Write, delivery: Delivery<'_>, simulated: bool) -> io::Result<()> {
+pub(super) fn write(
+    out: &mut impl Write,
+    delivery: Delivery<'_>,
+    simulated: bool,
+) -> io::Result<()> {
     match delivery {
         Delivery::Generation(major) if simulated => {
-            record!(out, "gfxip", gfxip = major, version = VERSION, simulated = true)
+            record!(
+                out,
+                "gfxip",
+                gfxip = major,
+                version = VERSION,
+                simulated = true
+            )
         }
         Delivery::Generation(major) => record!(out, "gfxip", gfxip = major, version = VERSION),
         Delivery::RealtimeHz(hertz) => record!(out, "rt_frequency", rt_frequency = hertz),
@@ -104,6 +118,9 @@ fn write_wave(out: &mut impl Write, piece: &Stitched<'_>) -> io::Result<()> {
     out.write_all(b"}\n")
 }
 
-fn write_rows(out: &mut impl Write, rows: impl Iterator<Item: serde::Serialize> + Clone) -> io::Result<()> {
+fn write_rows(
+    out: &mut impl Write,
+    rows: impl Iterator<Item: serde::Serialize> + Clone,
+) -> io::Result<()> {
     Ok(serde_json::to_writer(out, &super::Rows(rows))?)
 }

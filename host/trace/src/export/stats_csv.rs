@@ -10,19 +10,47 @@ use wavetap_host::text::inert_cell;
 
 /// The functions that hold the addresses of `sums`, in order of address.
 fn entered<'a>(code: &'a Code, sums: &BTreeMap<u64, Sums>) -> Vec<&'a Function> {
-    let mut functions: Vec<_> = sums.keys().filter_map(|address| code.object.function_at(*address)).collect();
+    let mut functions: Vec<_> = sums
+        .keys()
+        .filter_map(|address| code.object.function_at(*address))
+        .collect();
     functions.dedup_by_key(|function| function.address);
     functions
 }
 
-pub(super) fn write(out: &mut impl Write, statistics: &Statistics, lister: Lister<'_>) -> io::Result<()> {
+pub(super) fn write(
+    out: &mut impl Write,
+    statistics: &Statistics,
+    lister: Lister<'_>,
+) -> io::Result<()> {
     let quoted = |text: &str| inert_cell(text).replace('"', "\"\"");
-    writeln!(out, r#""CodeObj","Vaddr","Instruction","Hitcount","Latency","Stall","Idle","Source""#)?;
+    writeln!(
+        out,
+        r#""CodeObj","Vaddr","Instruction","Hitcount","Latency","Stall","Idle","Source""#
+    )?;
     for (code, sums) in statistics.by_code() {
-        for row in entered(code, sums).into_iter().flat_map(|function| lister.rows(code, function, sums)) {
-            let (Row { code_object, address, .. }, Sums { hits, latency, stall, idle }) = (&row, row.sums);
+        for row in entered(code, sums)
+            .into_iter()
+            .flat_map(|function| lister.rows(code, function, sums))
+        {
+            let (
+                Row {
+                    code_object,
+                    address,
+                    ..
+                },
+                Sums {
+                    hits,
+                    latency,
+                    stall,
+                    idle,
+                },
+            ) = (&row, row.sums);
             let (text, source) = (quoted(&row.text), quoted(&row.source));
-            writeln!(out, r#"{code_object},{address},"{text}",{hits},{latency},{stall},{idle},"{source}""#)?;
+            writeln!(
+                out,
+                r#"{code_object},{address},"{text}",{hits},{latency},{stall},{idle},"{source}""#
+            )?;
         }
     }
     Ok(())

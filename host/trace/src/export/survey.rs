@@ -27,12 +27,15 @@ impl Observer for Forecast {
         match records {
             Records::Realtime(pairs) => self.clock.extend(pairs),
             Records::Occupancy(batch) => {
-                let early = batch.iter().filter(|record| record.is_start() && record.time == 0);
+                let early = batch
+                    .iter()
+                    .filter(|record| record.is_start() && record.time == 0);
                 early.for_each(|record| *self.running.entry(record.location.cu).or_default() += 1);
             }
             Records::Counters(batch) => {
-                self.counter_banks =
-                    batch.iter().fold(self.counter_banks, |most, it| most.max(usize::from(it.bank) + 1));
+                self.counter_banks = batch.iter().fold(self.counter_banks, |most, it| {
+                    most.max(usize::from(it.bank) + 1)
+                });
             }
             _ => {}
         }
@@ -67,25 +70,47 @@ impl Survey<'_> {
         if is_same || into.has_enough() {
             return Ok(());
         }
-        Err(ExportError::Changed { path: engine.trace.path().to_owned() })
+        Err(ExportError::Changed {
+            path: engine.trace.path().to_owned(),
+        })
     }
 
     /// The trace that knows the code at `pc`. An engine without traced waves may not have learnt where it is.
     pub(super) fn knowing<'s>(&'s self, pc: Pc, first_choice: &'s Engine<'_>) -> &'s Decoded {
-        let mut all = [&first_choice.decoded].into_iter().chain(self.engines.iter().map(|engine| &engine.decoded));
-        all.find(|decoded| decoded.locate(pc).is_some()).unwrap_or(&first_choice.decoded)
+        let mut all = [&first_choice.decoded]
+            .into_iter()
+            .chain(self.engines.iter().map(|engine| &engine.decoded));
+        all.find(|decoded| decoded.locate(pc).is_some())
+            .unwrap_or(&first_choice.decoded)
     }
 
     /// A name for each counter that was sampled.
     pub(super) fn counter_names(&self) -> Vec<String> {
-        let banks = self.engines.iter().map(|engine| engine.forecast.counter_banks).max().unwrap_or(0);
-        let numbered = || (0..banks * BANK_SIZE).map(|slot| format!("COUNTER_{slot}")).collect();
-        Some(self.dispatch.counter_names()).filter(|names| !names.is_empty()).unwrap_or_else(numbered)
+        let banks = self
+            .engines
+            .iter()
+            .map(|engine| engine.forecast.counter_banks)
+            .max()
+            .unwrap_or(0);
+        let numbered = || {
+            (0..banks * BANK_SIZE)
+                .map(|slot| format!("COUNTER_{slot}"))
+                .collect()
+        };
+        Some(self.dispatch.counter_names())
+            .filter(|names| !names.is_empty())
+            .unwrap_or_else(numbered)
     }
 
     /// The GPU that the code was for.
     pub(super) fn gfx(&self) -> Option<Gfx> {
-        let code = |decoded: &Decoded| decoded.program.lines().iter().find_map(|it| Some(decoded.locate(it.pc)?.0.gfx));
+        let code = |decoded: &Decoded| {
+            decoded
+                .program
+                .lines()
+                .iter()
+                .find_map(|it| Some(decoded.locate(it.pc)?.0.gfx))
+        };
         self.engines.iter().find_map(|engine| code(&engine.decoded))
     }
 }

@@ -31,7 +31,10 @@ impl Activity {
         let place = |cycle: i64| (cycle.clamp(span.start, span.end) - span.start) as f64 / width;
         for (cycles, bin) in self.0.iter() {
             for (column, part) in overlaps(columns, place(cycles.start), place(cycles.end)) {
-                column.iter_mut().zip(bin).for_each(|(waves, cycles)| *waves += *cycles as f64 * (part / width));
+                column
+                    .iter_mut()
+                    .zip(bin)
+                    .for_each(|(waves, cycles)| *waves += *cycles as f64 * (part / width));
             }
         }
     }

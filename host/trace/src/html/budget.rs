@@ -17,7 +17,11 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub(super) const PAGE: Self = Self { step_bytes: 6 << 20, waves: 1 << 15, listing_bytes: 6 << 20 };
+    pub(super) const PAGE: Self = Self {
+        step_bytes: 6 << 20,
+        waves: 1 << 15,
+        listing_bytes: 6 << 20,
+    };
 
     /// No dispatch gets more than half, since a browser would draw more too slowly.
     pub(super) fn for_one_of(self, dispatches: usize) -> Self {
@@ -44,10 +48,21 @@ pub(super) struct Shares<'a>(HashMap<(&'a Path, &'a str), f64>);
 impl<'a> Shares<'a> {
     pub(super) fn of(capture: &'a Capture) -> Self {
         let mut shares = HashMap::new();
-        for dispatch in capture.dispatches().iter().filter(|dispatch| dispatch.traces.len() > 1) {
-            let whole = dispatch.traces.iter().map(|trace| trace.size() as f64).sum::<f64>().max(1.0);
+        for dispatch in capture
+            .dispatches()
+            .iter()
+            .filter(|dispatch| dispatch.traces.len() > 1)
+        {
+            let whole = dispatch
+                .traces
+                .iter()
+                .map(|trace| trace.size() as f64)
+                .sum::<f64>()
+                .max(1.0);
             for trace in &dispatch.traces {
-                let share: &mut f64 = shares.entry((trace.path(), trace.name.as_str())).or_insert(1.0);
+                let share: &mut f64 = shares
+                    .entry((trace.path(), trace.name.as_str()))
+                    .or_insert(1.0);
                 *share = share.min(trace.size() as f64 / whole);
             }
         }
@@ -55,8 +70,16 @@ impl<'a> Shares<'a> {
     }
 
     pub(super) fn room(&self, dispatch: Budget, trace: &Trace) -> Room {
-        let share = self.0.get(&(trace.path(), trace.name.as_str())).copied().unwrap_or(1.0);
+        let share = self
+            .0
+            .get(&(trace.path(), trace.name.as_str()))
+            .copied()
+            .unwrap_or(1.0);
         let part = |whole: usize| (whole as f64 * share).ceil() as usize;
-        Room { step_bytes: part(dispatch.step_bytes), waves: part(dispatch.waves), bins: part(2048).clamp(128, 1024) }
+        Room {
+            step_bytes: part(dispatch.step_bytes),
+            waves: part(dispatch.waves),
+            bins: part(2048).clamp(128, 1024),
+        }
     }
 }

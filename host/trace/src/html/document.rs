@@ -80,7 +80,11 @@ pub(super) fn write(out: &mut dyn Write, data: &impl Serialize, simulated: bool)
 <script id="data" type="application/json">"#
     )?;
     serde_json::to_writer(Embedded(&mut *out), data)?;
-    write!(out, "</script>\n<script>\n'use strict';\n{}</script>\n</body>\n</html>\n", SCRIPTS.join("\n"))
+    write!(
+        out,
+        "</script>\n<script>\n'use strict';\n{}</script>\n</body>\n</html>\n",
+        SCRIPTS.join("\n")
+    )
 }
 
 #[cfg(test)]
@@ -90,9 +94,17 @@ mod tests {
     #[test]
     fn the_page_s_own_files_neither_end_their_elements_nor_make_markup_nor_name_a_host() {
         let own = [STYLES.concat(), SCRIPTS.concat()].concat().to_lowercase();
-        for banned in
-            ["</script", "</style", "<!--", "innerhtml", "outerhtml", "adjacenthtml", "://", "url(", "@import"]
-        {
+        for banned in [
+            "</script",
+            "</style",
+            "<!--",
+            "innerhtml",
+            "outerhtml",
+            "adjacenthtml",
+            "://",
+            "url(",
+            "@import",
+        ] {
             assert!(!own.contains(banned), "{banned}");
         }
     }

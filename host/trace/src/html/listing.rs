@@ -27,7 +27,18 @@ pub(super) struct Listing {
 
 /// Code object, address, text, source, loop depth, executions, busy, exposed and waited cycles, and cause.
 #[derive(Debug, Serialize)]
-struct Row(u64, u64, String, Option<usize>, u32, u64, u64, u64, u64, Option<Cause>);
+struct Row(
+    u64,
+    u64,
+    String,
+    Option<usize>,
+    u32,
+    u64,
+    u64,
+    u64,
+    u64,
+    Option<Cause>,
+);
 
 /// The text of each source line.
 type Texts = HashMap<String, String>;
@@ -35,8 +46,10 @@ type Texts = HashMap<String, String>;
 impl Listing {
     /// Takes about `bytes` at most.
     pub(super) fn new(mut rows: Vec<report::Row>, bytes: usize) -> Self {
-        let texts: Texts =
-            rows.iter_mut().filter_map(|row| row.cost.site.source.clone().zip(row.source_text.take())).collect();
+        let texts: Texts = rows
+            .iter_mut()
+            .filter_map(|row| row.cost.site.source.clone().zip(row.source_text.take()))
+            .collect();
         let (mut listing, mut numbers, mut function) = (Self::default(), HashMap::new(), None);
         for (fits, row) in fitting(&rows, &texts, bytes).into_iter().zip(rows) {
             function = row.function.or(function);
@@ -45,15 +58,24 @@ impl Listing {
                 continue;
             }
             let (index, cost, site) = (listing.rows.len(), &row.cost, &row.cost.site);
-            listing.functions.extend(function.take().map(|name| (index, clipped(&name, LONGEST_NAME))));
+            listing.functions.extend(
+                function
+                    .take()
+                    .map(|name| (index, clipped(&name, LONGEST_NAME))),
+            );
             let source = site.source.as_ref().map(|source| {
                 *numbers.entry(source.clone()).or_insert_with(|| {
-                    listing.sources.push((source.clone(), texts.get(source).cloned()));
+                    listing
+                        .sources
+                        .push((source.clone(), texts.get(source).cloned()));
                     listing.sources.len() - 1
                 })
             });
-            listing.places.insert(Pc::new(site.code_object, site.address), index);
-            let (busy, exposed, waited) = (cost.busy_cycles, cost.exposed_cycles, cost.waited_cycles);
+            listing
+                .places
+                .insert(Pc::new(site.code_object, site.address), index);
+            let (busy, exposed, waited) =
+                (cost.busy_cycles, cost.exposed_cycles, cost.waited_cycles);
             let (object, text, runs) = (site.code_object, site.text.clone(), cost.executions);
             listing.rows.push(Row(
                 object,
@@ -93,14 +115,30 @@ fn fitting(rows: &[report::Row], texts: &Texts, mut bytes: usize) -> Vec<bool> {
         })
         .collect();
     let mut order: Vec<_> = (0..rows.len()).collect();
-    order.sort_by_key(|index| Reverse(rows[*index].cost.exposed_cycles.saturating_add(rows[*index].cost.busy_cycles)));
+    order.sort_by_key(|index| {
+        Reverse(
+            rows[*index]
+                .cost
+                .exposed_cycles
+                .saturating_add(rows[*index].cost.busy_cycles),
+        )
+    });
     let (mut fits, mut paid) = (vec![false; rows.len()], HashSet::new());
     for index in order {
         let site = &rows[index].cost.site;
         let source = site.source.as_ref().filter(|source| paid.insert(*source));
-        let function = functions[index].filter(|name| paid.insert(*name)).map(|name| clipped(name, LONGEST_NAME));
-        let strings = (&site.text, source, source.and_then(|source| texts.get(source)), function);
-        let Some(left) = bytes.checked_sub(NUMBERS_BYTES + embedded_size(&strings)) else { break };
+        let function = functions[index]
+            .filter(|name| paid.insert(*name))
+            .map(|name| clipped(name, LONGEST_NAME));
+        let strings = (
+            &site.text,
+            source,
+            source.and_then(|source| texts.get(source)),
+            function,
+        );
+        let Some(left) = bytes.checked_sub(NUMBERS_BYTES + embedded_size(&strings)) else {
+            break;
+        };
         (bytes, fits[index]) = (left, true);
     }
     fits

@@ -68,7 +68,12 @@ impl Names {
         fn of<T: Copy + Ord + ToString>(all: &[T]) -> BTreeMap<T, String> {
             all.iter().map(|one| (*one, one.to_string())).collect()
         }
-        Self { pipes: of(Pipe::ALL), causes: of(Cause::ALL), kinds: of(Kind::ALL), resources: of(Resource::ALL) }
+        Self {
+            pipes: of(Pipe::ALL),
+            causes: of(Cause::ALL),
+            kinds: of(Kind::ALL),
+            resources: of(Resource::ALL),
+        }
     }
 }
 
@@ -80,14 +85,25 @@ fn recorders<'a>(
 ) -> (Budget, impl Fn(&Trace) -> Recorder + use<'a>) {
     let ids = capture.dispatches().iter().map(|dispatch| dispatch.id);
     let ids = ids.chain(capture.viewer_folders().iter().map(|folder| folder.id));
-    let traced = ids.filter(|id| settings.dispatch.is_none_or(|wanted| wanted == *id)).count();
-    let (each, shares) = (budget.for_one_of(traced.min(settings.dispatches)), Shares::of(capture));
-    (each, move |trace: &Trace| Recorder::new(shares.room(each, trace)))
+    let traced = ids
+        .filter(|id| settings.dispatch.is_none_or(|wanted| wanted == *id))
+        .count();
+    let (each, shares) = (
+        budget.for_one_of(traced.min(settings.dispatches)),
+        Shares::of(capture),
+    );
+    (each, move |trace: &Trace| {
+        Recorder::new(shares.room(each, trace))
+    })
 }
 
 impl Page {
     /// The page for `capture`. Of `settings` it takes `top` and the choice of kernel, dispatch and rank.
-    pub fn new(capture: &Capture, options: &Options, settings: &Settings) -> Result<Self, ReportError> {
+    pub fn new(
+        capture: &Capture,
+        options: &Options,
+        settings: &Settings,
+    ) -> Result<Self, ReportError> {
         Self::within(Budget::PAGE, capture, options, settings)
     }
 
@@ -104,7 +120,12 @@ impl Page {
         Ok((Self::of(own, each), report))
     }
 
-    fn within(budget: Budget, capture: &Capture, options: &Options, settings: &Settings) -> Result<Self, ReportError> {
+    fn within(
+        budget: Budget,
+        capture: &Capture,
+        options: &Options,
+        settings: &Settings,
+    ) -> Result<Self, ReportError> {
         let own = settings.for_page(TOP);
         let (each, recorder) = recorders(budget, capture, &own);
         let [own] = reports(capture, options, [&own], recorder)?;
@@ -112,15 +133,29 @@ impl Page {
     }
 
     fn of((mut report, rides): Ridden<Recorder>, each: Budget) -> Self {
-        let details = report.dispatches.iter_mut().zip(rides).map(|(dispatch, rides)| {
-            let listing = Listing::new(std::mem::take(&mut dispatch.listing), each.listing_bytes);
-            Detail { timeline: Timeline::new(rides, &listing), listing }
-        });
+        let details = report
+            .dispatches
+            .iter_mut()
+            .zip(rides)
+            .map(|(dispatch, rides)| {
+                let listing =
+                    Listing::new(std::mem::take(&mut dispatch.listing), each.listing_bytes);
+                Detail {
+                    timeline: Timeline::new(rides, &listing),
+                    listing,
+                }
+            });
         let mut details: Vec<_> = details.collect();
         report.fit(budget::REPORT_BYTES);
         details.truncate(report.dispatches.len());
         let generator = concat!("wavetap ", env!("CARGO_PKG_VERSION"));
-        Self(Data { version: 1, generator, names: Names::new(), report, details })
+        Self(Data {
+            version: 1,
+            generator,
+            names: Names::new(),
+            report,
+            details,
+        })
     }
 
     /// What the reader should know. The page shows it too.

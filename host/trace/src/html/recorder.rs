@@ -44,19 +44,34 @@ pub(super) struct Recorder {
 impl Recorder {
     pub(super) fn new(room: Room) -> Self {
         let (lanes, waves, cut_at, span) = Default::default();
-        Self { room, lanes, turn: 1, waves, cut_at, span, activity: Activity::new(room.bins) }
+        Self {
+            room,
+            lanes,
+            turn: 1,
+            waves,
+            cut_at,
+            span,
+            activity: Activity::new(room.bins),
+        }
     }
 
     fn start(&mut self, wave: Wave) -> Lane {
         let begin = bounded(wave.begin);
         let kept = (self.waves.len() < self.room.waves).then_some(self.waves.len());
         match kept {
-            Some(_) => {
-                self.waves.push(KeptWave { wave, cycles: begin..begin, instructions: 0, kept: 0, steps: vec![] })
-            }
+            Some(_) => self.waves.push(KeptWave {
+                wave,
+                cycles: begin..begin,
+                instructions: 0,
+                kept: 0,
+                steps: vec![],
+            }),
             None => self.cut_at = Some(self.cut_at.map_or(begin, |cut| cut.min(begin))),
         }
-        Lane { kept, latest: Step::launch(begin) }
+        Lane {
+            kept,
+            latest: Step::launch(begin),
+        }
     }
 
     /// Accounts for the time from `step`'s start to `next`. From gfx10 on instructions overlap, and the later counts.
@@ -69,18 +84,32 @@ impl Recorder {
     }
 
     fn keep(&mut self, lane: &Lane, step: &Step) {
-        if let Some(wave) = lane.kept.filter(|_| self.room.step_bytes > 0).map(|index| &mut self.waves[index]) {
+        if let Some(wave) = lane
+            .kept
+            .filter(|_| self.room.step_bytes > 0)
+            .map(|index| &mut self.waves[index])
+        {
             let before = wave.steps.len();
             step.encode(&lane.latest, self.turn, &mut wave.steps);
             wave.kept += 1;
-            self.room.step_bytes = self.room.step_bytes.saturating_sub(wave.steps.len() - before);
+            self.room.step_bytes = self
+                .room
+                .step_bytes
+                .saturating_sub(wave.steps.len() - before);
         }
     }
 
     fn finish(&mut self, lane: &Lane, wave: Wave) {
-        let (begin, end) = (bounded(wave.begin), bounded(wave.end).max(lane.latest.start));
+        let (begin, end) = (
+            bounded(wave.begin),
+            bounded(wave.end).max(lane.latest.start),
+        );
         self.account(&lane.latest, end);
-        self.span = Some(self.span.take().map_or(begin..end, |span| span.start.min(begin)..span.end.max(end)));
+        self.span = Some(
+            self.span
+                .take()
+                .map_or(begin..end, |span| span.start.min(begin)..span.end.max(end)),
+        );
         if let Some(kept) = lane.kept.map(|index| &mut self.waves[index]) {
             (kept.wave, kept.cycles.end) = (wave, end);
             kept.steps.shrink_to_fit();
@@ -94,8 +123,12 @@ impl Observer for Recorder {
     }
 
     fn piece(&mut self, piece: &Stitched<'_>) {
-        self.lanes.resize(self.lanes.len().max(piece.lane + 1), None);
-        let mut lane = self.lanes[piece.lane].take().filter(|_| !piece.first).unwrap_or_else(|| self.start(piece.wave));
+        self.lanes
+            .resize(self.lanes.len().max(piece.lane + 1), None);
+        let mut lane = self.lanes[piece.lane]
+            .take()
+            .filter(|_| !piece.first)
+            .unwrap_or_else(|| self.start(piece.wave));
         for (executed, line) in piece.instructions.iter().zip(piece.lines) {
             let instruction = (*line != LineId::NONE).then(|| &piece.program[*line].instruction);
             let step = lane.latest.then(*executed, line.index(), instruction);
@@ -103,7 +136,9 @@ impl Observer for Recorder {
             self.keep(&lane, &step);
             lane.latest = step;
         }
-        lane.kept.into_iter().for_each(|index| self.waves[index].instructions += piece.lines.len() as u64);
+        lane.kept
+            .into_iter()
+            .for_each(|index| self.waves[index].instructions += piece.lines.len() as u64);
         match piece.last {
             true => self.finish(&lane, piece.wave),
             false => self.lanes[piece.lane] = Some(lane),

@@ -65,15 +65,39 @@ pub(super) struct Step {
 impl Step {
     /// What stands before a wave's first instruction.
     pub(super) fn launch(start: i64) -> Self {
-        Self { state: State::Idle, line: 0, start, stall: 0, cycles: 0 }
+        Self {
+            state: State::Idle,
+            line: 0,
+            start,
+            stall: 0,
+            cycles: 0,
+        }
     }
 
     /// `executed`, made to start no sooner than this step, so that a wave's steps can be searched by time.
-    pub(super) fn then(&self, executed: Executed, line: usize, instruction: Option<&Instruction>) -> Self {
-        let (state, duration) = (State::of(executed.category(), instruction), executed.duration().max(0));
-        let stall = if state.uses_pipe() { executed.stall().min(duration) } else { 0 };
+    pub(super) fn then(
+        &self,
+        executed: Executed,
+        line: usize,
+        instruction: Option<&Instruction>,
+    ) -> Self {
+        let (state, duration) = (
+            State::of(executed.category(), instruction),
+            executed.duration().max(0),
+        );
+        let stall = if state.uses_pipe() {
+            executed.stall().min(duration)
+        } else {
+            0
+        };
         let start = bounded(executed.time()).max(self.start);
-        Self { state, line: line as i64, start, stall, cycles: duration - stall }
+        Self {
+            state,
+            line: line as i64,
+            start,
+            stall,
+            cycles: duration - stall,
+        }
     }
 
     pub(super) fn end(&self) -> i64 {
@@ -83,7 +107,12 @@ impl Step {
     pub(super) fn encode(&self, before: &Self, turn: i64, out: &mut Vec<u8>) {
         let head = out.len();
         out.push(self.state as u8);
-        let surprises = [self.line - before.line - 1, self.start - before.end(), self.stall, self.cycles - turn];
+        let surprises = [
+            self.line - before.line - 1,
+            self.start - before.end(),
+            self.stall,
+            self.cycles - turn,
+        ];
         for (bit, surprise) in (4..).zip(surprises).filter(|(_, surprise)| *surprise != 0) {
             out[head] |= 1 << bit;
             let mut rest = (surprise << 1 ^ surprise >> 63) as u64;
@@ -101,8 +130,15 @@ pub(super) fn base64(bytes: &[u8]) -> String {
     const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let mut text = String::with_capacity(bytes.len().div_ceil(3) * 4);
     for group in bytes.chunks(3) {
-        let bits = group.iter().zip([16, 8, 0]).fold(0, |bits, (byte, shift)| bits | usize::from(*byte) << shift);
-        text.extend([18, 12, 6, 0][..=group.len()].iter().map(|shift| char::from(DIGITS[bits >> shift & 63])));
+        let bits = group
+            .iter()
+            .zip([16, 8, 0])
+            .fold(0, |bits, (byte, shift)| bits | usize::from(*byte) << shift);
+        text.extend(
+            [18, 12, 6, 0][..=group.len()]
+                .iter()
+                .map(|shift| char::from(DIGITS[bits >> shift & 63])),
+        );
     }
     text
 }
@@ -116,12 +152,17 @@ mod tests {
         let (launch, mut bytes) = (Step::launch(100), Vec::new());
         let first = launch.then(Executed::new(Category::VALU, 100, 0, 4), 1, None);
         first.encode(&launch, 4, &mut bytes);
-        first.then(Executed::new(Category::LDS, 102, 200, 208), 7, None).encode(&first, 4, &mut bytes);
+        first
+            .then(Executed::new(Category::LDS, 102, 200, 208), 7, None)
+            .encode(&first, 4, &mut bytes);
         assert_eq!(bytes, [0x01, 0xf3, 10, 3, 0x90, 0x03, 8]);
     }
 
     #[test]
     fn base64_has_every_length_of_tail() {
-        assert_eq!([&b""[..], b"f", b"fo", b"foo", b"\xfb\xff\xfe!"].map(base64), ["", "Zg", "Zm8", "Zm9v", "+//+IQ"]);
+        assert_eq!(
+            [&b""[..], b"f", b"fo", b"foo", b"\xfb\xff\xfe!"].map(base64),
+            ["", "Zg", "Zm8", "Zm9v", "+//+IQ"]
+        );
     }
 }

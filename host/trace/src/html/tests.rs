@@ -18,22 +18,53 @@ fn dispatch(id: u64, name: &str, trips: u32) -> TracedDispatch {
     let (families, gfx) = (Families::linked(), "gfx942".parse().unwrap());
     let family = families.get(gfx).unwrap();
     let sample = Kernel::sample(family.as_ref(), gfx).unwrap();
-    let words: Vec<_> = sample.code().as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+    let words: Vec<_> = sample
+        .code()
+        .as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(u32::from_le_bytes)
+        .collect();
     let kernel = Kernel::new(family.as_ref(), gfx, name, &words).unwrap();
     let simulator = Simulator::typical(&families, gfx).unwrap();
     let program = Program::new(simulator.model(), kernel.elf(), name, trips).unwrap();
-    let steps = simulator.model().trace_steps(&program, &Launch::filling(simulator.model(), &program, 2));
-    let bytes = family.write_trace(gfx, Location::default(), &steps).unwrap();
-    let traces = (0..2).map(|engine| Trace::in_memory(&format!("{id}.{engine}"), engine, bytes.clone())).collect();
-    TracedDispatch::new(id, traces, [(1, CodeObject::parse(kernel.elf().to_vec()).unwrap(), None)])
+    let steps = simulator
+        .model()
+        .trace_steps(&program, &Launch::filling(simulator.model(), &program, 2));
+    let bytes = family
+        .write_trace(gfx, Location::default(), &steps)
+        .unwrap();
+    let traces = (0..2)
+        .map(|engine| Trace::in_memory(&format!("{id}.{engine}"), engine, bytes.clone()))
+        .collect();
+    TracedDispatch::new(
+        id,
+        traces,
+        [(1, CodeObject::parse(kernel.elf().to_vec()).unwrap(), None)],
+    )
 }
 
 /// The HTML, and the data in it as a browser would cut it out.
 fn page(budget: Budget, dispatches: Vec<TracedDispatch>) -> (String, Value) {
     let (options, mut bytes) = (Options::new(&Families::linked()), Vec::new());
-    Page::within(budget, &Capture::of(dispatches), &options, &Settings::default()).unwrap().write(&mut bytes).unwrap();
+    Page::within(
+        budget,
+        &Capture::of(dispatches),
+        &options,
+        &Settings::default(),
+    )
+    .unwrap()
+    .write(&mut bytes)
+    .unwrap();
     let html = String::from_utf8(bytes).unwrap();
-    let json = html.split_once("application/json\">").unwrap().1.split_once('<').unwrap().0;
+    let json = html
+        .split_once("application/json\">")
+        .unwrap()
+        .1
+        .split_once('<')
+        .unwrap()
+        .0;
     let data = serde_json::from_str(json).unwrap();
     (html, data)
 }
@@ -50,7 +81,11 @@ fn sum<'a>(rows: impl Iterator<Item = &'a Value>, column: usize) -> u64 {
     rows.map(|row| row[column].as_u64().unwrap()).sum()
 }
 
-const TIGHT: Budget = Budget { step_bytes: 2000, waves: 16, listing_bytes: 2000 };
+const TIGHT: Budget = Budget {
+    step_bytes: 2000,
+    waves: 16,
+    listing_bytes: 2000,
+};
 
 #[test]
 fn a_name_that_looks_like_markup_stays_text() {
@@ -58,13 +93,23 @@ fn a_name_that_looks_like_markup_stays_text() {
     let (html, data) = page(Budget::PAGE, vec![dispatch(1, name, 2)]);
     assert_eq!(data["report"]["dispatches"][0]["kernel"], name);
     assert_eq!(data["details"][0]["listing"]["functions"][0][1], name);
-    assert_eq!((html.matches("</script").count(), html.contains("<!--"), html.contains("<img")), (2, false, false));
+    assert_eq!(
+        (
+            html.matches("</script").count(),
+            html.contains("<!--"),
+            html.contains("<img")
+        ),
+        (2, false, false)
+    );
 }
 
 #[test]
 fn a_small_capture_is_there_whole() {
     let (_, data) = page(Budget::PAGE, vec![dispatch(1, "k", 3)]);
-    let (health, detail) = (&data["report"]["dispatches"][0]["health"], &data["details"][0]);
+    let (health, detail) = (
+        &data["report"]["dispatches"][0]["health"],
+        &data["details"][0],
+    );
     assert_eq!(waves(detail).count() as u64, health["waves"]);
     assert_eq!(sum(waves(detail), 7), health["instructions"]);
     assert_eq!(all(&detail["listing"], "gaps").count(), 0);
@@ -75,8 +120,17 @@ fn a_page_does_not_grow_with_the_trace_and_its_overview_covers_what_was_left_out
     let (_, whole) = page(Budget::PAGE, vec![dispatch(1, "k", 30)]);
     let (_, cut) = page(TIGHT, vec![dispatch(1, "k", 30)]);
     let [whole, cut] = [&whole["details"][0], &cut["details"][0]];
-    let bytes = |detail| waves(detail).map(|wave| wave[8].as_str().unwrap().len()).sum::<usize>();
-    assert!(bytes(cut) < 1400 && bytes(whole) > 14_000, "{} and {}", bytes(cut), bytes(whole));
+    let bytes = |detail| {
+        waves(detail)
+            .map(|wave| wave[8].as_str().unwrap().len())
+            .sum::<usize>()
+    };
+    assert!(
+        bytes(cut) < 1400 && bytes(whole) > 14_000,
+        "{} and {}",
+        bytes(cut),
+        bytes(whole)
+    );
     assert_eq!(waves(cut).count(), 8);
     assert!(sum(waves(cut), 7) < sum(waves(cut), 6));
     assert!(cut["timeline"]["engines"][0]["cut_at"].is_u64());
@@ -85,40 +139,72 @@ fn a_page_does_not_grow_with_the_trace_and_its_overview_covers_what_was_left_out
 
 #[test]
 fn a_long_listing_keeps_its_costliest_rows_and_counts_the_others() {
-    let [whole, cut] = [Budget::PAGE, TIGHT].map(|budget| page(budget, vec![dispatch(1, "k", 3)]).1);
+    let [whole, cut] =
+        [Budget::PAGE, TIGHT].map(|budget| page(budget, vec![dispatch(1, "k", 3)]).1);
     let hottest = &cut["report"]["dispatches"][0]["hotspots"][0]["address"];
-    let [whole, cut] = [&whole["details"][0]["listing"], &cut["details"][0]["listing"]];
+    let [whole, cut] = [
+        &whole["details"][0]["listing"],
+        &cut["details"][0]["listing"],
+    ];
     assert!(embedded_size(cut) < 1000 && embedded_size(whole) > 1000);
     assert!(all(cut, "rows").any(|row| row[1] == *hottest));
-    assert_eq!(all(cut, "rows").count() as u64 + sum(all(cut, "gaps"), 1), all(whole, "rows").count() as u64);
+    assert_eq!(
+        all(cut, "rows").count() as u64 + sum(all(cut, "gaps"), 1),
+        all(whole, "rows").count() as u64
+    );
 }
 
 #[test]
 fn dispatches_share_the_room() {
     let (_, data) = page(TIGHT, (1..=4).map(|id| dispatch(id, "k", 2)).collect());
-    assert_eq!(Vec::from_iter(all(&data, "details").map(|detail| waves(detail).count())), [4; 4]);
+    assert_eq!(
+        Vec::from_iter(all(&data, "details").map(|detail| waves(detail).count())),
+        [4; 4]
+    );
 }
 
 #[test]
 fn a_page_and_a_report_come_from_one_decoding_and_are_as_if_made_alone() {
-    let (capture, bytes) = (Capture::of(vec![dispatch(1, "k", 2), dispatch(2, "k", 3)]), Arc::new(AtomicU64::new(0)));
+    let (capture, bytes) = (
+        Capture::of(vec![dispatch(1, "k", 2), dispatch(2, "k", 3)]),
+        Arc::new(AtomicU64::new(0)),
+    );
     let counted = bytes.clone();
-    let options = Options::new(&Families::linked()).with_progress(move |more| _ = counted.fetch_add(more, Relaxed));
+    let options = Options::new(&Families::linked())
+        .with_progress(move |more| _ = counted.fetch_add(more, Relaxed));
     let mut settings = Settings::default();
     (settings.top, settings.dispatches, settings.focus) = (2, 1, Some(Focus::Listing));
     settings.wave = "0.1".parse().ok();
     let (page, printed) = Page::with_report(&capture, &options, &settings).unwrap();
     let for_both = bytes.swap(0, Relaxed);
-    assert_eq!(json!(printed), json!(report(&capture, &options, &settings).unwrap()));
+    assert_eq!(
+        json!(printed),
+        json!(report(&capture, &options, &settings).unwrap())
+    );
     assert!(for_both > 0 && for_both == bytes.load(Relaxed));
-    assert_eq!(json!(page.0), json!(Page::new(&capture, &options, &Settings::default()).unwrap().0));
+    assert_eq!(
+        json!(page.0),
+        json!(
+            Page::new(&capture, &options, &Settings::default())
+                .unwrap()
+                .0
+        )
+    );
 }
 
 #[test]
 fn a_dispatch_without_code_is_shown_beside_one_with_code() {
-    let (_, data) = page(TIGHT, vec![TracedDispatch::new(1, dispatch(1, "k", 1).traces, []), dispatch(2, "k", 1)]);
+    let (_, data) = page(
+        TIGHT,
+        vec![
+            TracedDispatch::new(1, dispatch(1, "k", 1).traces, []),
+            dispatch(2, "k", 1),
+        ],
+    );
     assert_eq!(
-        Vec::from_iter(all(&data, "details").map(|detail| all(&detail["listing"], "rows").count() > 0)),
+        Vec::from_iter(
+            all(&data, "details").map(|detail| all(&detail["listing"], "rows").count() > 0)
+        ),
         [false, true]
     );
 }
@@ -128,14 +214,19 @@ fn only_a_simulated_capture_has_the_banner() {
     let has_banner = |simulated| {
         let mut dispatch = dispatch(1, "k", 1);
         dispatch.simulated = simulated;
-        page(TIGHT, vec![dispatch]).0.contains("<p id=\"simulated\"")
+        page(TIGHT, vec![dispatch])
+            .0
+            .contains("<p id=\"simulated\"")
     };
     assert_eq!([true, false].map(has_banner), [true, false]);
 }
 
 #[test]
 fn a_trace_without_code_has_a_timeline_and_no_listing() {
-    let (_, data) = page(Budget::PAGE, vec![TracedDispatch::new(1, dispatch(1, "k", 1).traces, [])]);
+    let (_, data) = page(
+        Budget::PAGE,
+        vec![TracedDispatch::new(1, dispatch(1, "k", 1).traces, [])],
+    );
     let detail = &data["details"][0];
     assert!(sum(waves(detail), 7) > 0 && all(&detail["listing"], "rows").count() == 0);
 }

@@ -39,9 +39,27 @@ struct Engine {
 struct Wave(u64, u8, u8, i64, i64, bool, u64, u64, String);
 
 impl From<KeptWave> for Wave {
-    fn from(KeptWave { wave, cycles, instructions, kept, steps }: KeptWave) -> Self {
+    fn from(
+        KeptWave {
+            wave,
+            cycles,
+            instructions,
+            kept,
+            steps,
+        }: KeptWave,
+    ) -> Self {
         let (at, finished) = (wave.location, wave.is_finished());
-        Self(wave.serial, at.simd, at.slot, cycles.start, cycles.end, finished, instructions, kept, base64(&steps))
+        Self(
+            wave.serial,
+            at.simd,
+            at.slot,
+            cycles.start,
+            cycles.end,
+            finished,
+            instructions,
+            kept,
+            base64(&steps),
+        )
     }
 }
 
@@ -50,11 +68,25 @@ impl Timeline {
         // An engine that was not asked for instructions still reports waves, which would look idle.
         rides.retain(|ride| ride.decoded.health.instructions > 0);
         let spans = rides.iter().filter_map(|ride| ride.observer.span.as_ref());
-        let cycles = spans.map(|span| span.end - span.start).max().unwrap_or(0).max(1);
+        let cycles = spans
+            .map(|span| span.end - span.start)
+            .max()
+            .unwrap_or(0)
+            .max(1);
         let (mut activity, mut engines) = (vec![[0.0; STATES]; COLUMNS], Vec::new());
-        for Ride { engine, observer, decoded, .. } in rides {
-            let (Some(span), Some(first)) = (observer.span, observer.waves.first()) else { continue };
-            observer.activity.spread(&span, cycles as f64 / COLUMNS as f64, &mut activity);
+        for Ride {
+            engine,
+            observer,
+            decoded,
+            ..
+        } in rides
+        {
+            let (Some(span), Some(first)) = (observer.span, observer.waves.first()) else {
+                continue;
+            };
+            observer
+                .activity
+                .spread(&span, cycles as f64 / COLUMNS as f64, &mut activity);
             engines.push(Engine {
                 engine,
                 cu: first.wave.location.cu,
@@ -66,18 +98,29 @@ impl Timeline {
                 waves: observer.waves.into_iter().map(Wave::from).collect(),
             });
         }
-        activity.iter_mut().flatten().for_each(|waves| *waves = (*waves * 100.0).round() / 100.0);
-        Self { cycles, activity, engines }
+        activity
+            .iter_mut()
+            .flatten()
+            .for_each(|waves| *waves = (*waves * 100.0).round() / 100.0);
+        Self {
+            cycles,
+            activity,
+            engines,
+        }
     }
 }
 
 fn rows(decoded: &Decoded, listing: &Listing) -> Vec<[usize; 3]> {
     let mut runs = Vec::<[usize; 3]>::new();
     for (line, known) in decoded.program.lines().iter().enumerate().skip(1) {
-        let row = decoded.locate(known.pc).and_then(|(code, address)| listing.row_at(Pc::new(code.id, address)));
+        let row = decoded
+            .locate(known.pc)
+            .and_then(|(code, address)| listing.row_at(Pc::new(code.id, address)));
         match (row, runs.last_mut()) {
             (None, _) => {}
-            (Some(row), Some([first, start, count])) if (*first + *count, *start + *count) == (line, row) => {
+            (Some(row), Some([first, start, count]))
+                if (*first + *count, *start + *count) == (line, row) =>
+            {
                 *count += 1
             }
             (Some(row), _) => runs.push([line, row, 1]),

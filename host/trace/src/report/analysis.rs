@@ -2,7 +2,9 @@
 
 use super::code_view::{CodeObjects, CodeView};
 use super::model::{Health, Samples, Simd, TimeSplit, Wave};
-use super::pass::{Curve, EngineAnalysis, Found, Gpu, MOST_HELD, RegionSums, Sampled, Sums, Watched};
+use super::pass::{
+    Curve, EngineAnalysis, Found, Gpu, MOST_HELD, RegionSums, Sampled, Sums, Watched,
+};
 use super::{Settings, is_silent};
 use crate::Warnings;
 use crate::capture::{Trace, TracedDispatch};
@@ -65,7 +67,11 @@ pub(crate) struct Ride<R> {
 impl DispatchAnalysis {
     /// The dispatch `id`, with no engines and no code yet.
     pub(super) fn new(id: u64) -> Self {
-        Self { id, lines: vec![Line::default()], ..Self::default() }
+        Self {
+            id,
+            lines: vec![Line::default()],
+            ..Self::default()
+        }
     }
 
     /// Adds an engine whose waves ran `program`. `locate` turns its addresses into those of the [`CodeView`].
@@ -95,14 +101,21 @@ impl DispatchAnalysis {
         let renamed: Vec<u32> = lines
             .map(|(index, (line, sums))| {
                 let ran = index > 0 && (sums.hits > 0 || sums.waited > 0);
-                locate(line.pc).filter(|_| ran).map_or(0, |at| self.line_at(at, line.instruction))
+                locate(line.pc)
+                    .filter(|_| ran)
+                    .map_or(0, |at| self.line_at(at, line.instruction))
             })
             .collect();
         for (sums, line) in found.lines.iter().zip(&renamed) {
-            self.lines[*line as usize].sums.add(sums, found.turn, &renamed);
+            self.lines[*line as usize]
+                .sums
+                .add(sums, found.turn, &renamed);
         }
         if let Some(mut watched) = found.watched {
-            watched.delays.iter_mut().for_each(|(.., line)| *line = renamed.get(*line as usize).copied().unwrap_or(0));
+            watched
+                .delays
+                .iter_mut()
+                .for_each(|(.., line)| *line = renamed.get(*line as usize).copied().unwrap_or(0));
             self.watched = Some(watched);
         }
         for mut launch in found.launches {
@@ -141,7 +154,11 @@ impl DispatchAnalysis {
 
     fn line_at(&mut self, at: Pc, instruction: Instruction) -> u32 {
         *self.places.entry(at).or_insert_with(|| {
-            self.lines.push(Line { at, instruction, sums: Sums::default() });
+            self.lines.push(Line {
+                at,
+                instruction,
+                sums: Sums::default(),
+            });
             self.lines.len() as u32 - 1
         })
     }
@@ -161,17 +178,34 @@ impl DispatchAnalysis {
         for traces in dispatch.traces.chunks(8) {
             let passes = options.map(traces, |trace| {
                 let mut both = (EngineAnalysis::new(trace.engine, settings), rider(trace));
-                decode::decode(dispatch, trace, options, Detail::PIECES, &mut both).map(|decoded| (both, decoded))
+                decode::decode(dispatch, trace, options, Detail::PIECES, &mut both)
+                    .map(|decoded| (both, decoded))
             });
             for (trace, pass) in traces.iter().zip(passes) {
                 match pass {
                     Ok(((engine, observer), mut decoded)) => {
-                        let locate = |pc| decoded.locate(pc).map(|(code, address)| Pc::new(code.id, address));
+                        let locate = |pc| {
+                            decoded
+                                .locate(pc)
+                                .map(|(code, address)| Pc::new(code.id, address))
+                        };
                         analysis.add(engine, &decoded.program, decoded.health, locate);
-                        let lines = decoded.program.lines().iter().filter(|line| !is_silent(&line.instruction));
-                        lines.filter_map(|line| decoded.locate(line.pc)).for_each(|(ran, _)| code.add(ran));
-                        analysis.warnings.about(trace, std::mem::take(&mut decoded.warnings));
-                        rides.push(Ride { engine: trace.engine, observer, decoded });
+                        let lines = decoded
+                            .program
+                            .lines()
+                            .iter()
+                            .filter(|line| !is_silent(&line.instruction));
+                        lines
+                            .filter_map(|line| decoded.locate(line.pc))
+                            .for_each(|(ran, _)| code.add(ran));
+                        analysis
+                            .warnings
+                            .about(trace, std::mem::take(&mut decoded.warnings));
+                        rides.push(Ride {
+                            engine: trace.engine,
+                            observer,
+                            decoded,
+                        });
                     }
                     Err(error) => {
                         analysis.warnings.add(error.to_string());
@@ -186,7 +220,9 @@ impl DispatchAnalysis {
         }
         (analysis.code, analysis.simulated) = (Box::new(code), dispatch.simulated);
         analysis.process.clone_from(&dispatch.process);
-        let prefix = dispatch.folder.join(Path::new(&dispatch.process).file_name().unwrap_or_default());
+        let prefix = dispatch
+            .folder
+            .join(Path::new(&dispatch.process).file_name().unwrap_or_default());
         analysis.rank = super::rank_of(&prefix, &mut analysis.warnings);
         if !analysis.sampled.is_empty() {
             analysis.counter_names = dispatch.counter_names();
@@ -206,11 +242,19 @@ impl DispatchAnalysis {
 
     pub(super) fn cycles(&self) -> u64 {
         let traced = self.simds.iter().map(|simd| simd.time.cycles);
-        self.curves.iter().map(|curve| curve.cycles).chain(traced).max().unwrap_or(0)
+        self.curves
+            .iter()
+            .map(|curve| curve.cycles)
+            .chain(traced)
+            .max()
+            .unwrap_or(0)
     }
 
     pub(super) fn time(&self) -> TimeSplit {
         let times = || self.simds.iter().map(|simd| &simd.time);
-        TimeSplit::new(times().flat_map(|time| time.busy.clone()), times().flat_map(|time| time.exposed.clone()))
+        TimeSplit::new(
+            times().flat_map(|time| time.busy.clone()),
+            times().flat_map(|time| time.exposed.clone()),
+        )
     }
 }

@@ -18,20 +18,37 @@ pub(super) struct ByProcess(BTreeMap<String, Samples>);
 
 impl ByProcess {
     pub(super) fn add(&mut self, rank: Option<u32>, process: &str, time: f64) {
-        let name = rank.map_or_else(|| format!("process {process}"), |rank| format!("rank {rank}"));
+        let name = rank.map_or_else(
+            || format!("process {process}"),
+            |rank| format!("rank {rank}"),
+        );
         self.0.entry(name).or_default().add(time);
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(name, times)| self.0.entry(name).or_default().merge(&times));
+        other
+            .0
+            .into_iter()
+            .for_each(|(name, times)| self.0.entry(name).or_default().merge(&times));
     }
 
     pub(super) fn ranks(&self) -> Option<Ranks> {
-        let means = || self.0.iter().map(|(name, times)| (name, times.mean)).filter(|_| self.0.len() > 1);
-        let (fastest, slowest) =
-            (means().min_by(|a, b| a.1.total_cmp(&b.1))?, means().max_by(|a, b| a.1.total_cmp(&b.1))?);
+        let means = || {
+            self.0
+                .iter()
+                .map(|(name, times)| (name, times.mean))
+                .filter(|_| self.0.len() > 1)
+        };
+        let (fastest, slowest) = (
+            means().min_by(|a, b| a.1.total_cmp(&b.1))?,
+            means().max_by(|a, b| a.1.total_cmp(&b.1))?,
+        );
         let spread = means().map(|(_, mean)| mean).collect::<Samples>().spread();
-        Some(Ranks { spread, fastest: fastest.0.clone(), slowest: slowest.0.clone() })
+        Some(Ranks {
+            spread,
+            fastest: fastest.0.clone(),
+            slowest: slowest.0.clone(),
+        })
     }
 }
 
@@ -69,13 +86,25 @@ impl<'a, T> ReportBuilder<'a, T> {
     /// An empty report.
     pub(super) fn new(settings: &'a Settings) -> Self {
         let (simulated, warnings, count, passed_over, kernels, kept, counters) = Default::default();
-        Self { settings, simulated, warnings, count, passed_over, kernels, kept, counters }
+        Self {
+            settings,
+            simulated,
+            warnings,
+            count,
+            passed_over,
+            kernels,
+            kept,
+            counters,
+        }
     }
 
     /// Adds a dispatch, unless the settings pass over it.
     pub(super) fn add(&mut self, analysis: Rc<DispatchAnalysis>, extra: T) {
         let kernel = analysis.kernel();
-        if !self.settings.wants(analysis.id, analysis.rank, kernel.as_deref()) {
+        if !self
+            .settings
+            .wants(analysis.id, analysis.rank, kernel.as_deref())
+        {
             self.passed_over.extend(kernel);
             return;
         }
@@ -83,18 +112,30 @@ impl<'a, T> ReportBuilder<'a, T> {
         self.simulated |= analysis.simulated;
         self.warnings.merge(analysis.warnings.clone());
         if analysis.regions.overflowed {
-            self.warnings.add("s_ttracedata wrote over 1024 pairs of values; only the first are timed".to_owned());
+            self.warnings.add(
+                "s_ttracedata wrote over 1024 pairs of values; only the first are timed".to_owned(),
+            );
         }
-        let (sums, cycles, time) =
-            (self.kernels.entry(kernel.clone()).or_default(), analysis.cycles() as f64, analysis.time());
+        let (sums, cycles, time) = (
+            self.kernels.entry(kernel.clone()).or_default(),
+            analysis.cycles() as f64,
+            analysis.time(),
+        );
         sums.cycles.add(cycles);
-        sums.by_process.add(analysis.rank, &analysis.process, cycles);
+        sums.by_process
+            .add(analysis.rank, &analysis.process, cycles);
         sums.wave_cycles.merge(&analysis.wave_cycles);
         sums.rounds += analysis.rounds;
         let before = std::mem::take(&mut sums.time);
-        sums.time =
-            TimeSplit::new(before.busy.into_iter().chain(time.busy), before.exposed.into_iter().chain(time.exposed));
-        self.kept.push(Kept { kernel, analysis, extra });
+        sums.time = TimeSplit::new(
+            before.busy.into_iter().chain(time.busy),
+            before.exposed.into_iter().chain(time.exposed),
+        );
+        self.kept.push(Kept {
+            kernel,
+            analysis,
+            extra,
+        });
         if self.count > self.settings.dispatches as u64 {
             self.thin_out(self.settings.dispatches.saturating_add(8));
         }
@@ -102,7 +143,12 @@ impl<'a, T> ReportBuilder<'a, T> {
 
     /// How far a dispatch is from being the one to show: one with traced waves, that took its kernel's mean time.
     fn oddness(&self, kept: &Kept<T>) -> (bool, u64) {
-        (kept.analysis.simds.is_empty(), kept.analysis.cycles().abs_diff(self.kernels[&kept.kernel].cycles.mean as u64))
+        (
+            kept.analysis.simds.is_empty(),
+            kept.analysis
+                .cycles()
+                .abs_diff(self.kernels[&kept.kernel].cycles.mean as u64),
+        )
     }
 
     /// Keeps the most typical dispatch of each of the `most` costliest kernels, in that order.
@@ -110,8 +156,16 @@ impl<'a, T> ReportBuilder<'a, T> {
         let mut kept = std::mem::take(&mut self.kept);
         // Of two dispatches that are as near to the mean, the later ran with warmer caches.
         kept.reverse();
-        let cost = |kept: &Kept<T>| std::cmp::Reverse(self.kernels[&kept.kernel].cycles.sum() as u64);
-        kept.sort_by_cached_key(|kept| (kept.kernel.is_none(), cost(kept), kept.kernel.clone(), self.oddness(kept)));
+        let cost =
+            |kept: &Kept<T>| std::cmp::Reverse(self.kernels[&kept.kernel].cycles.sum() as u64);
+        kept.sort_by_cached_key(|kept| {
+            (
+                kept.kernel.is_none(),
+                cost(kept),
+                kept.kernel.clone(),
+                self.oddness(kept),
+            )
+        });
         kept.dedup_by(|a, b| a.kernel == b.kernel);
         kept.truncate(most);
         self.kept = kept;
@@ -125,7 +179,10 @@ impl<'a, T> ReportBuilder<'a, T> {
     }
 
     /// The report, and the extra of each of its [`dispatches`](Report::dispatches). `disassembler` supplies their text.
-    pub(super) fn finish(mut self, disassembler: Option<&Disassembler>) -> Result<(Report, Vec<T>), ReportError> {
+    pub(super) fn finish(
+        mut self,
+        disassembler: Option<&Disassembler>,
+    ) -> Result<(Report, Vec<T>), ReportError> {
         let settings = self.settings;
         if self.count > settings.dispatches as u64 || settings.compares {
             self.thin_out(usize::MAX);
@@ -138,11 +195,18 @@ impl<'a, T> ReportBuilder<'a, T> {
             }
             let view = View::new(&kept.analysis, disassembler);
             let Some(dispatch) = describe(&view, settings) else {
-                loops.extend(view.hottest_cycles().into_iter().map(|cycle| view.back_edge(cycle).address.to_string()));
+                loops.extend(
+                    view.hottest_cycles()
+                        .into_iter()
+                        .map(|cycle| view.back_edge(cycle).address.to_string()),
+                );
                 continue;
             };
             let candidate = (self.oddness(&kept), dispatches.len());
-            typical.entry(kept.kernel).and_modify(|best| *best = candidate.min(*best)).or_insert(candidate);
+            typical
+                .entry(kept.kernel)
+                .and_modify(|best| *best = candidate.min(*best))
+                .or_insert(candidate);
             dispatches.push(dispatch);
             extras.push(kept.extra);
         }
@@ -150,12 +214,17 @@ impl<'a, T> ReportBuilder<'a, T> {
         let counters = std::mem::take(&mut self.counters).finish();
         let asks = settings.focus.is_some() || settings.wave.is_some();
         if dispatches.is_empty()
-            && (asks || self.count == 0 && counters.is_empty() && (passed_over > 0 || settings.selects()))
+            && (asks
+                || self.count == 0
+                    && counters.is_empty()
+                    && (passed_over > 0 || settings.selects()))
         {
             return Err(ReportError::NoMatch(self.explain(&loops)));
         }
         let mut kernels: Vec<_> = self.kernels.into_iter().collect();
-        kernels.sort_by_key(|(name, sums)| (name.is_none(), std::cmp::Reverse(sums.cycles.sum() as u64)));
+        kernels.sort_by_key(|(name, sums)| {
+            (name.is_none(), std::cmp::Reverse(sums.cycles.sum() as u64))
+        });
         let kernel = |(name, sums): (Option<String>, KernelSums)| Kernel {
             typical: typical.get(&name).map(|(_, index)| *index),
             name,
@@ -175,13 +244,22 @@ impl<'a, T> ReportBuilder<'a, T> {
             counters,
             omitted: BTreeMap::new(),
         };
-        report.keep_kernels(if settings.compares { usize::MAX } else { settings.top });
+        report.keep_kernels(if settings.compares {
+            usize::MAX
+        } else {
+            settings.top
+        });
         Ok((report, extras))
     }
 
     fn explain(&self, loops: &[String]) -> String {
         let some = |names: Vec<&str>| {
-            names.into_iter().take(6).map(|name| wavetap_host::text::shortened(name, 60)).collect::<Vec<_>>().join(", ")
+            names
+                .into_iter()
+                .take(6)
+                .map(|name| wavetap_host::text::shortened(name, 60))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         match (self.count, self.settings.focus, self.settings.wave) {
             (0, ..) if !self.settings.selects() => {

@@ -58,12 +58,19 @@ impl CodeView for CodeObjects {
     }
 
     fn source(&self, at: Pc) -> Option<(String, u32)> {
-        let known = self.get(at)?.object.source_at(at.address).into_iter().find(|source| source.line > 0);
+        let known = self
+            .get(at)?
+            .object
+            .source_at(at.address)
+            .into_iter()
+            .find(|source| source.line > 0);
         known.map(|SourceLine { path, line }| (path, line))
     }
 
     fn function(&self, at: Pc) -> Option<String> {
-        Some(demangle(&self.get(at)?.object.function_at(at.address)?.name))
+        Some(demangle(
+            &self.get(at)?.object.function_at(at.address)?.name,
+        ))
     }
 
     fn resources(&self, at: Pc) -> Option<KernelResources> {

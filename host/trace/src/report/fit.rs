@@ -8,7 +8,12 @@ pub(super) fn size(value: &impl serde::Serialize) -> usize {
     serde_json::to_vec_pretty(value).map_or(0, |json| json.len())
 }
 
-pub(super) fn cut<T>(name: &'static str, list: &mut Vec<T>, most: usize, omitted: &mut BTreeMap<&'static str, u64>) {
+pub(super) fn cut<T>(
+    name: &'static str,
+    list: &mut Vec<T>,
+    most: usize,
+    omitted: &mut BTreeMap<&'static str, u64>,
+) {
     if list.len() > most {
         *omitted.entry(name).or_default() += (list.len() - most) as u64;
         list.truncate(most);
@@ -52,7 +57,11 @@ impl Report {
             cut("barriers", &mut dispatch.barriers, most, omitted);
             cut("regions", &mut dispatch.regions, most, omitted);
             dispatch.slowest_waves.truncate(most);
-            for counter in dispatch.trace_counters.iter_mut().filter(|_| most < usize::MAX) {
+            for counter in dispatch
+                .trace_counters
+                .iter_mut()
+                .filter(|_| most < usize::MAX)
+            {
                 cut("trace_counter_parts", &mut counter.timeline, 0, omitted);
             }
         }
@@ -64,7 +73,10 @@ impl Report {
             .iter_mut()
             .map(|kernel| &mut kernel.name)
             .chain(self.dispatches.iter_mut().map(|one| &mut one.kernel));
-        for name in traced.flatten().chain(self.counters.iter_mut().map(|kernel| &mut kernel.name)) {
+        for name in traced
+            .flatten()
+            .chain(self.counters.iter_mut().map(|kernel| &mut kernel.name))
+        {
             *name = shortened(name, 200);
         }
     }
@@ -74,14 +86,20 @@ impl Report {
         if self.counters.len() > 1 {
             let most = self.counters.len() - 1;
             cut("counters", &mut self.counters, most, &mut self.omitted);
-        } else if let Some(kernel) = self.counters.first_mut().filter(|kernel| !kernel.values.is_empty()) {
+        } else if let Some(kernel) = self
+            .counters
+            .first_mut()
+            .filter(|kernel| !kernel.values.is_empty())
+        {
             let count = kernel.values.len().div_ceil(8);
             (0..count).for_each(|_| drop(kernel.values.pop_last()));
             *self.omitted.entry("values").or_default() += count as u64;
         } else if self.dispatches.len() > 1 {
             self.dispatches.pop();
             let count = self.dispatches.len();
-            self.kernels.iter_mut().for_each(|kernel| kernel.typical = kernel.typical.filter(|index| *index < count));
+            self.kernels
+                .iter_mut()
+                .for_each(|kernel| kernel.typical = kernel.typical.filter(|index| *index < count));
         } else {
             return false;
         }

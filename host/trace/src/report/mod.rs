@@ -39,9 +39,9 @@ mod viewer;
 pub(crate) use analysis::Ride;
 pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
 pub use model::{
-    Awaited, Barrier, Cause, Cost, Delay, Dispatch, Finding, Health, Kernel, KernelCounters, Kind, Loop, Occupancy,
-    Pipe, Ranks, Region, Report, Resource, Row, Simd, Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave,
-    WaveDetail, WaveId,
+    Awaited, Barrier, Cause, Cost, Delay, Dispatch, Finding, Health, Kernel, KernelCounters, Kind,
+    Loop, Occupancy, Pipe, Ranks, Region, Report, Resource, Row, Simd, Site, SourceCost, Spread,
+    TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
 };
 
 use crate::Warnings;
@@ -114,13 +114,25 @@ impl Default for Settings {
 impl Settings {
     /// Settings for the reports that go into a [`Diff`]: every kernel, and the loops and waits of the 64 costliest.
     pub fn for_diff() -> Self {
-        Self { top: 256, dispatches: 64, compares: true, ..Self::default() }
+        Self {
+            top: 256,
+            dispatches: 64,
+            compares: true,
+            ..Self::default()
+        }
     }
 
     /// The same dispatches for a web page, which lists all their code and has at least `top` entries in a ranking.
     pub(crate) fn for_page(&self, top: usize) -> Self {
         let (kernel, dispatch, rank) = (self.kernel.clone(), self.dispatch, self.rank);
-        Self { top: top.max(self.top), kernel, dispatch, rank, always_lists: true, ..Self::default() }
+        Self {
+            top: top.max(self.top),
+            kernel,
+            dispatch,
+            rank,
+            always_lists: true,
+            ..Self::default()
+        }
     }
 
     fn selects(&self) -> bool {
@@ -129,14 +141,19 @@ impl Settings {
 
     /// What a dispatch must have, in words.
     fn selection(&self) -> String {
-        let kernel = self.kernel.as_ref().map(|part| format!("{part:?} in its kernel's name"));
+        let kernel = self
+            .kernel
+            .as_ref()
+            .map(|part| format!("{part:?} in its kernel's name"));
         let number = self.dispatch.map(|number| format!("the number {number}"));
         let rank = self.rank.map(|rank| format!("the rank {rank}"));
         Vec::from_iter([kernel, number, rank].into_iter().flatten()).join(" and ")
     }
 
     fn wants(&self, id: u64, rank: Option<u32>, kernel: Option<&str>) -> bool {
-        let is_named = |part: &String| kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()));
+        let is_named = |part: &String| {
+            kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()))
+        };
         self.dispatch.is_none_or(|wanted| wanted == id)
             && self.rank.is_none_or(|wanted| Some(wanted) == rank)
             && self.kernel.as_ref().is_none_or(is_named)
@@ -162,7 +179,11 @@ pub enum ReportError {
 }
 
 /// The report on `capture`. A file that cannot be used is a warning, unless none can.
-pub fn report(capture: &Capture, options: &Options, settings: &Settings) -> Result<Report, ReportError> {
+pub fn report(
+    capture: &Capture,
+    options: &Options,
+    settings: &Settings,
+) -> Result<Report, ReportError> {
     struct Nobody;
     impl Observer for Nobody {}
     let [(report, _)] = reports(capture, options, [settings], |_| Nobody)?;
@@ -187,31 +208,75 @@ pub(crate) fn reports<R: Observer + Send, const N: usize>(
     if tables.is_empty() && capture.viewer_folders().is_empty() {
         capture.traced()?;
     }
-    let (top, wave) = (all.iter().fold(0, |top, one| one.top.max(top)), all.iter().find_map(|one| one.wave));
-    let settings = &Settings { top, wave, ..all[0].clone() };
+    let (top, wave) = (
+        all.iter().fold(0, |top, one| one.top.max(top)),
+        all.iter().find_map(|one| one.wave),
+    );
+    let settings = &Settings {
+        top,
+        wave,
+        ..all[0].clone()
+    };
     let is_wanted = |id: u64| settings.dispatch.is_none_or(|wanted| wanted == id);
-    let mut gathered = Gathered { builders: all.map(ReportBuilder::new), used: false, refusal: None };
-    gathered.builders.iter_mut().for_each(|builder| recording_warnings(capture, &mut builder.warnings));
+    let mut gathered = Gathered {
+        builders: all.map(ReportBuilder::new),
+        used: false,
+        refusal: None,
+    };
+    gathered
+        .builders
+        .iter_mut()
+        .for_each(|builder| recording_warnings(capture, &mut builder.warnings));
     // In batches, so that few analyses are held at once.
-    for batch in Vec::from_iter(capture.dispatches().iter().filter(|dispatch| is_wanted(dispatch.id))).chunks(32) {
-        let analysed = options.map(batch, |dispatch| DispatchAnalysis::decode(dispatch, options, settings, &rider));
-        analysed.into_iter().for_each(|analysed| gathered.add(analysed));
+    for batch in Vec::from_iter(
+        capture
+            .dispatches()
+            .iter()
+            .filter(|dispatch| is_wanted(dispatch.id)),
+    )
+    .chunks(32)
+    {
+        let analysed = options.map(batch, |dispatch| {
+            DispatchAnalysis::decode(dispatch, options, settings, &rider)
+        });
+        analysed
+            .into_iter()
+            .for_each(|analysed| gathered.add(analysed));
     }
     let targets = viewer::Targets::of(capture);
-    for batch in Vec::from_iter(capture.viewer_folders().iter().filter(|folder| is_wanted(folder.id))).chunks(32) {
-        let analysed = options.map(batch, |folder| viewer::analyse(folder, &targets, options, settings));
-        analysed.into_iter().for_each(|analysed| gathered.add(analysed.map(|analysis| (analysis, Vec::new()))));
+    for batch in Vec::from_iter(
+        capture
+            .viewer_folders()
+            .iter()
+            .filter(|folder| is_wanted(folder.id)),
+    )
+    .chunks(32)
+    {
+        let analysed = options.map(batch, |folder| {
+            viewer::analyse(folder, &targets, options, settings)
+        });
+        analysed
+            .into_iter()
+            .for_each(|analysed| gathered.add(analysed.map(|analysis| (analysis, Vec::new()))));
     }
     for path in tables {
-        let outcome = gathered.builders.iter_mut().try_for_each(|builder| builder.add_counters(path));
+        let outcome = gathered
+            .builders
+            .iter_mut()
+            .try_for_each(|builder| builder.add_counters(path));
         gathered.note(outcome);
     }
     if let Some(refusal) = gathered.refusal.filter(|_| !gathered.used) {
         return Err(refusal);
     }
-    let finished = gathered.builders.into_iter().map(|builder| builder.finish(options.disassembler()));
+    let finished = gathered
+        .builders
+        .into_iter()
+        .map(|builder| builder.finish(options.disassembler()));
     let mut finished = finished.collect::<Result<Vec<_>, _>>()?.into_iter();
-    Ok(std::array::from_fn(|_| finished.next().expect("there is one for each builder")))
+    Ok(std::array::from_fn(|_| {
+        finished.next().expect("there is one for each builder")
+    }))
 }
 
 /// Reports in the making.
@@ -226,7 +291,9 @@ impl<R, const N: usize> Gathered<'_, R, N> {
     fn add(&mut self, analysed: Result<(DispatchAnalysis, Rides<R>), impl Into<ReportError>>) {
         let outcome = analysed.map(|(analysis, mut rides)| {
             let analysis = Rc::new(analysis);
-            self.builders.iter_mut().for_each(|builder| builder.add(analysis.clone(), std::mem::take(&mut rides)));
+            self.builders
+                .iter_mut()
+                .for_each(|builder| builder.add(analysis.clone(), std::mem::take(&mut rides)));
         });
         self.note(outcome);
     }
@@ -235,7 +302,9 @@ impl<R, const N: usize> Gathered<'_, R, N> {
         match outcome.map_err(Into::into) {
             Ok(()) => self.used = true,
             Err(error) => {
-                self.builders.iter_mut().for_each(|builder| builder.warnings.add(error.to_string()));
+                self.builders
+                    .iter_mut()
+                    .for_each(|builder| builder.warnings.add(error.to_string()));
                 self.refusal.get_or_insert(error);
             }
         }
@@ -245,18 +314,31 @@ impl<R, const N: usize> Gathered<'_, R, N> {
 /// The files with rocprofv3's name for counter results, and any other CSV file that the user named.
 fn counter_files(capture: &Capture) -> Vec<&PathBuf> {
     let is_table = |path: &&PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_known = name.ends_with(wavetap_host::rocprof_csv::AGENTS_SUFFIX) || name.starts_with("stats_");
-        name.ends_with(COUNTERS_SUFFIX) || name.ends_with(".csv") && !is_known && capture.paths().contains(path)
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        let is_known =
+            name.ends_with(wavetap_host::rocprof_csv::AGENTS_SUFFIX) || name.starts_with("stats_");
+        name.ends_with(COUNTERS_SUFFIX)
+            || name.ends_with(".csv") && !is_known && capture.paths().contains(path)
     };
     capture.other_files().iter().filter(is_table).collect()
 }
 
 /// Adds what went wrong while recording.
 fn recording_warnings(capture: &Capture, warnings: &mut Warnings) {
-    for path in capture.other_files().iter().filter(|path| path.ends_with(Sidecar::FILE_NAME)) {
+    for path in capture
+        .other_files()
+        .iter()
+        .filter(|path| path.ends_with(Sidecar::FILE_NAME))
+    {
         match Sidecar::read(path.parent().unwrap_or(Path::new(""))) {
-            Ok(sidecar) => sidecar.into_iter().flat_map(|sidecar| sidecar.warnings).for_each(|text| warnings.add(text)),
+            Ok(sidecar) => sidecar
+                .into_iter()
+                .flat_map(|sidecar| sidecar.warnings)
+                .for_each(|text| warnings.add(text)),
             Err(error) => warnings.add(error.to_string()),
         }
     }
@@ -264,7 +346,10 @@ fn recording_warnings(capture: &Capture, warnings: &mut Warnings) {
 
 /// The rank of the process whose files start with `prefix`.
 fn rank_of(prefix: &Path, warnings: &mut Warnings) -> Option<u32> {
-    Process::read(prefix).map_err(|error| warnings.add(error.to_string())).ok()??.rank
+    Process::read(prefix)
+        .map_err(|error| warnings.add(error.to_string()))
+        .ok()??
+        .rank
 }
 
 /// Whether the instruction leaves no token in a trace.

@@ -20,17 +20,25 @@ impl Sources {
         if !files.contains_key(path) && files.len() < MOST_FILES {
             files.insert(path.to_owned(), read(Path::new(path)).unwrap_or_default());
         }
-        files.get(path)?.get(number.checked_sub(1)? as usize).cloned()
+        files
+            .get(path)?
+            .get(number.checked_sub(1)? as usize)
+            .cloned()
     }
 }
 
 fn read(path: &Path) -> Option<Vec<String>> {
     let real = path.canonicalize().ok().filter(|real| real.is_file())?;
-    EXTENSIONS
-        .split(' ')
-        .find(|known| real.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(known)))?;
+    EXTENSIONS.split(' ').find(|known| {
+        real.extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case(known))
+    })?;
     let text = read_text(&real, MOST_BYTES).ok()?;
-    Some(text.lines().map(|line| line.trim().chars().take(LONGEST_LINE).collect()).collect())
+    Some(
+        text.lines()
+            .map(|line| line.trim().chars().take(LONGEST_LINE).collect())
+            .collect(),
+    )
 }
 
 #[cfg(test)]
@@ -45,6 +53,12 @@ mod tests {
             std::fs::write(&path, "one\r\n  two\r\n").unwrap();
             Sources::default().line(path.to_str().unwrap(), 2)
         };
-        assert_eq!((second_line("kernel.py").as_deref(), second_line("notes.txt")), (Some("two"), None));
+        assert_eq!(
+            (
+                second_line("kernel.py").as_deref(),
+                second_line("notes.txt")
+            ),
+            (Some("two"), None)
+        );
     }
 }

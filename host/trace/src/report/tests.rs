@@ -14,7 +14,10 @@ const LISTING: [(&str, Category); 10] = [
     ("global_load_b32 v0, v[0:1], off", Category::VMEM),
     ("ds_load_b32 v0, v0", Category::LDS),
     ("s_mov_b32 s0, 0", Category::SALU),
-    ("v_wmma_f32_16x16x16_f16 v[0:7], v[0:3], v[0:3], v[0:7]", Category::VALU),
+    (
+        "v_wmma_f32_16x16x16_f16 v[0:7], v[0:3], v[0:3], v[0:7]",
+        Category::VALU,
+    ),
     ("s_waitcnt vmcnt(0) lgkmcnt(1)", Category::IMMED),
     ("s_barrier", Category::MESSAGE),
     ("s_cbranch_scc1 65528", Category::JUMP),
@@ -56,13 +59,25 @@ fn analyse(waves: &[Life], length: usize, horizons: bool, settings: &Settings) -
     analyse_in_turns(1, waves, length, horizons, settings)
 }
 
-fn analyse_in_turns(turn: u8, waves: &[Life], length: usize, horizons: bool, settings: &Settings) -> Report {
+fn analyse_in_turns(
+    turn: u8,
+    waves: &[Life],
+    length: usize,
+    horizons: bool,
+    settings: &Settings,
+) -> Report {
     let mut program = Program::default();
-    let line =
-        |op: usize| program.fetch(Pc::new(1, 4 * op as u64), &mut |at| Text.instruction(at)).unwrap_or(LineId::NONE);
+    let line = |op: usize| {
+        program
+            .fetch(Pc::new(1, 4 * op as u64), &mut |at| Text.instruction(at))
+            .unwrap_or(LineId::NONE)
+    };
     let lines: Vec<_> = (0..=LISTING.len()).map(line).collect();
-    let (mut engine, mut info, mut health) =
-        (EngineAnalysis::new(0, settings), TraceInfo::default(), Health::default());
+    let (mut engine, mut info, mut health) = (
+        EngineAnalysis::new(0, settings),
+        TraceInfo::default(),
+        Health::default(),
+    );
     (info.generation, info.issue_cycles) = (11, turn);
     engine.begin(info);
     let mut pieces = Vec::new();
@@ -73,11 +88,18 @@ fn analyse_in_turns(turn: u8, waves: &[Life], length: usize, horizons: bool, set
             due = due.max(piece[piece.len() - 1].1);
             pieces.push((due, lane, index, index + 1 == count, piece));
         }
-        (health.waves, health.instructions) = (health.waves + 1, health.instructions + life.instructions.len() as u64);
+        (health.waves, health.instructions) = (
+            health.waves + 1,
+            health.instructions + life.instructions.len() as u64,
+        );
     }
     pieces.sort_by_key(|&(due, lane, index, ..)| (due, lane, index));
     let start = |&(_, lane, index, _, piece): &(_, usize, _, _, &[(_, i64, _, _)])| {
-        if index == 0 { waves[lane].begin } else { piece[0].1 }
+        if index == 0 {
+            waves[lane].begin
+        } else {
+            piece[0].1
+        }
     };
     let mut earliest: Vec<_> = pieces
         .iter()
@@ -88,14 +110,30 @@ fn analyse_in_turns(turn: u8, waves: &[Life], length: usize, horizons: bool, set
         })
         .collect();
     for (_, lane, index, last, piece) in pieces {
-        earliest.pop().into_iter().filter(|_| horizons).for_each(|time| engine.horizon(time));
+        earliest
+            .pop()
+            .into_iter()
+            .filter(|_| horizons)
+            .for_each(|time| engine.horizon(time));
         let category = |op: usize| LISTING.get(op).map_or(Category::IMMED, |line| line.1);
         let executed: Vec<_> = piece
             .iter()
             .map(|&(op, time, stall, duration)| Executed::new(category(op), time, stall, duration))
             .collect();
-        let (ids, life) = (Vec::from_iter(piece.iter().map(|one| lines[one.0])), &waves[lane]);
-        let wave = Wave::new(lane as u64, Location { cu: 0, simd: life.simd, slot: 0 }, life.begin, life.end);
+        let (ids, life) = (
+            Vec::from_iter(piece.iter().map(|one| lines[one.0])),
+            &waves[lane],
+        );
+        let wave = Wave::new(
+            lane as u64,
+            Location {
+                cu: 0,
+                simd: life.simd,
+                slot: 0,
+            },
+            life.begin,
+            life.end,
+        );
         let mut stitched = Stitched::whole(wave, &executed, &ids, &program);
         (stitched.lane, stitched.first, stitched.last) = (lane, index == 0, last);
         engine.piece(&stitched);
@@ -103,8 +141,16 @@ fn analyse_in_turns(turn: u8, waves: &[Life], length: usize, horizons: bool, set
     finish(engine, &program, health, settings)
 }
 
-fn finish(engine: EngineAnalysis, program: &Program, health: Health, settings: &Settings) -> Report {
-    let mut analysis = DispatchAnalysis { code: Box::new(Text), ..DispatchAnalysis::new(1) };
+fn finish(
+    engine: EngineAnalysis,
+    program: &Program,
+    health: Health,
+    settings: &Settings,
+) -> Report {
+    let mut analysis = DispatchAnalysis {
+        code: Box::new(Text),
+        ..DispatchAnalysis::new(1)
+    };
     analysis.add(engine, program, health, Some);
     let mut builder = ReportBuilder::new(settings);
     builder.add(Rc::new(analysis), ());
@@ -115,38 +161,65 @@ fn finish(engine: EngineAnalysis, program: &Program, health: Health, settings: &
 fn life(simd: u8, begin: i64, count: usize, mut seed: u64) -> Life {
     let (mut at, mut instructions) = (begin, Vec::new());
     let mut below = |limit: u64| {
-        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        seed = seed
+            .wrapping_mul(6364136223846793005)
+            .wrapping_add(1442695040888963407);
         ((seed >> 33) % limit) as i64
     };
     for _ in 0..count {
-        let (idle, stall) = (if below(700) == 0 { below(6000) } else { below(8) }, below(3) * below(5));
+        let (idle, stall) = (
+            if below(700) == 0 {
+                below(6000)
+            } else {
+                below(8)
+            },
+            below(3) * below(5),
+        );
         let duration = stall + if below(40) == 0 { 1 + below(150) } else { 1 };
         instructions.push((below(4) as usize, at + idle, stall, duration));
         at += idle + duration;
     }
-    Life { simd, begin, end: at, instructions }
+    Life {
+        simd,
+        begin,
+        end: at,
+        instructions,
+    }
 }
 
 /// The rule of the manual, one cycle at a time: busy cycles by pipe, empty ones, and exposed ones by instruction.
 fn by_the_rule(waves: &[Life]) -> ([u64; 4], u64, [f64; 4]) {
-    let (begin, end) =
-        (waves.iter().map(|wave| wave.begin).min().unwrap(), waves.iter().map(|wave| wave.end).max().unwrap());
+    let (begin, end) = (
+        waves.iter().map(|wave| wave.begin).min().unwrap(),
+        waves.iter().map(|wave| wave.end).max().unwrap(),
+    );
     let (mut busy, mut empty, mut exposed) = ([0; 4], 0, [0.0; 4]);
     let mut simds = BTreeMap::<_, Vec<_>>::new();
-    waves.iter().for_each(|wave| simds.entry(wave.simd).or_default().push((wave, 0)));
+    waves
+        .iter()
+        .for_each(|wave| simds.entry(wave.simd).or_default().push((wave, 0)));
     for waves in simds.values_mut() {
         for cycle in begin..end {
             let (mut working, mut waiting) = (None, Vec::new());
-            for (wave, next) in waves.iter_mut().filter(|(wave, _)| (wave.begin..wave.end).contains(&cycle)) {
+            for (wave, next) in waves
+                .iter_mut()
+                .filter(|(wave, _)| (wave.begin..wave.end).contains(&cycle))
+            {
                 let (_, time, _, duration) = wave.instructions[*next];
                 *next += usize::from(cycle >= time + duration);
                 let (op, time, stall, _) = wave.instructions[*next];
-                if cycle >= time + stall { working = Some(op.min(working.unwrap_or(op))) } else { waiting.push(op) }
+                if cycle >= time + stall {
+                    working = Some(op.min(working.unwrap_or(op)))
+                } else {
+                    waiting.push(op)
+                }
             }
             match working {
                 Some(op) => busy[op] += 1,
                 None if waiting.is_empty() => empty += 1,
-                None => waiting.iter().for_each(|op| exposed[*op] += 1.0 / waiting.len() as f64),
+                None => waiting
+                    .iter()
+                    .for_each(|op| exposed[*op] += 1.0 / waiting.len() as f64),
             }
         }
     }
@@ -207,23 +280,45 @@ fn matrix_instructions_that_issue_in_a_row_are_worked_through_in_turn() {
         end: 200,
         instructions: (0..4).map(|turn| (4, begin + 2 * turn, 0, 16)).collect(),
     };
-    let time = analyse(&[wave(0), wave(1)], 9, true, &Settings::default()).dispatches.remove(0).time;
+    let time = analyse(&[wave(0), wave(1)], 9, true, &Settings::default())
+        .dispatches
+        .remove(0)
+        .time;
     assert_eq!((time.busy_in(Pipe::Matrix), time.cycles), (8 * 16, 200));
 }
 
 #[test]
 fn a_wave_that_falls_too_far_behind_is_a_warning_and_the_parts_still_add_up() {
     const END: i64 = 9000 * 2048;
-    let busy =
-        Life { simd: 0, begin: 0, end: END, instructions: (0..9000).map(|page| (0, page * 2048, 0, 1)).collect() };
-    let asleep =
-        Life { simd: 0, begin: 0, end: END, instructions: [vec![(3, 0, 0, 1); 10], vec![(3, END - 1, 0, 1)]].concat() };
+    let busy = Life {
+        simd: 0,
+        begin: 0,
+        end: END,
+        instructions: (0..9000).map(|page| (0, page * 2048, 0, 1)).collect(),
+    };
+    let asleep = Life {
+        simd: 0,
+        begin: 0,
+        end: END,
+        instructions: [vec![(3, 0, 0, 1); 10], vec![(3, END - 1, 0, 1)]].concat(),
+    };
     let report = analyse(&[busy.clone(), asleep], 10, true, &Settings::default());
     let time = &report.dispatches[0].time;
-    assert!(report.warnings.iter().any(|warning| warning.contains("unattributed")));
+    assert!(
+        report
+            .warnings
+            .iter()
+            .any(|warning| warning.contains("unattributed"))
+    );
     assert_eq!((time.cycles, time.busy_cycles()), (END as u64, 9001));
     assert!(time.exposed_by(Cause::Unattributed) > 0);
-    assert_eq!(analyse(&[busy], 10, true, &Settings::default()).warnings.iter().next(), None);
+    assert_eq!(
+        analyse(&[busy], 10, true, &Settings::default())
+            .warnings
+            .iter()
+            .next(),
+        None
+    );
 }
 
 #[test]
@@ -231,9 +326,27 @@ fn a_wave_that_begins_before_the_horizon_is_a_warning() {
     let (settings, program) = (Settings::default(), Program::default());
     let mut engine = EngineAnalysis::new(0, &settings);
     engine.horizon(1000);
-    engine.piece(&Stitched::whole(Wave::new(0, Location::default(), 10, 20), &[], &[], &program));
-    let report = finish(engine, &program, Health { instructions: 1, ..Health::default() }, &settings);
-    assert!(report.warnings.iter().any(|warning| warning.contains("backwards")));
+    engine.piece(&Stitched::whole(
+        Wave::new(0, Location::default(), 10, 20),
+        &[],
+        &[],
+        &program,
+    ));
+    let report = finish(
+        engine,
+        &program,
+        Health {
+            instructions: 1,
+            ..Health::default()
+        },
+        &settings,
+    );
+    assert!(
+        report
+            .warnings
+            .iter()
+            .any(|warning| warning.contains("backwards"))
+    );
 }
 
 proptest! {

@@ -2,7 +2,9 @@
 
 use super::analysis::{DispatchAnalysis, Line};
 use super::flow::Flow;
-use super::model::{Awaited, Barrier, Cause, Cost, Loop, Pipe, Samples, Site, TimeSplit, Wait, ratio, totals};
+use super::model::{
+    Awaited, Barrier, Cause, Cost, Loop, Pipe, Samples, Site, TimeSplit, Wait, ratio, totals,
+};
 use super::pass::{PIPES, REASONS, Rare, Reason, Tie, kind};
 use super::sources::Sources;
 use crate::code::Disassembler;
@@ -36,8 +38,14 @@ pub(super) struct Share {
 
 impl Share {
     pub(super) fn add(&mut self, other: &Self) {
-        self.busy.iter_mut().zip(other.busy).for_each(|(sum, more)| *sum += more);
-        self.exposed.iter_mut().zip(other.exposed).for_each(|(sum, more)| *sum += more);
+        self.busy
+            .iter_mut()
+            .zip(other.busy)
+            .for_each(|(sum, more)| *sum += more);
+        self.exposed
+            .iter_mut()
+            .zip(other.exposed)
+            .for_each(|(sum, more)| *sum += more);
     }
 
     pub(super) fn busy_cycles(&self) -> u64 {
@@ -49,21 +57,37 @@ impl Share {
     }
 
     pub(super) fn cause(&self) -> Option<Cause> {
-        let most = Reason::all().max_by(|a, b| self.exposed[a.index()].total_cmp(&self.exposed[b.index()]));
-        most.filter(|_| self.exposed_cycles() > 0).map(Reason::cause)
+        let most = Reason::all()
+            .max_by(|a, b| self.exposed[a.index()].total_cmp(&self.exposed[b.index()]));
+        most.filter(|_| self.exposed_cycles() > 0)
+            .map(Reason::cause)
     }
 
     fn split(&self) -> TimeSplit {
-        let busy = Pipe::ALL.iter().zip(self.busy).map(|(pipe, cycles)| (*pipe, cycles.round() as u64));
-        TimeSplit::new(busy, Reason::all().map(|reason| (reason.cause(), self.exposed[reason.index()].round() as u64)))
+        let busy = Pipe::ALL
+            .iter()
+            .zip(self.busy)
+            .map(|(pipe, cycles)| (*pipe, cycles.round() as u64));
+        TimeSplit::new(
+            busy,
+            Reason::all()
+                .map(|reason| (reason.cause(), self.exposed[reason.index()].round() as u64)),
+        )
     }
 }
 
 impl<'a> View<'a> {
-    pub(super) fn new(analysis: &'a DispatchAnalysis, disassembler: Option<&'a Disassembler>) -> Self {
+    pub(super) fn new(
+        analysis: &'a DispatchAnalysis,
+        disassembler: Option<&'a Disassembler>,
+    ) -> Self {
         let time = analysis.time();
         let exclusive = std::array::from_fn(|pipe| {
-            let all: f64 = analysis.lines.iter().map(|line| line.sums.executing[pipe] as f64).sum();
+            let all: f64 = analysis
+                .lines
+                .iter()
+                .map(|line| line.sums.executing[pipe] as f64)
+                .sum();
             time.busy_in(Pipe::ALL[pipe]) as f64 / all.max(1.0)
         });
         let mut ties = BTreeMap::<_, Vec<_>>::new();
@@ -73,7 +97,16 @@ impl<'a> View<'a> {
             }
         }
         let (flow, sources, no_rare) = (Flow::of(analysis), Sources::default(), Rare::default());
-        Self { analysis, flow, time, sources, disassembler, exclusive, ties, no_rare }
+        Self {
+            analysis,
+            flow,
+            time,
+            sources,
+            disassembler,
+            exclusive,
+            ties,
+            no_rare,
+        }
     }
 
     pub(super) fn line(&self, line: u32) -> &'a Line {
@@ -81,7 +114,11 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn rare(&self, line: u32) -> &Rare {
-        self.line(line).sums.rare.as_deref().unwrap_or(&self.no_rare)
+        self.line(line)
+            .sums
+            .rare
+            .as_deref()
+            .unwrap_or(&self.no_rare)
     }
 
     /// The lines that have an address, in its order.
@@ -92,8 +129,12 @@ impl<'a> View<'a> {
     pub(super) fn share(&self, lines: impl IntoIterator<Item = u32>) -> Share {
         let mut share = Share::default();
         for sums in lines.into_iter().map(|line| &self.line(line).sums) {
-            let busy = std::array::from_fn(|pipe| sums.executing[pipe] as f64 * self.exclusive[pipe]);
-            share.add(&Share { busy, exposed: sums.exposed });
+            let busy =
+                std::array::from_fn(|pipe| sums.executing[pipe] as f64 * self.exclusive[pipe]);
+            share.add(&Share {
+                busy,
+                exposed: sums.exposed,
+            });
         }
         share
     }
@@ -102,7 +143,10 @@ impl<'a> View<'a> {
     pub(super) fn ranked(&self, lines: impl Iterator<Item = u32>) -> Vec<u32> {
         let mut lines: Vec<_> = lines.collect();
         lines.sort_by_cached_key(|line| {
-            (Reverse(self.share([*line]).exposed_cycles()), Reverse(self.line(*line).sums.waited))
+            (
+                Reverse(self.share([*line]).exposed_cycles()),
+                Reverse(self.line(*line).sums.waited),
+            )
         });
         lines
     }
@@ -113,24 +157,40 @@ impl<'a> View<'a> {
 
     pub(super) fn site_at(&self, at: Pc, instruction: &Instruction, cycle: Option<usize>) -> Site {
         let bare = || {
-            let counts = instruction.waits().map(|(counter, allowed)| format!(" {counter}({allowed})"));
-            [instruction.mnemonic().to_owned()].into_iter().chain(counts).collect()
+            let counts = instruction
+                .waits()
+                .map(|(counter, allowed)| format!(" {counter}({allowed})"));
+            [instruction.mnemonic().to_owned()]
+                .into_iter()
+                .chain(counts)
+                .collect()
         };
         Site {
             code_object: at.code_object,
             address: at.address,
-            text: self.analysis.code.text(at, self.disassembler).unwrap_or_else(bare),
+            text: self
+                .analysis
+                .code
+                .text(at, self.disassembler)
+                .unwrap_or_else(bare),
             source: self.source(at),
             in_loop: cycle.map(|cycle| self.back_edge(cycle).address),
         }
     }
 
     fn source(&self, at: Pc) -> Option<String> {
-        self.analysis.code.source(at).map(|(path, line)| format!("{path}:{line}"))
+        self.analysis
+            .code
+            .source(at)
+            .map(|(path, line)| format!("{path}:{line}"))
     }
 
     pub(super) fn site(&self, line: u32) -> Site {
-        self.site_at(self.line(line).at, &self.line(line).instruction, self.flow.innermost[line as usize])
+        self.site_at(
+            self.line(line).at,
+            &self.line(line).instruction,
+            self.flow.innermost[line as usize],
+        )
     }
 
     pub(super) fn cost(&self, line: u32) -> Cost {
@@ -148,29 +208,54 @@ impl<'a> View<'a> {
     /// The accesses of a wait, those that held it up most first, and then the nearest.
     pub(super) fn ties(&self, wait: u32) -> Vec<(u32, Tie)> {
         let mut ties = self.ties.get(&wait).cloned().unwrap_or_default();
-        ties.sort_by_key(|(_, tie)| (Reverse((tie.blocked, tie.count)), tie.instructions / tie.count.max(1)));
+        ties.sort_by_key(|(_, tie)| {
+            (
+                Reverse((tie.blocked, tie.count)),
+                tie.instructions / tie.count.max(1),
+            )
+        });
         ties
     }
 
     pub(super) fn wait(&self, line: u32, in_full: bool) -> Wait {
         let (ties, rare) = (self.ties(line), self.rare(line));
-        let awaited = ties.iter().take(if in_full { usize::MAX } else { AWAITED }).map(|(access, tie)| Awaited {
-            site: self.site(*access),
-            count: tie.count,
-            distance_instructions: ratio(tie.instructions as f64, tie.count as f64),
-            distance_cycles: ratio(tie.cycles as f64, tie.count as f64),
-            blocked: tie.blocked,
-            latency_cycles: (tie.blocked > 0).then(|| ratio(tie.latency as f64, tie.blocked as f64)),
-        });
+        let awaited = ties
+            .iter()
+            .take(if in_full { usize::MAX } else { AWAITED })
+            .map(|(access, tie)| Awaited {
+                site: self.site(*access),
+                count: tie.count,
+                distance_instructions: ratio(tie.instructions as f64, tie.count as f64),
+                distance_cycles: ratio(tie.cycles as f64, tie.count as f64),
+                blocked: tie.blocked,
+                latency_cycles: (tie.blocked > 0)
+                    .then(|| ratio(tie.latency as f64, tie.blocked as f64)),
+            });
         let (cycles, awaited_count) = (rare.cycles.spread(), ties.len() as u64);
-        Wait { cost: self.cost(line), cycles, blocked: rare.blocked, awaited: awaited.collect(), awaited_count }
+        Wait {
+            cost: self.cost(line),
+            cycles,
+            blocked: rare.blocked,
+            awaited: awaited.collect(),
+            awaited_count,
+        }
     }
 
     pub(super) fn barrier(&self, line: u32) -> Barrier {
         let rare = self.rare(line);
-        let late = rare.late_at.0.iter().max_by_key(|(_, skew)| *skew).filter(|(line, skew)| *line != 0 && *skew > 0);
+        let late = rare
+            .late_at
+            .0
+            .iter()
+            .max_by_key(|(_, skew)| *skew)
+            .filter(|(line, skew)| *line != 0 && *skew > 0);
         let late_at = late.map(|(line, _)| self.site(*line));
-        Barrier { cost: self.cost(line), cycles: rare.cycles.spread(), skew_cycles: rare.skew.spread(), late_at }
+        Barrier {
+            cost: self.cost(line),
+            cycles: rare.cycles.spread(),
+            skew_cycles: rare.skew.spread(),
+            late_at,
+        }
     }
 
     /// The loops, hottest first.
@@ -178,7 +263,11 @@ impl<'a> View<'a> {
         let mut order: Vec<_> = (0..self.flow.cycles.len()).collect();
         order.sort_by_cached_key(|cycle| {
             (
-                Reverse(self.share(self.flow.cycles[*cycle].members.iter().copied()).split().cycles),
+                Reverse(
+                    self.share(self.flow.cycles[*cycle].members.iter().copied())
+                        .split()
+                        .cycles,
+                ),
                 self.back_edge(*cycle),
             )
         });
@@ -187,13 +276,23 @@ impl<'a> View<'a> {
 
     pub(super) fn loop_of(&self, number: usize) -> Loop {
         let (cycle, at) = (&self.flow.cycles[number], self.back_edge(number));
-        let (laps, iterations) = (&self.rare(cycle.back_edges[0]).laps, self.line(cycle.header).sums.hits);
+        let (laps, iterations) = (
+            &self.rare(cycle.back_edges[0]).laps,
+            self.line(cycle.header).sums.hits,
+        );
         // An earlier branch that is not taken leaves the rest of the iteration to come.
         let mut all: Samples = laps.not_taken;
-        cycle.back_edges.iter().for_each(|edge| all.merge(&self.rare(*edge).laps.taken));
+        cycle
+            .back_edges
+            .iter()
+            .for_each(|edge| all.merge(&self.rare(*edge).laps.taken));
         let time = self.share(cycle.members.iter().copied()).split();
         let mix = totals(
-            cycle.members.iter().map(|line| self.line(*line)).map(|line| (kind(&line.instruction), line.sums.hits)),
+            cycle
+                .members
+                .iter()
+                .map(|line| self.line(*line))
+                .map(|line| (kind(&line.instruction), line.sums.hits)),
         );
         let matrix = Some(time.busy_in(Pipe::Matrix)).filter(|cycles| *cycles > 0);
         Loop {
@@ -210,7 +309,10 @@ impl<'a> View<'a> {
             prologue_cycles: ratio(laps.prologue, laps.by_wave.count as f64),
             epilogue_cycles: ratio(laps.epilogue, laps.by_wave.count as f64),
             matrix_percent: matrix.map(|cycles| ratio(100.0 * cycles as f64, time.cycles as f64)),
-            mix: mix.into_iter().map(|(kind, hits)| (kind, ratio(hits as f64, iterations as f64))).collect(),
+            mix: mix
+                .into_iter()
+                .map(|(kind, hits)| (kind, ratio(hits as f64, iterations as f64)))
+                .collect(),
             time,
         }
     }

@@ -4,21 +4,31 @@ use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::Stitcher;
 use wavetap_core::sqtt::token::{Field, Kind, Token, Writer};
 use wavetap_core::sqtt::{
-    Category, Detail, Dialect, Event, Limit, Location, Occupancy, Pc, Piece, Realtime, Records, Sink, Span, Step,
-    Summary, Wave, decoder, recognise, write_trace,
+    Category, Detail, Dialect, Event, Limit, Location, Occupancy, Pc, Piece, Realtime, Records,
+    Sink, Span, Step, Summary, Wave, decoder, recognise, write_trace,
 };
 
 /// Where listings are loaded.
 pub(crate) const BASE: u64 = 0x7f00_0000_1000;
-pub(crate) const SLOT_0: Location = Location { cu: 0, simd: 0, slot: 0 };
+pub(crate) const SLOT_0: Location = Location {
+    cu: 0,
+    simd: 0,
+    slot: 0,
+};
 
 pub(crate) fn token<D: Dialect>(kind: Kind, fields: &[(Field, u64)]) -> Token<'static> {
-    fields.iter().fold(D::FORMAT.layout(kind).unwrap().token(), |token, &(field, value)| token.with(field, value))
+    fields.iter().fold(
+        D::FORMAT.layout(kind).unwrap().token(),
+        |token, &(field, value)| token.with(field, value),
+    )
 }
 
 /// A trace in which a wave starts at [`BASE`] in [`SLOT_0`] at cycle 100, followed by `tokens`.
 pub(crate) fn after_start<D: Dialect>(tokens: &[Token<'_>]) -> Vec<u8> {
-    let steps = [Step::dispatch(0, BASE, [64, 1, 1], [0, 0]), Step::wave_start(100, SLOT_0, 0)];
+    let steps = [
+        Step::dispatch(0, BASE, [64, 1, 1], [0, 0]),
+        Step::wave_start(100, SLOT_0, 0),
+    ];
     let mut writer = Writer::new(write_trace::<D>(SLOT_0, &steps));
     tokens.iter().for_each(|token| writer.push(*token));
     [writer.finish(), vec![0; 32]].concat()
@@ -66,13 +76,25 @@ impl Sink for Collector<'_> {
 
     fn piece(&mut self, piece: Piece<'_>) -> usize {
         self.found.most_held = self.found.most_held.max(piece.instructions.len());
-        let index = |pc: Pc| Some(pc.address.checked_sub(if pc.code_object == 0 { BASE } else { 0 })? / 4);
-        let stitched = self.stitcher.stitch(piece, &mut |pc| self.listing.get(index(pc)? as usize).copied());
+        let index = |pc: Pc| {
+            Some(
+                pc.address
+                    .checked_sub(if pc.code_object == 0 { BASE } else { 0 })?
+                    / 4,
+            )
+        };
+        let stitched = self.stitcher.stitch(piece, &mut |pc| {
+            self.listing.get(index(pc)? as usize).copied()
+        });
         let (waves, serial) = (&mut self.found.waves, stitched.wave.serial as usize);
         waves.resize(waves.len().max(serial + 1), Default::default());
         waves[serial].0 = stitched.wave;
         for (one, line) in stitched.instructions.iter().zip(stitched.lines) {
-            assert!(self.listing.len() < 2 || one.time() >= self.horizon, "{one:?} came after {}", self.horizon);
+            assert!(
+                self.listing.len() < 2 || one.time() >= self.horizon,
+                "{one:?} came after {}",
+                self.horizon
+            );
             waves[serial].1.push((
                 one.category(),
                 one.time(),
@@ -81,7 +103,9 @@ impl Sink for Collector<'_> {
                 index(stitched.program[*line].pc),
             ));
         }
-        self.found.timelines.extend(Some(stitched.timeline.to_vec()).filter(|timeline| !timeline.is_empty()));
+        self.found
+            .timelines
+            .extend(Some(stitched.timeline.to_vec()).filter(|timeline| !timeline.is_empty()));
         stitched.taken
     }
 
@@ -92,16 +116,32 @@ impl Sink for Collector<'_> {
 }
 
 /// Decodes `trace`, `step` more bytes at a time, against `listing`, whose instructions are all four bytes long.
-pub(crate) fn decode_by<D: Dialect>(trace: &[u8], listing: &[&str], detail: Detail, step: usize) -> Found {
+pub(crate) fn decode_by<D: Dialect>(
+    trace: &[u8],
+    listing: &[&str],
+    detail: Detail,
+    step: usize,
+) -> Found {
     let (info, mut found) = (recognise::<D>(trace).unwrap(), Found::default());
-    let listing = listing.iter().map(|text| Instruction::from_text(info.generation, text, 4).unwrap()).collect();
-    let mut sink = Collector { stitcher: Stitcher::new(info), listing, horizon: i64::MIN, found: &mut found };
+    let listing = listing
+        .iter()
+        .map(|text| Instruction::from_text(info.generation, text, 4).unwrap())
+        .collect();
+    let mut sink = Collector {
+        stitcher: Stitcher::new(info),
+        listing,
+        horizon: i64::MIN,
+        found: &mut found,
+    };
     let (mut decoder, mut used) = (decoder::<D>(trace, detail).unwrap(), 0);
     for end in (step.max(8)..trace.len()).step_by(step) {
         used += decoder.feed(&trace[used..end], false, &mut sink);
         assert!(end - used <= 2 * Limit::LOOK_AHEAD_BYTES);
     }
-    assert_eq!(decoder.feed(&trace[used..], true, &mut sink), trace.len() - used);
+    assert_eq!(
+        decoder.feed(&trace[used..], true, &mut sink),
+        trace.len() - used
+    );
     let mut summary = decoder.finish(&mut sink);
     sink.stitcher.finish(&mut summary);
     Found { summary, ..found }
@@ -110,7 +150,10 @@ pub(crate) fn decode_by<D: Dialect>(trace: &[u8], listing: &[&str], detail: Deta
 /// The whole waves of `trace`. It also checks that decoding in pieces gives the same.
 pub(crate) fn decode<D: Dialect>(trace: &[u8], listing: &[&str]) -> Found {
     let whole = decode_by::<D>(trace, listing, Detail::WHOLE_WAVES, usize::MAX);
-    assert_eq!(decode_by::<D>(trace, listing, Detail::PIECES, 1000).waves, whole.waves);
+    assert_eq!(
+        decode_by::<D>(trace, listing, Detail::PIECES, 1000).waves,
+        whole.waves
+    );
     whole
 }
 

@@ -18,8 +18,20 @@ struct Space {
     variants: &'static [u128],
 }
 
-const fn space(base: u64, shift: u32, count: u64, plain: &'static [u128], variants: &'static [u128]) -> Space {
-    Space { base, shift, count, plain, variants }
+const fn space(
+    base: u64,
+    shift: u32,
+    count: u64,
+    plain: &'static [u128],
+    variants: &'static [u128],
+) -> Space {
+    Space {
+        base,
+        shift,
+        count,
+        plain,
+        variants,
+    }
 }
 
 const ZERO: &[u128] = &[0];
@@ -27,12 +39,40 @@ const IMMEDIATES: &[u128] = &[0x0371, 0x4f7f, 0xfc07, 0x3f02, 0xffff];
 /// A literal, a 64-bit literal, SDWA, DPP and DPP8 as the first source, with a second word that suits them all.
 const SHORT_SOURCES: &[u128] = &[0xff, 0xfe, 0x606 << 32 | 0xf9, 0xfa, 0xe9];
 const LONG_SOURCES: &[u128] = &[0xff << 32, 0xff << 41, 0xff << 50, 0xfa << 32, 0xea << 32];
-const REGISTERS: &[u128] =
-    &[0, 0x100 << 32, 0x2_0100 << 32, 0x402_0100 << 32, 0x2_0000 << 32, 0x7e, 0x100 << 32 | 0x7e];
-const PACKED: &[u128] = &[0x402_0100 << 32, 0x1c02_0100_0000_4000, 0x1800_0000_0000_4000, 0x1802_0100_0000_4000, 0];
-const FLAT: &[u128] = &[0, 0x7f << 48, 0x7d << 48, 0x7c << 48, 0x7c << 48 | 1 << 14, 1 << 14, 1 << 16];
+const REGISTERS: &[u128] = &[
+    0,
+    0x100 << 32,
+    0x2_0100 << 32,
+    0x402_0100 << 32,
+    0x2_0000 << 32,
+    0x7e,
+    0x100 << 32 | 0x7e,
+];
+const PACKED: &[u128] = &[
+    0x402_0100 << 32,
+    0x1c02_0100_0000_4000,
+    0x1800_0000_0000_4000,
+    0x1802_0100_0000_4000,
+    0,
+];
+const FLAT: &[u128] = &[
+    0,
+    0x7f << 48,
+    0x7d << 48,
+    0x7c << 48,
+    0x7c << 48 | 1 << 14,
+    1 << 14,
+    1 << 16,
+];
 const IMAGE: &[u128] = &[0x100, 0x1100, 0x1300, 0x1f00, 0x9f00, 0x8f80];
-const IMAGE12: &[u128] = &[1 << 22, 3 << 22, 15 << 22, 15 << 22 | 0x10, 1 << 22 | 6, 0x7c7c_0000_7c00_0000_0040_0001];
+const IMAGE12: &[u128] = &[
+    1 << 22,
+    3 << 22,
+    15 << 22,
+    15 << 22 | 0x10,
+    1 << 22 | 6,
+    0x7c7c_0000_7c00_0000_0040_0001,
+];
 const COHERENT: &[u128] = &[1 << 13, 1 << 14, 1 << 16];
 const RETURNING: &[u128] = &[1 << 52, 3 << 52];
 
@@ -69,8 +109,10 @@ const RDNA: &[Space] = &[
     space(0xd800_0000, 18, 256, &[0, 1 << 17], &[]),
     space(0xf800_0000, 0, 1, ZERO, &[]),
 ];
-const GFX10_AND_11: &[Space] =
-    &[space(0xf400_0000, 18, 256, ZERO, &[]), space(0xe000_0000, 18, 256, &[0, 1 << 14], COHERENT)];
+const GFX10_AND_11: &[Space] = &[
+    space(0xf400_0000, 18, 256, ZERO, &[]),
+    space(0xe000_0000, 18, 256, &[0, 1 << 14], COHERENT),
+];
 const GFX10: &[Space] = &[
     space(0xc800_0000, 16, 4, ZERO, &[]),
     space(0xe800_0000, 16, 8, ZERO, &[]),
@@ -95,7 +137,13 @@ const GFX12: &[Space] = &[
     space(0xec00_0000, 14, 256, &[0x7c, 0, 1 << 52 | 0x7c], RETURNING),
     space(0xed00_0000, 14, 256, &[0x7c, 0], &[]),
     space(0xee00_0000, 14, 256, &[0x7c, 0, 1 << 52 | 0x7c], RETURNING),
-    space(0xc400_0000, 14, 256, &[1 << 55, 0, 1 << 55 | 1 << 52], RETURNING),
+    space(
+        0xc400_0000,
+        14,
+        256,
+        &[1 << 55, 0, 1 << 55 | 1 << 52],
+        RETURNING,
+    ),
     space(0xd000_0000, 14, 256, IMAGE12, RETURNING),
     space(0xe400_0000, 14, 256, IMAGE12, &[]),
 ];
@@ -109,7 +157,8 @@ fn code(bits: u128) -> Vec<u8> {
 fn text(llvm: &Disassembler, gfx: Gfx, bits: u128) -> Option<String> {
     let bad_attribute = |text: &str| text.contains("attr") && !text.contains("attr0");
     let two_sizes = |text: &str| text.contains("lit64") && text.contains(", 0x");
-    llvm.text(gfx, &code(bits), 0).filter(|text| !text.contains("/*") && !bad_attribute(text) && !two_sizes(text))
+    llvm.text(gfx, &code(bits), 0)
+        .filter(|text| !text.contains("/*") && !bad_attribute(text) && !two_sizes(text))
 }
 
 fn compare(llvm: &Disassembler, gfx: Gfx, bits: u128, text: &str) -> Result<(), String> {
@@ -119,16 +168,27 @@ fn compare(llvm: &Disassembler, gfx: Gfx, bits: u128, text: &str) -> Result<(), 
     let reads = |size| llvm.text(gfx, &code[..size], 0).as_deref() == Some(text);
     let same_size = reads(size) && (size == 4 || !reads(size - 4));
     // The text rules refuse the branches that have a register in place of a distance.
-    let same = Instruction::from_text(gfx.major, text, ours.size())
-        .map_or(ours.branch_target(0).is_none() && text.starts_with(ours.mnemonic()), |theirs| theirs == ours);
-    let modelled = family(gfx).matrix_cycles(gfx, &ours).is_some() == ours.is_matrix() || gfx == Gfx::new(12, 5, 0);
-    if same && same_size && modelled { Ok(()) } else { Err(format!("{bits:#x} is `{text}`, not {ours:?}")) }
+    let same = Instruction::from_text(gfx.major, text, ours.size()).map_or(
+        ours.branch_target(0).is_none() && text.starts_with(ours.mnemonic()),
+        |theirs| theirs == ours,
+    );
+    let modelled = family(gfx).matrix_cycles(gfx, &ours).is_some() == ours.is_matrix()
+        || gfx == Gfx::new(12, 5, 0);
+    if same && same_size && modelled {
+        Ok(())
+    } else {
+        Err(format!("{bits:#x} is `{text}`, not {ours:?}"))
+    }
 }
 
 fn check_opcode(llvm: &Disassembler, gfx: Gfx, space: &Space, opcode: u64) -> Result<(), String> {
-    let mut candidates = space.plain.iter().map(|plain| u128::from(space.base | opcode << space.shift) | plain);
+    let mut candidates = space
+        .plain
+        .iter()
+        .map(|plain| u128::from(space.base | opcode << space.shift) | plain);
     let simplest = candidates.clone().next().unwrap();
-    let Some((bits, plain_text)) = candidates.find_map(|bits| Some((bits, text(llvm, gfx, bits)?))) else {
+    let Some((bits, plain_text)) = candidates.find_map(|bits| Some((bits, text(llvm, gfx, bits)?)))
+    else {
         return match first(gfx, &code(simplest)) {
             Instruction::UNKNOWN => Ok(()),
             ours => Err(format!("{simplest:#x} is no instruction, not {ours:?}")),
@@ -137,7 +197,13 @@ fn check_opcode(llvm: &Disassembler, gfx: Gfx, space: &Space, opcode: u64) -> Re
     compare(llvm, gfx, bits, &plain_text)?;
     // Each opcode takes every other variant. One that leaves the text as it was has filled an unused field, which no
     // assembler does.
-    for variant in space.variants.iter().skip(opcode as usize % 2).step_by(2).map(|variant| bits | variant) {
+    for variant in space
+        .variants
+        .iter()
+        .skip(opcode as usize % 2)
+        .step_by(2)
+        .map(|variant| bits | variant)
+    {
         if let Some(text) = text(llvm, gfx, variant).filter(|text| *text != plain_text) {
             compare(llvm, gfx, variant, &text)?;
         }
@@ -146,12 +212,23 @@ fn check_opcode(llvm: &Disassembler, gfx: Gfx, space: &Space, opcode: u64) -> Re
 }
 
 fn check(target: &str, spaces: &[&[Space]]) {
-    let (Some(llvm), gfx) = (llvm(), target.parse().unwrap()) else { return };
-    let opcodes =
-        spaces.iter().copied().flatten().flat_map(|space| (0..space.count).map(move |opcode| (space, opcode)));
-    let differences: Vec<_> =
-        opcodes.filter_map(|(space, opcode)| check_opcode(&llvm, gfx, space, opcode).err()).collect();
-    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.join("\n"));
+    let (Some(llvm), gfx) = (llvm(), target.parse().unwrap()) else {
+        return;
+    };
+    let opcodes = spaces
+        .iter()
+        .copied()
+        .flatten()
+        .flat_map(|space| (0..space.count).map(move |opcode| (space, opcode)));
+    let differences: Vec<_> = opcodes
+        .filter_map(|(space, opcode)| check_opcode(&llvm, gfx, space, opcode).err())
+        .collect();
+    assert!(
+        differences.is_empty(),
+        "{} differ:\n{}",
+        differences.len(),
+        differences.join("\n")
+    );
 }
 
 macro_rules! opcodes_equal_llvms {

@@ -11,14 +11,26 @@ struct Message<'a>(Vec<(u64, u64, &'a [u8])>);
 impl<'a> Message<'a> {
     fn parse(mut bytes: &'a [u8]) -> Self {
         let varint = |bytes: &mut &[u8]| {
-            let digits = bytes.split_off(..=bytes.iter().position(|byte| *byte < 0x80).unwrap()).unwrap();
-            digits.iter().rfold(0, |sum, digit| sum << 7 | u64::from(digit & 0x7f))
+            let digits = bytes
+                .split_off(..=bytes.iter().position(|byte| *byte < 0x80).unwrap())
+                .unwrap();
+            digits
+                .iter()
+                .rfold(0, |sum, digit| sum << 7 | u64::from(digit & 0x7f))
         };
         let mut fields = Vec::new();
         while !bytes.is_empty() {
             let (key, value) = (varint(&mut bytes), varint(&mut bytes));
             assert!(matches!(key & 7, 0 | 2));
-            fields.push((key >> 3, value, if key & 7 == 2 { bytes.split_off(..value as usize).unwrap() } else { &[] }));
+            fields.push((
+                key >> 3,
+                value,
+                if key & 7 == 2 {
+                    bytes.split_off(..value as usize).unwrap()
+                } else {
+                    &[]
+                },
+            ));
         }
         Self(fields)
     }
@@ -32,7 +44,10 @@ impl<'a> Message<'a> {
     }
 
     fn all(&self, field: u64) -> impl Iterator<Item = Self> {
-        self.0.iter().filter(move |it| it.0 == field).map(|it| Self::parse(it.2))
+        self.0
+            .iter()
+            .filter(move |it| it.0 == field)
+            .map(|it| Self::parse(it.2))
     }
 }
 
@@ -62,20 +77,46 @@ fn timeline(sample: &Sample) -> (Vec<Track>, Exported) {
     let (mut tracks, mut names) = (BTreeMap::<_, Track>::new(), BTreeMap::new());
     for packet in Message::parse(&bytes).all(1) {
         for track in packet.all(60) {
-            assert!(track.number(5).is_none_or(|parent| tracks.contains_key(&parent)));
-            tracks.insert(track.number(1).unwrap(), Track { name: track.text(2), ..Track::default() });
+            assert!(
+                track
+                    .number(5)
+                    .is_none_or(|parent| tracks.contains_key(&parent))
+            );
+            tracks.insert(
+                track.number(1).unwrap(),
+                Track {
+                    name: track.text(2),
+                    ..Track::default()
+                },
+            );
         }
-        packet.all(12).for_each(|tables| names.extend(tables.all(2).map(|name| (name.number(1), name.text(2)))));
+        packet.all(12).for_each(|tables| {
+            names.extend(tables.all(2).map(|name| (name.number(1), name.text(2))))
+        });
         for event in packet.all(11) {
-            let (track, time) = (tracks.get_mut(&event.number(11).unwrap()).unwrap(), packet.number(8).unwrap());
-            assert!(std::mem::replace(&mut track.latest, time) <= time, "{}", track.name);
+            let (track, time) = (
+                tracks.get_mut(&event.number(11).unwrap()).unwrap(),
+                packet.number(8).unwrap(),
+            );
+            assert!(
+                std::mem::replace(&mut track.latest, time) <= time,
+                "{}",
+                track.name
+            );
             match event.number(9).unwrap() {
                 2 => track.open -= 1,
                 4 => track.counts.push(event.number(30).unwrap()),
                 kind => {
-                    let (name, cycle) =
-                        (names[&event.number(10)].clone(), event.all(4).next().unwrap().number(4).unwrap());
-                    track.slices.push(Slice { name, depth: track.open, time, cycle });
+                    let (name, cycle) = (
+                        names[&event.number(10)].clone(),
+                        event.all(4).next().unwrap().number(4).unwrap(),
+                    );
+                    track.slices.push(Slice {
+                        name,
+                        depth: track.open,
+                        time,
+                        cycle,
+                    });
                     track.open += usize::from(kind == 1);
                 }
             }
@@ -86,7 +127,10 @@ fn timeline(sample: &Sample) -> (Vec<Track>, Exported) {
 }
 
 fn wave_slices(tracks: &[Track]) -> impl Iterator<Item = &Slice> {
-    tracks.iter().filter(|track| track.name.contains("slot")).flat_map(|track| &track.slices)
+    tracks
+        .iter()
+        .filter(|track| track.name.contains("slot"))
+        .flat_map(|track| &track.slices)
 }
 
 /// The sample with other readings of the constant-rate clock.
@@ -94,7 +138,11 @@ fn with_clock(gfx: &str, readings: &[(u64, u64)]) -> Sample {
     let mut sample = Sample::new(gfx);
     sample.steps.remove(Step::code_object(0, 0, 0, 0).count());
     sample.steps.pop();
-    sample.steps.extend(readings.iter().map(|&(cycle, ticks)| Step::realtime(cycle, ticks)));
+    sample.steps.extend(
+        readings
+            .iter()
+            .map(|&(cycle, ticks)| Step::realtime(cycle, ticks)),
+    );
     sample.steps.sort_by_key(Step::time);
     sample
 }
@@ -104,36 +152,82 @@ fn every_wave_is_a_slice_with_its_instructions_under_it() {
     for gfx in TARGETS {
         let (tracks, done) = timeline(&Sample::new(gfx));
         let at = |depth| wave_slices(&tracks).filter(move |slice| slice.depth == depth);
-        assert_eq!([0, 1, 2].map(|depth| at(depth).count() as u64), [done.health.waves, done.health.instructions, 0]);
+        assert_eq!(
+            [0, 1, 2].map(|depth| at(depth).count() as u64),
+            [done.health.waves, done.health.instructions, 0]
+        );
         assert!(at(0).all(|wave| wave.name == "wavetap_sample_gemm"));
-        assert_eq!(at(1).filter(|slice| slice.name == "s_endpgm").count() as u64, done.health.waves, "{gfx}");
+        assert_eq!(
+            at(1).filter(|slice| slice.name == "s_endpgm").count() as u64,
+            done.health.waves,
+            "{gfx}"
+        );
 
-        let occupancy = &tracks.iter().find(|track| track.name == "Waves in flight").unwrap().counts;
-        assert!(occupancy.windows(2).all(|pair| pair[0].abs_diff(pair[1]) == 1));
+        let occupancy = &tracks
+            .iter()
+            .find(|track| track.name == "Waves in flight")
+            .unwrap()
+            .counts;
+        assert!(
+            occupancy
+                .windows(2)
+                .all(|pair| pair[0].abs_diff(pair[1]) == 1)
+        );
         assert_eq!((occupancy[0], occupancy.last()), (1, Some(&0)));
     }
 }
 
 #[test]
 fn times_follow_the_real_time_clock() {
-    let (tracks, _) = timeline(&with_clock("gfx1201", &[(100, 1_000_005), (200_100, 1_010_005)]));
-    assert_eq!(tracks[0].name, "Dispatch 3 (real time, if its clock is 100 MHz)");
-    assert_eq!(wave_slices(&tracks).map(|slice| slice.time - slice.cycle / 2).max(), Some(10_000_000));
-    assert_eq!(wave_slices(&tracks).map(|slice| slice.time - slice.cycle / 2).min(), Some(10_000_000));
+    let (tracks, _) = timeline(&with_clock(
+        "gfx1201",
+        &[(100, 1_000_005), (200_100, 1_010_005)],
+    ));
+    assert_eq!(
+        tracks[0].name,
+        "Dispatch 3 (real time, if its clock is 100 MHz)"
+    );
+    assert_eq!(
+        wave_slices(&tracks)
+            .map(|slice| slice.time - slice.cycle / 2)
+            .max(),
+        Some(10_000_000)
+    );
+    assert_eq!(
+        wave_slices(&tracks)
+            .map(|slice| slice.time - slice.cycle / 2)
+            .min(),
+        Some(10_000_000)
+    );
 }
 
 #[test]
 fn without_that_clock_a_cycle_is_shown_as_a_nanosecond() {
     let (tracks, _) = timeline(&with_clock("gfx1201", &[]));
     assert!(tracks[0].name.contains("1 ns is 1 cycle"));
-    assert_eq!(wave_slices(&tracks).map(|slice| slice.time.abs_diff(slice.cycle)).max(), Some(0));
+    assert_eq!(
+        wave_slices(&tracks)
+            .map(|slice| slice.time.abs_diff(slice.cycle))
+            .max(),
+        Some(0)
+    );
 }
 
 #[test]
 fn each_sampled_counter_has_a_track_for_each_compute_unit() {
     let mut sample = Sample::new("gfx942");
     let end = sample.steps.last().unwrap().time();
-    sample.steps.extend([Step::counters(end + 8, 2, 1, [5, 6, 7, 8]), Step::counters(end + 80, 2, 1, [1, 2, 3, 4])]);
+    sample.steps.extend([
+        Step::counters(end + 8, 2, 1, [5, 6, 7, 8]),
+        Step::counters(end + 80, 2, 1, [1, 2, 3, 4]),
+    ]);
     let (tracks, _) = timeline(&sample);
-    assert_eq!(tracks.iter().find(|track| track.name == "COUNTER_5 on CU 2").unwrap().counts, [6, 2]);
+    assert_eq!(
+        tracks
+            .iter()
+            .find(|track| track.name == "COUNTER_5 on CU 2")
+            .unwrap()
+            .counts,
+        [6, 2]
+    );
 }

@@ -21,19 +21,46 @@ fn everything() -> Settings {
 /// Each SIMD of an engine has the same time, the waves' shares leave none of it over, and the lines have all of them.
 fn assert_parts_add_up(dispatch: &Dispatch, name: &Path) {
     for simds in dispatch.simds.chunk_by(|a, b| a.engine == b.engine) {
-        let waves = dispatch.slowest_waves.iter().filter(|wave| wave.id.engine == simds[0].engine);
-        let span = waves.clone().map(|wave| wave.begin + wave.cycles).max().unwrap()
+        let waves = dispatch
+            .slowest_waves
+            .iter()
+            .filter(|wave| wave.id.engine == simds[0].engine);
+        let span = waves
+            .clone()
+            .map(|wave| wave.begin + wave.cycles)
+            .max()
+            .unwrap()
             - waves.map(|wave| wave.begin).min().unwrap();
-        assert!(simds.iter().all(|simd| simd.time.busy_cycles() + simd.time.exposed_cycles() == span), "{name:?}");
+        assert!(
+            simds
+                .iter()
+                .all(|simd| simd.time.busy_cycles() + simd.time.exposed_cycles() == span),
+            "{name:?}"
+        );
     }
     let (time, counts) = (&dispatch.time, dispatch.health.counts);
     assert_eq!(time.exposed_by(Cause::Unattributed), 0, "{name:?}");
     if counts.stitched == counts.instructions && counts.unfinished_waves == 0 {
-        let by_line: u64 = dispatch.hotspots.iter().map(|cost| cost.exposed_cycles).sum();
+        let by_line: u64 = dispatch
+            .hotspots
+            .iter()
+            .map(|cost| cost.exposed_cycles)
+            .sum();
         let rounding = 10 + dispatch.hotspots.len() as u64 / 2 + time.cycles / 1000;
-        assert!(by_line.abs_diff(time.exposed_cycles() - time.exposed_by(Cause::NoWave)) <= rounding, "{name:?}");
+        assert!(
+            by_line.abs_diff(time.exposed_cycles() - time.exposed_by(Cause::NoWave)) <= rounding,
+            "{name:?}"
+        );
     }
-    assert!(dispatch.findings.iter().map(|finding| finding.gain_cycles).sum::<u64>() <= time.cycles + 5, "{name:?}");
+    assert!(
+        dispatch
+            .findings
+            .iter()
+            .map(|finding| finding.gain_cycles)
+            .sum::<u64>()
+            <= time.cycles + 5,
+        "{name:?}"
+    );
 }
 
 #[test]
@@ -41,37 +68,86 @@ fn the_parts_add_up_on_every_capture() {
     let Some(corpus) = corpus() else { return };
     for folder in files(&corpus.join("traces"), "") {
         let mut report = report_on(&folder, &everything());
-        report.dispatches.iter().for_each(|dispatch| assert_parts_add_up(dispatch, &folder));
+        report
+            .dispatches
+            .iter()
+            .for_each(|dispatch| assert_parts_add_up(dispatch, &folder));
         assert_eq!(report.dispatches.len() as u64, report.dispatch_count);
-        assert!(report.warnings.iter().all(|warning| !warning.contains("backwards")), "{folder:?}");
+        assert!(
+            report
+                .warnings
+                .iter()
+                .all(|warning| !warning.contains("backwards")),
+            "{folder:?}"
+        );
         report.fit(Report::DEFAULT_BYTES);
-        assert!(serde_json::to_vec_pretty(&report).unwrap().len() <= Report::DEFAULT_BYTES, "{folder:?}");
+        assert!(
+            serde_json::to_vec_pretty(&report).unwrap().len() <= Report::DEFAULT_BYTES,
+            "{folder:?}"
+        );
     }
 }
 
 #[test]
 fn the_main_loop_of_a_ping_pong_gemm_is_found() {
-    let Some(corpus) = assembled_corpus() else { return };
-    let dispatch =
-        report_on(&corpus.join("traces/gfx950-triton_fp4_pingpong"), &Settings::default()).dispatches.remove(0);
+    let Some(corpus) = assembled_corpus() else {
+        return;
+    };
+    let dispatch = report_on(
+        &corpus.join("traces/gfx950-triton_fp4_pingpong"),
+        &Settings::default(),
+    )
+    .dispatches
+    .remove(0);
     let found = &dispatch.loops[0];
     assert_eq!(
-        (found.back_edge, found.iterations, found.iteration_cycles.count, found.trips),
+        (
+            found.back_edge,
+            found.iterations,
+            found.iteration_cycles.count,
+            found.trips
+        ),
         (9688, 1736, 1736, 31.0)
     );
-    assert_eq!((dispatch.occupancy.peak, dispatch.occupancy.room()), (2, Some(2.0)));
+    assert_eq!(
+        (dispatch.occupancy.peak, dispatch.occupancy.room()),
+        (2, Some(2.0))
+    );
 }
 
 #[test]
 fn a_third_pipeline_stage_shows_as_a_shorter_wait_in_the_main_loop() {
-    let Some(corpus) = assembled_corpus() else { return };
-    let [two, three] = ["", "_3stage"]
-        .map(|end| report_on(&corpus.join(format!("traces/gfx950-triton_fp4_bn64{end}")), &Settings::for_diff()));
-    let found = Diff::between(&two, &three).kernels.remove(0).loops.remove(0);
-    assert_eq!((found.back_edges, found.iteration_cycles.verdict), ([9376, 9424], Verdict::Lower));
-    let wait = found.waits.iter().find(|wait| wait.cycles.verdict == Verdict::Lower).unwrap();
+    let Some(corpus) = assembled_corpus() else {
+        return;
+    };
+    let [two, three] = ["", "_3stage"].map(|end| {
+        report_on(
+            &corpus.join(format!("traces/gfx950-triton_fp4_bn64{end}")),
+            &Settings::for_diff(),
+        )
+    });
+    let found = Diff::between(&two, &three)
+        .kernels
+        .remove(0)
+        .loops
+        .remove(0);
+    assert_eq!(
+        (found.back_edges, found.iteration_cycles.verdict),
+        ([9376, 9424], Verdict::Lower)
+    );
+    let wait = found
+        .waits
+        .iter()
+        .find(|wait| wait.cycles.verdict == Verdict::Lower)
+        .unwrap();
     let texts = [&wait.before, &wait.after].map(|site| site.as_ref().unwrap().text.as_str());
-    assert_eq!(texts, ["s_waitcnt vmcnt(0) lgkmcnt(0)", "s_waitcnt vmcnt(6) lgkmcnt(0)"]);
+    assert_eq!(
+        texts,
+        [
+            "s_waitcnt vmcnt(0) lgkmcnt(0)",
+            "s_waitcnt vmcnt(6) lgkmcnt(0)"
+        ]
+    );
     assert!(Diff::between(&three, &two).worst_slowdown_percent > 30.0);
 }
 
@@ -81,10 +157,20 @@ fn two_runs_of_one_program_do_not_differ_in_either_direction() {
     let reruns = files(&corpus.join("traces"), "_run1");
     assert!(!reruns.is_empty());
     for rerun in reruns {
-        let [a, b] = [Path::new(rerun.to_str().unwrap().trim_end_matches("_run1")), &rerun]
-            .map(|folder| report_on(folder, &Settings::for_diff()));
+        let [a, b] = [
+            Path::new(rerun.to_str().unwrap().trim_end_matches("_run1")),
+            &rerun,
+        ]
+        .map(|folder| report_on(folder, &Settings::for_diff()));
         for diff in [Diff::between(&a, &b), Diff::between(&b, &a)] {
-            assert!(!diff.changed && diff.kernels[0].waits.iter().all(|wait| !wait.cycles.is_real()), "{rerun:?}");
+            assert!(
+                !diff.changed
+                    && diff.kernels[0]
+                        .waits
+                        .iter()
+                        .all(|wait| !wait.cycles.is_real()),
+                "{rerun:?}"
+            );
         }
     }
 }
@@ -99,11 +185,18 @@ fn the_sample_kernels_loop_is_found_on_every_kind_of_trace() {
         assert_parts_add_up(dispatch, Path::new(gfx));
         let iterations = dispatch.health.counts.waves * 3;
         assert_eq!(
-            (dispatch.loops[0].iterations, dispatch.loops[0].iteration_cycles.count),
+            (
+                dispatch.loops[0].iterations,
+                dispatch.loops[0].iteration_cycles.count
+            ),
             (iterations, iterations),
             "{gfx}"
         );
         assert_eq!(dispatch.loops[0].matrix_percent.is_some(), gfx != "gfx1030");
-        assert_eq!(dispatch.hotspots[0].cause, Some(Cause::VectorMemory), "{gfx}");
+        assert_eq!(
+            dispatch.hotspots[0].cause,
+            Some(Cause::VectorMemory),
+            "{gfx}"
+        );
     }
 }

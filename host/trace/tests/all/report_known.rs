@@ -6,7 +6,9 @@ use wavetap_host::kernel::Kernel;
 use wavetap_trace::capture::{Capture, Trace, TracedDispatch};
 use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Cause, Diff, Dispatch, Focus, Kind, Pipe, Report, Settings, Verdict, report};
+use wavetap_trace::report::{
+    Cause, Diff, Dispatch, Focus, Kind, Pipe, Report, Settings, Verdict, report,
+};
 
 const BASE: u64 = 0x7f00_0000_0000;
 const START: u64 = 100;
@@ -32,7 +34,10 @@ const END: Op = (&[0xbf81_0000], Category::MESSAGE);
 
 /// `s_cbranch_scc1` to this many words after the next.
 fn branch(words: i16) -> Op {
-    (vec![0xbf85_0000 | u32::from(words as u16)].leak(), Category::NEXT)
+    (
+        vec![0xbf85_0000 | u32::from(words as u16)].leak(),
+        Category::NEXT,
+    )
 }
 
 struct Script {
@@ -43,15 +48,37 @@ struct Script {
 
 impl Script {
     fn new(ops: &[Op]) -> Self {
-        let (gfx, words) = ("gfx942".parse().unwrap(), Vec::from_iter(ops.iter().flat_map(|op| op.0).copied()));
-        let kernel = Kernel::new(Families::linked().get(gfx).unwrap().as_ref(), gfx, "known", &words).unwrap();
+        let (gfx, words) = (
+            "gfx942".parse().unwrap(),
+            Vec::from_iter(ops.iter().flat_map(|op| op.0).copied()),
+        );
+        let kernel = Kernel::new(
+            Families::linked().get(gfx).unwrap().as_ref(),
+            gfx,
+            "known",
+            &words,
+        )
+        .unwrap();
         let mut steps: Vec<_> = Step::code_object(0, 1, BASE, 1 << 16).collect();
-        steps.push(Step::dispatch(0, BASE + kernel.entry(), [256, 1, 1], [0, 0]));
-        Self { ops: ops.to_vec(), kernel, steps }
+        steps.push(Step::dispatch(
+            0,
+            BASE + kernel.entry(),
+            [256, 1, 1],
+            [0, 0],
+        ));
+        Self {
+            ops: ops.to_vec(),
+            kernel,
+            steps,
+        }
     }
 
     fn address(&self, op: usize) -> u64 {
-        self.kernel.entry() + 4 * self.ops[..op].iter().map(|op| op.0.len() as u64).sum::<u64>()
+        self.kernel.entry()
+            + 4 * self.ops[..op]
+                .iter()
+                .map(|op| op.0.len() as u64)
+                .sum::<u64>()
     }
 
     /// Adds a wave that runs `path`: each instruction with the cycles that it waits or stalls.
@@ -71,8 +98,14 @@ impl Script {
                 }
                 (_, Category::IMMED) => self.steps.push(Step::immediate(time + delay, wave)),
                 (_, category) => {
-                    self.steps.extend((delay > 0).then(|| Step::stall(time, wave)));
-                    self.steps.push(Step::issue(time + delay, wave, if jumps { Category::JUMP } else { category }, 4));
+                    self.steps
+                        .extend((delay > 0).then(|| Step::stall(time, wave)));
+                    self.steps.push(Step::issue(
+                        time + delay,
+                        wave,
+                        if jumps { Category::JUMP } else { category },
+                        4,
+                    ));
                 }
             }
             time += delay + 4;
@@ -81,18 +114,38 @@ impl Script {
 
     /// Adds a wave that runs every instruction once.
     fn straight(mut self, place: [u8; 2], delays: &[(usize, u64)]) -> Self {
-        let delay = |op| delays.iter().find(|(delayed, _)| *delayed == op).map_or(0, |(_, cycles)| *cycles);
-        self.wave(place, START, &Vec::from_iter((0..self.ops.len()).map(|op| (op, delay(op)))));
+        let delay = |op| {
+            delays
+                .iter()
+                .find(|(delayed, _)| *delayed == op)
+                .map_or(0, |(_, cycles)| *cycles)
+        };
+        self.wave(
+            place,
+            START,
+            &Vec::from_iter((0..self.ops.len()).map(|op| (op, delay(op)))),
+        );
         self
     }
 
     fn report(&self, settings: &Settings) -> Report {
-        let (families, gfx, mut steps) = (Families::linked(), "gfx942".parse().unwrap(), self.steps.clone());
+        let (families, gfx, mut steps) = (
+            Families::linked(),
+            "gfx942".parse().unwrap(),
+            self.steps.clone(),
+        );
         steps.sort_by_key(Step::time);
-        let trace = families.get(gfx).unwrap().write_trace(gfx, Location::default(), &steps).unwrap();
+        let trace = families
+            .get(gfx)
+            .unwrap()
+            .write_trace(gfx, Location::default(), &steps)
+            .unwrap();
         let code = CodeObject::parse(self.kernel.elf().to_vec()).unwrap();
-        let capture =
-            Capture::of(vec![TracedDispatch::new(1, vec![Trace::in_memory("known.att", 0, trace)], [(1, code, None)])]);
+        let capture = Capture::of(vec![TracedDispatch::new(
+            1,
+            vec![Trace::in_memory("known.att", 0, trace)],
+            [(1, code, None)],
+        )]);
         let report = report(&capture, &Options::new(&families), settings).unwrap();
         assert_eq!(report.warnings.iter().next(), None);
         report
@@ -108,24 +161,56 @@ fn a_load_that_no_other_wave_hides_is_exposed_at_its_wait() {
     let script = Script::new(&[LOAD, SALU, VMCNT_0, VALU, END]).straight([0, 0], &[(2, 400)]);
     let dispatch = script.dispatch();
     let (time, hotspot) = (&dispatch.simds[0].time, &dispatch.hotspots[0]);
-    assert_eq!((time.cycles, time.busy_cycles(), time.exposed_by(Cause::VectorMemory)), (420, 12, 404));
     assert_eq!(
-        (hotspot.site.address, hotspot.exposed_cycles, hotspot.site.text.as_str()),
+        (
+            time.cycles,
+            time.busy_cycles(),
+            time.exposed_by(Cause::VectorMemory)
+        ),
+        (420, 12, 404)
+    );
+    assert_eq!(
+        (
+            hotspot.site.address,
+            hotspot.exposed_cycles,
+            hotspot.site.text.as_str()
+        ),
         (script.address(2), 404, "s_waitcnt vmcnt(0)")
     );
     let load = &dispatch.waits[0].awaited[0];
-    assert_eq!((load.site.address, load.distance_instructions), (script.address(0), 2.0));
-    assert_eq!((load.distance_cycles, load.latency_cycles), (8.0, Some(412.0)));
+    assert_eq!(
+        (load.site.address, load.distance_instructions),
+        (script.address(0), 2.0)
+    );
+    assert_eq!(
+        (load.distance_cycles, load.latency_cycles),
+        (8.0, Some(412.0))
+    );
     assert_eq!(dispatch.time.exposed_by(Cause::NoWave), 3 * 420);
-    let findings: Vec<_> = dispatch.findings.iter().map(|finding| (finding.kind, finding.gain_cycles)).collect();
+    let findings: Vec<_> = dispatch
+        .findings
+        .iter()
+        .map(|finding| (finding.kind, finding.gain_cycles))
+        .collect();
     assert_eq!(findings, [("no_wave", 1260), ("memory_latency", 404)]);
 }
 
 /// One wave waits 404 cycles for a load, while another on `simd` runs `work` vector instructions.
 fn load_beside_work(simd: u8, work: usize) -> (Script, Dispatch) {
-    let mut script = Script::new(&[vec![branch(4), LOAD, VMCNT_0, END], vec![VALU; work], vec![END]].concat());
+    let mut script = Script::new(
+        &[
+            vec![branch(4), LOAD, VMCNT_0, END],
+            vec![VALU; work],
+            vec![END],
+        ]
+        .concat(),
+    );
     script.wave([0, 0], START, &[(0, 0), (1, 0), (2, 400), (3, 0)]);
-    script.wave([simd, 1], START + 4, &Vec::from_iter([0].into_iter().chain(4..5 + work).map(|op| (op, 0))));
+    script.wave(
+        [simd, 1],
+        START + 4,
+        &Vec::from_iter([0].into_iter().chain(4..5 + work).map(|op| (op, 0))),
+    );
     let dispatch = script.dispatch();
     (script, dispatch)
 }
@@ -134,7 +219,14 @@ fn load_beside_work(simd: u8, work: usize) -> (Script, Dispatch) {
 fn a_load_that_another_wave_on_the_simd_hides_costs_nothing() {
     let (_, dispatch) = load_beside_work(0, 110);
     let wait = &dispatch.waits[0].cost;
-    assert_eq!((wait.waited_cycles, wait.exposed_cycles, dispatch.time.exposed_by(Cause::VectorMemory)), (404, 0, 0));
+    assert_eq!(
+        (
+            wait.waited_cycles,
+            wait.exposed_cycles,
+            dispatch.time.exposed_by(Cause::VectorMemory)
+        ),
+        (404, 0, 0)
+    );
     assert_eq!(dispatch.time.busy_in(Pipe::Vector), 440);
     assert_eq!(load_beside_work(1, 110).1.waits[0].cost.exposed_cycles, 404);
 }
@@ -142,7 +234,10 @@ fn a_load_that_another_wave_on_the_simd_hides_costs_nothing() {
 #[test]
 fn a_load_that_is_half_hidden_costs_the_other_half() {
     // The other wave ends in the turn after its work, which the two share.
-    assert_eq!(load_beside_work(0, 50).1.waits[0].cost.exposed_cycles, 404 - 200 - 2);
+    assert_eq!(
+        load_beside_work(0, 50).1.waits[0].cost.exposed_cycles,
+        404 - 200 - 2
+    );
 }
 
 #[test]
@@ -151,16 +246,30 @@ fn waves_that_wait_at_once_share_the_exposed_cycles() {
     script.wave([0, 0], START, &[(0, 0), (1, 0), (2, 404), (3, 0)]);
     script.wave([0, 1], START + 4, &[(0, 0), (4, 0), (5, 400), (6, 0)]);
     let time = script.dispatch().time;
-    assert_eq!([Cause::VectorMemory, Cause::Lds].map(|cause| time.exposed_by(cause)), [202, 202]);
+    assert_eq!(
+        [Cause::VectorMemory, Cause::Lds].map(|cause| time.exposed_by(cause)),
+        [202, 202]
+    );
 }
 
 #[test]
 fn a_skewed_barrier_gives_its_skew_and_what_held_the_last_wave_up() {
     let script = Script::new(&[LOAD, VMCNT_0, BARRIER, END]).straight([0, 0], &[(1, 20), (2, 300)]);
-    let script = script.straight([1, 0], &[(1, 120), (2, 200)]).straight([2, 0], &[(1, 320)]);
+    let script = script
+        .straight([1, 0], &[(1, 120), (2, 200)])
+        .straight([2, 0], &[(1, 320)]);
     let dispatch = script.dispatch();
-    let [barrier] = &dispatch.barriers[..] else { panic!("{:?}", dispatch.barriers) };
-    assert_eq!((barrier.cost.executions, barrier.skew_cycles.count, barrier.skew_cycles.mean), (3, 1, 300.0));
+    let [barrier] = &dispatch.barriers[..] else {
+        panic!("{:?}", dispatch.barriers)
+    };
+    assert_eq!(
+        (
+            barrier.cost.executions,
+            barrier.skew_cycles.count,
+            barrier.skew_cycles.mean
+        ),
+        (3, 1, 300.0)
+    );
     assert_eq!((barrier.cycles.min, barrier.cycles.max), (4.0, 304.0));
     assert_eq!(barrier.late_at.as_ref().unwrap().address, script.address(1));
     assert_eq!(dispatch.time.exposed_by(Cause::Barrier), 500 + 3 * 8);
@@ -168,30 +277,61 @@ fn a_skewed_barrier_gives_its_skew_and_what_held_the_last_wave_up() {
 
 #[test]
 fn a_wait_takes_the_oldest_accesses_and_scalar_loads_only_at_zero() {
-    let ops = [LOAD, LOAD, S_LOAD, DS_READ, DS_READ, VMCNT_1, LGKMCNT_1, LGKMCNT_0, VMCNT_0, END];
+    let ops = [
+        LOAD, LOAD, S_LOAD, DS_READ, DS_READ, VMCNT_1, LGKMCNT_1, LGKMCNT_0, VMCNT_0, END,
+    ];
     let script = Script::new(&ops).straight([0, 0], &[(5, 400), (6, 40), (7, 80), (8, 20)]);
     let dispatch = script.dispatch();
     let awaited = |op| {
-        let wait = dispatch.waits.iter().find(|wait| wait.cost.site.address == script.address(op)).unwrap();
+        let wait = dispatch
+            .waits
+            .iter()
+            .find(|wait| wait.cost.site.address == script.address(op))
+            .unwrap();
         Vec::from_iter(wait.awaited.iter().map(|access| access.site.address))
     };
-    let expected = [&[0][..], &[3], &[2, 4], &[1]].map(|ops| Vec::from_iter(ops.iter().map(|op| script.address(*op))));
+    let expected = [&[0][..], &[3], &[2, 4], &[1]]
+        .map(|ops| Vec::from_iter(ops.iter().map(|op| script.address(*op))));
     assert_eq!([5, 6, 7, 8].map(awaited), expected);
 }
 
 #[test]
 fn a_wait_for_both_memories_is_put_down_to_the_lds_only_if_it_ends_soon() {
     let cause = |cycles| {
-        Script::new(&[LOAD, DS_READ, BOTH_0, END]).straight([0, 0], &[(2, cycles)]).dispatch().waits[0].cost.cause
+        Script::new(&[LOAD, DS_READ, BOTH_0, END])
+            .straight([0, 0], &[(2, cycles)])
+            .dispatch()
+            .waits[0]
+            .cost
+            .cause
     };
-    assert_eq!([60, 600].map(cause), [Some(Cause::Lds), Some(Cause::VectorMemory)]);
+    assert_eq!(
+        [60, 600].map(cause),
+        [Some(Cause::Lds), Some(Cause::VectorMemory)]
+    );
 }
 
 /// Three trips of an outer loop around four of an inner one, by two waves.
 fn nested() -> Script {
-    let mut script = Script::new(&[SALU, SALU, VALU, SALU, branch(-3), VALU, branch(-6), VALU, VALU, END]);
+    let mut script = Script::new(&[
+        SALU,
+        SALU,
+        VALU,
+        SALU,
+        branch(-3),
+        VALU,
+        branch(-6),
+        VALU,
+        VALU,
+        END,
+    ]);
     let outer = [vec![1], [2, 3, 4].repeat(4), vec![5, 6]].concat();
-    let path = Vec::from_iter([vec![0], outer.repeat(3), vec![7, 8, 9]].concat().into_iter().map(|op| (op, 0)));
+    let path = Vec::from_iter(
+        [vec![0], outer.repeat(3), vec![7, 8, 9]]
+            .concat()
+            .into_iter()
+            .map(|op| (op, 0)),
+    );
     (0..2).for_each(|simd| script.wave([simd, 0], START, &path));
     script
 }
@@ -200,18 +340,46 @@ fn nested() -> Script {
 fn nested_loops_give_their_trips_times_and_mix() {
     let script = nested();
     let dispatch = script.dispatch();
-    let [outer, inner] = &dispatch.loops[..] else { panic!("{:?}", dispatch.loops) };
+    let [outer, inner] = &dispatch.loops[..] else {
+        panic!("{:?}", dispatch.loops)
+    };
     assert_eq!(
         (outer.back_edge, outer.header, outer.depth, outer.parent),
         (script.address(6), script.address(1), 0, None)
     );
-    assert_eq!((inner.back_edge, inner.depth, inner.parent), (script.address(4), 1, Some(outer.back_edge)));
-    assert_eq!([outer, inner].map(|found| (found.iterations, found.trips)), [(6, 3.0), (24, 4.0)]);
-    let times = [outer, inner]
-        .map(|found| (found.iteration_cycles.count, found.iteration_cycles.min, found.iteration_cycles.max));
+    assert_eq!(
+        (inner.back_edge, inner.depth, inner.parent),
+        (script.address(4), 1, Some(outer.back_edge))
+    );
+    assert_eq!(
+        [outer, inner].map(|found| (found.iterations, found.trips)),
+        [(6, 3.0), (24, 4.0)]
+    );
+    let times = [outer, inner].map(|found| {
+        (
+            found.iteration_cycles.count,
+            found.iteration_cycles.min,
+            found.iteration_cycles.max,
+        )
+    });
     assert_eq!(times, [(6, 60.0, 60.0), (24, 12.0, 12.0)]);
-    assert_eq!((outer.prologue_cycles, outer.epilogue_cycles, outer.time.cycles), (4.0, 12.0, 360));
-    assert_eq!(outer.mix, [(Kind::Vector, 5.0), (Kind::Scalar, 5.0), (Kind::Branch, 5.0)].into());
+    assert_eq!(
+        (
+            outer.prologue_cycles,
+            outer.epilogue_cycles,
+            outer.time.cycles
+        ),
+        (4.0, 12.0, 360)
+    );
+    assert_eq!(
+        outer.mix,
+        [
+            (Kind::Vector, 5.0),
+            (Kind::Scalar, 5.0),
+            (Kind::Branch, 5.0)
+        ]
+        .into()
+    );
 }
 
 #[test]
@@ -220,7 +388,10 @@ fn a_loop_in_focus_is_listed_with_its_inner_loops() {
     settings.focus = Some(Focus::Loop(script.address(5)));
     let rows = script.report(&settings).dispatches.remove(0).listing;
     let expected = [(6, 1), (24, 2), (24, 2), (24, 2), (6, 1), (6, 1)];
-    assert_eq!(Vec::from_iter(rows.iter().map(|row| (row.cost.executions, row.depth))), expected);
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(|row| (row.cost.executions, row.depth))),
+        expected
+    );
 }
 
 #[test]
@@ -233,17 +404,36 @@ fn a_jump_back_from_a_cold_block_is_no_loop() {
 #[test]
 fn a_loop_that_is_entered_in_its_middle_is_found() {
     let mut script = Script::new(&[branch(1), VALU, SALU, branch(-3), END]);
-    script.wave([0, 0], START, &[0, 2, 3, 1, 2, 3, 1, 2, 3, 4].map(|op| (op, 0)));
+    script.wave(
+        [0, 0],
+        START,
+        &[0, 2, 3, 1, 2, 3, 1, 2, 3, 4].map(|op| (op, 0)),
+    );
     let found = script.dispatch().loops.remove(0);
-    assert_eq!((found.back_edge, found.header, found.iterations), (script.address(3), script.address(2), 3));
+    assert_eq!(
+        (found.back_edge, found.header, found.iterations),
+        (script.address(3), script.address(2), 3)
+    );
     assert_eq!(found.iteration_cycles.mean, 12.0);
 }
 
 /// 20 trips of a load, a wait that takes `wait` cycles more than a turn, and a matrix instruction, on every SIMD.
 fn gemm(padding: usize, wait: u64) -> Script {
-    let mut script = Script::new(&[vec![SALU; padding], vec![LOAD, VMCNT_0, MFMA, branch(-6), SALU, END]].concat());
-    let trip = [0, wait, 0, 0].into_iter().enumerate().map(|(op, delay)| (padding + op, delay));
-    let path = (0..padding).map(|op| (op, 0)).chain(trip.cycle().take(80)).chain([(padding + 4, 40), (padding + 5, 0)]);
+    let mut script = Script::new(
+        &[
+            vec![SALU; padding],
+            vec![LOAD, VMCNT_0, MFMA, branch(-6), SALU, END],
+        ]
+        .concat(),
+    );
+    let trip = [0, wait, 0, 0]
+        .into_iter()
+        .enumerate()
+        .map(|(op, delay)| (padding + op, delay));
+    let path = (0..padding)
+        .map(|op| (op, 0))
+        .chain(trip.cycle().take(80))
+        .chain([(padding + 4, 40), (padding + 5, 0)]);
     (0..4).for_each(|simd| script.wave([simd, 0], START, &Vec::from_iter(path.clone())));
     script
 }
@@ -254,7 +444,10 @@ fn the_matrix_unit_works_for_its_published_cycles_and_hides_what_goes_on_meanwhi
     assert!(dispatch.matrix_modelled);
     assert_eq!(dispatch.time.busy_in(Pipe::Matrix), 4 * 20 * 32);
     // Each wait but the first has 20 of its 116 cycles in the shadow of the matrix instruction before.
-    assert_eq!(dispatch.loops[0].time.exposed_by(Cause::VectorMemory), 4 * (116 + 19 * 96));
+    assert_eq!(
+        dispatch.loops[0].time.exposed_by(Cause::VectorMemory),
+        4 * (116 + 19 * 96)
+    );
     assert_eq!(dispatch.loops[0].matrix_percent.unwrap().round(), 25.0);
 }
 
@@ -265,10 +458,19 @@ fn a_diff_pairs_a_loop_that_moved_and_names_the_wait_that_grew() {
     let diff = Diff::between(&a, &b);
     let found = &diff.kernels[0].loops[0];
     assert_eq!(found.back_edges, [before.address(4), after.address(12)]);
-    assert_eq!((found.iteration_cycles.before, found.iteration_cycles.after), (128.0, 328.0));
+    assert_eq!(
+        (found.iteration_cycles.before, found.iteration_cycles.after),
+        (128.0, 328.0)
+    );
     let wait = found.waits[0].cycles;
-    assert_eq!((wait.before, wait.after, wait.verdict), (116.0, 316.0, Verdict::Higher));
-    assert_eq!(found.parts.exposed[&Cause::VectorMemory].verdict, Verdict::Higher);
+    assert_eq!(
+        (wait.before, wait.after, wait.verdict),
+        (116.0, 316.0, Verdict::Higher)
+    );
+    assert_eq!(
+        found.parts.exposed[&Cause::VectorMemory].verdict,
+        Verdict::Higher
+    );
     assert_eq!(found.parts.busy[&Pipe::Matrix].verdict, Verdict::Same);
     assert!(diff.changed && diff.worst_slowdown_percent > 150.0);
     assert_eq!(Diff::between(&b, &a).worst_slowdown_percent, 0.0);
@@ -279,11 +481,19 @@ fn a_diff_pairs_a_loop_that_moved_and_names_the_wait_that_grew() {
 fn a_difference_within_the_spread_over_waves_is_no_change() {
     let run = |waits: [u64; 4]| {
         let waves = (0..4).zip(waits);
-        let script = waves
-            .fold(Script::new(&[LOAD, VMCNT_0, END]), |script, (simd, wait)| script.straight([simd, 0], &[(1, wait)]));
+        let script = waves.fold(
+            Script::new(&[LOAD, VMCNT_0, END]),
+            |script, (simd, wait)| script.straight([simd, 0], &[(1, wait)]),
+        );
         script.report(&Settings::for_diff())
     };
-    assert!(!Diff::between(&run([8000, 9000, 9000, 10_000]), &run([9000, 10_000, 10_000, 11_000])).changed);
+    assert!(
+        !Diff::between(
+            &run([8000, 9000, 9000, 10_000]),
+            &run([9000, 10_000, 10_000, 11_000])
+        )
+        .changed
+    );
     assert!(Diff::between(&run([10_000; 4]), &run([11_000; 4])).changed);
 }
 
@@ -293,8 +503,21 @@ fn one_wave_is_described_whatever_hid_its_delays() {
     settings.wave = Some("0.0".parse().unwrap());
     let (script, _) = load_beside_work(0, 110);
     let wave = script.report(&settings).dispatches.remove(0).wave.unwrap();
-    assert_eq!((wave.wave.cycles, wave.active_cycles, wave.waited[&Cause::VectorMemory]), (416, 8, 404));
-    assert_eq!((wave.delays[0].begin - wave.wave.begin, wave.delays[0].cycles), (8, 404));
+    assert_eq!(
+        (
+            wave.wave.cycles,
+            wave.active_cycles,
+            wave.waited[&Cause::VectorMemory]
+        ),
+        (416, 8, 404)
+    );
+    assert_eq!(
+        (
+            wave.delays[0].begin - wave.wave.begin,
+            wave.delays[0].cycles
+        ),
+        (8, 404)
+    );
 }
 
 #[test]
@@ -303,12 +526,21 @@ fn regions_end_with_their_wave_and_counter_samples_add_up() {
     for (start, stall) in [(100, 40), (1000, 80)] {
         script.wave([0, 0], start, &[(0, 0), (1, stall), (2, 0), (3, 0)]);
         let values = [(start, 1), (start + stall + 8, 2)];
-        script.steps.extend(values.map(|(time, value)| Step::shader_data(time, Location::default(), value)));
-        script.steps.push(Step::counters(start, 0, 1, [1, 2, 3, stall as u16]));
+        script.steps.extend(
+            values.map(|(time, value)| Step::shader_data(time, Location::default(), value)),
+        );
+        script
+            .steps
+            .push(Step::counters(start, 0, 1, [1, 2, 3, stall as u16]));
     }
     let dispatch = script.dispatch();
-    let [region] = &dispatch.regions[..] else { panic!("{:?}", dispatch.regions) };
-    assert_eq!((region.from, region.to, region.cycles.min, region.cycles.max), (1, 2, 48.0, 88.0));
+    let [region] = &dispatch.regions[..] else {
+        panic!("{:?}", dispatch.regions)
+    };
+    assert_eq!(
+        (region.from, region.to, region.cycles.min, region.cycles.max),
+        (1, 2, 48.0, 88.0)
+    );
     let last = dispatch.trace_counters.last().unwrap();
     assert_eq!((last.index, last.total, last.peak), (7, 120, 80));
 }
@@ -317,22 +549,54 @@ fn regions_end_with_their_wave_and_counter_samples_add_up() {
 fn a_counter_sample_is_spread_over_the_period_before_it() {
     let mut script = Script::new(&[LOAD, VMCNT_0, END]).straight([0, 0], &[(1, 3192)]);
     let begin = script.dispatch().slowest_waves[0].begin;
-    script.steps.extend(
-        (1..=8).map(|part| Step::counters(begin + 400 * part, 0, 0, [400, if part == 3 { 80 } else { 0 }, 0, 0])),
-    );
+    script.steps.extend((1..=8).map(|part| {
+        Step::counters(
+            begin + 400 * part,
+            0,
+            0,
+            [400, if part == 3 { 80 } else { 0 }, 0, 0],
+        )
+    }));
     let counters = script.dispatch().trace_counters;
-    assert!(counters.iter().all(|counter| counter.timeline.iter().sum::<u64>() == counter.total));
-    assert!(counters[0].timeline.iter().all(|part| part.abs_diff(100) <= 5), "{counters:?}");
-    assert!(counters[1].timeline[8..12].iter().all(|part| part.abs_diff(20) <= 2), "{counters:?}");
+    assert!(
+        counters
+            .iter()
+            .all(|counter| counter.timeline.iter().sum::<u64>() == counter.total)
+    );
+    assert!(
+        counters[0]
+            .timeline
+            .iter()
+            .all(|part| part.abs_diff(100) <= 5),
+        "{counters:?}"
+    );
+    assert!(
+        counters[1].timeline[8..12]
+            .iter()
+            .all(|part| part.abs_diff(20) <= 2),
+        "{counters:?}"
+    );
 }
 
 #[test]
 fn occupancy_follows_the_waves_over_time() {
     let script = (0..4).fold(Script::new(&[LOAD, VMCNT_0, END]), |script, simd| {
-        script.straight([simd, 0], &[(1, 3192)]).straight([simd, 1], &[(1, 1592)])
+        script
+            .straight([simd, 0], &[(1, 3192)])
+            .straight([simd, 1], &[(1, 1592)])
     });
     let occupancy = script.dispatch().occupancy;
-    assert_eq!((occupancy.waves, occupancy.peak, occupancy.workgroup_size), (8, 2, Some(256)));
+    assert_eq!(
+        (occupancy.waves, occupancy.peak, occupancy.workgroup_size),
+        (8, 2, Some(256))
+    );
     assert!((occupancy.mean - 1.5).abs() < 0.01);
-    assert_eq!((occupancy.timeline[14], occupancy.timeline[17], occupancy.room()), (2.0, 1.0, Some(8.0)));
+    assert_eq!(
+        (
+            occupancy.timeline[14],
+            occupancy.timeline[17],
+            occupancy.room()
+        ),
+        (2.0, 1.0, Some(8.0))
+    );
 }

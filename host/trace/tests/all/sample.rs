@@ -28,27 +28,54 @@ impl Sample {
         let kernel = Kernel::sample(families.get(gfx).unwrap().as_ref(), gfx).unwrap();
         let simulator = Simulator::typical(&families, gfx).unwrap();
         let program = Program::new(simulator.model(), kernel.elf(), kernel.name(), 3).unwrap();
-        let steps = simulator.model().trace_steps(&program, &Launch::filling(simulator.model(), &program, 2));
+        let steps = simulator
+            .model()
+            .trace_steps(&program, &Launch::filling(simulator.model(), &program, 2));
         Self { gfx, kernel, steps }
     }
 
     /// The same instructions under another name.
     pub(crate) fn renamed(&self, name: &str) -> Kernel {
-        let words: Vec<_> = self.kernel.code().as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-        Kernel::new(Families::linked().get(self.gfx).unwrap().as_ref(), self.gfx, name, &words).unwrap()
+        let words: Vec<_> = self
+            .kernel
+            .code()
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(u32::from_le_bytes)
+            .collect();
+        Kernel::new(
+            Families::linked().get(self.gfx).unwrap().as_ref(),
+            self.gfx,
+            name,
+            &words,
+        )
+        .unwrap()
     }
 
     pub(crate) fn trace_of(&self, steps: &[Step]) -> Vec<u8> {
-        Families::linked().get(self.gfx).unwrap().write_trace(self.gfx, Location::default(), steps).unwrap()
+        Families::linked()
+            .get(self.gfx)
+            .unwrap()
+            .write_trace(self.gfx, Location::default(), steps)
+            .unwrap()
     }
 
     /// Saves it as rocprofv3 would, as dispatch 3 on engines 0 and 2 of agent 9.
     pub(crate) fn save(&self, folder: &Path) {
         std::fs::create_dir_all(folder).unwrap();
-        std::fs::write(folder.join(format!("7_{}_code_object_id_1.out", self.gfx)), self.kernel.elf()).unwrap();
+        std::fs::write(
+            folder.join(format!("7_{}_code_object_id_1.out", self.gfx)),
+            self.kernel.elf(),
+        )
+        .unwrap();
         for engine in [0, 2] {
-            std::fs::write(folder.join(format!("7_9_shader_engine_{engine}_3.att")), self.trace_of(&self.steps))
-                .unwrap();
+            std::fs::write(
+                folder.join(format!("7_9_shader_engine_{engine}_3.att")),
+                self.trace_of(&self.steps),
+            )
+            .unwrap();
         }
     }
 }
@@ -57,8 +84,17 @@ pub(crate) fn open(path: &Path) -> Capture {
     Capture::open(&[PathBuf::from(path)], &[]).unwrap()
 }
 
-pub(crate) fn decode(capture: &Path, into: &Path, formats: &[Format]) -> Result<Exported, ExportError> {
-    export(&open(capture), into, formats, &Options::new(&Families::linked()))
+pub(crate) fn decode(
+    capture: &Path,
+    into: &Path,
+    formats: &[Format],
+) -> Result<Exported, ExportError> {
+    export(
+        &open(capture),
+        into,
+        formats,
+        &Options::new(&Families::linked()),
+    )
 }
 
 pub(crate) fn json(path: impl AsRef<Path>) -> Value {

@@ -5,7 +5,9 @@ use proptest::prelude::*;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 use wavetap_core::sqtt::token::{Field as F, Kind as K, Token};
-use wavetap_core::sqtt::{Category as C, Detail, Dialect, Executed, Limit, Location, Records, Step, write_trace};
+use wavetap_core::sqtt::{
+    Category as C, Detail, Dialect, Executed, Limit, Location, Records, Step, write_trace,
+};
 use wavetap_gfx9::trace::Gfx9Trace;
 use wavetap_host::Families;
 use wavetap_trace::capture::{Trace, TracedDispatch};
@@ -28,7 +30,13 @@ fn looping<D: Dialect>(waves: u8, trips: usize, pauses: &[u8]) -> Vec<u8> {
     let mut steps = vec![Step::dispatch(0, BASE, [64, 1, 1], [0, 0])];
     steps.extend(slots().map(|wave| Step::wave_start(now(), wave, 0)));
     for trip in 1..=trips {
-        for category in [C::VMEM, C::VALU, C::IMMED, C::LDS, if trip == trips { C::NEXT } else { C::JUMP }] {
+        for category in [
+            C::VMEM,
+            C::VALU,
+            C::IMMED,
+            C::LDS,
+            if trip == trips { C::NEXT } else { C::JUMP },
+        ] {
             for wave in slots() {
                 steps.extend((category == C::LDS).then(|| Step::stall(now(), wave)));
                 steps.push(if category == C::IMMED {
@@ -46,14 +54,22 @@ fn looping<D: Dialect>(waves: u8, trips: usize, pauses: &[u8]) -> Vec<u8> {
 fn stitches_in_pieces<D: Dialect>(waves: u8, pauses: &[u8]) {
     let found = decode::<D>(&looping::<D>(waves, 400, pauses), &LOOP);
     assert_eq!(found.waves.len(), usize::from(waves));
-    assert_eq!(found.lines(), Vec::from_iter((0..5).cycle().take(2000).chain([5]).map(Some)));
+    assert_eq!(
+        found.lines(),
+        Vec::from_iter((0..5).cycle().take(2000).chain([5]).map(Some))
+    );
 }
 
 fn survives_damage<D: Dialect>(changes: &[(prop::sample::Index, u8)], step: usize) {
     let mut trace = looping::<D>(3, 20, &[0, 3, 200]);
-    changes.iter().for_each(|(at, byte)| *at.get_mut(&mut trace[8..]) = *byte);
+    changes
+        .iter()
+        .for_each(|(at, byte)| *at.get_mut(&mut trace[8..]) = *byte);
     let whole = decode_by::<D>(&trace, &LOOP[..1], Detail::WHOLE_WAVES, usize::MAX);
-    assert_eq!(decode_by::<D>(&trace, &LOOP[..1], Detail::WHOLE_WAVES, step), whole);
+    assert_eq!(
+        decode_by::<D>(&trace, &LOOP[..1], Detail::WHOLE_WAVES, step),
+        whole
+    );
 }
 
 proptest! {
@@ -75,7 +91,15 @@ proptest! {
 /// Tokens of gfx9 for two waves in any order, with now and then any other token. None names a slot that does not exist.
 fn gfx9_token() -> impl Strategy<Value = Token<'static>> {
     let make = |kind, fields: &[_]| token::<Gfx9Trace>(kind, fields);
-    let any_kind = prop::sample::select(&[K::WAVE_START, K::WAVE_END, K::NEW_PC, K::PERF, K::SHADER_DATA][..]);
+    let any_kind = prop::sample::select(
+        &[
+            K::WAVE_START,
+            K::WAVE_END,
+            K::NEW_PC,
+            K::PERF,
+            K::SHADER_DATA,
+        ][..],
+    );
     let token = prop_oneof![
         20 => (0..16u64).prop_map(move |mask| make(K::ISSUE, &[(F::MASK, mask)])),
         // Its second half looks like the start of another.
@@ -85,7 +109,8 @@ fn gfx9_token() -> impl Strategy<Value = Token<'static>> {
         1 => (0..32u64).prop_map(move |code| make(K::INST, &[(F::CODE, code)])),
         2 => (any_kind, 0..2u64).prop_map(move |(kind, slot)| make(kind, &[(F::SLOT, slot), (F::DATA, u64::MAX)])),
     ];
-    (token, prop_oneof![4 => 0..8u64, 1 => 0..40u64]).prop_map(|(token, cycles)| token.after(cycles))
+    (token, prop_oneof![4 => 0..8u64, 1 => 0..40u64])
+        .prop_map(|(token, cycles)| token.after(cycles))
 }
 
 proptest! {
@@ -102,8 +127,21 @@ proptest! {
 #[test]
 fn an_endless_wave_is_held_no_longer_at_ten_times_the_length() {
     fn check<D: Dialect>() {
-        let held = |trips| decode_by::<D>(&looping::<D>(1, trips, &[0]), &LOOP, Detail::PIECES, 1 << 16).most_held;
-        assert!([1200, 12_000].map(held).iter().all(|held| *held <= 32 * Limit::HELD_INSTRUCTIONS));
+        let held = |trips| {
+            decode_by::<D>(
+                &looping::<D>(1, trips, &[0]),
+                &LOOP,
+                Detail::PIECES,
+                1 << 16,
+            )
+            .most_held
+        };
+        assert!(
+            [1200, 12_000]
+                .map(held)
+                .iter()
+                .all(|held| *held <= 32 * Limit::HELD_INSTRUCTIONS)
+        );
     }
     check::<Gfx9Trace>();
     check::<wavetap_gfx12::trace::Gfx12Trace>();
@@ -120,7 +158,10 @@ fn one_trace_decodes_the_same_on_two_threads() {
         }
 
         fn piece(&mut self, piece: &Stitched<'_>) {
-            self.0.entry(piece.wave.serial).or_default().extend(piece.instructions);
+            self.0
+                .entry(piece.wave.serial)
+                .or_default()
+                .extend(piece.instructions);
         }
     }
 
@@ -130,9 +171,21 @@ fn one_trace_decodes_the_same_on_two_threads() {
         let readers = Arc::new(Mutex::new(HashSet::new()));
         let (mut all, seen) = (Everything::default(), readers.clone());
         let note = move |_| seen.lock().unwrap().extend([std::thread::current().id()]);
-        let options = Options::new(&Families::linked()).with_threads(threads).with_progress(note);
-        let decoded = decode::decode(&dispatch, &dispatch.traces[0], &options, Detail::PIECES, &mut all).unwrap();
-        assert_eq!((readers.lock().unwrap().len(), decoded.health.instructions), (threads, 3 * (5 * 9000 + 1)));
+        let options = Options::new(&Families::linked())
+            .with_threads(threads)
+            .with_progress(note);
+        let decoded = decode::decode(
+            &dispatch,
+            &dispatch.traces[0],
+            &options,
+            Detail::PIECES,
+            &mut all,
+        )
+        .unwrap();
+        assert_eq!(
+            (readers.lock().unwrap().len(), decoded.health.instructions),
+            (threads, 3 * (5 * 9000 + 1))
+        );
         (all, decoded.health, decoded.summary)
     });
     assert!(one == two);

@@ -14,15 +14,23 @@ use wavetap_trace::export::Format;
 use wavetap_trace::report::{self, Settings};
 
 fn report(capture: &Path) -> Result<Value, String> {
-    let report = report::report(&open(capture), &Options::new(&Families::linked()), &Settings::default());
-    report.map(|report| serde_json::to_value(report).unwrap()).map_err(|error| error.to_string())
+    let report = report::report(
+        &open(capture),
+        &Options::new(&Families::linked()),
+        &Settings::default(),
+    );
+    report
+        .map(|report| serde_json::to_value(report).unwrap())
+        .map_err(|error| error.to_string())
 }
 
 /// A folder with simulated traces in `raw`, and the viewer folder that is made from them.
 fn decoded(gfx: &str) -> (TempDir, PathBuf) {
     let (sample, root) = (Sample::new(gfx), tempfile::tempdir().unwrap());
     sample.save(&root.path().join("raw"));
-    Sidecar::new(sample.gfx, true).write(&root.path().join("raw")).unwrap();
+    Sidecar::new(sample.gfx, true)
+        .write(&root.path().join("raw"))
+        .unwrap();
     decode(&root.path().join("raw"), root.path(), &[Format::Viewer]).unwrap();
     let folder = root.path().join(VIEWER_FOLDER);
     (root, folder)
@@ -47,9 +55,15 @@ fn findings(report: &Value) -> Value {
         }
     }
     let dispatch = &report["dispatches"][0];
-    let parts = ["kernel", "gpu", "time", "hotspots", "loops", "waits", "barriers"];
+    let parts = [
+        "kernel", "gpu", "time", "hotspots", "loops", "waits", "barriers",
+    ];
     assert!(parts.iter().all(|part| !dispatch[part].is_null()));
-    let mut found = json!([parts.map(|part| &dispatch[part]), dispatch["occupancy"]["waves"], report["simulated"]]);
+    let mut found = json!([
+        parts.map(|part| &dispatch[part]),
+        dispatch["occupancy"]["waves"],
+        report["simulated"]
+    ]);
     strip(&mut found);
     found
 }
@@ -58,9 +72,15 @@ fn findings(report: &Value) -> Value {
 fn a_folder_gives_the_findings_of_its_traces() {
     for gfx in TARGETS {
         let (root, folder) = decoded(gfx);
-        let (ours, raw) = (report(&folder).unwrap(), report(&root.path().join("raw")).unwrap());
+        let (ours, raw) = (
+            report(&folder).unwrap(),
+            report(&root.path().join("raw")).unwrap(),
+        );
         assert_eq!(findings(&ours), findings(&raw), "{gfx}");
-        assert_eq!((&ours["warnings"], &ours["simulated"]), (&json!([]), &json!(true)));
+        assert_eq!(
+            (&ours["warnings"], &ours["simulated"]),
+            (&json!([]), &json!(true))
+        );
         assert_eq!(
             [&ours, &raw].map(|report| report["dispatches"][0]["health"]["losses_unknown"] == true),
             [true, false]
@@ -80,7 +100,12 @@ fn traces_win_over_the_folder_that_was_made_from_them() {
 #[test]
 fn a_folder_cannot_be_decoded_again_and_the_error_says_what_reads_it() {
     let (root, folder) = decoded("gfx1100");
-    assert!(decode(&folder, root.path(), &[Format::Stats]).unwrap_err().to_string().contains("wavetap report"));
+    assert!(
+        decode(&folder, root.path(), &[Format::Stats])
+            .unwrap_err()
+            .to_string()
+            .contains("wavetap report")
+    );
 }
 
 #[test]
@@ -90,13 +115,22 @@ fn eight_columns_branches_to_labels_and_a_byte_order_mark_read_alike() {
     edit(folder.join("code.json"), |file| {
         for row in file["code"].as_array_mut().unwrap() {
             row.as_array_mut().unwrap().truncate(8);
-            if let Some((name, _)) = row[0].as_str().unwrap().split_once(' ').filter(|it| it.0.contains("branch")) {
+            if let Some((name, _)) = row[0]
+                .as_str()
+                .unwrap()
+                .split_once(' ')
+                .filter(|it| it.0.contains("branch"))
+            {
                 row[0] = format!("{name} label_LoopBegin").into();
             }
         }
     });
     let index = serde_json::to_string_pretty(&json(folder.join("filenames.json"))).unwrap();
-    fs::write(folder.join("filenames.json"), format!("\u{feff}{}", index.replace('\n', "\r\n"))).unwrap();
+    fs::write(
+        folder.join("filenames.json"),
+        format!("\u{feff}{}", index.replace('\n', "\r\n")),
+    )
+    .unwrap();
     assert_eq!(findings(&report(&folder).unwrap()), expected);
 }
 
@@ -106,7 +140,12 @@ fn a_gpu_that_nothing_names_is_assumed_aloud() {
     fs::remove_file(folder.join(Sidecar::FILE_NAME)).unwrap();
     let report = report(&folder).unwrap();
     assert_eq!(report["dispatches"][0]["gpu"], "gfx9");
-    assert!(report["warnings"][0].as_str().unwrap().contains("timed as on gfx950"));
+    assert!(
+        report["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("timed as on gfx950")
+    );
 }
 
 #[test]
@@ -119,7 +158,8 @@ fn a_bad_wave_file_is_a_warning_unless_all_are_bad() {
     });
     let warnings = report(&folder).unwrap()["warnings"].to_string();
     assert!(
-        warnings.contains("se0_sm0_sl0_wv0.json: not as a viewer") && warnings.contains("outside it"),
+        warnings.contains("se0_sm0_sl0_wv0.json: not as a viewer")
+            && warnings.contains("outside it"),
         "{warnings}"
     );
     waves.iter().for_each(|wave| fs::remove_file(wave).unwrap());
@@ -139,8 +179,24 @@ fn no_number_in_a_folder_causes_a_panic() {
         }
     }
     let (_root, folder) = decoded("gfx1201");
-    let names = vec!["filenames.json", "code.json", "occupancy.json", "se0_sm0_sl0_wv0.json", "se0_sm0_sl1_wv0.json"];
-    let odd = prop::sample::select(vec![i64::MIN, -1, 0, 7, 255, 1 << 31, 1 << 40, 1 << 48, i64::MAX]);
+    let names = vec![
+        "filenames.json",
+        "code.json",
+        "occupancy.json",
+        "se0_sm0_sl0_wv0.json",
+        "se0_sm0_sl1_wv0.json",
+    ];
+    let odd = prop::sample::select(vec![
+        i64::MIN,
+        -1,
+        0,
+        7,
+        255,
+        1 << 31,
+        1 << 40,
+        1 << 48,
+        i64::MAX,
+    ]);
     let changes = prop::collection::vec((any::<prop::sample::Index>(), odd), 1..4);
     proptest!(wavetap_testkit::seeded(80), |(name in prop::sample::select(names), changes in changes)| {
         let before = fs::read(folder.join(name)).unwrap();
@@ -156,16 +212,42 @@ fn no_number_in_a_folder_causes_a_panic() {
 
 #[test]
 fn the_folders_of_rocprofv3_are_read_in_both_forms() {
-    let Some(corpus) = wavetap_testkit::corpus() else { return };
+    let Some(corpus) = wavetap_testkit::corpus() else {
+        return;
+    };
     for (name, kernel, gpu, waves, all_waves) in [
         ("gfx950-wave_gemm_perf", "gemm_prefetch", "gfx950", 16, 256),
-        ("gfx950-triton_fp4_bn64", "_gemm_afp4_wfp4_kernel", "gfx950", 24, 416),
-        ("gfx950-fill", "__amd_rocclr_fillBufferAligned", "gfx9", 4, 32),
+        (
+            "gfx950-triton_fp4_bn64",
+            "_gemm_afp4_wfp4_kernel",
+            "gfx950",
+            24,
+            416,
+        ),
+        (
+            "gfx950-fill",
+            "__amd_rocclr_fillBufferAligned",
+            "gfx9",
+            4,
+            32,
+        ),
     ] {
         let report = report(&corpus.join("traces").join(name).join("rocprofv3")).unwrap();
         let dispatch = &report["dispatches"][0];
-        assert_eq!((&dispatch["kernel"], &dispatch["gpu"]), (&json!(kernel), &json!(gpu)));
-        assert_eq!((&dispatch["health"]["waves"], &dispatch["occupancy"]["waves"]), (&json!(waves), &json!(all_waves)));
-        assert!(items(&report["warnings"]).is_empty() && !items(&dispatch["hotspots"]).is_empty(), "{name}");
+        assert_eq!(
+            (&dispatch["kernel"], &dispatch["gpu"]),
+            (&json!(kernel), &json!(gpu))
+        );
+        assert_eq!(
+            (
+                &dispatch["health"]["waves"],
+                &dispatch["occupancy"]["waves"]
+            ),
+            (&json!(waves), &json!(all_waves))
+        );
+        assert!(
+            items(&report["warnings"]).is_empty() && !items(&dispatch["hotspots"]).is_empty(),
+            "{name}"
+        );
     }
 }

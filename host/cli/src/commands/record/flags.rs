@@ -66,20 +66,40 @@ const OTHERS: &str = "replay-mode kernel-replay-beta-enabled att-consecutive-ker
 fn arguments() -> impl Iterator<Item = Arg> {
     let supported = SUPPORTED.iter().flat_map(|(heading, flags)| {
         flags.iter().map(move |&(name, short, takes, help)| {
-            let flag = Arg::new(name).long(name).short(short).help(help).help_heading(*heading);
-            let flag = if name == "att" { flag.alias("advanced-thread-trace") } else { flag };
+            let flag = Arg::new(name)
+                .long(name)
+                .short(short)
+                .help(help)
+                .help_heading(*heading);
+            let flag = if name == "att" {
+                flag.alias("advanced-thread-trace")
+            } else {
+                flag
+            };
             match takes {
-                Switch => flag.num_args(0..=1).value_name("BOOL").default_missing_value("true"),
+                Switch => flag
+                    .num_args(0..=1)
+                    .value_name("BOOL")
+                    .default_missing_value("true"),
                 One(what) => flag.value_name(what),
                 Several(what) => flag.num_args(1..).value_name(what),
             }
         })
     });
     let others = OTHERS.split(' ').map(|flag| {
-        let (short, name) = flag.split_once(':').map_or((None, flag), |(short, name)| (short.chars().next(), name));
-        Arg::new(name).long(name).short(short).num_args(0..).default_missing_value("true").hide(true)
+        let (short, name) = flag
+            .split_once(':')
+            .map_or((None, flag), |(short, name)| (short.chars().next(), name));
+        Arg::new(name)
+            .long(name)
+            .short(short)
+            .num_args(0..)
+            .default_missing_value("true")
+            .hide(true)
     });
-    supported.chain(others).map(|flag| flag.action(ArgAction::Append))
+    supported
+        .chain(others)
+        .map(|flag| flag.action(ArgAction::Append))
 }
 
 /// Each use of a flag: its long name, and its words joined by blanks.
@@ -89,7 +109,10 @@ impl clap::FromArgMatches for Flags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let uses = |flag: Arg| {
             let name = flag.get_id().to_string();
-            let uses = matches.get_occurrences::<String>(&name).into_iter().flatten();
+            let uses = matches
+                .get_occurrences::<String>(&name)
+                .into_iter()
+                .flatten();
             uses.map(move |words| (name.clone(), words.cloned().collect::<Vec<_>>().join(" ")))
         };
         Ok(Self(arguments().flat_map(uses).collect()))

@@ -66,14 +66,18 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn period(text: &str) -> Result<Duration, &'static str> {
-    Some(seconds(text)?).filter(|period| !period.is_zero()).ok_or("expected more than 0 seconds")
+    Some(seconds(text)?)
+        .filter(|period| !period.is_zero())
+        .ok_or("expected more than 0 seconds")
 }
 
 fn failure(error: RecordError) -> Failure {
     match &error {
         RecordError::Unavailable(_) => Failure::unavailable(error),
         RecordError::Program { cause, .. } if cause.kind() == ErrorKind::NotFound => {
-            Failure::input(format!("{error}; a program in this folder needs `./` before its name"))
+            Failure::input(format!(
+                "{error}; a program in this folder needs `./` before its name"
+            ))
         }
         _ => Failure::input(error),
     }
@@ -82,7 +86,11 @@ fn failure(error: RecordError) -> Failure {
 impl Args {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         let mut options = Options::default();
-        self.flags.0.iter().try_for_each(|(flag, value)| options.set(flag, value)).map_err(failure)?;
+        self.flags
+            .0
+            .iter()
+            .try_for_each(|(flag, value)| options.set(flag, value))
+            .map_err(failure)?;
         if self.list_avail {
             return super::counters::list_available(families, self.json);
         }
@@ -93,23 +101,37 @@ impl Args {
             ));
         }
         let mut settings = Settings::default();
-        (settings.watchdog, settings.kernel_timeout) =
-            (self.watchdog, Some(self.kernel_timeout).filter(|it| !it.is_zero()));
-        (settings.ignore_performance_level, settings.divert_output) = (self.ignore_performance_level, self.json);
+        (settings.watchdog, settings.kernel_timeout) = (
+            self.watchdog,
+            Some(self.kernel_timeout).filter(|it| !it.is_zero()),
+        );
+        (settings.ignore_performance_level, settings.divert_output) =
+            (self.ignore_performance_level, self.json);
         let advice = "under srun or mpirun, put `wavetap record` after the launcher; `wavetap demo` needs no GPU";
-        let system = agent::discover(families).map_err(|why| Failure::unavailable(format!("{why}\n{advice}")))?;
+        let system = agent::discover(families)
+            .map_err(|why| Failure::unavailable(format!("{why}\n{advice}")))?;
         let recording = Recording::plan(&options, &settings, families, &system).map_err(failure)?;
 
         let runs = recording.runs();
         let mut tell = |progress| match progress {
-            Progress::Starting(run) if runs > 1 => console::tell("wavetap", format!("run {run} of {runs}")),
+            Progress::Starting(run) if runs > 1 => {
+                console::tell("wavetap", format!("run {run} of {runs}"))
+            }
             Progress::Notice(Severity::Warning, text) => console::warn(text),
             Progress::Notice(_, text) => console::tell("error", text),
             _ => {}
         };
-        let recorded = recording.run(&self.program, &tool::library()?, &mut tell).map_err(failure)?;
-        let shown = if recorded.outputs.is_empty() { Ok(()) } else { self.show(&recorded, families) };
-        let Err(failed) = status(&recorded) else { return shown };
+        let recorded = recording
+            .run(&self.program, &tool::library()?, &mut tell)
+            .map_err(failure)?;
+        let shown = if recorded.outputs.is_empty() {
+            Ok(())
+        } else {
+            self.show(&recorded, families)
+        };
+        let Err(failed) = status(&recorded) else {
+            return shown;
+        };
         let _ = shown.map_err(Failure::report);
         Err(failed)
     }
@@ -125,14 +147,25 @@ impl Args {
         if process.ranks > Some(1) {
             if process.rank == Some(0) {
                 let folder = wavetap_host::text::shell_word(&recorded.folder);
-                console::tell("wavetap", format!("when every rank has ended, run `wavetap report {folder}`"));
+                console::tell(
+                    "wavetap",
+                    format!("when every rank has ended, run `wavetap report {folder}`"),
+                );
             }
             return Ok(());
         }
-        let files: Vec<_> = recorded.outputs.iter().flat_map(|output| output.files.clone()).collect();
+        let files: Vec<_> = recorded
+            .outputs
+            .iter()
+            .flat_map(|output| output.files.clone())
+            .collect();
         let simulated = if recorded.simulated { "SIMULATED " } else { "" };
         console::tell("wavetap", format!("the {simulated}results are in {folder}"));
-        if self.no_report { Ok(()) } else { super::report::Args::of(files, self.json, self.reading).run(families) }
+        if self.no_report {
+            Ok(())
+        } else {
+            super::report::Args::of(files, self.json, self.reading).run(families)
+        }
     }
 
     /// Writes the files that rocprofv3 decodes a trace into. The report repeats the decoder's warnings.
@@ -142,21 +175,46 @@ impl Args {
         if capture.dispatches().is_empty() {
             return Ok(());
         }
-        coverage::missed_targets(&capture, &decode::Options::new(families)).iter().for_each(console::warn);
-        let decoding = self.reading.decoding(families, capture.size() * Format::passes(&FORMATS))?;
-        export::export(&capture, &output.decoded_folder, &FORMATS, &decoding.options)?;
+        coverage::missed_targets(&capture, &decode::Options::new(families))
+            .iter()
+            .for_each(console::warn);
+        let decoding = self
+            .reading
+            .decoding(families, capture.size() * Format::passes(&FORMATS))?;
+        export::export(
+            &capture,
+            &output.decoded_folder,
+            &FORMATS,
+            &decoding.options,
+        )?;
         Ok(())
     }
 }
 
 /// The program's own failure comes first, unless it was ended for a hang.
 fn status(recorded: &Recorded) -> Outcome {
-    let kept = if recorded.outputs.is_empty() { "" } else { "; the dispatches that had finished are kept" };
-    let ended = |status, how| Err(Failure::with_status(status, format!("the program {how}{kept}")));
-    match (recorded.severity, recorded.failure.map(|failure| (failure.code(), failure.signal().unwrap_or(0)))) {
+    let kept = if recorded.outputs.is_empty() {
+        ""
+    } else {
+        "; the dispatches that had finished are kept"
+    };
+    let ended = |status, how| {
+        Err(Failure::with_status(
+            status,
+            format!("the program {how}{kept}"),
+        ))
+    };
+    match (
+        recorded.severity,
+        recorded
+            .failure
+            .map(|failure| (failure.code(), failure.signal().unwrap_or(0))),
+    ) {
         (Some(Severity::Hung), _) => ended(3, "was ended because the GPU hangs".into()),
         (_, Some((Some(code), _))) => ended(code as u8, format!("exited with status {code}")),
-        (_, Some((None, signal))) => ended(128 + signal as u8, format!("was killed by signal {signal}")),
+        (_, Some((None, signal))) => {
+            ended(128 + signal as u8, format!("was killed by signal {signal}"))
+        }
         (Some(Severity::Unavailable), None) => Err(Failure::unavailable("")),
         (Some(Severity::Failed), None) => Err(Failure::input("")),
         _ => Ok(()),

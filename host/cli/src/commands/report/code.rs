@@ -4,7 +4,9 @@ use super::{Extent, overview};
 use crate::screen::{Screen, Style, number, percent, whole};
 use crate::table::{Table, grouped};
 use wavetap_host::text::clipped;
-use wavetap_trace::report::{Barrier, Cause, Cost, Dispatch, Focus, Loop, Pipe, Row, Site, SourceCost, Wait};
+use wavetap_trace::report::{
+    Barrier, Cause, Cost, Dispatch, Focus, Loop, Pipe, Row, Site, SourceCost, Wait,
+};
 
 /// `cycles` as a percentage of all SIMD time.
 fn share(dispatch: &Dispatch, cycles: u64) -> String {
@@ -42,13 +44,30 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
     ]);
     for found in loops {
         let cycles = &found.iteration_cycles;
-        let timed = |text: String| if cycles.count > 0 { text } else { "-".to_owned() };
+        let timed = |text: String| {
+            if cycles.count > 0 {
+                text
+            } else {
+                "-".to_owned()
+            }
+        };
         table.row([
-            format!("  {}{}", found.back_edge, found.parent.map(|parent| format!(" in {parent}")).unwrap_or_default()),
+            format!(
+                "  {}{}",
+                found.back_edge,
+                found
+                    .parent
+                    .map(|parent| format!(" in {parent}"))
+                    .unwrap_or_default()
+            ),
             share(dispatch, found.time.cycles),
             grouped(found.iterations),
             number(found.trips),
-            timed(format!("{} ±{}", whole(cycles.mean), whole(cycles.deviation))),
+            timed(format!(
+                "{} ±{}",
+                whole(cycles.mean),
+                whole(cycles.deviation)
+            )),
             timed(format!("{} to {}", whole(cycles.min), whole(cycles.max))),
             timed(whole(found.prologue_cycles)),
             timed(whole(found.epilogue_cycles)),
@@ -57,26 +76,49 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
     }
     screen.table(&table);
     for found in loops.iter().take(in_detail) {
-        let name = if loops.len() > 1 { format!("{} ", found.back_edge) } else { String::new() };
+        let name = if loops.len() > 1 {
+            format!("{} ", found.back_edge)
+        } else {
+            String::new()
+        };
         let mut mix: Vec<_> = found.mix.iter().collect();
         mix.sort_by(|a, b| b.1.total_cmp(a.1));
-        let mix: Vec<_> = mix.iter().map(|(kind, count)| format!("{} {kind}", number(**count))).collect();
+        let mix: Vec<_> = mix
+            .iter()
+            .map(|(kind, count)| format!("{} {kind}", number(**count)))
+            .collect();
         screen.wrapped(Style::PLAIN, &format!("  {name}mix: "), &mix.join(", "));
         if found.matrix_percent.is_some() {
-            let (time, modelled) = (&found.time, if dispatch.matrix_modelled { " (modelled)" } else { "" });
+            let (time, modelled) = (
+                &found.time,
+                if dispatch.matrix_modelled {
+                    " (modelled)"
+                } else {
+                    ""
+                },
+            );
             let working = time
                 .busy
                 .iter()
                 .filter(|(pipe, _)| **pipe != Pipe::Matrix)
                 .map(|(pipe, cycles)| (pipe.to_string(), *cycles));
-            let waiting = time.exposed.iter().map(|(cause, cycles)| (cause.to_string(), *cycles));
+            let waiting = time
+                .exposed
+                .iter()
+                .map(|(cause, cycles)| (cause.to_string(), *cycles));
             let parts = overview::largest(working.chain(waiting), 5).into_iter();
             let parts = parts.filter(|(_, cycles)| time.percent(*cycles) > 0.5);
-            let parts: Vec<_> = parts.map(|(name, cycles)| format!("{name} {:.0}%", time.percent(cycles))).collect();
+            let parts: Vec<_> = parts
+                .map(|(name, cycles)| format!("{name} {:.0}%", time.percent(cycles)))
+                .collect();
             screen.wrapped(
                 Style::PLAIN,
                 &format!("  {name}matrix idle{modelled}: "),
-                &if parts.is_empty() { "hardly ever".to_owned() } else { parts.join(", ") },
+                &if parts.is_empty() {
+                    "hardly ever".to_owned()
+                } else {
+                    parts.join(", ")
+                },
             );
         }
     }
@@ -87,11 +129,19 @@ pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cos
     const ROOM: usize = 54;
     let mut table = Table::new(&[">Exposed", "cause", ">delay", ">address", "instruction"]);
     for cost in hotspots {
-        let awaited =
-            dispatch.waits.iter().find(|wait| wait.cost.site == cost.site).and_then(|wait| wait.awaited.first());
-        let text = match (&cost.site.text, awaited.map(|access| (access.site.brief(), access.site.address))) {
+        let awaited = dispatch
+            .waits
+            .iter()
+            .find(|wait| wait.cost.site == cost.site)
+            .and_then(|wait| wait.awaited.first());
+        let text = match (
+            &cost.site.text,
+            awaited.map(|access| (access.site.brief(), access.site.address)),
+        ) {
             (text, None) => text.clone(),
-            (text, Some((access, _))) if text.len() + access.len() + 5 <= ROOM => format!("{text} for {access}"),
+            (text, Some((access, _))) if text.len() + access.len() + 5 <= ROOM => {
+                format!("{text} for {access}")
+            }
             (text, Some((_, address))) => format!("{text} for access at {address}"),
         };
         table.row([
@@ -110,7 +160,10 @@ pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cos
 pub(super) fn source_lines(screen: &mut Screen, dispatch: &Dispatch, lines: &[SourceCost]) {
     let mut table = Table::new(&[">Exposed", "cause", ">busy", "source line", ""]);
     for line in lines {
-        let (source, text) = (file_and_line(&line.source).to_owned(), line.text.clone().unwrap_or_default());
+        let (source, text) = (
+            file_and_line(&line.source).to_owned(),
+            line.text.clone().unwrap_or_default(),
+        );
         table.row([
             share(dispatch, line.exposed_cycles),
             cause(line.cause),
@@ -126,9 +179,21 @@ pub(super) fn source_lines(screen: &mut Screen, dispatch: &Dispatch, lines: &[So
 
 /// Each wait with the first `accesses` that it waited for.
 pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], accesses: usize) {
-    let mut table = Table::new(&["Wait", ">exposed", ">cycles", ">distance", ">latency", "for"]);
+    let mut table = Table::new(&[
+        "Wait",
+        ">exposed",
+        ">cycles",
+        ">distance",
+        ">latency",
+        "for",
+    ]);
     for wait in waits {
-        let operands = wait.cost.site.text.trim_start_matches("s_waitcnt ").trim_start_matches("s_wait_");
+        let operands = wait
+            .cost
+            .site
+            .text
+            .trim_start_matches("s_waitcnt ")
+            .trim_start_matches("s_wait_");
         let mut own = [
             format!("  {} {operands}", wait.cost.site.address),
             share(dispatch, wait.cost.exposed_cycles),
@@ -150,7 +215,10 @@ pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], ac
             ]));
         }
         if shown.is_empty() {
-            table.row(own.into_iter().chain(["-", "-", "no access: its count was met"].map(str::to_owned)));
+            table.row(
+                own.into_iter()
+                    .chain(["-", "-", "no access: its count was met"].map(str::to_owned)),
+            );
         }
     }
     if !waits.is_empty() {
@@ -163,16 +231,33 @@ pub(super) fn waits(screen: &mut Screen, dispatch: &Dispatch, waits: &[Wait], ac
 }
 
 pub(super) fn barriers(screen: &mut Screen, dispatch: &Dispatch, barriers: &[Barrier]) {
-    let mut table = Table::new(&["Barrier", ">exposed", ">cycles", ">skew", ">most", "the last wave was held up by"]);
+    let mut table = Table::new(&[
+        "Barrier",
+        ">exposed",
+        ">cycles",
+        ">skew",
+        ">most",
+        "the last wave was held up by",
+    ]);
     for barrier in barriers {
-        let skew = |cycles| if barrier.skew_cycles.count > 0 { whole(cycles) } else { "-".to_owned() };
+        let skew = |cycles| {
+            if barrier.skew_cycles.count > 0 {
+                whole(cycles)
+            } else {
+                "-".to_owned()
+            }
+        };
         table.row([
             format!("  {}", barrier.cost.site.address),
             share(dispatch, barrier.cost.exposed_cycles),
             whole(barrier.cycles.mean),
             skew(barrier.skew_cycles.mean),
             skew(barrier.skew_cycles.max),
-            barrier.late_at.as_ref().map(Site::brief).unwrap_or_default(),
+            barrier
+                .late_at
+                .as_ref()
+                .map(Site::brief)
+                .unwrap_or_default(),
         ]);
     }
     if !barriers.is_empty() {
@@ -185,18 +270,27 @@ pub(super) fn focus(screen: &mut Screen, dispatch: &Dispatch, focus: Focus, exte
     match focus {
         Focus::Loop(_) => {
             loops(screen, dispatch, extent.first(&dispatch.loops, 5), 1);
-            dispatch
-                .loops
-                .iter()
-                .take(1)
-                .for_each(|found| overview::split(screen, "In this loop: busy", dispatch, &found.time, usize::MAX));
+            dispatch.loops.iter().take(1).for_each(|found| {
+                overview::split(
+                    screen,
+                    "In this loop: busy",
+                    dispatch,
+                    &found.time,
+                    usize::MAX,
+                )
+            });
             waits(screen, dispatch, extent.first(&dispatch.waits, 5), 1);
             barriers(screen, dispatch, extent.first(&dispatch.barriers, 5));
         }
         Focus::Address(address) => {
             waits(screen, dispatch, &dispatch.waits, extent.top.unwrap_or(16));
             barriers(screen, dispatch, &dispatch.barriers);
-            marked = dispatch.listing.iter().map(|row| row.cost.site.address).filter(|start| *start <= address).max();
+            marked = dispatch
+                .listing
+                .iter()
+                .map(|row| row.cost.site.address)
+                .filter(|start| *start <= address)
+                .max();
         }
         _ => {}
     }
@@ -204,34 +298,83 @@ pub(super) fn focus(screen: &mut Screen, dispatch: &Dispatch, focus: Focus, exte
 }
 
 fn listing(screen: &mut Screen, dispatch: &Dispatch, marked: Option<u64>) {
-    screen.heading("  Address      runs  delay   busy exposed  cause              instruction", "");
-    let (mut source, outermost) = (None, dispatch.listing.iter().map(|row| row.depth).min().unwrap_or(0));
-    for (index, Row { cost, function, source_text, depth, .. }) in dispatch.listing.iter().enumerate() {
-        if let Some(name) = function.as_ref().filter(|name| index > 0 || Some(*name) != dispatch.kernel.as_ref()) {
+    screen.heading(
+        "  Address      runs  delay   busy exposed  cause              instruction",
+        "",
+    );
+    let (mut source, outermost) = (
+        None,
+        dispatch
+            .listing
+            .iter()
+            .map(|row| row.depth)
+            .min()
+            .unwrap_or(0),
+    );
+    for (
+        index,
+        Row {
+            cost,
+            function,
+            source_text,
+            depth,
+            ..
+        },
+    ) in dispatch.listing.iter().enumerate()
+    {
+        if let Some(name) = function
+            .as_ref()
+            .filter(|name| index > 0 || Some(*name) != dispatch.kernel.as_ref())
+        {
             screen.line(Style::BOLD, &format!("{name}:"));
         }
         if let Some(new) = cost.site.source.as_ref().filter(|new| source != Some(*new)) {
             screen.line(
                 Style::FAINT,
-                &format!("  ; {}  {}", file_and_line(new), source_text.as_deref().unwrap_or_default()),
+                &format!(
+                    "  ; {}  {}",
+                    file_and_line(new),
+                    source_text.as_deref().unwrap_or_default()
+                ),
             );
             source = Some(new);
         }
-        let visible = |cycles| Some(dispatch.time.percent(cycles)).filter(|share| *share >= 0.05).map(percent);
-        let (busy, exposed) = (visible(cost.busy_cycles).unwrap_or_default(), visible(cost.exposed_cycles));
+        let visible = |cycles| {
+            Some(dispatch.time.percent(cycles))
+                .filter(|share| *share >= 0.05)
+                .map(percent)
+        };
+        let (busy, exposed) = (
+            visible(cost.busy_cycles).unwrap_or_default(),
+            visible(cost.exposed_cycles),
+        );
         let text = format!(
             "{} {:>7} {:>9} {:>6} {busy:>6} {:>7}  {:17}  {}{}",
-            if marked == Some(cost.site.address) { '>' } else { ' ' },
+            if marked == Some(cost.site.address) {
+                '>'
+            } else {
+                ' '
+            },
             cost.site.address,
-            if cost.executions > 0 { grouped(cost.executions) } else { String::new() },
-            Some(delay(cost)).filter(|delay| delay != "0").unwrap_or_default(),
+            if cost.executions > 0 {
+                grouped(cost.executions)
+            } else {
+                String::new()
+            },
+            Some(delay(cost))
+                .filter(|delay| delay != "0")
+                .unwrap_or_default(),
             exposed.as_deref().unwrap_or_default(),
             cause(cost.cause.filter(|_| exposed.is_some())),
             "│ ".repeat((depth - outermost) as usize),
             clipped(&cost.site.text, 200),
         );
         screen.parts(&[(
-            if dispatch.time.percent(cost.exposed_cycles) >= 1.0 { Style::BAD } else { Style::PLAIN },
+            if dispatch.time.percent(cost.exposed_cycles) >= 1.0 {
+                Style::BAD
+            } else {
+                Style::PLAIN
+            },
             &text,
         )]);
     }

@@ -70,7 +70,8 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub(crate) fn apply(&self, mut settings: Settings) -> Settings {
-        (settings.kernel, settings.dispatch, settings.rank) = (self.kernel.clone(), self.dispatch, self.rank);
+        (settings.kernel, settings.dispatch, settings.rank) =
+            (self.kernel.clone(), self.dispatch, self.rank);
         settings
     }
 }
@@ -105,14 +106,25 @@ pub(crate) struct Extent {
 impl Extent {
     /// The first of `entries`: `usual` of them, unless the user asked for more.
     fn first<T>(self, entries: &[T], usual: usize) -> &[T] {
-        &entries[..entries.len().min(self.top.unwrap_or(if self.all { usize::MAX } else { usual }))]
+        &entries[..entries.len().min(
+            self.top
+                .unwrap_or(if self.all { usize::MAX } else { usual }),
+        )]
     }
 }
 
 impl Args {
     /// The command line that names `capture` and gives no other options than these.
     pub(crate) fn of(capture: Vec<PathBuf>, json: bool, reading: CaptureArgs) -> Self {
-        Self { capture, extent: Extent { json, ..Extent::default() }, reading, ..Self::default() }
+        Self {
+            capture,
+            extent: Extent {
+                json,
+                ..Extent::default()
+            },
+            reading,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn run(self, families: &Families) -> Outcome {
@@ -130,8 +142,11 @@ impl Args {
 
     fn settings(&self) -> Settings {
         let mut settings = self.selection.apply(Settings::default());
-        settings.focus = (self.in_loop.map(Focus::Loop).or(self.address.map(Focus::Address)))
-            .or(self.listing.then_some(Focus::Listing));
+        settings.focus = (self
+            .in_loop
+            .map(Focus::Loop)
+            .or(self.address.map(Focus::Address)))
+        .or(self.listing.then_some(Focus::Listing));
         settings.wave = self.wave;
         settings.top = self.extent.top.unwrap_or(settings.top);
         settings.dispatches = match self.extent.json && settings.focus.is_none() {
@@ -156,11 +171,9 @@ impl Args {
     }
 }
 
-pub(crate) const SIMULATED: &str =
-    "SIMULATED: these numbers come from wavetap's simulator and say nothing about a real GPU's speed.";
+pub(crate) const SIMULATED: &str = "SIMULATED: these numbers come from wavetap's simulator and say nothing about a real GPU's speed.";
 
-const LEGEND: &str =
-    "Exposed, busy and time are shares of all SIMD time; delay is a wave's mean wait there, in cycles.";
+const LEGEND: &str = "Exposed, busy and time are shares of all SIMD time; delay is a wave's mean wait there, in cycles.";
 
 fn render(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Extent) {
     if report.simulated {
@@ -173,8 +186,13 @@ fn render(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Ex
     if let Some(dispatch) = dispatch {
         overview::health(screen, dispatch, report.dispatch_count > 1);
         if dispatch.wave.is_some() || focus.is_some() {
-            dispatch.wave.iter().for_each(|wave| details::wave(screen, wave));
-            return focus.into_iter().for_each(|focus| code::focus(screen, dispatch, focus, extent));
+            dispatch
+                .wave
+                .iter()
+                .for_each(|wave| details::wave(screen, wave));
+            return focus
+                .into_iter()
+                .for_each(|focus| code::focus(screen, dispatch, focus, extent));
         }
         whole_dispatch(screen, dispatch, extent);
     }
@@ -198,10 +216,22 @@ fn whole_dispatch(screen: &mut Screen, dispatch: &Dispatch, extent: Extent) {
     }
     overview::findings(screen, extent.first(&dispatch.findings, 3));
     let matters = |found: &&Loop| dispatch.time.percent(found.time.cycles) >= 5.0;
-    let loops = extent.first(&dispatch.loops, dispatch.loops.iter().take(2).take_while(matters).count());
-    code::loops(screen, dispatch, loops, if extent.all { loops.len() } else { 1 });
+    let loops = extent.first(
+        &dispatch.loops,
+        dispatch.loops.iter().take(2).take_while(matters).count(),
+    );
+    code::loops(
+        screen,
+        dispatch,
+        loops,
+        if extent.all { loops.len() } else { 1 },
+    );
     let has_source = !dispatch.source_lines.is_empty();
-    code::hotspots(screen, dispatch, extent.first(&dispatch.hotspots, if has_source { 3 } else { 5 }));
+    code::hotspots(
+        screen,
+        dispatch,
+        extent.first(&dispatch.hotspots, if has_source { 3 } else { 5 }),
+    );
     code::source_lines(screen, dispatch, extent.first(&dispatch.source_lines, 3));
     if extent.all || extent.top.is_some() {
         code::waits(screen, dispatch, extent.first(&dispatch.waits, 0), 1);

@@ -57,7 +57,13 @@ fn refuse<T>(why: impl Into<String>) -> io::Result<T> {
 }
 
 fn check_count(count: u64, what: &str) -> io::Result<()> {
-    if count > MOST_ENTRIES { refuse(format!("it has more than the limit of {MOST_ENTRIES} {what}")) } else { Ok(()) }
+    if count > MOST_ENTRIES {
+        refuse(format!(
+            "it has more than the limit of {MOST_ENTRIES} {what}"
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 /// The little-endian fields of a header or record. What lies past its end reads as zero.
@@ -88,8 +94,16 @@ impl Fields<'_> {
         const HASH: usize = 16;
         // Drivers sign-extend addresses in the upper half, and traces have only their 48 bits.
         let base = self.u64(BASE);
-        let base = if base >> 48 == 0xffff { base & ((1 << 48) - 1) } else { base };
-        (self.u32(kind_at) == LOAD).then(|| Load { gpu, hash: self.hash(HASH), base })
+        let base = if base >> 48 == 0xffff {
+            base & ((1 << 48) - 1)
+        } else {
+            base
+        };
+        (self.u32(kind_at) == LOAD).then(|| Load {
+            gpu,
+            hash: self.hash(HASH),
+            base,
+        })
     }
 }
 
@@ -109,21 +123,30 @@ impl<'a> Container<'a> {
             return refuse("an .rgp capture must be a regular file; save it to one");
         }
         let file = File::open(path)?;
-        Ok(Self { path, size: file.metadata()?.len(), file, held: 0 })
+        Ok(Self {
+            path,
+            size: file.metadata()?.len(),
+            file,
+            held: 0,
+        })
     }
 
     /// The bytes at `offset`, with zeros for those past the end of the file.
     fn at<const N: usize>(&self, offset: u64) -> io::Result<[u8; N]> {
         let mut bytes = [0; N];
         let there = self.size.saturating_sub(offset).min(N as u64) as usize;
-        self.file.read_exact_at(&mut bytes[..there], offset.min(self.size))?;
+        self.file
+            .read_exact_at(&mut bytes[..there], offset.min(self.size))?;
         Ok(bytes)
     }
 
     fn hold(&mut self, part: Part) -> io::Result<Vec<u8>> {
         self.held = self.held.saturating_add(part.size());
         if self.held > MOST_HELD_BYTES {
-            return refuse(format!("its code objects and tables pass the limit of {} MiB", MOST_HELD_BYTES >> 20));
+            return refuse(format!(
+                "its code objects and tables pass the limit of {} MiB",
+                MOST_HELD_BYTES >> 20
+            ));
         }
         part.read(self.path)
     }
@@ -144,33 +167,48 @@ fn read(path: &Path) -> io::Result<Contents> {
     let contents = match container.at::<8>(0)? {
         start if start.starts_with(classic::MAGIC) => classic::read(&mut container)?,
         start if is_container(&start) => rdf::read(&mut container)?,
-        start if start.starts_with(b"version ") => return refuse("it is a Git LFS pointer; run \"git lfs pull\""),
+        start if start.starts_with(b"version ") => {
+            return refuse("it is a Git LFS pointer; run \"git lfs pull\"");
+        }
         _ => return refuse("it is not an .rgp capture, which starts with \"B00P\" or \"AMD_RDF\""),
     };
     if contents.streams.is_empty() {
-        let why = contents.warnings.first().map_or("the driver recorded none", String::as_str);
+        let why = contents
+            .warnings
+            .first()
+            .map_or("the driver recorded none", String::as_str);
         return refuse(format!("it holds no thread trace: {why}"));
     }
     Ok(contents)
 }
 
 /// A file for each place at which each code object was loaded, with its GPU. Ids count from 1 in the file's order.
-fn code_files(path: &Path, objects: Vec<Object>, loads: &[Load]) -> Vec<(Option<u32>, Arc<CodeFile>)> {
+fn code_files(
+    path: &Path,
+    objects: Vec<Object>,
+    loads: &[Load],
+) -> Vec<(Option<u32>, Arc<CodeFile>)> {
     let mut bases: HashMap<_, Vec<u64>> = HashMap::new();
     for load in loads {
-        bases.entry((load.gpu, load.hash)).or_default().push(load.base);
+        bases
+            .entry((load.gpu, load.hash))
+            .or_default()
+            .push(load.base);
     }
     let (mut files, mut seen) = (Vec::new(), std::collections::HashSet::new());
     for (id, Object { gpu, hash, code }) in (1..).zip(objects) {
         if hash.is_some() && !seen.insert((gpu, hash)) {
             continue;
         }
-        let mut add = |code, base| files.push((gpu, Arc::new(CodeFile::contained(path, id, code, base))));
+        let mut add =
+            |code, base| files.push((gpu, Arc::new(CodeFile::contained(path, id, code, base))));
         match (code, hash.and_then(|hash| bases.remove(&(gpu, hash)))) {
             (Ok(code), Some(mut bases)) => {
                 bases.sort_unstable();
                 bases.dedup();
-                bases.into_iter().for_each(|base| add(Ok(code.clone()), Some(base)));
+                bases
+                    .into_iter()
+                    .for_each(|base| add(Ok(code.clone()), Some(base)));
             }
             (code, _) => add(code, None),
         }
@@ -182,29 +220,79 @@ fn code_files(path: &Path, objects: Vec<Object>, loads: &[Load]) -> Vec<(Option<
 ///
 /// A file that cannot be used gives one trace that says why, so that it does not keep others from being decoded.
 pub(super) fn dispatches(file: &Found, named_code: &[Arc<CodeFile>]) -> Vec<TracedDispatch> {
-    let (path, stem) = (&file.path, file.path.file_stem().unwrap_or_default().to_string_lossy());
+    let (path, stem) = (
+        &file.path,
+        file.path.file_stem().unwrap_or_default().to_string_lossy(),
+    );
     let blank = TracedDispatch::beside(file, &stem);
-    let Contents { streams, objects, loads, warnings } = match read(path) {
+    let Contents {
+        streams,
+        objects,
+        loads,
+        warnings,
+    } = match read(path) {
         Ok(contents) => contents,
         Err(why) => {
-            let source = Source::Unusable { file: path.clone(), why: why.to_string() };
-            return vec![TracedDispatch { traces: vec![Trace { source, ..Trace::file(path, 0) }], ..blank }];
+            let source = Source::Unusable {
+                file: path.clone(),
+                why: why.to_string(),
+            };
+            return vec![TracedDispatch {
+                traces: vec![Trace {
+                    source,
+                    ..Trace::file(path, 0)
+                }],
+                ..blank
+            }];
         }
     };
-    let (files, warnings) = (code_files(path, objects, &loads), Arc::<[String]>::from(warnings));
+    let (files, warnings) = (
+        code_files(path, objects, &loads),
+        Arc::<[String]>::from(warnings),
+    );
     let (mut dispatches, mut counts, mut code) = (BTreeMap::new(), HashMap::new(), HashMap::new());
-    for Stream { gpu, engine, header, part } in streams {
-        let id = *counts.entry((gpu, engine)).and_modify(|count| *count += 1).or_insert(1);
+    for Stream {
+        gpu,
+        engine,
+        header,
+        part,
+    } in streams
+    {
+        let id = *counts
+            .entry((gpu, engine))
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
         let dispatch = dispatches.entry((id, gpu)).or_insert_with(|| {
-            let own = files.iter().filter(|(owner, _)| *owner == gpu).map(|(_, file)| file);
-            let code: &Arc<[_]> = code.entry(gpu).or_insert_with(|| named_code.iter().chain(own).cloned().collect());
+            let own = files
+                .iter()
+                .filter(|(owner, _)| *owner == gpu)
+                .map(|(_, file)| file);
+            let code: &Arc<[_]> = code
+                .entry(gpu)
+                .or_insert_with(|| named_code.iter().chain(own).cloned().collect());
             let (agent, code, warnings) = (gpu.map(u64::from), code.clone(), warnings.clone());
-            TracedDispatch { agent, id, code, warnings, ..blank.clone() }
+            TracedDispatch {
+                agent,
+                id,
+                code,
+                warnings,
+                ..blank.clone()
+            }
         });
         let agent = gpu.map(|gpu| format!("_{gpu}")).unwrap_or_default();
         let name = format!("{stem}{agent}_shader_engine_{engine}_{id}.att");
-        dispatch.traces.push(Trace { name, engine, source: Source::Part { file: path.clone(), header, part } });
+        dispatch.traces.push(Trace {
+            name,
+            engine,
+            source: Source::Part {
+                file: path.clone(),
+                header,
+                part,
+            },
+        });
     }
-    dispatches.values_mut().for_each(|dispatch| dispatch.traces.sort_by_key(|trace| trace.engine));
+    dispatches
+        .values_mut()
+        .for_each(|dispatch| dispatch.traces.sort_by_key(|trace| trace.engine));
     dispatches.into_values().collect()
 }

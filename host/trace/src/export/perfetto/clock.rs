@@ -29,8 +29,13 @@ pub(super) struct Clock {
 
 impl Clock {
     fn exact(&self, cycle: i64) -> i128 {
-        let stretch = self.stretches[self.stretches.partition_point(|it| it.cycle <= cycle).saturating_sub(1)];
-        stretch.time.saturating_add((i128::from(cycle) - i128::from(stretch.cycle)).saturating_mul(stretch.rate))
+        let stretch = self.stretches[self
+            .stretches
+            .partition_point(|it| it.cycle <= cycle)
+            .saturating_sub(1)];
+        stretch.time.saturating_add(
+            (i128::from(cycle) - i128::from(stretch.cycle)).saturating_mul(stretch.rate),
+        )
     }
 
     /// The nanosecond of `cycle`. A later cycle never has an earlier one.
@@ -45,7 +50,10 @@ fn spaced(pairs: &[Realtime]) -> Vec<Realtime> {
     for &pair in pairs {
         if latest.is_none_or(|latest| pair.time > latest.time && pair.ticks > latest.ticks) {
             latest = Some(pair);
-            kept.extend(Some(pair).filter(|_| kept.last().is_none_or(|last| pair.ticks - last.ticks >= LEAST_TICKS)));
+            kept.extend(Some(pair).filter(|_| {
+                kept.last()
+                    .is_none_or(|last| pair.ticks - last.ticks >= LEAST_TICKS)
+            }));
         }
     }
     if kept.last() != latest.as_ref() {
@@ -56,9 +64,18 @@ fn spaced(pairs: &[Realtime]) -> Vec<Realtime> {
 }
 
 fn stretches(pairs: &[Realtime], hz: u64) -> Vec<Stretch> {
-    let time = |pair: &Realtime| ((i128::from(pair.ticks) * 1_000_000_000) << FRACTION_BITS) / i128::from(hz);
+    let time = |pair: &Realtime| {
+        ((i128::from(pair.ticks) * 1_000_000_000) << FRACTION_BITS) / i128::from(hz)
+    };
     let pairs = spaced(pairs);
-    let mut stretches: Vec<_> = pairs.iter().map(|it| Stretch { cycle: it.time, time: time(it), rate: 0 }).collect();
+    let mut stretches: Vec<_> = pairs
+        .iter()
+        .map(|it| Stretch {
+            cycle: it.time,
+            time: time(it),
+            rate: 0,
+        })
+        .collect();
     for later in 1..stretches.len() {
         let (from, to) = (stretches[later - 1], stretches[later]);
         let rate = (to.time - from.time) / (i128::from(to.cycle) - i128::from(from.cycle));
@@ -69,24 +86,44 @@ fn stretches(pairs: &[Realtime], hz: u64) -> Vec<Stretch> {
 
 /// A clock for each of `engines`, or `None` if no engine has the two readings that give a rate.
 pub(super) fn common(engines: &[(u32, &[Realtime])], hz: u64) -> Option<Vec<Clock>> {
-    let mut own: Vec<_> = engines.iter().map(|(_, pairs)| stretches(pairs, hz)).collect();
+    let mut own: Vec<_> = engines
+        .iter()
+        .map(|(_, pairs)| stretches(pairs, hz))
+        .collect();
     let rate = own.iter().find(|stretches| stretches.len() > 1)?[0].rate;
-    own.iter_mut().filter(|stretches| stretches.len() == 1).for_each(|only| only[0].rate = rate);
+    own.iter_mut()
+        .filter(|stretches| stretches.len() == 1)
+        .for_each(|only| only[0].rate = rate);
     let clock = |index: usize| {
         // Where only one engine of a die has readings, it is the die's last.
-        let source = (index..own.len()).chain((0..index).rev()).find(|source| !own[*source].is_empty())?;
-        Some(Clock { stretches: own[source].clone(), borrowed_from: (source != index).then(|| engines[source].0) })
+        let source = (index..own.len())
+            .chain((0..index).rev())
+            .find(|source| !own[*source].is_empty())?;
+        Some(Clock {
+            stretches: own[source].clone(),
+            borrowed_from: (source != index).then(|| engines[source].0),
+        })
     };
     let mut clocks = (0..own.len()).map(clock).collect::<Option<Vec<_>>>()?;
     // Perfetto has no times before zero.
     let early = clocks.iter().map(|clock| clock.exact(0)).fold(0, i128::min);
-    clocks.iter_mut().flat_map(|clock| &mut clock.stretches).for_each(|it| it.time = it.time.saturating_sub(early));
+    clocks
+        .iter_mut()
+        .flat_map(|clock| &mut clock.stretches)
+        .for_each(|it| it.time = it.time.saturating_sub(early));
     Some(clocks)
 }
 
 /// The clock on which each cycle is shown as a nanosecond.
 pub(super) fn of_cycles() -> Clock {
-    Clock { stretches: vec![Stretch { cycle: 0, time: 0, rate: 1 << FRACTION_BITS }], borrowed_from: None }
+    Clock {
+        stretches: vec![Stretch {
+            cycle: 0,
+            time: 0,
+            rate: 1 << FRACTION_BITS,
+        }],
+        borrowed_from: None,
+    }
 }
 
 #[cfg(test)]
@@ -108,8 +145,14 @@ mod tests {
         let steady = pairs(&[(0, 10_000), (40_000, 12_000)]);
         let slowing = pairs(&[(5_000, 10_000), (25_000, 11_000), (35_000, 12_000)]);
         let clocks = common(&[(0, &steady), (1, &slowing)], USUAL_HZ).unwrap();
-        assert_eq!([10_000, 30_000, 42_000].map(|cycle| clocks[0].at(cycle)), [105_000, 115_000, 121_000]);
-        assert_eq!([15_000, 30_000, 36_000].map(|cycle| clocks[1].at(cycle)), [105_000, 115_000, 121_000]);
+        assert_eq!(
+            [10_000, 30_000, 42_000].map(|cycle| clocks[0].at(cycle)),
+            [105_000, 115_000, 121_000]
+        );
+        assert_eq!(
+            [15_000, 30_000, 36_000].map(|cycle| clocks[1].at(cycle)),
+            [105_000, 115_000, 121_000]
+        );
     }
 
     #[test]
@@ -122,8 +165,19 @@ mod tests {
     fn an_engine_without_a_rate_or_readings_follows_another() {
         let (full, single) = (pairs(&[(0, 1000), (20_000, 2000)]), pairs(&[(0, 5000)]));
         let clocks = common(&[(0, &single), (2, &[]), (3, &full), (4, &[])], USUAL_HZ).unwrap();
-        let seen: Vec<_> = clocks.iter().map(|clock| (clock.at(200), clock.borrowed_from)).collect();
-        assert_eq!(seen, [(50_100, None), (10_100, Some(3)), (10_100, None), (10_100, Some(3))]);
+        let seen: Vec<_> = clocks
+            .iter()
+            .map(|clock| (clock.at(200), clock.borrowed_from))
+            .collect();
+        assert_eq!(
+            seen,
+            [
+                (50_100, None),
+                (10_100, Some(3)),
+                (10_100, None),
+                (10_100, Some(3))
+            ]
+        );
         assert!(common(&[(0, &single), (1, &[])], USUAL_HZ).is_none());
     }
 

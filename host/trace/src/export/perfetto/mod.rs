@@ -59,12 +59,32 @@ impl Observer for EngineTracks<'_, '_> {
 
 /// Each engine's clock, and what the user must know to read times off it.
 fn clocks(survey: &Survey<'_>) -> (Vec<Clock>, String) {
-    let stated = survey.engines.iter().map(|engine| engine.decoded.summary.realtime_hz).find(|hz| *hz > 0);
-    let pairs: Vec<_> = survey.engines.iter().map(|engine| (engine.trace.engine, &engine.forecast.clock[..])).collect();
-    match (clock::common(&pairs, stated.unwrap_or(clock::USUAL_HZ)), stated) {
+    let stated = survey
+        .engines
+        .iter()
+        .map(|engine| engine.decoded.summary.realtime_hz)
+        .find(|hz| *hz > 0);
+    let pairs: Vec<_> = survey
+        .engines
+        .iter()
+        .map(|engine| (engine.trace.engine, &engine.forecast.clock[..]))
+        .collect();
+    match (
+        clock::common(&pairs, stated.unwrap_or(clock::USUAL_HZ)),
+        stated,
+    ) {
         (Some(clocks), Some(_)) => (clocks, "real time".to_owned()),
-        (Some(clocks), None) => (clocks, format!("real time, if its clock is {} MHz", clock::USUAL_HZ / 1_000_000)),
-        (None, _) => (vec![clock::of_cycles(); pairs.len()], "1 ns is 1 cycle, and engines are not aligned".to_owned()),
+        (Some(clocks), None) => (
+            clocks,
+            format!(
+                "real time, if its clock is {} MHz",
+                clock::USUAL_HZ / 1_000_000
+            ),
+        ),
+        (None, _) => (
+            vec![clock::of_cycles(); pairs.len()],
+            "1 ns is 1 cycle, and engines are not aligned".to_owned(),
+        ),
     }
 }
 
@@ -72,14 +92,41 @@ pub(super) fn write(survey: &Survey<'_>, path: &Path) -> Result<(), ExportError>
     let mut file = OutputFile::create(path)?;
     let mut out = Writer::new(&mut file);
     let ((clocks, scale), counter_names) = (clocks(survey), survey.counter_names());
-    let title = marked(&format!("Dispatch {} ({scale})", survey.dispatch.id), survey.dispatch.simulated);
+    let title = marked(
+        &format!("Dispatch {} ({scale})", survey.dispatch.id),
+        survey.dispatch.simulated,
+    );
     let root = out.track(None, 0, &title);
     for (engine, clock) in survey.engines.iter().zip(&clocks) {
-        let borrowed = clock.borrowed_from.map(|other| format!(" (by the clock of {other})")).unwrap_or_default();
-        let group = out.track(Some(root), engine.trace.engine, &format!("Engine {}{borrowed}", engine.trace.engine));
-        let mut canvas = Canvas { out: &mut out, survey, engine, clock, group };
-        let (waves, records) = (WaveTracks::new(&mut canvas), RecordTracks::new(&mut canvas, &counter_names));
-        survey.replay(engine, Detail::PIECES, &mut EngineTracks { canvas, waves, records })?;
+        let borrowed = clock
+            .borrowed_from
+            .map(|other| format!(" (by the clock of {other})"))
+            .unwrap_or_default();
+        let group = out.track(
+            Some(root),
+            engine.trace.engine,
+            &format!("Engine {}{borrowed}", engine.trace.engine),
+        );
+        let mut canvas = Canvas {
+            out: &mut out,
+            survey,
+            engine,
+            clock,
+            group,
+        };
+        let (waves, records) = (
+            WaveTracks::new(&mut canvas),
+            RecordTracks::new(&mut canvas, &counter_names),
+        );
+        survey.replay(
+            engine,
+            Detail::PIECES,
+            &mut EngineTracks {
+                canvas,
+                waves,
+                records,
+            },
+        )?;
     }
     out.finish().map_err(|cause| WriteError::new(path, cause))?;
     Ok(file.finish()?)

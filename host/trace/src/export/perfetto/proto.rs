@@ -128,7 +128,13 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(out: &'a mut dyn Write) -> Self {
-        let mut writer = Self { out, pending: Message::default(), interned: HashMap::new(), tracks: 0, failure: None };
+        let mut writer = Self {
+            out,
+            pending: Message::default(),
+            interned: HashMap::new(),
+            tracks: 0,
+            failure: None,
+        };
         writer.packet(|packet| packet.number(field::PACKET_FLAGS, STATE_CLEARED));
         writer
     }
@@ -178,19 +184,32 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn label(&mut self, category: &str, name: &str) -> Label {
-        Label { category: self.intern(Table::Category, category), name: self.intern(Table::EventName, name) }
+        Label {
+            category: self.intern(Table::Category, category),
+            name: self.intern(Table::EventName, name),
+        }
     }
 
     /// A track for slices, instants or other tracks. Those under one parent are shown in order of `rank`.
     pub(super) fn track(&mut self, parent: Option<Track>, rank: u32, name: &str) -> Track {
-        self.describe(parent, rank, name, |track| track.number(field::TRACK_CHILD_ORDERING, EXPLICIT_ORDER))
+        self.describe(parent, rank, name, |track| {
+            track.number(field::TRACK_CHILD_ORDERING, EXPLICIT_ORDER)
+        })
     }
 
     pub(super) fn counter_track(&mut self, parent: Track, rank: u32, name: &str) -> Track {
-        self.describe(Some(parent), rank, name, |track| track.nested(field::TRACK_COUNTER, |_| {}))
+        self.describe(Some(parent), rank, name, |track| {
+            track.nested(field::TRACK_COUNTER, |_| {})
+        })
     }
 
-    fn describe(&mut self, parent: Option<Track>, rank: u32, name: &str, more: impl FnOnce(&mut Message)) -> Track {
+    fn describe(
+        &mut self,
+        parent: Option<Track>,
+        rank: u32,
+        name: &str,
+        more: impl FnOnce(&mut Message),
+    ) -> Track {
         self.tracks += 1;
         let uuid = self.tracks;
         self.packet(|packet| {
@@ -217,7 +236,14 @@ impl<'a> Writer<'a> {
     }
 
     /// Begins a slice, or marks an instant.
-    pub(super) fn mark(&mut self, track: Track, time: u64, kind: Kind, label: Label, arguments: &[(Interned, Value)]) {
+    pub(super) fn mark(
+        &mut self,
+        track: Track,
+        time: u64,
+        kind: Kind,
+        label: Label,
+        arguments: &[(Interned, Value)],
+    ) {
         self.event(track, time, kind, |event| {
             event.number(field::EVENT_CATEGORY, label.category.0);
             event.number(field::EVENT_NAME, label.name.0);
@@ -225,8 +251,12 @@ impl<'a> Writer<'a> {
                 event.nested(field::EVENT_ARGUMENT, |argument| {
                     argument.number(field::ARGUMENT_NAME, name.0);
                     match *value {
-                        Value::Number(number) => argument.number(field::ARGUMENT_NUMBER, number as u64),
-                        Value::Address(address) => argument.number(field::ARGUMENT_ADDRESS, address),
+                        Value::Number(number) => {
+                            argument.number(field::ARGUMENT_NUMBER, number as u64)
+                        }
+                        Value::Address(address) => {
+                            argument.number(field::ARGUMENT_ADDRESS, address)
+                        }
                         Value::Text(text) => argument.number(field::ARGUMENT_TEXT, text.0),
                     }
                 });
@@ -240,7 +270,9 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn count(&mut self, track: Track, time: u64, count: i64) {
-        self.event(track, time, Kind::Count, |event| event.number(field::EVENT_COUNT, count as u64));
+        self.event(track, time, Kind::Count, |event| {
+            event.number(field::EVENT_COUNT, count as u64)
+        });
     }
 }
 

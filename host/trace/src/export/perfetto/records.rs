@@ -31,8 +31,17 @@ pub(super) struct RecordTracks<'a> {
 
 impl<'a> RecordTracks<'a> {
     pub(super) fn new(canvas: &mut Canvas<'_, '_>, counter_names: &'a [String]) -> Self {
-        let mut tracks = Self { counter_names, tracks: HashMap::new(), waves: HashMap::new() };
-        canvas.engine.forecast.running.iter().for_each(|(cu, waves)| tracks.occupy(canvas, 0, *cu, *waves));
+        let mut tracks = Self {
+            counter_names,
+            tracks: HashMap::new(),
+            waves: HashMap::new(),
+        };
+        canvas
+            .engine
+            .forecast
+            .running
+            .iter()
+            .for_each(|(cu, waves)| tracks.occupy(canvas, 0, *cu, *waves));
         tracks
     }
 
@@ -43,19 +52,39 @@ impl<'a> RecordTracks<'a> {
         let (parent, rank, name) = match key {
             Key::Events => (None, rank::EVENTS, "Launches and events".to_owned()),
             Key::Occupancy => (None, rank::OCCUPANCY, "Waves in flight".to_owned()),
-            Key::OccupancyByUnit => (None, rank::OCCUPANCY_BY_UNIT, "Waves in flight by CU".to_owned()),
-            Key::OccupancyOf(cu) => (Some(Key::OccupancyByUnit), cu.into(), format!("Waves on CU {cu}")),
+            Key::OccupancyByUnit => (
+                None,
+                rank::OCCUPANCY_BY_UNIT,
+                "Waves in flight by CU".to_owned(),
+            ),
+            Key::OccupancyOf(cu) => (
+                Some(Key::OccupancyByUnit),
+                cu.into(),
+                format!("Waves on CU {cu}"),
+            ),
             Key::Counters => (None, rank::COUNTERS, "Counters".to_owned()),
-            Key::Counter(slot) => (Some(Key::Counters), slot as u32, self.counter_names[slot].clone()),
-            Key::CounterOf(slot, cu) => {
-                (Some(Key::Counter(slot)), cu.into(), format!("{} on CU {cu}", self.counter_names[slot]))
-            }
+            Key::Counter(slot) => (
+                Some(Key::Counters),
+                slot as u32,
+                self.counter_names[slot].clone(),
+            ),
+            Key::CounterOf(slot, cu) => (
+                Some(Key::Counter(slot)),
+                cu.into(),
+                format!("{} on CU {cu}", self.counter_names[slot]),
+            ),
             Key::ShaderData => (None, rank::SHADER_DATA, "Shader data".to_owned()),
-            Key::OtherSimd => (None, rank::OTHER_SIMD, "Memory instructions of the paired SIMD".to_owned()),
+            Key::OtherSimd => (
+                None,
+                rank::OTHER_SIMD,
+                "Memory instructions of the paired SIMD".to_owned(),
+            ),
         };
         let parent = parent.map_or(canvas.group, |parent| self.track(canvas, parent));
         let track = match key {
-            Key::Occupancy | Key::OccupancyOf(_) | Key::CounterOf(..) => canvas.out.counter_track(parent, rank, &name),
+            Key::Occupancy | Key::OccupancyOf(_) | Key::CounterOf(..) => {
+                canvas.out.counter_track(parent, rank, &name)
+            }
             _ => canvas.out.track(Some(parent), rank, &name),
         };
         *self.tracks.entry(key).or_insert(track)
@@ -68,7 +97,11 @@ impl<'a> RecordTracks<'a> {
 
     fn occupy(&mut self, canvas: &mut Canvas<'_, '_>, cycle: i64, cu: u8, change: i64) {
         for key in [Key::Occupancy, Key::OccupancyOf(cu)] {
-            let waves = *self.waves.entry(key).and_modify(|waves| *waves += change).or_insert(change);
+            let waves = *self
+                .waves
+                .entry(key)
+                .and_modify(|waves| *waves += change)
+                .or_insert(change);
             self.count(canvas, key, cycle, waves);
         }
     }
@@ -76,7 +109,12 @@ impl<'a> RecordTracks<'a> {
     fn sample(&mut self, canvas: &mut Canvas<'_, '_>, sample: &CounterSample) {
         let slots = usize::from(sample.bank) * BANK_SIZE..self.counter_names.len();
         for (slot, value) in slots.zip(sample.values) {
-            self.count(canvas, Key::CounterOf(slot, sample.cu), sample.time, value.into());
+            self.count(
+                canvas,
+                Key::CounterOf(slot, sample.cu),
+                sample.time,
+                value.into(),
+            );
         }
     }
 
@@ -88,41 +126,97 @@ impl<'a> RecordTracks<'a> {
         numbers: &[(&str, u32)],
     ) {
         let (track, label) = (self.track(canvas, key), canvas.out.label(category, name));
-        let numbers = [("cycle", cycle)].into_iter().chain(numbers.iter().map(|&(name, number)| (name, number.into())));
-        let arguments =
-            numbers.map(|(name, number)| (canvas.out.intern(Table::ArgumentName, name), Value::Number(number)));
+        let numbers = [("cycle", cycle)]
+            .into_iter()
+            .chain(numbers.iter().map(|&(name, number)| (name, number.into())));
+        let arguments = numbers.map(|(name, number)| {
+            (
+                canvas.out.intern(Table::ArgumentName, name),
+                Value::Number(number),
+            )
+        });
         let arguments: Vec<_> = arguments.collect();
-        canvas.out.mark(track, canvas.clock.at(cycle), Kind::Instant, label, &arguments);
+        canvas.out.mark(
+            track,
+            canvas.clock.at(cycle),
+            Kind::Instant,
+            label,
+            &arguments,
+        );
     }
 
     fn launch(&mut self, canvas: &mut Canvas<'_, '_>, launch: &Dispatch) {
         let knows = canvas.survey.knowing(launch.entry, canvas.engine);
-        let (name, [x, y, z]) = (demangle(&kernel_name(knows, launch.entry)), launch.workgroup);
-        let numbers = [("lds_bytes", launch.lds_bytes), ("workgroup_x", x), ("workgroup_y", y), ("workgroup_z", z)];
-        self.instant(canvas, (Key::Events, launch.time), ("launch", &name), &numbers);
+        let (name, [x, y, z]) = (
+            demangle(&kernel_name(knows, launch.entry)),
+            launch.workgroup,
+        );
+        let numbers = [
+            ("lds_bytes", launch.lds_bytes),
+            ("workgroup_x", x),
+            ("workgroup_y", y),
+            ("workgroup_z", z),
+        ];
+        self.instant(
+            canvas,
+            (Key::Events, launch.time),
+            ("launch", &name),
+            &numbers,
+        );
     }
 
     pub(super) fn add(&mut self, canvas: &mut Canvas<'_, '_>, records: Records<'_>) {
         match records {
             Records::Occupancy(batch) => {
-                for record in batch.iter().filter(|record| !(record.is_start() && record.time == 0)) {
-                    self.occupy(canvas, record.time, record.location.cu, if record.is_start() { 1 } else { -1 });
+                for record in batch
+                    .iter()
+                    .filter(|record| !(record.is_start() && record.time == 0))
+                {
+                    self.occupy(
+                        canvas,
+                        record.time,
+                        record.location.cu,
+                        if record.is_start() { 1 } else { -1 },
+                    );
                 }
             }
             Records::Counters(batch) => batch.iter().for_each(|sample| self.sample(canvas, sample)),
-            Records::Dispatches(batch) => batch.iter().for_each(|launch| self.launch(canvas, launch)),
+            Records::Dispatches(batch) => {
+                batch.iter().for_each(|launch| self.launch(canvas, launch))
+            }
             Records::Events(batch) => batch.iter().for_each(|event| {
                 let label = ("event", &*event.kind.to_string());
-                self.instant(canvas, (Key::Events, event.time), label, &[("payload", event.payload)]);
+                self.instant(
+                    canvas,
+                    (Key::Events, event.time),
+                    label,
+                    &[("payload", event.payload)],
+                );
             }),
             Records::ShaderData(batch) => batch.iter().for_each(|data| {
-                let [cu, simd, slot] = [data.location.cu, data.location.simd, data.location.slot].map(u32::from);
-                let numbers = [("value", data.value), ("cu", cu), ("simd", simd), ("slot", slot)];
-                self.instant(canvas, (Key::ShaderData, data.time), ("shader data", "s_ttracedata"), &numbers);
+                let [cu, simd, slot] =
+                    [data.location.cu, data.location.simd, data.location.slot].map(u32::from);
+                let numbers = [
+                    ("value", data.value),
+                    ("cu", cu),
+                    ("simd", simd),
+                    ("slot", slot),
+                ];
+                self.instant(
+                    canvas,
+                    (Key::ShaderData, data.time),
+                    ("shader data", "s_ttracedata"),
+                    &numbers,
+                );
             }),
             Records::OtherSimd(batch) => batch.iter().for_each(|other| {
                 let label = ("paired SIMD", &*other.category.to_string());
-                self.instant(canvas, (Key::OtherSimd, other.time), label, &[("cycles", other.cycles.into())]);
+                self.instant(
+                    canvas,
+                    (Key::OtherSimd, other.time),
+                    label,
+                    &[("cycles", other.cycles.into())],
+                );
             }),
             _ => {}
         }

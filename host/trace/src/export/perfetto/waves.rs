@@ -62,14 +62,29 @@ pub(super) struct WaveTracks {
 
 impl WaveTracks {
     pub(super) fn new(canvas: &mut Canvas<'_, '_>) -> Self {
-        let [cycle, duration, stall, address, source] = ["cycle", "cycles", "stall_cycles", "address", "source"]
-            .map(|it| canvas.out.intern(Table::ArgumentName, it));
+        let [cycle, duration, stall, address, source] =
+            ["cycle", "cycles", "stall_cycles", "address", "source"]
+                .map(|it| canvas.out.intern(Table::ArgumentName, it));
         let (slots, rows, labels) = Default::default();
-        Self { slots, rows, labels, names: Names { cycle, duration, stall, address, source } }
+        Self {
+            slots,
+            rows,
+            labels,
+            names: Names {
+                cycle,
+                duration,
+                stall,
+                address,
+                source,
+            },
+        }
     }
 
     pub(super) fn add(&mut self, canvas: &mut Canvas<'_, '_>, piece: &Stitched<'_>) {
-        canvas.survey.listing.number(piece.program, &canvas.engine.decoded, &mut self.rows);
+        canvas
+            .survey
+            .listing
+            .number(piece.program, &canvas.engine.decoded, &mut self.rows);
         self.labels.resize(self.rows.len(), None);
         let mut slot = self.take_slot(canvas, piece);
         for (executed, line) in piece.instructions.iter().zip(piece.lines) {
@@ -82,7 +97,10 @@ impl WaveTracks {
             canvas.out.end(slot.track, time);
             slot.wave = None;
         }
-        self.slots.entry(piece.wave.location).or_default().push(slot);
+        self.slots
+            .entry(piece.wave.location)
+            .or_default()
+            .push(slot);
     }
 
     /// The slot in which the wave's slice is open.
@@ -94,43 +112,97 @@ impl WaveTracks {
         }
         // A wave's end is dated a little after its token, and so may follow the start of the next.
         let slack = i64::from(canvas.engine.decoded.info.issue_cycles).max(4);
-        let free = slots.iter().position(|slot| slot.wave.is_none() && slot.reached <= wave.begin + slack);
+        let free = slots
+            .iter()
+            .position(|slot| slot.wave.is_none() && slot.reached <= wave.begin + slack);
         let mut slot = free.map(|free| slots.swap_remove(free)).unwrap_or_else(|| {
             let rank = rank::WAVES + u32::from_be_bytes([0, at.cu, at.simd, at.slot]);
             let name = format!("CU {} SIMD {} slot {}", at.cu, at.simd, at.slot);
-            Slot { track: canvas.out.track(Some(canvas.group), rank, &name), wave: None, reached: 0, open_until: None }
+            Slot {
+                track: canvas.out.track(Some(canvas.group), rank, &name),
+                wave: None,
+                reached: 0,
+                open_until: None,
+            }
         });
-        let entry = piece.lines.iter().find(|line| **line != LineId::NONE).map(|line| piece.program[*line].pc);
-        let name =
-            entry.map_or_else(|| "wave".to_owned(), |entry| demangle(&kernel_name(&canvas.engine.decoded, entry)));
-        let (label, time) = (canvas.out.label("wave", &name), slot.advance(canvas, wave.begin));
-        canvas.out.mark(slot.track, time, Kind::Begin, label, &[(self.names.cycle, Value::Number(wave.begin))]);
-        Slot { wave: Some(wave.serial), ..slot }
+        let entry = piece
+            .lines
+            .iter()
+            .find(|line| **line != LineId::NONE)
+            .map(|line| piece.program[*line].pc);
+        let name = entry.map_or_else(
+            || "wave".to_owned(),
+            |entry| demangle(&kernel_name(&canvas.engine.decoded, entry)),
+        );
+        let (label, time) = (
+            canvas.out.label("wave", &name),
+            slot.advance(canvas, wave.begin),
+        );
+        canvas.out.mark(
+            slot.track,
+            time,
+            Kind::Begin,
+            label,
+            &[(self.names.cycle, Value::Number(wave.begin))],
+        );
+        Slot {
+            wave: Some(wave.serial),
+            ..slot
+        }
     }
 
-    fn begin_instruction(&mut self, canvas: &mut Canvas<'_, '_>, slot: &mut Slot, executed: Executed, line: LineId) {
+    fn begin_instruction(
+        &mut self,
+        canvas: &mut Canvas<'_, '_>,
+        slot: &mut Slot,
+        executed: Executed,
+        line: LineId,
+    ) {
         let known = &mut self.labels[line.index()];
         let row = known.filter(|row| row.category == executed.category());
-        let row = *known.insert(row.unwrap_or_else(|| describe(canvas, self.rows[line.index()], executed.category())));
+        let row = *known.insert(
+            row.unwrap_or_else(|| describe(canvas, self.rows[line.index()], executed.category())),
+        );
         let names = &self.names;
         let mut arguments = [(names.cycle, Value::Number(executed.time())); 5];
         let others = [
             Some((names.duration, Value::Number(executed.duration()))),
             Some((names.stall, Value::Number(executed.stall()))),
-            row.address.map(|address| (names.address, Value::Address(address))),
+            row.address
+                .map(|address| (names.address, Value::Address(address))),
             row.source.map(|source| (names.source, Value::Text(source))),
         ];
-        let count = arguments[1..].iter_mut().zip(others.into_iter().flatten()).map(|(to, from)| *to = from).count();
+        let count = arguments[1..]
+            .iter_mut()
+            .zip(others.into_iter().flatten())
+            .map(|(to, from)| *to = from)
+            .count();
         let time = slot.advance(canvas, executed.time());
-        canvas.out.mark(slot.track, time, Kind::Begin, row.label, &arguments[..=count]);
+        canvas.out.mark(
+            slot.track,
+            time,
+            Kind::Begin,
+            row.label,
+            &arguments[..=count],
+        );
         slot.open_until = Some(executed.end());
     }
 }
 
 /// An instruction without an address is named for its category.
 fn describe(canvas: &mut Canvas<'_, '_>, row: u32, category: Category) -> RowLabel {
-    let (row, kind) = (canvas.survey.listing.rows.get(row as usize).filter(|_| row != 0), category.to_string());
-    let source = row.map(|row| &row.source).filter(|source| !source.is_empty());
+    let (row, kind) = (
+        canvas
+            .survey
+            .listing
+            .rows
+            .get(row as usize)
+            .filter(|_| row != 0),
+        category.to_string(),
+    );
+    let source = row
+        .map(|row| &row.source)
+        .filter(|source| !source.is_empty());
     RowLabel {
         category,
         label: canvas.out.label(&kind, row.map_or(&kind, |row| &row.text)),

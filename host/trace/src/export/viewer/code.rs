@@ -17,16 +17,42 @@ pub(super) fn write(draft: &Draft, listing: &Listing) -> Result<(), WriteError> 
     }
 
     let rows = listing.rows.iter().enumerate().map(|(line, row)| {
-        let Sums { hits, latency, stall, idle } = row.sums;
-        (text(row), 0, line, &row.source, row.code_object, row.address, hits, latency, stall, idle)
+        let Sums {
+            hits,
+            latency,
+            stall,
+            idle,
+        } = row.sums;
+        (
+            text(row),
+            0,
+            line,
+            &row.source,
+            row.code_object,
+            row.address,
+            hits,
+            latency,
+            stall,
+            idle,
+        )
     });
     let header = "ISA, _, LineNumber, Source, Codeobj, Vaddr, Hit, Latency, Stall, Idle";
-    draft.json("code.json", &File { code: Rows(rows), header, version: super::VERSION })
+    draft.json(
+        "code.json",
+        &File {
+            code: Rows(rows),
+            header,
+            version: super::VERSION,
+        },
+    )
 }
 
 /// Readers of the folder have nothing but this text, so even without LLVM it has the operands that carry meaning.
 fn text(row: &Row) -> Cow<'_, str> {
-    let bare = row.instruction.as_ref().filter(|instruction| instruction.mnemonic() == row.text);
+    let bare = row
+        .instruction
+        .as_ref()
+        .filter(|instruction| instruction.mnemonic() == row.text);
     match bare.and_then(operands) {
         Some(operands) => format!("{} {operands}", row.text).into(),
         None => row.text.as_str().into(),
@@ -41,14 +67,18 @@ fn operands(instruction: &Instruction) -> Option<String> {
     }
     let (_, first) = instruction.waits().next()?;
     let count = |is_ds| {
-        let mut waits = instruction.waits().filter(|(counter, _)| (*counter == WaitCounter::Ds) == is_ds);
+        let mut waits = instruction
+            .waits()
+            .filter(|(counter, _)| (*counter == WaitCounter::Ds) == is_ds);
         waits.next().map_or(NO_WAIT, |(_, count)| count.into())
     };
     Some(match instruction.mnemonic() {
         "s_wait_idle" => return None,
-        "s_waitcnt" => {
-            instruction.waits().map(|(name, count)| format!("{name}({count})")).collect::<Vec<_>>().join(" ")
-        }
+        "s_waitcnt" => instruction
+            .waits()
+            .map(|(name, count)| format!("{name}({count})"))
+            .collect::<Vec<_>>()
+            .join(" "),
         name if name.ends_with("cnt_dscnt") => format!("{:#x}", count(false) << 8 | count(true)),
         name if name.starts_with("s_waitcnt_") => format!("null, {first:#x}"),
         _ => format!("{first:#x}"),
@@ -71,7 +101,14 @@ mod tests {
             (12, "s_wait_storecnt_dscnt 0x3f00"),
         ] {
             let instruction = Instruction::from_text(major, text, 4).unwrap();
-            assert_eq!(format!("{} {}", instruction.mnemonic(), operands(&instruction).unwrap()), text);
+            assert_eq!(
+                format!(
+                    "{} {}",
+                    instruction.mnemonic(),
+                    operands(&instruction).unwrap()
+                ),
+                text
+            );
         }
     }
 }

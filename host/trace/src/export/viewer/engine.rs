@@ -61,24 +61,53 @@ struct WaveBody<I, T, W> {
 
 impl<'a> EngineWriter<'a> {
     pub(super) fn new(draft: &'a Draft, engine: &'a Engine<'a>, listing: &'a Listing) -> Self {
-        let written = Written { number: engine.trace.engine, ..Written::default() };
-        Self { draft, engine, listing, rows: Vec::new(), counters: Vec::new(), written, failure: None }
+        let written = Written {
+            number: engine.trace.engine,
+            ..Written::default()
+        };
+        Self {
+            draft,
+            engine,
+            listing,
+            rows: Vec::new(),
+            counters: Vec::new(),
+            written,
+            failure: None,
+        }
     }
 
     fn wave(&mut self, piece: &Stitched<'_>) -> Result<(), WriteError> {
-        let (Location { cu, simd, slot }, begin, end) = (piece.wave.location, piece.wave.begin, piece.wave.end);
-        self.listing.number(piece.program, &self.engine.decoded, &mut self.rows);
+        let (Location { cu, simd, slot }, begin, end) =
+            (piece.wave.location, piece.wave.begin, piece.wave.end);
+        self.listing
+            .number(piece.program, &self.engine.decoded, &mut self.rows);
         let rows = piece.lines.iter().map(|line| self.rows[line.index()]);
         let mut waits = WaitLists::new(self.engine.decoded.info.generation);
         for (line, row) in piece.lines.iter().zip(rows.clone()) {
             waits.execute(&piece.program[*line].instruction, row);
         }
         let instructions = piece.instructions.iter().zip(rows.clone());
-        let instructions = instructions.map(|(it, row)| (it.time(), it.category().0, it.stall(), it.duration(), row));
-        let timeline = Rows(piece.timeline.iter().map(|span| (span.state().0, span.cycles())));
-        let waitcnt = Rows(waits.lists().map(|(wait, awaited)| (wait, Rows(awaited.iter().map(|row| (row, 0))))));
+        let instructions = instructions
+            .map(|(it, row)| (it.time(), it.category().0, it.stall(), it.duration(), row));
+        let timeline = Rows(
+            piece
+                .timeline
+                .iter()
+                .map(|span| (span.state().0, span.cycles())),
+        );
+        let waitcnt = Rows(
+            waits
+                .lists()
+                .map(|(wait, awaited)| (wait, Rows(awaited.iter().map(|row| (row, 0))))),
+        );
 
-        let earlier = self.written.waves.entry(simd).or_default().entry(slot).or_default();
+        let earlier = self
+            .written
+            .waves
+            .entry(simd)
+            .or_default()
+            .entry(slot)
+            .or_default();
         let (id, engine) = (earlier.len(), self.written.number);
         let name = format!("se{engine}_sm{simd}_sl{slot}_wv{id}.json");
         let file = WaveFile {
@@ -86,7 +115,17 @@ impl<'a> EngineWriter<'a> {
             name: format!("SE{engine}"),
             num_insts: piece.instructions.len(),
             num_stitched: rows.filter(|row| *row != 0).count(),
-            wave: WaveBody { begin, cu, end, id, instructions: Rows(instructions), simd, slot, timeline, waitcnt },
+            wave: WaveBody {
+                begin,
+                cu,
+                end,
+                id,
+                instructions: Rows(instructions),
+                simd,
+                slot,
+                timeline,
+                waitcnt,
+            },
         };
         self.draft.json(&name, &file)?;
         earlier.insert(id, (name, begin, end));
@@ -95,9 +134,24 @@ impl<'a> EngineWriter<'a> {
     }
 
     fn shader_data(&mut self, batch: &[ShaderData]) -> Result<(), WriteError> {
-        let (Some(first), Some(last)) = (batch.first(), batch.last()) else { return Ok(()) };
-        let name = format!("shaderdata_{}_{}.json", self.written.number, self.written.shader_data.len());
-        let row = |it: &ShaderData| (it.time, it.value, it.location.cu, it.location.simd, it.location.slot, it.flags);
+        let (Some(first), Some(last)) = (batch.first(), batch.last()) else {
+            return Ok(());
+        };
+        let name = format!(
+            "shaderdata_{}_{}.json",
+            self.written.number,
+            self.written.shader_data.len()
+        );
+        let row = |it: &ShaderData| {
+            (
+                it.time,
+                it.value,
+                it.location.cu,
+                it.location.simd,
+                it.location.slot,
+                it.flags,
+            )
+        };
         let file = json!({
             "type": "shaderdata",
             "begin_time": first.time,
@@ -112,8 +166,14 @@ impl<'a> EngineWriter<'a> {
     }
 
     fn other_simd(&mut self, batch: &[OtherSimd]) -> Result<(), WriteError> {
-        let (Some(first), Some(last)) = (batch.first(), batch.last()) else { return Ok(()) };
-        let name = format!("other_simd_se{}_{}.json", self.written.number, self.written.other_simd.len());
+        let (Some(first), Some(last)) = (batch.first(), batch.last()) else {
+            return Ok(());
+        };
+        let name = format!(
+            "other_simd_se{}_{}.json",
+            self.written.number,
+            self.written.other_simd.len()
+        );
         let end = last.time + i64::from(last.cycles);
         let file = json!({
             "type": "OTHER_SIMD_INSTRUCTIONS",
@@ -132,12 +192,18 @@ impl<'a> EngineWriter<'a> {
     pub(super) fn finish(self) -> Result<Written, WriteError> {
         self.failure.map_or(Ok(()), Err)?;
         if !self.counters.is_empty() {
-            let rows = self
-                .counters
-                .iter()
-                .map(|&CounterSample { time, values: [a, b, c, d], cu, bank, .. }| (time, a, b, c, d, cu, bank));
+            let rows = self.counters.iter().map(
+                |&CounterSample {
+                     time,
+                     values: [a, b, c, d],
+                     cu,
+                     bank,
+                     ..
+                 }| (time, a, b, c, d, cu, bank),
+            );
             let name = format!("se{}_perfcounter.json", self.written.number);
-            self.draft.json(&name, &BTreeMap::from([("data", Rows(rows))]))?;
+            self.draft
+                .json(&name, &BTreeMap::from([("data", Rows(rows))]))?;
         }
         Ok(self.written)
     }

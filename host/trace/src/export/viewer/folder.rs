@@ -16,7 +16,10 @@ pub(super) struct Draft {
 impl Draft {
     pub(super) fn new(path: &Path) -> Result<Self, WriteError> {
         let hidden = Scratch::folder_beside(path).map_err(|cause| WriteError::new(path, cause))?;
-        Ok(Self { path: path.to_owned(), hidden })
+        Ok(Self {
+            path: path.to_owned(),
+            hidden,
+        })
     }
 
     pub(super) fn file(
@@ -24,10 +27,11 @@ impl Draft {
         name: &str,
         fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<(), WriteError> {
-        let written = uninterrupted(|| File::create_new(self.hidden.path().join(name))).and_then(|file| {
-            let mut out = BufWriter::with_capacity(1 << 16, file);
-            fill(&mut out).and_then(|()| out.flush())
-        });
+        let written =
+            uninterrupted(|| File::create_new(self.hidden.path().join(name))).and_then(|file| {
+                let mut out = BufWriter::with_capacity(1 << 16, file);
+                fill(&mut out).and_then(|()| out.flush())
+            });
         written.map_err(|cause| WriteError::new(&self.path.join(name), cause))
     }
 
@@ -44,7 +48,10 @@ impl Draft {
         }
         // There is nothing to exchange with, or this is a network file system.
         let in_two_steps = || {
-            let old = path.exists().then(|| Scratch::folder_beside(path)).transpose()?;
+            let old = path
+                .exists()
+                .then(|| Scratch::folder_beside(path))
+                .transpose()?;
             let old = old.as_ref().map(Scratch::path);
             uninterrupted(|| {
                 old.map_or(Ok(()), |old| fs::rename(path, old))?;
@@ -57,15 +64,24 @@ impl Draft {
 
 /// Whether rocprofv3 or wavetap could have put a file of this name in a viewer folder, or a file manager its own.
 fn belongs(name: &str) -> bool {
-    let known = ["code", "filenames", "occupancy", "realtime", "snapshots", "wavetap"];
-    let numbered =
-        |stem: &str, prefix| stem.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
+    let known = [
+        "code",
+        "filenames",
+        "occupancy",
+        "realtime",
+        "snapshots",
+        "wavetap",
+    ];
+    let numbered = |stem: &str, prefix| {
+        stem.strip_prefix(prefix)
+            .is_some_and(|rest| rest.starts_with(char::is_numeric))
+    };
     match name.strip_suffix(".json") {
         _ if numbered(name, "source_") || matches!(name, "att_output.csv" | ".DS_Store") => true,
         Some(stem) if known.contains(&stem) => true,
-        Some(stem) => {
-            ["se", "wstates", "shaderdata_", "other_simd_se"].into_iter().any(|prefix| numbered(stem, prefix))
-        }
+        Some(stem) => ["se", "wstates", "shaderdata_", "other_simd_se"]
+            .into_iter()
+            .any(|prefix| numbered(stem, prefix)),
         None => false,
     }
 }
@@ -75,7 +91,9 @@ pub(in crate::export) fn check_replaceable(path: &Path) -> Result<(), WriteError
     let objection = || -> io::Result<Option<String>> {
         match path.symlink_metadata() {
             Err(_) => return Ok(None),
-            Ok(there) if !there.is_dir() => return Ok(Some("a file or link of that name is in the way".to_owned())),
+            Ok(there) if !there.is_dir() => {
+                return Ok(Some("a file or link of that name is in the way".to_owned()));
+            }
             Ok(_) => {}
         }
         let mut is_empty = true;
@@ -83,15 +101,24 @@ pub(in crate::export) fn check_replaceable(path: &Path) -> Result<(), WriteError
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
             if entry.file_type()?.is_dir() || !belongs(&name) {
-                return Ok(Some(format!("it exists and holds \"{name}\", which is no part of a viewer folder")));
+                return Ok(Some(format!(
+                    "it exists and holds \"{name}\", which is no part of a viewer folder"
+                )));
             }
             is_empty = false;
         }
         let is_viewer = is_empty || path.join(ViewerFolder::INDEX).is_file();
-        Ok((!is_viewer).then(|| format!("it exists and is no viewer folder, as it has no {}", ViewerFolder::INDEX)))
+        Ok((!is_viewer).then(|| {
+            format!(
+                "it exists and is no viewer folder, as it has no {}",
+                ViewerFolder::INDEX
+            )
+        }))
     };
-    let refusal = |why| io::Error::other(format!("{why}; move it, or choose another output folder"));
-    let checked = objection().and_then(|objection| objection.map_or(Ok(()), |why| Err(refusal(why))));
+    let refusal =
+        |why| io::Error::other(format!("{why}; move it, or choose another output folder"));
+    let checked =
+        objection().and_then(|objection| objection.map_or(Ok(()), |why| Err(refusal(why))));
     checked.map_err(|cause| WriteError::new(path, cause))
 }
 
@@ -109,10 +136,15 @@ mod tests {
 
         let second = Draft::new(&path).unwrap();
         second.json(ViewerFolder::INDEX, &2).unwrap();
-        let failure = second.file("code.json", |_| Err(io::ErrorKind::StorageFull.into())).unwrap_err();
+        let failure = second
+            .file("code.json", |_| Err(io::ErrorKind::StorageFull.into()))
+            .unwrap_err();
         assert_eq!(failure.path, path.join("code.json"));
         drop(second);
-        assert_eq!(fs::read_to_string(path.join(ViewerFolder::INDEX)).unwrap(), "1");
+        assert_eq!(
+            fs::read_to_string(path.join(ViewerFolder::INDEX)).unwrap(),
+            "1"
+        );
         assert_eq!(parent.path().read_dir().unwrap().count(), 1);
     }
 }

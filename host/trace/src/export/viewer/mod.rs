@@ -29,30 +29,50 @@ use wavetap_host::sidecar::Sidecar;
 /// The version of rocprofv3's files that these are like.
 const VERSION: &str = "3.0.0";
 
-pub(super) fn write(survey: &Survey<'_>, path: &Path, warnings: &mut Warnings) -> Result<(), ExportError> {
+pub(super) fn write(
+    survey: &Survey<'_>,
+    path: &Path,
+    warnings: &mut Warnings,
+) -> Result<(), ExportError> {
     let draft = Draft::new(path)?;
     let engines = survey.options.map(&survey.engines, |engine| {
         let mut writer = EngineWriter::new(&draft, engine, &survey.listing);
         survey.replay(engine, Detail::WHOLE_WAVES, &mut writer)?;
         Ok(writer.finish()?)
     });
-    let mut engines = engines.into_iter().collect::<Result<Vec<_>, ExportError>>()?;
+    let mut engines = engines
+        .into_iter()
+        .collect::<Result<Vec<_>, ExportError>>()?;
     code::write(&draft, &survey.listing)?;
     snapshots::write(&draft, &survey.listing, warnings)?;
     write_occupancy(&draft, survey, &engines)?;
     write_realtime(&draft, survey)?;
-    StateChanges::write(&draft, engines.iter_mut().map(|engine| std::mem::take(&mut engine.states)))?;
+    StateChanges::write(
+        &draft,
+        engines
+            .iter_mut()
+            .map(|engine| std::mem::take(&mut engine.states)),
+    )?;
     // rocprofv3's files give only the generation, and a report needs the very GPU.
     if let Some(gfx) = survey.gfx() {
-        draft.json(Sidecar::FILE_NAME, &Sidecar::new(gfx, survey.dispatch.simulated))?;
+        draft.json(
+            Sidecar::FILE_NAME,
+            &Sidecar::new(gfx, survey.dispatch.simulated),
+        )?;
     }
     write_index(&draft, survey, &engines)?;
     Ok(draft.finish()?)
 }
 
 fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Result<(), WriteError> {
-    let generation = survey.engines.first().map_or(0, |engine| engine.decoded.info.generation);
-    let waves = engines.iter().filter(|engine| !engine.waves.is_empty()).map(|engine| (engine.number, &engine.waves));
+    let generation = survey
+        .engines
+        .first()
+        .map_or(0, |engine| engine.decoded.info.generation);
+    let waves = engines
+        .iter()
+        .filter(|engine| !engine.waves.is_empty())
+        .map(|engine| (engine.number, &engine.waves));
     let mut index = json!({
         "counter_names": survey.counter_names(),
         "gfxip": generation,
@@ -62,9 +82,10 @@ fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Resul
         "wave_filenames": waves.collect::<BTreeMap<_, _>>(),
     });
     for engine in engines {
-        for (key, files) in
-            [("shaderdata_filenames", &engine.shader_data), ("other_simd_filenames", &engine.other_simd)]
-        {
+        for (key, files) in [
+            ("shaderdata_filenames", &engine.shader_data),
+            ("other_simd_filenames", &engine.other_simd),
+        ] {
             if !files.is_empty() {
                 index[key][engine.number.to_string()] = json!(files);
             }
@@ -76,7 +97,11 @@ fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Resul
     draft.json(ViewerFolder::INDEX, &index)
 }
 
-fn write_occupancy(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Result<(), WriteError> {
+fn write_occupancy(
+    draft: &Draft,
+    survey: &Survey<'_>,
+    engines: &[Written],
+) -> Result<(), WriteError> {
     #[derive(Serialize)]
     struct File<R> {
         #[serde(flatten)]
@@ -99,24 +124,63 @@ fn write_occupancy(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> R
     }
     let row = |record: &Occupancy| {
         let at = record.location;
-        (record.time, at.cu, at.simd, at.slot, u8::from(record.is_start()), numbers[&record.pc])
+        (
+            record.time,
+            at.cu,
+            at.simd,
+            at.slot,
+            u8::from(record.is_start()),
+            numbers[&record.pc],
+        )
     };
     let engines = engines.iter().filter(|engine| !engine.occupancy.is_empty());
-    let engines = engines.map(|engine| (engine.number.to_string(), Rows(engine.occupancy.iter().map(row)))).collect();
-    draft.json("occupancy.json", &File { engines, dispatches, version: VERSION })
+    let engines = engines
+        .map(|engine| {
+            (
+                engine.number.to_string(),
+                Rows(engine.occupancy.iter().map(row)),
+            )
+        })
+        .collect();
+    draft.json(
+        "occupancy.json",
+        &File {
+            engines,
+            dispatches,
+            version: VERSION,
+        },
+    )
 }
 
 /// The viewer lines the engines up by these pairs, so all other times are written as the trace has them.
 fn write_realtime(draft: &Draft, survey: &Survey<'_>) -> Result<(), WriteError> {
     let mut file = Map::new();
-    for engine in survey.engines.iter().filter(|engine| !engine.forecast.clock.is_empty()) {
-        let pairs = engine.forecast.clock.iter().map(|pair| json!([pair.time, pair.ticks]));
-        file.insert(format!("SE{}", engine.trace.engine), pairs.collect::<Value>());
+    for engine in survey
+        .engines
+        .iter()
+        .filter(|engine| !engine.forecast.clock.is_empty())
+    {
+        let pairs = engine
+            .forecast
+            .clock
+            .iter()
+            .map(|pair| json!([pair.time, pair.ticks]));
+        file.insert(
+            format!("SE{}", engine.trace.engine),
+            pairs.collect::<Value>(),
+        );
     }
     if file.is_empty() {
         return Ok(());
     }
-    let frequency = survey.engines.iter().map(|engine| engine.decoded.summary.realtime_hz).max();
-    file.insert("metadata".to_owned(), json!({"descriptor": "[gfx_clock, realtime_clock]", "frequency": frequency}));
+    let frequency = survey
+        .engines
+        .iter()
+        .map(|engine| engine.decoded.summary.realtime_hz)
+        .max();
+    file.insert(
+        "metadata".to_owned(),
+        json!({"descriptor": "[gfx_clock, realtime_clock]", "frequency": frequency}),
+    );
     draft.json("realtime.json", &file)
 }

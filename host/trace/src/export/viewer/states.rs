@@ -46,7 +46,10 @@ impl StateChanges {
             .for_each(Changes::merge);
     }
 
-    pub(super) fn write(draft: &Draft, engines: impl Iterator<Item = Self>) -> Result<(), WriteError> {
+    pub(super) fn write(
+        draft: &Draft,
+        engines: impl Iterator<Item = Self>,
+    ) -> Result<(), WriteError> {
         #[derive(serde::Serialize)]
         struct File<'a, S, T> {
             name: &'a str,
@@ -56,16 +59,33 @@ impl StateChanges {
 
         let mut all = Self::default();
         for engine in engines {
-            all.0.iter_mut().zip(engine.0).for_each(|(all, changes)| all.list.extend(changes.list));
+            all.0
+                .iter_mut()
+                .zip(engine.0)
+                .for_each(|(all, changes)| all.list.extend(changes.list));
         }
-        for (state, mut changes) in STATES.into_iter().zip(all.0).filter(|(_, changes)| !changes.list.is_empty()) {
+        for (state, mut changes) in STATES
+            .into_iter()
+            .zip(all.0)
+            .filter(|(_, changes)| !changes.list.is_empty())
+        {
             changes.merge();
             let counts = changes.list.iter().scan(0, |count, (_, change)| {
                 *count += change;
                 Some(*count)
             });
-            let (name, times) = (&format!("wstates{}.json", state.0), changes.list.iter().map(|(time, _)| time));
-            draft.json(name, &File { name, state: Rows(counts), time: Rows(times) })?;
+            let (name, times) = (
+                &format!("wstates{}.json", state.0),
+                changes.list.iter().map(|(time, _)| time),
+            );
+            draft.json(
+                name,
+                &File {
+                    name,
+                    state: Rows(counts),
+                    time: Rows(times),
+                },
+            )?;
         }
         Ok(())
     }

@@ -6,7 +6,9 @@ use wavetap_core::isa::{Class, Instruction};
 
 /// The order in which the counters of one wait get their lists.
 const ORDER_ON_GFX9: &[WaitCounter] = &[Lgkm, Vm, Export];
-const ORDER: &[WaitCounter] = &[Vs, Vm, Lgkm, Bvh, Export, Sample, Km, Store, Load, Tensor, Async, Ds];
+const ORDER: &[WaitCounter] = &[
+    Vs, Vm, Lgkm, Bvh, Export, Sample, Km, Store, Load, Tensor, Async, Ds,
+];
 
 #[derive(Default)]
 struct Queue {
@@ -30,7 +32,14 @@ pub(super) struct WaitLists {
 
 impl WaitLists {
     pub(super) fn new(generation: u8) -> Self {
-        Self { order: if generation == 9 { ORDER_ON_GFX9 } else { ORDER }, ..Self::default() }
+        Self {
+            order: if generation == 9 {
+                ORDER_ON_GFX9
+            } else {
+                ORDER
+            },
+            ..Self::default()
+        }
     }
 
     /// Takes the wave's next instruction, which is in `row`.
@@ -79,7 +88,8 @@ impl WaitLists {
             Vs | Store => self.awaited.append(&mut self.flat_stores),
             _ => {}
         }
-        self.awaited.extend(queue.rows.drain(..queue.rows.len().saturating_sub(left)));
+        self.awaited
+            .extend(queue.rows.drain(..queue.rows.len().saturating_sub(left)));
         if matches!(counter, Lgkm | Ds) && self.awaited.len() > before {
             self.awaited.append(&mut self.flat_stores);
         }
@@ -93,7 +103,9 @@ impl WaitLists {
 
     /// The row of each wait, with the rows that it waited for.
     pub(super) fn lists(&self) -> impl Iterator<Item = (u32, &[u32])> + Clone {
-        self.lists.iter().scan(0, |start, &(wait, end)| Some((wait, &self.awaited[std::mem::replace(start, end)..end])))
+        self.lists.iter().scan(0, |start, &(wait, end)| {
+            Some((wait, &self.awaited[std::mem::replace(start, end)..end]))
+        })
     }
 }
 
@@ -107,19 +119,29 @@ mod tests {
         for (text, row) in program.split("; ").zip(1..) {
             lists.execute(&Instruction::from_text(generation, text, 4).unwrap(), row);
         }
-        lists.lists().map(|(wait, awaited)| (wait, awaited.to_vec())).collect()
+        lists
+            .lists()
+            .map(|(wait, awaited)| (wait, awaited.to_vec()))
+            .collect()
     }
 
     #[test]
     fn a_wait_takes_the_oldest_and_gives_a_list_for_each_counter() {
         let program = "global_load_dword; global_load_dword; ds_read_b32; s_waitcnt vmcnt(1) lgkmcnt(0); s_waitcnt 0";
-        assert_eq!(lists(9, program), [(4, vec![3]), (4, vec![1]), (5, vec![2])]);
-        assert_eq!(lists(11, program), [(4, vec![1]), (4, vec![3]), (5, vec![2])]);
+        assert_eq!(
+            lists(9, program),
+            [(4, vec![3]), (4, vec![1]), (5, vec![2])]
+        );
+        assert_eq!(
+            lists(11, program),
+            [(4, vec![1]), (4, vec![3]), (5, vec![2])]
+        );
     }
 
     #[test]
     fn after_a_scalar_load_only_a_wait_for_zero_counts() {
-        let program = "s_buffer_load_dword; ds_read_b32; s_waitcnt lgkmcnt(1); s_waitcnt lgkmcnt(0)";
+        let program =
+            "s_buffer_load_dword; ds_read_b32; s_waitcnt lgkmcnt(1); s_waitcnt lgkmcnt(0)";
         assert_eq!(lists(9, program), [(4, vec![1, 2])]);
     }
 
@@ -133,8 +155,10 @@ mod tests {
 
     #[test]
     fn a_combined_wait_has_a_count_for_each_counter() {
-        let program =
-            "global_load_b32; global_load_b32; ds_load_b32; s_wait_loadcnt_dscnt 0x100; s_load_b32; s_wait_idle";
-        assert_eq!(lists(12, program), [(4, vec![1]), (4, vec![3]), (6, vec![5, 2])]);
+        let program = "global_load_b32; global_load_b32; ds_load_b32; s_wait_loadcnt_dscnt 0x100; s_load_b32; s_wait_idle";
+        assert_eq!(
+            lists(12, program),
+            [(4, vec![1]), (4, vec![3]), (6, vec![5, 2])]
+        );
     }
 }

@@ -40,7 +40,13 @@ impl Change {
             _ => Verdict::Same,
         };
         let percent = (before != 0.0).then(|| tidy(100.0 * (after - before) / before.abs()));
-        Self { before: tidy(before), after: tidy(after), percent, noise: tidy(noise), verdict }
+        Self {
+            before: tidy(before),
+            after: tidy(after),
+            percent,
+            noise: tidy(noise),
+            verdict,
+        }
     }
 
     /// Whether the difference is more than noise.
@@ -57,6 +63,7 @@ pub(super) fn error([(a, a_count), (b, b_count)]: [(&Spread, f64); 2]) -> f64 {
 /// The noise of a quantity that was measured once a dispatch. Its deviation is itself rough, hence three errors.
 pub(super) fn noise_over_dispatches(a: &Spread, b: &Spread) -> f64 {
     // A single dispatch is taken to vary as those of the other side do.
-    let [a_like, b_like] = [(a, b), (b, a)].map(|(own, other)| if own.count > 1 { own } else { other });
+    let [a_like, b_like] =
+        [(a, b), (b, a)].map(|(own, other)| if own.count > 1 { own } else { other });
     3.0 * error([(a_like, a.count as f64), (b_like, b.count as f64)])
 }

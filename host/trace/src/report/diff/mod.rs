@@ -7,7 +7,9 @@ mod pairing;
 pub use change::{Change, Verdict};
 pub use model::{CounterDiff, Diff, KernelDiff, LoopDiff, Parts, WaitDiff};
 
-use super::model::{Cause, Dispatch, Kernel, KernelCounters, Loop, Pipe, Report, Spread, TimeSplit, Wait};
+use super::model::{
+    Cause, Dispatch, Kernel, KernelCounters, Loop, Pipe, Report, Spread, TimeSplit, Wait,
+};
 use change::{error, noise_over_dispatches};
 use pairing::Pair;
 use std::collections::BTreeMap;
@@ -40,35 +42,69 @@ impl Diff {
     /// Compares two reports that were made with [`Settings::for_diff`](super::Settings::for_diff).
     pub fn between(before: &Report, after: &Report) -> Self {
         let reports = [before, after];
-        let name = |kernel: &Kernel| kernel.name.clone().unwrap_or_else(|| "(unknown kernel)".to_owned());
+        let name = |kernel: &Kernel| {
+            kernel
+                .name
+                .clone()
+                .unwrap_or_else(|| "(unknown kernel)".to_owned())
+        };
         let [a, b] = reports.map(|report| {
-            Vec::from_iter(report.kernels.iter().map(|kernel| kernel.name.as_deref().unwrap_or_default()))
+            Vec::from_iter(
+                report
+                    .kernels
+                    .iter()
+                    .map(|kernel| kernel.name.as_deref().unwrap_or_default()),
+            )
         });
-        let (traced, untraced) = sort_out(pairing::kernels(&a, &b), &before.kernels, &after.kernels);
-        let [a, b] = reports.map(|report| Vec::from_iter(report.counters.iter().map(|kernel| kernel.name.as_str())));
-        let (counted, uncounted) = sort_out(pairing::kernels(&a, &b), &before.counters, &after.counters);
+        let (traced, untraced) =
+            sort_out(pairing::kernels(&a, &b), &before.kernels, &after.kernels);
+        let [a, b] = reports.map(|report| {
+            Vec::from_iter(report.counters.iter().map(|kernel| kernel.name.as_str()))
+        });
+        let (counted, uncounted) =
+            sort_out(pairing::kernels(&a, &b), &before.counters, &after.counters);
         let [only_before, only_after] = [0, 1].map(|side| {
             let counted = uncounted[side].iter().map(|kernel| kernel.name.clone());
             let mut seen = std::collections::BTreeSet::new();
             Vec::from_iter(
-                untraced[side].iter().copied().map(name).chain(counted).filter(|name| seen.insert(name.clone())),
+                untraced[side]
+                    .iter()
+                    .copied()
+                    .map(name)
+                    .chain(counted)
+                    .filter(|name| seen.insert(name.clone())),
             )
         });
-        let typical =
-            |[a, b]: [&Kernel; 2]| Some([before.dispatches.get(a.typical?)?, after.dispatches.get(b.typical?)?]);
-        let mut kernels: Vec<_> = traced.into_iter().map(|pair| kernel(pair, typical(pair))).collect();
+        let typical = |[a, b]: [&Kernel; 2]| {
+            Some([
+                before.dispatches.get(a.typical?)?,
+                after.dispatches.get(b.typical?)?,
+            ])
+        };
+        let mut kernels: Vec<_> = traced
+            .into_iter()
+            .map(|pair| kernel(pair, typical(pair)))
+            .collect();
         let mut counters: Vec<_> = counted.into_iter().map(counters).collect();
         kernels.sort_by_key(|kernel| (kernel.cycles.verdict != Verdict::Higher, !kernel.changed()));
         counters.sort_by_key(|kernel| {
-            (kernel.nanoseconds.is_none_or(|time| time.verdict != Verdict::Higher), !kernel.changed())
+            (
+                kernel
+                    .nanoseconds
+                    .is_none_or(|time| time.verdict != Verdict::Higher),
+                !kernel.changed(),
+            )
         });
-        let times =
-            kernels.iter().map(|kernel| &kernel.cycles).chain(counters.iter().flat_map(|kernel| &kernel.nanoseconds));
+        let times = kernels
+            .iter()
+            .map(|kernel| &kernel.cycles)
+            .chain(counters.iter().flat_map(|kernel| &kernel.nanoseconds));
         Self {
             version: 1,
             simulated: before.simulated || after.simulated,
             warnings: warnings(reports, &counters),
-            changed: kernels.iter().any(KernelDiff::changed) || counters.iter().any(CounterDiff::changed),
+            changed: kernels.iter().any(KernelDiff::changed)
+                || counters.iter().any(CounterDiff::changed),
             worst_slowdown_percent: times
                 .filter(|time| time.is_real())
                 .filter_map(|time| time.percent)
@@ -91,11 +127,20 @@ impl Diff {
         cut("only_after", &mut self.only_after, top, omitted);
         for kernel in &mut self.kernels {
             cut("loops", &mut kernel.loops, top, omitted);
-            kernel.unpaired_loops.iter_mut().for_each(|loops| cut("unpaired_loops", loops, top, omitted));
-            for waits in kernel.loops.iter_mut().map(|found| &mut found.waits).chain([&mut kernel.waits]) {
+            kernel
+                .unpaired_loops
+                .iter_mut()
+                .for_each(|loops| cut("unpaired_loops", loops, top, omitted));
+            for waits in kernel
+                .loops
+                .iter_mut()
+                .map(|found| &mut found.waits)
+                .chain([&mut kernel.waits])
+            {
                 let mut placed: Vec<_> = waits.drain(..).enumerate().collect();
-                placed
-                    .sort_by_key(|(_, wait)| std::cmp::Reverse((wait.cycles.after - wait.cycles.before).abs() as u64));
+                placed.sort_by_key(|(_, wait)| {
+                    std::cmp::Reverse((wait.cycles.after - wait.cycles.before).abs() as u64)
+                });
                 cut("waits", &mut placed, top, omitted);
                 placed.sort_by_key(|(place, _)| *place);
                 waits.extend(placed.into_iter().map(|(_, wait)| wait));
@@ -116,30 +161,53 @@ impl Diff {
 
 fn warnings(reports: [&Report; 2], counters: &[CounterDiff]) -> Vec<String> {
     let sides = ["before", "after"].into_iter().zip(reports);
-    let mut warnings: Vec<_> =
-        sides.flat_map(|(side, report)| report.warnings.iter().map(move |text| format!("{side}: {text}"))).collect();
+    let mut warnings: Vec<_> = sides
+        .flat_map(|(side, report)| {
+            report
+                .warnings
+                .iter()
+                .map(move |text| format!("{side}: {text}"))
+        })
+        .collect();
     // Without code only the generation is known.
-    let gpus = reports.map(|report| report.dispatches.iter().find(|one| one.kernel.is_some()).map(|one| &one.gpu));
+    let gpus = reports.map(|report| {
+        report
+            .dispatches
+            .iter()
+            .find(|one| one.kernel.is_some())
+            .map(|one| &one.gpu)
+    });
     if let [Some(a), Some(b)] = gpus
         && a != b
     {
-        warnings.push(format!("the captures are from different GPUs, {a} and {b}, whose cycles differ in length"));
+        warnings.push(format!(
+            "the captures are from different GPUs, {a} and {b}, whose cycles differ in length"
+        ));
     }
-    if counters.iter().any(|kernel| kernel.nanoseconds.is_some() && !kernel.unpaired.is_empty()) {
-        warnings.push("the runs collected different counters, which can itself change their times".to_owned());
+    if counters
+        .iter()
+        .any(|kernel| kernel.nanoseconds.is_some() && !kernel.unpaired.is_empty())
+    {
+        warnings.push(
+            "the runs collected different counters, which can itself change their times".to_owned(),
+        );
     }
     if reports[0].simulated != reports[1].simulated {
-        warnings.push("only one of the captures is simulated, so their times cannot be compared".to_owned());
+        warnings.push(
+            "only one of the captures is simulated, so their times cannot be compared".to_owned(),
+        );
     }
     warnings
 }
 
 /// `times` scaled to the two sides of `whole`.
 fn parts(times: [&TimeSplit; 2], whole: &Change) -> Parts {
-    let scale = [0, 1].map(|side| [whole.before, whole.after][side] / times[side].cycles.max(1) as f64);
+    let scale =
+        [0, 1].map(|side| [whole.before, whole.after][side] / times[side].cycles.max(1) as f64);
     let measured = times.iter().all(|time| time.cycles > 0);
     let change = |[a, b]: [u64; 2]| {
-        (measured && (a > 0 || b > 0)).then(|| Change::new(a as f64 * scale[0], b as f64 * scale[1], whole.noise))
+        (measured && (a > 0 || b > 0))
+            .then(|| Change::new(a as f64 * scale[0], b as f64 * scale[1], whole.noise))
     };
     Parts {
         busy: Pipe::ALL
@@ -156,12 +224,15 @@ fn parts(times: [&TimeSplit; 2], whole: &Change) -> Parts {
 fn kernel([a, b]: [&Kernel; 2], typical: Option<[&Dispatch; 2]>) -> KernelDiff {
     let (before, after) = (a.cycles.mean, b.cycles.mean);
     let wave_error = error([(&a.wave_cycles, a.rounds), (&b.wave_cycles, b.rounds)]);
-    let from_waves =
-        2.0 * wave_error / a.wave_cycles.mean.midpoint(b.wave_cycles.mean).max(1.0) * before.midpoint(after);
+    let from_waves = 2.0 * wave_error / a.wave_cycles.mean.midpoint(b.wave_cycles.mean).max(1.0)
+        * before.midpoint(after);
     // Waves may differ by design. Repeated dispatches show the noise itself.
     let repeated = a.cycles.count.min(b.cycles.count) >= 3;
-    let noise =
-        noise_over_dispatches(&a.cycles, &b.cycles).max(if repeated { 0.0 } else { from_waves.max(LEAST_CYCLES) });
+    let noise = noise_over_dispatches(&a.cycles, &b.cycles).max(if repeated {
+        0.0
+    } else {
+        from_waves.max(LEAST_CYCLES)
+    });
     let cycles = Change::new(before, after, noise.max(LEAST_PART * before.max(after)));
     let mut diff = KernelDiff {
         names: [a, b].map(|kernel| kernel.name.clone()),
@@ -175,17 +246,28 @@ fn kernel([a, b]: [&Kernel; 2], typical: Option<[&Dispatch; 2]>) -> KernelDiff {
     if let Some(dispatches @ [first, second]) = typical {
         // Loops and waits are those of one dispatch.
         let rounds = [a, b].map(|kernel| kernel.rounds / kernel.cycles.count as f64);
-        let pairs = pairing::loops(&first.loops, &second.loops, dispatches.map(|one| one.time.cycles));
+        let pairs = pairing::loops(
+            &first.loops,
+            &second.loops,
+            dispatches.map(|one| one.time.cycles),
+        );
         let (paired, alone) = sort_out(pairs, &first.loops, &second.loops);
-        diff.loops = paired.into_iter().map(|pair| loop_diff(pair, dispatches, rounds)).collect();
-        diff.unpaired_loops = alone.map(|loops| loops.iter().map(|found| found.back_edge).collect());
+        diff.loops = paired
+            .into_iter()
+            .map(|pair| loop_diff(pair, dispatches, rounds))
+            .collect();
+        diff.unpaired_loops =
+            alone.map(|loops| loops.iter().map(|found| found.back_edge).collect());
         let scopes = [0, 1].map(|side| Scope {
             dispatch: dispatches[side],
             in_loop: None,
             passes: dispatches[side].wave_cycles.count,
             samples: rounds[side],
         });
-        diff.waits = waits(scopes, LEAST_CYCLES.max(LEAST_PART * a.wave_cycles.mean.max(b.wave_cycles.mean)));
+        diff.waits = waits(
+            scopes,
+            LEAST_CYCLES.max(LEAST_PART * a.wave_cycles.mean.max(b.wave_cycles.mean)),
+        );
     }
     diff
 }
@@ -194,12 +276,22 @@ fn loop_diff(loops @ [a, b]: [&Loop; 2], dispatches: [&Dispatch; 2], rounds: [f6
     let by_wave = loops.map(|found| found.iteration_cycles_by_wave);
     let [before, after] = by_wave.map(|spread| spread.mean);
     // Waves that run in step agree with each other whatever memory does, so iterations have a say too.
-    let iterations = [0, 1].map(|side| (&loops[side].iteration_cycles, rounds[side] * loops[side].trips));
-    let noise = 2.0 * error([(&by_wave[0], rounds[0]), (&by_wave[1], rounds[1])]).max(error(iterations));
+    let iterations = [0, 1].map(|side| {
+        (
+            &loops[side].iteration_cycles,
+            rounds[side] * loops[side].trips,
+        )
+    });
+    let noise =
+        2.0 * error([(&by_wave[0], rounds[0]), (&by_wave[1], rounds[1])]).max(error(iterations));
     let iteration_cycles = Change::new(before, after, noise.max(LEAST_PART * before.max(after)));
-    let [a_time, b_time] = loops.map(|found| found.time.cycles as f64 / found.iterations.max(1) as f64);
-    let simd_cycles =
-        Change::new(a_time, b_time, iteration_cycles.noise * (a_time + b_time) / (before + after).max(1.0));
+    let [a_time, b_time] =
+        loops.map(|found| found.time.cycles as f64 / found.iterations.max(1) as f64);
+    let simd_cycles = Change::new(
+        a_time,
+        b_time,
+        iteration_cycles.noise * (a_time + b_time) / (before + after).max(1.0),
+    );
     let scopes = [0, 1].map(|side| Scope {
         dispatch: dispatches[side],
         in_loop: Some(loops[side].back_edge),
@@ -209,14 +301,22 @@ fn loop_diff(loops @ [a, b]: [&Loop; 2], dispatches: [&Dispatch; 2], rounds: [f6
     let kinds = a.mix.keys().chain(b.mix.keys());
     LoopDiff {
         back_edges: [a.back_edge, b.back_edge],
-        time_percent: [0, 1].map(|side| super::model::tidy(dispatches[side].time.percent(loops[side].time.cycles))),
+        time_percent: [0, 1]
+            .map(|side| super::model::tidy(dispatches[side].time.percent(loops[side].time.cycles))),
         trips: [a.trips, b.trips],
         iteration_cycles,
         by_wave,
         parts: parts([&a.time, &b.time], &simd_cycles),
         simd_cycles,
         matrix_percent: [a.matrix_percent, b.matrix_percent],
-        mix: kinds.map(|kind| (*kind, loops.map(|found| found.mix.get(kind).copied().unwrap_or(0.0)))).collect(),
+        mix: kinds
+            .map(|kind| {
+                (
+                    *kind,
+                    loops.map(|found| found.mix.get(kind).copied().unwrap_or(0.0)),
+                )
+            })
+            .collect(),
         waits: waits(scopes, LEAST_PART * before.max(after)),
     }
 }
@@ -233,19 +333,25 @@ struct Scope<'a> {
 
 fn waits(scopes: [Scope<'_>; 2], least: f64) -> Vec<WaitDiff> {
     let [a, b] = scopes.each_ref().map(|scope| {
-        let mut own: Vec<_> =
-            scope.dispatch.waits.iter().filter(|wait| wait.cost.site.in_loop == scope.in_loop).collect();
+        let mut own: Vec<_> = scope
+            .dispatch
+            .waits
+            .iter()
+            .filter(|wait| wait.cost.site.in_loop == scope.in_loop)
+            .collect();
         own.sort_by_key(|wait| (wait.cost.site.code_object, wait.cost.site.address));
         own
     });
     let compare = |(i, j): Pair| {
         let sides: [Option<&Wait>; 2] = [i.map(|i| a[i]), j.map(|j| b[j])];
         let spreads = sides.map(|wait| wait.map(|wait| wait.cycles).unwrap_or_default());
-        let [before, after] =
-            [0, 1].map(|side| spreads[side].mean * spreads[side].count as f64 / scopes[side].passes.max(1) as f64);
+        let [before, after] = [0, 1].map(|side| {
+            spreads[side].mean * spreads[side].count as f64 / scopes[side].passes.max(1) as f64
+        });
         let noise = 2.0 * error([0, 1].map(|side| (&spreads[side], scopes[side].samples)));
         let [first, second] = sides.map(|wait| wait.map(|wait| wait.cost.site.clone()));
-        let distance_instructions = sides.map(|wait| Some(wait?.awaited.first()?.distance_instructions));
+        let distance_instructions =
+            sides.map(|wait| Some(wait?.awaited.first()?.distance_instructions));
         WaitDiff {
             before: first,
             after: second,
@@ -258,17 +364,27 @@ fn waits(scopes: [Scope<'_>; 2], least: f64) -> Vec<WaitDiff> {
 
 fn counters([a, b]: [&KernelCounters; 2]) -> CounterDiff {
     let change = |a: &Spread, b: &Spread, (part, least): (f64, f64)| {
-        let noise = noise_over_dispatches(a, b).max(part * a.mean.abs().max(b.mean.abs())).max(least);
+        let noise = noise_over_dispatches(a, b)
+            .max(part * a.mean.abs().max(b.mean.abs()))
+            .max(least);
         (a.count > 0 && b.count > 0).then(|| Change::new(a.mean, b.mean, noise))
     };
-    let value =
-        |(name, before): (&String, _)| Some((name.clone(), change(before, b.values.get(name)?, (COUNTER_NOISE, 0.0))?));
+    let value = |(name, before): (&String, _)| {
+        Some((
+            name.clone(),
+            change(before, b.values.get(name)?, (COUNTER_NOISE, 0.0))?,
+        ))
+    };
     let values: BTreeMap<_, _> = a.values.iter().filter_map(value).collect();
     let names = std::collections::BTreeSet::from_iter(a.values.keys().chain(b.values.keys()));
     CounterDiff {
         names: [a.name.clone(), b.name.clone()],
         nanoseconds: change(&a.nanoseconds, &b.nanoseconds, TIMESTAMP_NOISE),
-        unpaired: names.into_iter().filter(|name| !values.contains_key(*name)).cloned().collect(),
+        unpaired: names
+            .into_iter()
+            .filter(|name| !values.contains_key(*name))
+            .cloned()
+            .collect(),
         values,
     }
 }

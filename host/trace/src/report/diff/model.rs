@@ -131,7 +131,11 @@ pub struct CounterDiff {
 impl KernelDiff {
     /// Whether its time, or that of a loop that matters, changed by more than noise.
     pub fn changed(&self) -> bool {
-        self.cycles.is_real() || self.loops.iter().any(|found| found.iteration_cycles.is_real() && found.matters())
+        self.cycles.is_real()
+            || self
+                .loops
+                .iter()
+                .any(|found| found.iteration_cycles.is_real() && found.matters())
     }
 }
 
@@ -146,6 +150,9 @@ impl LoopDiff {
 impl CounterDiff {
     /// Whether its time or a counter changed by more than noise.
     pub fn changed(&self) -> bool {
-        self.nanoseconds.iter().chain(self.values.values()).any(Change::is_real)
+        self.nanoseconds
+            .iter()
+            .chain(self.values.values())
+            .any(Change::is_real)
     }
 }

@@ -15,16 +15,26 @@ fn greedy(counts: [usize; 2], mut scored: Vec<(f64, usize, usize)>) -> Vec<Pair>
             (partners[a], taken[b]) = (Some(b), true);
         }
     }
-    let rest = (0..counts[1]).filter(|b| !taken[*b]).map(|b| (None, Some(b)));
-    partners.into_iter().enumerate().map(|(a, b)| (Some(a), b)).chain(rest).collect()
+    let rest = (0..counts[1])
+        .filter(|b| !taken[*b])
+        .map(|b| (None, Some(b)));
+    partners
+        .into_iter()
+        .enumerate()
+        .map(|(a, b)| (Some(a), b))
+        .chain(rest)
+        .collect()
 }
 
 /// Kernels pair by name. Then one pairs with the only other that has its name but for template arguments and
 /// parameters, and the two kernels of captures that have only one pair whatever they are called.
 pub(super) fn kernels(a: &[&str], b: &[&str]) -> Vec<Pair> {
     let places: BTreeMap<_, _> = b.iter().zip(0..).collect();
-    let mut scored: Vec<_> =
-        a.iter().zip(0..).filter_map(|(name, index)| Some((2.0, index, *places.get(name)?))).collect();
+    let mut scored: Vec<_> = a
+        .iter()
+        .zip(0..)
+        .filter_map(|(name, index)| Some((2.0, index, *places.get(name)?)))
+        .collect();
     let mut by_stem = BTreeMap::<String, [Vec<usize>; 2]>::new();
     for (left, right) in greedy([a.len(), b.len()], scored.clone()) {
         let (side, index, name) = match (left, right) {
@@ -33,10 +43,16 @@ pub(super) fn kernels(a: &[&str], b: &[&str]) -> Vec<Pair> {
             _ => continue,
         };
         let name = name.replace("(anonymous namespace)", "");
-        by_stem.entry(name.split(['<', '(']).next().unwrap_or_default().to_owned()).or_default()[side].push(index);
+        by_stem
+            .entry(name.split(['<', '(']).next().unwrap_or_default().to_owned())
+            .or_default()[side]
+            .push(index);
     }
     scored.extend(
-        by_stem.values().filter(|sides| sides.iter().all(|side| side.len() == 1)).map(|[a, b]| (1.0, a[0], b[0])),
+        by_stem
+            .values()
+            .filter(|sides| sides.iter().all(|side| side.len() == 1))
+            .map(|[a, b]| (1.0, a[0], b[0])),
     );
     scored.extend((a.len() == 1 && b.len() == 1).then_some((0.0, 0, 0)));
     greedy([a.len(), b.len()], scored)
@@ -48,9 +64,21 @@ pub(super) fn loops(a: &[Loop], b: &[Loop], cycles: [u64; 2]) -> Vec<Pair> {
     let traits = |all: &[Loop], cycles: u64| -> Vec<_> {
         let one = |found: &Loop| {
             let instructions = found.mix.values().sum::<f64>().max(1.0);
-            let mix: Vec<_> = Kind::ALL.iter().map(|kind| found.mix.get(kind).unwrap_or(&0.0) / instructions).collect();
-            let place = all.iter().filter(|other| other.back_edge < found.back_edge).count() as f64 / all.len() as f64;
-            (mix, found.depth, found.time.cycles as f64 / cycles.max(1) as f64, place)
+            let mix: Vec<_> = Kind::ALL
+                .iter()
+                .map(|kind| found.mix.get(kind).unwrap_or(&0.0) / instructions)
+                .collect();
+            let place = all
+                .iter()
+                .filter(|other| other.back_edge < found.back_edge)
+                .count() as f64
+                / all.len() as f64;
+            (
+                mix,
+                found.depth,
+                found.time.cycles as f64 / cycles.max(1) as f64,
+                place,
+            )
         };
         all.iter().map(one).collect()
     };
@@ -59,8 +87,8 @@ pub(super) fn loops(a: &[Loop], b: &[Loop], cycles: [u64; 2]) -> Vec<Pair> {
         for (j, (other_mix, other_depth, other_share, other_place)) in right.iter().enumerate() {
             let alike: f64 = mix.iter().zip(other_mix).map(|(a, b)| a.min(*b)).sum();
             let weight = share.min(*other_share);
-            let score =
-                2.0 * alike + weight + 0.3 * f64::from(depth == other_depth) - 0.3 * (place - other_place).abs();
+            let score = 2.0 * alike + weight + 0.3 * f64::from(depth == other_depth)
+                - 0.3 * (place - other_place).abs();
             scored.extend((score >= LEAST_SCORE).then_some((score, i, j)));
         }
     }
@@ -69,14 +97,20 @@ pub(super) fn loops(a: &[Loop], b: &[Loop], cycles: [u64; 2]) -> Vec<Pair> {
 
 /// How alike two waits are, or 0 if they wait for different things.
 fn likeness(a: &Wait, b: &Wait) -> u32 {
-    let [first, second] = [a, b].map(|wait| wait.awaited.first().map(|access| access.site.mnemonic()));
+    let [first, second] =
+        [a, b].map(|wait| wait.awaited.first().map(|access| access.site.mnemonic()));
     let memory = |name: &str| (name.starts_with("ds_"), name.starts_with("s_"));
     let (a, b) = (&a.cost.site, &b.cost.site);
     if first.map(memory) != second.map(memory) && a.text != b.text {
         return 0;
     }
-    let [a_counters, b_counters] = [a, b].map(|site| site.text.bytes().filter(|byte| !byte.is_ascii_digit()));
-    let alike = [a.text == b.text, a_counters.eq(b_counters), a.source.is_some() && a.source == b.source];
+    let [a_counters, b_counters] =
+        [a, b].map(|site| site.text.bytes().filter(|byte| !byte.is_ascii_digit()));
+    let alike = [
+        a.text == b.text,
+        a_counters.eq(b_counters),
+        a.source.is_some() && a.source == b.source,
+    ];
     1 + 2 * u32::from(first == second) + alike.map(u32::from).iter().sum::<u32>()
 }
 
@@ -86,7 +120,9 @@ pub(super) fn waits(a: &[&Wait], b: &[&Wait]) -> Vec<Pair> {
     let mut best = vec![vec![0; b.len() + 1]; a.len() + 1];
     for i in (0..a.len()).rev() {
         for j in (0..b.len()).rev() {
-            best[i][j] = (likeness(a[i], b[j]) + best[i + 1][j + 1]).max(best[i + 1][j]).max(best[i][j + 1]);
+            best[i][j] = (likeness(a[i], b[j]) + best[i + 1][j + 1])
+                .max(best[i + 1][j])
+                .max(best[i][j + 1]);
         }
     }
     let (mut i, mut j, mut pairs) = (0, 0, Vec::new());
@@ -98,7 +134,10 @@ pub(super) fn waits(a: &[&Wait], b: &[&Wait]) -> Vec<Pair> {
             _ => (None, Some(j)),
         });
         let (left, right) = pairs[pairs.len() - 1];
-        (i, j) = (i + usize::from(left.is_some()), j + usize::from(right.is_some()));
+        (i, j) = (
+            i + usize::from(left.is_some()),
+            j + usize::from(right.is_some()),
+        );
     }
     pairs
 }
@@ -109,13 +148,28 @@ mod tests {
 
     #[test]
     fn kernels_pair_by_name_and_then_by_name_without_arguments() {
-        let pairs = kernels(&["gemm<64>(int)", "copy", "old"], &["new", "copy", "gemm<128>(int)"]);
-        assert_eq!(pairs, [(Some(0), Some(2)), (Some(1), Some(1)), (Some(2), None), (None, Some(0))]);
+        let pairs = kernels(
+            &["gemm<64>(int)", "copy", "old"],
+            &["new", "copy", "gemm<128>(int)"],
+        );
+        assert_eq!(
+            pairs,
+            [
+                (Some(0), Some(2)),
+                (Some(1), Some(1)),
+                (Some(2), None),
+                (None, Some(0))
+            ]
+        );
         assert_eq!(kernels(&["old"], &["new"]), [(Some(0), Some(0))]);
     }
 
     #[test]
     fn kernels_that_differ_only_in_arguments_are_not_guessed_among() {
-        assert!(kernels(&["f<1>", "f<2>"], &["f<3>", "f<4>"]).iter().all(|(a, b)| a.is_none() || b.is_none()));
+        assert!(
+            kernels(&["f<1>", "f<2>"], &["f<3>", "f<4>"])
+                .iter()
+                .all(|(a, b)| a.is_none() || b.is_none())
+        );
     }
 }

@@ -32,7 +32,15 @@ impl Site {
     /// Its mnemonic and address, for people to read. A wait keeps its operands, which tell it from its neighbours.
     #[doc(hidden)]
     pub fn brief(&self) -> String {
-        format!("{} at {}", if self.text.starts_with("s_wait") { &self.text } else { self.mnemonic() }, self.address)
+        format!(
+            "{} at {}",
+            if self.text.starts_with("s_wait") {
+                &self.text
+            } else {
+                self.mnemonic()
+            },
+            self.address
+        )
     }
 }
 

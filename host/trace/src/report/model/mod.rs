@@ -264,7 +264,11 @@ impl std::str::FromStr for WaveId {
     /// A bare number is a wave of engine 0.
     fn from_str(text: &str) -> Result<Self, String> {
         let (engine, number) = text.trim().split_once('.').unwrap_or(("0", text.trim()));
-        let parsed = engine.parse().ok().zip(number.parse().ok()).map(|(engine, number)| Self { engine, number });
+        let parsed = engine
+            .parse()
+            .ok()
+            .zip(number.parse().ok())
+            .map(|(engine, number)| Self { engine, number });
         parsed.ok_or_else(|| "a wave is written ENGINE.NUMBER, as in 0.12".to_owned())
     }
 }

@@ -31,7 +31,13 @@ pub(in crate::report) struct Samples {
 
 impl Samples {
     pub(in crate::report) fn add(&mut self, value: f64) {
-        self.merge(&Self { count: 1, mean: value, squares: 0.0, min: value, max: value });
+        self.merge(&Self {
+            count: 1,
+            mean: value,
+            squares: 0.0,
+            min: value,
+            max: value,
+        });
     }
 
     #[inline]
@@ -44,8 +50,16 @@ impl Samples {
             let weight = other.count as i64 as f64 / self.count as i64 as f64;
             self.mean += step * weight;
             self.squares += other.squares + step * step * before * weight;
-            self.min = if other.min < self.min { other.min } else { self.min };
-            self.max = if other.max > self.max { other.max } else { self.max };
+            self.min = if other.min < self.min {
+                other.min
+            } else {
+                self.min
+            };
+            self.max = if other.max > self.max {
+                other.max
+            } else {
+                self.max
+            };
         }
     }
 
@@ -55,7 +69,13 @@ impl Samples {
 
     pub(in crate::report) fn spread(&self) -> Spread {
         let deviation = tidy((self.squares / self.count.saturating_sub(1).max(1) as f64).sqrt());
-        Spread { count: self.count, mean: tidy(self.mean), deviation, min: tidy(self.min), max: tidy(self.max) }
+        Spread {
+            count: self.count,
+            mean: tidy(self.mean),
+            deviation,
+            min: tidy(self.min),
+            max: tidy(self.max),
+        }
     }
 }
 
@@ -70,12 +90,20 @@ impl FromIterator<f64> for Samples {
 /// `value` without the digits that only lengthen the JSON: it keeps two decimals, and four significant digits.
 pub(in crate::report) fn tidy(value: f64) -> f64 {
     let scale = 10f64.powi((3.0 - value.abs().log10().floor()).clamp(2.0, 20.0) as i32);
-    if value.abs() < 1e12 { (value * scale).round() / scale } else { value }
+    if value.abs() < 1e12 {
+        (value * scale).round() / scale
+    } else {
+        value
+    }
 }
 
 /// `part / whole`, tidied; 0 if the whole is.
 pub(in crate::report) fn ratio(part: f64, whole: f64) -> f64 {
-    if whole == 0.0 { 0.0 } else { tidy(part / whole) }
+    if whole == 0.0 {
+        0.0
+    } else {
+        tidy(part / whole)
+    }
 }
 
 #[cfg(test)]
@@ -86,7 +114,16 @@ mod tests {
     fn samples_merge_as_if_collected_together() {
         let mut merged: Samples = [2.0, 4.0, 4.0].into_iter().collect();
         merged.merge(&[4.0, 5.0, 5.0, 7.0, 9.0].into_iter().collect());
-        assert_eq!(merged.spread(), Spread { count: 8, mean: 5.0, deviation: 2.138, min: 2.0, max: 9.0 });
+        assert_eq!(
+            merged.spread(),
+            Spread {
+                count: 8,
+                mean: 5.0,
+                deviation: 2.138,
+                min: 2.0,
+                max: 9.0
+            }
+        );
     }
 
     #[test]

@@ -131,12 +131,16 @@ pub struct TimeSplit {
 impl TimeSplit {
     /// All busy cycles.
     pub fn busy_cycles(&self) -> u64 {
-        self.busy.values().fold(0, |sum, cycles| sum.saturating_add(*cycles))
+        self.busy
+            .values()
+            .fold(0, |sum, cycles| sum.saturating_add(*cycles))
     }
 
     /// All exposed cycles.
     pub fn exposed_cycles(&self) -> u64 {
-        self.exposed.values().fold(0, |sum, cycles| sum.saturating_add(*cycles))
+        self.exposed
+            .values()
+            .fold(0, |sum, cycles| sum.saturating_add(*cycles))
     }
 
     /// The cycles of one pipe.
@@ -158,17 +162,26 @@ impl TimeSplit {
         busy: impl IntoIterator<Item = (Pipe, u64)>,
         exposed: impl IntoIterator<Item = (Cause, u64)>,
     ) -> Self {
-        let mut split = Self { cycles: 0, busy: totals(busy), exposed: totals(exposed) };
+        let mut split = Self {
+            cycles: 0,
+            busy: totals(busy),
+            exposed: totals(exposed),
+        };
         split.cycles = split.busy_cycles().saturating_add(split.exposed_cycles());
         split
     }
 }
 
 /// The sum for each key, without those of 0.
-pub(in crate::report) fn totals<K: Ord>(parts: impl IntoIterator<Item = (K, u64)>) -> BTreeMap<K, u64> {
+pub(in crate::report) fn totals<K: Ord>(
+    parts: impl IntoIterator<Item = (K, u64)>,
+) -> BTreeMap<K, u64> {
     let mut totals = BTreeMap::new();
     for (key, part) in parts.into_iter().filter(|(_, part)| *part > 0) {
-        totals.entry(key).and_modify(|total: &mut u64| *total = total.saturating_add(part)).or_insert(part);
+        totals
+            .entry(key)
+            .and_modify(|total: &mut u64| *total = total.saturating_add(part))
+            .or_insert(part);
     }
     totals
 }

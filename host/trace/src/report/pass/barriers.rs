@@ -23,15 +23,22 @@ pub(super) struct Stays(pub Vec<Stay>);
 impl Stays {
     /// Charges `lines` with the skew of the meetings that ended before the cycle `until`.
     pub(super) fn settle(&mut self, until: i64, lines: &mut [Line]) {
-        let (mut due, later): (Vec<_>, Vec<_>) = self.0.iter().partition(|stay| stay.release < until);
+        let (mut due, later): (Vec<_>, Vec<_>) =
+            self.0.iter().partition(|stay| stay.release < until);
         sort_by_release(&mut due, &mut self.0);
         let mut rest = &due[..];
-        while let Some(first) = rest.first().filter(|first| first.release + TOGETHER_CYCLES < until) {
+        while let Some(first) = rest
+            .first()
+            .filter(|first| first.release + TOGETHER_CYCLES < until)
+        {
             let together = |(index, stay): &(usize, &Stay)| {
                 stay.release <= first.release + TOGETHER_CYCLES
-                    && rest[..*index].iter().all(|earlier| earlier.wave != stay.wave)
+                    && rest[..*index]
+                        .iter()
+                        .all(|earlier| earlier.wave != stay.wave)
             };
-            let (meeting, later) = rest.split_at(rest.iter().enumerate().take_while(together).count());
+            let (meeting, later) =
+                rest.split_at(rest.iter().enumerate().take_while(together).count());
             charge(meeting, lines);
             rest = later;
         }
@@ -45,13 +52,20 @@ fn sort_by_release(stays: &mut Vec<Stay>, spare: &mut Vec<Stay>) {
     const DIGIT_BITS: usize = 9;
     const DIGITS: usize = 1 << DIGIT_BITS;
     let releases = stays.iter().map(|stay| stay.release);
-    let (first, last) = releases.fold((i64::MAX, 0), |(first, last), release| (release.min(first), release.max(last)));
+    let (first, last) = releases.fold((i64::MAX, 0), |(first, last), release| {
+        (release.min(first), release.max(last))
+    });
     spare.clone_from(stays);
-    for shift in (0..i64::BITS).step_by(DIGIT_BITS).take_while(|shift| (last - first) >> shift > 0) {
+    for shift in (0..i64::BITS)
+        .step_by(DIGIT_BITS)
+        .take_while(|shift| (last - first) >> shift > 0)
+    {
         let digit = |stay: &Stay| ((stay.release - first) >> shift) as usize % DIGITS;
         let (mut places, mut before) = ([0u32; DIGITS], 0);
         stays.iter().for_each(|stay| places[digit(stay)] += 1);
-        places.iter_mut().for_each(|place| before += std::mem::replace(place, before));
+        places
+            .iter_mut()
+            .for_each(|place| before += std::mem::replace(place, before));
         for stay in &*stays {
             spare[places[digit(stay)] as usize] = *stay;
             places[digit(stay)] += 1;
@@ -62,13 +76,28 @@ fn sort_by_release(stays: &mut Vec<Stay>, spare: &mut Vec<Stay>) {
 
 /// Waves may meet from different lines, as the halves of a ping-pong kernel do. Each line is charged once.
 fn charge(meeting: &[Stay], lines: &mut [Line]) {
-    let Some(last) = meeting.iter().max_by_key(|stay| stay.arrival).filter(|_| meeting.len() > 1) else { return };
-    let skew = meeting.iter().map(|stay| last.arrival - stay.arrival).max().unwrap_or(0);
+    let Some(last) = meeting
+        .iter()
+        .max_by_key(|stay| stay.arrival)
+        .filter(|_| meeting.len() > 1)
+    else {
+        return;
+    };
+    let skew = meeting
+        .iter()
+        .map(|stay| last.arrival - stay.arrival)
+        .max()
+        .unwrap_or(0);
     for (index, stay) in meeting.iter().enumerate() {
-        if meeting[..index].iter().all(|earlier| earlier.line != stay.line) {
+        if meeting[..index]
+            .iter()
+            .all(|earlier| earlier.line != stay.line)
+        {
             let sums = lines[stay.line as usize].rare();
             sums.skew.add(skew as f64);
-            sums.late_at.update(last.delayed_at, |sum| *sum = sum.saturating_add(skew as u64));
+            sums.late_at.update(last.delayed_at, |sum| {
+                *sum = sum.saturating_add(skew as u64)
+            });
         }
     }
 }

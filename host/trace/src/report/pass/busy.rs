@@ -19,7 +19,11 @@ type Page = [[u64; WORDS]; PIPES];
 /// The bits below `count`, which is not negative.
 #[inline(always)]
 fn low_bits(count: i64) -> u64 {
-    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+    if count >= 64 {
+        u64::MAX
+    } else {
+        (1 << count) - 1
+    }
 }
 
 /// `count` bits from the bit `first` on, over two words. Both numbers are below 64.
@@ -48,7 +52,12 @@ const NO_PAGE: (i64, usize) = (i64::MIN, 0);
 
 impl Default for Busy {
     fn default() -> Self {
-        Self { pages: Vec::new(), places: BTreeMap::new(), spare: Vec::new(), at_hand: [NO_PAGE; AT_HAND] }
+        Self {
+            pages: Vec::new(),
+            places: BTreeMap::new(),
+            spare: Vec::new(),
+            at_hand: [NO_PAGE; AT_HAND],
+        }
     }
 }
 
@@ -61,7 +70,13 @@ impl Busy {
     #[inline(always)]
     pub(super) fn try_mark(&mut self, pipe: Pipe, turn: i64) -> bool {
         let (known, place) = self.at_hand[(turn >> PAGE_SHIFT) as usize % AT_HAND];
-        let Some(page) = self.pages.get_mut(place).filter(|_| known == turn >> PAGE_SHIFT) else { return false };
+        let Some(page) = self
+            .pages
+            .get_mut(place)
+            .filter(|_| known == turn >> PAGE_SHIFT)
+        else {
+            return false;
+        };
         page[pipe as usize][(turn >> 6) as usize % WORDS] |= 1 << (turn & 63);
         true
     }
@@ -102,7 +117,9 @@ impl Busy {
         while turns > 0 && start < limit {
             let (word, bit) = (&mut self.words(pipe, start)[0], start & 63);
             let taken = i64::from((*word >> bit).trailing_ones());
-            let free = i64::from((*word >> bit).trailing_zeros()).min(64 - bit).min(turns);
+            let free = i64::from((*word >> bit).trailing_zeros())
+                .min(64 - bit)
+                .min(turns);
             *word |= low_bits(free) << bit;
             (start, turns) = (start + taken + free, turns - free);
         }
@@ -111,7 +128,9 @@ impl Busy {
     /// The words that hold a few `turns` from `start` on. Taking two spares a branch that cannot be predicted.
     #[inline(always)]
     fn two_words(&mut self, pipe: Pipe, start: i64, turns: i64) -> Option<&mut [u64; 2]> {
-        (1..64).contains(&turns).then(|| self.words(pipe, start).first_chunk_mut())?
+        (1..64)
+            .contains(&turns)
+            .then(|| self.words(pipe, start).first_chunk_mut())?
     }
 
     /// The word that holds `turn`, and the rest of its page.
@@ -119,7 +138,11 @@ impl Busy {
     fn words(&mut self, pipe: Pipe, turn: i64) -> &mut [u64] {
         let number = turn >> PAGE_SHIFT;
         let (known, place) = self.at_hand[number as usize % AT_HAND];
-        let place = if known == number { place } else { self.open(number) };
+        let place = if known == number {
+            place
+        } else {
+            self.open(number)
+        };
         &mut self.pages[place][pipe as usize][(turn >> 6) as usize % WORDS..]
     }
 
@@ -142,7 +165,8 @@ impl Busy {
         for (&number, &place) in self.places.range(..=until >> PAGE_SHIFT) {
             let (start, mut due, mut any) = (number << PAGE_SHIFT, [u64::MAX; WORDS], [0; WORDS]);
             if until < start + PAGE_TURNS {
-                due = std::array::from_fn(|word| low_bits((until - start - 64 * word as i64).max(0)));
+                due =
+                    std::array::from_fn(|word| low_bits((until - start - 64 * word as i64).max(0)));
             }
             for (words, sum) in self.pages[place].iter_mut().zip(&mut *by_pipe) {
                 *sum += take_pipe(words, &due, &mut any);

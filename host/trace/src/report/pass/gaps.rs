@@ -14,7 +14,12 @@ pub(super) struct Gap {
 impl Gap {
     #[inline(always)]
     pub(super) fn new(end: i64, line: u32, reason: Reason) -> Self {
-        Self { end, account: line.wrapping_mul(REASONS as u32).wrapping_add(reason.into()) }
+        Self {
+            end,
+            account: line
+                .wrapping_mul(REASONS as u32)
+                .wrapping_add(reason.into()),
+        }
     }
 
     #[inline(always)]
@@ -70,7 +75,11 @@ impl Gaps {
     /// Ends that run, which began in the turn `start`, and returns its gaps.
     pub(super) fn end_run(&mut self, start: i64) -> &[Gap] {
         let gaps = self.runs.last().map_or(0, |run| run.gaps.end)..self.store.len();
-        self.runs.push(Run { start, gaps: gaps.clone(), done: 0 });
+        self.runs.push(Run {
+            start,
+            gaps: gaps.clone(),
+            done: 0,
+        });
         &self.store[gaps]
     }
 
@@ -80,7 +89,10 @@ impl Gaps {
         let mut used = 0;
         self.runs.retain_mut(|run| {
             if run.start <= until {
-                run.done += settle(run.start, &self.store[run.gaps.start + run.done..run.gaps.end]);
+                run.done += settle(
+                    run.start,
+                    &self.store[run.gaps.start + run.done..run.gaps.end],
+                );
             }
             let stays = run.done < run.gaps.len();
             if stays {

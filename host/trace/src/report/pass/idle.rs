@@ -47,7 +47,9 @@ impl IdleTurns {
 
     /// Adds the bitmap of the turns from `start`, a multiple of 64 that is after all earlier ones.
     pub(super) fn extend(&mut self, start: i64, busy: &[u64]) {
-        if self.rows.last().is_none_or(|(first, place, _)| first + 64 * (self.in_word.len() - place) as i64 != start) {
+        if self.rows.last().is_none_or(|(first, place, _)| {
+            first + 64 * (self.in_word.len() - place) as i64 != start
+        }) {
             self.rows.push((start, self.in_word.len(), self.busy));
         }
         let mut idle = start - self.busy;
@@ -57,10 +59,13 @@ impl IdleTurns {
             before
         }));
         self.in_word.extend(busy.iter().map(|busy| {
-            let (before_byte, busy) =
-                ((count_by_byte(!busy).wrapping_mul(EACH_BYTE) << 8).to_le_bytes(), busy.to_le_bytes());
+            let (before_byte, busy) = (
+                (count_by_byte(!busy).wrapping_mul(EACH_BYTE) << 8).to_le_bytes(),
+                busy.to_le_bytes(),
+            );
             std::array::from_fn(|byte| {
-                (u64::from(before_byte[byte]) * EACH_BYTE + CLEAR_BELOW[usize::from(busy[byte])]).to_le_bytes()
+                (u64::from(before_byte[byte]) * EACH_BYTE + CLEAR_BELOW[usize::from(busy[byte])])
+                    .to_le_bytes()
             })
         }));
         self.busy = start + 64 * busy.len() as i64 - idle;
@@ -68,9 +73,15 @@ impl IdleTurns {
 
     /// The stretch that holds `turn`.
     pub(super) fn around(&self, turn: i64) -> Stretch<'_> {
-        let (earlier, later) = self.rows.split_at(self.rows.partition_point(|(start, ..)| *start <= turn));
+        let (earlier, later) = self
+            .rows
+            .split_at(self.rows.partition_point(|(start, ..)| *start <= turn));
         let (start, first, _) = earlier.last().copied().unwrap_or_default();
-        let (end, after, busy_by_end) = later.first().copied().unwrap_or((i64::MAX, self.in_word.len(), self.busy));
+        let (end, after, busy_by_end) =
+            later
+                .first()
+                .copied()
+                .unwrap_or((i64::MAX, self.in_word.len(), self.busy));
         Stretch {
             start,
             last_turn: end - 1,
@@ -98,7 +109,13 @@ impl Stretch<'_> {
     /// Without the turns of the row after `last_turn`.
     #[inline(always)]
     pub(super) fn until(self, last_turn: i64) -> Self {
-        Self { in_word: &self.in_word[..self.in_word.len().min((last_turn + 1 - self.start) as usize)], ..self }
+        Self {
+            in_word: &self.in_word[..self
+                .in_word
+                .len()
+                .min((last_turn + 1 - self.start) as usize)],
+            ..self
+        }
     }
 }
 
@@ -115,14 +132,23 @@ mod tests {
 
     #[test]
     fn idle_turns_are_counted_within_rows_and_between_them() {
-        let rows = [(128, [0xf0f0_0000_ffff_0001, u64::MAX]), (256, [0, 1 << 63]), (1024, [0x1234_5678_9abc_def0, 7])];
+        let rows = [
+            (128, [0xf0f0_0000_ffff_0001, u64::MAX]),
+            (256, [0, 1 << 63]),
+            (1024, [0x1234_5678_9abc_def0, 7]),
+        ];
         let mut idle = IdleTurns::default();
-        rows.iter().for_each(|(start, words)| idle.extend(*start, words));
+        rows.iter()
+            .for_each(|(start, words)| idle.extend(*start, words));
         let mut count = 0;
         for turn in 0..1300 {
             assert_eq!(idle.around(turn).idle_before(turn), count, "turn {turn}");
-            let row = rows.iter().find(|(start, _)| (*start..start + 128).contains(&turn));
-            count += row.map_or(1, |(start, words)| !words[(turn - start) as usize / 64] >> (turn % 64) & 1) as i64;
+            let row = rows
+                .iter()
+                .find(|(start, _)| (*start..start + 128).contains(&turn));
+            count += row.map_or(1, |(start, words)| {
+                !words[(turn - start) as usize / 64] >> (turn % 64) & 1
+            }) as i64;
         }
     }
 }

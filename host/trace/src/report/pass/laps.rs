@@ -33,15 +33,20 @@ impl Stopwatch {
         } else if start < tally.last_end {
             return false;
         }
-        (tally.count, tally.sum, tally.last_end) = (tally.count + 1, tally.sum + (end - start), end);
+        (tally.count, tally.sum, tally.last_end) =
+            (tally.count + 1, tally.sum + (end - start), end);
         true
     }
 
     /// Hands the laps of a wave that lived from `begin` to `end` to `lines`, and starts afresh.
     pub(super) fn finish(&mut self, [begin, end]: [i64; 2], turn: f64, lines: &mut [Line]) {
         for (number, line) in self.used.drain(..) {
-            let (tally, laps) = (std::mem::take(&mut self.tallies[number]), &mut lines[line].rare().laps);
-            laps.by_wave.add(turn * tally.sum as f64 / tally.count as f64);
+            let (tally, laps) = (
+                std::mem::take(&mut self.tallies[number]),
+                &mut lines[line].rare().laps,
+            );
+            laps.by_wave
+                .add(turn * tally.sum as f64 / tally.count as f64);
             laps.prologue += turn * (tally.first_start - begin) as f64;
             laps.epilogue += turn * (end - tally.last_end) as f64;
         }

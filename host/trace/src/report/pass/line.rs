@@ -41,7 +41,11 @@ impl Reason {
     }
 
     pub(in crate::report) fn cause(self) -> Cause {
-        if self.0 < Self::FIRST_STALL { Cause::ALL[self.index()] } else { Cause::PipeStall }
+        if self.0 < Self::FIRST_STALL {
+            Cause::ALL[self.index()]
+        } else {
+            Cause::PipeStall
+        }
     }
 }
 
@@ -97,7 +101,10 @@ impl Facts {
         let (name, class) = (instruction.mnemonic(), instruction.class());
         let (mut queues, mut step) = (0, 0);
         for (counter, by) in instruction.raises() {
-            (queues, step) = (queues | 1 << queue(counter, instruction.returns_out_of_order()), by);
+            (queues, step) = (
+                queues | 1 << queue(counter, instruction.returns_out_of_order()),
+                by,
+            );
         }
         let role = match kind(instruction) {
             Kind::Matrix => Role::Matrix,
@@ -118,7 +125,13 @@ impl Facts {
             Class::Smem => Cause::ScalarMemory,
             _ => Cause::Other,
         };
-        Self { role, memory, queues, step, matrix_turns }
+        Self {
+            role,
+            memory,
+            queues,
+            step,
+            matrix_turns,
+        }
     }
 }
 
@@ -153,7 +166,15 @@ pub(super) struct Line {
 
 impl Line {
     pub(super) fn new(facts: Facts, needs: Needs) -> Self {
-        Self { facts, executing: [0; PIPES], waited: 0, hits: 0, rare: None, needs, back_edge: None }
+        Self {
+            facts,
+            executing: [0; PIPES],
+            waited: 0,
+            hits: 0,
+            rare: None,
+            needs,
+            back_edge: None,
+        }
     }
 
     #[inline(always)]
@@ -162,7 +183,13 @@ impl Line {
     }
 
     pub(super) fn into_sums(self, exposed: [f64; REASONS]) -> Sums {
-        Sums { executing: self.executing, waited: self.waited, exposed, hits: self.hits, rare: self.rare }
+        Sums {
+            executing: self.executing,
+            waited: self.waited,
+            exposed,
+            hits: self.hits,
+            rare: self.rare,
+        }
     }
 }
 
@@ -239,7 +266,11 @@ impl<T: Default> Links<T> {
 
     #[inline(never)]
     fn find_or_add(&mut self, line: u32) -> Option<&mut T> {
-        let place = self.0.iter().position(|(known, _)| *known == line).unwrap_or(self.0.len());
+        let place = self
+            .0
+            .iter()
+            .position(|(known, _)| *known == line)
+            .unwrap_or(self.0.len());
         if place == self.0.len() && place < MOST_LINKS {
             self.0.push((line, T::default()));
         }
@@ -262,11 +293,21 @@ impl Sums {
     /// Adds a pass's sums, which count turns of `turn` cycles and whose lines are `renamed` here.
     pub(in crate::report) fn add(&mut self, other: &Self, turn: u64, renamed: &[u32]) {
         self.hits += other.hits;
-        self.waited = self.waited.saturating_add(other.waited.saturating_mul(turn));
-        self.executing.iter_mut().zip(other.executing).for_each(|(sum, turns)| *sum += turns * turn);
-        self.exposed.iter_mut().zip(other.exposed).for_each(|(sum, turns)| *sum += turns * turn as f64);
+        self.waited = self
+            .waited
+            .saturating_add(other.waited.saturating_mul(turn));
+        self.executing
+            .iter_mut()
+            .zip(other.executing)
+            .for_each(|(sum, turns)| *sum += turns * turn);
+        self.exposed
+            .iter_mut()
+            .zip(other.exposed)
+            .for_each(|(sum, turns)| *sum += turns * turn as f64);
         if let Some(other) = &other.rare {
-            self.rare.get_or_insert_default().add(other, |line| renamed.get(line as usize).copied().unwrap_or(0));
+            self.rare.get_or_insert_default().add(other, |line| {
+                renamed.get(line as usize).copied().unwrap_or(0)
+            });
         }
     }
 }
@@ -282,9 +323,18 @@ impl Rare {
         self.laps.by_wave.merge(&other.laps.by_wave);
         self.laps.prologue += other.laps.prologue;
         self.laps.epilogue += other.laps.epilogue;
-        for (own, others) in [(&mut self.successors, &other.successors), (&mut self.late_at, &other.late_at)] {
-            others.0.iter().for_each(|(line, more)| own.update(rename(*line), |sum| *sum = sum.saturating_add(*more)));
+        for (own, others) in [
+            (&mut self.successors, &other.successors),
+            (&mut self.late_at, &other.late_at),
+        ] {
+            others.0.iter().for_each(|(line, more)| {
+                own.update(rename(*line), |sum| *sum = sum.saturating_add(*more))
+            });
         }
-        other.awaited_by.0.iter().for_each(|(line, tie)| self.awaited_by.update(rename(*line), |sum| sum.add(tie)));
+        other
+            .awaited_by
+            .0
+            .iter()
+            .for_each(|(line, tie)| self.awaited_by.update(rename(*line), |sum| sum.add(tie)));
     }
 }

@@ -35,23 +35,38 @@ impl Lines {
             let instruction = &line.instruction;
             let mut facts = Facts::of(instruction, 0);
             if facts.role == Role::Matrix {
-                facts.matrix_turns = clock.turn(matrix_cycles(instruction).unwrap_or(0).into()) as u16;
+                facts.matrix_turns =
+                    clock.turn(matrix_cycles(instruction).unwrap_or(0).into()) as u16;
             }
             self.all.push(Line::new(facts, Needs::of(instruction)));
             self.exposed.push([0.0; REASONS]);
             if !crate::report::is_silent(instruction) {
                 self.traced.insert(line.pc, index as u32);
             }
-            if instruction.branch_target(line.pc.address).is_some_and(|target| target <= line.pc.address) {
+            if instruction
+                .branch_target(line.pc.address)
+                .is_some_and(|target| target <= line.pc.address)
+            {
                 self.unresolved.push(index);
             }
         }
         self.unresolved.retain(|&index| {
             let line = &program.lines()[index];
-            let target = Pc { address: line.instruction.branch_target(line.pc.address).unwrap_or(0), ..line.pc };
-            let found = self.traced.range(target..=line.pc).next().map(|(_, line)| *line);
-            let is_near = |found: &u32| program.lines()[*found as usize].pc.address - target.address <= SILENT_BYTES;
-            let Some(found) = found.filter(is_near) else { return true };
+            let target = Pc {
+                address: line.instruction.branch_target(line.pc.address).unwrap_or(0),
+                ..line.pc
+            };
+            let found = self
+                .traced
+                .range(target..=line.pc)
+                .next()
+                .map(|(_, line)| *line);
+            let is_near = |found: &u32| {
+                program.lines()[*found as usize].pc.address - target.address <= SILENT_BYTES
+            };
+            let Some(found) = found.filter(is_near) else {
+                return true;
+            };
             self.all[index].back_edge = Some((self.back_edge_count, found));
             self.back_edge_count += 1;
             false
@@ -59,7 +74,11 @@ impl Lines {
     }
 
     pub(super) fn into_sums(self) -> Vec<Sums> {
-        self.all.into_iter().zip(self.exposed).map(|(line, exposed)| line.into_sums(exposed)).collect()
+        self.all
+            .into_iter()
+            .zip(self.exposed)
+            .map(|(line, exposed)| line.into_sums(exposed))
+            .collect()
     }
 }
 

@@ -162,23 +162,45 @@ impl EngineAnalysis {
 
     fn held(&self) -> (usize, usize) {
         let gaps = self.simds.iter().map(Simd::held).sum::<usize>();
-        (gaps + 2 * self.stays.0.len(), self.simds.iter().map(|simd| simd.busy.pages()).sum())
+        (
+            gaps + 2 * self.stays.0.len(),
+            self.simds.iter().map(|simd| simd.busy.pages()).sum(),
+        )
     }
 
     /// Settles each SIMD up to the turn `until`. With `wait`, none passes a wave whose next gap is yet to come.
     fn settle(&mut self, until: i64, wait: bool) {
         let until = until.min(self.span.map_or(0, |[_, end]| end));
         for (index, simd) in self.simds.iter_mut().enumerate() {
-            let behind = self.lanes.iter().filter(|lane| wait && lane.simd == Some(index));
+            let behind = self
+                .lanes
+                .iter()
+                .filter(|lane| wait && lane.simd == Some(index));
             let until = behind.fold(until, |until, lane| until.min(lane.progress.at));
             simd.settle(until, self.lines.exposed.as_flattened_mut(), &mut self.idle);
         }
-        self.stays.settle(if wait { until << self.clock.shift } else { i64::MAX }, &mut self.lines.all);
+        self.stays.settle(
+            if wait {
+                until << self.clock.shift
+            } else {
+                i64::MAX
+            },
+            &mut self.lines.all,
+        );
         self.kept = self.held();
     }
 
     fn follow(&mut self, piece: &Stitched<'_>) {
-        let Self { clock, lanes, simds, lines, stays, notes, found, .. } = self;
+        let Self {
+            clock,
+            lanes,
+            simds,
+            lines,
+            stays,
+            notes,
+            found,
+            ..
+        } = self;
         lanes.resize_with(lanes.len().max(piece.lane + 1), Lane::default);
         let lane = &mut lanes[piece.lane];
         if piece.first || lane.simd.is_none() {
@@ -187,28 +209,61 @@ impl EngineAnalysis {
             simds[index].change_residents(lane.begin, 1);
             simds[index].sums.waves += 1;
             found.cu = piece.wave.location.cu;
-            piece.lines.first().into_iter().for_each(|line| lines.all[line.index()].rare().starts += 1);
+            piece
+                .lines
+                .first()
+                .into_iter()
+                .for_each(|line| lines.all[line.index()].rare().starts += 1);
         }
         let (simd, start) = (&mut simds[lane.simd.unwrap_or(0)], lane.progress.at);
         let (floor, modelled) = (simd.settled.max(lane.begin), &mut found.matrix_modelled);
         let (lines, busy) = (&mut lines.all[..], &mut simd.busy);
-        Walk { piece, lane, lines, busy, stays, notes, clock: *clock, floor, modelled }.follow(&mut simd.gaps);
+        Walk {
+            piece,
+            lane,
+            lines,
+            busy,
+            stays,
+            notes,
+            clock: *clock,
+            floor,
+            modelled,
+        }
+        .follow(&mut simd.gaps);
         let gaps = simd.gaps.end_run(start);
-        self.span =
-            Some(self.span.map_or([lane.begin, lane.progress.at], |[begin, end]| {
-                [begin.min(lane.begin), end.max(lane.progress.at)]
-            }));
-        if self.watched_id == Some(WaveId { engine: self.engine, number: piece.wave.serial }) {
-            found.watched.get_or_insert_default().add(piece, start, gaps, *clock, self.top);
+        self.span = Some(
+            self.span
+                .map_or([lane.begin, lane.progress.at], |[begin, end]| {
+                    [begin.min(lane.begin), end.max(lane.progress.at)]
+                }),
+        );
+        if self.watched_id
+            == Some(WaveId {
+                engine: self.engine,
+                number: piece.wave.serial,
+            })
+        {
+            found
+                .watched
+                .get_or_insert_default()
+                .add(piece, start, gaps, *clock, self.top);
         }
     }
 
     fn end_wave(&mut self, piece: &Stitched<'_>) {
-        let (lane, clock, location) = (&mut self.lanes[piece.lane], self.clock, piece.wave.location);
+        let (lane, clock, location) =
+            (&mut self.lanes[piece.lane], self.clock, piece.wave.location);
         self.simds[lane.simd.take().unwrap_or(0)].change_residents(lane.progress.at, -1);
-        lane.stopwatch.finish([lane.begin, lane.progress.at], clock.cycles(1) as f64, &mut self.lines.all);
+        lane.stopwatch.finish(
+            [lane.begin, lane.progress.at],
+            clock.cycles(1) as f64,
+            &mut self.lines.all,
+        );
         let wave = model::Wave {
-            id: WaveId { engine: self.engine, number: piece.wave.serial },
+            id: WaveId {
+                engine: self.engine,
+                number: piece.wave.serial,
+            },
             simd: location.simd,
             slot: location.slot,
             begin: clock.cycles(lane.begin),
@@ -216,9 +271,18 @@ impl EngineAnalysis {
             instructions: lane.instructions,
         };
         if self.residents.is_empty() {
-            self.traced_residents.add_wave(location, wave.begin as i64, (wave.begin + wave.cycles) as i64);
+            self.traced_residents.add_wave(
+                location,
+                wave.begin as i64,
+                (wave.begin + wave.cycles) as i64,
+            );
         }
-        if let Some(watched) = self.found.watched.as_mut().filter(|_| self.watched_id == Some(wave.id)) {
+        if let Some(watched) = self
+            .found
+            .watched
+            .as_mut()
+            .filter(|_| self.watched_id == Some(wave.id))
+        {
             watched.wave = Some(wave);
         }
         self.found.wave_cycles.add(wave.cycles as f64);
@@ -230,7 +294,9 @@ impl EngineAnalysis {
 
     fn launch(&mut self, launch: &sqtt::Dispatch) {
         const MOST_KERNELS: usize = 64;
-        self.found.launches.retain(|known| known.entry != launch.entry);
+        self.found
+            .launches
+            .retain(|known| known.entry != launch.entry);
         if self.found.launches.len() < MOST_KERNELS {
             self.found.launches.push(*launch);
         }
@@ -244,17 +310,28 @@ impl EngineAnalysis {
             .iter()
             .enumerate()
             .filter(|(index, simd)| self.info.simds >> index & 1 != 0 || simd.sums.waves > 0);
-        let simds = self.span.into_iter().flat_map(|span| traced.clone().map(move |simd| (span, simd)));
+        let simds = self
+            .span
+            .into_iter()
+            .flat_map(|span| traced.clone().map(move |simd| (span, simd)));
         let simds = simds.map(|([begin, end], (index, simd))| model::Simd {
             engine: self.engine,
             cu: self.found.cu,
             simd: index as u8,
             time: split(&simd.sums, (end - begin) as u64, turn),
         });
-        let (simds, peaks) = (simds.collect(), self.simds.iter().map(|simd| simd.sums.peak));
-        let traced_curve =
-            self.traced_residents.finish(0).map(|curve| Curve { peak: peaks.clone().max().unwrap_or(0), ..curve });
-        let curve = self.residents.finish(self.found.summary.end_time).or(traced_curve);
+        let (simds, peaks) = (
+            simds.collect(),
+            self.simds.iter().map(|simd| simd.sums.peak),
+        );
+        let traced_curve = self.traced_residents.finish(0).map(|curve| Curve {
+            peak: peaks.clone().max().unwrap_or(0),
+            ..curve
+        });
+        let curve = self
+            .residents
+            .finish(self.found.summary.end_time)
+            .or(traced_curve);
         if let Some((sampled, curve)) = self.found.sampled.as_mut().zip(curve.as_ref()) {
             sampled.begin = curve.begin;
         }
@@ -287,13 +364,21 @@ fn split(sums: &simd::SimdSums, turns: u64, turn: u64) -> TimeSplit {
         given = total;
     }
     let no_wave = (turns * turn).saturating_sub(exposed + busy.iter().sum::<u64>());
-    causes.extend([(Cause::Unattributed, exposed - given), (Cause::NoWave, no_wave)]);
+    causes.extend([
+        (Cause::Unattributed, exposed - given),
+        (Cause::NoWave, no_wave),
+    ]);
     TimeSplit::new(Pipe::ALL.iter().copied().zip(busy), causes)
 }
 
 impl Observer for EngineAnalysis {
     fn begin(&mut self, info: TraceInfo) {
-        (self.info, self.clock) = (info, Clock { shift: info.issue_cycles.checked_ilog2().unwrap_or(0) });
+        (self.info, self.clock) = (
+            info,
+            Clock {
+                shift: info.issue_cycles.checked_ilog2().unwrap_or(0),
+            },
+        );
     }
 
     fn code(&mut self, code: &Code) {
@@ -307,9 +392,9 @@ impl Observer for EngineAnalysis {
                 self.regions.waves_changed(changes);
             }
             Records::Dispatches(launches) => launches.iter().for_each(|launch| self.launch(launch)),
-            Records::Counters(samples) => {
-                samples.iter().for_each(|sample| self.found.sampled.get_or_insert_default().add(sample))
-            }
+            Records::Counters(samples) => samples
+                .iter()
+                .for_each(|sample| self.found.sampled.get_or_insert_default().add(sample)),
             Records::ShaderData(values) => self.regions.add(values),
             _ => {}
         }
@@ -317,8 +402,9 @@ impl Observer for EngineAnalysis {
 
     fn piece(&mut self, piece: &Stitched<'_>) {
         let gpu = self.gpu.as_ref();
-        self.lines
-            .learn(piece.program, self.clock, |one| gpu.and_then(|(gfx, family)| family.matrix_cycles(*gfx, one)));
+        self.lines.learn(piece.program, self.clock, |one| {
+            gpu.and_then(|(gfx, family)| family.matrix_cycles(*gfx, one))
+        });
         self.found.ran_backwards |= piece.first && piece.wave.begin < self.horizon;
         self.follow(piece);
         if piece.last {
@@ -329,7 +415,10 @@ impl Observer for EngineAnalysis {
             self.found.overflowed = true;
             // Waves that keep pace are a little behind the newest, and lose nothing if it is they who set the limit.
             let newest = self.span.map_or(0, |[_, end]| end);
-            self.settle(self.lanes[piece.lane].progress.at.min(newest) - 16 * busy::PAGE_TURNS, false);
+            self.settle(
+                self.lanes[piece.lane].progress.at.min(newest) - 16 * busy::PAGE_TURNS,
+                false,
+            );
             if self.kept.0 > MOST_HELD / 2 || self.kept.1 > MOST_PAGES / 2 {
                 self.settle(newest, false);
             }
@@ -339,7 +428,8 @@ impl Observer for EngineAnalysis {
     fn horizon(&mut self, time: i64) {
         self.horizon = self.horizon.max(time);
         let (gaps, pages) = self.held();
-        if gaps > self.kept.0 + BATCH.max(self.kept.0 / 8) || pages > self.kept.1 + MOST_PAGES / 64 {
+        if gaps > self.kept.0 + BATCH.max(self.kept.0 / 8) || pages > self.kept.1 + MOST_PAGES / 64
+        {
             self.settle(self.clock.turn(time), true);
         }
     }

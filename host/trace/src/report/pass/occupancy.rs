@@ -51,13 +51,22 @@ impl Curve {
     pub(in crate::report) fn area_until(&self, cycle: f64) -> f64 {
         let next = self.points.partition_point(|(at, _)| *at <= cycle);
         let (from, area) = self.points[next.saturating_sub(1)];
-        self.points.get(next).map_or(area, |(to, more)| area + (more - area) * (cycle - from) / (to - from))
+        self.points.get(next).map_or(area, |(to, more)| {
+            area + (more - area) * (cycle - from) / (to - from)
+        })
     }
 }
 
 impl Default for Residents {
     fn default() -> Self {
-        Self { bins: Bins::new(BINS), span: None, initial: 0, resident: Vec::new(), peak: 0, waves: 0 }
+        Self {
+            bins: Bins::new(BINS),
+            span: None,
+            initial: 0,
+            resident: Vec::new(),
+            peak: 0,
+            waves: 0,
+        }
     }
 }
 
@@ -87,8 +96,13 @@ impl Residents {
         if self.resident.len() <= cu {
             self.resident.resize(cu + 1, None);
         }
-        let resident = &mut self.resident[cu].get_or_insert_default()[usize::from(location.simd) % SIMDS];
-        *resident = if starts { resident.saturating_add(1) } else { resident.saturating_sub(1) };
+        let resident =
+            &mut self.resident[cu].get_or_insert_default()[usize::from(location.simd) % SIMDS];
+        *resident = if starts {
+            resident.saturating_add(1)
+        } else {
+            resident.saturating_sub(1)
+        };
         (self.peak, self.waves) = (self.peak.max(*resident), self.waves + u64::from(starts));
     }
 
@@ -96,7 +110,10 @@ impl Residents {
     fn place(&mut self, time: i64, step: i64) {
         let [begin, end] = self.span.get_or_insert([time; 2]);
         (*begin, *end) = (time.min(*begin), time.max(*end));
-        self.bins.at(time).0.merge(&Bin { net: step, moment: step * time });
+        self.bins.at(time).0.merge(&Bin {
+            net: step,
+            moment: step * time,
+        });
     }
 
     /// Waves without an end are taken to last until `end_of_trace`.
@@ -105,13 +122,27 @@ impl Residents {
             self.place(bounded(end_of_trace).max(self.span?[1]), 0);
         }
         let [begin, end] = self.span?;
-        let (mut net, mut moment, mut points) = (self.initial, self.initial.wrapping_mul(begin), vec![(0.0, 0.0)]);
+        let (mut net, mut moment, mut points) = (
+            self.initial,
+            self.initial.wrapping_mul(begin),
+            vec![(0.0, 0.0)],
+        );
         for (cycles, bin) in self.bins.iter() {
             (net, moment) = (net + bin.net, moment.wrapping_add(bin.moment));
             let edge = cycles.end.min(end);
-            points.push(((edge - begin) as f64, net.wrapping_mul(edge).wrapping_sub(moment) as f64));
+            points.push((
+                (edge - begin) as f64,
+                net.wrapping_mul(edge).wrapping_sub(moment) as f64,
+            ));
         }
         let simds = (SIMDS * self.resident.iter().flatten().count()) as u64;
-        Some(Curve { points, begin, cycles: (end - begin) as u64, simds, peak: self.peak, waves: self.waves })
+        Some(Curve {
+            points,
+            begin,
+            cycles: (end - begin) as u64,
+            simds,
+            peak: self.peak,
+            waves: self.waves,
+        })
     }
 }

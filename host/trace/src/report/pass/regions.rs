@@ -15,7 +15,11 @@ pub(in crate::report) struct RegionSums {
 }
 
 impl RegionSums {
-    pub(in crate::report) fn update(&mut self, values: (u32, u32), change: impl FnOnce(&mut Samples)) {
+    pub(in crate::report) fn update(
+        &mut self,
+        values: (u32, u32),
+        change: impl FnOnce(&mut Samples),
+    ) {
         if let Some(samples) = self.by_values.get_mut(&values) {
             change(samples);
         } else if self.by_values.len() < MOST_REGIONS {
@@ -37,7 +41,9 @@ pub(super) struct Regions {
 }
 
 fn slot(location: Location) -> usize {
-    usize::from(location.cu.rotate_left(1)) << 7 | usize::from(location.simd % 4) << 5 | usize::from(location.slot % 32)
+    usize::from(location.cu.rotate_left(1)) << 7
+        | usize::from(location.simd % 4) << 5
+        | usize::from(location.slot % 32)
 }
 
 impl Regions {
@@ -51,8 +57,16 @@ impl Regions {
 
     /// A value can arrive after its wave's end, so it is the next start that closes a slot.
     fn apply_changes(&mut self, until: i64) {
-        while let Some(change) = self.changes.get(self.applied).filter(|change| change.time <= until) {
-            if let Some(open) = self.open.get_mut(slot(change.location)).filter(|_| change.is_start()) {
+        while let Some(change) = self
+            .changes
+            .get(self.applied)
+            .filter(|change| change.time <= until)
+        {
+            if let Some(open) = self
+                .open
+                .get_mut(slot(change.location))
+                .filter(|_| change.is_start())
+            {
                 *open = None;
             }
             self.applied += 1;
@@ -60,13 +74,17 @@ impl Regions {
     }
 
     pub(super) fn add(&mut self, values: &[ShaderData]) {
-        for data in values.iter().filter(|data| data.flags & ShaderData::PRIVILEGED == 0) {
+        for data in values
+            .iter()
+            .filter(|data| data.flags & ShaderData::PRIVILEGED == 0)
+        {
             self.apply_changes(data.time);
             let slot = slot(data.location);
             self.open.resize(self.open.len().max(slot + 1), None);
             if let Some((from, since)) = self.open[slot].replace((data.value, data.time)) {
-                self.sums
-                    .update((from, data.value), |samples| samples.add(data.time.saturating_sub(since).max(0) as f64));
+                self.sums.update((from, data.value), |samples| {
+                    samples.add(data.time.saturating_sub(since).max(0) as f64)
+                });
             }
         }
     }

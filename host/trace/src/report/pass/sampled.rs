@@ -26,15 +26,26 @@ pub(in crate::report) struct Sampled {
 
 impl Default for Sampled {
     fn default() -> Self {
-        Self { peaks: [None; COUNTERS], bins: Bins::new(BINS), latest: Default::default(), period: None, begin: 0 }
+        Self {
+            peaks: [None; COUNTERS],
+            bins: Bins::new(BINS),
+            latest: Default::default(),
+            period: None,
+            begin: 0,
+        }
     }
 }
 
 impl Sampled {
     pub(super) fn add(&mut self, sample: &CounterSample) {
         let (bank, time) = (usize::from(sample.bank), bounded(sample.time));
-        let Some(latest) = self.latest[usize::from(sample.cu) % COMPUTE_UNITS].get_mut(bank) else { return };
-        let since = latest.replace(time).map(|before| time - before).filter(|since| *since > 0);
+        let Some(latest) = self.latest[usize::from(sample.cu) % COMPUTE_UNITS].get_mut(bank) else {
+            return;
+        };
+        let since = latest
+            .replace(time)
+            .map(|before| time - before)
+            .filter(|since| *since > 0);
         self.period = self.period.into_iter().chain(since).min();
         for (counter, value) in (4 * bank..).zip(sample.values) {
             self.peaks[counter] = self.peaks[counter].max(Some(value));
@@ -53,18 +64,32 @@ impl Sampled {
         for (within, bin) in self.bins.iter() {
             let from = (within.start - self.period.unwrap_or(1) - self.begin).clamp(0, cycles - 1);
             let to = (within.end - 1 - self.begin).clamp(from + 1, cycles);
-            overlaps(parts, place(from), place(to)).for_each(|(sum, part)| *sum += bin[counter] as f64 * part);
+            overlaps(parts, place(from), place(to))
+                .for_each(|(sum, part)| *sum += bin[counter] as f64 * part);
         }
     }
 }
 
 /// Each counter that any of a dispatch's `engines` sampled.
-pub(in crate::report) fn trace_counters(engines: &[Sampled], names: &[String], cycles: u64) -> Vec<TraceCounter> {
+pub(in crate::report) fn trace_counters(
+    engines: &[Sampled],
+    names: &[String],
+    cycles: u64,
+) -> Vec<TraceCounter> {
     let counter = |index: usize| {
-        let peak = engines.iter().filter_map(|engine| engine.peaks[index]).max()?;
-        let total = engines.iter().flat_map(|engine| engine.bins.iter()).map(|(_, bin)| bin[index]).sum();
+        let peak = engines
+            .iter()
+            .filter_map(|engine| engine.peaks[index])
+            .max()?;
+        let total = engines
+            .iter()
+            .flat_map(|engine| engine.bins.iter())
+            .map(|(_, bin)| bin[index])
+            .sum();
         let mut parts = [0.0; PARTS];
-        engines.iter().for_each(|engine| engine.spread(index, cycles, &mut parts));
+        engines
+            .iter()
+            .for_each(|engine| engine.spread(index, cycles, &mut parts));
         // Rounded as a running sum, so that rounding loses nothing.
         let (mut running, mut given) = (0.0, 0);
         let timeline = parts.map(|part| {

@@ -79,7 +79,12 @@ struct Charger<'a> {
 impl<'a> Charger<'a> {
     fn new(idle: &'a IdleTurns, epochs: &'a [Epoch], start: i64) -> Self {
         let epochs = &epochs[epochs.partition_point(|epoch| epoch.end < start)..];
-        let mut charger = Self { idle, epochs, stretch: idle.around(start), share: 0.0 };
+        let mut charger = Self {
+            idle,
+            epochs,
+            stretch: idle.around(start),
+            share: 0.0,
+        };
         charger.advance(start);
         charger
     }
@@ -102,7 +107,9 @@ impl<'a> Charger<'a> {
         let mut done = 0;
         loop {
             done += self.charge_nearby(&gaps[done..], ledger);
-            let Some(gap) = gaps.get(done) else { return done };
+            let Some(gap) = gaps.get(done) else {
+                return done;
+            };
             ledger.charge(*gap, self.advance(gap.end.min(until)));
             if gap.end > until {
                 return done;
@@ -115,11 +122,16 @@ impl<'a> Charger<'a> {
     /// with no call in it, so that all it needs stays in registers.
     #[inline(never)]
     fn charge_nearby(&mut self, gaps: &[Gap], ledger: &mut Ledger<'_>) -> usize {
-        let mut ledger = Ledger { by_account: &mut *ledger.by_account, by_reason: &mut *ledger.by_reason };
+        let mut ledger = Ledger {
+            by_account: &mut *ledger.by_account,
+            by_reason: &mut *ledger.by_reason,
+        };
         let (epoch, mut before) = (self.epochs[0], self.share);
         let near = self.stretch.until(epoch.end);
         let done = gaps.iter().position(|gap| {
-            let Some(idle) = near.in_row(gap.end) else { return true };
+            let Some(idle) = near.in_row(gap.end) else {
+                return true;
+            };
             let share = epoch.share(idle);
             ledger.charge(*gap, share - std::mem::replace(&mut before, share));
             false
@@ -143,10 +155,17 @@ impl Simd {
         let (from, until) = (self.settled, until.max(self.settled));
         self.busy.take(until, &mut self.sums.busy, idle);
         let epochs = self.epochs(until, idle);
-        let mut ledger = Ledger { by_account: exposed, by_reason: &mut self.sums.by_reason };
+        let mut ledger = Ledger {
+            by_account: exposed,
+            by_reason: &mut self.sums.by_reason,
+        };
         self.gaps.settle(until, |start, gaps| {
             let late = gaps.iter().take_while(|gap| gap.end <= from).count();
-            late + Charger::new(idle, &epochs, start.max(from)).charge(&gaps[late..], until, &mut ledger)
+            late + Charger::new(idle, &epochs, start.max(from)).charge(
+                &gaps[late..],
+                until,
+                &mut ledger,
+            )
         });
         (self.settled, self.changes_held) = (until, self.changes.len());
     }
@@ -158,14 +177,27 @@ impl Simd {
         let mut epochs = Vec::with_capacity(due + 1);
         let (mut start, mut idle_before, mut share_before) = (self.settled, self.settled, 0.0);
         for (end, change) in self.changes.drain(..due).chain([(until, 0)]) {
-            let share_a_turn = if self.resident > 0 { 1.0 / f64::from(self.resident) } else { 0.0 };
-            epochs.push(Epoch { end, idle_before, share_before, share_a_turn });
+            let share_a_turn = if self.resident > 0 {
+                1.0 / f64::from(self.resident)
+            } else {
+                0.0
+            };
+            epochs.push(Epoch {
+                end,
+                idle_before,
+                share_before,
+                share_a_turn,
+            });
             let idle = turns.around(end).idle_before(end) - idle_before;
             if self.resident > 0 && end > start {
                 self.sums.exposed += idle as u64;
                 self.sums.peak = self.sums.peak.max(self.resident as u32);
             }
-            (start, idle_before, share_before) = (end, idle_before + idle, share_before + idle as f64 * share_a_turn);
+            (start, idle_before, share_before) = (
+                end,
+                idle_before + idle,
+                share_before + idle as f64 * share_a_turn,
+            );
             self.resident += change;
         }
         epochs

@@ -37,7 +37,11 @@ impl Progress {
     #[inline(always)]
     pub(super) fn take(&mut self, step: Step, waited: &mut u64, gaps: &mut Room<Gap>) -> u8 {
         // From gfx10 on an instruction can begin while the one before it executes.
-        let [ready, issue, end] = if step.ends[0] < self.at { overlapped(step.ends, self.at) } else { step.ends };
+        let [ready, issue, end] = if step.ends[0] < self.at {
+            overlapped(step.ends, self.at)
+        } else {
+            step.ends
+        };
         let (idle, held) = (ready - self.at, issue - ready);
         self.push(Gap::new(ready, step.line, step.reasons[0]), idle, gaps);
         let second = select_unpredictable(held == 0, NO_GAP, self.gaps);
@@ -77,7 +81,10 @@ pub(super) struct Chores<T> {
 
 impl<T: Copy + Default> Default for Chores<T> {
     fn default() -> Self {
-        Self { list: [T::default(); 256], count: 0 }
+        Self {
+            list: [T::default(); 256],
+            count: 0,
+        }
     }
 }
 
@@ -105,6 +112,10 @@ pub(super) struct Notes {
 
 impl Default for Notes {
     fn default() -> Self {
-        Self { gaps: [Gap::default(); 256], work: Chores::default(), memory: Chores::default() }
+        Self {
+            gaps: [Gap::default(); 256],
+            work: Chores::default(),
+            memory: Chores::default(),
+        }
     }
 }

@@ -45,7 +45,8 @@ impl Needs {
         let mut needs = Self::default();
         for (counter, allowed) in wait.waits() {
             // Only a count of 0 proves that an access which can overtake others is complete.
-            needs.queues |= 1 << queue(counter, false) | u32::from(allowed == 0) << queue(counter, true);
+            needs.queues |=
+                1 << queue(counter, false) | u32::from(allowed == 0) << queue(counter, true);
             needs.allowed[counter as usize] = allowed;
         }
         needs
@@ -80,7 +81,10 @@ impl InFlight {
         self.filled |= queues;
         while queues != 0 {
             let queue = queues.trailing_zeros() as usize % QUEUES;
-            let (ring, end) = (self.rings[queue].get_or_insert_with(new_ring), self.ends[queue]);
+            let (ring, end) = (
+                self.rings[queue].get_or_insert_with(new_ring),
+                self.ends[queue],
+            );
             // The step is 1 or 2.
             self.ends[queue] = end.wrapping_add(facts.step);
             ring[usize::from(end) % MOST_IN_FLIGHT] = access;
@@ -92,7 +96,13 @@ impl InFlight {
 
     /// Completes what the `wait` that lasts until the cycle `end` needs, and says what held it up, or else `idle`.
     #[inline(always)]
-    pub(super) fn wait(&mut self, wait: Moment, end: i64, idle: Reason, lines: &mut [Line]) -> Reason {
+    pub(super) fn wait(
+        &mut self,
+        wait: Moment,
+        end: i64,
+        idle: Reason,
+        lines: &mut [Line],
+    ) -> Reason {
         let queues = lines[wait.line as usize].needs.queues & self.filled;
         let decisive = match queues {
             0 => None,
@@ -114,7 +124,10 @@ impl InFlight {
     #[inline(always)]
     fn complete(&mut self, queue: u32, wait: &Moment, lines: &mut [Line]) -> Option<Moment> {
         let queue = queue as usize % QUEUES;
-        let (length, allowed) = (self.lengths[queue], lines[wait.line as usize].needs.allowed[queue / 2]);
+        let (length, allowed) = (
+            self.lengths[queue],
+            lines[wait.line as usize].needs.allowed[queue / 2],
+        );
         if length <= allowed {
             return None;
         }
@@ -128,15 +141,29 @@ impl InFlight {
 
     /// The same for each of `queues`. The one returned is the likeliest to have ended the wait.
     #[inline(never)]
-    fn complete_several(&mut self, mut queues: u32, wait: &Moment, end: i64, lines: &mut [Line]) -> Option<Moment> {
+    fn complete_several(
+        &mut self,
+        mut queues: u32,
+        wait: &Moment,
+        end: i64,
+        lines: &mut [Line],
+    ) -> Option<Moment> {
         let mut decisive = None;
         while queues != 0 {
             if let Some(youngest) = self.complete(queues.trailing_zeros(), wait, lines)
                 && let Some(rival) = decisive.replace(youngest)
             {
-                let rank = |it: &Moment| (suspicion(lines[it.line as usize].facts.memory, end - it.cycle), it.cycle);
-                let (winner, loser) =
-                    if rank(&rival) > rank(&youngest) { (rival, youngest) } else { (youngest, rival) };
+                let rank = |it: &Moment| {
+                    (
+                        suspicion(lines[it.line as usize].facts.memory, end - it.cycle),
+                        it.cycle,
+                    )
+                };
+                let (winner, loser) = if rank(&rival) > rank(&youngest) {
+                    (rival, youngest)
+                } else {
+                    (youngest, rival)
+                };
                 tie(lines, &loser, wait, false, 0);
                 decisive = Some(winner);
             }
@@ -147,7 +174,9 @@ impl InFlight {
 
     #[inline(never)]
     fn tie_all(&self, queue: usize, places: Range<u8>, wait: &Moment, lines: &mut [Line]) {
-        places.filter_map(|place| self.behind(queue, place)).for_each(|access| tie(lines, &access, wait, false, 0));
+        places
+            .filter_map(|place| self.behind(queue, place))
+            .for_each(|access| tie(lines, &access, wait, false, 0));
     }
 
     /// The access that has `younger` ones behind it.
@@ -162,8 +191,17 @@ impl InFlight {
 fn tie(lines: &mut [Line], access: &Moment, wait: &Moment, blocked: bool, latency: u64) {
     let instructions = wait.ordinal.wrapping_sub(access.ordinal).into();
     let cycles = (wait.cycle - access.cycle).max(0) as u64;
-    let more = Tie { count: 1, instructions, cycles, blocked: blocked.into(), latency };
-    lines[access.line as usize].rare().awaited_by.update(wait.line, |sums| sums.add(&more));
+    let more = Tie {
+        count: 1,
+        instructions,
+        cycles,
+        blocked: blocked.into(),
+        latency,
+    };
+    lines[access.line as usize]
+        .rare()
+        .awaited_by
+        .update(wait.line, |sums| sums.add(&more));
 }
 
 /// How likely an access of this kind and age is to be the last of several to complete. The trace does not say.

@@ -19,7 +19,14 @@ pub(in crate::report) struct Watched {
 
 impl Watched {
     /// Adds the `gaps` of a piece that began in the turn `at`, and keeps the `top` longest.
-    pub(super) fn add(&mut self, piece: &Stitched<'_>, mut at: i64, gaps: &[Gap], clock: Clock, top: usize) {
+    pub(super) fn add(
+        &mut self,
+        piece: &Stitched<'_>,
+        mut at: i64,
+        gaps: &[Gap],
+        clock: Clock,
+        top: usize,
+    ) {
         // A gap keeps only its end. It began when the work before it was over.
         let mut work = piece
             .instructions
@@ -33,10 +40,12 @@ impl Watched {
             }
             let (cycles, cause) = (clock.cycles((gap.end - at).max(0)), gap.reason().cause());
             *self.waited.entry(cause).or_default() += cycles;
-            self.delays.push((cycles, clock.cycles(at), cause, gap.line()));
+            self.delays
+                .push((cycles, clock.cycles(at), cause, gap.line()));
             at = at.max(gap.end);
         }
-        self.delays.sort_by_key(|&(cycles, begin, ..)| (std::cmp::Reverse(cycles), begin));
+        self.delays
+            .sort_by_key(|&(cycles, begin, ..)| (std::cmp::Reverse(cycles), begin));
         self.delays.truncate(top);
     }
 }

@@ -44,8 +44,16 @@ const PIPES: [Option<Pipe>; 256] = {
 /// The pipe that works on an instruction, if any does.
 #[inline(always)]
 pub(super) fn pipe(category: Category, role: Role) -> Option<Pipe> {
-    let pipe = if category == Category::JUMP { Pipe::Scalar } else { PIPES[usize::from(category.0)]? };
-    Some(if role == Role::Matrix { Pipe::Matrix } else { pipe })
+    let pipe = if category == Category::JUMP {
+        Pipe::Scalar
+    } else {
+        PIPES[usize::from(category.0)]?
+    };
+    Some(if role == Role::Matrix {
+        Pipe::Matrix
+    } else {
+        pipe
+    })
 }
 
 /// What lasts from one piece of a wave to the next. Times are turns.
@@ -72,7 +80,10 @@ impl Lane {
     pub(super) fn start(&mut self, simd: usize, begin: i64) {
         self.offset = self.offset.wrapping_add(self.progress.at + 1 - begin);
         (self.simd, self.begin, self.instructions) = (Some(simd), begin, 0);
-        self.progress = Progress { at: begin, ..Progress::default() };
+        self.progress = Progress {
+            at: begin,
+            ..Progress::default()
+        };
         (self.previous, self.idle) = ((0, Category::JUMP), Reason::of(Cause::Fetch));
         self.in_flight.clear();
     }
@@ -111,18 +122,36 @@ impl Chunk<'_> {
 
 impl Walk<'_> {
     pub(super) fn follow(&mut self, gaps: &mut Gaps) {
-        let (piece, count) = (self.piece, self.piece.instructions.len().min(self.piece.lines.len()));
+        let (piece, count) = (
+            self.piece,
+            self.piece.instructions.len().min(self.piece.lines.len()),
+        );
         self.lane.visits.resize(self.lines.len(), -1);
         for start in (0..count).step_by(CHUNK) {
             let end = count.min(start + CHUNK);
             let (instructions, lines) = (&piece.instructions[start..end], &piece.lines[start..end]);
-            self.follow_chunk(Chunk { instructions, lines, last: piece.last && end == count });
+            self.follow_chunk(Chunk {
+                instructions,
+                lines,
+                last: piece.last && end == count,
+            });
             self.hand_on(gaps);
         }
         if piece.last {
-            let (line, end) = (piece.lines.last().map_or(0, |line| line.index()), self.clock.turn(piece.wave.end));
-            let reason = Reason::of(if piece.wave.is_finished() { Cause::WaveEnd } else { Cause::Other });
-            self.take(Step { line: line as u32, ends: [end; 3], reasons: [reason; 2] });
+            let (line, end) = (
+                piece.lines.last().map_or(0, |line| line.index()),
+                self.clock.turn(piece.wave.end),
+            );
+            let reason = Reason::of(if piece.wave.is_finished() {
+                Cause::WaveEnd
+            } else {
+                Cause::Other
+            });
+            self.take(Step {
+                line: line as u32,
+                ends: [end; 3],
+                reasons: [reason; 2],
+            });
             self.hand_on(gaps);
         }
     }
@@ -133,18 +162,31 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn take(&mut self, step: Step) -> u8 {
-        self.lane.progress.take(step, &mut self.lines[step.line as usize].waited, &mut self.notes.gaps)
+        self.lane.progress.take(
+            step,
+            &mut self.lines[step.line as usize].waited,
+            &mut self.notes.gaps,
+        )
     }
 
     fn follow_chunk(&mut self, chunk: Chunk<'_>) {
         self.note_successor(self.lane.previous.0, chunk.lines.first());
         let mut place = 0;
         loop {
-            let Self { lane, lines, busy, notes, floor, .. } = self;
+            let Self {
+                lane,
+                lines,
+                busy,
+                notes,
+                floor,
+                ..
+            } = self;
             let is_usual = |id: &LineId| lines[id.index()].facts.role.is_usual();
             // A shift by a constant is a third of the work of one by a variable, and GPUs have only these two.
             place = match self.clock.shift {
-                _ if lane.progress.at < *floor || !chunk.lines.get(place).is_some_and(is_usual) => place,
+                _ if lane.progress.at < *floor || !chunk.lines.get(place).is_some_and(is_usual) => {
+                    place
+                }
                 0 => usual_steps::<0>(&chunk, place, lane, lines, busy, notes),
                 2 => usual_steps::<2>(&chunk, place, lane, lines, busy, notes),
                 _ => place,
@@ -170,7 +212,11 @@ impl Walk<'_> {
         self.lane.visits[id as usize] = self.lane.progress.at.wrapping_add(self.lane.offset);
         line.hits += 1;
         if let Some(pipe) = pipe(category, role) {
-            self.take(Step { line: id, ends: self.clock.work(executed), reasons: [idle, Reason::stall(pipe)] });
+            self.take(Step {
+                line: id,
+                ends: self.clock.work(executed),
+                reasons: [idle, Reason::stall(pipe)],
+            });
             self.notes.work.push(place as u8);
         } else {
             self.hold(chunk, place);
@@ -193,23 +239,44 @@ impl Walk<'_> {
     #[inline(always)]
     fn hold(&mut self, chunk: &Chunk<'_>, place: usize) {
         let ((executed, id), mut idle) = (chunk.get(place), self.lane.idle);
-        let (role, category, [start, end]) = (self.lines[id as usize].facts.role, executed.category(), span(executed));
+        let (role, category, [start, end]) = (
+            self.lines[id as usize].facts.role,
+            executed.category(),
+            span(executed),
+        );
         let after_arrival = |walk: &Self| walk.before(chunk, place) == (id, Category::MESSAGE);
         let cause = match (role, category) {
-            (_, Category::MESSAGE) if chunk.last && place + 1 == chunk.instructions.len() => Some(Cause::WaveEnd),
+            (_, Category::MESSAGE) if chunk.last && place + 1 == chunk.instructions.len() => {
+                Some(Cause::WaveEnd)
+            }
             (_, Category::CONTEXT | Category::PENDING) | (Role::Sleep, _) => Some(Cause::Other),
             (Role::Wait, _) => None,
             (Role::End, _) => Some(Cause::WaveEnd),
-            (Role::BarrierSignal, _) | (Role::TwoPartBarrier, Category::MESSAGE) => Some(Cause::Barrier),
+            (Role::BarrierSignal, _) | (Role::TwoPartBarrier, Category::MESSAGE) => {
+                Some(Cause::Barrier)
+            }
             (Role::Barrier | Role::TwoPartBarrier, _) => {
-                self.lines[id as usize].hits -= u64::from(role == Role::TwoPartBarrier && after_arrival(self));
-                self.lines[id as usize].rare().cycles.add((end - start) as f64);
-                let (wave, delayed_at) = (self.piece.wave.serial as u32, self.lane.progress.longest.1);
-                self.stays.0.push(Stay { release: end, arrival: start, line: id, wave, delayed_at });
+                self.lines[id as usize].hits -=
+                    u64::from(role == Role::TwoPartBarrier && after_arrival(self));
+                self.lines[id as usize]
+                    .rare()
+                    .cycles
+                    .add((end - start) as f64);
+                let (wave, delayed_at) =
+                    (self.piece.wave.serial as u32, self.lane.progress.longest.1);
+                self.stays.0.push(Stay {
+                    release: end,
+                    arrival: start,
+                    line: id,
+                    wave,
+                    delayed_at,
+                });
                 Some(Cause::Barrier)
             }
             // Without code, a barrier is known by its message.
-            _ if id == 0 && (category == Category::MESSAGE || after_arrival(self)) => Some(Cause::Barrier),
+            _ if id == 0 && (category == Category::MESSAGE || after_arrival(self)) => {
+                Some(Cause::Barrier)
+            }
             _ if id == 0 => Some(Cause::UnknownWait),
             (_, Category::MESSAGE) => Some(Cause::Other),
             _ => None,
@@ -218,11 +285,16 @@ impl Walk<'_> {
             idle = Reason::of(Cause::WaveEnd);
         }
         let [start, end] = [self.clock.turn(start), self.clock.turn(end)];
-        let gap =
-            self.take(Step { line: id, ends: [start, end, end], reasons: [idle, cause.map_or(idle, Reason::of)] });
+        let gap = self.take(Step {
+            line: id,
+            ends: [start, end, end],
+            reasons: [idle, cause.map_or(idle, Reason::of)],
+        });
         if role == Role::Wait && cause.is_none() {
             self.notes.memory.push((place as u8, gap));
-        } else if role == Role::Barrier || cause == Some(Cause::Barrier) && category == Category::IMMED {
+        } else if role == Role::Barrier
+            || cause == Some(Cause::Barrier) && category == Category::IMMED
+        {
             self.lane.progress.longest = (0, 0);
         }
     }
@@ -231,25 +303,43 @@ impl Walk<'_> {
     #[inline(always)]
     fn before(&self, chunk: &Chunk<'_>, place: usize) -> (u32, Category) {
         let before = place.checked_sub(1).map(|place| chunk.get(place));
-        before.map_or(self.lane.previous, |(executed, id)| (id, executed.category()))
+        before.map_or(self.lane.previous, |(executed, id)| {
+            (id, executed.category())
+        })
     }
 
     #[inline(always)]
     fn note_successor(&mut self, id: u32, next: Option<&LineId>) {
         let line = &mut self.lines[id as usize];
         if let Some(next) = next.filter(|_| line.facts.role == Role::Control) {
-            line.rare().successors.update(next.index() as u32, |count| *count += 1);
+            line.rare()
+                .successors
+                .update(next.index() as u32, |count| *count += 1);
         }
     }
 
     /// Times the lap that ends now, if the line `id` is a backward branch.
     fn time_lap(&mut self, id: u32, taken: bool) {
         let (lane, line) = (&mut *self.lane, &mut self.lines[id as usize]);
-        let Some((number, target)) = line.back_edge else { return };
-        let (start, end) = (lane.visits[target as usize].wrapping_sub(lane.offset), lane.progress.at);
-        if (lane.begin..=end).contains(&start) && lane.stopwatch.lap(number as usize, id as usize, [start, end]) {
+        let Some((number, target)) = line.back_edge else {
+            return;
+        };
+        let (start, end) = (
+            lane.visits[target as usize].wrapping_sub(lane.offset),
+            lane.progress.at,
+        );
+        if (lane.begin..=end).contains(&start)
+            && lane
+                .stopwatch
+                .lap(number as usize, id as usize, [start, end])
+        {
             let laps = &mut line.rare().laps;
-            if taken { &mut laps.taken } else { &mut laps.not_taken }.add(self.clock.cycles(end - start) as f64);
+            if taken {
+                &mut laps.taken
+            } else {
+                &mut laps.not_taken
+            }
+            .add(self.clock.cycles(end - start) as f64);
         }
     }
 
@@ -258,7 +348,9 @@ impl Walk<'_> {
         for &place in self.notes.work.drain() {
             let (executed, id) = chunk.get(place.into());
             let (line, [_, issue, end]) = (&mut self.lines[id as usize], self.clock.work(executed));
-            let Some(pipe) = pipe(executed.category(), line.facts.role) else { continue };
+            let Some(pipe) = pipe(executed.category(), line.facts.role) else {
+                continue;
+            };
             // The wave goes on once a matrix instruction is issued, while the unit is still at work on it.
             let pipe_end = end.max(issue + i64::from(line.facts.matrix_turns));
             *self.modelled |= pipe_end > end;
@@ -275,15 +367,36 @@ impl Walk<'_> {
     /// Follows the wave's counters, and puts each wait that blocked down to what it waited for.
     #[inline(never)]
     fn tie_waits(&mut self, chunk: Chunk<'_>) {
-        let (lines, in_flight, before) = (&mut *self.lines, &mut self.lane.in_flight, self.lane.instructions as u32);
+        let (lines, in_flight, before) = (
+            &mut *self.lines,
+            &mut self.lane.in_flight,
+            self.lane.instructions as u32,
+        );
         for &(place, gap) in self.notes.memory.drain() {
-            let ((executed, line), ordinal) = (chunk.get(place.into()), before.wrapping_add(place.into()));
+            let ((executed, line), ordinal) =
+                (chunk.get(place.into()), before.wrapping_add(place.into()));
             if lines[line as usize].facts.role == Role::Access {
                 let cycle = bounded(executed.time().wrapping_add(executed.stall()));
-                in_flight.issue(&lines[line as usize].facts, Moment { cycle, ordinal, line });
+                in_flight.issue(
+                    &lines[line as usize].facts,
+                    Moment {
+                        cycle,
+                        ordinal,
+                        line,
+                    },
+                );
             } else {
                 let ([cycle, end], gap) = (span(executed), &mut self.notes.gaps[usize::from(gap)]);
-                gap.set_reason(in_flight.wait(Moment { cycle, ordinal, line }, end, gap.reason(), lines));
+                gap.set_reason(in_flight.wait(
+                    Moment {
+                        cycle,
+                        ordinal,
+                        line,
+                    },
+                    end,
+                    gap.reason(),
+                    lines,
+                ));
             }
         }
     }
@@ -300,7 +413,10 @@ fn usual_steps<const SHIFT: u32>(
     busy: &mut Busy,
     notes: &mut Notes,
 ) -> usize {
-    let (ids, visits) = (&chunk.lines[..chunk.instructions.len()], &mut lane.visits[..lines.len()]);
+    let (ids, visits) = (
+        &chunk.lines[..chunk.instructions.len()],
+        &mut lane.visits[..lines.len()],
+    );
     let (mut progress, mut idle, offset) = (lane.progress, lane.idle, lane.offset);
     let (floor, clock) = (progress.at, Clock { shift: SHIFT });
     while let Some(executed) = chunk.instructions.get(place) {
@@ -320,14 +436,25 @@ fn usual_steps<const SHIFT: u32>(
                 && busy.try_mark(pipe, issue)
             {
                 line.executing[pipe as usize] += 1;
-                let step =
-                    Step { line: id as u32, ends: [ready, issue, issue + 1], reasons: [idle, Reason::stall(pipe)] };
+                let step = Step {
+                    line: id as u32,
+                    ends: [ready, issue, issue + 1],
+                    reasons: [idle, Reason::stall(pipe)],
+                };
                 progress.take(step, &mut line.waited, &mut notes.gaps);
             } else if matches!(role, Role::Plain | Role::Access | Role::Matrix) {
                 notes.work.push(place as u8);
-                let pipe = if role == Role::Matrix { Pipe::Matrix } else { pipe };
+                let pipe = if role == Role::Matrix {
+                    Pipe::Matrix
+                } else {
+                    pipe
+                };
                 let ends = clock.work_from(ready, *executed);
-                let step = Step { line: id as u32, ends, reasons: [idle, Reason::stall(pipe)] };
+                let step = Step {
+                    line: id as u32,
+                    ends,
+                    reasons: [idle, Reason::stall(pipe)],
+                };
                 progress.take(step, &mut line.waited, &mut notes.gaps);
             } else {
                 break;
@@ -335,9 +462,15 @@ fn usual_steps<const SHIFT: u32>(
             if role == Role::Access {
                 notes.memory.push((place as u8, 0));
             }
-        } else if category == Category::IMMED && (role == Role::Wait || role == Role::Plain && id != 0) {
+        } else if category == Category::IMMED
+            && (role == Role::Wait || role == Role::Plain && id != 0)
+        {
             let end = (executed.time() + executed.duration().max(0)) >> SHIFT;
-            let step = Step { line: id as u32, ends: [ready, end, end], reasons: [idle; 2] };
+            let step = Step {
+                line: id as u32,
+                ends: [ready, end, end],
+                reasons: [idle; 2],
+            };
             let gap = progress.take(step, &mut line.waited, &mut notes.gaps);
             if role == Role::Wait {
                 notes.memory.push((place as u8, gap));
@@ -369,6 +502,10 @@ impl Clock {
     #[inline(always)]
     fn work_from(self, ready: i64, executed: Executed) -> [i64; 3] {
         let issue = ready + (executed.stall() >> self.shift);
-        [ready, issue, issue + ((executed.duration() - executed.stall()) >> self.shift).clamp(1, LONGEST_WORK)]
+        [
+            ready,
+            issue,
+            issue + ((executed.duration() - executed.stall()) >> self.shift).clamp(1, LONGEST_WORK),
+        ]
     }
 }

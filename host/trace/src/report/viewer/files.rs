@@ -28,7 +28,9 @@ impl<'de, const N: usize> Deserialize<'de> for Row<N> {
             fn visit_seq<A: SeqAccess<'de>>(self, mut columns: A) -> Result<Row<N>, A::Error> {
                 let mut row = [0; N];
                 for (index, number) in row.iter_mut().enumerate() {
-                    *number = columns.next_element()?.ok_or_else(|| Error::invalid_length(index, &self))?;
+                    *number = columns
+                        .next_element()?
+                        .ok_or_else(|| Error::invalid_length(index, &self))?;
                 }
                 while columns.next_element::<IgnoredAny>()?.is_some() {}
                 checked_cycle(row[0]).map(|_| Row(row))
@@ -52,7 +54,11 @@ fn cycle<'de, D: Deserializer<'de>>(json: D) -> Result<i64, D::Error> {
 }
 
 fn location(cu: i64, simd: i64, slot: i64) -> Location {
-    Location { cu: cu as u8, simd: simd as u8, slot: slot as u8 }
+    Location {
+        cu: cu as u8,
+        simd: simd as u8,
+        slot: slot as u8,
+    }
 }
 
 #[derive(Deserialize)]
@@ -75,17 +81,34 @@ pub(super) struct Wave {
 impl Wave {
     /// Each instruction, with the number of its line in the listing.
     pub(super) fn instructions(&self) -> impl Iterator<Item = (Executed, i64)> {
-        self.instructions.iter().map(|&Row([time, category, stall, duration, line])| {
-            // The viewer's own category for matrix work.
-            let category = if category == 13 { Category::VALU } else { Category(category as u8) };
-            let stall = stall.clamp(0, (1 << 24) - 1);
-            (Executed::new(category, time, stall, duration.clamp(stall, i32::MAX.into())), line)
-        })
+        self.instructions
+            .iter()
+            .map(|&Row([time, category, stall, duration, line])| {
+                // The viewer's own category for matrix work.
+                let category = if category == 13 {
+                    Category::VALU
+                } else {
+                    Category(category as u8)
+                };
+                let stall = stall.clamp(0, (1 << 24) - 1);
+                (
+                    Executed::new(
+                        category,
+                        time,
+                        stall,
+                        duration.clamp(stall, i32::MAX.into()),
+                    ),
+                    line,
+                )
+            })
     }
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "an occupancy record is neither a row of five numbers or more, nor one number")]
+#[serde(
+    untagged,
+    expecting = "an occupancy record is neither a row of five numbers or more, nor one number"
+)]
 enum Change {
     Packed(u64),
     Row(Row<5>),
@@ -98,7 +121,13 @@ impl Change {
             // The older form. Under these is the kernel's number, and the time counts in eights.
             Self::Packed(bits) => {
                 let field = |low: u32, width: u32| (bits >> low & ((1 << width) - 1)) as i64;
-                [8 * field(23, 41), field(19, 4), field(12, 2), field(14, 4), field(18, 1)]
+                [
+                    8 * field(23, 41),
+                    field(19, 4),
+                    field(12, 2),
+                    field(14, 4),
+                    field(18, 1),
+                ]
             }
         };
         Occupancy::new(time, location(cu, simd, slot), start != 0)
@@ -126,7 +155,8 @@ impl<'de> Visitor<'de> for OccupancyFile {
         while let Some(key) = map.next_key::<String>()? {
             if let Ok(engine) = key.parse() {
                 let changes = map.next_value::<Option<Vec<Change>>>()?.unwrap_or_default();
-                self.0.insert(engine, changes.into_iter().map(Change::record).collect());
+                self.0
+                    .insert(engine, changes.into_iter().map(Change::record).collect());
             } else {
                 map.next_value::<IgnoredAny>()?;
             }
@@ -191,7 +221,10 @@ impl<'de> Deserialize<'de> for CodeRow {
         let columns = Vec::<serde_json::Value>::deserialize(json)?;
         let row = || {
             let [text, _, line, source, code_object, address] = columns.first_chunk()?;
-            let (text, source) = (text.as_str()?.trim().to_owned(), source.as_str().unwrap_or_default().to_owned());
+            let (text, source) = (
+                text.as_str()?.trim().to_owned(),
+                source.as_str().unwrap_or_default().to_owned(),
+            );
             Some(Self {
                 text,
                 line: line.as_i64()?,
@@ -200,6 +233,10 @@ impl<'de> Deserialize<'de> for CodeRow {
                 address: address.as_u64()?,
             })
         };
-        row().ok_or_else(|| Error::custom("a row does not start with text, 0, line, source, code object and address"))
+        row().ok_or_else(|| {
+            Error::custom(
+                "a row does not start with text, 0, line, source, code object and address",
+            )
+        })
     }
 }

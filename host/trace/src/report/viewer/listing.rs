@@ -35,19 +35,45 @@ fn branch(generation: u8, text: &str, words: i64) -> Instruction {
 impl Listing {
     pub(super) fn new(generation: u8, rows: Vec<CodeRow>) -> Self {
         let (lines, functions, addresses, blind_branches) = Default::default();
-        let mut listing = Self { generation, lines, functions, addresses, blind_branches };
+        let mut listing = Self {
+            generation,
+            lines,
+            functions,
+            addresses,
+            blind_branches,
+        };
         let mut following = Pc::NULL;
-        for CodeRow { text, line, source, code_object, address } in rows.into_iter().rev() {
+        for CodeRow {
+            text,
+            line,
+            source,
+            code_object,
+            address,
+        } in rows.into_iter().rev()
+        {
             let at = Pc::new(code_object, address);
             if let Some(symbol) = text.strip_prefix(';') {
                 listing.functions.insert(at, symbol.trim().to_owned());
             } else if at != Pc::NULL && !text.ends_with(':') {
                 let size = following.address.wrapping_sub(address);
                 let is_next = following.code_object == code_object && (1..=LONGEST).contains(&size);
-                let read = Instruction::from_text(generation, &text, if is_next { size as u32 } else { WORD });
-                listing.blind_branches.extend(read.is_none().then_some((line, at)));
+                let read = Instruction::from_text(
+                    generation,
+                    &text,
+                    if is_next { size as u32 } else { WORD },
+                );
+                listing
+                    .blind_branches
+                    .extend(read.is_none().then_some((line, at)));
                 let instruction = read.unwrap_or_else(|| branch(generation, &text, 0));
-                listing.lines.insert(at, Line { text, source, instruction });
+                listing.lines.insert(
+                    at,
+                    Line {
+                        text,
+                        source,
+                        instruction,
+                    },
+                );
                 listing.addresses.insert(line, at);
                 following = at;
             }
@@ -70,7 +96,8 @@ impl Listing {
 
     /// Aims each branch to a label that `wave` took at where the wave went on.
     pub(super) fn learn_branches(&mut self, wave: &Wave) {
-        for ((executed, number), (_, next)) in wave.instructions().zip(wave.instructions().skip(1)) {
+        for ((executed, number), (_, next)) in wave.instructions().zip(wave.instructions().skip(1))
+        {
             if executed.category() == Category::JUMP
                 && let Some(target) = self.address(next)
                 && let Some(at) = self.blind_branches.remove(&number)
@@ -100,7 +127,10 @@ impl CodeView for Listing {
     }
 
     fn function(&self, at: Pc) -> Option<String> {
-        let (_, symbol) = self.functions.range(Pc::new(at.code_object, 0)..=at).next_back()?;
+        let (_, symbol) = self
+            .functions
+            .range(Pc::new(at.code_object, 0)..=at)
+            .next_back()?;
         Some(demangle(symbol))
     }
 }

@@ -37,8 +37,12 @@ fn entries(index: &Index) -> BTreeMap<u32, Vec<Entry<'_>>> {
     for (engine, simds) in index.wave_filenames.iter().flatten() {
         for (&simd, slots) in simds.iter().flatten() {
             for (&slot, waves) in slots.iter().flatten() {
-                let waves =
-                    waves.iter().flatten().map(|(_, (file, begin, _))| Entry { begin: *begin, simd, slot, file });
+                let waves = waves.iter().flatten().map(|(_, (file, begin, _))| Entry {
+                    begin: *begin,
+                    simd,
+                    slot,
+                    file,
+                });
                 by_engine.entry(*engine).or_default().extend(waves);
             }
         }
@@ -58,19 +62,32 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(folder: &'a Path) -> Self {
-        Self { folder, read: HashSet::new(), bytes: 0, warnings: Warnings::default(), refusals: Vec::new() }
+        Self {
+            folder,
+            read: HashSet::new(),
+            bytes: 0,
+            warnings: Warnings::default(),
+            refusals: Vec::new(),
+        }
     }
 
     fn file<T: DeserializeOwned>(&mut self, name: &str) -> Option<T> {
         let path = self.folder.join(name);
         let read = match name {
-            _ if name.contains('/') => {
-                Err(InputError::new(self.folder, format!("its index names {name}, which is outside it")))
+            _ if name.contains('/') => Err(InputError::new(
+                self.folder,
+                format!("its index names {name}, which is outside it"),
+            )),
+            _ if !self.read.insert(name.to_owned()) => {
+                Err(InputError::new(&path, "the index names it twice"))
             }
-            _ if !self.read.insert(name.to_owned()) => Err(InputError::new(&path, "the index names it twice")),
             _ => ViewerFolder::read(&path),
         };
-        self.bytes += read.as_ref().ok().and_then(|_| path.metadata().ok()).map_or(0, |file| file.len());
+        self.bytes += read
+            .as_ref()
+            .ok()
+            .and_then(|_| path.metadata().ok())
+            .map_or(0, |file| file.len());
         read.map_err(|error| {
             self.warnings.add(error.to_string());
             self.refusals.push(error);
@@ -95,20 +112,31 @@ struct Replay<'a> {
 
 impl Replay<'_> {
     fn line(&mut self, number: i64) -> LineId {
-        let Self { listing, program, .. } = self;
+        let Self {
+            listing, program, ..
+        } = self;
         *self.lines.entry(number).or_insert_with(|| {
-            let line = listing.address(number).and_then(|at| program.fetch(at, &mut |at| listing.instruction(at)));
+            let line = listing
+                .address(number)
+                .and_then(|at| program.fetch(at, &mut |at| listing.instruction(at)));
             line.unwrap_or(LineId::NONE)
         })
     }
 
     fn wave(&mut self, serial: u64, entry: &Entry<'_>, file: &files::Wave) {
-        let (instructions, lines): (Vec<_>, Vec<_>) =
-            file.instructions().map(|(it, line)| (it, self.line(line))).unzip();
-        let location = Location { cu: file.cu, simd: entry.simd, slot: entry.slot };
+        let (instructions, lines): (Vec<_>, Vec<_>) = file
+            .instructions()
+            .map(|(it, line)| (it, self.line(line)))
+            .unzip();
+        let location = Location {
+            cu: file.cu,
+            simd: entry.simd,
+            slot: entry.slot,
+        };
         let wave = Wave::new(serial, location, file.begin, file.end.max(file.begin));
         self.analysis.horizon(wave.begin);
-        self.analysis.piece(&Stitched::whole(wave, &instructions, &lines, &self.program));
+        self.analysis
+            .piece(&Stitched::whole(wave, &instructions, &lines, &self.program));
 
         let last = lines.last().filter(|line| **line != LineId::NONE);
         self.health.unfinished_waves +=
@@ -119,13 +147,27 @@ impl Replay<'_> {
         self.summary.end_time = self.summary.end_time.max(wave.end);
     }
 
-    fn records(&mut self, engine: u32, occupancy: &[Occupancy], index: &Index, reader: &mut Reader<'_>) {
-        self.summary.end_time = occupancy.iter().map(|change| change.time).max().unwrap_or(0);
+    fn records(
+        &mut self,
+        engine: u32,
+        occupancy: &[Occupancy],
+        index: &Index,
+        reader: &mut Reader<'_>,
+    ) {
+        self.summary.end_time = occupancy
+            .iter()
+            .map(|change| change.time)
+            .max()
+            .unwrap_or(0);
         self.analysis.records(Records::Occupancy(occupancy));
-        if let Some(file) = reader.optional::<CounterFile>(&format!("se{engine}_perfcounter.json")) {
+        if let Some(file) = reader.optional::<CounterFile>(&format!("se{engine}_perfcounter.json"))
+        {
             self.analysis.records(Records::Counters(&file.samples()));
         }
-        let named = index.shaderdata_filenames.as_ref().and_then(|by_engine| by_engine.get(&engine)?.as_ref());
+        let named = index
+            .shaderdata_filenames
+            .as_ref()
+            .and_then(|by_engine| by_engine.get(&engine)?.as_ref());
         for (name, ..) in named.into_iter().flatten() {
             if let Some(file) = reader.file::<ShaderDataFile>(name) {
                 self.analysis.records(Records::ShaderData(&file.records()));
@@ -141,8 +183,15 @@ fn trace_info(generation: u8) -> TraceInfo {
     info
 }
 
-fn read_listing(folder: &Path, generation: u8, waves: &BTreeMap<u32, Vec<Entry<'_>>>) -> Result<Listing, InputError> {
-    let mut listing = Listing::new(generation, ViewerFolder::read::<CodeFile>(&folder.join("code.json"))?.code);
+fn read_listing(
+    folder: &Path,
+    generation: u8,
+    waves: &BTreeMap<u32, Vec<Entry<'_>>>,
+) -> Result<Listing, InputError> {
+    let mut listing = Listing::new(
+        generation,
+        ViewerFolder::read::<CodeFile>(&folder.join("code.json"))?.code,
+    );
     // Its warnings are not kept, as the same files are read again.
     let mut reader = Reader::new(folder);
     for entry in waves.values().flatten() {
@@ -162,15 +211,33 @@ pub(super) fn analyse(
     options: &Options,
     settings: &Settings,
 ) -> Result<DispatchAnalysis, InputError> {
-    let (index, mut reader) = (ViewerFolder::index(&folder.path)?, Reader::new(&folder.path));
+    let (index, mut reader) = (
+        ViewerFolder::index(&folder.path)?,
+        Reader::new(&folder.path),
+    );
     let (generation, waves) = (index.gfxip, entries(&index));
     let OccupancyFile(occupancy) = reader.optional("occupancy.json").unwrap_or_default();
     let engines: BTreeSet<_> = waves.keys().chain(occupancy.keys()).copied().collect();
     match (generation, engines.len()) {
-        (_, 0) => return Err(InputError::new(&folder.path, "this viewer folder holds no thread trace")),
+        (_, 0) => {
+            return Err(InputError::new(
+                &folder.path,
+                "this viewer folder holds no thread trace",
+            ));
+        }
         (9..=12, ..=MOST_ENGINES) => {}
-        (9..=12, _) => return Err(InputError::new(&folder.path, format!("it has over {MOST_ENGINES} shader engines"))),
-        _ => return Err(InputError::new(&folder.path, format!("its gfxip is {generation}, and 9 to 12 are known"))),
+        (9..=12, _) => {
+            return Err(InputError::new(
+                &folder.path,
+                format!("it has over {MOST_ENGINES} shader engines"),
+            ));
+        }
+        _ => {
+            return Err(InputError::new(
+                &folder.path,
+                format!("its gfxip is {generation}, and 9 to 12 are known"),
+            ));
+        }
     }
     let listing = Box::new(read_listing(&folder.path, generation, &waves)?);
     let stated = targets.stated(folder, generation);
@@ -189,11 +256,18 @@ pub(super) fn analyse(
             summary,
         };
         replay.analysis.begin(trace_info(generation));
-        if let Some((gfx, family)) = gfx.and_then(|gfx| Some((gfx, options.families().get(gfx).ok()?))) {
+        if let Some((gfx, family)) =
+            gfx.and_then(|gfx| Some((gfx, options.families().get(gfx).ok()?)))
+        {
             replay.analysis.set_gpu(gfx, family);
         }
         let refused = reader.refusals.len();
-        replay.records(engine, occupancy.get(&engine).map_or(&[], Vec::as_slice), &index, &mut reader);
+        replay.records(
+            engine,
+            occupancy.get(&engine).map_or(&[], Vec::as_slice),
+            &index,
+            &mut reader,
+        );
         for (entry, serial) in waves.get(&engine).into_iter().flatten().zip(0..) {
             if let Some(WaveFile { wave }) = reader.file(entry.file) {
                 replay.wave(serial, entry, &wave);
@@ -204,7 +278,11 @@ pub(super) fn analyse(
         analysis.add(replay.analysis, &replay.program, replay.health, Some);
         analysis.health.damaged_traces += u64::from(reader.refusals.len() > refused);
     }
-    if let Some(refusal) = reader.refusals.pop().filter(|_| analysis.health.counts.waves == 0 && !waves.is_empty()) {
+    if let Some(refusal) = reader
+        .refusals
+        .pop()
+        .filter(|_| analysis.health.counts.waves == 0 && !waves.is_empty())
+    {
         return Err(refusal);
     }
     analysis.warnings.merge(reader.warnings);
@@ -218,7 +296,13 @@ pub(super) fn analyse(
 }
 
 fn warn(analysis: &mut DispatchAnalysis, listing: &Listing, assumed: Option<wavetap_core::Gfx>) {
-    let Health { instructions, stitched, waves, unfinished_waves, .. } = analysis.health.counts;
+    let Health {
+        instructions,
+        stitched,
+        waves,
+        unfinished_waves,
+        ..
+    } = analysis.health.counts;
     let mut warn = |text| analysis.warnings.add(text);
     if let Some(gfx) = assumed {
         warn(format!(
@@ -227,8 +311,11 @@ fn warn(analysis: &mut DispatchAnalysis, listing: &Listing, assumed: Option<wave
         ));
     }
     if stitched < instructions {
-        let why =
-            if listing.instructions().next().is_none() { "it lists no code" } else { "they name no line of code.json" };
+        let why = if listing.instructions().next().is_none() {
+            "it lists no code"
+        } else {
+            "they name no line of code.json"
+        };
         warn(format!(
             "{} of {instructions} instructions in a viewer folder have no address: {why}",
             instructions - stitched
