@@ -7,6 +7,7 @@
 //! | Turn counter names into passes, and counts into values | [`counters`], with rocprofv3's jobs in [`job`] |
 //! | Collect counters and traces | [`collect`], on a [`device`]; [`kernel`] has something to measure |
 //! | Read and write rocprofv3's counter files | [`rocprof_csv`] |
+//! | Read and write what each launch knew | [`launch`] |
 //!
 //! ```
 //! # #[cfg(feature = "mi300")] {
@@ -32,6 +33,7 @@ pub mod device;
 pub mod input;
 pub mod job;
 pub mod kernel;
+pub mod launch;
 pub mod output;
 pub mod rocprof_csv;
 
