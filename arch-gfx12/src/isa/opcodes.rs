@@ -34,11 +34,7 @@ pub(super) const GFX1200: &[Opcodes] = &[
         (0x021, "s_*", "dcache_inv atc_probe atc_probe_buffer"),
         (0x024, "s_*", "prefetch_inst prefetch_inst_pc_rel prefetch_data buffer_prefetch_data prefetch_data_pc_rel"),
     ]),
-    Opcodes::changed(Vop1, &[
-        (0x01c, "*", "-"),
-        (0x066, "*", "-"),
-        (0x06c, "v_cvt_*", "f32_fp8 f32_bf8 pk_f32_fp8 pk_f32_bf8"),
-    ]),
+    Opcodes::changed(Vop1, &[(0x06c, "v_cvt_*", "f32_fp8 f32_bf8 pk_f32_fp8 pk_f32_bf8")]),
     Opcodes::changed(Vop2, &[
         (0x002, "v_*", "add_f64"),
         (0x006, "v_*", "mul_f64"),

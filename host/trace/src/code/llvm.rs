@@ -124,6 +124,7 @@ struct Llvm {
     create: unsafe extern "C" fn(
         *const c_char,
         *const c_char,
+        *const c_char,
         *mut c_void,
         c_int,
         *mut c_void,
@@ -156,26 +157,42 @@ impl Llvm {
             }
             Ok(Self {
                 parse_target: *library.get(b"_ZN4llvm6AMDGPU15parseArchAMDGCNENS_9StringRefE")?,
-                create: *library.get(b"LLVMCreateDisasmCPU")?,
+                create: *library.get(b"LLVMCreateDisasmCPUFeatures")?,
                 disassemble: *library.get(b"LLVMDisasmInstruction")?,
                 dispose: *library.get(b"LLVMDisasmDispose")?,
             })
         }
     }
 
+    fn knows(&self, target: &CStr) -> bool {
+        // SAFETY: the string outlives the call.
+        unsafe { (self.parse_target)(StringRef(target.as_ptr(), target.count_bytes())) != 0 }
+    }
+
+    /// The features that compilers turn on for `gfx` and the disassembler does not.
+    fn features(&self, gfx: Gfx) -> &'static CStr {
+        // From gfx11 on, a 16-bit operand names half a register. Without this feature LLVM refuses every
+        // instruction with an upper half, and `v_mov_b16` altogether. The feature came with gfx12 in LLVM 18, and
+        // an older library would complain of it on the user's terminal.
+        if gfx.major >= 11 && self.knows(c"gfx1200") {
+            c"+real-true16"
+        } else {
+            c""
+        }
+    }
+
     fn context(&self, gfx: Gfx) -> Option<Context> {
+        let name = CString::new(gfx.to_string()).ok()?;
         // LLVM knows gfx6 and gfx7, and aborts when asked to disassemble for them.
-        let name = CString::new(gfx.to_string())
-            .ok()
-            .filter(|_| gfx.major >= 8)?;
-        // SAFETY: the strings outlive the calls, and the callbacks may be null.
+        if gfx.major < 8 || !self.knows(&name) {
+            return None;
+        }
+        // SAFETY: the strings outlive the call, and the callbacks may be null.
         let handle = unsafe {
-            if (self.parse_target)(StringRef(name.as_ptr(), name.count_bytes())) == 0 {
-                return None;
-            }
             (self.create)(
                 c"amdgcn-amd-amdhsa".as_ptr(),
                 name.as_ptr(),
+                self.features(gfx).as_ptr(),
                 null_mut(),
                 0,
                 null_mut(),

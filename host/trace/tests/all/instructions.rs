@@ -244,6 +244,30 @@ fn the_assembly_beside_the_sample_kernels_is_llvms() {
 }
 
 #[test]
+fn halves_of_registers_are_known_and_have_their_text() {
+    let llvm = llvm();
+    for target in ["gfx1100", "gfx1151", "gfx1201", "gfx1250"] {
+        for (words, name, operands) in [
+            (&[0x7f00_3981][..], "v_mov_b16", "_e32 v0.h, v1.h"),
+            (&[0x7e00_38ff, 0x1234], "v_mov_b16", "_e32 v0.l, 0x1234"),
+            (&[0xd59c_0000, 0x101], "v_mov_b16", "_e64 v0.l, v1.l"),
+            (&[0x7e00_cd81], "v_swap_b16", " v0.l, v1.h"),
+            (&[0x6503_0381], "v_add_f16", "_e32 v1.h, v1.h, v1.h"),
+        ] {
+            let gfx = target.parse().unwrap();
+            let code = bytes(words);
+            let found = first(gfx, &code);
+            assert_eq!(found.mnemonic(), name, "{target}");
+            assert_eq!(found.size() as usize, code.len(), "{target} {name}");
+            if let Some(llvm) = &llvm {
+                let text = llvm.text(gfx, &code, 0);
+                assert_eq!(text, Some(format!("{name}{operands}")), "{target}");
+            }
+        }
+    }
+}
+
+#[test]
 fn an_instruction_that_crashes_llvm_costs_only_its_own_text() {
     let Some(llvm) = llvm() else { return };
     // The third and fourth words are an MFMA whose 32 sums are in scalar registers.

@@ -1,4 +1,4 @@
-//! Every opcode of every instruction set, against LLVM.
+//! Every opcode of every instruction set, against LLVM with the features that compilers use (`+real-true16`).
 
 use crate::instructions::{family, first, llvm};
 use wavetap_core::isa::Instruction;
