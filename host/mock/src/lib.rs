@@ -5,6 +5,7 @@
 //! |---|---|
 //! | `WAVETAP_MOCK_DIR` | A folder for the files that stand in for sysfs. Without it the library does nothing |
 //! | `WAVETAP_MOCK_GPUS` | The GPUs, such as `gfx942` or `gfx90a,gfx1100-harvested` |
+//! | `WAVETAP_MOCK_BAR` | `small` hides their VRAM from the CPU |
 //! | `WAVETAP_MOCK_POWER` | Their performance level; `profile_standard` unless set |
 //! | `WAVETAP_MOCK_FAULT` | `gated`, `full-trace`, `hang-copy` (no copy ends once a kernel has run), `hang=N` (the Nth kernel never ends) or `waits=N` (it ends when the next begins) |
 //! | `WAVETAP_MOCK_KERNEL_MICROS` | How long each kernel holds its queue; 20 unless set |

@@ -13,6 +13,8 @@ pub(crate) struct Settings {
     pub(crate) power_level: String,
     pub(crate) profiler: String,
     pub(crate) kernel_time: Duration,
+    /// Whether VRAM is out of the CPU's reach.
+    pub(crate) small_bar: bool,
     pub(crate) log: bool,
     fault: String,
 }
@@ -32,6 +34,7 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
         kernel_time: Duration::from_micros(
             variable("KERNEL_MICROS", "20").parse().expect("a number"),
         ),
+        small_bar: variable("BAR", "large") == "small",
         log: !variable("LOG", "").is_empty(),
         fault: variable("FAULT", ""),
     }

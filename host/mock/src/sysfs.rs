@@ -97,15 +97,12 @@ impl Tree {
         ];
         self.properties("nodes/0/properties", cpu);
         for gpu in &SETTINGS.gpus {
-            // Where HIP allows it the CPU cannot reach VRAM, so that reading trace data in place faults.
-            let (node, heap) = (
-                &gpu.node,
-                if gpu.xccs > 1 {
-                    PUBLIC_VRAM
-                } else {
-                    PRIVATE_VRAM
-                },
-            );
+            let node = &gpu.node;
+            let heap = if SETTINGS.small_bar {
+                PRIVATE_VRAM
+            } else {
+                PUBLIC_VRAM
+            };
             self.node(node.number, node.gpu_id, &node.name, heap);
             let properties = node
                 .properties

@@ -1,6 +1,6 @@
 //! Every offset, size and constant that wavetap assumes, held against the runtime's own headers by a C++ compiler.
 
-use crate::machine::ROCM;
+use crate::runtime::RUNTIME;
 use std::mem::offset_of;
 use std::process::Command;
 use wavetap_core::aql::{Barrier, Header, InterceptMarker, KernelDispatch, PacketType, Scope};
@@ -91,7 +91,7 @@ fn complaints(facts: impl Iterator<Item = sys::Fact>) -> String {
     let mut compiler = Command::new("c++");
     compiler
         .args(["-std=c++17", "-fsyntax-only", "-w", "-I"])
-        .arg(ROCM.join("include/hsa"))
+        .arg(RUNTIME.prefix.join("include/hsa"))
         .arg(source.path());
     String::from_utf8_lossy(&compiler.output().unwrap().stderr).into_owned()
 }

@@ -1,8 +1,8 @@
 //! A machine with mock GPUs, and the programs that run on it.
 
-use std::path::{Path, PathBuf};
+use crate::runtime::{BUILT, PROGRAMS, RUNTIME};
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::LazyLock;
 use tempfile::TempDir;
 use wavetap_host::kernel::Kernel;
 use wavetap_host::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
@@ -11,49 +11,14 @@ use wavetap_host::{Families, Gfx};
 /// One GPU of each kind that the builders treat differently. The gfx942 has 8 XCCs.
 pub(crate) const TARGETS: [&str; 4] = ["gfx90a", "gfx942", "gfx1100-harvested", "gfx1201"];
 
-pub(crate) static ROCM: LazyLock<PathBuf> = LazyLock::new(|| {
-    std::env::var_os("WAVETAP_ROCM")
-        .expect("WAVETAP_ROCM names a ROCm 6.3; .ci/rocr sets it")
-        .into()
-});
-
-static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
-    std::env::current_exe()
-        .unwrap()
-        .ancestors()
-        .nth(2)
-        .unwrap()
-        .into()
-});
-
-/// The folder of the compiled test programs.
-static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
-    let (sources, folder) = (
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rocr/programs"),
-        env!("CARGO_TARGET_TMPDIR"),
-    );
-    let libraries = ROCM.join("lib").display().to_string();
-    for (name, how) in [
-        ("hip_program", "-lamdhip64"),
-        ("hsa_program", "-lhsa-runtime64"),
-        ("newer_runtime", "-shared"),
-    ] {
-        let mut compiler = Command::new("cc");
-        compiler
-            .arg(sources.join(name).with_extension("c"))
-            .args([how, "-fPIC", "-o"])
-            .arg(Path::new(folder).join(name));
-        compiler
-            .arg("-I")
-            .arg(ROCM.join("include"))
-            .args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")]);
-        assert!(
-            compiler.status().unwrap().success(),
-            "{name} does not compile"
-        );
+/// The GPUs of today that the runtime knows.
+pub(crate) fn current_gpus() -> Vec<&'static str> {
+    let mut gpus = vec!["gfx942", "gfx1151", "gfx1201"];
+    if RUNTIME.major >= 7 {
+        gpus.push("gfx950");
     }
-    folder.into()
-});
+    gpus
+}
 
 pub(crate) struct Machine {
     pub(crate) folder: TempDir,
@@ -70,13 +35,8 @@ pub(crate) struct Ran {
 impl Machine {
     /// The test kernels are built for the last of `gpus`.
     pub(crate) fn new(gpus: &str) -> Self {
-        let gfx: Gfx = gpus
-            .rsplit(',')
-            .next()
-            .unwrap()
-            .trim_end_matches("-harvested")
-            .parse()
-            .unwrap();
+        let last = gpus.rsplit(',').next().unwrap();
+        let gfx: Gfx = last.split('-').next().unwrap().parse().unwrap();
         let (families, folder) = (Families::linked(), tempfile::tempdir().unwrap());
         let family = families.get(gfx).unwrap().as_ref();
         let sample = Kernel::sample(family, gfx).unwrap();
@@ -105,6 +65,14 @@ impl Machine {
         self
     }
 
+    /// Hides the GPUs' VRAM from the CPU, so that reading it in place faults.
+    pub(crate) fn with_small_bar(self) -> Self {
+        // ROCm 7 would write code objects and the arguments of graphs to VRAM in place.
+        self.with("WAVETAP_MOCK_BAR", "small")
+            .with("HSA_CO_DMACOPY_SIZE", "1")
+            .with("DEBUG_CLR_GRAPH_PACKET_CAPTURE", "0")
+    }
+
     pub(crate) fn program(name: &str) -> String {
         PROGRAMS.join(name).display().to_string()
     }
@@ -116,6 +84,7 @@ impl Machine {
     /// Runs a shell command, in which `$HIP ROUNDS [TWIST]` and `$HSA DISPATCHES [TWIST]` are the test programs.
     pub(crate) fn run(&self, command: &str) -> Ran {
         let search = [
+            PROGRAMS.clone(),
             BUILT.clone(),
             BUILT.join("examples"),
             "/usr/bin".into(),
@@ -128,7 +97,8 @@ impl Machine {
             .env("HIP", Self::program("hip_program") + " alpha.co minimal.co")
             .env("HSA", Self::program("hsa_program") + " minimal.co")
             .env("XDG_CACHE_HOME", self.path("cache"))
-            .env("ROCM_PATH", &*ROCM)
+            .env("AMD_COMGR_CACHE_DIR", PROGRAMS.join("comgr-cache"))
+            .env("ROCM_PATH", &RUNTIME.prefix)
             .env("HSA_ENABLE_SDMA", "0")
             .env("LD_PRELOAD", BUILT.join("libwavetap_mock_driver.so"))
             .env("WAVETAP_MOCK_DIR", self.path("mock"))

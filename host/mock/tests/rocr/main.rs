@@ -6,5 +6,6 @@ mod headers;
 mod machine;
 mod memcheck;
 mod own_queue;
+mod runtime;
 mod survival;
 mod traces;

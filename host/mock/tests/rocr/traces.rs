@@ -1,6 +1,6 @@
 //! `record --att`.
 
-use crate::machine::{Machine, TARGETS};
+use crate::machine::{Machine, current_gpus};
 
 /// Checks that `report` finds the traces of `dispatches` in `folder`, and an address for each of their instructions.
 #[track_caller]
@@ -32,7 +32,7 @@ pub(crate) fn expect_stitched(
 
 #[test]
 fn the_first_launch_of_each_kernel_is_traced_and_stitches_in_full() {
-    for gpu in TARGETS {
+    for gpu in [&["gfx90a", "gfx1100-harvested"], &current_gpus()[..]].concat() {
         let machine = Machine::new(gpu);
         machine
             .expect(0, "wavetap record --att --att-serialize-all --att-shader-engine-mask 0x3 -d out -o a -- $HIP 3");
@@ -67,6 +67,19 @@ fn hip_s_compiled_kernel_and_code_at_a_reused_address_stitch_too() {
         machine
             .expect(0, &format!("wavetap record --att --att-serialize-all --att-target-cu 0 -d out -- $HIP 1 {twist}"));
         expect_stitched(&machine, "out", 3);
+    }
+}
+
+#[test]
+fn a_trace_is_fetched_from_vram_that_the_cpu_cannot_reach() {
+    // HIP takes it for granted that the CPU can reach all of an MI300's VRAM.
+    for gpu in ["gfx90a", "gfx1100", "gfx1201"] {
+        let machine = Machine::new(gpu).with_small_bar();
+        machine.expect(
+            0,
+            "wavetap record --att --att-serialize-all -d out -- $HIP 1",
+        );
+        expect_stitched(&machine, "out", 2);
     }
 }
 

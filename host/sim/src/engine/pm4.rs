@@ -15,6 +15,7 @@ const INDIRECT_BUFFER: u8 = 0x3f;
 const COPY_DATA: u8 = 0x40;
 const EVENT_WRITE: u8 = 0x46;
 const RELEASE_MEM: u8 = 0x49;
+const DMA_DATA: u8 = 0x50;
 const ACQUIRE_MEM: u8 = 0x58;
 const SET_SH_REG: u8 = 0x76;
 const SET_UCONFIG_REG: u8 = 0x79;
@@ -134,6 +135,11 @@ impl Processor<'_> {
                     &dwords[..1 + usize::from(wide)],
                 )
             }
+            (DMA_DATA, &[control, from_low, from_high, to_low, to_high, command]) => {
+                let from = GpuAddress(join(from_low, from_high));
+                let to = GpuAddress(join(to_low, to_high));
+                self.dma(control, from, to, command)
+            }
             (WRITE_DATA, &[control, low, high, ref data @ ..]) => {
                 self.destination(xcc, bits(control, 8, 11), low, high, data)
             }
@@ -185,7 +191,7 @@ impl Processor<'_> {
             ),
             (
                 ATOMIC_MEM | PRED_EXEC | WRITE_DATA | WAIT_REG_MEM | COPY_DATA | EVENT_WRITE
-                | RELEASE_MEM | ACQUIRE_MEM,
+                | RELEASE_MEM | DMA_DATA | ACQUIRE_MEM,
                 _,
             ) => Err(Fault::Malformed(
                 "a PM4 packet has the wrong length for its opcode",
@@ -264,6 +270,29 @@ impl Processor<'_> {
             ),
             _ => Err(Fault::Malformed("a PM4 packet has an unknown destination")),
         }
+    }
+
+    /// Copies memory to memory, which is the only use of `DMA_DATA` that is modelled.
+    fn dma(
+        &mut self,
+        control: u32,
+        from: GpuAddress,
+        to: GpuAddress,
+        command: u32,
+    ) -> Result<(), Fault> {
+        const DIRECT: u32 = 0;
+        const THROUGH_L2: u32 = 3;
+        let is_memory = |select| matches!(select, DIRECT | THROUGH_L2);
+        // These four bits select register space, and addresses that stand still.
+        let is_linear = bits(command, 26, 29) == 0;
+        if !(is_memory(bits(control, 29, 30)) && is_memory(bits(control, 20, 21)) && is_linear) {
+            return Err(Fault::Malformed(
+                "a DMA_DATA is not a copy from memory to memory",
+            ));
+        }
+        let mut data = vec![0; bits(command, 0, 25) as usize];
+        mapped(self.memory.read(from, &mut data), from, data.len())?;
+        store(self.memory, to, &data)
     }
 
     fn atomic(
