@@ -140,6 +140,11 @@ pub static GFX1100: Chip = Chip {
 /// Strix Halo. Its tables also serve the rest of gfx115x.
 pub static GFX1151: Chip = Chip {
     gfx: Gfx::new(11, 5, 1),
+    // Only gfx11.0 has a write pointer that is an address.
+    trace: TraceTables {
+        features: T::of(&[T::SET_REGISTERS, T::FLUSHES_CONTROL]),
+        ..GFX1100.trace
+    },
     blocks: blocks::RDNA3_5,
     ..GFX1100
 };

@@ -1,7 +1,10 @@
 //! The chips of this family, as the packet builders see them.
 
 use crate::blocks;
-use wavetap_core::chip::{Chip, ChipTables, Control as C, CounterValues, Features, Segment as S};
+use wavetap_core::chip::{
+    Chip, ChipTables, Control as C, CounterValues, Features, Segment as S, TraceFeatures as T,
+    TraceTables,
+};
 use wavetap_core::{Family, Gfx};
 use wavetap_gfx9::GFX90A;
 
@@ -21,6 +24,10 @@ pub static GFX942: Chip = Chip {
         accumulate_events: [1, 184],
         ..GFX90A.counters
     },
+    trace: TraceTables {
+        features: T::of(&[GFX90A.trace.features, T::HEADER_VARIANT_5]),
+        ..GFX90A.trace
+    },
     blocks: blocks::MI300,
     ..GFX90A
 };
@@ -31,6 +38,10 @@ pub static GFX950: Chip = Chip {
     counters: CounterValues {
         accumulate_events: [1, 200],
         ..GFX942.counters
+    },
+    trace: TraceTables {
+        features: T::of(&[GFX90A.trace.features, T::HEADER_VARIANT_6]),
+        ..GFX942.trace
     },
     ..GFX942
 };

@@ -30,8 +30,9 @@ pub struct Topology {
     pub arrays_per_engine: u32,
     /// Its working compute units, over all XCCs.
     pub compute_units: u32,
-    /// The working compute units of each array, at `[engine % 4][array + engine / 4 * arrays_per_engine]`. A zero
-    /// entry means "not known". It has room for one XCC, so a device with several does not use it.
+    /// The working compute units of each array, at `[engine % 4][array + engine / 4 * arrays_per_engine]`. It
+    /// describes the first XCC. If it adds up to an XCC's compute units, a zero entry is an array that is fused off;
+    /// otherwise such an entry means "not known".
     pub cu_bitmap: [[u32; 4]; 4],
     /// Where its register segments lie.
     pub ip_bases: IpBases,
@@ -78,6 +79,8 @@ pub struct Gpu<'a> {
     /// The WGPs of an array about which nothing more is known.
     usual_wgps: u32,
     wgps_per_array: u32,
+    /// The bitmap accounts for every compute unit of the first XCC.
+    bitmap_is_whole: bool,
 }
 
 /// The width of `PRED_EXEC`'s mask.
@@ -175,7 +178,10 @@ impl<'a> Gpu<'a> {
             engines_per_xcc,
             usual_wgps,
             wgps_per_array: usual_wgps,
+            bitmap_is_whole: false,
         };
+        let mapped: u32 = gpu.bitmap_entries().map(u32::count_ones).sum();
+        gpu.bitmap_is_whole = mapped * xccs == compute_units;
         if topology.xccs_per_io_die == 0 {
             gpu.topology.xccs_per_io_die = chip.xccs_per_io_die.max(1);
         }
@@ -217,6 +223,7 @@ impl<'a> Gpu<'a> {
     pub fn has_wgp(&self, engine: u32, array: u32, wgp: u32) -> bool {
         match (self.cu_mask(engine, array), self.chip.wgps_per_array) {
             _ if wgp >= self.wgps_per_array => false,
+            (0, _) if self.bitmap_is_whole && self.topology.xccs == 1 => false,
             (0, [0, _]) => wgp < self.usual_wgps,
             (0, fixed) => wgp < fixed[array as usize % 2].into(),
             (mask, _) => {
@@ -227,16 +234,33 @@ impl<'a> Gpu<'a> {
         }
     }
 
+    /// A bit for each compute unit, or on RDNA each WGP, that `engine` can trace: the working ones of its first array.
+    /// `None` if the bitmap does not say.
+    pub fn traceable_units(&self, engine: ShaderEngine) -> Option<u32> {
+        let engine = u32::from(engine.0);
+        if !self.bitmap_is_whole || engine >= self.engines_per_xcc {
+            return None;
+        }
+        let cus = self.bitmap_entry(engine, 0);
+        // The trace unit that has a mode register selects a compute unit, and the later one a WGP.
+        if self.control(Control::SQ_THREAD_TRACE_MODE).is_some() || self.cus_per_wgp() == 1 {
+            return Some(cus);
+        }
+        let wgps = (0..MAX_CUS_PER_ARRAY / 2).filter(|wgp| cus >> (2 * wgp) & 0b11 != 0);
+        Some(wgps.fold(0, |mask, wgp| mask | 1 << wgp))
+    }
+
     /// The instances of `block` that are worth counting on this device.
     pub fn instances(&self, block: &Block) -> u32 {
-        let arrays = self.topology.shader_engines * self.topology.arrays_per_engine;
-        // A working compute unit may be numbered past one that is fused off.
-        let compute_units = self.topology.compute_units.div_ceil(arrays) + 1;
-        if block.has(Attributes::PER_CU) {
-            block.instance_count().min(compute_units)
-        } else {
-            block.instance_count()
+        if !block.has(Attributes::PER_CU) {
+            return block.instance_count();
         }
+        let arrays = self.topology.shader_engines * self.topology.arrays_per_engine;
+        // A working compute unit may be numbered past one that is fused off, or by the bitmap past several.
+        let usual = self.topology.compute_units.div_ceil(arrays) + 1;
+        block
+            .instance_count()
+            .min(usual.max(self.mapped_cu_places()))
     }
 
     /// Where `register` is on this device.
@@ -275,25 +299,40 @@ impl<'a> Gpu<'a> {
         }
     }
 
+    /// The bitmap's entry for counters. Their sequences are the same on every XCC, so with several it is not used.
     fn cu_mask(&self, engine: u32, array: u32) -> u32 {
-        let column =
-            u64::from(engine / 4) * u64::from(self.topology.arrays_per_engine) + u64::from(array);
-        let known = self.topology.xccs == 1 && column < 4;
-        if known {
-            self.topology.cu_bitmap[engine as usize % 4][column as usize]
+        if self.topology.xccs == 1 {
+            self.bitmap_entry(engine, array)
         } else {
             0
         }
     }
 
-    /// One more than the highest WGP in the bitmap.
+    fn bitmap_entry(&self, engine: u32, array: u32) -> u32 {
+        let column =
+            u64::from(engine / 4) * u64::from(self.topology.arrays_per_engine) + u64::from(array);
+        let row = &self.topology.cu_bitmap[engine as usize % 4];
+        if column < 4 { row[column as usize] } else { 0 }
+    }
+
+    /// The bitmap's entry for each array of the first XCC.
+    fn bitmap_entries(&self) -> impl Iterator<Item = u32> {
+        let arrays = self.topology.arrays_per_engine;
+        (0..self.engines_per_xcc * arrays).map(move |n| self.bitmap_entry(n / arrays, n % arrays))
+    }
+
+    /// One more than the highest compute unit in the bitmap.
+    fn mapped_cu_places(&self) -> u32 {
+        let any = self.bitmap_entries().fold(0, |any, entry| any | entry);
+        u32::BITS - any.leading_zeros()
+    }
+
+    /// One more than the highest WGP that counters know from the bitmap.
     fn highest_mapped_wgp(&self) -> u32 {
-        let mut any = 0;
-        for engine in 0..self.engines_per_xcc {
-            any = (0..self.topology.arrays_per_engine)
-                .fold(any, |any, array| any | self.cu_mask(engine, array));
+        if self.topology.xccs > 1 {
+            return 0;
         }
-        (u32::BITS - any.leading_zeros())
+        self.mapped_cu_places()
             .div_ceil(self.cus_per_wgp())
             .min(MAX_CUS_PER_ARRAY / 2)
     }

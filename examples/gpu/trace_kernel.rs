@@ -18,9 +18,11 @@ fn trace(families: &Families, device: &dyn Device) -> open::Outcome {
     let workload = Workload::new(device, &kernel)?;
 
     let mut settings = Settings::default();
-    (settings.target_cu, settings.buffer_bytes) = (1, 16 << 20);
-    let mut collector =
-        TraceCollector::new(device, &Trace::new(&agent.gpu(families)?, &settings)?)?;
+    let gpu = agent.gpu(families)?;
+    // An engine and a compute unit that are not fused off.
+    settings.choose_target(&gpu, None, None)?;
+    settings.buffer_bytes = 16 << 20;
+    let mut collector = TraceCollector::new(device, &Trace::new(&gpu, &settings)?)?;
     // Only one compute unit is traced in detail, so launch enough for each to get some.
     let traced = collector.measure(
         workload.code(),

@@ -22,6 +22,10 @@ flags! {
         ABSOLUTE_WRITE_POINTER = 6,
         /// The trace does not begin with a header, so the host puts one before it.
         HOST_HEADER = 7,
+        /// That header has variant 5, MI300's, in place of 4.
+        HEADER_VARIANT_5 = 8,
+        /// That header has variant 6, MI350's, which tells a decoder that LDS is counted in units of 1,280 bytes.
+        HEADER_VARIANT_6 = 9,
     }
 }
 
@@ -29,7 +33,7 @@ flags! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct TraceTables {
-    /// What sets it apart.
+    /// The ways in which its sequences and results differ from those of other chips.
     pub features: TraceFeatures,
     /// `MASK`, less the two fields below.
     pub mask: u32,

@@ -31,9 +31,11 @@ mod marker;
 mod results;
 mod sequence;
 mod settings;
+mod target;
 mod trace;
 
 pub use marker::Marker;
 pub use results::{EngineTrace, Progress, Record};
 pub use settings::{Settings, TraceCounter};
+pub use target::FusedOff;
 pub use trace::{Buffers, Commands, Part, Sizes, Swap, Trace};

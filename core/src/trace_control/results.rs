@@ -51,6 +51,8 @@ pub struct EngineTrace {
     pub error: bool,
     /// The bytes that the write pointer claimed, if that is more than the share. `bytes` is then the whole share.
     pub overrun: Option<u64>,
+    /// It traced nothing, whatever its write pointer claimed: see [`discard_if_blank`](Self::discard_if_blank).
+    pub blank: bool,
     /// Its XCC's clock at the start.
     pub start_clock: u64,
     /// Its XCC's clock at the stop.
@@ -58,6 +60,26 @@ pub struct EngineTrace {
 }
 
 impl EngineTrace {
+    /// The bytes that [`discard_if_blank`](Self::discard_if_blank) looks at.
+    pub const PROBE_BYTES: usize = 1 << 16;
+
+    /// Makes this an empty trace if `start`, the first [`PROBE_BYTES`](Self::PROBE_BYTES) of its bytes, holds no tokens.
+    ///
+    /// An engine that is fused off leaves its buffer zero, but for a few bytes at the very start, and its write pointer
+    /// means nothing. It is often past the end, which would pass for a full buffer.
+    pub fn discard_if_blank(&mut self, start: &[u8]) {
+        let Some(tokens) = start.get(POINTER_BYTES as usize..Self::PROBE_BYTES) else {
+            return;
+        };
+        if tokens.iter().all(|&byte| byte == 0) {
+            self.blank = true;
+            self.bytes = 0;
+            self.header = None;
+            self.full = false;
+            self.overrun = None;
+        }
+    }
+
     /// Its bytes in a copy of the data `buffer`; `None` if the copy is too short.
     pub fn data<'b>(&self, buffer: &'b [u8]) -> Option<&'b [u8]> {
         buffer
@@ -151,15 +173,24 @@ impl Trace<'_> {
                 .map(|_| record.count),
             error: record.status & tables.status_error != 0,
             overrun: (written > part.bytes).then_some(written),
+            blank: false,
             start_clock: clocks.start_clock,
             stop_clock: clocks.latest_clock,
         }
     }
 
     fn header(&self, engine: ShaderEngine) -> u64 {
-        const VERSION: u64 = 0x11 | 4 << 13;
+        const VERSION: u64 = 0x11;
         let settings = &self.settings;
+        let variant = if self.has(TraceFeatures::HEADER_VARIANT_6) {
+            6
+        } else if self.has(TraceFeatures::HEADER_VARIANT_5) {
+            5
+        } else {
+            4
+        };
         VERSION
+            | variant << 13
             | u64::from(settings.simd_select & 0xf) << 16
             | u64::from(settings.target_cu) << 20
             | u64::from(engine.0) << 26

@@ -12,7 +12,6 @@ use wavetap_host::job::{CounterName, Job};
 /// It counts every clock, so if it reads zero the clocks were gated.
 pub const CANARY: &str = "GRBM_COUNT";
 
-const DEFAULT_TARGET_CU: u32 = 1;
 const DEFAULT_BUFFER_BYTES: u64 = 256 << 20;
 
 /// A set of counters that dispatches are measured with.
@@ -139,8 +138,13 @@ fn trace(
     let (tables, topology) = (&gpu.chip().trace, gpu.topology());
     let (gfx, engines) = (topology.gfx, topology.shader_engines);
     let mut settings = Settings::default();
-    settings.target_cu = job.att_target_cu.unwrap_or(DEFAULT_TARGET_CU);
-    settings.engine_mask = job.att_shader_engine_mask.unwrap_or(settings.engine_mask);
+    settings
+        .choose_target(gpu, job.att_shader_engine_mask, job.att_target_cu)
+        .map_err(|why| {
+            format!("{why}. Without --att-shader-engine-mask and --att-target-cu, working ones are chosen")
+        })?;
+    // Several engines may have no working unit in common.
+    warnings.extend(settings.fused_off(gpu).map(text));
     settings.simd_select = job.att_simd_select.unwrap_or(settings.simd_select);
     settings.buffer_bytes = job.att_buffer_size.unwrap_or(DEFAULT_BUFFER_BYTES);
     settings.occupancy_only = job.att_no_detail == Some(true);

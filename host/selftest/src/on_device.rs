@@ -170,11 +170,10 @@ impl Bench<'_> {
     fn trace(&self) -> Finding {
         let ((kernel, workload), agent) = (self.load(true)?, self.device.agent());
         let mut settings = Settings::default();
-        (settings.target_cu, settings.buffer_bytes) = (1, 32 << 20);
-        let collector = TraceCollector::new(
-            self.device,
-            &Trace::new(&agent.gpu(self.families)?, &settings)?,
-        )?;
+        let gpu = agent.gpu(self.families)?;
+        settings.choose_target(&gpu, None, None)?;
+        settings.buffer_bytes = 32 << 20;
+        let collector = TraceCollector::new(self.device, &Trace::new(&gpu, &settings)?)?;
         let traced = collector.with_timeout(TIMEOUT).measure(
             workload.code(),
             &[workload.dispatch(8 * agent.compute_units)],

@@ -8,8 +8,8 @@
 //! | [`Engine`] | Its registers. It executes one AQL packet against any [`Memory`] |
 //! | [`Simulator`] | An engine with memory and a queue: a [`Device`](wavetap_host::device::Device) for the collectors |
 //!
-//! It is an independent witness: it takes register addresses from the families' tables, and shares no sequence or
-//! layout logic with the packet builders.
+//! It is an independent witness: it takes register addresses and the lists of counter blocks from the families'
+//! tables, and knows by itself what the control and trace registers do.
 //!
 //! What these pages show is stable, though the modelled values and times are not. Hidden items may change.
 //!
@@ -50,6 +50,7 @@
 mod device;
 mod engine;
 mod fault;
+mod hardware;
 mod loader;
 mod memory;
 mod model;

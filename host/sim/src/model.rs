@@ -1,5 +1,6 @@
 //! The facts of one simulated GPU, and what follows from them alone.
 
+use crate::hardware::Hardware;
 use crate::shape::{SIMDS_PER_UNIT, Shape};
 use crate::{Place, Work};
 use std::collections::HashMap;
@@ -13,11 +14,10 @@ use wavetap_host::counters::{Catalogue, CounterError, Definition};
 use wavetap_host::{Families, Family, Gfx, MissingFamily};
 
 /// A GPU as the simulator sees it: its shape, its registers and what its events count. It has no state.
-///
-/// It knows a family only by the tables that the family hands out.
 pub struct Model {
     pub(crate) family: Arc<dyn Family>,
     pub(crate) gpu: Gpu<'static>,
+    pub(crate) hardware: Hardware,
     pub(crate) shape: Shape,
     agent: Agent,
     /// `None` where counters hold fingerprints.
@@ -139,9 +139,11 @@ impl Model {
         // The copy of a real GPU must not pass for that GPU.
         let mut agent = agent.clone();
         agent.node.name = Agent::typical(families, agent.gfx)?.node.name;
+        let hardware = Hardware::of(agent.gfx);
         Ok(Self {
             family: family.clone(),
-            shape: Shape::new(gpu.chip(), gpu.topology(), simds_per_cu),
+            shape: Shape::new(&hardware, &agent, simds_per_cu),
+            hardware,
             gpu,
             agent,
             event_names: None,

@@ -1,7 +1,8 @@
 //! Which parts a device has, worked out apart from the packet builders so that it can contradict them.
 
-use wavetap_core::chip::{Attributes, Block, Chip, IndexFields};
-use wavetap_core::topology::Topology;
+use crate::hardware::{Hardware, index};
+use wavetap_core::chip::{Attributes, Block};
+use wavetap_host::agent::Agent;
 
 /// SIMDs that share an LDS and take whole workgroups: a compute unit, or on RDNA a workgroup processor.
 pub(crate) const SIMDS_PER_UNIT: u32 = 4;
@@ -50,21 +51,26 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// `topology` has been checked, and has its XCCs per I/O die filled in.
-    pub(crate) fn new(chip: &Chip, topology: &Topology, simds_per_cu: u32) -> Self {
-        let (xccs, arrays) = (topology.xccs, topology.arrays_per_engine);
-        let engines = topology.shader_engines / xccs;
+    /// The shape of `agent`, which has been checked.
+    pub(crate) fn new(hardware: &Hardware, agent: &Agent, simds_per_cu: u32) -> Self {
+        let xccs = agent.xccs;
+        let arrays = agent.arrays_per_engine;
+        let engines = agent.shader_engines / xccs;
         let all_arrays = || {
             (0..xccs * engines * arrays)
                 .map(|n| (n / arrays / engines, n / arrays % engines, n % arrays))
         };
+        let cus_per_unit = SIMDS_PER_UNIT / simds_per_cu;
         let masks: Vec<u32> = all_arrays()
-            .map(|(xcc, engine, array)| match simds_per_cu {
-                SIMDS_PER_UNIT.. if chip.wgps_per_array[0] == 0 => {
-                    working_cus(topology, (array * engines + engine) * xccs + xcc)
-                }
-                _ => working_wgps(chip, topology, engine, array, SIMDS_PER_UNIT / simds_per_cu),
-            })
+            .map(
+                |(xcc, engine, array)| match mapped_cus(agent, engine, array) {
+                    Some(cus) if xcc == 0 => units_of(cus, cus_per_unit),
+                    _ => {
+                        let turn = (array * engines + engine) * xccs + xcc;
+                        lowest(usual_units(hardware, agent, array, turn, cus_per_unit))
+                    }
+                },
+            )
             .collect();
         let positions = u32::BITS - masks.iter().fold(0, |any, mask| any | mask).leading_zeros();
         let mut units: Vec<_> = all_arrays()
@@ -87,13 +93,13 @@ impl Shape {
         units.sort_by_key(|&(rank, unit)| (rank, unit.array, unit.engine, unit.xcc));
         Self {
             xccs,
-            xccs_per_io_die: topology.xccs_per_io_die,
+            xccs_per_io_die: hardware.xccs_per_io_die,
             engines,
             arrays,
             positions,
             units: units.into_iter().map(|(_, unit)| unit).collect(),
             masks,
-            wgp_instances: 1 << IndexFields::WGP_SHIFT >> chip.index.wgp_instance_shift,
+            wgp_instances: 1 << index::WGP_SHIFT >> hardware.index.wgp_instance_shift,
         }
     }
 
@@ -105,6 +111,26 @@ impl Shape {
     pub(crate) fn mask(&self, place: Place) -> u32 {
         let array = (place.die * self.engines + place.engine) * self.arrays + place.array;
         self.masks.get(array as usize).copied().unwrap_or(0)
+    }
+
+    /// Whether `engine`, numbered across the device, has a working unit.
+    pub(crate) fn has_engine(&self, engine: usize) -> bool {
+        let arrays = self.arrays as usize;
+        self.masks[engine * arrays..][..arrays]
+            .iter()
+            .any(|&mask| mask != 0)
+    }
+
+    /// The rank of the instance at `place` among the working instances of its copy of `block`, and their number.
+    /// `None` if it does not work.
+    pub(crate) fn rank_of_instance(&self, block: &Block, place: Place) -> Option<(u32, u32)> {
+        let instances = self.extent(block).instance;
+        if !block.has(Attributes::PER_CU) {
+            return (place.instance < instances).then_some((place.instance, instances));
+        }
+        let working = self.mask(place) & lowest(instances);
+        let rank = (working & lowest(place.instance)).count_ones();
+        (working.unbounded_shr(place.instance) & 1 == 1).then_some((rank, working.count_ones()))
     }
 
     /// How many copies of `block` there are in each dimension.
@@ -183,34 +209,41 @@ fn lowest(count: u32) -> u32 {
     !u32::MAX.unbounded_shl(count)
 }
 
-/// Compute units are dealt out evenly, and the arrays with the first turns get the spare ones.
-fn working_cus(topology: &Topology, turn: u32) -> u32 {
-    let arrays = topology.shader_engines * topology.arrays_per_engine;
-    lowest(topology.compute_units / arrays + u32::from(turn < topology.compute_units % arrays))
+/// The working compute units of an array of the first XCC, if the driver's bitmap has them.
+fn mapped_cus(agent: &Agent, engine: u32, array: u32) -> Option<u32> {
+    let bitmap = agent.cu_bitmap?;
+    let column = array + engine / 4 * agent.arrays_per_engine;
+    let cus = *bitmap[engine as usize % 4].get(column as usize)?;
+    // An empty entry is an array that is fused off only if the others have all the compute units.
+    let mapped: u32 = bitmap
+        .as_flattened()
+        .iter()
+        .map(|cus| cus.count_ones())
+        .sum();
+    (cus != 0 || mapped * agent.xccs == agent.compute_units).then_some(cus)
 }
 
-fn working_wgps(
-    chip: &Chip,
-    topology: &Topology,
-    engine: u32,
+/// A bit for each unit that has one of `cus`.
+fn units_of(cus: u32, cus_per_unit: u32) -> u32 {
+    (0..u32::BITS / cus_per_unit)
+        .filter(|unit| cus >> (cus_per_unit * unit) & lowest(cus_per_unit) != 0)
+        .fold(0, |mask, unit| mask | 1 << unit)
+}
+
+/// The units of an array that no bitmap describes. It is the `turn`th of the device to be dealt compute units.
+fn usual_units(
+    hardware: &Hardware,
+    agent: &Agent,
     array: u32,
-    cus_per_wgp: u32,
+    turn: u32,
+    cus_per_unit: u32,
 ) -> u32 {
-    let column = array + engine / 4 * topology.arrays_per_engine;
-    let known = topology.cu_bitmap[engine as usize % 4]
-        .get(column as usize)
-        .filter(|_| topology.xccs == 1);
-    match (
-        known.copied().unwrap_or(0),
-        chip.wgps_per_array[array as usize % 2],
-    ) {
-        (0, 0) => lowest(
-            (topology.compute_units / 2)
-                .div_ceil(topology.shader_engines * topology.arrays_per_engine),
-        ),
-        (0, fixed) => lowest(fixed.into()),
-        (cus, _) => (0..16)
-            .filter(|wgp| cus >> (cus_per_wgp * wgp) & lowest(cus_per_wgp) != 0)
-            .fold(0, |mask, wgp| mask | 1 << wgp),
+    let arrays = agent.shader_engines * agent.arrays_per_engine;
+    let cus = agent.compute_units;
+    match hardware.wgps_per_array {
+        Some(fixed) => fixed[array as usize % 2],
+        // The arrays with the first turns get the spare compute units.
+        None if cus_per_unit == 1 => cus / arrays + u32::from(turn < cus % arrays),
+        None => (cus / cus_per_unit).div_ceil(arrays),
     }
 }

@@ -68,20 +68,10 @@ impl Model {
 
 /// `COMPUTE_PGM_RSRC1` and `RSRC2`, with the LDS size that the command processor fills in.
 fn resources(model: &Model, program: &Program, launch: &Launch) -> [u32; 2] {
-    // The field counts in the unit of the family's newest trace format, unless this chip allocates in a finer one.
-    let empty = model
-        .family
-        .write_trace(model.gfx(), Location::default(), &[])
-        .unwrap_or_default();
-    let granule = model
-        .family
-        .recognise(&empty)
-        .map_or(u32::MAX, |format| format.lds_granule.into());
-    let granule = granule.min(model.limits.lds_granule).max(1);
     let granules = launch
         .lds_bytes
         .max(program.descriptor.lds_bytes)
-        .div_ceil(granule);
+        .div_ceil(model.hardware.lds_granule);
     let [rsrc1, rsrc2] = program.descriptor.resources;
     [rsrc1, rsrc2 | LDS_GRANULES.place(granules)]
 }

@@ -1,5 +1,6 @@
 //! What each event counts. An event is known by its name in the catalogue, so the rules hold for every family.
 
+use crate::hardware::ACCUMULATOR;
 use crate::work::{LAUNCH_CYCLES, Profile};
 use crate::{Model, Place, Work};
 use wavetap_core::chip::{Attributes, Block};
@@ -141,7 +142,7 @@ impl Model {
     /// `event` is what reaches the select register of `block`, which is its own pool.
     pub(crate) fn source(&self, block: &Block, event: u32) -> Source {
         let accumulates = block.has(Attributes::ACCUMULATES)
-            && self.gpu.chip().counters.accumulate_events.contains(&event);
+            && (event == ACCUMULATOR || Some(event) == self.hardware.fine_accumulator);
         let rule = match &self.event_names {
             Some(names) => names
                 .get(&(block.id, event))
@@ -163,20 +164,12 @@ impl Model {
     pub(crate) fn amount(&self, work: &Work, block: &Block, source: Source, place: Place) -> u64 {
         let units = work.served_by(self, block, place);
         let (waves, resident) = (units.iter().sum::<u64>(), work.cycles() - 2 * LAUNCH_CYCLES);
-        let share = |total: u64| {
-            // A table may list more instances than the device has.
-            let instances = u64::from(
-                self.shape
-                    .extent(block)
-                    .instance
-                    .min(self.gpu.instances(block)),
-            );
-            let place = u64::from(place.instance);
-            if place < instances {
-                total / instances + u64::from(place < total % instances)
-            } else {
-                0
+        let share = |total: u64| match self.shape.rank_of_instance(block, place) {
+            Some((rank, instances)) => {
+                let instances = u64::from(instances);
+                total / instances + u64::from(u64::from(rank) < total % instances)
             }
+            None => 0,
         };
         match source.rule {
             Rule::Clock => work.cycles(),

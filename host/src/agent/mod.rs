@@ -104,7 +104,7 @@ pub struct Agent {
     pub arrays_per_engine: u32,
     /// Its working compute units, over all compute dies.
     pub compute_units: u32,
-    /// Which compute units work, in the driver's layout, if the render node said.
+    /// Which compute units of the GPU's first compute die work, in the driver's layout, if the render node said.
     pub cu_bitmap: Option<[[u32; 4]; 4]>,
     /// The rate of its timestamp clock, if the render node said.
     pub timestamp_hz: Option<u64>,
@@ -240,7 +240,14 @@ impl Agent {
 
     /// Its topology with its family's tables: what every packet builder starts from.
     pub fn gpu(&self, families: &Families) -> Result<Gpu<'static>, Unsupported> {
-        Ok(Gpu::new(families.chip(self.gfx)?, &self.topology())?)
+        let chip = families.chip(self.gfx)?;
+        let mut topology = self.topology();
+        // The driver gives every partition the bitmap of the GPU's first compute die, which only partition 0 has.
+        let partition = self.node.property("location_id").unwrap_or(0) & 7;
+        if chip.max_xccs > 1 && partition > 0 {
+            topology.cu_bitmap = Default::default();
+        }
+        Ok(Gpu::new(chip, &topology)?)
     }
 
     /// Whether it is a [typical](Self::typical) GPU rather than a real one.

@@ -52,14 +52,16 @@ pub(super) fn complete(agent: &mut Agent) {
 
 fn adopt(agent: &mut Agent, info: &DeviceInfo) {
     agent.timestamp_hz = (info.timestamp_khz != 0).then(|| u64::from(info.timestamp_khz) * 1000);
-    // With several compute dies the bitmap covers only the first, and then it does not add up.
+    // With several compute dies the bitmap covers only the first.
     let working: u32 = info
         .cu_bitmap
         .as_flattened()
         .iter()
         .map(|word| word.count_ones())
         .sum();
-    agent.cu_bitmap = (working == agent.compute_units).then_some(info.cu_bitmap);
+    agent.cu_bitmap = (u64::from(working) * u64::from(agent.xccs)
+        == u64::from(agent.compute_units))
+    .then_some(info.cu_bitmap);
 }
 
 fn device_info(render_node: &Path) -> io::Result<DeviceInfo> {
@@ -104,14 +106,15 @@ mod tests {
     }
 
     #[test]
-    fn a_bitmap_is_kept_only_if_it_adds_up_to_the_agent_s_cus() {
+    fn a_bitmap_is_kept_only_if_it_adds_up_to_the_cus_of_an_xcc() {
         let mut info = DeviceInfo {
             timestamp_khz: 100_000,
             ..DeviceInfo::zeroed()
         };
         info.cu_bitmap[0] = [0x33f, 0xff, 0, 0];
-        for (compute_units, kept) in [(16, true), (32, false)] {
+        for (xccs, compute_units, kept) in [(1, 16, true), (1, 32, false), (2, 32, true)] {
             let mut agent = Agent {
+                xccs,
                 compute_units,
                 ..Agent::shapeless(Node::default(), Gfx::new(11, 5, 1))
             };

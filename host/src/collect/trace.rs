@@ -114,29 +114,32 @@ impl TracePackets {
         let _span = tracing::debug_span!("fetch_trace").entered();
         let mut control = vec![0; self.control.bytes()];
         self.control.read(0, &mut control)?;
-        let engines = self
-            .trace
-            .results(&control, self.data.address())?
-            .map(|status| {
-                tracing::debug!(
-                    engine = status.engine.0,
-                    status.bytes,
-                    status.full,
-                    status.error,
-                    "copying"
-                );
-                let mut bytes: Vec<_> = status
-                    .header
-                    .into_iter()
-                    .flat_map(u64::to_le_bytes)
-                    .collect();
-                let header = bytes.len();
-                bytes.resize(header + status.bytes as usize, 0);
-                self.data
-                    .read(status.offset as usize, &mut bytes[header..])?;
-                Ok(EngineData { status, bytes })
-            });
-        engines.collect()
+        let engines = self.trace.results(&control, self.data.address())?;
+        engines.map(|status| self.fetch_engine(status)).collect()
+    }
+
+    fn fetch_engine(&self, mut status: EngineTrace) -> Result<EngineData, CollectError> {
+        // The start is read apart, so that a blank buffer of any size costs no more than that.
+        let offset = status.offset as usize;
+        let mut start = vec![0; EngineTrace::PROBE_BYTES.min(status.bytes as usize)];
+        self.data.read(offset, &mut start)?;
+        status.discard_if_blank(&start);
+        tracing::debug!(?status, "copying");
+
+        let mut bytes = Vec::new();
+        if let Some(header) = status.header {
+            bytes.extend(header.to_le_bytes());
+        }
+        let length = bytes.len() + status.bytes as usize;
+        if !status.blank {
+            bytes.extend(&start);
+        }
+        let copied = bytes.len();
+        if copied < length {
+            bytes.resize(length, 0);
+            self.data.read(offset + start.len(), &mut bytes[copied..])?;
+        }
+        Ok(EngineData { status, bytes })
     }
 }
 
@@ -146,7 +149,7 @@ impl TracePackets {
 pub struct EngineData {
     /// Which engine, and how its trace ended.
     pub status: EngineTrace,
-    /// The contents of its `.att` file.
+    /// The contents of its `.att` file. A [blank](EngineTrace::blank) trace has none, and needs no file.
     pub bytes: Vec<u8>,
 }
 
@@ -167,9 +170,13 @@ impl EngineData {
             full,
             error,
             dropped,
+            blank,
             ..
         } = self.status;
         let problem = match dropped.unwrap_or(0) {
+            _ if blank => {
+                "is empty, as that of an engine that is fused off; trace another engine".to_owned()
+            }
             _ if error => "could not be written to memory, so it may be damaged".to_owned(),
             _ if full => format!(
                 "filled its buffer at {bytes} bytes, so its end is missing; give a larger buffer or trace fewer engines"

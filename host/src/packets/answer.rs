@@ -232,6 +232,8 @@ impl Answer {
             self.notes
                 .push("se_mask names no engine of this device, so nothing is traced".to_owned());
         }
+        self.notes
+            .extend(settings.fused_off(gpu).map(|part| part.to_string()));
         if trace.settings().counters() != settings.counters() {
             self.notes.push(format!(
                 "{} cannot trace counters, so perf_counters was ignored",

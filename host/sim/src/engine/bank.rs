@@ -1,13 +1,10 @@
 //! All the copies of one counter block.
 
+use crate::hardware::{index, perfmon, result_control};
 use crate::values::Source;
 use crate::{Fault, Model, Place, Work};
 use std::ops::Range;
-use wavetap_core::chip::{Attributes, Block, CounterValues, IndexFields, Register};
-
-/// The field of a perfmon register that resets, starts and stops.
-pub(super) const PERFMON_STATE: u32 = 0xf;
-const CHOSEN_SLOT: u32 = 0xf;
+use wavetap_core::chip::{Attributes, Block, Register};
 
 /// One of a block's registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,8 +165,7 @@ impl Bank {
         if self.block.has(Attributes::SHARED_RESULT) {
             return;
         }
-        let resets = value & PERFMON_STATE == CounterValues::PERFMON_RESET
-            && !self.block.has(Attributes::CLEAN);
+        let resets = value & perfmon::STATE == perfmon::RESET && !self.block.has(Attributes::CLEAN);
         let per_die = self.replicas.len() / self.extent.die as usize;
         let on_die = self
             .replicas
@@ -179,7 +175,7 @@ impl Bank {
         for counter in on_die.flat_map(|replica| &mut replica.counters) {
             if resets {
                 (counter.live, counter.sampled) = (0, 0);
-            } else if value & CounterValues::PERFMON_SAMPLE != 0 {
+            } else if value & perfmon::SAMPLE != 0 {
                 counter.sampled = counter.live;
             }
         }
@@ -194,7 +190,7 @@ impl Bank {
             .filter(|replica| enabled[replica.place.die as usize])
         {
             if block.has(Attributes::SHARED_RESULT)
-                && replica.result_control & CounterValues::RESULT_RUN == 0
+                && replica.result_control & result_control::ENABLE_ANY == 0
             {
                 continue;
             }
@@ -248,12 +244,12 @@ impl Bank {
 
     /// The engines, arrays, WGPs and instances that `index` selects.
     fn steer(&self, model: &Model, index: u32, port: Port) -> Result<[Range<u32>; 4], Fault> {
-        let (fields, extent, block) = (&model.gpu.chip().index, self.extent, self.block);
+        let (fields, extent, block) = (&model.hardware.index, self.extent, self.block);
         let field = fields.instance.get(index);
         let (wgp, instance) = if block.has(Attributes::PER_WGP) {
             (
-                field >> IndexFields::WGP_SHIFT,
-                (field % (1 << IndexFields::WGP_SHIFT)) >> fields.wgp_instance_shift,
+                field >> index::WGP_SHIFT,
+                (field % (1 << index::WGP_SHIFT)) >> fields.wgp_instance_shift,
             )
         } else if block.has(Attributes::TWO_GROUPS) {
             let (half, within) = (extent.instance / 2, field & 0xf);
@@ -277,7 +273,7 @@ impl Bank {
                 index,
             }),
         };
-        let wgps = if index & IndexFields::ALL_INSTANCES == 0 {
+        let wgps = if index & index::ALL_INSTANCES == 0 {
             wgp..wgp + 1
         } else {
             0..extent.wgp
@@ -285,13 +281,13 @@ impl Bank {
         Ok([
             pick(
                 block.has(Attributes::PER_SE),
-                IndexFields::ALL_ENGINES,
+                index::ALL_ENGINES,
                 fields.engine.get(index),
                 extent.engine,
             )?,
             pick(
                 block.has(Attributes::PER_SA),
-                IndexFields::ALL_ARRAYS,
+                index::ALL_ARRAYS,
                 fields.array.get(index),
                 extent.array,
             )?,
@@ -300,7 +296,7 @@ impl Bank {
                 Some(own) => own..own + 1,
                 None => pick(
                     block.instance_count() > 1,
-                    IndexFields::ALL_INSTANCES,
+                    index::ALL_INSTANCES,
                     instance,
                     extent.instance,
                 )?,
@@ -312,7 +308,7 @@ impl Bank {
 impl Replica {
     fn slot(&self, port: Port) -> usize {
         port.slot
-            .unwrap_or((self.result_control & CHOSEN_SLOT) as usize)
+            .unwrap_or((self.result_control & result_control::SLOT) as usize)
     }
 
     fn write(&mut self, port: Port, value: u32, source: Option<Source>) {
@@ -320,7 +316,7 @@ impl Replica {
         match (port.kind, self.counters.get_mut(slot)) {
             (Kind::ResultControl, _) => {
                 self.result_control = value;
-                if value & CounterValues::RESULT_CLEAR != 0 {
+                if value & result_control::CLEAR_ALL != 0 {
                     self.counters
                         .iter_mut()
                         .for_each(|counter| counter.live = 0);

@@ -5,14 +5,15 @@ mod pm4;
 mod registers;
 mod tracer;
 
+use crate::hardware::perfmon;
 use crate::{Fault, Launch, Memory, Model, Program, Work};
-use bank::{Bank, PERFMON_STATE};
+use bank::Bank;
 use registers::{Controls, RegisterMap};
 use std::collections::HashMap;
 use std::sync::Arc;
 use tracer::Tracer;
 use wavetap_core::GpuAddress;
-use wavetap_core::chip::{Attributes, Block, Control, CounterValues};
+use wavetap_core::chip::{Attributes, Block, Control};
 use wavetap_host::device::KernelTime;
 
 /// The compute stage, in the registers that say which shader stages count.
@@ -173,8 +174,8 @@ impl Engine {
     }
 }
 
-fn is_started(perfmon: u32) -> bool {
-    perfmon & PERFMON_STATE == CounterValues::PERFMON_START
+fn is_started(control: u32) -> bool {
+    control & perfmon::STATE == perfmon::START
 }
 
 fn launch_of(packet: &[u32; 16]) -> Result<Launch, Fault> {

@@ -2,10 +2,11 @@
 
 use super::Processor;
 use super::bank::{Bank, Port};
+use crate::hardware::index;
 use crate::{Fault, Model};
 use std::collections::BTreeMap;
 use wavetap_core::RegisterAddress;
-use wavetap_core::chip::{Attributes, Control, IndexFields, Register};
+use wavetap_core::chip::{Attributes, Control, Register};
 
 /// The way that an access takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,8 +92,8 @@ impl Controls {
     /// Those of a die that has just been powered up.
     pub(super) fn of_die() -> Self {
         let mut controls = Self::default();
-        controls.set(Control::GRBM_GFX_INDEX, IndexFields::BROADCAST);
-        controls.set(Control::GRBMA_GFX_INDEX, IndexFields::BROADCAST);
+        controls.set(Control::GRBM_GFX_INDEX, index::BROADCAST);
+        controls.set(Control::GRBMA_GFX_INDEX, index::BROADCAST);
         controls
     }
 }
@@ -200,8 +201,8 @@ impl Processor<'_> {
             (xcc * model.shape.engines) as usize,
             model.shape.engines as usize,
         );
-        match model.gpu.chip().index.engine.get(index) as usize {
-            _ if index & IndexFields::ALL_ENGINES != 0 => Ok(first..first + count),
+        match model.hardware.index.engine.get(index) as usize {
+            _ if index & index::ALL_ENGINES != 0 => Ok(first..first + count),
             engine if engine < count => Ok(first + engine..first + engine + 1),
             _ => Err(Fault::NoSuchCopy {
                 block: "the thread trace".into(),

@@ -2,16 +2,19 @@
 
 use super::registers::Controls;
 use super::{Processor, Trouble};
+use crate::hardware::{TraceDesign, TraceUnit};
 use crate::memory::{load, store};
 use crate::steps::{Focus, dispatch_steps};
 use crate::{Fault, Launch, Program};
 use wavetap_core::GpuAddress;
-use wavetap_core::chip::{Chip, Control, TraceFeatures};
+use wavetap_core::chip::Control;
 use wavetap_core::sqtt::{Location, Step};
 
 const PAGE_SHIFT: u32 = 12;
 /// The unit of the write pointer.
 const CHUNK: u64 = 32;
+/// How far past the end of its buffer the pointer of a fused-off engine was seen on a Radeon Pro W7800.
+const FUSED_OFF_OVERRUN: u64 = 3 * CHUNK;
 const HOST_HEADER_BYTES: usize = 8;
 /// The user data that announces three words of clock readings.
 const CLOCK_HEADER: u32 = 5;
@@ -58,7 +61,7 @@ impl Tracer {
     }
 
     /// The buffer that the registers name. Each chip has one of the sets; the others read 0.
-    fn buffer(&self, chip: &Chip) -> (GpuAddress, u64) {
+    fn buffer(&self, unit: &TraceUnit) -> (GpuAddress, u64) {
         use Control::*;
         let any = |controls: &[Control]| {
             controls
@@ -72,42 +75,56 @@ impl Tracer {
             SQ_THREAD_TRACE_BUF0_BASE_LO,
         ]);
         let high = any(&[SQ_THREAD_TRACE_BASE2, SQ_THREAD_TRACE_BUF0_BASE_HI])
-            | (size % (1 << chip.trace.size.shift));
+            | (size % (1 << unit.pages.shift));
         let page = u64::from(high) << 32 | u64::from(low);
         (
             GpuAddress(page << PAGE_SHIFT),
-            u64::from(chip.trace.size.get(size)) << PAGE_SHIFT,
+            u64::from(unit.pages.get(size)) << PAGE_SHIFT,
         )
     }
 
     /// The traced unit and SIMD, and which of their tokens are wanted.
-    fn focus(&self, chip: &Chip) -> (Location, Option<Focus>) {
-        let (tables, mask) = (
-            &chip.trace,
-            self.registers.get(Control::SQ_THREAD_TRACE_MASK),
-        );
-        let (cu, simd) = (tables.mask_cu.get(mask), tables.mask_simd.get(mask));
-        let (simd, simds) = if tables.mask_simd.width > 2 {
-            (0, simd)
-        } else {
-            (simd, 1 << simd)
-        };
+    fn focus(&self, unit: &TraceUnit) -> (Location, Option<Focus>) {
+        let mask = self.registers.get(Control::SQ_THREAD_TRACE_MASK);
         let tokens = self.registers.get(Control::SQ_THREAD_TRACE_TOKEN_MASK);
-        let occupancy_only =
-            (tokens ^ tables.occupancy_tokens) & (tables.tokens ^ tables.occupancy_tokens) == 0;
+        let selected = unit.simds.get(mask);
+        let (simd, simds) = match unit.design {
+            TraceDesign::Gfx9 => (0, selected),
+            TraceDesign::Rdna => (selected, 1 << selected),
+        };
         let focus = Focus {
-            unit: cu,
-            simds: if occupancy_only { 0 } else { simds },
+            unit: unit.unit.get(mask),
+            simds: if unit.writes_instructions(tokens) {
+                simds
+            } else {
+                0
+            },
         };
         let target = Location {
-            cu: cu as u8,
+            cu: focus.unit as u8,
             simd: simd as u8,
             slot: 0,
         };
-        (
-            target,
-            (tokens != 0 && tokens != tables.idle_tokens).then_some(focus),
-        )
+        let (stages, compute) = unit.compute_stage();
+        let sees_waves = unit.writes_waves(tokens) && self.registers.get(stages) & compute != 0;
+        (target, sees_waves.then_some(focus))
+    }
+
+    /// Leaves the registers as they are after `run` has ended with its pointer `written` bytes into the buffer.
+    fn finish(&mut self, unit: &TraceUnit, run: &Run, written: u64, full: bool) {
+        let origin = if unit.pointer_is_address {
+            run.buffer.0
+        } else {
+            0
+        };
+        let pointer = unit
+            .pointer
+            .place((origin.wrapping_add(written) / CHUNK) as u32);
+        self.registers.set(Control::SQ_THREAD_TRACE_WPTR, pointer);
+        self.registers.set(Control::SQ_THREAD_TRACE_STATUS, 0);
+        if full && let Some((register, bit)) = unit.full {
+            self.registers.set(register, bit);
+        }
     }
 }
 
@@ -118,13 +135,10 @@ impl Processor<'_> {
         control: Control,
         value: u32,
     ) -> Result<(), Fault> {
-        let (chip, cycle) = (self.engine.model.gpu.chip(), self.engine.cycle);
-        let has_mode = chip.controls.get(Control::SQ_THREAD_TRACE_MODE).is_some();
-        let switch = if has_mode {
-            Control::SQ_THREAD_TRACE_MODE
-        } else {
-            Control::SQ_THREAD_TRACE_CTRL
-        };
+        let cycle = self.engine.cycle;
+        let unit = &self.engine.model.hardware.trace;
+        let is_switch = control == unit.switch;
+        let is_on = unit.mode.get(value) != 0;
         let tracer = &mut self.engine.tracers[engine];
         tracer.registers.set(control, value);
         match (control, &mut tracer.run) {
@@ -134,40 +148,34 @@ impl Processor<'_> {
                 self.engine.cycle = cycle.saturating_add(CYCLES_PER_WORD);
             }
             (Control::SQ_THREAD_TRACE_USERDATA_3, Some(run)) => run.clock_word(cycle, value),
-            (_, None) if control == switch && chip.trace.mode.get(value) != 0 => {
-                self.start_trace(engine)?
-            }
-            (_, Some(_)) if control == switch && chip.trace.mode.get(value) == 0 => {
-                self.stop_trace(engine)?
-            }
+            (_, None) if is_switch && is_on => self.start_trace(engine)?,
+            (_, Some(_)) if is_switch && !is_on => self.stop_trace(engine)?,
             _ => {}
         }
         Ok(())
     }
 
     fn start_trace(&mut self, engine: usize) -> Result<(), Fault> {
-        let (chip, tracer) = (
-            self.engine.model.gpu.chip(),
-            &mut self.engine.tracers[engine],
-        );
-        let ((buffer, bytes), (target, focus)) = (tracer.buffer(chip), tracer.focus(chip));
+        let unit = &self.engine.model.hardware.trace;
+        let tracer = &mut self.engine.tracers[engine];
+        let (buffer, bytes) = tracer.buffer(unit);
+        let (target, focus) = tracer.focus(unit);
         if bytes == 0 {
             return Err(Fault::Malformed("a trace was turned on without a buffer"));
         }
         load::<1>(self.memory, buffer).and(load::<1>(self.memory, buffer.offset(bytes - 1)))?;
         tracer
             .registers
-            .set(Control::SQ_THREAD_TRACE_STATUS, chip.trace.status_busy);
+            .set(Control::SQ_THREAD_TRACE_STATUS, unit.busy);
         tracer.registers.set(Control::SQ_THREAD_TRACE_STATUS2, 0);
-        let (first_cycle, steps, clock_words) = (self.engine.cycle, Vec::new(), Vec::new());
         tracer.run = Some(Run {
-            first_cycle,
+            first_cycle: self.engine.cycle,
             buffer,
             bytes,
             focus,
             target,
-            steps,
-            clock_words,
+            steps: Vec::new(),
+            clock_words: Vec::new(),
             overflowed: false,
         });
         self.stamp(engine);
@@ -176,12 +184,10 @@ impl Processor<'_> {
 
     /// Adds a reading of the timestamp clock, on a chip that writes those by itself.
     fn stamp(&mut self, engine: usize) {
-        let (ticks, features) = (
-            self.engine.ticks(),
-            self.engine.model.gpu.chip().trace.features,
-        );
+        let ticks = self.engine.ticks();
+        let design = self.engine.model.hardware.trace.design;
         if let Some(run) = &mut self.engine.tracers[engine].run
-            && !features.has(TraceFeatures::CLOCK_AS_USER_DATA)
+            && design == TraceDesign::Rdna
         {
             run.steps
                 .push(Step::realtime(self.engine.cycle - run.first_cycle, ticks));
@@ -190,19 +196,23 @@ impl Processor<'_> {
 
     fn stop_trace(&mut self, engine: usize) -> Result<(), Fault> {
         self.stamp(engine);
-        let (model, tracer) = (&self.engine.model, &mut self.engine.tracers[engine]);
-        let (Some(run), chip) = (tracer.run.take(), model.gpu.chip()) else {
+        let model = &self.engine.model;
+        let unit = &model.hardware.trace;
+        let tracer = &mut self.engine.tracers[engine];
+        let Some(run) = tracer.run.take() else {
             return Ok(());
         };
-        let tables = &chip.trace;
+        if !model.shape.has_engine(engine) {
+            tracer.finish(unit, &run, run.bytes + FUSED_OFF_OVERRUN, false);
+            return Ok(());
+        }
         let trace = model
             .family
             .write_trace(model.gfx(), run.target, &run.steps)
             .ok_or(Fault::NoTraceWriter)?;
-        let header = if tables.features.has(TraceFeatures::HOST_HEADER) {
-            HOST_HEADER_BYTES
-        } else {
-            0
+        let header = match unit.design {
+            TraceDesign::Gfx9 => HOST_HEADER_BYTES,
+            TraceDesign::Rdna => 0,
         };
         let mut tokens = trace.get(header..).unwrap_or_default().to_vec();
         let injected = self.engine.trouble == Some(Trouble::FullTraceBuffer) && run.focus.is_some();
@@ -213,46 +223,21 @@ impl Processor<'_> {
             usize::MAX
         }));
         // A chip with no flag for a full buffer shows it by the write pointer alone.
-        let written = if full && tables.status_full == 0 {
+        let written = if full && unit.full.is_none() {
             run.bytes
         } else {
             (tokens.len() as u64).next_multiple_of(CHUNK)
         };
         tokens.resize(written as usize, 0);
         store(self.memory, run.buffer, &tokens)?;
-
-        let origin = if tables.features.has(TraceFeatures::ABSOLUTE_WRITE_POINTER) {
-            run.buffer.0
-        } else {
-            0
-        };
-        let pointer = (origin.wrapping_add(written) / CHUNK) as u32 & tables.write_pointer_mask;
-        let has_second = chip
-            .controls
-            .get(Control::SQ_THREAD_TRACE_STATUS2)
-            .is_some();
-        let flags = if has_second {
-            Control::SQ_THREAD_TRACE_STATUS2
-        } else {
-            Control::SQ_THREAD_TRACE_STATUS
-        };
-        tracer.registers.set(Control::SQ_THREAD_TRACE_WPTR, pointer);
-        tracer.registers.set(Control::SQ_THREAD_TRACE_STATUS, 0);
-        tracer
-            .registers
-            .set(flags, if full { tables.status_full } else { 0 });
+        tracer.finish(unit, &run, written, full);
         Ok(())
     }
 
     /// Adds a dispatch to every trace that is on, and returns how long the longest took.
     pub(super) fn trace(&mut self, program: &Program, launch: &Launch) -> Result<u64, Fault> {
         let model = &*self.engine.model;
-        let needs_enabling = model
-            .gpu
-            .chip()
-            .controls
-            .get(Control::COMPUTE_THREAD_TRACE_ENABLE)
-            .is_some();
+        let needs_enabling = model.hardware.trace.design == TraceDesign::Rdna;
         let waves = u64::from(launch.waves_per_workgroup(program.descriptor.lanes));
         let per_workgroup = waves * (program.instructions() as u64 + OTHER_STEPS_PER_WAVE);
         let share = launch.share(0, model.shape.units.len());

@@ -4,7 +4,7 @@
 use crate::common::*;
 use serde_json::Value;
 use wavetap_core::GpuAddress;
-use wavetap_core::chip::{Attributes, Block, TraceFeatures};
+use wavetap_core::chip::{Attributes, Block};
 use wavetap_host::Families;
 use wavetap_sim::{Cell, Fault, Memory, Place};
 use wavetap_testkit::{files, pm4};
@@ -167,7 +167,7 @@ fn amds_mi400_counter_streams_put_each_value_at_its_coordinates_unless_known_not
 
 fn check_trace(case: &Value) -> Result<(), Fault> {
     let agent = reference_agent(case);
-    let (tables, mut bench) = (&gpu(&agent).chip().trace, Bench::new(fingerprints(&agent)));
+    let mut bench = Bench::new(fingerprints(&agent));
     if case["kind"] == "marker" {
         return run(&mut bench, &case["aql"], &case["stream"]);
     }
@@ -207,10 +207,9 @@ fn check_trace(case: &Value) -> Result<(), Fault> {
             address(&part["address"]),
             control.offset(40 * u64::from(number(&part["se"]))),
         );
-        let pointer =
-            u64::from(u32::from_le_bytes(bench.get(record.offset(8))) & tables.write_pointer_mask)
-                * 32;
-        let absolute = tables.features.has(TraceFeatures::ABSOLUTE_WRITE_POINTER);
+        // The pointer is read as aqlprofile reads it, with nothing from wavetap's tables.
+        let pointer = u64::from(u32::from_le_bytes(bench.get(record.offset(8)))) % (1 << 29) * 32;
+        let absolute = (agent.gfx.major, agent.gfx.minor) == (11, 0);
         let mut tokens = vec![
             0;
             if absolute {
@@ -225,7 +224,7 @@ fn check_trace(case: &Value) -> Result<(), Fault> {
             "{} has no tokens in {part}",
             case["name"]
         );
-        if !tables.features.has(TraceFeatures::HOST_HEADER) {
+        if agent.gfx.major > 9 {
             let info = Families::linked()
                 .get(agent.gfx)
                 .unwrap()

@@ -5,5 +5,6 @@ mod collectors;
 mod common;
 mod coordinates;
 mod engine;
+mod fused_off;
 mod traces;
 mod values;

@@ -13,13 +13,14 @@ use wavetap_host::kernel::Kernel;
 use wavetap_host::{Families, Gfx};
 use wavetap_sim::{Launch, Program};
 
-struct Decoded<'a> {
+pub(crate) struct Decoded<'a> {
     gfx: Gfx,
     kernel: &'a Kernel,
     stitcher: Stitcher,
-    waves: Vec<(Wave, Vec<(Instruction, Executed)>)>,
+    pub(crate) waves: Vec<(Wave, Vec<(Instruction, Executed)>)>,
     occupancy: Vec<Occupancy>,
     clocks: Vec<Realtime>,
+    lds_bytes: Vec<u32>,
 }
 
 impl Sink for Decoded<'_> {
@@ -27,6 +28,9 @@ impl Sink for Decoded<'_> {
         match records {
             Records::Occupancy(batch) => self.occupancy.extend(batch),
             Records::Realtime(batch) => self.clocks.extend(batch),
+            Records::Dispatches(batch) => {
+                self.lds_bytes.extend(batch.iter().map(|it| it.lds_bytes))
+            }
             _ => {}
         }
     }
@@ -55,7 +59,7 @@ impl Sink for Decoded<'_> {
     }
 }
 
-fn decode<'a>(gfx: Gfx, kernel: &'a Kernel, trace: &[u8]) -> Decoded<'a> {
+pub(crate) fn decode<'a>(gfx: Gfx, kernel: &'a Kernel, trace: &[u8]) -> Decoded<'a> {
     let families = Families::linked();
     let (family, info) = families
         .iter()
@@ -69,6 +73,7 @@ fn decode<'a>(gfx: Gfx, kernel: &'a Kernel, trace: &[u8]) -> Decoded<'a> {
         waves: vec![],
         occupancy: vec![],
         clocks: vec![],
+        lds_bytes: vec![],
     };
     let mut decoder = family.decoder(trace, Detail::WHOLE_WAVES).unwrap();
     assert_eq!(decoder.feed(trace, true, &mut decoded), trace.len());
@@ -281,4 +286,22 @@ fn only_the_waves_that_the_settings_name_have_instructions() {
         traced("gfx90a", |settings| settings.target_cu = 3),
         [(3, 0), (3, 1), (3, 2), (3, 3)]
     );
+}
+
+#[test]
+fn a_collected_trace_gives_a_dispatchs_lds_in_the_unit_of_its_chip() {
+    // A multiple of every chip's unit.
+    const LDS_BYTES: u32 = 20 << 10;
+    for gfx in GPUS.into_iter().chain(["gfx950"]) {
+        let (device, workload) = loaded(gfx);
+        let mut dwords = *workload.dispatch(100).dwords();
+        dwords[7] = LDS_BYTES;
+        let traced = TraceCollector::new(&device, &small_trace(&device, |_| {}))
+            .unwrap()
+            .measure(workload.code(), &[bytemuck::cast(dwords)])
+            .unwrap();
+        let kernel = sample(device.agent().gfx);
+        let decoded = decode(device.agent().gfx, &kernel, &traced.engines[0].bytes);
+        assert_eq!(decoded.lds_bytes, [LDS_BYTES], "{gfx}");
+    }
 }

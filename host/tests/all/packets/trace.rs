@@ -47,20 +47,68 @@ fn an_engines_bytes_lie_in_its_own_share() {
         (engine.full, engine.error, engine.dropped, engine.overrun),
         (false, false, None, None)
     );
-    assert_eq!(engine.header, Some(0x7c0f_8011));
+    assert_eq!(engine.header, Some(0x7c0f_a011));
     assert_eq!(engine.data(&vec![7; 3 << 20]), Some(&[7; 96][..]));
     assert_eq!(engine.data(&[7; 96]), None);
 }
 
 #[test]
-fn gfx11s_write_pointer_is_an_address_that_may_wrap() {
-    let pointer = (DATA.0 + 4096 + (2 << 20)) / 32;
-    for name in ["gfx1100", "gfx1151"] {
-        let engine = result(name, 0b10, pointing_at(pointer as u32));
+fn the_write_pointer_is_an_address_that_may_wrap_on_gfx11_0_and_an_offset_elsewhere() {
+    let address = DATA.0 + 4096 + (2 << 20);
+    for (names, pointer) in [
+        (&["gfx1100", "gfx1102"][..], address / 32),
+        (&["gfx1030", "gfx1151"], (2 << 20) / 32),
+    ] {
+        for name in names {
+            let engine = result(name, 0b10, pointing_at(pointer as u32));
+            assert_eq!(
+                (engine.offset, engine.bytes, engine.header),
+                (4096, 2 << 20, None),
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_gfx9_header_has_the_variant_of_its_chip() {
+    let variant = |name| result(name, 1, pointing_at(1)).header.unwrap() >> 13 & 7;
+    assert_eq!(
+        ["gfx906", "gfx908", "gfx90a", "gfx940", "gfx942", "gfx950"].map(variant),
+        [4, 4, 4, 5, 5, 6]
+    );
+}
+
+#[test]
+fn a_buffer_without_tokens_is_no_trace_wherever_the_pointer_is() {
+    let mut start = vec![0; EngineTrace::PROBE_BYTES];
+    start[..4].fill(0x11);
+    for pointer in [1 << 20, 1 << 12] {
+        let mut engine = result("gfx942", 1, pointing_at(pointer));
+        engine.discard_if_blank(&start);
+        assert!(engine.blank && !engine.full);
         assert_eq!(
-            (engine.offset, engine.bytes, engine.header),
-            (4096, 2 << 20, None)
+            (engine.bytes, engine.overrun, engine.header),
+            (0, None, None)
         );
+    }
+
+    start[40] = 1;
+    let full = result("gfx942", 1, pointing_at(1 << 20));
+    let mut kept = full;
+    kept.discard_if_blank(&start);
+    assert_eq!(kept, full);
+}
+
+#[test]
+fn autoflush_is_off_from_gfx10_on_and_stays_on_for_gfx9_as_in_aqlprofile() {
+    const AUTOFLUSH_EN: u32 = 1 << 25;
+    const AUTO_FLUSH_MODE: u32 = 1 << 29;
+    for name in ["gfx906", "gfx90a", "gfx942", "gfx950"] {
+        assert_ne!(gpu(name).chip().trace.off & AUTOFLUSH_EN, 0, "{name}");
+    }
+    for name in ["gfx1030", "gfx1100", "gfx1151", "gfx1201", "gfx1250"] {
+        assert_eq!(gpu(name).chip().trace.off & AUTO_FLUSH_MODE, 0, "{name}");
     }
 }
 
