@@ -270,6 +270,9 @@ impl Recorder {
 
     /// Writes one engine's trace of a dispatch.
     pub fn save_trace(&self, agent: &Agent, dispatch: &Dispatch, engine: &EngineData) {
+        if engine.status.blank {
+            return;
+        }
         self.save(agent, |claim| {
             let name = engine.file_name(
                 &claim.prefix.name(),
