@@ -4,6 +4,7 @@ use super::{
     AtomicMem, AtomicOp, CopyData, CopyFrom, CopyTo, DmaData, RegisterPath, Stream, WriteData,
     WriteData64,
 };
+use crate::chip::Dialect;
 use crate::{BuildError, GpuAddress};
 
 /// An atomic operation on 32 or 64 bits.
@@ -84,6 +85,25 @@ impl CopyOptions {
     }
 }
 
+fn dma_packet(
+    dialect: &Dialect,
+    source: GpuAddress,
+    destination: GpuAddress,
+    bytes: usize,
+) -> Result<DmaData, BuildError> {
+    const MAX_BYTES: u64 = 0x1f_fffe;
+    BuildError::check_range("the bytes of one DMA copy", bytes as u64, 0, MAX_BYTES)?;
+    source.check("the source of a DMA copy", 1, bytes as u64)?;
+    destination.check("the destination of a DMA copy", 1, bytes as u64)?;
+    let policy = dialect.streaming_policy as usize;
+    DmaData::new()
+        .with_source(source)?
+        .with_destination(destination)?
+        .with_bytes(bytes)?
+        .with_read_policy(policy)?
+        .with_write_policy(policy)
+}
+
 impl Stream<'_> {
     /// Changes 32 bits at `address`, which is aligned to 8 bytes even so.
     pub fn atomic32(&mut self, address: GpuAddress, operation: Atomic<u32>) {
@@ -154,21 +174,14 @@ impl Stream<'_> {
 
     /// Copies `bytes` bytes with the command processor's DMA engine; with `wait`, after earlier writes have landed.
     pub fn dma(&mut self, source: GpuAddress, destination: GpuAddress, bytes: usize, wait: bool) {
-        const MAX_BYTES: u64 = 0x1f_fffe;
-        self.build(|dialect| {
-            BuildError::check_range("the bytes of one DMA copy", bytes as u64, 0, MAX_BYTES)?;
-            source.check("the source of a DMA copy", 1, bytes as u64)?;
-            destination.check("the destination of a DMA copy", 1, bytes as u64)?;
-            let policy = dialect.streaming_policy as usize;
-            let packet = DmaData::new()
-                .with_source(source)?
-                .with_destination(destination)?
-                .with_bytes(bytes)?;
-            packet
-                .with_wait(wait)?
-                .with_read_policy(policy)?
-                .with_write_policy(policy)
-        });
+        self.build(|dialect| dma_packet(dialect, source, destination, bytes)?.with_wait(wait));
+    }
+
+    /// Copies `bytes` bytes in the same way, and holds the next command until the copy has ended.
+    ///
+    /// The DMA engine otherwise runs beside the queue, so a completion signal would not cover its work.
+    pub fn dma_and_wait(&mut self, source: GpuAddress, destination: GpuAddress, bytes: usize) {
+        self.build(|dialect| dma_packet(dialect, source, destination, bytes)?.with_sync(true));
     }
 
     /// Copies 32 or 64 bits.

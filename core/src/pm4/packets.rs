@@ -103,6 +103,8 @@ packets! {
         destination, with_destination: GpuAddress = 4[0..=63],
         /// How much.
         bytes, with_bytes: usize = 6[0..=25],
+        /// Whether the next command waits for the copy to end.
+        sync, with_sync: bool = 1[31..=31],
         /// Whether it first waits for earlier writes.
         wait, with_wait: bool = 6[30..=30],
         /// The cache policy of the reads.

@@ -4,7 +4,6 @@ mod capture_args;
 mod commands;
 mod console;
 mod failure;
-mod log;
 mod screen;
 mod table;
 mod tool;
@@ -26,7 +25,9 @@ struct Cli {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    log::start();
+    if let Err(mistake) = wavetap_record::log::start() {
+        console::warn(mistake.to_string());
+    }
     // Without this, an interruption only leaves a hidden draft behind.
     let _ = wavetap_host::output::clean_up_on_signals();
     let run = || {

@@ -190,7 +190,7 @@ impl State {
         // The closing barrier's fence is what makes the results visible to the host.
         let closing = AqlPacket::from(Barrier::all_of([])).fenced();
         for (position, mut packet) in packets.iter().copied().chain([closing]).enumerate() {
-            if packet.as_dispatch_mut().is_some() || position == packets.len() {
+            if packet.launch().is_some() || position == packets.len() {
                 let signal = self
                     .idle_signals
                     .pop()

@@ -56,8 +56,17 @@ pub struct ProfilerLock {
 impl ProfilerLock {
     /// Takes the lock of `agent`'s card, which its partitions share.
     pub fn take(agent: &Agent) -> Result<Self, LockError> {
+        Self::take_with(agent, true)
+    }
+
+    /// Takes the lock, but leaves it to each queue whether its waves count. That suits counting single dispatches.
+    pub fn take_for_dispatches(agent: &Agent) -> Result<Self, LockError> {
+        Self::take_with(agent, false)
+    }
+
+    fn take_with(agent: &Agent, every_queue_counts: bool) -> Result<Self, LockError> {
         let mut lock = Self::find(agent)?;
-        match lock.set(true) {
+        match lock.set(true, every_queue_counts) {
             Ok(()) => lock.owned = true,
             Err(cause) => match cause.raw_os_error() {
                 Some(libc::EALREADY) => {}
@@ -94,13 +103,13 @@ impl ProfilerLock {
         })
     }
 
-    fn set(&self, locked: bool) -> io::Result<()> {
+    fn set(&self, locked: bool, every_queue_counts: bool) -> io::Result<()> {
         let mut arguments = ProfilerArguments::default();
         arguments[0] = OPERATION_LOCK;
         arguments[self.payload..][..3].copy_from_slice(&[
             self.gpu_id,
             locked.into(),
-            locked.into(),
+            every_queue_counts.into(),
         ]);
         ioctl(&self.driver, READ_WRITE, self.number, &mut arguments)
     }
@@ -109,7 +118,7 @@ impl ProfilerLock {
 impl Drop for ProfilerLock {
     fn drop(&mut self) {
         if self.owned
-            && let Err(cause) = self.set(false)
+            && let Err(cause) = self.set(false, false)
         {
             tracing::warn!(%cause, "the profiler lock stays until the process ends");
         }
@@ -145,23 +154,6 @@ fn ioctl<const WORDS: usize>(
     }
 }
 
-/// Marks `agent` as being profiled until the result is dropped, or gives `None` if another process has marked it.
-///
-/// The mark is an advisory lock on one of the GPU's files in sysfs, which needs no permission and ends with the process.
-#[doc(hidden)]
-pub fn mark_in_use(agent: &Agent) -> io::Result<Option<File>> {
-    let file = File::open(format!(
-        "/sys/devices/virtual/kfd/kfd/topology/nodes/{}/gpu_id",
-        agent.node.number
-    ))?;
-    // SAFETY: the descriptor is open.
-    match unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } {
-        0 => Ok(Some(file)),
-        _ if io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock => Ok(None),
-        _ => Err(io::Error::last_os_error()),
-    }
-}
-
 /// A GPU is at a performance level that gates its counters' clocks, so that they read zero with no error.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the performance level is `{level}`, at which this GPU's counters can read zero; run `{}`", self.remedy())]
@@ -174,7 +166,7 @@ pub struct GatedClocks {
 
 impl GatedClocks {
     /// The command that sets a stable level. It lasts until `auto` is written back, or the machine restarts.
-    pub(crate) fn remedy(&self) -> String {
+    pub fn remedy(&self) -> String {
         format!("echo profile_standard | sudo tee {}", self.file.display())
     }
 }

@@ -11,12 +11,14 @@
 //! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 mod check;
+mod copier;
 mod device;
 mod doctor;
 mod driver;
 mod executable;
 mod gpu;
 mod memory;
+mod neighbours;
 mod queue;
 mod runtime;
 mod signal;
@@ -32,8 +34,10 @@ pub use runtime::Runtime;
 #[doc(hidden)]
 pub mod sys;
 #[doc(hidden)]
-pub use driver::mark_in_use;
+pub use copier::OwnQueueAllocator;
 #[doc(hidden)]
 pub use executable::{CodeObject, Descriptor, Inspector, KernelSymbol};
 #[doc(hidden)]
-pub use signal::{Signal, Watch};
+pub use neighbours::OtherProcesses;
+#[doc(hidden)]
+pub use signal::Signal;

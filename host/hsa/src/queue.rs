@@ -121,7 +121,9 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // SAFETY: the queue is not used again.
-        unsafe { (self.runtime.api().hsa_queue_destroy)(self.queue.as_ptr()) };
+        if self.runtime.is_alive() {
+            // SAFETY: the queue is not used again.
+            unsafe { (self.runtime.api().hsa_queue_destroy)(self.queue.as_ptr()) };
+        }
     }
 }

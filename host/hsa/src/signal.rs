@@ -3,9 +3,13 @@
 
 use crate::runtime::{answer, call};
 use crate::{Gpu, Runtime, sys};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 use wavetap_core::aql;
 use wavetap_host::device::{DeviceError, KernelTime};
+
+/// Where the GPU stamps a kernel's start and end in its completion signal (`amd_signal_t`).
+const STAMP_OFFSETS: [u64; 2] = [32, 40];
 
 /// A 64-bit value that a packet decrements when it completes. It must outlive every packet that names it.
 #[derive(Debug)]
@@ -17,11 +21,25 @@ pub struct Signal {
 impl Signal {
     /// A signal that any agent may wait for.
     pub fn new(runtime: &Runtime, value: i64) -> Result<Self, DeviceError> {
-        // SAFETY: no consumers are listed, and the answer is a handle.
+        Self::for_consumers(runtime, value, &[])
+    }
+
+    /// A signal that the host only looks at. Its changes raise no interrupt, and it takes none of the driver's events.
+    pub fn without_interrupt(gpu: &Gpu, value: i64) -> Result<Self, DeviceError> {
+        Self::for_consumers(&gpu.runtime, value, &[gpu.handle])
+    }
+
+    fn for_consumers(
+        runtime: &Runtime,
+        value: i64,
+        consumers: &[sys::Agent],
+    ) -> Result<Self, DeviceError> {
+        let count = consumers.len() as u32;
+        // SAFETY: the list has the length given, and the answer is a handle.
         let handle = answer(|to| unsafe {
             call!(
                 runtime,
-                hsa_signal_create(value, 0, std::ptr::null(), to.cast())
+                hsa_signal_create(value, count, consumers.as_ptr(), to.cast())
             )
         })?;
         Ok(Self {
@@ -48,7 +66,9 @@ impl Signal {
     }
 
     /// Returns whether it fell below 1 before `deadline`.
-    pub(crate) fn wait_until_complete(&self, deadline: Instant) -> bool {
+    ///
+    /// There is no wait for several signals: from ROCm 6.4 to 7.2, `hsa_amd_signal_wait_any` corrupts memory.
+    pub fn wait_until_complete(&self, deadline: Instant) -> bool {
         let wait = self.runtime.api().hsa_signal_wait_scacquire;
         // The runtime may return early, and treats the time limit as a hint.
         loop {
@@ -68,6 +88,24 @@ impl Signal {
             if value < 1 || Instant::now() >= deadline {
                 return value < 1;
             }
+        }
+    }
+
+    /// Completes `other` as if it had been on the kernel that completed this signal: with that kernel's times.
+    ///
+    /// HIP reads the times straight from the signal, and a packet that completed it would stamp its own.
+    ///
+    /// # Safety
+    /// `other` is a live signal of this runtime's.
+    pub unsafe fn pass_completion_to(&self, other: aql::Signal) {
+        // SAFETY: a handle is the address of its `amd_signal_t`, whose stamps are aligned words.
+        unsafe {
+            let word = |address: u64| AtomicU64::from_ptr(address as *mut u64);
+            for offset in STAMP_OFFSETS {
+                let stamp = word(self.handle.0 + offset).load(Ordering::Relaxed);
+                word(other.0 + offset).store(stamp, Ordering::Relaxed);
+            }
+            (self.runtime.api().hsa_signal_subtract_screlease)(sys::Signal(other.0), 1);
         }
     }
 
@@ -94,42 +132,5 @@ impl Drop for Signal {
             // SAFETY: the handle is not used again.
             unsafe { (self.runtime.api().hsa_signal_destroy)(self.handle) };
         }
-    }
-}
-
-/// Waits for any of several signals to change. It keeps its arrays from one wait to the next.
-#[derive(Debug, Default)]
-pub struct Watch {
-    signals: Vec<sys::Signal>,
-    conditions: Vec<u32>,
-    values: Vec<i64>,
-}
-
-impl Watch {
-    /// Sleeps until a signal differs from the value beside it, or for about `limit`. It may return early.
-    pub fn wait<'a>(&mut self, seen: impl IntoIterator<Item = (&'a Signal, i64)>, limit: Duration) {
-        let mut runtime = None;
-        self.signals.clear();
-        self.values.clear();
-        for (signal, value) in seen {
-            runtime = Some(&signal.runtime);
-            self.signals.push(signal.handle);
-            self.values.push(value);
-        }
-        let Some(runtime) = runtime else { return };
-        self.conditions
-            .resize(self.signals.len(), sys::HSA_SIGNAL_CONDITION_NE);
-        // SAFETY: the three arrays have the length given, and the signals are borrowed for the whole call.
-        unsafe {
-            (runtime.api().hsa_amd_signal_wait_any)(
-                self.signals.len() as u32,
-                self.signals.as_ptr(),
-                self.conditions.as_ptr(),
-                self.values.as_ptr(),
-                runtime.ticks(limit),
-                sys::HSA_WAIT_STATE_BLOCKED,
-                &mut 0,
-            )
-        };
     }
 }

@@ -3,18 +3,20 @@
 use crate::journal::{Account, Severity, Tally};
 use crate::request::Request;
 use crate::selection::Selection;
+use std::cmp::Reverse;
 use std::path::PathBuf;
 
 const LISTED_KERNELS: usize = 10;
 const LONGEST_NAME: usize = 120;
 
-/// A process's files, if it measured anything. Code objects alone are no result.
+/// A process's files, if it measured anything. Code objects and launches alone are no result.
 pub(crate) fn results(account: &Account) -> Option<Vec<PathBuf>> {
     let files = account.prefix.as_ref()?.results();
-    files
-        .iter()
-        .any(|file| file.extension().is_some_and(|extension| extension != "out"))
-        .then_some(files)
+    let is_measurement = |file: &PathBuf| {
+        file.extension()
+            .is_some_and(|extension| extension == "att" || extension == "csv")
+    };
+    files.iter().any(is_measurement).then_some(files)
 }
 
 /// `None` if there are results, or if the user has already been told why not.
@@ -65,37 +67,40 @@ pub(crate) fn explain(
 }
 
 fn unmatched(request: &Request, tallies: &[&Tally]) -> String {
-    let mut kernels: Vec<_> = tallies.iter().flat_map(|tally| &tally.kernels).collect();
-    kernels.sort_by_key(|&(name, launches)| (name, std::cmp::Reverse(launches)));
-    kernels.dedup_by_key(|(name, _)| *name);
     let selection = Selection::new(&request.job);
-    let matches = |name: &str| {
+    let is_selected = |name: &str| {
         selection
             .as_ref()
             .is_ok_and(|selection| selection.matches(name))
     };
-    kernels.sort_by_key(|&(name, launches)| (!matches(name), std::cmp::Reverse(launches)));
-    let why = match kernels.first() {
-        Some((name, _)) if matches(name) => {
+    // Ranks launch much the same, so the one that saw most speaks for all.
+    let key = |tally: &&&Tally| {
+        (
+            tally.kernels.iter().any(|(name, _)| is_selected(name)),
+            tally.dispatches,
+        )
+    };
+    let mut kernels = tallies
+        .iter()
+        .max_by_key(key)
+        .map(|tally| tally.kernels.clone())
+        .unwrap_or_default();
+    kernels.sort_by_key(|(name, launches)| Reverse((is_selected(name), *launches)));
+    let mut text = match kernels.first() {
+        Some((name, _)) if is_selected(name) => {
             "no launch is within --kernel-iteration-range, which counts each kernel's from 1"
+                .to_owned()
         }
-        _ => "no kernel matched --kernel-include-regex and --kernel-exclude-regex",
+        _ => "no kernel matched --kernel-include-regex and --kernel-exclude-regex".to_owned(),
     };
-    let line =
-        |(name, launches): &(&String, &u64)| format!("\n{launches:>8} x {name:.LONGEST_NAME$}");
-    let more = if kernels.len() > LISTED_KERNELS {
-        "\n         and others"
-    } else {
-        ""
-    };
-    format!(
-        "{why}. The program launched:{}{more}",
-        kernels
-            .iter()
-            .take(LISTED_KERNELS)
-            .map(line)
-            .collect::<String>()
-    )
+    text += ". The program launched:";
+    for (name, launches) in kernels.iter().take(LISTED_KERNELS) {
+        text += &format!("\n{launches:>8} x {name:.LONGEST_NAME$}");
+    }
+    if kernels.len() > LISTED_KERNELS {
+        text += "\n         and others";
+    }
+    text
 }
 
 #[cfg(test)]

@@ -4,13 +4,17 @@
 //! order in which they started, and dispatches by GPU, kernel, size, and their order within each queue.
 
 use crate::RecordError;
+use crate::append::drop_torn_line;
 use crate::journal::Account;
 use crate::naming::Prefix;
 use crate::setup::{CANARY, Setup};
 use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
-use wavetap_host::output::write_file;
+use wavetap_host::launch;
+use wavetap_host::output::{WriteError, write_file};
 use wavetap_host::process::Process;
 use wavetap_host::rocprof_csv::{CounterTable, CounterWriter, Dispatch, DispatchCounters};
 use wavetap_host::sidecar::Sidecar;
@@ -102,13 +106,16 @@ fn join_process(first: &Prefix, later: &[&Prefix], setups: &Setups) -> Result<us
     let mut strays = 0;
     for prefix in later {
         let mut pass: HashMap<_, _> = launches(prefix)?.collect();
+        let mut first_ids = HashMap::new();
         for (key, ours, passes) in &mut joined {
             if let Some(theirs) = pass.remove(key) {
+                first_ids.insert(theirs.dispatch.dispatch_id, ours.dispatch.dispatch_id);
                 ours.values.extend(theirs.values);
                 *passes += 1;
             }
         }
         strays += pass.len();
+        carry_marks(prefix, first, &first_ids)?;
     }
     write_file(&first.counters(), |file| {
         let mut writer = CounterWriter::new(file)?;
@@ -130,6 +137,33 @@ fn join_process(first: &Prefix, later: &[&Prefix], setups: &Setups) -> Result<us
         Ok(())
     })?;
     Ok(strays)
+}
+
+/// Marks the first pass's dispatches as disturbed where their matches in a `later` pass were.
+fn carry_marks(
+    later: &Prefix,
+    first: &Prefix,
+    first_ids: &HashMap<u64, u64>,
+) -> Result<(), RecordError> {
+    let mut lines = String::new();
+    for launch in launch::Reader::open(&launch::path(&later.0))? {
+        let mut launch = launch?;
+        if let Some(&id) = first_ids.get(&launch.dispatch_id)
+            && !launch.disturbed.is_empty()
+        {
+            launch.dispatch_id = id;
+            lines += &launch.line();
+        }
+    }
+    let path = launch::path(&first.0);
+    let append = || {
+        drop_torn_line(&path)?;
+        File::options()
+            .append(true)
+            .open(&path)?
+            .write_all(lines.as_bytes())
+    };
+    Ok(append().map_err(|cause| WriteError::new(&path, cause))?)
 }
 
 /// A metric whose inputs are in several passes is worked out here.
@@ -154,7 +188,12 @@ fn wanted_values<'a>(
 
 /// Removes a pass's files, and the folders that were made for it once they are empty.
 fn remove(prefix: &Prefix) {
-    for file in [prefix.counters(), prefix.agents(), Process::path(&prefix.0)] {
+    for file in [
+        prefix.counters(),
+        prefix.agents(),
+        launch::path(&prefix.0),
+        Process::path(&prefix.0),
+    ] {
         let _ = std::fs::remove_file(file);
     }
     let mut left = std::fs::read_dir(prefix.folder())
@@ -179,6 +218,9 @@ fn remove(prefix: &Prefix) {
 mod tests {
     use super::*;
 
+    /// A dispatch with this value is marked as disturbed.
+    const DISTURBED: f64 = 30.0;
+
     /// Writes a pass of one counter, whose dispatches are a queue, a grid and a value each.
     fn pass(folder: &Path, counter: &str, dispatches: &[(u64, u64, f64)]) -> Vec<Account> {
         let prefix = Prefix(folder.join("a"));
@@ -190,6 +232,18 @@ mod tests {
             })
         });
         written.unwrap();
+        let line = |(index, &(.., value)): (usize, &(u64, u64, f64))| {
+            let mut launch = launch::Launch {
+                dispatch_id: index as u64 + 1,
+                ..Default::default()
+            };
+            if value == DISTURBED {
+                launch.disturbed.push(launch::Disturbance::OtherProcess);
+            }
+            launch.line()
+        };
+        let lines: String = dispatches.iter().enumerate().map(line).collect();
+        std::fs::write(launch::path(&prefix.0), lines).unwrap();
         let mut account = Account::default();
         (account.process, account.prefix) = (Some(Process::current()), Some(prefix));
         vec![account]
@@ -219,6 +273,11 @@ mod tests {
                 Vec::from_iter(joined.iter().map(|it| it.value("B").unwrap())),
                 [10.0, 20.0, 30.0]
             );
+            let launches = launch::Reader::open(&launch::path(&first.join("a"))).unwrap();
+            let disturbed = launches
+                .map(Result::unwrap)
+                .filter(|it| !it.disturbed.is_empty());
+            assert_eq!(Vec::from_iter(disturbed.map(|it| it.dispatch_id)), [3]);
         }
     }
 }

@@ -5,11 +5,12 @@
 use crate::append::AppendFile;
 use crate::naming::Prefix;
 use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use wavetap_host::process::Process;
 use wavetap_host::text::printable;
 
@@ -35,8 +36,27 @@ pub(crate) struct Tally {
     pub(crate) code_objects: u64,
     pub(crate) queues: u64,
     pub(crate) dispatches: u64,
-    /// The launches of the busiest kernels, by displayed name.
-    pub(crate) kernels: BTreeMap<String, u64>,
+    /// The displayed name and the launches of some kernels. Kernels that share a name are listed apart, since their
+    /// launches are numbered apart.
+    pub(crate) kernels: Vec<(String, u64)>,
+}
+
+impl Tally {
+    /// Keeps the kernels that best explain an empty result: those that `is_selected`, and then the busiest.
+    pub(crate) fn set_kernels(
+        &mut self,
+        launches: &[(Arc<str>, u64)],
+        is_selected: impl Fn(&str) -> bool,
+    ) {
+        const MAX_KERNELS: usize = 50;
+        let mut launches: Vec<_> = launches.iter().collect();
+        launches.sort_by_cached_key(|(name, launches)| Reverse((is_selected(name), *launches)));
+        launches.truncate(MAX_KERNELS);
+        self.kernels = launches
+            .into_iter()
+            .map(|(name, launches)| (name.to_string(), *launches))
+            .collect();
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

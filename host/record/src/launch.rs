@@ -14,6 +14,9 @@ use tempfile::TempDir;
 use wavetap_host::output::WriteError;
 use wavetap_host::process::Process;
 
+/// The variable that makes HIP ring the hardware's doorbell without the runtime.
+pub const DIRECT_DOORBELL: &str = "DEBUG_CLR_DIRECT_DOORBELL";
+
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// How long a hung program gets to end by itself.
 const GRACE: Duration = Duration::from_secs(3);
@@ -58,9 +61,11 @@ pub(crate) fn launch(
         cause,
     };
     let mut child = command.spawn().map_err(cannot_run)?;
+    tracing::info!(pid = child.id(), pass = request.pass, tool = %tool.path.display(), "started the program");
     let mut reader = Reader::new(folder.path());
     let status =
         follow(&mut child, &mut reader, folder.path(), &mut on_notice).map_err(cannot_run)?;
+    tracing::info!(%status, processes = reader.accounts.len(), "the program has ended");
     Ok(Run {
         status,
         accounts: reader.accounts.into_values().collect(),
@@ -110,6 +115,10 @@ fn loading_variables(
         extended("HSA_TOOLS_LIB", b" ", &quoted),
         ("HSA_TOOLS_DISABLE_REGISTER", "1".into()),
     ];
+    // With this one set, HIP writes to the hardware's doorbell itself, and an intercepted queue never hears of it.
+    if inherited(DIRECT_DOORBELL).is_some() {
+        variables.push((DIRECT_DOORBELL, "0".into()));
+    }
     // Some programs overwrite the first variable, but the runtime also finds a tool that is already loaded.
     if !path.iter().any(|byte| b" :".contains(byte)) {
         variables.push(extended("LD_PRELOAD", b":", path));

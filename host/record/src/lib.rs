@@ -18,8 +18,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod log;
+
 mod append;
+mod clocks;
 mod emptiness;
+mod files;
 mod join;
 mod journal;
 mod labels;
@@ -44,7 +48,8 @@ pub use unpack::ToolLibrary;
 #[doc(hidden)]
 pub mod inside {
     pub use crate::journal::Severity;
-    pub use crate::recorder::{Numbering, Recorder};
+    pub use crate::launch::DIRECT_DOORBELL;
+    pub use crate::recorder::{CodeIdentity, Numbering, Recorder};
     pub use crate::selection::Selection;
     pub use crate::setup::{CANARY, Group, Setup};
 }

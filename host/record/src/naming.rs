@@ -127,7 +127,7 @@ impl Prefix {
         self.file(AGENTS_SUFFIX)
     }
 
-    /// The counters, traces and code objects that are there under this prefix, and under no longer one.
+    /// The launches, counters, traces and code objects that are there under this prefix, and under no longer one.
     pub(crate) fn results(&self) -> Vec<PathBuf> {
         let start = self.file("");
         let is_result = |path: &PathBuf| {
@@ -137,7 +137,7 @@ impl Prefix {
                 .strip_prefix(start.as_os_str().as_encoded_bytes());
             let kind = String::from_utf8_lossy(kind.unwrap_or_default());
             match kind.split('_').collect::<Vec<_>>()[..] {
-                ["counter", "collection.csv"] => true,
+                ["counter", "collection.csv"] | ["dispatches.jsonl"] => true,
                 [_, "shader", "engine", _, last] => last.ends_with(".att"),
                 [_, "code", "object", "id", last] => last.ends_with(".out"),
                 _ => false,

@@ -1,30 +1,35 @@
-//! The launcher's counterpart inside a profiled process: it knows the request, and owns the process's files.
+//! The launcher's counterpart inside a profiled process: it knows the request, numbers what the process does, saves the
+//! results, and tells the launcher about any trouble.
+//!
+//! Nothing here returns an error to the tool library. Trouble becomes a notice, and the program goes on.
 
-use crate::append::AppendFile;
+use crate::clocks::ClockTrouble;
+use crate::files::ProcessFiles;
 use crate::journal::{Event, Severity, Tally, Writer};
 use crate::labels;
 use crate::naming::Claim;
 use crate::request::{FOLDER_VARIABLE, Request, Settings};
 use crate::selection::Selection;
 use crate::setup::Setup;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::error::Error;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use wavetap_core::Gfx;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent, System};
-use wavetap_host::collect::{EngineData, code_object_file_name};
+use wavetap_host::collect::EngineData;
 use wavetap_host::job::{Job, TraceCounter};
+use wavetap_host::launch::{self, Launch};
 use wavetap_host::output::{WriteError, write_file};
 use wavetap_host::process::Process;
-use wavetap_host::rocprof_csv::{CounterWriter, Dispatch, agent_label, write_agents};
+use wavetap_host::rocprof_csv::{Dispatch, agent_label, write_agents};
 use wavetap_host::sidecar::Sidecar;
-use wavetap_hsa::check_performance_level;
 
 /// A warning about each of a million dispatches would bury the first.
 const MAX_WARNINGS: usize = 20;
-const MAX_TALLIED_KERNELS: usize = 50;
 
 /// Hands out numbers from 1.
 #[derive(Debug, Default)]
@@ -42,24 +47,36 @@ impl Numbering {
     }
 }
 
+/// A code object, whichever address and however often it is loaded.
+#[derive(Clone, Debug)]
+pub struct CodeIdentity {
+    /// Its number in traces and in file names.
+    pub id: u64,
+    /// The fingerprint of its bytes, if the runtime had them.
+    pub hash: Option<Arc<str>>,
+}
+
 /// Everything about a profiled process that outlasts the runtime's being shut down and started again.
-#[allow(missing_docs, reason = "each numbering is named after what it numbers")]
 pub struct Recorder {
+    /// The ids of dispatches, measured or not.
     pub dispatches: Numbering,
+    /// The ids of kernels.
     pub kernels: Numbering,
-    pub code_objects: Numbering,
+    /// The ids of intercepted queues.
     pub queues: Numbering,
+    code_objects: Numbering,
+    /// The ids of the code objects that have been loaded, by target and fingerprint.
+    known_code: Mutex<HashMap<(Gfx, Arc<str>), u64>>,
     request: Request,
     process: Process,
     families: Families,
     system: System,
     selection: Selection,
     journal: Writer,
+    /// The notices that have been given.
     said: Mutex<HashSet<String>>,
-    tally: Mutex<Tally>,
-    /// Taken at the first result, so that a process with none leaves the name to one that has some.
-    claim: OnceLock<Option<Claim>>,
-    counters: Mutex<Option<CounterWriter<AppendFile>>>,
+    /// Opened at the first result, so that a process with none leaves the name to one that has some.
+    files: Mutex<Option<ProcessFiles>>,
     cannot_write: AtomicBool,
 }
 
@@ -67,34 +84,43 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The families that the launcher had, and this machine's GPUs.
+fn discover(request: &Request) -> Result<(Families, System), Box<dyn Error>> {
+    let families = request.families()?;
+    let system = agent::discover(&families)?;
+    Ok((families, system))
+}
+
 impl Recorder {
     /// The recorder of a process that `wavetap record` started. If there can be none, the user is told why.
     pub fn from_environment() -> Option<Self> {
         let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
-        let complain = |why| {
-            writeln!(
-                std::io::stderr(),
-                "wavetap: this process is not profiled: {why}"
-            )
+        let request = match Request::read(&folder) {
+            Ok(request) => request,
+            Err(cause) => {
+                // The journal would lie in the folder that cannot be read.
+                let folder = folder.display();
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "wavetap: this process is not profiled: {folder}: {cause}"
+                );
+                return None;
+            }
         };
-        let request = Request::read(&folder)
-            .map_err(|cause| complain(format!("{}: {cause}", folder.display())))
-            .ok()?;
         let mut process = Process::current();
         process.run = folder.file_name()?.to_string_lossy().into_owned();
+        tracing::info!(?process, pass = request.pass, "recording this process");
         let journal = Writer::create(&folder, &process);
-        let machine = request.families().and_then(|families| {
-            Ok((
-                agent::discover(&families).map_err(|cause| cause.to_string())?,
-                families,
-            ))
-        });
-        let (system, families) = machine
-            .map_err(|why| journal.write(&Event::Notice(Severity::Unavailable, why)))
-            .ok()?;
-        Self::new(request, process, journal, families, system)
-            .map_err(complain)
-            .ok()
+        match (Selection::new(&request.job), discover(&request)) {
+            (Ok(selection), Ok((families, system))) => {
+                return Some(Self::new(
+                    request, selection, process, journal, families, system,
+                ));
+            }
+            (Err(why), _) => journal.write(&Event::Notice(Severity::Failed, why)),
+            (_, Err(why)) => journal.write(&Event::Notice(Severity::Unavailable, why.to_string())),
+        }
+        None
     }
 
     /// A recorder with no launcher, which writes `job`'s results for the GPUs of `system` into `folder`.
@@ -104,47 +130,43 @@ impl Recorder {
         families: Families,
         system: System,
     ) -> Result<Self, String> {
+        let selection = Selection::new(&job)?;
         let request = Request {
             job,
             base: folder.into(),
             ..Request::default()
         };
-        Self::new(
-            request,
-            Process::current(),
-            Writer::create(folder, &Process::current()),
-            families,
-            system,
-        )
+        let process = Process::current();
+        let journal = Writer::create(folder, &process);
+        Ok(Self::new(
+            request, selection, process, journal, families, system,
+        ))
     }
 
     fn new(
         request: Request,
+        selection: Selection,
         process: Process,
         journal: Writer,
         families: Families,
         system: System,
-    ) -> Result<Self, String> {
-        let selection = Selection::new(&request.job)?;
-        let (dispatches, kernels, code_objects, queues, said, tally, claim, counters, cannot_write) =
-            <_>::default();
-        Ok(Self {
-            dispatches,
-            kernels,
-            code_objects,
-            queues,
+    ) -> Self {
+        Self {
+            dispatches: Numbering::default(),
+            kernels: Numbering::default(),
+            queues: Numbering::default(),
+            code_objects: Numbering::default(),
+            known_code: Mutex::default(),
             request,
             process,
             families,
             system,
             selection,
             journal,
-            said,
-            tally,
-            claim,
-            counters,
-            cannot_write,
-        })
+            said: Mutex::default(),
+            files: Mutex::default(),
+            cannot_write: AtomicBool::new(false),
+        }
     }
 
     /// False in a forked child.
@@ -203,37 +225,43 @@ impl Recorder {
             .agents
             .iter()
             .position(|listed| listed == agent)? as u32;
-        let refuse = |severity, why| {
-            self.notice(
-                severity,
-                format!("GPU {index} ({}) is not profiled: {why}", agent.gfx),
-            )
+        let gpu = format!("GPU {index} ({})", agent.gfx);
+        let mut setup = match Setup::new(self.job(), &self.families, agent, index) {
+            Ok(setup) => setup?,
+            Err(why) => {
+                self.notice(Severity::Failed, format!("{gpu} is not profiled: {why}"));
+                return None;
+            }
         };
-        let setup = Setup::new(self.job(), &self.families, agent, index);
-        let mut setup = setup.map_err(|why| refuse(Severity::Failed, why)).ok()??;
-        if !self.settings().ignore_performance_level {
-            check_performance_level(agent)
-                .map_err(|why| refuse(Severity::Unavailable, why.to_string()))
-                .ok()?;
+        if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, self.settings()) {
+            let severity = match trouble {
+                ClockTrouble::NoCounters(_) => Severity::Unavailable,
+                ClockTrouble::VaryingClock(_) => Severity::Warning,
+            };
+            self.notice(severity, format!("{gpu}: {trouble}"));
         }
+        // The launcher planned one run, for GPUs of another kind than this node has.
         if self.request.pass.is_none() && setup.passes() > 1 {
-            refuse(
-                Severity::Failed,
-                "it needs more passes than the launcher's GPUs; start wavetap on this node".into(),
-            );
+            let why = "it needs more passes than the launcher's GPUs; start wavetap on this node";
+            self.notice(Severity::Failed, format!("{gpu} is not profiled: {why}"));
             return None;
         }
+        // Of the whole job, only this pass's part is left.
         setup
             .groups
             .retain(|group| self.pass() < group.plan.passes().len());
-        setup.trace = setup.trace.filter(|_| self.request.traces());
-        (!setup.groups.is_empty() || setup.trace.is_some()).then_some(setup)
+        if !self.request.traces() {
+            setup.trace = None;
+        }
+        (!setup.is_empty()).then_some(setup)
     }
 
     /// Tells the user something, once.
     pub fn notice(&self, severity: Severity, text: impl Into<String>) {
-        let (mut text, mut said) = (text.into(), lock(&self.said));
-        if severity == Severity::Warning && said.len() >= MAX_WARNINGS {
+        let mut text = text.into();
+        tracing::debug!(?severity, text, "notice");
+        let mut said = lock(&self.said);
+        if severity == Severity::Warning && said.len() >= MAX_WARNINGS && !said.contains(&text) {
             text = "further warnings from this process are left out".into();
         }
         if said.insert(text.clone()) {
@@ -246,6 +274,11 @@ impl Recorder {
         !self.cannot_write.load(Ordering::Relaxed)
     }
 
+    /// Writes what a measured dispatch's launch knew.
+    pub fn save_launch(&self, agent: &Agent, launch: &Launch) {
+        self.save(agent, |files| files.append_launch(launch));
+    }
+
     /// Writes a dispatch's counters through to the file.
     pub fn save_counters<'a>(
         &self,
@@ -253,19 +286,7 @@ impl Recorder {
         dispatch: &Dispatch,
         values: impl Iterator<Item = (&'a str, Option<f64>)>,
     ) {
-        self.save(agent, |claim| {
-            let failed = |cause| WriteError::new(&claim.prefix.counters(), cause);
-            let mut counters = lock(&self.counters);
-            let writer = match &mut *counters {
-                Some(writer) => writer,
-                none => none.insert(
-                    AppendFile::create(&claim.prefix.counters())
-                        .and_then(CounterWriter::new)
-                        .map_err(failed)?,
-                ),
-            };
-            writer.append(dispatch, values).map_err(failed)
-        });
+        self.save(agent, |files| files.append_counters(dispatch, values));
     }
 
     /// Writes one engine's trace of a dispatch.
@@ -273,109 +294,111 @@ impl Recorder {
         if engine.status.blank {
             return;
         }
-        self.save(agent, |claim| {
-            let name = engine.file_name(
-                &claim.prefix.name(),
-                agent.node.gpu_id.into(),
-                dispatch.dispatch_id,
-            );
-            write_file(&claim.prefix.folder().join(name), |file| {
-                file.write_all(&engine.bytes)
-            })
+        let gpu_id = agent.node.gpu_id.into();
+        self.save(agent, |files| {
+            files.write_trace(gpu_id, dispatch.dispatch_id, engine)
         });
     }
 
-    /// Keeps a copy of a code object, if traces may need it.
-    pub fn save_code_object(&self, agent: &Agent, id: u64, elf: Option<&[u8]>) {
-        match elf {
-            _ if !self.request.traces() => {}
-            Some(elf) => self.save(agent, |claim| {
-                let name = code_object_file_name(&claim.prefix.name(), agent.gfx, id);
-                write_file(&claim.prefix.folder().join(name), |file| {
-                    file.write_all(elf)
-                })
-            }),
-            None => {
+    /// Numbers a code object that has been loaded, and keeps a copy if traces may need it.
+    ///
+    /// Identical bytes get the same number and one copy, however often and on however many GPUs they are loaded.
+    pub fn note_code_object(&self, agent: &Agent, elf: Option<&[u8]>) -> CodeIdentity {
+        let Some(elf) = elf else {
+            let id = self.code_objects.next();
+            if self.request.traces() {
                 let advice = "give its file to `wavetap report --code-object`";
                 self.notice(
                     Severity::Warning,
                     format!("the runtime has no copy of code object {id}; {advice}"),
                 );
             }
+            return CodeIdentity { id, hash: None };
+        };
+        let hash = launch::code_hash(elf);
+        // The lock is held while the copy is written, so that no thread launches code whose file is not there yet.
+        let mut known_code = lock(&self.known_code);
+        let id = *known_code
+            .entry((agent.gfx, hash.clone()))
+            .or_insert_with(|| {
+                let id = self.code_objects.next();
+                if self.request.traces() {
+                    self.save(agent, |files| files.write_code_object(agent.gfx, id, elf));
+                }
+                id
+            });
+        CodeIdentity {
+            id,
+            hash: Some(hash),
         }
     }
 
-    fn save(&self, agent: &Agent, write: impl FnOnce(&Claim) -> Result<(), WriteError>) {
-        let give_up = |why: String| {
+    /// Runs `write` on the process's files. The first failure ends the recording.
+    fn save(&self, agent: &Agent, write: impl FnOnce(&mut ProcessFiles) -> Result<(), WriteError>) {
+        let mut files = lock(&self.files);
+        if !self.can_write() {
+            return;
+        }
+        let open_and_write = || -> Result<(), Box<dyn Error>> {
+            let files = match &mut *files {
+                Some(files) => files,
+                none => none.insert(self.open_files(agent)?),
+            };
+            Ok(write(files)?)
+        };
+        if let Err(why) = open_and_write() {
             self.cannot_write.store(true, Ordering::Relaxed);
-            self.notice(
-                Severity::Failed,
-                format!(
-                    "{why}; what was written before is whole, and the program goes on unprofiled"
-                ),
+            let text = format!(
+                "{why}; what was written before is whole, and the program goes on unprofiled"
             );
-        };
-        if let Some(claim) = self
-            .claim
-            .get_or_init(|| self.open_files(agent).map_err(give_up).ok())
-            && self.can_write()
-            && let Err(why) = write(claim)
-        {
-            give_up(why.to_string());
+            self.notice(Severity::Failed, text);
         }
     }
 
-    /// The sidecar comes before any data, so that simulated data is never there unmarked.
-    fn open_files(&self, agent: &Agent) -> Result<Claim, String> {
+    /// Claims a prefix, and writes the files that describe the results.
+    fn open_files(&self, agent: &Agent) -> Result<ProcessFiles, Box<dyn Error>> {
         let wanted = self.request.prefix(&self.process)?;
-        let open = || -> Result<Claim, WriteError> {
-            let claim = Claim::new(&wanted, &self.process)?;
-            let mut sidecar = Sidecar::new(
-                agent.gfx,
-                self.system.agents.iter().any(Agent::is_simulated),
+        let claim = Claim::new(&wanted, &self.process)?;
+        let prefix = &claim.prefix;
+        tracing::info!(prefix = %prefix.0.display(), "writing results");
+
+        // The sidecar comes before any data, so that simulated data is never there unmarked.
+        let is_simulated = self.system.agents.iter().any(Agent::is_simulated);
+        let mut sidecar = Sidecar::new(agent.gfx, is_simulated);
+        let (trace_counters, _period) = self.job().trace_counters();
+        sidecar.trace_counters = trace_counters.iter().map(TraceCounter::label).collect();
+        labels::begin(prefix, sidecar)?;
+        write_file(&prefix.agents(), |file| write_agents(file, &self.system))?;
+
+        if *prefix != wanted && self.pass() == 0 {
+            let text = format!(
+                "another process writes `{}`, so this one writes `{}`; put %rank% or %pid% in --output-file",
+                wanted.name(),
+                prefix.name()
             );
-            sidecar.trace_counters = self
-                .job()
-                .trace_counters()
-                .0
-                .iter()
-                .map(TraceCounter::label)
-                .collect();
-            labels::begin(&claim.prefix, sidecar)?;
-            write_file(&claim.prefix.agents(), |file| {
-                write_agents(file, &self.system)
-            })?;
-            Ok(claim)
-        };
-        let claim = open().map_err(|why| why.to_string())?;
-        if claim.prefix != wanted && self.pass() == 0 {
-            let (wanted, got) = (wanted.name(), claim.prefix.name());
-            let text = format!("another process writes `{wanted}`, so this one writes `{got}`");
-            self.notice(
-                Severity::Warning,
-                text + "; put %rank% or %pid% in --output-file",
-            );
+            self.notice(Severity::Warning, text);
         }
-        self.journal.write(&Event::Writing(
-            claim.prefix.clone(),
-            self.request.job_directory(&self.process)?,
-        ));
-        Ok(claim)
+        let directory = self.request.job_directory(&self.process)?;
+        self.journal
+            .write(&Event::Writing(prefix.clone(), directory));
+        Ok(ProcessFiles::new(claim))
     }
 
-    /// Tells the launcher that the results are complete, and how often each kernel was launched since the last call.
-    pub fn finish<'a>(&self, launches: impl Iterator<Item = (&'a str, u64)>) {
-        let mut tally = lock(&self.tally);
-        (tally.code_objects, tally.queues, tally.dispatches) = (
-            self.code_objects.count(),
-            self.queues.count(),
-            self.dispatches.count(),
+    /// Tells the launcher that the results are complete, and how often each kernel has been launched.
+    pub fn finish(&self, launches: &[(Arc<str>, u64)]) {
+        let mut tally = Tally {
+            code_objects: self.code_objects.count(),
+            queues: self.queues.count(),
+            dispatches: self.dispatches.count(),
+            ..Tally::default()
+        };
+        tracing::info!(
+            tally.code_objects,
+            tally.queues,
+            tally.dispatches,
+            "finished"
         );
-        let mut launches: Vec<_> = launches.collect();
-        launches.sort_by_key(|&(_, launches)| std::cmp::Reverse(launches));
-        for (name, launches) in launches.into_iter().take(MAX_TALLIED_KERNELS) {
-            *tally.kernels.entry(name.to_owned()).or_default() += launches;
-        }
-        self.journal.write(&Event::Finished(tally.clone()));
+        tally.set_kernels(launches, |name| self.selection.matches(name));
+        self.journal.write(&Event::Finished(tally));
     }
 }

@@ -1,6 +1,7 @@
 //! The runs that a request takes: planned before the program starts, then made one after another.
 
 use crate::append::drop_torn_line;
+use crate::clocks::ClockTrouble;
 use crate::emptiness;
 use crate::join::{Setups, join};
 use crate::journal::{Account, Severity};
@@ -19,7 +20,6 @@ use wavetap_host::agent::{Agent, System};
 use wavetap_host::job::Job;
 use wavetap_host::process::Process;
 use wavetap_host::rocprof_csv::agent_label;
-use wavetap_hsa::check_performance_level;
 
 /// A request that has been checked against the machine's GPUs.
 #[derive(Debug)]
@@ -109,6 +109,7 @@ impl Recording {
                 .warnings
                 .extend(setups.values().flat_map(|setup| setup.warnings.clone()));
             let passes = setups.values().map(Setup::passes).max().unwrap_or(1);
+            tracing::info!(gpus = setups.len(), passes, job = ?request.job, "planned a job");
             recording.jobs.push(PlannedJob {
                 request,
                 setups,
@@ -232,36 +233,56 @@ fn setups(
             gpus - 1
         )));
     }
-    let (mut setups, mut obstacles) = (Setups::new(), Vec::new());
+    let mut setups = Setups::new();
+    let mut obstacles = Vec::new();
     for (agent, index) in system.agents.iter().zip(0..) {
-        let power = check_performance_level(agent)
-            .err()
-            .filter(|_| !settings.ignore_performance_level);
-        match (
-            families.get(agent.gfx),
-            Setup::new(job, families, agent, index),
-            power,
-        ) {
-            (_, Ok(None), _) => {}
-            (Err(missing), ..) => obstacles.push(RecordError::Unavailable(missing.to_string())),
-            (_, Err(why), _) => obstacles.push(RecordError::Request(why)),
-            (.., Some(gated)) => obstacles.push(RecordError::Unavailable(format!(
-                "GPU {index} ({}): {gated}, or give --ignore-performance-level",
-                agent.gfx
-            ))),
-            (_, Ok(Some(setup)), None) => drop(setups.insert(
-                agent_label(system, agent, job.agent_index.unwrap_or_default()),
-                setup,
-            )),
+        match setup_on(job, settings, families, agent, index) {
+            Ok(Some(setup)) => {
+                let label = agent_label(system, agent, job.agent_index.unwrap_or_default());
+                setups.insert(label, setup);
+            }
+            Ok(None) => {}
+            Err(obstacle) => {
+                tracing::info!(index, gfx = %agent.gfx, %obstacle, "a GPU cannot do the job");
+                obstacles.push(obstacle);
+            }
         }
     }
     // A mistyped name is the likelier trouble than a GPU that is not served.
-    let obstacle = obstacles
-        .into_iter()
-        .min_by_key(|obstacle| !matches!(obstacle, RecordError::Request(_)));
-    obstacle
-        .filter(|_| setups.is_empty())
-        .map_or(Ok(setups), Err)
+    obstacles.sort_by_key(|obstacle| !matches!(obstacle, RecordError::Request(_)));
+    match obstacles.into_iter().next() {
+        Some(obstacle) if setups.is_empty() => Err(obstacle),
+        _ => Ok(setups),
+    }
+}
+
+/// What `job` can collect on the GPU with this `index`. `None` if it asks nothing of that GPU.
+fn setup_on(
+    job: &Job,
+    settings: &Settings,
+    families: &Families,
+    agent: &Agent,
+    index: u32,
+) -> Result<Option<Setup>, RecordError> {
+    let mut setup = match (
+        Setup::new(job, families, agent, index),
+        families.get(agent.gfx),
+    ) {
+        (Ok(None), _) => return Ok(None),
+        (_, Err(missing)) => return Err(RecordError::Unavailable(missing.to_string())),
+        (Err(why), _) => return Err(RecordError::Request(why)),
+        (Ok(Some(setup)), _) => setup,
+    };
+    // If a trace is left, the tool library tells of the trouble, and only if the program uses this GPU.
+    if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, settings)
+        && setup.is_empty()
+    {
+        return Err(RecordError::Unavailable(format!(
+            "GPU {index} ({}): {trouble}",
+            agent.gfx
+        )));
+    }
+    Ok(Some(setup))
 }
 
 struct Log<'a> {

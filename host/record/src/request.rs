@@ -20,7 +20,7 @@ const DEFAULT_FILE: &str = "%hostname%/%pid%";
 pub struct Settings {
     /// How long a kernel may keep other queues waiting before they are let in.
     pub watchdog: Duration,
-    /// How long a profiled dispatch may take before it counts as hung, and the program is ended.
+    /// How long a profiled dispatch may take before it counts as hung, and the program is ended. By default, for ever.
     pub kernel_timeout: Option<Duration>,
     /// Profile a GPU even at a performance level at which its counters can read zero.
     pub ignore_performance_level: bool,
@@ -32,7 +32,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             watchdog: Duration::from_secs(30),
-            kernel_timeout: Some(Duration::from_secs(600)),
+            kernel_timeout: None,
             ignore_performance_level: false,
             divert_output: false,
         }

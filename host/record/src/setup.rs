@@ -89,6 +89,11 @@ impl Setup {
         }))
     }
 
+    /// Whether nothing is left to collect.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.groups.is_empty() && self.trace.is_none()
+    }
+
     /// How often the program must run.
     pub(crate) fn passes(&self) -> usize {
         self.groups

@@ -15,7 +15,8 @@ use wavetap_host::{Families, job::Job, kernel::Kernel};
 use wavetap_record::inside::Recorder;
 use wavetap_sim::Simulator;
 use wavetap_tool::code::Code;
-use wavetap_tool::injector::{Lane, prepare};
+use wavetap_tool::injector::{Handling, QueueSignals, prepare};
+use wavetap_tool::results::Conditions;
 use wavetap_tool::serialiser::{Limits, QueueId, Serialiser};
 
 const EIGHT: &str = "SQ_WAVES SQ_INSTS_VALU SQ_INSTS_SALU SQ_INSTS_SMEM SQ_INSTS_LDS SQ_INSTS_VMEM SQ_WAVE_CYCLES SQ_BUSY_CYCLES";
@@ -38,18 +39,20 @@ fn per_dispatch(criterion: &mut Criterion, name: &str, gfx: &str, counters: &str
         Recorder::standalone(job, folder.path(), families, system).unwrap(),
     ));
     let setup = recorder.setup(gpu.agent()).unwrap();
-    let (mut injector, mut harvester) =
-        prepare(recorder, gpu.agent(), &setup, gpu.clone()).unwrap();
+    let (mut injector, mut results) = prepare(recorder, gpu.agent(), &setup, gpu.clone()).unwrap();
 
-    let lane = Lane {
+    let queue = QueueSignals {
         id: QueueId(1),
         progress: Signal(1),
-        gate: Signal(2),
-        timing: Signal(3),
+        wake: Signal(2),
+        gate: Signal(3),
+        timing: Signal(4),
+        begun: Signal(5),
+        ended: Signal(6),
     };
     let (packet, mut code, mut packets) = (workload.dispatch(1000), Code::default(), Vec::new());
     // One real run leaves values in the output buffer, which every later dispatch then reads.
-    injector.rewrite(packet, &lane, 1, &mut code, &mut packets);
+    injector.rewrite(packet, &queue, 1, &mut code, &mut packets);
     gpu.run(&packets, Duration::from_secs(1)).unwrap();
 
     let mut serialiser = Serialiser::new(Limits {
@@ -60,13 +63,18 @@ fn per_dispatch(criterion: &mut Criterion, name: &str, gfx: &str, counters: &str
     criterion.bench_function(name, |bencher| {
         bencher.iter(|| {
             packets.clear();
-            let (turn, ticket) = injector
-                .rewrite(packet, &lane, 1, &mut code, &mut packets)
-                .unwrap();
-            serialiser.submit(lane.id, turn, ticket);
-            serialiser.report(lane.id);
+            let handling = injector.rewrite(packet, &queue, 1, &mut code, &mut packets);
+            let Handling::Gated(turn, pending) = handling else {
+                panic!("the dispatch is not measured");
+            };
+            serialiser.submit(queue.id, turn, pending);
+            serialiser.report(queue.id);
             serialiser.admit(Instant::now()).unwrap();
-            harvester.save(serialiser.report(lane.id).unwrap(), time);
+            let conditions = Conditions {
+                time: Some(time),
+                ..Conditions::default()
+            };
+            results.save(serialiser.report(queue.id).unwrap().dispatch, conditions);
         });
     });
     assert!(recorder.can_write());

@@ -1,79 +1,140 @@
 //! The kernels and code objects that are loaded. Addresses are reused, so a kernel is looked up when it is launched.
+//!
+//! A kernel is its code and its symbol. It stays the same kernel however often its module is loaded, and an
+//! autotuner's candidates are different kernels although they share a name.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use wavetap_core::GpuAddress;
 use wavetap_core::isa::OccupancyLimits;
 use wavetap_host::device::LoadedCode;
 use wavetap_hsa::Descriptor;
 use wavetap_hsa::sys::Executable;
-use wavetap_record::inside::Recorder;
+use wavetap_record::inside::{CodeIdentity, Recorder};
 
-pub struct Kernel {
-    pub id: u64,
-    pub descriptor: Descriptor,
+/// HIP's own kernels that spin until other work has run.
+const WAITING_KERNELS: [&str; 3] = [
+    "__amd_rocclr_streamOpsWait",
+    "__amd_rocclr_batchMemOp",
+    "__amd_rocclr_scheduler",
+];
+
+/// A kernel at one address.
+struct LoadedKernel {
+    id: u64,
+    descriptor: Descriptor,
     executable: Executable,
-    symbol: String,
+    symbol: Arc<str>,
+    code: Option<CodeIdentity>,
     /// Its place among the launched. Libraries load thousands of kernels that never are, so those are not demangled.
     launched: Option<usize>,
 }
 
-struct Launched {
-    name: Arc<str>,
-    selected: bool,
+/// What is the same for every launch of a kernel.
+pub struct KernelFacts {
+    /// The number that it got when it was first loaded.
+    pub id: u64,
+    pub descriptor: Descriptor,
+    /// The mangled name.
+    pub symbol: Arc<str>,
+    /// The name that results show.
+    pub name: Arc<str>,
+    /// Its code object, if it came from the runtime's loader.
+    pub code: Option<CodeIdentity>,
+    /// Whether it waits for work on other queues or on the host.
+    pub waits: bool,
+}
+
+struct LaunchedKernel {
+    facts: Arc<KernelFacts>,
+    is_selected: bool,
     launches: u64,
 }
 
 /// One launch of a kernel.
-pub struct Launch<'a> {
-    pub kernel: &'a Kernel,
-    pub name: &'a Arc<str>,
+pub struct KernelUse {
+    pub facts: Arc<KernelFacts>,
+    /// The load of its module that it is launched from.
+    pub executable: Executable,
     /// Whether the name passes the filters.
-    pub selected: bool,
+    pub is_selected: bool,
     /// Counted for each kernel, from 1.
     pub number: u64,
+}
+
+struct LoadedObject {
+    executable: Executable,
+    place: LoadedCode,
+    identity: CodeIdentity,
 }
 
 /// The code on one GPU.
 #[derive(Default)]
 pub struct Code {
-    kernels: HashMap<GpuAddress, Kernel>,
-    launched: Vec<Launched>,
-    objects: Vec<(Executable, LoadedCode)>,
+    kernels: HashMap<GpuAddress, LoadedKernel>,
+    objects: Vec<LoadedObject>,
     /// Changes whenever the code objects do.
     generation: u64,
+    launched: Vec<LaunchedKernel>,
+    /// The places in `launched`, by the code object's id and the symbol.
+    places: HashMap<(Option<u64>, Arc<str>), usize>,
 }
 
 impl Code {
-    pub fn add_object(&mut self, executable: Executable, object: LoadedCode) {
-        self.objects.push((executable, object));
+    /// Adds a code object whose ELF address 0 lies at `base`.
+    pub fn add_object(
+        &mut self,
+        executable: Executable,
+        identity: CodeIdentity,
+        base: GpuAddress,
+        bytes: u64,
+    ) {
+        self.objects.push(LoadedObject {
+            executable,
+            place: LoadedCode::new(identity.id, base, bytes, Vec::new()),
+            identity,
+        });
         self.generation += 1;
     }
 
+    /// Adds a kernel of a code object that has been added.
     pub fn add_kernel(
         &mut self,
         executable: Executable,
-        object: GpuAddress,
+        address: GpuAddress,
         id: u64,
-        symbol: String,
+        symbol: &str,
         descriptor: Descriptor,
     ) {
-        self.kernels.insert(
-            object,
-            Kernel {
-                id,
-                descriptor,
-                executable,
-                symbol,
-                launched: None,
-            },
-        );
+        // An executable can have several code objects. The kernel's is the last to begin below it.
+        let candidates = self
+            .objects
+            .iter()
+            .filter(|object| object.executable == executable && object.place.base <= address);
+        let object = candidates.max_by_key(|object| object.place.base);
+        let kernel = LoadedKernel {
+            id,
+            descriptor,
+            executable,
+            symbol: symbol.into(),
+            code: object.map(|object| object.identity.clone()),
+            launched: None,
+        };
+        self.kernels.insert(address, kernel);
     }
 
     pub fn remove(&mut self, executable: Executable) {
         self.kernels
             .retain(|_, kernel| kernel.executable != executable);
-        self.objects.retain(|(owner, _)| *owner != executable);
+        self.objects
+            .retain(|object| object.executable != executable);
+        self.generation += 1;
+    }
+
+    /// Forgets all that is loaded, as when the runtime shuts down. The launches stay counted.
+    pub fn remove_all(&mut self) {
+        self.kernels.clear();
+        self.objects.clear();
         self.generation += 1;
     }
 
@@ -81,54 +142,84 @@ impl Code {
         self.generation
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = &LoadedCode> {
-        self.objects.iter().map(|(_, object)| object)
+    /// The code objects to announce in the trace of a kernel of `executable`.
+    ///
+    /// Identical code has one id, and a trace places each id at one address. Where code is loaded twice, the copy in
+    /// `executable` is the one that will run.
+    pub fn objects_for(&self, executable: Executable) -> impl Iterator<Item = &LoadedCode> {
+        let own = self
+            .objects
+            .iter()
+            .filter(move |object| object.executable == executable);
+        let mut announced = HashSet::new();
+        own.chain(&self.objects)
+            .map(|object| &object.place)
+            .filter(move |place| announced.insert(place.id))
     }
 
     /// Counts a launch. A kernel that did not come from the runtime's loader is named after its address.
-    pub fn launch(&mut self, object: GpuAddress, recorder: &Recorder) -> Launch<'_> {
-        let kernel = self.kernels.entry(object).or_insert_with(|| {
-            let (descriptor, executable, launched) = <_>::default();
-            Kernel {
-                id: recorder.kernels.next(),
-                descriptor,
-                executable,
-                symbol: format!("kernel_at_{object}"),
-                launched,
+    pub fn launch(&mut self, address: GpuAddress, recorder: &Recorder) -> KernelUse {
+        let kernel = self.kernels.entry(address).or_insert_with(|| LoadedKernel {
+            id: recorder.kernels.next(),
+            descriptor: Descriptor::default(),
+            executable: Executable::default(),
+            symbol: format!("kernel_at_{address}").into(),
+            code: None,
+            launched: None,
+        });
+        let place = match kernel.launched {
+            Some(place) => place,
+            None => {
+                let key = (
+                    kernel.code.as_ref().map(|code| code.id),
+                    kernel.symbol.clone(),
+                );
+                let place = *self.places.entry(key).or_insert(self.launched.len());
+                if place == self.launched.len() {
+                    self.launched.push(LaunchedKernel::new(kernel, recorder));
+                }
+                kernel.launched = Some(place);
+                place
             }
-        });
-        let place = *kernel.launched.get_or_insert_with(|| {
-            let name = recorder.selection().name(&kernel.symbol);
-            self.launched.push(Launched {
-                selected: recorder.selection().matches(&name),
-                name: name.into(),
-                launches: 0,
-            });
-            self.launched.len() - 1
-        });
-        let Launched {
-            name,
-            selected,
-            launches,
-        } = &mut self.launched[place];
-        *launches += 1;
-        Launch {
-            kernel,
-            name,
-            selected: *selected,
-            number: *launches,
+        };
+        let launched = &mut self.launched[place];
+        launched.launches += 1;
+        KernelUse {
+            facts: launched.facts.clone(),
+            executable: kernel.executable,
+            is_selected: launched.is_selected,
+            number: launched.launches,
         }
     }
 
+    /// Each launched kernel's name, with the number of its launches.
     pub fn launches(&self) -> impl Iterator<Item = (Arc<str>, u64)> {
         self.launched
             .iter()
-            .map(|kernel| (kernel.name.clone(), kernel.launches))
+            .map(|kernel| (kernel.facts.name.clone(), kernel.launches))
+    }
+}
+
+impl LaunchedKernel {
+    fn new(kernel: &LoadedKernel, recorder: &Recorder) -> Self {
+        let name = recorder.selection().name(&kernel.symbol);
+        Self {
+            is_selected: recorder.selection().matches(&name),
+            facts: Arc::new(KernelFacts {
+                id: kernel.id,
+                descriptor: kernel.descriptor,
+                symbol: kernel.symbol.clone(),
+                name: name.into(),
+                code: kernel.code.clone(),
+                waits: WAITING_KERNELS.contains(&&*kernel.symbol),
+            }),
+            launches: 0,
+        }
     }
 }
 
 /// The vector, accumulation and scalar registers that a wave is given, as rocprofv3 reports them.
-pub fn registers(descriptor: &Descriptor, limits: &OccupancyLimits) -> [u64; 3] {
+pub fn registers(descriptor: &Descriptor, limits: &OccupancyLimits) -> [u32; 3] {
     const WAVE32: u16 = 1 << 10;
     /// More vector registers than an instruction can name mean one file for them and the accumulation registers.
     const NAMEABLE: u32 = 256;
@@ -150,5 +241,5 @@ pub fn registers(descriptor: &Descriptor, limits: &OccupancyLimits) -> [u64; 3] 
     } else {
         ((descriptor.rsrc1 >> 6 & 0xf) / 2 + 1) * 16
     };
-    [vector, all.saturating_sub(vector), scalar].map(u64::from)
+    [vector, all.saturating_sub(vector), scalar]
 }

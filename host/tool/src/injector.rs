@@ -1,31 +1,36 @@
 //! The packets that go around a dispatch. All are built once: only one dispatch is measured at a time, and its results
 //! are read before the next is let in, so one set of commands and buffers serves them all.
 //!
-//! | Packet | Waits for | Then |
+//! | Packets around a measured kernel | Wait for | Then |
 //! |---|---|---|
-//! | Barrier | all before it | `progress` falls: the queue has arrived |
+//! | Two barriers | all before them | `progress` and `wake` fall: the queue has arrived |
 //! | Barrier | `gate` | `gate` falls, which closes it again |
 //! | Start counters, start the trace, announce code objects | | |
 //! | The kernel | | `timing` is stamped |
 //! | Stop the trace, read and stop counters | | |
-//! | Barrier | | `progress` falls: the results are there |
+//! | Two barriers | | `progress` and `wake` fall: the results are there |
 //! | Barrier | `gate` | as before. It opens once the results are in their files |
-//! | Barrier | | the program's own signal falls |
 //!
-//! So a dispatch that the program has seen complete survives however the program then ends.
+//! The host completes the program's own signal, with the kernel's times, just before it opens the second gate. So a
+//! dispatch that the program has seen complete survives however the program then ends.
+//!
+//! A kernel that is not measured either passes the first gate too, which keeps it out of the way of those that are, or
+//! runs freely and only marks when it begins and ends, so that a measurement that it overlaps can say so.
 
-use crate::code::{self, Code, Launch};
-use crate::harvester::{CounterSet, Harvester};
+use crate::code::{self, Code, KernelUse};
+use crate::results::{CounterSet, ResultWriter};
 use crate::serialiser::{QueueId, Turn};
 use std::error::Error;
 use std::sync::Arc;
-use wavetap_core::aql::{AqlPacket, Barrier, KernelDispatch, PacketType, Signal, View};
+use wavetap_core::aql::{AqlPacket, Barrier, KernelLaunch, PacketType, Signal, View};
 use wavetap_core::counters::{Layout, Request};
 use wavetap_core::isa::OccupancyLimits;
 use wavetap_host::agent::Agent;
 use wavetap_host::collect::{Announcement, CounterPackets, TracePackets, enable_counting};
 use wavetap_host::device::{Allocator, Buffer};
+use wavetap_host::launch::Launch;
 use wavetap_host::rocprof_csv::Dispatch;
+use wavetap_hsa::sys::Executable;
 use wavetap_record::inside::{Recorder, Setup, Severity};
 
 /// The vendor packet with which HIP waits for a value. It launches nothing.
@@ -33,36 +38,83 @@ const BARRIER_VALUE_FORMAT: u8 = 2;
 
 /// A queue, as its packets know it.
 #[derive(Clone, Copy, Debug)]
-pub struct Lane {
+pub struct QueueSignals {
     pub id: QueueId,
+    /// Falls when a dispatch arrives at its gate, and when it is done.
     pub progress: Signal,
+    /// Falls after each of those. All queues of a GPU share it.
+    pub wake: Signal,
     pub gate: Signal,
+    /// The completion signal of a measured kernel.
     pub timing: Signal,
+    /// Falls when a kernel that passes no gate may begin.
+    pub begun: Signal,
+    /// Falls when such a kernel has ended.
+    pub ended: Signal,
 }
 
 /// A dispatch that takes a turn.
 #[derive(Default)]
-pub struct Ticket {
+pub struct PendingDispatch {
+    /// Its columns in rocprofv3's files.
     pub dispatch: Dispatch,
+    /// All that its launch knew.
+    pub launch: Launch,
     /// Which set of counters it is measured with.
     pub counters: Option<usize>,
     /// If it is traced, the commands that name the code objects, which must outlive it.
     pub trace: Option<Arc<Announcement>>,
+    /// The signal that the program gave the kernel, or none.
+    pub program_signal: Signal,
+}
+
+impl PendingDispatch {
+    pub fn is_measured(&self) -> bool {
+        self.counters.is_some() || self.trace.is_some()
+    }
+}
+
+/// What became of a packet.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "it is never stored, and a box would cost each dispatch an allocation"
+)]
+pub enum Handling {
+    /// It runs freely, and needs nothing from the host.
+    Passed,
+    /// It is a kernel that runs freely, with no packet to mark its beginning.
+    StartUnmarked,
+    /// It is a kernel that waits for its turn.
+    Gated(Turn, PendingDispatch),
 }
 
 pub struct Injector {
     recorder: &'static Recorder,
     allocator: Arc<dyn Allocator>,
+    /// What the CSV files call the GPU.
     label: Arc<str>,
+    gpu_id: u64,
+    gfx: Arc<str>,
     limits: Option<OccupancyLimits>,
-    /// Start, read and stop.
+    /// The start, read and stop packets of each set.
     counters: Vec<[AqlPacket; 3]>,
+    /// The dispatches that have been given a set.
     counted: u64,
     trace: Option<Arc<TracePackets>>,
-    announced: Option<(u64, Arc<Announcement>)>,
+    announced: Option<Announced>,
+    /// The packet that lets a queue's waves count, with its commands.
     enable: (Box<dyn Buffer>, AqlPacket),
+    /// The queues that have run it.
     enabled: Vec<QueueId>,
     gates_every_kernel: bool,
+    has_several_queues: bool,
+}
+
+/// The latest announcement, and what it was built for.
+struct Announced {
+    generation: u64,
+    executable: Executable,
+    commands: Arc<Announcement>,
 }
 
 /// Builds all that `setup` needs on a GPU.
@@ -71,222 +123,292 @@ pub fn prepare(
     agent: &Agent,
     setup: &Setup,
     allocator: Arc<dyn Allocator>,
-) -> Result<(Injector, Harvester), Box<dyn Error>> {
+) -> Result<(Injector, ResultWriter), Box<dyn Error>> {
     let gpu = agent.gpu(recorder.families())?;
-    let sets = setup.groups.iter().map(|group| {
+    let mut sets = Vec::new();
+    let mut counters = Vec::new();
+    for group in &setup.groups {
         let pass = &group.plan.passes()[recorder.pass()];
-        let packets = CounterPackets::new(
-            &*allocator,
-            &Layout::new(&gpu, &Request::new(pass.events()))?,
-        )?;
-        Ok(CounterSet::new(packets, pass, group.hides_canary))
-    });
-    let sets = sets.collect::<Result<Vec<_>, Box<dyn Error>>>()?;
-    let trace = setup
-        .trace
-        .as_ref()
-        .map(|trace| TracePackets::new(&*allocator, trace))
-        .transpose()?
-        .map(Arc::new);
+        let request = Request::new(pass.events());
+        let packets = CounterPackets::new(&*allocator, &Layout::new(&gpu, &request)?)?;
+        counters.push([packets.start(), packets.read(), packets.stop()]);
+        sets.push(CounterSet::new(packets, pass, group.hides_canary));
+    }
+    let trace = match &setup.trace {
+        Some(trace) => Some(Arc::new(TracePackets::new(&*allocator, trace)?)),
+        None => None,
+    };
     let injector = Injector {
         recorder,
         label: recorder.label(agent).into(),
+        gpu_id: agent.node.gpu_id.into(),
+        gfx: agent.gfx.to_string().into(),
         limits: recorder
             .families()
             .get(agent.gfx)?
             .occupancy_limits(agent.gfx),
-        counters: sets
-            .iter()
-            .map(|set| [set.packets.start(), set.packets.read(), set.packets.stop()])
-            .collect(),
+        counters,
         counted: 0,
         trace: trace.clone(),
         announced: None,
         enable: enable_counting(&*allocator, &gpu)?,
         enabled: Vec::new(),
         gates_every_kernel: !sets.is_empty() || recorder.job().att_serialize_all == Some(true),
+        has_several_queues: false,
         allocator,
     };
     Ok((
         injector,
-        Harvester::new(recorder, agent.clone(), sets, trace),
+        ResultWriter::new(recorder, agent.clone(), sets, trace),
     ))
 }
 
 fn barrier<const N: usize>(wait_for: [Signal; N], then: Signal) -> AqlPacket {
-    AqlPacket::from(Barrier::all_of(wait_for))
-        .fenced()
-        .with_signal(then)
+    AqlPacket::from(Barrier::all_of(wait_for)).with_signal(then)
+}
+
+impl QueueSignals {
+    /// Tells the host that all earlier packets are complete, and that `dependency` has fallen.
+    fn report(&self, dependency: Signal) -> [AqlPacket; 2] {
+        [
+            barrier([dependency], self.progress).fenced(),
+            barrier([], self.wake).after_earlier_packets(),
+        ]
+    }
+
+    fn pass_gate(&self) -> AqlPacket {
+        barrier([self.gate], self.gate).fenced()
+    }
 }
 
 impl Injector {
-    /// Appends what stands for `packet` to `out`. A dispatch that must wait for its turn gets a ticket.
+    /// Appends what stands for `packet` to `out`.
     pub fn rewrite(
         &mut self,
         packet: AqlPacket,
-        lane: &Lane,
+        queue: &QueueSignals,
         thread: u32,
         code: &mut Code,
         out: &mut Vec<AqlPacket>,
-    ) -> Option<(Turn, Ticket)> {
-        let View::KernelDispatch(&kernel) = packet.view() else {
+    ) -> Handling {
+        let Some(launch) = packet.launch() else {
             self.check_known(&packet);
             out.push(packet);
-            return None;
+            return Handling::Passed;
         };
-        let ticket = self.ticket(&kernel, lane, thread, code);
-        let (report, pass_gate) = (barrier([], lane.progress), barrier([lane.gate], lane.gate));
-        if ticket.counters.is_none() && ticket.trace.is_none() {
-            if !self.gates_every_kernel || !self.recorder.can_write() {
-                out.push(packet);
-                return None;
-            }
-            out.extend([report, pass_gate, packet, report]);
-            return Some((Turn::Shared, ticket));
+        let dispatch_id = self.recorder.dispatches.next();
+        let kernel = code.launch(launch.kernel_object, self.recorder);
+        // With nowhere to save results, measuring would only slow the program.
+        if !self.recorder.can_write() {
+            out.push(packet);
+            return Handling::Passed;
         }
-        out.extend([report, pass_gate]);
-        if !self.enabled.contains(&lane.id) {
-            self.enabled.push(lane.id);
+        let selection = self.recorder.selection();
+        let is_counted =
+            kernel.is_selected && !self.counters.is_empty() && selection.counts(kernel.number);
+        let is_traced =
+            kernel.is_selected && self.trace.is_some() && selection.traces(kernel.number);
+        tracing::trace!(
+            dispatch_id,
+            queue = queue.id.0,
+            name = &*kernel.facts.name,
+            is_counted,
+            is_traced,
+            "launched"
+        );
+        // A kernel that waits for other work would keep that work at its gate for ever.
+        if kernel.facts.waits || !(is_counted || is_traced || self.gates_every_kernel) {
+            return self.let_run(packet, launch.dependency, queue, out);
+        }
+
+        let mut pending = self.describe(dispatch_id, &launch, &kernel, queue.id, thread);
+        pending.program_signal = packet.completion_signal;
+        if is_counted {
+            pending.counters = Some(self.next_set());
+        }
+        if is_traced {
+            pending.trace = self.announcement(code, kernel.executable);
+        }
+        // The dependency comes before the gate, so that the kernel never holds the GPU's turn while it waits.
+        out.extend(queue.report(launch.dependency));
+        out.push(queue.pass_gate());
+        if !pending.is_measured() {
+            out.push(packet);
+            out.extend(queue.report(Signal::default()));
+            return Handling::Gated(Turn::Shared, pending);
+        }
+        if !self.enabled.contains(&queue.id) {
+            self.enabled.push(queue.id);
             out.push(self.enable.1);
         }
-        self.surround(kernel, &ticket, lane, out);
-        out.extend([report, pass_gate]);
-        out.extend(
-            (kernel.completion_signal != Signal::default())
-                .then(|| barrier([], kernel.completion_signal)),
+        self.surround(
+            packet.after_earlier_packets().with_signal(queue.timing),
+            &pending,
+            out,
         );
-        Some((Turn::Alone, ticket))
+        out.extend(queue.report(Signal::default()));
+        out.push(queue.pass_gate());
+        Handling::Gated(Turn::Alone, pending)
+    }
+
+    /// Says whether the GPU has more than one queue. Only then is a packet spent on marking where a kernel begins.
+    pub fn set_several_queues(&mut self, has_several_queues: bool) {
+        self.has_several_queues = has_several_queues;
     }
 
     pub fn forget(&mut self, queue: QueueId) {
         self.enabled.retain(|&enabled| enabled != queue);
     }
 
-    fn surround(
+    /// Appends a kernel that passes no gate, with the marks of its beginning and its end.
+    fn let_run(
         &self,
-        mut kernel: KernelDispatch,
-        ticket: &Ticket,
-        lane: &Lane,
+        kernel: AqlPacket,
+        dependency: Signal,
+        queue: &QueueSignals,
         out: &mut Vec<AqlPacket>,
-    ) {
-        (kernel.header, kernel.completion_signal) = (kernel.header.with_barrier(), lane.timing);
-        let counters = ticket.counters.map(|set| &self.counters[set]);
-        let trace = self.trace.as_ref().zip(ticket.trace.as_ref());
-        out.extend(counters.map(|[start, ..]| start));
-        out.extend(
-            trace
-                .into_iter()
-                .flat_map(|(trace, announcement)| trace.start_with(announcement)),
-        );
-        out.push(kernel.into());
-        out.extend(trace.map(|(trace, _)| trace.stop()));
-        out.extend(
-            counters
-                .into_iter()
-                .flat_map(|[_, read_and_stop @ ..]| read_and_stop),
-        );
+    ) -> Handling {
+        // With no barrier bit, the mark waits only for what the program's own barriers wait for.
+        if self.has_several_queues {
+            out.push(barrier([dependency], queue.begun));
+        }
+        if kernel.completion_signal == Signal::default() {
+            out.push(kernel.with_signal(queue.ended));
+        } else {
+            out.push(kernel);
+            out.push(barrier([], queue.ended).after_earlier_packets());
+        }
+        if self.has_several_queues {
+            Handling::Passed
+        } else {
+            Handling::StartUnmarked
+        }
     }
 
-    fn ticket(
-        &mut self,
-        packet: &KernelDispatch,
-        lane: &Lane,
-        thread: u32,
-        code: &mut Code,
-    ) -> Ticket {
-        let launch = code.launch(packet.kernel_object, self.recorder);
-        let (selection, selected) = (
-            self.recorder.selection(),
-            launch.selected && self.recorder.can_write(),
-        );
-        let (counted, traced) = (
-            selected && selection.counts(launch.number),
-            selected && selection.traces(launch.number),
-        );
-        Ticket {
-            dispatch: self.describe(packet, &launch, lane, thread),
-            counters: counted.then(|| self.next_set()).flatten(),
-            trace: traced.then(|| self.announcement(code)).flatten(),
+    fn surround(&self, kernel: AqlPacket, pending: &PendingDispatch, out: &mut Vec<AqlPacket>) {
+        let counters = pending.counters.map(|set| self.counters[set]);
+        let trace = self.trace.as_ref().zip(pending.trace.as_ref());
+        if let Some([start, ..]) = counters {
+            out.push(start);
+        }
+        if let Some((trace, announcement)) = trace {
+            out.extend(trace.start_with(announcement));
+        }
+        out.push(kernel);
+        if let Some((trace, _)) = trace {
+            out.push(trace.stop());
+        }
+        if let Some([_, read, stop]) = counters {
+            out.extend([read, stop]);
         }
     }
 
     fn describe(
         &self,
-        packet: &KernelDispatch,
-        launch: &Launch,
-        lane: &Lane,
+        dispatch_id: u64,
+        packet: &KernelLaunch,
+        kernel: &KernelUse,
+        queue: QueueId,
         thread: u32,
-    ) -> Dispatch {
-        let descriptor = &launch.kernel.descriptor;
-        let mut it = Dispatch::default();
-        it.dispatch_id = self.recorder.dispatches.next();
-        (it.correlation_id, it.agent, it.queue_id) =
-            (it.dispatch_id, self.label.clone(), lane.id.0);
-        (it.process_id, it.thread_id) = (self.recorder.pid().into(), thread.into());
-        (it.kernel_id, it.kernel_name) = (launch.kernel.id, launch.name.clone());
-        it.grid_size = packet
-            .grid
-            .into_iter()
-            .map(|size| size.max(1).into())
-            .fold(1, u64::saturating_mul);
-        it.workgroup_size = packet
-            .workgroup
-            .into_iter()
-            .map(|size| u64::from(size.max(1)))
-            .product();
-        (it.lds_bytes, it.scratch_bytes) = (
-            descriptor.lds_bytes.into(),
-            packet.private_segment_bytes.into(),
-        );
-        [it.vgprs, it.accum_vgprs, it.sgprs] = self
+    ) -> PendingDispatch {
+        let facts = &kernel.facts;
+        let [vgprs, agprs, sgprs] = self
             .limits
-            .map_or([0; 3], |limits| code::registers(descriptor, &limits));
-        it
+            .map_or([0; 3], |limits| code::registers(&facts.descriptor, &limits));
+        let launch = Launch {
+            dispatch_id,
+            gpu_id: self.gpu_id,
+            gfx: self.gfx.clone(),
+            kernel_name: facts.symbol.clone(),
+            kernel_id: facts.id,
+            code_object_id: facts.code.as_ref().map(|code| code.id),
+            code_hash: facts.code.as_ref().and_then(|code| code.hash.clone()),
+            kernel_address: packet.kernel_object.0,
+            grid: packet.grid.map(|size| size.max(1)),
+            workgroup: packet.workgroup.map(|size| size.max(1).into()),
+            vgprs,
+            agprs,
+            sgprs,
+            lds_bytes: packet.group_segment_bytes,
+            scratch_bytes: packet.private_segment_bytes,
+            queue_id: queue.0,
+            launch_number: kernel.number,
+            ..Launch::default()
+        };
+        let mut dispatch = Dispatch::default();
+        dispatch.dispatch_id = dispatch_id;
+        dispatch.correlation_id = dispatch_id;
+        dispatch.agent = self.label.clone();
+        dispatch.queue_id = queue.0;
+        dispatch.process_id = self.recorder.pid().into();
+        dispatch.thread_id = thread.into();
+        dispatch.kernel_id = facts.id;
+        dispatch.kernel_name = facts.name.clone();
+        dispatch.grid_size = launch.grid.into_iter().fold(1, u64::saturating_mul);
+        dispatch.workgroup_size = launch.workgroup.into_iter().map(u64::from).product();
+        // rocprofv3's column has only the static part.
+        dispatch.lds_bytes = facts.descriptor.lds_bytes.into();
+        dispatch.scratch_bytes = launch.scratch_bytes.into();
+        dispatch.vgprs = vgprs.into();
+        dispatch.accum_vgprs = agprs.into();
+        dispatch.sgprs = sgprs.into();
+        PendingDispatch {
+            dispatch,
+            launch,
+            ..PendingDispatch::default()
+        }
     }
 
     /// Groups of counters take turns.
-    fn next_set(&mut self) -> Option<usize> {
-        let turn =
-            self.counted / u64::from(self.recorder.job().pmc_group_interval.unwrap_or(1).max(1));
+    fn next_set(&mut self) -> usize {
+        let interval = self.recorder.job().pmc_group_interval.unwrap_or(1).max(1);
+        let turn = self.counted / u64::from(interval);
         self.counted += 1;
-        turn.checked_rem(self.counters.len() as u64)
-            .map(|set| set as usize)
+        (turn % self.counters.len() as u64) as usize
     }
 
-    /// It is built anew only when code has come or gone since the last trace.
-    fn announcement(&mut self, code: &Code) -> Option<Arc<Announcement>> {
-        let trace = self.trace.as_ref()?;
-        if self
-            .announced
-            .as_ref()
-            .is_none_or(|(generation, _)| *generation != code.generation())
+    /// The commands that name the code objects for a kernel of `executable`. They are built anew only when needed.
+    fn announcement(&mut self, code: &Code, executable: Executable) -> Option<Arc<Announcement>> {
+        if let Some(announced) = &self.announced
+            && announced.generation == code.generation()
+            && announced.executable == executable
         {
-            let built = trace.announcement(&*self.allocator, code.objects());
-            let built = built.map_err(|why| {
-                self.recorder
-                    .notice(Severity::Failed, format!("a dispatch is not traced: {why}"))
-            });
-            self.announced = Some((code.generation(), Arc::new(built.ok()?)));
+            return Some(announced.commands.clone());
         }
-        self.announced
-            .as_ref()
-            .map(|(_, announcement)| announcement.clone())
+        match self
+            .trace
+            .as_ref()?
+            .announcement(&*self.allocator, code.objects_for(executable))
+        {
+            Ok(commands) => {
+                let commands = Arc::new(commands);
+                self.announced = Some(Announced {
+                    generation: code.generation(),
+                    executable,
+                    commands: commands.clone(),
+                });
+                Some(commands)
+            }
+            Err(why) => {
+                self.recorder
+                    .notice(Severity::Failed, format!("a dispatch is not traced: {why}"));
+                None
+            }
+        }
     }
 
-    /// Newer runtimes can launch a kernel with a vendor packet.
+    /// A later runtime may launch kernels with yet another vendor packet.
     fn check_known(&self, packet: &AqlPacket) {
         let format = (packet.dwords()[0] >> 16) as u8;
         if packet.view() == View::Other
             && packet.header.kind() == PacketType::VENDOR
             && format != BARRIER_VALUE_FORMAT
         {
-            let what = format!(
-                "the program sends vendor packets of format {format}, which wavetap does not know"
+            let text = format!(
+                "the program sends vendor packets of format {format}, which wavetap does not know; kernels launched \
+                 that way are neither profiled nor serialised"
             );
-            self.recorder.notice(
-                Severity::Warning,
-                format!("{what}; kernels launched that way are neither profiled nor serialised"),
-            );
+            self.recorder.notice(Severity::Warning, text);
         }
     }
 }

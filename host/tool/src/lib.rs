@@ -5,10 +5,13 @@
 //! | `hooks` | The runtime's calls into the library, and the functions that it replaces |
 //! | `session` | What lasts from the runtime's start to its end |
 //! | `code` | The kernels and code objects that are loaded |
-//! | `station` | One GPU: its intercepted queues, their signals, and the thread that watches them |
-//! | `serialiser` | Whose turn it is on that GPU, and the watchdog |
+//! | `monitor` | One GPU: the thread that opens its queues' gates and has their results saved |
+//! | `queue` | One intercepted queue and its signals |
+//! | `serialiser` | Whose turn it is on a GPU, and the watchdog |
+//! | `alarms` | What the watchdog tells the user |
+//! | `disturbance` | Work that could not be held back during a measurement |
 //! | `injector` | The packets that go around a dispatch |
-//! | `harvester` | From a finished dispatch to its files |
+//! | `results` | From a finished dispatch to its files |
 //!
 //! **This crate is a part of the `wavetap` program, and has no stable interface.** The modules that need no runtime are
 //! public for its tests and benchmark. Here two queues each bring a measured kernel, and take turns:
@@ -28,17 +31,16 @@
 //! ```
 #![allow(missing_docs, clippy::exhaustive_enums)]
 
+mod alarms;
+mod disturbance;
 mod hooks;
+mod monitor;
+mod queue;
 mod session;
-mod station;
 
-#[doc(hidden)]
 pub mod code;
-#[doc(hidden)]
-pub mod harvester;
-#[doc(hidden)]
 pub mod injector;
-#[doc(hidden)]
+pub mod results;
 pub mod serialiser;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -38,19 +38,22 @@ struct Run {
     found_hung: bool,
 }
 
-struct Lane<T> {
+/// One queue's dispatches, in their order, and how far the first has got.
+struct QueueState<T> {
     dispatches: VecDeque<(Turn, T)>,
     stage: Stage,
 }
 
-impl<T> Lane<T> {
+impl<T> QueueState<T> {
     fn turn(&self) -> Option<Turn> {
         self.dispatches.front().map(|&(turn, _)| turn)
     }
 
     fn running(&self) -> Option<Turn> {
-        self.turn()
-            .filter(|_| matches!(self.stage, Stage::Running(_)))
+        match self.stage {
+            Stage::Running(_) => self.turn(),
+            _ => None,
+        }
     }
 }
 
@@ -79,9 +82,11 @@ pub struct Limits {
 }
 
 pub struct Serialiser<T> {
-    lanes: BTreeMap<QueueId, Lane<T>>,
+    queues: BTreeMap<QueueId, QueueState<T>>,
+    /// In the order of their arrival.
     at_gate: VecDeque<QueueId>,
     limits: Limits,
+    /// After a stall every dispatch is let in, until the GPU is next idle.
     gates_open: bool,
     stalls: u32,
 }
@@ -89,7 +94,7 @@ pub struct Serialiser<T> {
 impl<T> Serialiser<T> {
     pub fn new(limits: Limits) -> Self {
         Self {
-            lanes: BTreeMap::new(),
+            queues: BTreeMap::new(),
             at_gate: VecDeque::new(),
             limits,
             gates_open: false,
@@ -103,29 +108,44 @@ impl<T> Serialiser<T> {
     }
 
     pub fn submit(&mut self, queue: QueueId, turn: Turn, dispatch: T) {
-        let lane = self.lanes.entry(queue).or_insert(Lane {
+        let state = self.queues.entry(queue).or_insert(QueueState {
             dispatches: VecDeque::new(),
             stage: Stage::default(),
         });
-        lane.dispatches.push_back((turn, dispatch));
+        state.dispatches.push_back((turn, dispatch));
     }
 
     /// The dispatches of `queue`, or of every queue, that are not done.
     pub fn outstanding(&self, queue: Option<QueueId>) -> usize {
-        let lanes = self
-            .lanes
+        let chosen = self
+            .queues
             .iter()
             .filter(|(id, _)| queue.is_none_or(|queue| queue == **id));
-        lanes.map(|(_, lane)| lane.dispatches.len()).sum()
+        chosen.map(|(_, state)| state.dispatches.len()).sum()
+    }
+
+    /// The kind of turn that the first dispatch of `queue` takes.
+    pub fn turn(&self, queue: QueueId) -> Option<Turn> {
+        self.queues.get(&queue)?.turn()
+    }
+
+    /// The dispatches that are running with this kind of turn.
+    pub fn running(&self, turn: Turn) -> usize {
+        self.queues
+            .values()
+            .filter(|state| state.running() == Some(turn))
+            .count()
     }
 
     /// Forgets a queue that is gone, and returns the dispatches that it never finished.
     pub fn remove(&mut self, queue: QueueId) -> Vec<T> {
         self.at_gate.retain(|&waiting| waiting != queue);
-        self.lanes
-            .remove(&queue)
+        let Some(state) = self.queues.remove(&queue) else {
+            return Vec::new();
+        };
+        state
+            .dispatches
             .into_iter()
-            .flat_map(|lane| lane.dispatches)
             .map(|(_, dispatch)| dispatch)
             .collect()
     }
@@ -133,42 +153,43 @@ impl<T> Serialiser<T> {
     /// Takes the next report of `queue`. The GPU is only free for another dispatch once the caller has read a
     /// finished one's results, so [`admit`](Self::admit) is a step of its own.
     pub fn report(&mut self, queue: QueueId) -> Option<Done<T>> {
-        let lane = self
-            .lanes
-            .get_mut(&queue)
-            .filter(|lane| !lane.dispatches.is_empty())?;
-        let Stage::Running(Run { disturbed, .. }) = lane.stage else {
-            lane.stage = Stage::AtGate;
+        let state = self.queues.get_mut(&queue)?;
+        if state.dispatches.is_empty() {
+            return None;
+        }
+        let Stage::Running(run) = state.stage else {
+            state.stage = Stage::AtGate;
             self.at_gate.push_back(queue);
             return None;
         };
-        lane.stage = Stage::Approaching;
-        lane.dispatches.pop_front().map(|(_, dispatch)| Done {
+        state.stage = Stage::Approaching;
+        let (_, dispatch) = state.dispatches.pop_front()?;
+        Some(Done {
             dispatch,
-            disturbed,
+            disturbed: run.disturbed,
         })
     }
 
     /// A queue whose gate should open now.
     pub fn admit(&mut self, now: Instant) -> Option<QueueId> {
-        let running = |turn| self.lanes.values().any(|lane| lane.running() == Some(turn));
-        let (measuring, sharing) = (running(Turn::Alone), running(Turn::Shared));
-        let idle = !measuring && !sharing;
-        self.gates_open = self.has_given_up() || self.gates_open && !idle;
-        let may_go = |queue: &QueueId| {
-            self.gates_open || idle || !measuring && self.lanes[queue].turn() == Some(Turn::Shared)
+        let is_measuring = self.running(Turn::Alone) > 0;
+        let is_idle = !is_measuring && self.running(Turn::Shared) == 0;
+        self.gates_open = self.has_given_up() || (self.gates_open && !is_idle);
+        // A shared turn may overtake a measured one that waits, since a running kernel may be waiting for it.
+        let may_go = |&queue: &QueueId| {
+            self.gates_open || is_idle || (!is_measuring && self.turn(queue) == Some(Turn::Shared))
         };
-        let queue = self.at_gate.remove(self.at_gate.iter().position(may_go)?)?;
-        let run = Run {
+        let place = self.at_gate.iter().position(may_go)?;
+        let queue = self.at_gate.remove(place)?;
+        self.queues.get_mut(&queue)?.stage = Stage::Running(Run {
             since: now,
             disturbed: false,
             found_slow: false,
             found_hung: false,
-        };
-        self.lanes.get_mut(&queue)?.stage = Stage::Running(run);
+        });
         if self.gates_open {
-            for lane in self.lanes.values_mut() {
-                if let (Some(Turn::Alone), Stage::Running(run)) = (lane.turn(), &mut lane.stage) {
+            for state in self.queues.values_mut() {
+                if let (Some(Turn::Alone), Stage::Running(run)) = (state.turn(), &mut state.stage) {
                     run.disturbed = true;
                 }
             }
@@ -178,37 +199,34 @@ impl<T> Serialiser<T> {
 
     /// The watchdog: something to say about a dispatch that is taking too long. Each alarm is raised once.
     pub fn check(&mut self, now: Instant) -> Option<(Alarm, QueueId, &T)> {
-        let blocking = !self.gates_open && !self.at_gate.is_empty();
-        for (&queue, lane) in &mut self.lanes {
+        let is_blocking = !self.gates_open && !self.at_gate.is_empty();
+        for (&queue, state) in &mut self.queues {
             let (Stage::Running(run), Some((turn, dispatch))) =
-                (&mut lane.stage, lane.dispatches.front())
+                (&mut state.stage, state.dispatches.front())
             else {
                 continue;
             };
-            let (age, measured) = (
-                now.saturating_duration_since(run.since),
-                *turn == Turn::Alone,
-            );
-            let alarm = if blocking && age >= self.limits.watchdog {
-                (self.gates_open, run.found_slow) = (true, true);
+            let age = now.saturating_duration_since(run.since);
+            let is_measured = *turn == Turn::Alone;
+            let is_slow = age >= self.limits.watchdog;
+            let is_overdue = self.limits.timeout.is_some_and(|timeout| age >= timeout);
+            let alarm = if is_blocking && is_slow {
+                self.gates_open = true;
                 self.stalls += 1;
                 if self.stalls >= MAX_STALLS {
                     Alarm::StalledForGood
                 } else {
                     Alarm::Stalled
                 }
-            } else if measured
-                && !run.found_hung
-                && self.limits.timeout.is_some_and(|timeout| age >= timeout)
-            {
-                (run.found_hung, run.found_slow) = (true, true);
+            } else if is_measured && is_overdue && !run.found_hung {
+                run.found_hung = true;
                 Alarm::Hung
-            } else if measured && !run.found_slow && age >= self.limits.watchdog {
-                run.found_slow = true;
+            } else if is_measured && is_slow && !run.found_slow {
                 Alarm::Slow
             } else {
                 continue;
             };
+            run.found_slow = true;
             return Some((alarm, queue, dispatch));
         }
         None
@@ -325,7 +343,7 @@ mod tests {
                     prop_assert!(serialiser.report(queue).is_none_or(|done| !done.disturbed));
                 }
                 while serialiser.admit(now).is_some() {}
-                let running: Vec<_> = serialiser.lanes.values().filter_map(Lane::running).collect();
+                let running: Vec<_> = serialiser.queues.values().filter_map(QueueState::running).collect();
                 prop_assert!(running.len() < 2 || !running.contains(&Turn::Alone));
             }
             prop_assert_eq!(serialiser.outstanding(None), 0);

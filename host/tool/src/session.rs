@@ -2,180 +2,220 @@
 #![allow(unsafe_code)]
 
 use crate::code::Code;
-use crate::injector;
-use crate::lock;
-use crate::station::{Station, Tap};
+use crate::monitor::GpuMonitor;
+use crate::queue::{InterceptedQueue, RuntimeQueue};
+use crate::{injector, lock};
 use std::collections::HashMap;
-use std::ops::Range;
+use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use wavetap_core::GpuAddress;
-use wavetap_host::device::{DeviceError, LoadedCode};
-use wavetap_hsa::{Gpu, Inspector, Runtime, sys};
-use wavetap_record::inside::{Recorder, Severity};
+use wavetap_host::device::DeviceError;
+use wavetap_hsa::{Gpu, Inspector, OwnQueueAllocator, Runtime, sys};
+use wavetap_record::inside::{Recorder, Setup, Severity};
 
 pub(crate) struct Session {
     pub(crate) recorder: &'static Recorder,
     runtime: Runtime,
     inspector: Inspector,
-    seats: Vec<Seat>,
-    /// By the address of the queue.
-    taps: Mutex<HashMap<usize, Arc<Tap>>>,
-    finished: AtomicBool,
-    ended: AtomicBool,
+    gpus: Vec<GpuSlot>,
+    /// By the address of the runtime's queue.
+    queues: Mutex<HashMap<usize, Arc<InterceptedQueue>>>,
+    /// The launcher has been told that the results are complete.
+    is_finished: AtomicBool,
+    /// The runtime has shut down.
+    has_ended: AtomicBool,
 }
 
-/// A GPU. It gets a station, with its buffers, when the program first makes a queue on it.
-struct Seat {
+/// A GPU. It gets a monitor, with its buffers, when the program first makes a queue on it.
+struct GpuSlot {
     gpu: Gpu,
     code: Arc<Mutex<Code>>,
-    station: OnceLock<Option<Arc<Station>>>,
+    monitor: OnceLock<Option<Arc<GpuMonitor>>>,
 }
 
 impl Session {
-    pub(crate) fn new(runtime: Runtime, recorder: &'static Recorder) -> Result<Self, DeviceError> {
-        let seat = |gpu| Seat {
-            gpu,
-            code: Arc::default(),
-            station: OnceLock::new(),
-        };
-        let seats = runtime
-            .gpus(recorder.system())?
-            .into_iter()
-            .map(seat)
-            .collect();
-        let (taps, finished, ended) = <_>::default();
+    /// A session in which launches count on from those of `earlier`, if the program has run the runtime before.
+    pub(crate) fn new(
+        runtime: Runtime,
+        recorder: &'static Recorder,
+        earlier: Option<&Self>,
+    ) -> Result<Self, DeviceError> {
+        let earlier_gpus = earlier.map_or(&[][..], |session| &session.gpus);
+        let mut gpus = Vec::new();
+        for gpu in runtime.gpus(recorder.system())? {
+            let before = earlier_gpus
+                .iter()
+                .find(|slot| slot.gpu.agent() == gpu.agent());
+            let code = before.map(|slot| slot.code.clone()).unwrap_or_default();
+            lock(&code).remove_all();
+            gpus.push(GpuSlot {
+                gpu,
+                code,
+                monitor: OnceLock::new(),
+            });
+        }
         Ok(Self {
             recorder,
             inspector: Inspector::new(&runtime)?,
             runtime,
-            seats,
-            taps,
-            finished,
-            ended,
+            gpus,
+            queues: Mutex::default(),
+            is_finished: AtomicBool::new(false),
+            has_ended: AtomicBool::new(false),
         })
     }
 
-    fn seat(&self, agent: sys::Agent) -> Option<&Seat> {
-        self.seats.iter().find(|seat| seat.gpu.handle() == agent)
+    fn slot(&self, agent: sys::Agent) -> Option<&GpuSlot> {
+        self.gpus.iter().find(|slot| slot.gpu.handle() == agent)
     }
 
-    /// The station that a new queue on `agent` should pass through, if any.
-    pub(crate) fn station(&self, agent: sys::Agent, cooperative: bool) -> Option<Arc<Station>> {
-        let seat = self
-            .seat(agent)
-            .filter(|_| !self.finished.load(Ordering::Acquire))?;
-        // The runtime has one cooperative queue for each GPU, and crashes when two wrappers of it are destroyed.
-        if cooperative {
-            let text = "the program uses cooperative launches, whose kernels are neither profiled nor serialised";
-            self.recorder.notice(Severity::Warning, text);
+    /// The monitor of `agent`, if that GPU is profiled.
+    pub(crate) fn monitor(&self, agent: sys::Agent) -> Option<Arc<GpuMonitor>> {
+        if self.is_finished.load(Ordering::Acquire) {
             return None;
         }
-        seat.station
-            .get_or_init(|| self.start_station(seat))
-            .clone()
+        let slot = self.slot(agent)?;
+        let start = || {
+            let setup = self.recorder.setup(slot.gpu.agent())?;
+            let started = self.start_monitor(slot, &setup);
+            if let Err(why) = &started {
+                let gfx = slot.gpu.agent().gfx;
+                self.recorder.notice(
+                    Severity::Unavailable,
+                    format!("a {gfx} is not profiled: {why}"),
+                );
+            }
+            started.ok()
+        };
+        slot.monitor.get_or_init(start).clone()
     }
 
-    fn start_station(&self, Seat { gpu, code, .. }: &Seat) -> Option<Arc<Station>> {
-        let setup = self.recorder.setup(gpu.agent())?;
-        let prepared = injector::prepare(self.recorder, gpu.agent(), &setup, Arc::new(gpu.clone()));
-        let started = prepared.and_then(|parts| {
-            Station::start(self.recorder, &self.runtime, gpu, code.clone(), parts)
-        });
-        let explain = |why| {
-            self.recorder.notice(
-                Severity::Unavailable,
-                format!("a {} is not profiled: {why}", gpu.agent().gfx),
-            )
-        };
-        started.map_err(explain).ok()
+    fn start_monitor(
+        &self,
+        slot: &GpuSlot,
+        setup: &Setup,
+    ) -> Result<Arc<GpuMonitor>, Box<dyn Error>> {
+        let agent = slot.gpu.agent();
+        tracing::info!(
+            gpu = agent.node.gpu_id,
+            gfx = %agent.gfx,
+            topology = ?agent.topology(),
+            counter_groups = setup.groups.len(),
+            traces = setup.trace.is_some(),
+            "profiling a GPU"
+        );
+        let allocator = OwnQueueAllocator::new(&slot.gpu, agent.gpu(self.recorder.families())?);
+        let (injector, results) =
+            injector::prepare(self.recorder, agent, setup, Arc::new(allocator))?;
+        GpuMonitor::start(
+            self.recorder,
+            &self.runtime,
+            &slot.gpu,
+            slot.code.clone(),
+            injector,
+            results,
+        )
     }
 
     pub(crate) fn attach(
         &self,
-        station: &Arc<Station>,
-        queue: usize,
-        ring: Range<usize>,
-    ) -> Option<Arc<Tap>> {
-        let explain = |why| {
-            self.recorder.notice(
-                Severity::Unavailable,
-                format!("a queue is not profiled: {why}"),
-            )
-        };
-        let tap = station.attach(ring).map_err(explain).ok()?;
-        lock(&self.taps).insert(queue, tap.clone());
-        Some(tap)
+        monitor: &Arc<GpuMonitor>,
+        queue: RuntimeQueue,
+    ) -> Option<Arc<InterceptedQueue>> {
+        let address = queue.address();
+        match monitor.attach(queue) {
+            Ok(queue) => {
+                lock(&self.queues).insert(address, queue.clone());
+                Some(queue)
+            }
+            Err(why) => {
+                self.recorder.notice(
+                    Severity::Unavailable,
+                    format!("a queue is not profiled: {why}"),
+                );
+                None
+            }
+        }
     }
 
-    /// Gives up the tap of a queue that is about to be destroyed, once its dispatches are saved.
-    pub(crate) fn drain(&self, queue: usize) -> Option<Arc<Tap>> {
-        let tap = lock(&self.taps).remove(&queue)?;
-        tap.drain();
-        Some(tap)
+    pub(crate) fn intercepts(&self, queue: usize) -> bool {
+        lock(&self.queues).contains_key(&queue)
+    }
+
+    pub(crate) fn watch_cooperative(&self, agent: sys::Agent, queue: RuntimeQueue) {
+        if let Some(monitor) = self.monitor(agent) {
+            let text = "the program uses cooperative launches, whose kernels are neither profiled nor serialised";
+            self.recorder.notice(Severity::Warning, text);
+            monitor.watch_cooperative(queue);
+        }
+    }
+
+    /// Lets go of a queue that is about to be destroyed, once its dispatches are saved.
+    pub(crate) fn release(&self, address: usize) -> Option<Arc<InterceptedQueue>> {
+        for monitor in self.monitors() {
+            monitor.forget_cooperative(address);
+        }
+        let queue = lock(&self.queues).remove(&address)?;
+        queue.release();
+        Some(queue)
     }
 
     /// # Safety
     /// `executable` has just been frozen, and the program's call to freeze it has not returned.
     pub(crate) unsafe fn note_code(&self, executable: sys::Executable) {
-        // SAFETY: the caller's promise. Until that call returns, the program keeps the memory that it loaded from.
-        let parts = unsafe {
-            self.inspector
-                .code_objects(executable)
-                .and_then(|it| Ok((it, self.inspector.kernels(executable)?)))
-        };
-        let explain = |why| {
+        // SAFETY: the caller's promise.
+        if let Err(why) = unsafe { self.add_code(executable) } {
             self.recorder.notice(
                 Severity::Warning,
                 format!("some kernels will have no name: {why}"),
-            )
-        };
-        let Ok((objects, kernels)) = parts.map_err(explain) else {
-            return;
-        };
-        for (seat, object) in objects
-            .iter()
-            .filter_map(|object| Some((self.seat(object.agent)?, object)))
-        {
-            let id = self.recorder.code_objects.next();
-            self.recorder
-                .save_code_object(seat.gpu.agent(), id, object.elf);
-            let loaded = LoadedCode::new(
-                id,
-                GpuAddress(object.load_delta),
-                object.load_bytes,
-                Vec::new(),
             );
-            lock(&seat.code).add_object(executable, loaded);
         }
-        for (seat, kernel) in kernels
-            .into_iter()
-            .filter_map(|kernel| Some((self.seat(kernel.agent)?, kernel)))
-        {
-            let (id, descriptor) = (
-                self.recorder.kernels.next(),
-                kernel.descriptor.unwrap_or_default(),
-            );
-            lock(&seat.code).add_kernel(
+    }
+
+    /// # Safety
+    /// As for [`note_code`](Self::note_code).
+    unsafe fn add_code(&self, executable: sys::Executable) -> Result<(), DeviceError> {
+        // SAFETY: until its call to freeze returns, the program keeps the memory that it loaded from.
+        let objects = unsafe { self.inspector.code_objects(executable) }?;
+        // SAFETY: the caller's promise.
+        let kernels = unsafe { self.inspector.kernels(executable) }?;
+        for object in objects {
+            let Some(slot) = self.slot(object.agent) else {
+                continue;
+            };
+            let identity = self.recorder.note_code_object(slot.gpu.agent(), object.elf);
+            let base = GpuAddress(object.load_delta);
+            tracing::debug!(id = identity.id, %base, bytes = object.load_bytes, "a code object was loaded");
+            lock(&slot.code).add_object(executable, identity, base, object.load_bytes);
+        }
+        for kernel in kernels {
+            let Some(slot) = self.slot(kernel.agent) else {
+                continue;
+            };
+            let id = self.recorder.kernels.next();
+            let descriptor = kernel.descriptor.unwrap_or_default();
+            lock(&slot.code).add_kernel(
                 executable,
                 GpuAddress(kernel.object),
                 id,
-                kernel.name,
+                &kernel.name,
                 descriptor,
             );
         }
+        Ok(())
     }
 
     pub(crate) fn forget_code(&self, executable: sys::Executable) {
-        self.seats
-            .iter()
-            .for_each(|seat| lock(&seat.code).remove(executable));
+        for slot in &self.gpus {
+            lock(&slot.code).remove(executable);
+        }
     }
 
-    fn stations(&self) -> impl Iterator<Item = &Arc<Station>> {
-        self.seats
+    fn monitors(&self) -> impl Iterator<Item = &Arc<GpuMonitor>> {
+        self.gpus
             .iter()
-            .filter_map(|seat| seat.station.get()?.as_ref())
+            .filter_map(|slot| slot.monitor.get()?.as_ref())
     }
 
     /// The program is exiting. This may come before or after [`end`](Self::end).
@@ -186,23 +226,23 @@ impl Session {
     /// The runtime is shutting down, and must not be called afterwards.
     pub(crate) fn end(&self) {
         self.close(true);
-        self.ended.store(true, Ordering::Release);
+        self.has_ended.store(true, Ordering::Release);
         self.runtime.retire();
     }
 
     fn close(&self, for_good: bool) {
-        if self.ended.load(Ordering::Acquire) {
+        if self.has_ended.load(Ordering::Acquire) {
             return;
         }
-        self.stations().for_each(|station| station.close(for_good));
-        if !self.finished.swap(true, Ordering::AcqRel) {
-            let launches: Vec<_> = self
-                .seats
-                .iter()
-                .flat_map(|seat| Vec::from_iter(lock(&seat.code).launches()))
-                .collect();
-            self.recorder
-                .finish(launches.iter().map(|(name, launches)| (&**name, *launches)));
+        for monitor in self.monitors() {
+            monitor.close(for_good);
+        }
+        if !self.is_finished.swap(true, Ordering::AcqRel) {
+            let mut launches = Vec::new();
+            for slot in &self.gpus {
+                launches.extend(lock(&slot.code).launches());
+            }
+            self.recorder.finish(&launches);
         }
     }
 }

@@ -100,6 +100,11 @@ macro_rules! functions {
             /// Newer than ROCm 6.3, so it leaves no facts.
             pub const hsa_amd_queue_create: Slot<unsafe extern "C" fn(Agent, *mut QueueDescriptor, u32) -> Status> =
                 Slot::new("hsa_amd_queue_create\0", Table::AmdExtTable, 86);
+            /// Newer than ROCm 6.3, as is the next.
+            pub const hsa_amd_counted_queue_acquire: Slot<AcquireCountedQueue> =
+                Slot::new("hsa_amd_counted_queue_acquire\0", Table::AmdExtTable, 76);
+            pub const hsa_amd_counted_queue_release: Slot<unsafe extern "C" fn(*mut Queue) -> Status> =
+                Slot::new("hsa_amd_counted_queue_release\0", Table::AmdExtTable, 77);
         }
 
         pub(super) const FUNCTIONS: &[Fact] = &[
@@ -116,6 +121,10 @@ macro_rules! functions {
 }
 
 type Any = *mut c_void;
+
+/// Takes the agent, the queue's type and priority, an error handler with its data, and flags.
+pub type AcquireCountedQueue =
+    unsafe extern "C" fn(Agent, u32, u32, QueueErrorHandler, Any, u64, *mut *mut Queue) -> Status;
 
 functions! {
     required {
@@ -134,6 +143,7 @@ functions! {
         CoreApiTable[40] hsa_signal_load_scacquire(Signal) -> i64;
         CoreApiTable[42] hsa_signal_store_screlease(Signal, i64) -> ();
         CoreApiTable[44] hsa_signal_wait_scacquire(Signal, u32, i64, u64, u32) -> i64;
+        CoreApiTable[67] hsa_signal_subtract_screlease(Signal, i64) -> ();
         CoreApiTable[84] hsa_executable_destroy(Executable) -> Status;
         CoreApiTable[86] hsa_executable_freeze(Executable, *const c_char) -> Status;
         CoreApiTable[93] hsa_executable_symbol_get_info(Symbol, u32, Any) -> Status;
@@ -146,7 +156,6 @@ functions! {
         CoreApiTable[120] hsa_executable_load_agent_code_object(Executable, Agent, CodeObjectReader, *const c_char, Any) -> Status;
         AmdExtTable[2] hsa_amd_profiling_set_profiler_enabled(*mut Queue, i32) -> Status;
         AmdExtTable[4] hsa_amd_profiling_get_dispatch_time(Agent, Signal, *mut DispatchTime) -> Status;
-        AmdExtTable[9] hsa_amd_signal_wait_any(u32, *const Signal, *const u32, *const i64, u64, u32, *mut i64) -> u32;
         AmdExtTable[10] hsa_amd_queue_cu_set_mask(*const Queue, u32, *const u32) -> Status;
         AmdExtTable[11] hsa_amd_memory_pool_get_info(Pool, u32, Any) -> Status;
         AmdExtTable[12] hsa_amd_agent_iterate_memory_pools(Agent, Visitor<Pool>, Any) -> Status;
@@ -160,6 +169,7 @@ functions! {
     for_tools {
         AmdExtTable[37] hsa_amd_queue_intercept_create(Agent, u32, u32, QueueErrorHandler, Any, u32, u32, *mut *mut Queue);
         AmdExtTable[38] hsa_amd_queue_intercept_register(*mut Queue, Interceptor, Any);
+        AmdExtTable[68] hsa_amd_queue_get_info(*mut Queue, u32, Any);
     }
 }
 

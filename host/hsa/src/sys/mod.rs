@@ -57,6 +57,8 @@ layouts! {
         base_address: *mut c_void,
         doorbell_signal: Signal,
         size: u32,
+        reserved1: u32,
+        id: u64,
     }
     DispatchTime = "hsa_amd_profiling_dispatch_time_t" {
         start: u64,
@@ -102,6 +104,10 @@ impl QueueDescriptor {
 
 const _: () =
     assert!(size_of::<QueueDescriptor>() == 96 && offset_of!(QueueDescriptor, cu_mask_bits) == 56);
+
+/// Attributes of counted queues, which are newer than ROCm 6.3.
+pub const HSA_QUEUE_INFO_USE_COUNT: u32 = 2;
+pub const HSA_QUEUE_INFO_HW_ID: u32 = 3;
 
 pub type QueueErrorHandler = Option<unsafe extern "C" fn(Status, *mut Queue, *mut c_void)>;
 pub type PacketWriter = unsafe extern "C" fn(packets: *const c_void, count: u64);

@@ -43,7 +43,7 @@ pub(crate) struct Args {
     watchdog: Duration,
 
     /// End the program when a profiled dispatch takes this long; 0 is never
-    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds)]
     kernel_timeout: Duration,
 
     /// Go on at a performance level at which the counters of an RDNA GPU can read zero

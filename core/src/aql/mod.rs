@@ -16,6 +16,10 @@
 //! # Ok::<(), wavetap_core::BuildError>(())
 //! ```
 
+mod launch;
+
+pub use launch::{ClusterDispatch, KernelLaunch};
+
 use crate::chip::Chip;
 use crate::pm4::IndirectBuffer;
 use crate::{BuildError, GpuAddress};
@@ -269,7 +273,14 @@ macro_rules! into_packet {
     )*};
 }
 
-into_packet!(Pm4, KernelDispatch, Barrier, InterceptMarker, [u32; 16]);
+into_packet!(
+    Pm4,
+    KernelDispatch,
+    ClusterDispatch,
+    Barrier,
+    InterceptMarker,
+    [u32; 16]
+);
 
 /// A packet as what its header says that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -281,6 +292,8 @@ pub enum View<'a> {
     Pm4(&'a Pm4),
     /// A kernel.
     KernelDispatch(&'a KernelDispatch),
+    /// A kernel in clusters.
+    ClusterDispatch(&'a ClusterDispatch),
     /// A wait for all of its signals.
     BarrierAnd(&'a Barrier),
     /// A wait for any of its signals.
@@ -324,6 +337,15 @@ impl AqlPacket {
         }
     }
 
+    /// With the barrier bit: the packet waits until all before it are complete.
+    #[must_use]
+    pub const fn after_earlier_packets(self) -> Self {
+        Self {
+            header: self.header.with_barrier(),
+            ..self
+        }
+    }
+
     /// With this completion signal.
     #[must_use]
     pub const fn with_signal(self, completion_signal: Signal) -> Self {
@@ -350,7 +372,19 @@ impl AqlPacket {
             PacketType::VENDOR if self.format as u8 == InterceptMarker::FORMAT => {
                 View::InterceptMarker(cast_ref(self))
             }
+            PacketType::VENDOR if self.format as u8 == ClusterDispatch::FORMAT => {
+                View::ClusterDispatch(cast_ref(self))
+            }
             _ => View::Other,
+        }
+    }
+
+    /// The kernel that the packet launches, whichever kind of dispatch it is.
+    pub fn launch(&self) -> Option<KernelLaunch> {
+        match self.view() {
+            View::KernelDispatch(packet) => Some(packet.into()),
+            View::ClusterDispatch(packet) => Some(packet.into()),
+            _ => None,
         }
     }
 
@@ -374,6 +408,7 @@ impl View<'_> {
             Self::Null => "NULL",
             Self::Pm4(_) => "VENDOR_PM4",
             Self::KernelDispatch(_) => "KERNEL_DISPATCH",
+            Self::ClusterDispatch(_) => "VENDOR_DISPATCH",
             Self::BarrierAnd(_) => "BARRIER_AND",
             Self::BarrierOr(_) => "BARRIER_OR",
             Self::InterceptMarker(_) => "INTERCEPT_MARKER",
@@ -386,6 +421,23 @@ impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(["none", "agent", "system", "reserved"][usize::from(self.0)])
     }
+}
+
+fn write_launch(
+    f: &mut fmt::Formatter<'_>,
+    launch: KernelLaunch,
+    arguments: GpuAddress,
+) -> fmt::Result {
+    write!(f, " kernel={} arguments={arguments}", launch.kernel_object)?;
+    let [x, y, z] = launch.grid;
+    write!(f, " grid={x}x{y}x{z}")?;
+    let [x, y, z] = launch.workgroup;
+    write!(f, " workgroup={x}x{y}x{z}")?;
+    write!(
+        f,
+        " scratch={} lds={}",
+        launch.private_segment_bytes, launch.group_segment_bytes
+    )
 }
 
 /// One line: the kind, its fields, then whatever the header and the signal ask for.
@@ -407,19 +459,14 @@ impl fmt::Display for AqlPacket {
                 pm4.commands.address(),
                 pm4.commands.dwords()
             )?,
-            View::KernelDispatch(kernel) => {
-                write!(
-                    f,
-                    " kernel={} arguments={}",
-                    kernel.kernel_object, kernel.arguments
-                )?;
-                let ([x, y, z], [wx, wy, wz]) = (kernel.grid, kernel.workgroup);
-                write!(f, " grid={x}x{y}x{z} workgroup={wx}x{wy}x{wz}")?;
-                write!(
-                    f,
-                    " scratch={} lds={}",
-                    kernel.private_segment_bytes, kernel.group_segment_bytes
-                )?;
+            View::KernelDispatch(kernel) => write_launch(f, kernel.into(), kernel.arguments)?,
+            View::ClusterDispatch(kernel) => {
+                write_launch(f, kernel.into(), kernel.arguments)?;
+                let [x, y, z] = kernel.cluster;
+                write!(f, " cluster={x}x{y}x{z}")?;
+                if kernel.dependency != Signal::default() {
+                    write!(f, " wait={:#x}", kernel.dependency.0)?;
+                }
             }
             View::BarrierAnd(barrier) | View::BarrierOr(barrier) => {
                 let mut signals = barrier.signals.iter().filter(|signal| signal.0 != 0);

@@ -1,0 +1,50 @@
+//! What a GPU at its stock performance level can be asked for.
+//!
+//! RDNA gates the clocks of idle blocks, so counters there read zero with no error. A trace is still whole, but its
+//! cycles are of a clock that varies.
+
+use crate::request::Settings;
+use crate::setup::Setup;
+use wavetap_host::agent::Agent;
+use wavetap_hsa::{GatedClocks, check_performance_level};
+
+/// What the performance level costs a setup.
+pub(crate) enum ClockTrouble {
+    /// The counters were taken out. A trace, if there is one, goes on.
+    NoCounters(GatedClocks),
+    /// Only a trace was asked for, and it goes on.
+    VaryingClock(GatedClocks),
+}
+
+impl ClockTrouble {
+    /// Takes out of `setup` what `agent` cannot do at its performance level.
+    pub(crate) fn apply(setup: &mut Setup, agent: &Agent, settings: &Settings) -> Option<Self> {
+        if settings.ignore_performance_level {
+            return None;
+        }
+        let gated = check_performance_level(agent).err()?;
+        if setup.groups.is_empty() {
+            return Some(Self::VaryingClock(gated));
+        }
+        setup.groups.clear();
+        Some(Self::NoCounters(gated))
+    }
+}
+
+impl std::fmt::Display for ClockTrouble {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::NoCounters(gated) => write!(
+                f,
+                "no counters are read: {gated}, or give --ignore-performance-level"
+            ),
+            Self::VaryingClock(gated) => write!(
+                f,
+                "the performance level is `{}`, so the clock varies while kernels are traced; for steady cycle counts \
+                 run `{}`",
+                gated.level,
+                gated.remedy()
+            ),
+        }
+    }
+}

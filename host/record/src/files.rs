@@ -1,0 +1,82 @@
+//! The files of one profiled process, which are written as its results come.
+
+use crate::append::AppendFile;
+use crate::naming::{Claim, Prefix};
+use std::io::Write;
+use wavetap_core::Gfx;
+use wavetap_host::collect::{EngineData, code_object_file_name};
+use wavetap_host::launch::{self, Launch};
+use wavetap_host::output::{WriteError, write_file};
+use wavetap_host::rocprof_csv::{CounterWriter, Dispatch};
+
+/// The files under a claimed prefix. Those that grow are made when their first record comes.
+pub(crate) struct ProcessFiles {
+    claim: Claim,
+    launches: Option<AppendFile>,
+    counters: Option<CounterWriter<AppendFile>>,
+}
+
+impl ProcessFiles {
+    pub(crate) fn new(claim: Claim) -> Self {
+        Self {
+            claim,
+            launches: None,
+            counters: None,
+        }
+    }
+
+    fn prefix(&self) -> &Prefix {
+        &self.claim.prefix
+    }
+
+    pub(crate) fn append_launch(&mut self, launch: &Launch) -> Result<(), WriteError> {
+        let prefix = &self.claim.prefix;
+        let failed = |cause| WriteError::new(&launch::path(&prefix.0), cause);
+        let file = match &mut self.launches {
+            Some(file) => file,
+            none => none.insert(AppendFile::create(&launch::path(&prefix.0)).map_err(failed)?),
+        };
+        file.write_all(launch.line().as_bytes()).map_err(failed)
+    }
+
+    pub(crate) fn append_counters<'a>(
+        &mut self,
+        dispatch: &Dispatch,
+        values: impl Iterator<Item = (&'a str, Option<f64>)>,
+    ) -> Result<(), WriteError> {
+        let prefix = &self.claim.prefix;
+        let failed = |cause| WriteError::new(&prefix.counters(), cause);
+        let writer = match &mut self.counters {
+            Some(writer) => writer,
+            none => {
+                let file = AppendFile::create(&prefix.counters()).map_err(failed)?;
+                none.insert(CounterWriter::new(file).map_err(failed)?)
+            }
+        };
+        writer.append(dispatch, values).map_err(failed)
+    }
+
+    pub(crate) fn write_trace(
+        &self,
+        gpu_id: u64,
+        dispatch_id: u64,
+        engine: &EngineData,
+    ) -> Result<(), WriteError> {
+        let name = engine.file_name(&self.prefix().name(), gpu_id, dispatch_id);
+        write_file(&self.prefix().folder().join(name), |file| {
+            file.write_all(&engine.bytes)
+        })
+    }
+
+    pub(crate) fn write_code_object(
+        &self,
+        gfx: Gfx,
+        id: u64,
+        elf: &[u8],
+    ) -> Result<(), WriteError> {
+        let name = code_object_file_name(&self.prefix().name(), gfx, id);
+        write_file(&self.prefix().folder().join(name), |file| {
+            file.write_all(elf)
+        })
+    }
+}

@@ -1,0 +1,248 @@
+//! One intercepted queue: its signals, and the way of its packets into the hardware's ring.
+#![allow(unsafe_code)]
+
+use crate::injector::QueueSignals;
+use crate::lock;
+use crate::monitor::GpuMonitor;
+use crate::serialiser::QueueId;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use wavetap_core::aql::{self, AqlPacket};
+use wavetap_host::device::{DeviceError, KernelTime};
+use wavetap_hsa::{Gpu, Runtime, Signal, sys};
+
+/// The values of a gate. The barrier that waits for it to open also decrements it, which closes it again.
+const OPEN: i64 = 0;
+const CLOSED: i64 = 1;
+
+/// A queue of the runtime's that is alive.
+pub(crate) struct RuntimeQueue(NonNull<sys::Queue>);
+
+// SAFETY: the runtime's queues may be used from any thread.
+unsafe impl Send for RuntimeQueue {}
+
+impl RuntimeQueue {
+    /// # Safety
+    /// `queue` is alive, and the result is not used after the queue is destroyed or the runtime has shut down.
+    pub(crate) unsafe fn new(queue: *mut sys::Queue) -> Self {
+        // SAFETY: a live queue has an address.
+        Self(unsafe { NonNull::new_unchecked(queue) })
+    }
+
+    pub(crate) fn address(&self) -> usize {
+        self.0.addr().get()
+    }
+
+    fn header(&self) -> sys::Queue {
+        // SAFETY: the queue is alive, and these fields never change.
+        unsafe { self.0.read() }
+    }
+
+    /// The packets that have been written to it.
+    pub(crate) fn write_index(&self, runtime: &Runtime) -> u64 {
+        // SAFETY: the queue is alive.
+        unsafe { (runtime.api().hsa_queue_load_write_index_relaxed)(self.0.as_ptr()) }
+    }
+
+    /// The packets that have been taken from it.
+    pub(crate) fn read_index(&self, runtime: &Runtime) -> u64 {
+        // SAFETY: the queue is alive.
+        unsafe { (runtime.api().hsa_queue_load_read_index_scacquire)(self.0.as_ptr()) }
+    }
+}
+
+/// A signal that counts the packets which complete it.
+struct PacketCount(Signal);
+
+impl PacketCount {
+    /// Each packet decrements the signal, which never gets from here to 0.
+    const START: i64 = 1 << 62;
+
+    fn new(gpu: &Gpu) -> Result<Self, DeviceError> {
+        Signal::without_interrupt(gpu, Self::START).map(Self)
+    }
+
+    fn get(&self) -> u64 {
+        (Self::START - self.0.load()) as u64
+    }
+}
+
+pub(crate) struct InterceptedQueue {
+    monitor: Arc<GpuMonitor>,
+    pub(crate) signals: QueueSignals,
+    /// The addresses of the ring that the program writes to.
+    ring: Range<usize>,
+    /// `None` from when the queue is about to be destroyed.
+    queue: Mutex<Option<RuntimeQueue>>,
+    /// The interceptor has run since the monitor last looked.
+    has_submitted: AtomicBool,
+    rewritten: Mutex<Vec<AqlPacket>>,
+
+    progress: PacketCount,
+    reports_taken: AtomicU64,
+    gate: Signal,
+    timing: Signal,
+
+    /// Kernels that pass no gate: how many have begun, and how many have ended.
+    begun: PacketCount,
+    /// Those that have no packet to mark their beginning count as begun once they are submitted.
+    assumed_begun: AtomicU64,
+    ended: PacketCount,
+    ended_before_measurement: AtomicU64,
+}
+
+impl InterceptedQueue {
+    pub(crate) fn new(
+        monitor: &Arc<GpuMonitor>,
+        id: QueueId,
+        queue: RuntimeQueue,
+    ) -> Result<Self, DeviceError> {
+        let gpu = &monitor.gpu;
+        let progress = PacketCount::new(gpu)?;
+        let gate = Signal::without_interrupt(gpu, CLOSED)?;
+        let timing = Signal::without_interrupt(gpu, 1)?;
+        let begun = PacketCount::new(gpu)?;
+        let ended = PacketCount::new(gpu)?;
+        let header = queue.header();
+        let ring_start = header.base_address.addr();
+        Ok(Self {
+            monitor: monitor.clone(),
+            signals: QueueSignals {
+                id,
+                progress: progress.0.handle(),
+                wake: monitor.wake.handle(),
+                gate: gate.handle(),
+                timing: timing.handle(),
+                begun: begun.0.handle(),
+                ended: ended.0.handle(),
+            },
+            ring: ring_start..ring_start + header.size as usize * size_of::<AqlPacket>(),
+            queue: Mutex::new(Some(queue)),
+            has_submitted: AtomicBool::new(false),
+            rewritten: Mutex::default(),
+            progress,
+            reports_taken: AtomicU64::new(0),
+            gate,
+            timing,
+            begun,
+            assumed_begun: AtomicU64::new(0),
+            ended,
+            ended_before_measurement: AtomicU64::new(0),
+        })
+    }
+
+    pub(crate) fn id(&self) -> QueueId {
+        self.signals.id
+    }
+
+    /// Where the `index`th packet of a batch is. Some runtimes pass a batch that runs past the end of the ring.
+    pub(crate) fn packet_address(&self, first: usize, index: usize) -> usize {
+        let address = first + index * size_of::<AqlPacket>();
+        if self.ring.contains(&first) {
+            self.ring.start + (address - self.ring.start) % self.ring.len()
+        } else {
+            address
+        }
+    }
+
+    /// Calls `write` once, with all that stands for `packets`.
+    pub(crate) fn rewrite(
+        &self,
+        packets: impl Iterator<Item = AqlPacket>,
+        thread: u32,
+        write: impl FnOnce(&[AqlPacket]),
+    ) {
+        self.has_submitted.store(true, Relaxed);
+        let mut out = lock(&self.rewritten);
+        out.clear();
+        self.monitor.submit(self, packets, thread, &mut out);
+        write(&out);
+    }
+
+    /// Rings the doorbell again, if nothing has been submitted since the last call.
+    ///
+    /// When the hardware's ring is full, the runtime keeps packets back until a barrier of its own wakes it. It takes
+    /// that barrier for still pending while the read index lags, adds no other, and then never wakes. Our packets make
+    /// a full ring likely, and nothing tells a queue that is stuck so from an idle one. A needless ring does no harm.
+    ///
+    /// The interceptor may run inside this call, so the monitor's state must not be locked.
+    pub(crate) fn ring_if_quiet(&self, runtime: &Runtime) {
+        if self.has_submitted.swap(false, Relaxed) {
+            return;
+        }
+        if let Some(queue) = &*lock(&self.queue)
+            && let Some(last) = queue.write_index(runtime).checked_sub(1)
+        {
+            // SAFETY: the queue cannot be destroyed while it is locked.
+            unsafe {
+                (runtime.api().hsa_signal_store_screlease)(
+                    queue.header().doorbell_signal,
+                    last as i64,
+                )
+            };
+        }
+    }
+
+    /// Takes the next report from the GPU, if there is one.
+    pub(crate) fn take_report(&self) -> bool {
+        let is_waiting = self.progress.get() > self.reports_taken.load(Relaxed);
+        if is_waiting {
+            self.reports_taken.fetch_add(1, Relaxed);
+        }
+        is_waiting
+    }
+
+    /// Lets the dispatch at the gate run.
+    pub(crate) fn admit(&self) {
+        self.timing.store(1);
+        self.gate.store(OPEN);
+    }
+
+    /// Whether the measured kernel that was admitted last has ended.
+    pub(crate) fn has_kernel_ended(&self) -> bool {
+        self.timing.load() < 1
+    }
+
+    /// The times in the signal of that kernel.
+    pub(crate) fn kernel_time(&self) -> Result<KernelTime, DeviceError> {
+        self.timing.dispatch_time(&self.monitor.gpu)
+    }
+
+    /// Tells the program that its measured kernel is complete, and lets the packets behind it run.
+    pub(crate) fn complete(&self, program_signal: aql::Signal) {
+        if program_signal != aql::Signal::default() {
+            // SAFETY: a program keeps a packet's signal alive until it has fallen.
+            unsafe { self.timing.pass_completion_to(program_signal) };
+        }
+        self.gate.store(OPEN);
+    }
+
+    pub(crate) fn assume_kernel_begun(&self) {
+        self.assumed_begun.fetch_add(1, Relaxed);
+    }
+
+    /// Notes that a measurement begins, on this queue or another.
+    pub(crate) fn begin_measurement(&self) {
+        self.ended_before_measurement
+            .store(self.ended.get(), Relaxed);
+    }
+
+    /// Whether a kernel that passed no gate was running at any time since then.
+    pub(crate) fn ran_during_measurement(&self) -> bool {
+        let begun = self.begun.get() + self.assumed_begun.load(Relaxed);
+        begun > self.ended_before_measurement.load(Relaxed)
+    }
+
+    /// Waits, for a while, until its dispatches are saved, and then lets go of the runtime's queue.
+    pub(crate) fn release(&self) {
+        self.monitor.drain_queue(self.id());
+        *lock(&self.queue) = None;
+    }
+
+    /// Forgets a queue that has been destroyed.
+    pub(crate) fn detach(&self) {
+        self.monitor.detach(self);
+    }
+}
