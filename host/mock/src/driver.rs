@@ -2,7 +2,8 @@
 
 use crate::events::{Awaited, Events};
 use crate::memory::{DOORBELL_STRIDE, Mapped, Memory};
-use crate::processor::{self, Processor, Ring};
+use crate::processor::{self, Processor};
+use crate::queue::Ring;
 use crate::settings::{FIRST_RENDER_MINOR, SETTINGS, TIMESTAMP_HZ};
 use crate::sysfs;
 use libc::{EBUSY, EINVAL, ENOMEM, ENOTTY, EPERM, c_int, c_void};

@@ -4,11 +4,12 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `WAVETAP_MOCK_DIR` | A folder for the files that stand in for sysfs. Without it the library does nothing |
-//! | `WAVETAP_MOCK_GPUS` | The GPUs, such as `gfx942` or `gfx90a,gfx1100-harvested` |
+//! | `WAVETAP_MOCK_GPUS` | The GPUs, such as `gfx942` or `gfx90a,gfx1100-harvested`. The endings `-harvested`, `-no-cu1` and `-no-engine0` fuse units off |
 //! | `WAVETAP_MOCK_BAR` | `small` hides their VRAM from the CPU |
 //! | `WAVETAP_MOCK_POWER` | Their performance level; `profile_standard` unless set |
 //! | `WAVETAP_MOCK_FAULT` | `gated`, `full-trace`, `hang-copy` (no copy ends once a kernel has run), `hang=N` (the Nth kernel never ends) or `waits=N` (it ends when the next begins) |
 //! | `WAVETAP_MOCK_KERNEL_MICROS` | How long each kernel holds its queue; 20 unless set |
+//! | `WAVETAP_MOCK_READ_LAG_MICROS` | How long after taking a packet a queue advances its read index; 0 unless set |
 //! | `WAVETAP_MOCK_PROFILER` | The profiler ioctl: `mainline` unless set, `dkms`, `absent`, `denied` or `busy` |
 //! | `WAVETAP_MOCK_LOG` | If set, each call is listed on standard error |
 //!
@@ -20,6 +21,11 @@ mod driver;
 mod events;
 mod interpose;
 mod memory;
+mod packet;
 mod processor;
+mod queue;
 mod settings;
+mod signal;
+mod stream_ops;
+mod symbols;
 mod sysfs;

@@ -13,6 +13,7 @@ pub(crate) struct Settings {
     pub(crate) power_level: String,
     pub(crate) profiler: String,
     pub(crate) kernel_time: Duration,
+    pub(crate) read_lag: Duration,
     /// Whether VRAM is out of the CPU's reach.
     pub(crate) small_bar: bool,
     pub(crate) log: bool,
@@ -23,6 +24,8 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let variable = |name, default: &str| {
         std::env::var(format!("WAVETAP_MOCK_{name}")).unwrap_or(default.into())
     };
+    let micros =
+        |name, default| Duration::from_micros(variable(name, default).parse().expect("a number"));
     Settings {
         gpus: variable("GPUS", "gfx90a")
             .split(',')
@@ -31,9 +34,8 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
             .collect(),
         power_level: variable("POWER", "profile_standard"),
         profiler: variable("PROFILER", "mainline"),
-        kernel_time: Duration::from_micros(
-            variable("KERNEL_MICROS", "20").parse().expect("a number"),
-        ),
+        kernel_time: micros("KERNEL_MICROS", "20"),
+        read_lag: micros("READ_LAG_MICROS", "0"),
         small_bar: variable("BAR", "large") == "small",
         log: !variable("LOG", "").is_empty(),
         fault: variable("FAULT", ""),
@@ -60,15 +62,22 @@ impl Settings {
 }
 
 fn gpu(name: &str, index: u32) -> Agent {
-    let target = name.trim_end_matches("-harvested");
+    let (target, ending) = name.split_once('-').unwrap_or((name, ""));
+    let fused = match ending {
+        "" => Fused::Nothing,
+        "harvested" => Fused::OnePerEngine,
+        "no-cu1" => Fused::SecondUnit,
+        "no-engine0" => Fused::FirstEngine,
+        _ => panic!("the mock has no GPU called {name}"),
+    };
     let mut gpu = Agent::typical(&Families::linked(), target.parse().expect("a GPU target"))
         .expect("a known GPU");
     gpu.node.number = index + 1;
     // Far from any node number, so that mistaking one for the other shows.
     gpu.node.gpu_id = 50_000 - 1111 * index;
     gpu.timestamp_hz = Some(TIMESTAMP_HZ);
-    if gpu.arrays_per_engine > 1 && gpu.xccs == 1 {
-        fill_cu_bitmap(&mut gpu, target != name);
+    if fused != Fused::Nothing || (gpu.arrays_per_engine > 1 && gpu.xccs == 1) {
+        fill_cu_bitmap(&mut gpu, fused);
     }
     let simds_per_cu = gpu.node.properties["simd_per_cu"];
     let properties = [
@@ -97,25 +106,40 @@ fn gpu(name: &str, index: u32) -> Agent {
     gpu
 }
 
-/// Harvesting takes one workgroup processor, a different one each time, out of every engine's first array.
-fn fill_cu_bitmap(gpu: &mut Agent, harvested: bool) {
-    let per_array = gpu.compute_units / gpu.shader_engines / gpu.arrays_per_engine;
+/// The units that a GPU lacks. A unit is a compute unit, or on RDNA a workgroup processor.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fused {
+    Nothing,
+    /// One unit, a different one each time, of every engine's first array.
+    OnePerEngine,
+    /// Unit 1 of engine 0, which is the one that AMD's tools trace by default.
+    SecondUnit,
+    FirstEngine,
+}
+
+/// As in the driver, the bitmap describes the first XCC. Here the others are like it.
+fn fill_cu_bitmap(gpu: &mut Agent, fused: Fused) {
+    let engines = gpu.shader_engines / gpu.xccs;
+    let arrays = engines * gpu.arrays_per_engine;
+    let compute_units = gpu.compute_units / gpu.xccs;
+    let cus_per_unit = if gpu.gfx.major >= 10 { 2 } else { 1 };
+    let unit = |number: u32| ((1u32 << cus_per_unit) - 1) << (number * cus_per_unit);
     let mut bitmap = [[0; 4]; 4];
-    for engine in 0..gpu.shader_engines {
+    for engine in 0..engines {
         for array in 0..gpu.arrays_per_engine {
-            let fused = if harvested && array == 0 {
-                0b11 << ((4 + 2 * engine) % per_array)
-            } else {
-                0
+            let has_spare = array * engines + engine < compute_units % arrays;
+            let cus = compute_units / arrays + u32::from(has_spare);
+            let absent = match (fused, engine, array) {
+                (Fused::OnePerEngine, _, 0) => unit((2 + engine) % (cus / cus_per_unit)),
+                (Fused::SecondUnit, 0, 0) => unit(1),
+                (Fused::FirstEngine, 0, _) => u32::MAX,
+                _ => 0,
             };
-            bitmap[engine as usize % 4][(array + 2 * (engine / 4)) as usize] =
-                ((1u32 << per_array) - 1) & !fused;
+            let column = array + gpu.arrays_per_engine * (engine / 4);
+            bitmap[engine as usize % 4][column as usize] = ((1u32 << cus) - 1) & !absent;
         }
     }
-    gpu.compute_units = bitmap
-        .as_flattened()
-        .iter()
-        .map(|word| word.count_ones())
-        .sum();
+    let words = bitmap.as_flattened().iter();
+    gpu.compute_units = gpu.xccs * words.map(|word| word.count_ones()).sum::<u32>();
     gpu.cu_bitmap = Some(bitmap);
 }

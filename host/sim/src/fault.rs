@@ -25,12 +25,6 @@ pub enum Fault {
     #[error("unknown PM4 opcode {0:#04x}")]
     UnknownOpcode(u8),
 
-    #[error(
-        "the simulator traces at most {limit} instructions of a compute unit; launch fewer waves or loop less"
-    )]
-    #[non_exhaustive]
-    TraceTooLong { limit: u64 },
-
     #[error("this GPU's family cannot write traces")]
     NoTraceWriter,
 

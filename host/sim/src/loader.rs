@@ -7,7 +7,7 @@ use object::read::elf::{ElfFile64, FileHeader};
 use object::{LittleEndian, Object, ObjectSegment, ObjectSymbol, elf};
 use wavetap_host::device::{DeviceError, LoadedCode, LoadedKernel, Purpose};
 
-const MOST_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = 1 << 30;
 
 fn bad(problem: impl ToString) -> DeviceError {
     DeviceError::BadCode(problem.to_string())
@@ -35,9 +35,9 @@ pub(crate) fn load(
         .map(|segment| segment.address().saturating_add(segment.size()))
         .max()
         .unwrap_or(0);
-    if !(1..=MOST_BYTES).contains(&bytes) {
+    if !(1..=MAX_BYTES).contains(&bytes) {
         return Err(bad(format!(
-            "its segments take {bytes} bytes, and the simulator loads 1 to {MOST_BYTES}"
+            "its segments take {bytes} bytes, and the simulator loads 1 to {MAX_BYTES}"
         )));
     }
     let base = heap

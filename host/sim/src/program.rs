@@ -18,13 +18,16 @@ const MAX_INSTRUCTION_BYTES: usize = 20;
 /// - A conditional branch forwards is not taken, unless it leaves a loop that ends in a plain jump and has run
 ///   `loop_trips` times.
 /// - A call returns at once.
-/// - A wave also ends at a computed jump, in a loop with no way out, and after 2²² instructions.
+/// - A wave also ends at a computed jump, and in a loop with no way out.
+/// - Only a wave's first 2²² instructions are followed, and its trace ends there as if the buffer were full.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub(crate) descriptor: Descriptor,
     /// Each instruction on the path, once.
     pub(crate) lines: Vec<Line>,
     pub(crate) path: Vec<Visit>,
+    /// Whether the path stops short of the kernel's end.
+    pub(crate) is_cut: bool,
     /// Its code object, if it came from one.
     pub(crate) code: Option<LoadedCode>,
 }
@@ -102,6 +105,7 @@ impl Program {
             descriptor,
             lines: Vec::new(),
             path: Vec::new(),
+            is_cut: false,
             code: None,
         };
         let mut branches = Branches {
@@ -148,6 +152,7 @@ impl Program {
                 program.path.push(Visit { line, jumps });
             }
         }
+        program.is_cut = next.is_some();
         Ok(program)
     }
 

@@ -14,6 +14,43 @@ use wavetap_core::chip::Field;
 use wavetap_core::isa::WaitCounter;
 use wavetap_core::sqtt::Category;
 
+/// What bounds the time and the memory that one dispatch costs the simulator.
+const MAX_TURNS: u64 = 1 << 22;
+/// A wave's turns besides its instructions: it drains, and it ends.
+pub(crate) const CLOSING_TURNS: u64 = 2;
+/// The turns that a wave's start is charged. A trace gets a start and an end for each unit of the engine.
+const START_TURNS: u64 = 32;
+
+/// How much of a dispatch is scheduled.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    workgroups: u64,
+    /// The waves' turns after which the schedule stops, and leaves them unfinished.
+    max_turns: u64,
+}
+
+impl Extent {
+    pub(crate) fn whole(workgroups: u64) -> Self {
+        Self {
+            workgroups,
+            max_turns: u64::MAX,
+        }
+    }
+
+    /// As much of `workgroups` as the simulator can afford. No wave reaches the end of a path that is cut.
+    pub(crate) fn bounded(program: &Program, workgroups: u64) -> Self {
+        let max_turns = if program.is_cut {
+            MAX_TURNS.min(program.path.len() as u64)
+        } else {
+            MAX_TURNS
+        };
+        Self {
+            workgroups,
+            max_turns,
+        }
+    }
+}
+
 /// Something that a wave did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Moment {
@@ -46,13 +83,18 @@ pub(crate) enum Deed {
 /// Cycles, added up over the waves.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Totals {
+    /// The waves that started.
     pub(crate) waves: u64,
     pub(crate) lifetime: u64,
     pub(crate) waiting: u64,
     pub(crate) stalled: u64,
     pub(crate) stalled_on_lds: u64,
-    /// When the last wave ended.
+    /// When the last wave ended, or the schedule was cut.
     pub(crate) end: u64,
+    /// The turns that the waves took: one for each instruction, and [`CLOSING_TURNS`].
+    pub(crate) turns: u64,
+    /// Whether waves were left unfinished.
+    pub(crate) is_cut: bool,
 }
 
 struct Wave {
@@ -114,13 +156,13 @@ pub(crate) fn resident_workgroups(model: &Model, program: &Program, launch: &Lau
 }
 
 impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
-    /// Runs `workgroups` of `launch` from cycle 0. `observe` gets each wave's moments in order, but those of different
+    /// Runs `extent` of `launch` from cycle 0. `observe` gets each wave's moments in order, but those of different
     /// waves may come out of order.
     pub(crate) fn run(
         model: &Model,
         program: &'a Program,
         launch: &Launch,
-        workgroups: u64,
+        extent: Extent,
         observe: F,
     ) -> Totals {
         let lanes = program.descriptor.lanes;
@@ -140,7 +182,7 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             beat: model.beat.into(),
             waves_per_workgroup,
             slots_per_simd,
-            waiting: 0..workgroups,
+            waiting: 0..extent.workgroups,
             seats: vec![Seat::default(); resident_workgroups(model, program, launch) as usize],
             waves: (0..SIMDS_PER_UNIT as usize * slots_per_simd)
                 .map(|_| None)
@@ -154,9 +196,26 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             scheduler.start_workgroup(seat, seat as u64 * u64::from(FETCH_LATENCY));
         }
         while let Some(Reverse((time, wave))) = scheduler.ready.pop() {
+            let totals = &mut scheduler.totals;
+            if totals.turns + totals.waves * START_TURNS >= extent.max_turns && totals.turns > 0 {
+                scheduler.cut(time);
+                break;
+            }
+            totals.turns += 1;
             scheduler.advance(wave, time);
         }
         scheduler.totals
+    }
+
+    /// Closes the totals at `time`, with waves still running.
+    fn cut(&mut self, time: u64) {
+        for wave in self.waves.iter().flatten() {
+            self.totals.lifetime += time.saturating_sub(wave.began);
+        }
+        // Turns that were granted ahead of time must still lie inside the dispatch.
+        let granted = self.ready.iter().map(|&Reverse((time, _))| time);
+        self.totals.end = granted.fold(time, u64::max);
+        self.totals.is_cut = true;
     }
 
     fn start_workgroup(&mut self, seat: usize, time: u64) {
@@ -176,6 +235,7 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             let (simd, slot) = free.expect("a seat has a slot for each of its waves");
             let id = simd * self.slots_per_simd + slot;
             let in_flight = Default::default();
+            self.totals.waves += 1;
             self.waves[id] = Some(Wave {
                 simd: simd as u8,
                 slot: slot as u8,
@@ -339,7 +399,6 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             },
         );
         self.waves[id] = None;
-        self.totals.waves += 1;
         self.totals.lifetime += time - began;
         self.totals.end = self.totals.end.max(time);
         self.seats[seat].running -= 1;

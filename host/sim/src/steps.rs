@@ -1,7 +1,7 @@
 //! From a schedule to the steps that one shader engine's trace holds.
 
 use crate::engine::FIRST_CYCLE;
-use crate::schedule::{Deed, Moment, Scheduler};
+use crate::schedule::{Deed, Extent, Moment, Scheduler};
 use crate::work::LAUNCH_CYCLES;
 use crate::{Fault, Launch, Model, Program};
 use wavetap_core::chip::Field;
@@ -39,13 +39,13 @@ impl Model {
             simds: 0b1111,
         };
         let share = launch.share(0, self.shape.units.len());
-        let end = dispatch_steps(
+        let (end, _) = dispatch_steps(
             self,
             program,
             launch,
             (0, focus),
             LAUNCH_CYCLES,
-            share,
+            Extent::whole(share),
             &mut steps,
         );
         steps.push(Step::realtime(end, self.ticks(FIRST_CYCLE + end)));
@@ -77,7 +77,7 @@ fn resources(model: &Model, program: &Program, launch: &Launch) -> [u32; 2] {
 }
 
 /// Appends what `engine`, numbered across the device, sees of a dispatch that begins at `start`, and returns when that
-/// ends. A unit runs at most `workgroups`.
+/// ends and whether `extent` cut it short.
 ///
 /// One unit is scheduled, and the waves of the others start and end when its waves do.
 pub(crate) fn dispatch_steps(
@@ -86,9 +86,9 @@ pub(crate) fn dispatch_steps(
     launch: &Launch,
     (engine, focus): (u32, Focus),
     start: u64,
-    workgroups: u64,
+    extent: Extent,
     steps: &mut Vec<Step>,
-) -> u64 {
+) -> (u64, bool) {
     let shape = &model.shape;
     let units = shape
         .units
@@ -121,7 +121,7 @@ pub(crate) fn dispatch_steps(
         model,
         program,
         launch,
-        workgroups,
+        extent,
         |Moment {
              time,
              simd,
@@ -162,5 +162,5 @@ pub(crate) fn dispatch_steps(
         },
     );
     steps[first..].sort_by_key(Step::time);
-    start + 2 * LAUNCH_CYCLES + totals.end
+    (start + 2 * LAUNCH_CYCLES + totals.end, totals.is_cut)
 }

@@ -1,7 +1,7 @@
 //! What one dispatch amounts to: its waves, where they run, and what each of them does.
 
 use crate::program::Program;
-use crate::schedule::{Scheduler, Totals, resident_workgroups};
+use crate::schedule::{CLOSING_TURNS, Extent, Scheduler, Totals, resident_workgroups};
 use crate::shape::SIMDS_PER_UNIT;
 use crate::timing::{Action, Cost, Pipe};
 use crate::{Model, Place};
@@ -122,8 +122,12 @@ impl Work {
         let most = launch.share(0, shape.units.len());
         let scheduled =
             most.min(SCHEDULED_ROUNDS * u64::from(resident_workgroups(model, program, launch)));
-        let totals = Scheduler::run(model, program, launch, scheduled, |_| ());
-        let span = u128::from(totals.end) * u128::from(most) / u128::from(scheduled);
+        let extent = Extent::bounded(program, scheduled);
+        let totals = Scheduler::run(model, program, launch, extent, |_| ());
+        let span = u128::from(most * per_workgroup)
+            * u128::from(turns_per_wave(program))
+            * u128::from(totals.end)
+            / u128::from(totals.turns);
         Self {
             waves: launch.workgroups * per_workgroup,
             cycles: u64::try_from(span)
@@ -182,6 +186,10 @@ impl Work {
     }
 }
 
+fn turns_per_wave(program: &Program) -> u64 {
+    program.path.len() as u64 + CLOSING_TURNS
+}
+
 fn unit_extent(model: &Model) -> Place {
     let shape = &model.shape;
     Place {
@@ -195,20 +203,24 @@ fn unit_extent(model: &Model) -> Place {
 
 impl Profile {
     fn new(model: &Model, program: &Program, totals: &Totals) -> Self {
+        // What was not scheduled is taken to run like the rest.
+        let per_wave = |cycles: u64| {
+            (u128::from(cycles) * u128::from(turns_per_wave(program)) / u128::from(totals.turns))
+                as u64
+        };
         let mut profile = Self {
             lanes: program.descriptor.lanes.into(),
             instructions: program.path.len() as u64 + 1,
-            lifetime: totals.lifetime / totals.waves,
-            waiting: totals.waiting / totals.waves,
-            stalled: totals.stalled / totals.waves,
-            stalled_on_lds: totals.stalled_on_lds / totals.waves,
+            lifetime: per_wave(totals.lifetime),
+            waiting: per_wave(totals.waiting),
+            stalled: per_wave(totals.stalled),
+            stalled_on_lds: per_wave(totals.stalled_on_lds),
             ..Self::default()
         };
         let mut visits = vec![0; program.lines.len()];
-        program
-            .path
-            .iter()
-            .for_each(|visit| visits[visit.line as usize] += 1);
+        for visit in &program.path {
+            visits[visit.line as usize] += 1;
+        }
         for (line, visits) in program.lines.iter().zip(visits) {
             let cost = Cost::of(model, &line.instruction, program.descriptor.lanes);
             if let Action::Issue {

@@ -11,6 +11,9 @@ use wavetap_host::{Families, Gfx};
 /// One GPU of each kind that the builders treat differently. The gfx942 has 8 XCCs.
 pub(crate) const TARGETS: [&str; 4] = ["gfx90a", "gfx942", "gfx1100-harvested", "gfx1201"];
 
+/// A command that takes longer has hung.
+const DEADLINE_SECONDS: &str = "120";
+
 /// The GPUs of today that the runtime knows.
 pub(crate) fn current_gpus() -> Vec<&'static str> {
     let mut gpus = vec!["gfx942", "gfx1151", "gfx1201"];
@@ -81,7 +84,8 @@ impl Machine {
         self.folder.path().join(name)
     }
 
-    /// Runs a shell command, in which `$HIP ROUNDS [TWIST]` and `$HSA DISPATCHES [TWIST]` are the test programs.
+    /// Runs a shell command, in which `$HIP ROUNDS [TWIST]`, `$HSA DISPATCHES [TWIST]` and `$SCENARIO NAME` are the
+    /// test programs.
     pub(crate) fn run(&self, command: &str) -> Ran {
         let search = [
             PROGRAMS.clone(),
@@ -91,11 +95,15 @@ impl Machine {
             "/bin".into(),
         ];
         let ran = Command::new("timeout")
-            .args(["--signal=KILL", "300", "sh", "-c", command])
+            .args(["--signal=KILL", DEADLINE_SECONDS, "sh", "-c", command])
             .current_dir(self.folder.path())
             .env("PATH", std::env::join_paths(search).unwrap())
             .env("HIP", Self::program("hip_program") + " alpha.co minimal.co")
             .env("HSA", Self::program("hsa_program") + " minimal.co")
+            .env(
+                "SCENARIO",
+                Self::program("scenarios") + " alpha.co minimal.co",
+            )
             .env("XDG_CACHE_HOME", self.path("cache"))
             .env("AMD_COMGR_CACHE_DIR", PROGRAMS.join("comgr-cache"))
             .env("ROCM_PATH", &RUNTIME.prefix)
@@ -112,7 +120,7 @@ impl Machine {
             errors: text(&ran.stderr),
         };
         println!(
-            "{:?}: {command}\n{}{}",
+            "{:?}: {command}\n{:.2000}{}",
             self.variables, ran.output, ran.errors
         );
         ran
@@ -157,6 +165,28 @@ impl Machine {
         dispatches
     }
 
+    /// The workgroups that `SQ_WAVES` shows for each dispatch in the file of `prefix`, without HIP's own kernels.
+    #[track_caller]
+    pub(crate) fn counted_workgroups(&self, prefix: &str) -> Vec<u64> {
+        let mut workgroups = Vec::new();
+        for counted in self.counters(prefix) {
+            if !counted.dispatch.kernel_name.starts_with("__amd_rocclr_") {
+                let waves = counted.value("SQ_WAVES").expect("a value") as u64;
+                let work_items = waves * self.wave_size;
+                assert_eq!(counted.dispatch.grid_size, work_items);
+                workgroups.push(work_items / 64);
+            }
+        }
+        workgroups
+    }
+
+    /// The JSON report on `folder`.
+    #[track_caller]
+    pub(crate) fn report(&self, folder: &str) -> serde_json::Value {
+        let command = format!("wavetap report {folder} --json --top 100 --disassembler none");
+        self.expect(0, &command).json()
+    }
+
     /// The names of the files in a folder, sorted.
     pub(crate) fn list(&self, folder: &str) -> Vec<String> {
         let files = wavetap_testkit::files(&self.path(folder), "");
@@ -173,6 +203,15 @@ impl Ran {
         assert!(
             self.output.contains(words) || self.errors.contains(words),
             "it did not say: {words}"
+        );
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn never_says(&self, words: &str) -> &Self {
+        assert!(
+            !self.output.contains(words) && !self.errors.contains(words),
+            "it said: {words}"
         );
         self
     }

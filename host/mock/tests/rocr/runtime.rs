@@ -4,13 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-/// The C programs in `programs/`, and what each is linked with.
-const C_PROGRAMS: &[(&str, &[&str])] = &[
-    ("hip_program", &["-lamdhip64"]),
-    ("hsa_program", &["-l:libhsa-runtime64.so.1"]),
-    ("newer_runtime", &["-shared"]),
-];
-
 /// wavetap's programs that open the runtime themselves.
 const RUST_PROGRAMS: [&str; 4] = [
     "wavetap",
@@ -26,6 +19,13 @@ pub(crate) struct Runtime {
     pub(crate) libraries: PathBuf,
     /// The dynamic loader of the C library that it comes with, if it needs a newer one than the system's.
     pub(crate) loader: Option<PathBuf>,
+}
+
+impl Runtime {
+    /// conda-forge has no ROCTx.
+    pub(crate) fn has_roctx(&self) -> bool {
+        self.major >= 7
+    }
 }
 
 pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -62,8 +62,18 @@ pub(crate) static SOURCES: LazyLock<PathBuf> =
 pub(crate) static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("rocm{}", RUNTIME.major));
     std::fs::create_dir_all(&folder).unwrap();
-    for (name, flags) in C_PROGRAMS {
-        compile(name, flags, &folder);
+    compile("hip_program", &["-lamdhip64"], &folder);
+    compile("hsa_program", &["-l:libhsa-runtime64.so.1"], &folder);
+    compile("newer_runtime", &["-shared"], &folder);
+    compile("scenarios", &["-lamdhip64"], &folder);
+    if RUNTIME.has_roctx() {
+        let linked = folder.join("roctx");
+        std::fs::create_dir_all(&linked).unwrap();
+        compile(
+            "scenarios",
+            &["-DROCTX", "-lamdhip64", "-l:libroctx64.so.4"],
+            &linked,
+        );
     }
     if let Some(loader) = &RUNTIME.loader {
         for name in RUST_PROGRAMS {

@@ -9,12 +9,7 @@ pub(crate) fn expect_stitched(
     folder: &str,
     dispatches: u64,
 ) -> serde_json::Value {
-    let report = machine
-        .expect(
-            0,
-            &format!("wavetap report {folder} --json --top 100 --disassembler none"),
-        )
-        .json();
+    let report = machine.report(folder);
     let listed = report["dispatches"].as_array().unwrap();
     assert_eq!(
         (listed.len() as u64, &report["simulated"]),

@@ -20,7 +20,7 @@ use wavetap_host::device::KernelTime;
 const COMPUTE_STAGE: u32 = 1 << 6;
 /// The GPU has been up for a while, so that no clock reads 0.
 pub(crate) const FIRST_CYCLE: u64 = 1 << 32;
-const MOST_KNOWN_DISPATCHES: usize = 256;
+const MAX_KNOWN_DISPATCHES: usize = 256;
 
 /// A simulated GPU, without queues or memory: it executes the packets that it is handed, one at a time.
 ///
@@ -149,6 +149,7 @@ impl Engine {
         const BARRIER_OR: u8 = 5;
         const PM4_FORMAT: u8 = 1;
         const BARRIER_VALUE_FORMAT: u8 = 2;
+        const CLUSTERED_DISPATCH_FORMAT: u8 = 3;
 
         let mut processor = Processor {
             engine: self,
@@ -156,7 +157,10 @@ impl Engine {
             memory,
         };
         match (packet[0] as u8, (packet[0] >> 16) as u8) {
-            (DISPATCH, _) => processor.dispatch(packet).map(Some),
+            (DISPATCH, _) => processor.dispatch(packet, Grid::WorkItems).map(Some),
+            (VENDOR, CLUSTERED_DISPATCH_FORMAT) => {
+                processor.dispatch(packet, Grid::Clusters).map(Some)
+            }
             (VENDOR, PM4_FORMAT) => processor.indirect_buffer(&packet[1..5]).map(|()| None),
             (VENDOR, BARRIER_VALUE_FORMAT) | (BARRIER_AND | BARRIER_OR, _) => Ok(None),
             _ => Err(Fault::Malformed(
@@ -178,7 +182,15 @@ fn is_started(control: u32) -> bool {
     control & perfmon::STATE == perfmon::START
 }
 
-fn launch_of(packet: &[u32; 16]) -> Result<Launch, Fault> {
+/// How a dispatch packet gives the size of its grid. The two kinds have their other fields in the same places.
+#[derive(Clone, Copy)]
+enum Grid {
+    WorkItems,
+    /// A count of clusters and their size in workgroups, as in gfx1250's vendor packet.
+    Clusters,
+}
+
+fn launch_of(packet: &[u32; 16], grid: Grid) -> Result<Launch, Fault> {
     let workgroup = [packet[1] & 0xffff, packet[1] >> 16, packet[2] & 0xffff];
     let work_items: u64 = workgroup.iter().map(|&size| u64::from(size)).product();
     if !(1..=Launch::MAX_WORKGROUP.into()).contains(&work_items) {
@@ -186,11 +198,15 @@ fn launch_of(packet: &[u32; 16]) -> Result<Launch, Fault> {
             "a dispatch's workgroup is empty or has more than 1024 work-items",
         ));
     }
-    let groups = packet[3..6]
-        .iter()
-        .zip(workgroup)
-        .map(|(grid, size)| u64::from(grid.div_ceil(size)));
-    match groups.fold(1, u64::saturating_mul) {
+    let groups = |axis: usize| match grid {
+        Grid::WorkItems => u64::from(packet[3 + axis].div_ceil(workgroup[axis])),
+        Grid::Clusters => {
+            let counts = [packet[3], packet[4] & 0xffff, packet[4] >> 16];
+            let sizes = packet[5].to_le_bytes();
+            u64::from(counts[axis]) * u64::from(sizes[axis])
+        }
+    };
+    match (0..3).map(groups).fold(1, u64::saturating_mul) {
         workgroups @ 1..=Launch::MAX_WORKGROUPS => Ok(Launch {
             workgroups,
             workgroup,
@@ -203,8 +219,8 @@ fn launch_of(packet: &[u32; 16]) -> Result<Launch, Fault> {
 }
 
 impl Processor<'_> {
-    fn dispatch(&mut self, packet: &[u32; 16]) -> Result<Ran, Fault> {
-        let launch = launch_of(packet)?;
+    fn dispatch(&mut self, packet: &[u32; 16], grid: Grid) -> Result<Ran, Fault> {
+        let launch = launch_of(packet, grid)?;
         let (program, work) = self.prepare(
             GpuAddress(u64::from(packet[9]) << 32 | u64::from(packet[8])),
             launch,
@@ -219,7 +235,7 @@ impl Processor<'_> {
         );
         let start_ns = self.engine.nanoseconds();
         self.count(&work);
-        let traced_cycles = self.trace(&program, &launch)?;
+        let traced_cycles = self.trace(&program, &launch);
         self.engine.cycle = self
             .engine
             .cycle
@@ -249,7 +265,7 @@ impl Processor<'_> {
         }
         let program = Program::in_memory(model, self.memory, kernel, *loop_trips)?;
         let work = Work::new(model, &program, &launch);
-        if known.len() >= MOST_KNOWN_DISPATCHES {
+        if known.len() >= MAX_KNOWN_DISPATCHES {
             known.clear();
         }
         Ok(known

@@ -4,6 +4,7 @@ use super::registers::Controls;
 use super::{Processor, Trouble};
 use crate::hardware::{TraceDesign, TraceUnit};
 use crate::memory::{load, store};
+use crate::schedule::Extent;
 use crate::steps::{Focus, dispatch_steps};
 use crate::{Fault, Launch, Program};
 use wavetap_core::GpuAddress;
@@ -21,8 +22,6 @@ const CLOCK_HEADER: u32 = 5;
 const CYCLES_PER_WORD: u64 = 4;
 /// More instructions of a unit than this overflow any buffer, for each byte of it.
 const INSTRUCTIONS_PER_BYTE: u64 = 8;
-/// What bounds the simulator's own memory.
-const MOST_INSTRUCTIONS: u64 = 1 << 22;
 /// The starts and ends of an engine's other waves, for each wave of the traced unit.
 const OTHER_STEPS_PER_WAVE: u64 = 32;
 
@@ -235,7 +234,9 @@ impl Processor<'_> {
     }
 
     /// Adds a dispatch to every trace that is on, and returns how long the longest took.
-    pub(super) fn trace(&mut self, program: &Program, launch: &Launch) -> Result<u64, Fault> {
+    ///
+    /// A trace that is too long to simulate ends early, like one that fills its buffer.
+    pub(super) fn trace(&mut self, program: &Program, launch: &Launch) -> u64 {
         let model = &*self.engine.model;
         let needs_enabling = model.hardware.trace.design == TraceDesign::Rdna;
         let waves = u64::from(launch.waves_per_workgroup(program.descriptor.lanes));
@@ -256,25 +257,21 @@ impl Processor<'_> {
                 per_workgroup
             };
             let workgroups = share.min((run.bytes * INSTRUCTIONS_PER_BYTE).div_ceil(written));
-            if workgroups.saturating_mul(per_workgroup) > MOST_INSTRUCTIONS {
-                return Err(Fault::TraceTooLong {
-                    limit: MOST_INSTRUCTIONS,
-                });
-            }
-            run.overflowed = workgroups < share;
+            let extent = Extent::bounded(program, workgroups);
             let start = self.engine.cycle - run.first_cycle;
-            let end = dispatch_steps(
+            let (end, is_cut) = dispatch_steps(
                 model,
                 program,
                 launch,
                 (engine, focus),
                 start,
-                workgroups,
+                extent,
                 &mut run.steps,
             );
+            run.overflowed = is_cut || workgroups < share;
             longest = longest.max(end - start);
         }
-        Ok(longest)
+        longest
     }
 }
 

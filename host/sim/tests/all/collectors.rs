@@ -191,6 +191,22 @@ fn a_full_trace_buffer_is_reported_on_every_gpu_whether_injected_or_real() {
 }
 
 #[test]
+fn a_kernel_too_long_to_simulate_completes_and_its_trace_ends_as_if_full() {
+    let (device, workload) = loaded("gfx90a");
+    device.with_engine(|engine| engine.set_loop_trips(u32::MAX));
+    let trace = small_trace(&device, |settings| settings.buffer_bytes = 64 << 20);
+    let traced = TraceCollector::new(&device, &trace)
+        .unwrap()
+        .measure(workload.code(), &[workload.dispatch(1000)])
+        .unwrap();
+    assert!(traced.engines[0].status.full);
+    assert!(traced.engines[0].bytes.len() > 1 << 20);
+    let work = device.last_work().unwrap();
+    assert_eq!(work.waves(), 1000);
+    assert!(work.cycles() > 1 << 22);
+}
+
+#[test]
 fn buffers_refuse_accesses_past_their_end_and_code_for_another_gpu_is_refused() {
     let (device, _) = loaded("gfx90a");
     let mut buffer = device.allocate(Purpose::Results, 8).unwrap();

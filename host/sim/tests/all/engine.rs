@@ -238,3 +238,31 @@ fn no_packet_makes_the_engine_panic() {
         }
     });
 }
+
+#[test]
+fn dma_data_copies_bytes_at_any_alignment_and_only_between_mapped_memory() {
+    const DMA_DATA: u32 = 0xc005_5000;
+    const THROUGH_L2: u32 = 0xe030_0000;
+    let mut bench = bench("gfx1201");
+    bench.put(GpuAddress(0x2_0000), b"wavetap");
+    let copy = |to| [DMA_DATA, THROUGH_L2, 0x2_0001, 0, to, 0, 5];
+    bench.pm4(&copy(0x9002)).unwrap();
+    assert_eq!(&bench.get::<8>(OUTPUT), b"\0\0aveta\0");
+    assert!(matches!(
+        bench.pm4(&copy(0x9ffe)),
+        Err(Fault::StrayAddress { .. })
+    ));
+}
+
+#[test]
+fn vendor_format_3_launches_its_clusters_times_their_size() {
+    let mut bench = bench("gfx1250");
+    let mut packet = [0; 16];
+    // Workgroups of 16 x 2 x 2, in 11 x 5 x 7 clusters of 2 x 3 x 4.
+    packet[..6].copy_from_slice(&[0x0303_0000, 0x2_0010, 2, 11, 0x7_0005, 0x04_0302]);
+    packet[8] = bench.kernel.0 as u32;
+    let ran = bench
+        .engine
+        .execute(&mut bench.queue, &packet, &mut bench.heap);
+    assert_eq!(ran.unwrap().unwrap().work.waves(), 2 * 385 * 24);
+}

@@ -2,21 +2,12 @@
 //
 // Round r launches alpha with 400 + r % 8 workgroups on one stream, and wavetap_minimal with 1000 + r % 8 on the other.
 #define _GNU_SOURCE
+#include "hip.h"
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-// The runtime's package has no headers, and every handle is a pointer.
-int hipMalloc(void **, size_t), hipMemset(void *, int, size_t), hipDeviceSynchronize(void), hipSetDevice(int);
-int hipStreamCreate(void **), hipStreamWaitEvent(void *, void *, unsigned), hipEventCreate(void **), hipEventRecord(void *, void *);
-int hipModuleLoad(void **, const char *), hipModuleUnload(void *), hipModuleGetFunction(void **, void *, const char *);
-int hipModuleLaunchKernel(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **);
-
-#define CHECK(call) do { int status = (call); if (status) { fprintf(stderr, "%s: %d\n", #call, status); exit(99); } } while (0)
 
 static void *buffer, *modules[2], *kernels[2], *streams[2];
 

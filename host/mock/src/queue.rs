@@ -1,0 +1,218 @@
+//! One AQL queue. It works on one packet at a time, in order.
+
+use crate::events::Events;
+use crate::memory::Mapped;
+use crate::packet::{self, Dispatch, Packet};
+use crate::processor::{Machine, nanoseconds, ticks};
+use crate::settings::SETTINGS;
+use crate::{blit, stream_ops, symbols};
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Instant;
+
+/// What a doorbell holds until it is first rung: one less than the first packet's index.
+const NEVER_RUNG: u64 = u64::MAX;
+/// How far `queue_properties` lies behind `read_dispatch_id` in `amd_queue_t`.
+const PROPERTIES_OFFSET: u64 = 52;
+const ENABLE_PROFILING: u32 = 1 << 3;
+
+/// Where a queue's packets and indices are.
+pub(crate) struct Ring {
+    pub(crate) memory: Mapped,
+    pub(crate) base: u64,
+    pub(crate) slots: u64,
+    pub(crate) read_index: u64,
+    /// The GPU's doorbells, in the mock's own view.
+    pub(crate) doorbells: usize,
+}
+
+pub(crate) struct Queue {
+    ring: Ring,
+    doorbell: &'static AtomicU64,
+    next: u64,
+    /// The read indices that the host has yet to see, each with the time when it will.
+    unpublished: VecDeque<(Instant, u64)>,
+    registers: wavetap_sim::Queue,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Idle,
+    /// The packet waits for the signals that it depends on.
+    Blocked(Packet),
+    Running {
+        packet: Packet,
+        start_ns: u64,
+        until: Until,
+    },
+}
+
+/// When a running packet ends.
+#[derive(Clone, Copy)]
+enum Until {
+    Now,
+    /// A kernel's time has passed.
+    KernelTime,
+    /// This many of the program's kernels have begun.
+    Kernels(u64),
+    /// The condition of HIP's waiting kernel holds.
+    Value {
+        arguments: u64,
+    },
+    Never,
+}
+
+impl Queue {
+    pub(crate) fn new(ring: Ring, doorbell: &'static AtomicU64) -> Self {
+        doorbell.store(NEVER_RUNG, Release);
+        Self {
+            ring,
+            doorbell,
+            next: 0,
+            unpublished: VecDeque::new(),
+            registers: wavetap_sim::Queue::default(),
+            state: State::Idle,
+        }
+    }
+
+    /// Takes, begins or completes one packet. Returns whether it could.
+    pub(crate) fn step(&mut self, events: &Events, machine: &mut Machine) -> Result<bool, String> {
+        self.state = match self.state {
+            State::Idle => match self.take()? {
+                Some(packet) => State::Blocked(packet),
+                None => return Ok(false),
+            },
+            State::Blocked(packet) => {
+                if !packet.is_ready(&self.ring.memory)? {
+                    return Ok(false);
+                }
+                let until = self.begin(&packet, machine)?;
+                State::Running {
+                    packet,
+                    start_ns: nanoseconds(),
+                    until,
+                }
+            }
+            State::Running {
+                packet,
+                start_ns,
+                until,
+            } => {
+                let Some(end_ns) = self.end(start_ns, until, machine)? else {
+                    return Ok(false);
+                };
+                self.complete(&packet, start_ns, end_ns, events)?;
+                State::Idle
+            }
+        };
+        Ok(true)
+    }
+
+    /// Shows the host the read indices that are due. AQL sets no latest time for that.
+    pub(crate) fn publish_read_index(&mut self) -> Result<(), String> {
+        while let Some(&(due, index)) = self.unpublished.front()
+            && due <= Instant::now()
+        {
+            let read_index = self.ring.memory.atomic(self.ring.read_index)?;
+            read_index.store(index, Release);
+            self.unpublished.pop_front();
+        }
+        Ok(())
+    }
+
+    fn take(&mut self) -> Result<Option<Packet>, String> {
+        if self.next >= self.doorbell.load(Acquire).wrapping_add(1) {
+            return Ok(None);
+        }
+        let ring = &self.ring;
+        let slot = ring.base + self.next % ring.slots * size_of::<Packet>() as u64;
+        let header = ring.memory.atomic(slot)?;
+        if header.load(Acquire) as u8 == packet::INVALID {
+            return Ok(None);
+        }
+        let packet = Packet(ring.memory.load(slot)?);
+        header.store(packet::INVALID.into(), Release);
+        if SETTINGS.log {
+            eprintln!("mock: queue at {:#x}: {packet}", ring.base);
+        }
+        self.next += 1;
+        let due = Instant::now() + SETTINGS.read_lag;
+        self.unpublished.push_back((due, self.next));
+        Ok(Some(packet))
+    }
+
+    fn begin(&mut self, packet: &Packet, machine: &mut Machine) -> Result<Until, String> {
+        let mut memory = self.ring.memory;
+        let until = match packet.dispatch() {
+            // The runtime's own kernels are the only ones outside VRAM.
+            Some(kernel) if !memory.find(kernel.descriptor, 1)?.is_vram() => {
+                if SETTINGS.has_fault("hang-copy") && machine.kernels_begun > 0 {
+                    return Ok(Until::Never);
+                }
+                blit::run(&memory, kernel.arguments, packet.grid_width())?;
+                return Ok(Until::Now);
+            }
+            Some(kernel) => self.begin_kernel(&kernel, machine)?,
+            None => Until::Now,
+        };
+        machine.engines[memory.gpu]
+            .execute(&mut self.registers, &packet.0, &mut memory)
+            .map_err(|fault| format!("{fault}, in {packet}"))?;
+        Ok(until)
+    }
+
+    fn begin_kernel(&self, kernel: &Dispatch, machine: &mut Machine) -> Result<Until, String> {
+        let memory = &self.ring.memory;
+        machine.kernels_begun += 1;
+        let number = machine.kernels_begun;
+        if SETTINGS.fault_at("hang") == Some(number) {
+            return Ok(Until::Never);
+        }
+        if SETTINGS.fault_at("waits") == Some(number) {
+            return Ok(Until::Kernels(number + 1));
+        }
+        let arguments = kernel.arguments;
+        match symbols::descriptor_symbol(memory, kernel.descriptor).as_deref() {
+            Some(stream_ops::WAIT) => Ok(Until::Value { arguments }),
+            Some(stream_ops::WRITE) => stream_ops::write(memory, arguments).map(|()| Until::Now),
+            _ => Ok(Until::KernelTime),
+        }
+    }
+
+    /// When the running packet ended, if it has.
+    fn end(&self, start_ns: u64, until: Until, machine: &Machine) -> Result<Option<u64>, String> {
+        let now = nanoseconds();
+        let is_over = match until {
+            Until::Now => true,
+            Until::KernelTime => {
+                // However late this thread looks, the kernel takes exactly its time.
+                let end_ns = start_ns + SETTINGS.kernel_time.as_nanos() as u64;
+                return Ok((now >= end_ns).then_some(end_ns));
+            }
+            Until::Kernels(count) => machine.kernels_begun >= count,
+            Until::Value { arguments } => stream_ops::is_met(&self.ring.memory, arguments)?,
+            Until::Never => false,
+        };
+        Ok(is_over.then_some(now))
+    }
+
+    fn complete(
+        &self,
+        packet: &Packet,
+        start_ns: u64,
+        end_ns: u64,
+        events: &Events,
+    ) -> Result<(), String> {
+        let Some(signal) = packet.completion_signal() else {
+            return Ok(());
+        };
+        let memory = &self.ring.memory;
+        let properties: u32 = memory.load(self.ring.read_index + PROPERTIES_OFFSET)?;
+        if properties & ENABLE_PROFILING != 0 {
+            signal.set_times(memory, ticks(start_ns), ticks(end_ns))?;
+        }
+        signal.complete(memory, events)
+    }
+}

@@ -1,0 +1,44 @@
+//! The runtime's signals, as the GPU sees them: `amd_signal_t`.
+
+use crate::events::Events;
+use crate::memory::Mapped;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+
+const VALUE: u64 = 8;
+const MAILBOX: u64 = 16;
+const EVENT: u64 = 24;
+const START: u64 = 32;
+const END: u64 = 40;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Signal(u64);
+
+impl Signal {
+    /// `None` for the null handle.
+    pub(crate) fn new(handle: u64) -> Option<Self> {
+        (handle != 0).then_some(Self(handle))
+    }
+
+    pub(crate) fn value(self, memory: &Mapped) -> Result<i64, String> {
+        Ok(memory.atomic(self.0 + VALUE)?.load(Acquire) as i64)
+    }
+
+    /// Notes when its packet ran, in ticks of the timestamp clock.
+    pub(crate) fn set_times(self, memory: &Mapped, start: u64, end: u64) -> Result<(), String> {
+        memory.atomic(self.0 + START)?.store(start, Release);
+        memory.atomic(self.0 + END)?.store(end, Release);
+        Ok(())
+    }
+
+    /// Takes one from its value, and wakes those who sleep on it.
+    pub(crate) fn complete(self, memory: &Mapped, events: &Events) -> Result<(), String> {
+        // Once its value changes, the signal may be destroyed.
+        let mailbox: u64 = memory.load(self.0 + MAILBOX)?;
+        let event: u32 = memory.load(self.0 + EVENT)?;
+        memory.atomic(self.0 + VALUE)?.fetch_sub(1, AcqRel);
+        if mailbox != 0 {
+            events.set(event);
+        }
+        Ok(())
+    }
+}
