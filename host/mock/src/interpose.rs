@@ -144,9 +144,9 @@ extern "C" fn amdgpu_get_marketing_name(_device: usize) -> *const c_char {
     c"Simulated GPU".as_ptr()
 }
 
-/// Only the first fields are read: the chip's numbers, its family, and flags that would mark an APU.
+/// Only the first fields are read: the chip's numbers, its family, flags that would mark an APU, and the clock's rate.
 #[unsafe(no_mangle)]
-extern "C" fn amdgpu_query_gpu_info(device: usize, info: &mut [u32; 6]) -> c_int {
+extern "C" fn amdgpu_query_gpu_info(device: usize, info: &mut [u32; 19]) -> c_int {
     let Some(Node::Render(gpu)) = Node::of(device as c_int) else {
         return -libc::EINVAL;
     };
@@ -157,6 +157,8 @@ extern "C" fn amdgpu_query_gpu_info(device: usize, info: &mut [u32; 6]) -> c_int
         11 => 145,
         _ => 152,
     };
-    *info = [0, 0, 0, family, 0, 0];
+    *info = [0; 19];
+    info[3] = family;
+    info[18] = (crate::settings::TIMESTAMP_HZ / 1000) as u32;
     0
 }

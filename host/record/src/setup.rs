@@ -237,6 +237,25 @@ mod tests {
     }
 
     #[test]
+    fn a_fused_off_unit_is_avoided_by_default_and_refused_when_named() {
+        let families = Families::linked();
+        let mut agent = Agent::typical(&families, "gfx950".parse().unwrap()).unwrap();
+        agent.cu_bitmap = Some([[0x1fd, 0, 0, 0]; 4]);
+        let mut job = Job::default();
+        job.set("att", "true").unwrap();
+        let setup = Setup::new(&job, &families, &agent, 0).unwrap().unwrap();
+        assert_eq!(setup.trace.unwrap().settings().target_cu, 0);
+
+        job.set("att_target_cu", "1").unwrap();
+        let refusal = Setup::new(&job, &families, &agent, 0).unwrap_err();
+        assert!(
+            refusal
+                .to_string()
+                .contains("unit 1 of shader engine 0 is fused off")
+        );
+    }
+
+    #[test]
     fn a_gpu_that_the_job_leaves_out_is_left_alone() {
         let elsewhere = [
             ("pmc", "NO_SUCH_NAME:device=1"),

@@ -1,6 +1,7 @@
 //! wavetap on the real HSA runtime and real HIP, over the mock driver. `.ci/rocr` builds and runs these; plain
 //! `cargo test` leaves them out.
 
+mod aqlprofile;
 mod counters;
 mod headers;
 mod machine;

@@ -62,6 +62,11 @@ pub(crate) static SOURCES: LazyLock<PathBuf> =
 pub(crate) static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("rocm{}", RUNTIME.major));
     std::fs::create_dir_all(&folder).unwrap();
+    compile(
+        "aqlprofile_program",
+        &["-l:libhsa-runtime64.so.1", "-ldl"],
+        &folder,
+    );
     compile("hip_program", &["-lamdhip64"], &folder);
     compile("hsa_program", &["-l:libhsa-runtime64.so.1"], &folder);
     compile("newer_runtime", &["-shared"], &folder);
