@@ -8,6 +8,11 @@ use wavetap_host::agent::Agent;
 pub(crate) const FIRST_RENDER_MINOR: u64 = 128;
 pub(crate) const TIMESTAMP_HZ: u64 = 100_000_000;
 
+/// The capability of doorbells that take AQL write indices.
+const AQL_DOORBELLS: u64 = 2 << 12;
+/// The capability of firmware that supports debuggers. Without it ROCm 7 cannot start again after it shuts down.
+const DEBUG_FIRMWARE: u64 = 1 << 29;
+
 pub(crate) struct Settings {
     pub(crate) gpus: Vec<Agent>,
     pub(crate) power_level: String,
@@ -97,8 +102,7 @@ fn gpu(name: &str, index: u32) -> Agent {
         ("num_sdma_queues_per_engine", 8),
         ("num_cp_queues", 24),
         ("fw_version", 1000),
-        // Doorbells that take AQL write indices.
-        ("capability", 2 << 12),
+        ("capability", AQL_DOORBELLS | DEBUG_FIRMWARE),
     ];
     gpu.node
         .properties
