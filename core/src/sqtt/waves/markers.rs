@@ -1,7 +1,10 @@
 //! The profiler's messages in a trace: where code objects are loaded, and how fast the clocks run.
 
 use crate::sqtt::{EventKind, Limit, Pc};
-use alloc::{collections::BTreeMap, sync::Arc};
+use alloc::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 /// The register that carries the messages.
 pub(in crate::sqtt) const USERDATA: u64 = 0xc342;
@@ -72,8 +75,9 @@ struct Announced {
 
 #[derive(Clone, Debug, Default)]
 struct CodeObjects {
-    /// Bases by id.
-    loaded: BTreeMap<u64, u64>,
+    /// Ids, each with a base. `wavetap record` gives identical code objects one id, so an id can have several bases.
+    /// AMD's decoder keeps only the first.
+    loaded: BTreeSet<(u64, u64)>,
     live: Ranges,
     /// Code that was loaded before tracing began, whenever it was announced.
     initial: Ranges,
@@ -155,16 +159,20 @@ impl Markers {
             initial,
         } = Arc::make_mut(&mut self.code);
         if unload {
-            live.remove(loaded.remove(&id)?);
+            // An unload need not repeat the base.
+            let named = loaded.get(&(id, base));
+            let load = *named.or_else(|| loaded.range((id, 0)..=(id, u64::MAX)).next())?;
+            loaded.remove(&load);
+            live.remove(load.1);
             return Some(Message::CodeObject(EventKind::CODE_OBJECT_UNLOAD, id));
         }
-        if loaded.contains_key(&id) {
+        if loaded.contains(&(id, base)) {
             return None;
         }
         if loaded.len().max(initial.0.len()) >= Limit::LOADED_CODE_OBJECTS {
             return Some(Message::Passed(Limit::CODE_OBJECTS));
         }
-        loaded.insert(id, base);
+        loaded.insert((id, base));
         live.insert(base, size, id);
         if from_start {
             initial.insert(base, size, id);
@@ -175,7 +183,7 @@ impl Markers {
     /// The words that announce the code objects now loaded, as loaded before tracing began.
     pub(super) fn words(&self) -> impl Iterator<Item = u32> {
         const FROM_START: u64 = 2;
-        let loads = self.code.loaded.iter().flat_map(|(&id, &base)| {
+        let loads = self.code.loaded.iter().flat_map(|&(id, base)| {
             // One that a later load overlapped holds no addresses any more.
             let size = self
                 .code
@@ -249,5 +257,39 @@ impl RealtimeWords {
             _ => {}
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LOAD: u32 = 0;
+    const UNLOAD: u32 = 1;
+
+    fn announce(markers: &mut Markers, id: u32, base: u32, flags: u32) {
+        for (field, value) in [(2, base), (1, 0x1000), (0, id << 2 | flags)] {
+            markers.word(CODE_OBJECT | field << 8, 0);
+            markers.word(value, 0);
+        }
+    }
+
+    #[test]
+    fn one_code_object_can_be_at_several_addresses_and_leave_each_by_itself() {
+        let mut markers = Markers::default();
+        markers.word(ENABLE, 0);
+        announce(&mut markers, 7, 0x1_0000, LOAD);
+        announce(&mut markers, 7, 0x2_0000, LOAD);
+        assert_eq!(markers.translate(0x1_0040), Pc::new(7, 0x40));
+        assert_eq!(markers.translate(0x2_0040), Pc::new(7, 0x40));
+
+        announce(&mut markers, 7, 0x2_0000, UNLOAD);
+        assert_eq!(markers.translate(0x1_0040), Pc::new(7, 0x40));
+        assert_eq!(markers.translate(0x2_0040), Pc::new(0, 0x2_0040));
+
+        announce(&mut markers, 7, 0, UNLOAD);
+        announce(&mut markers, 7, 0x3_0000, LOAD);
+        assert_eq!(markers.translate(0x1_0040), Pc::new(0, 0x1_0040));
+        assert_eq!(markers.translate(0x3_0040), Pc::new(7, 0x40));
     }
 }
