@@ -149,7 +149,7 @@ pub(crate) fn resident_workgroups(model: &Model, program: &Program, launch: &Lau
     by_waves
         .min(
             lds_bytes
-                .checked_div(launch.lds_bytes.max(kernel.lds_bytes))
+                .checked_div(crate::steps::lds_bytes(model, program, launch))
                 .unwrap_or(u32::MAX),
         )
         .max(1)

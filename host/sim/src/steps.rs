@@ -66,12 +66,16 @@ impl Model {
     }
 }
 
+/// The LDS that a workgroup of `launch` is given: the hardware hands out whole granules.
+pub(crate) fn lds_bytes(model: &Model, program: &Program, launch: &Launch) -> u32 {
+    let granule = model.hardware.lds_granule;
+    let asked = launch.lds_bytes.max(program.descriptor.lds_bytes);
+    asked.div_ceil(granule).saturating_mul(granule)
+}
+
 /// `COMPUTE_PGM_RSRC1` and `RSRC2`, with the LDS size that the command processor fills in.
 fn resources(model: &Model, program: &Program, launch: &Launch) -> [u32; 2] {
-    let granules = launch
-        .lds_bytes
-        .max(program.descriptor.lds_bytes)
-        .div_ceil(model.hardware.lds_granule);
+    let granules = lds_bytes(model, program, launch) / model.hardware.lds_granule;
     let [rsrc1, rsrc2] = program.descriptor.resources;
     [rsrc1, rsrc2 | LDS_GRANULES.place(granules)]
 }

@@ -46,6 +46,11 @@ impl Launch {
         Self::new(workgroups, SIMDS_PER_UNIT * program.descriptor.lanes)
     }
 
+    /// The same launch with `lds_bytes` for each workgroup, static and dynamic together.
+    pub fn with_lds(self, lds_bytes: u32) -> Self {
+        Self { lds_bytes, ..self }
+    }
+
     pub(crate) fn waves_per_workgroup(&self, lanes: u32) -> u32 {
         self.workgroup.iter().product::<u32>().div_ceil(lanes)
     }
