@@ -11,6 +11,7 @@
 //! ```
 
 use crate::input::{InputError, read_versioned};
+use crate::launch::Launch;
 use crate::output::{WriteError, write_file};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -38,6 +39,9 @@ pub struct Sidecar {
     /// What went wrong while recording, such as a trace buffer that filled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// In a viewer folder, the launch of its one dispatch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch: Option<Launch>,
 }
 
 impl Sidecar {
@@ -46,15 +50,14 @@ impl Sidecar {
 
     /// The sidecar of a capture that this program makes on `gpu`.
     pub fn new(gpu: Gfx, simulated: bool) -> Self {
-        let producer = concat!("wavetap ", env!("CARGO_PKG_VERSION")).to_owned();
-        let (gpu, producer) = (Some(gpu.to_string()), Some(producer));
         Self {
             version: VERSION,
             simulated,
-            gpu,
-            producer,
+            gpu: Some(gpu.to_string()),
+            producer: Some(concat!("wavetap ", env!("CARGO_PKG_VERSION")).to_owned()),
             trace_counters: Vec::new(),
             warnings: Vec::new(),
+            launch: None,
         }
     }
 

@@ -113,6 +113,20 @@ impl Screen {
         }
     }
 
+    /// A table, with what `note` adds for each row's number under that row.
+    pub(crate) fn rows_with_notes(&mut self, table: &Table, note: impl Fn(&mut Self, usize)) {
+        for (index, line) in table.to_string().lines().enumerate() {
+            let line = line.strip_prefix("  ").unwrap_or(line);
+            match index.checked_sub(1) {
+                None => self.parts(&[(Style::BOLD, line)]),
+                Some(row) => {
+                    self.parts(&[(Style::PLAIN, line)]);
+                    note(self, row);
+                }
+            }
+        }
+    }
+
     pub(crate) fn print(self) -> Outcome {
         console::print(|out| out.write_all(self.text.as_bytes()))
     }

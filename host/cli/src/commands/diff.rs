@@ -1,7 +1,7 @@
 //! `wavetap diff`
 
 use super::report::kernels::duration;
-use super::report::overview::NO_NAME;
+use super::report::overview::{NO_NAME, disturbed};
 use super::report::{Extent, SIMULATED, Selection};
 use crate::capture_args::CaptureArgs;
 use crate::console;
@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use wavetap_host::Families;
 use wavetap_host::text::shortened;
 use wavetap_trace::report::{
-    Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Report, Settings, Site, Spread,
-    Verdict, WaitDiff, report,
+    Change, CounterDiff, Diff, Disturbance, KernelDiff, LoopDiff, Parts, Report, Settings, Site,
+    Spread, Verdict, WaitDiff, report,
 };
 
 /// How many entries of each list fit a screen.
@@ -143,11 +143,19 @@ impl Args {
     }
 }
 
+/// A name from `only_before` or `only_after`, shortened but with its variant whole.
+fn short_with_variant(name: &str) -> String {
+    match name.rsplit_once(" [") {
+        Some((name, variant)) => format!("{} [{variant}", shortened(name, 50)),
+        None => shortened(name, 50),
+    }
+}
+
 fn some_of(names: &[String]) -> String {
     let shown: Vec<_> = names
         .iter()
         .take(3)
-        .map(|name| shortened(name, 50))
+        .map(|name| short_with_variant(name))
         .collect();
     if names.is_empty() {
         "none".to_owned()
@@ -210,6 +218,20 @@ fn title(screen: &mut Screen, [before, after]: [&str; 2]) {
     );
 }
 
+/// The lines under a title: what tells the kernel from its namesakes, and what disturbed it.
+fn marks(screen: &mut Screen, variants: &[Option<String>; 2], reasons: &[Vec<Disturbance>; 2]) {
+    let [before, after] = variants
+        .each_ref()
+        .map(|variant| variant.as_deref().unwrap_or("the only one"));
+    if before != after {
+        screen.wrapped(Style::FAINT, "  ", &format!("{before} → {after}"));
+    } else if variants[0].is_some() {
+        screen.wrapped(Style::FAINT, "  ", before);
+    }
+    disturbed(screen, "  DISTURBED before: ", &reasons[0]);
+    disturbed(screen, "  DISTURBED after: ", &reasons[1]);
+}
+
 fn over_waves(screen: &mut Screen, what: &str, spreads: &[Spread; 2]) {
     let [before, after] = spreads.map(|it| {
         format!(
@@ -230,6 +252,7 @@ fn kernel(screen: &mut Screen, kernel: &KernelDiff) {
             .each_ref()
             .map(|name| name.as_deref().unwrap_or(NO_NAME)),
     );
+    marks(screen, &kernel.variants, &kernel.disturbed);
     time(screen, "cycles a dispatch", &kernel.cycles, whole);
     if kernel.wave_cycles.iter().all(|spread| spread.count > 0) {
         over_waves(screen, "cycles a wave", &kernel.wave_cycles);
@@ -397,6 +420,7 @@ fn waits<'a>(screen: &mut Screen, title: &str, waits: impl Iterator<Item = &'a W
 
 fn counters(screen: &mut Screen, kernel: &CounterDiff, all: bool) {
     title(screen, kernel.names.each_ref().map(String::as_str));
+    marks(screen, &kernel.variants, &kernel.disturbed);
     kernel
         .nanoseconds
         .iter()

@@ -6,6 +6,7 @@ mod decode;
 mod demo;
 mod endings;
 mod html;
+mod launches;
 mod limits;
 mod manuals;
 mod names;

@@ -12,7 +12,11 @@ const SAMPLES: &str = "tests/released/0.1";
 fn a_capture_of_the_first_release_is_read() {
     let report = json(Path::new(SAMPLES), "report capture --json");
     assert_eq!(report["simulated"], true);
-    assert_eq!(report["counters"][0]["values"]["SQ_WAVES"]["mean"], 1500.0);
+    for (row, waves) in [(0, 2000.0), (1, 1000.0)] {
+        let kernel = &report["counters"][row];
+        assert_eq!(kernel["values"]["SQ_WAVES"]["mean"], waves);
+        assert_eq!(kernel["dispatches"], 2);
+    }
     assert!(
         report["counters"][0]["ranks"]["fastest"]
             .as_str()

@@ -2,6 +2,7 @@
 
 mod code_file;
 mod group;
+mod launches;
 mod names;
 mod part;
 mod rgp;
@@ -11,6 +12,7 @@ mod walk;
 
 pub(crate) use code_file::CodeFile;
 pub use code_file::{BadLoadAddress, NamedCode};
+pub(crate) use launches::read_launches;
 pub(crate) use rgp::is_container;
 pub use trace::Trace;
 pub(crate) use viewer_folder::{Index, IndexEntry, ViewerFolder, or_empty};
@@ -23,6 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use trace::Source;
 use wavetap_host::input::InputError;
+use wavetap_host::launch::Launch;
 use wavetap_host::sidecar::Sidecar;
 
 /// Why a capture cannot be opened.
@@ -95,8 +98,12 @@ pub struct TracedDispatch {
     pub traces: Vec<Trace>,
     /// Whether the simulator made them, as the folder's `wavetap.json` says. Whatever shows or saves them must say so.
     pub simulated: bool,
+    /// The launch, if `wavetap record` made the capture. Whatever shows a disturbed trace must say so.
+    pub launch: Option<Launch>,
+    /// The start of the paths of its process's files.
+    pub(crate) prefix: PathBuf,
     pub(crate) code: Arc<[Arc<CodeFile>]>,
-    /// What the user should know about the container that the traces are in.
+    /// What the user should know about the launch, or the container that the traces are in.
     pub(crate) warnings: Arc<[String]>,
     /// The capture's viewer folder for this dispatch.
     viewer_folder: Option<PathBuf>,
@@ -123,22 +130,21 @@ impl TracedDispatch {
                 load_address,
             ))
         });
-        let (process, agent, folder, simulated, warnings, viewer_folder, root, subfolder) =
-            Default::default();
-        let (code, recorded_counters) = (code.collect(), Vec::new());
         Self {
-            process,
-            agent,
+            process: String::new(),
+            agent: None,
             id,
-            folder,
+            folder: PathBuf::new(),
             traces,
-            simulated,
-            code,
-            warnings,
-            viewer_folder,
-            recorded_counters,
-            root,
-            subfolder,
+            simulated: false,
+            launch: None,
+            prefix: PathBuf::new(),
+            code: code.collect(),
+            warnings: Arc::default(),
+            viewer_folder: None,
+            recorded_counters: Vec::new(),
+            root: None,
+            subfolder: PathBuf::new(),
         }
     }
 
@@ -149,6 +155,7 @@ impl TracedDispatch {
         Self {
             process,
             folder: file.folder().to_owned(),
+            prefix: file.folder().join(prefix),
             root,
             ..Self::new(1, Vec::new(), [])
         }
@@ -224,7 +231,7 @@ fn role(file: &walk::Found) -> Role {
         "out" if file.named || CodeFile::found(&file.path).id.is_some() => Role::Code,
         "rgp" => Role::Container,
         "json" if file.path.ends_with(ViewerFolder::INDEX) => Role::ViewerIndex,
-        "csv" | "json" => Role::Other,
+        "csv" | "json" | "jsonl" => Role::Other,
         _ if !file.named => Role::Other,
         _ => match start() {
             Some([0x7f, b'E', b'L', b'F', ..]) => Role::Code,
@@ -286,6 +293,7 @@ impl Capture {
             }
         }
         capture.dispatches = group::dispatches(&traces, &offered);
+        launches::attach(&mut capture.dispatches);
         let named_code: Vec<_> = offered
             .into_iter()
             .filter(|(_, named)| *named)

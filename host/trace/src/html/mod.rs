@@ -21,7 +21,9 @@ mod timeline;
 use crate::Warnings;
 use crate::capture::{Capture, Trace};
 use crate::decode::Options;
-use crate::report::{Cause, Kind, Pipe, Report, ReportError, Resource, Ridden, Settings, reports};
+use crate::report::{
+    Cause, Disturbance, Kind, Pipe, Report, ReportError, Resource, Ridden, Settings, reports,
+};
 use budget::{Budget, Shares};
 use listing::Listing;
 use recorder::Recorder;
@@ -50,6 +52,8 @@ struct Data {
 
 #[derive(Debug, Serialize)]
 struct Detail {
+    /// The dispatch's shape, in the terminal's words.
+    shape: String,
     listing: Listing,
     timeline: Timeline,
 }
@@ -61,18 +65,25 @@ struct Names {
     causes: BTreeMap<Cause, String>,
     kinds: BTreeMap<Kind, String>,
     resources: BTreeMap<Resource, String>,
+    disturbances: BTreeMap<Disturbance, String>,
 }
 
 impl Names {
-    fn new() -> Self {
+    fn new(report: &Report) -> Self {
         fn of<T: Copy + Ord + ToString>(all: &[T]) -> BTreeMap<T, String> {
             all.iter().map(|one| (*one, one.to_string())).collect()
         }
+        // A dispatch's row can have been cut from the report, so the dispatches are asked too.
+        let mut disturbances = Vec::new();
+        disturbances.extend(report.kernels.iter().flat_map(|row| &row.disturbed));
+        disturbances.extend(report.counters.iter().flat_map(|row| &row.disturbed));
+        disturbances.extend(report.dispatches.iter().flat_map(|one| &one.disturbed));
         Self {
             pipes: of(Pipe::ALL),
             causes: of(Cause::ALL),
             kinds: of(Kind::ALL),
             resources: of(Resource::ALL),
+            disturbances: of::<Disturbance>(&disturbances),
         }
     }
 }
@@ -141,6 +152,7 @@ impl Page {
                 let listing =
                     Listing::new(std::mem::take(&mut dispatch.listing), each.listing_bytes);
                 Detail {
+                    shape: dispatch.shape.to_string(),
                     timeline: Timeline::new(rides, &listing),
                     listing,
                 }
@@ -152,7 +164,7 @@ impl Page {
         Self(Data {
             version: 1,
             generator,
-            names: Names::new(),
+            names: Names::new(&report),
             report,
             details,
         })

@@ -1,19 +1,23 @@
 //! Adds up the engines of one dispatch.
 
 use super::code_view::{CodeObjects, CodeView};
-use super::model::{Health, Samples, Simd, TimeSplit, Wave};
+use super::identity::{KernelKey, RowKey};
+use super::model::{Disturbance, Health, Samples, Shape, Simd, TimeSplit, Wave};
 use super::pass::{
     Curve, EngineAnalysis, Found, Gpu, MOST_HELD, RegionSums, Sampled, Sums, Watched,
 };
-use super::{Settings, is_silent};
+use super::{Settings, is_silent, limits};
 use crate::Warnings;
 use crate::capture::{Trace, TracedDispatch};
+use crate::code::{KernelResources, demangle};
 use crate::decode::{self, DecodeError, Decoded, Detail, Observer, Options};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::Program;
 use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
+use wavetap_host::Families;
+use wavetap_host::launch::Launch;
 
 /// An instruction that a wave reached.
 #[derive(Debug, Default)]
@@ -31,6 +35,10 @@ pub(super) struct DispatchAnalysis {
     pub process: String,
     pub rank: Option<u32>,
     pub simulated: bool,
+    /// The launch, as `wavetap record` saw it. It outranks what the trace and the code suggest.
+    pub launch: Option<Launch>,
+    /// What the launched kernel's code object states, where the traced waves do not lead to it.
+    pub launched_resources: Option<KernelResources>,
     /// The names of its in-trace counters, if they are known.
     pub counter_names: Vec<String>,
     pub code: Box<dyn CodeView>,
@@ -49,8 +57,8 @@ pub(super) struct DispatchAnalysis {
     pub slowest: Vec<Wave>,
     pub watched: Option<Watched>,
     pub curves: Vec<Curve>,
-    /// With entries as ELF addresses, where those are known.
-    pub launches: Vec<sqtt::Dispatch>,
+    /// The launches that the trace shows, with entries as ELF addresses where those are known.
+    pub traced_launches: Vec<sqtt::Dispatch>,
     pub sampled: Vec<Sampled>,
     pub regions: RegionSums,
 }
@@ -120,8 +128,9 @@ impl DispatchAnalysis {
         }
         for mut launch in found.launches {
             launch.entry = locate(launch.entry).unwrap_or(Pc::NULL);
-            self.launches.retain(|known| known.entry != launch.entry);
-            self.launches.push(launch);
+            self.traced_launches
+                .retain(|known| known.entry != launch.entry);
+            self.traced_launches.push(launch);
         }
         self.sampled.extend(found.sampled);
         for (values, samples) in &found.regions.by_values {
@@ -218,12 +227,16 @@ impl DispatchAnalysis {
         if let Some(refusal) = refusal.filter(|_| rides.is_empty()) {
             return Err(refusal);
         }
-        (analysis.code, analysis.simulated) = (Box::new(code), dispatch.simulated);
+        analysis.code = Box::new(code);
+        analysis.simulated = dispatch.simulated;
         analysis.process.clone_from(&dispatch.process);
-        let prefix = dispatch
-            .folder
-            .join(Path::new(&dispatch.process).file_name().unwrap_or_default());
-        analysis.rank = super::rank_of(&prefix, &mut analysis.warnings);
+        analysis.rank = super::rank_of(&dispatch.prefix, &mut analysis.warnings);
+        if let Some(launch) = &dispatch.launch {
+            analysis.set_launch(launch.clone(), options.families());
+            if analysis.traced_function() != analysis.kernel() {
+                analysis.launched_resources = stated_resources(dispatch, launch);
+            }
+        }
         if !analysis.sampled.is_empty() {
             analysis.counter_names = dispatch.counter_names();
         }
@@ -236,8 +249,59 @@ impl DispatchAnalysis {
         self.lines[1..].iter().max_by_key(starts)
     }
 
-    pub(super) fn kernel(&self) -> Option<String> {
+    /// Takes the launch, and its GPU: a generic code object names none, and a trace only the generation.
+    pub(super) fn set_launch(&mut self, launch: Launch, families: &Families) {
+        if let Ok(gfx) = launch.gfx.parse()
+            && let Ok(family) = families.get(gfx)
+        {
+            self.gpu = Some((gfx, family.clone()));
+        }
+        self.launch = Some(launch);
+    }
+
+    /// The function in which most waves started.
+    pub(super) fn traced_function(&self) -> Option<String> {
         self.code.function(self.entry()?.at)
+    }
+
+    pub(super) fn kernel(&self) -> Option<String> {
+        match &self.launch {
+            Some(launch) => Some(demangle(&launch.kernel_name)),
+            None => self.traced_function(),
+        }
+    }
+
+    pub(super) fn disturbed(&self) -> &[Disturbance] {
+        self.launch.as_ref().map_or(&[], |launch| &launch.disturbed)
+    }
+
+    /// The row of the report that it belongs to.
+    pub(super) fn row(&self) -> RowKey {
+        RowKey {
+            kernel: KernelKey {
+                name: self.kernel().map(Arc::from),
+                shape: self.shape(),
+            },
+            is_disturbed: !self.disturbed().is_empty(),
+        }
+    }
+
+    fn shape(&self) -> Shape {
+        if let Some(launch) = &self.launch {
+            return Shape::of_launch(launch);
+        }
+        let needs = limits::needs(self);
+        Shape {
+            gpu: self.gpu.as_ref().map(|(gfx, _)| gfx.to_string().into()),
+            workgroup: needs.workgroup,
+            workgroup_size: needs.workgroup_size(),
+            vgprs: needs.vgprs.map(u64::from),
+            sgprs: needs.sgprs.map(u64::from),
+            lds_bytes: needs.lds_bytes.map(u64::from),
+            scratch_bytes: needs.scratch_bytes.map(u64::from),
+            code: self.entry().and_then(|line| self.code.fingerprint(line.at)),
+            ..Shape::default()
+        }
     }
 
     pub(super) fn cycles(&self) -> u64 {
@@ -257,4 +321,16 @@ impl DispatchAnalysis {
             times().flat_map(|time| time.exposed.clone()),
         )
     }
+}
+
+/// What the code object that `launch` names states about its kernel, if that file is in the capture.
+fn stated_resources(dispatch: &TracedDispatch, launch: &Launch) -> Option<KernelResources> {
+    let id = launch.code_object_id?;
+    let file = dispatch.code.iter().find(|file| file.id == Some(id))?;
+    let object = file.object().ok()?;
+    let is_launched = |entry: &u64| {
+        let function = object.function_at(*entry);
+        function.is_some_and(|function| function.name == *launch.kernel_name)
+    };
+    object.kernel_at(object.entry_points().iter().copied().find(is_launched)?)
 }

@@ -1,11 +1,13 @@
 //! Gathers dispatches and counter results into a report, and keeps the details of only a few.
 
 use super::counters::Counters;
-use super::model::{Kernel, Ranks, Report, Samples, TimeSplit, tidy};
+use super::identity::{KernelKey, RowKey, Variants, is_runtime_kernel};
+use super::model::{Disturbance, Kernel, Ranks, Report, Samples, TimeSplit, tidy};
 use super::view::View;
 use super::{DispatchAnalysis, Focus, ReportError, Settings, describe::describe};
 use crate::Warnings;
 use crate::code::Disassembler;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
@@ -54,6 +56,8 @@ impl ByProcess {
 
 #[derive(Debug, Default)]
 struct KernelSums {
+    first_dispatch: Option<u64>,
+    disturbed: BTreeSet<Disturbance>,
     cycles: Samples,
     wave_cycles: Samples,
     rounds: f64,
@@ -61,8 +65,43 @@ struct KernelSums {
     by_process: ByProcess,
 }
 
+impl KernelSums {
+    fn add(&mut self, analysis: &DispatchAnalysis) {
+        let first = self.first_dispatch.unwrap_or(analysis.id);
+        self.first_dispatch = Some(first.min(analysis.id));
+        self.disturbed.extend(analysis.disturbed());
+        let cycles = analysis.cycles() as f64;
+        self.cycles.add(cycles);
+        self.by_process
+            .add(analysis.rank, &analysis.process, cycles);
+        self.wave_cycles.merge(&analysis.wave_cycles);
+        self.rounds += analysis.rounds;
+        let before = std::mem::take(&mut self.time);
+        let time = analysis.time();
+        self.time = TimeSplit::new(
+            before.busy.into_iter().chain(time.busy),
+            before.exposed.into_iter().chain(time.exposed),
+        );
+    }
+}
+
+/// The kinds of row, in the order in which a report lists them and chooses its subject.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Precedence {
+    /// A kernel of the program, with traced waves.
+    Traced,
+    /// Traced waves whose code is missing.
+    Unnamed,
+    /// A kernel of the program that missed the traced compute units.
+    Missed,
+    /// One of HIP's own kernels.
+    Runtime,
+    /// A dispatch with neither a name nor waves.
+    Blank,
+}
+
 struct Kept<T> {
-    kernel: Option<String>,
+    row: RowKey,
     analysis: Rc<DispatchAnalysis>,
     extra: T,
 }
@@ -77,7 +116,7 @@ pub(super) struct ReportBuilder<'a, T> {
     count: u64,
     /// The kernels of the dispatches that the settings passed over.
     passed_over: BTreeSet<String>,
-    kernels: BTreeMap<Option<String>, KernelSums>,
+    rows: BTreeMap<RowKey, KernelSums>,
     kept: Vec<Kept<T>>,
     counters: Counters,
 }
@@ -85,16 +124,15 @@ pub(super) struct ReportBuilder<'a, T> {
 impl<'a, T> ReportBuilder<'a, T> {
     /// An empty report.
     pub(super) fn new(settings: &'a Settings) -> Self {
-        let (simulated, warnings, count, passed_over, kernels, kept, counters) = Default::default();
         Self {
             settings,
-            simulated,
-            warnings,
-            count,
-            passed_over,
-            kernels,
-            kept,
-            counters,
+            simulated: false,
+            warnings: Warnings::default(),
+            count: 0,
+            passed_over: BTreeSet::new(),
+            rows: BTreeMap::new(),
+            kept: Vec::new(),
+            counters: Counters::default(),
         }
     }
 
@@ -116,23 +154,10 @@ impl<'a, T> ReportBuilder<'a, T> {
                 "s_ttracedata wrote over 1024 pairs of values; only the first are timed".to_owned(),
             );
         }
-        let (sums, cycles, time) = (
-            self.kernels.entry(kernel.clone()).or_default(),
-            analysis.cycles() as f64,
-            analysis.time(),
-        );
-        sums.cycles.add(cycles);
-        sums.by_process
-            .add(analysis.rank, &analysis.process, cycles);
-        sums.wave_cycles.merge(&analysis.wave_cycles);
-        sums.rounds += analysis.rounds;
-        let before = std::mem::take(&mut sums.time);
-        sums.time = TimeSplit::new(
-            before.busy.into_iter().chain(time.busy),
-            before.exposed.into_iter().chain(time.exposed),
-        );
+        let row = analysis.row();
+        self.rows.entry(row.clone()).or_default().add(&analysis);
         self.kept.push(Kept {
-            kernel,
+            row,
             analysis,
             extra,
         });
@@ -143,30 +168,39 @@ impl<'a, T> ReportBuilder<'a, T> {
 
     /// How far a dispatch is from being the one to show: one with traced waves, that took its kernel's mean time.
     fn oddness(&self, kept: &Kept<T>) -> (bool, u64) {
+        let mean = self.rows[&kept.row].cycles.mean as u64;
+        let analysis = &kept.analysis;
+        (analysis.simds.is_empty(), analysis.cycles().abs_diff(mean))
+    }
+
+    /// The key that orders rows: by kind, then costliest kernel first, and a kernel's clean row before its disturbed.
+    fn place(&self, row: &RowKey) -> (Precedence, Reverse<u64>, KernelKey, bool) {
+        let sums = &self.rows[row];
+        let name = row.kernel.name.as_deref();
+        let precedence = match (name, sums.time.cycles > 0) {
+            _ if is_runtime_kernel(name) => Precedence::Runtime,
+            (Some(_), true) => Precedence::Traced,
+            (None, true) => Precedence::Unnamed,
+            (Some(_), false) => Precedence::Missed,
+            (None, false) => Precedence::Blank,
+        };
+        let twin = self.rows.get(&row.twin());
+        let cost = sums.cycles.sum() + twin.map_or(0.0, |twin| twin.cycles.sum());
         (
-            kept.analysis.simds.is_empty(),
-            kept.analysis
-                .cycles()
-                .abs_diff(self.kernels[&kept.kernel].cycles.mean as u64),
+            precedence,
+            Reverse(cost as u64),
+            row.kernel.clone(),
+            row.is_disturbed,
         )
     }
 
-    /// Keeps the most typical dispatch of each of the `most` costliest kernels, in that order.
+    /// Keeps the most typical dispatch of each of the first `most` rows, in their order.
     fn thin_out(&mut self, most: usize) {
         let mut kept = std::mem::take(&mut self.kept);
         // Of two dispatches that are as near to the mean, the later ran with warmer caches.
         kept.reverse();
-        let cost =
-            |kept: &Kept<T>| std::cmp::Reverse(self.kernels[&kept.kernel].cycles.sum() as u64);
-        kept.sort_by_cached_key(|kept| {
-            (
-                kept.kernel.is_none(),
-                cost(kept),
-                kept.kernel.clone(),
-                self.oddness(kept),
-            )
-        });
-        kept.dedup_by(|a, b| a.kernel == b.kernel);
+        kept.sort_by_cached_key(|kept| (self.place(&kept.row), self.oddness(kept)));
+        kept.dedup_by(|a, b| a.row == b.row);
         kept.truncate(most);
         self.kept = kept;
     }
@@ -186,15 +220,22 @@ impl<'a, T> ReportBuilder<'a, T> {
         let settings = self.settings;
         if self.count > settings.dispatches as u64 || settings.compares {
             self.thin_out(usize::MAX);
+        } else {
+            self.kept
+                .sort_by_key(|kept| is_runtime_kernel(kept.row.kernel.name.as_deref()));
         }
-        let (mut dispatches, mut extras, mut typical, mut loops) =
-            (Vec::new(), Vec::new(), BTreeMap::new(), Vec::new());
+        let variants = Variants::new(self.rows.keys());
+        let mut dispatches = Vec::new();
+        let mut extras = Vec::new();
+        let mut typical = BTreeMap::new();
+        let mut loops = Vec::new();
         for kept in std::mem::take(&mut self.kept) {
             if dispatches.len() == settings.dispatches {
                 break;
             }
             let view = View::new(&kept.analysis, disassembler);
-            let Some(dispatch) = describe(&view, settings) else {
+            let variant = variants.of(&kept.row);
+            let Some(dispatch) = describe(&view, &kept.row.kernel, variant, settings) else {
                 loops.extend(
                     view.hottest_cycles()
                         .into_iter()
@@ -204,7 +245,7 @@ impl<'a, T> ReportBuilder<'a, T> {
             };
             let candidate = (self.oddness(&kept), dispatches.len());
             typical
-                .entry(kept.kernel)
+                .entry(kept.row)
                 .and_modify(|best| *best = candidate.min(*best))
                 .or_insert(candidate);
             dispatches.push(dispatch);
@@ -221,25 +262,28 @@ impl<'a, T> ReportBuilder<'a, T> {
         {
             return Err(ReportError::NoMatch(self.explain(&loops)));
         }
-        let mut kernels: Vec<_> = self.kernels.into_iter().collect();
-        kernels.sort_by_key(|(name, sums)| {
-            (name.is_none(), std::cmp::Reverse(sums.cycles.sum() as u64))
-        });
-        let kernel = |(name, sums): (Option<String>, KernelSums)| Kernel {
-            typical: typical.get(&name).map(|(_, index)| *index),
-            name,
+        let mut rows: Vec<_> = self.rows.iter().collect();
+        rows.sort_by_cached_key(|(row, _)| self.place(row));
+        let kernel = |(row, sums): (&RowKey, &KernelSums)| Kernel {
+            name: row.kernel.name.as_deref().map(str::to_owned),
+            variant: variants.of(row),
+            shape: row.kernel.shape.clone(),
+            disturbed: sums.disturbed.iter().copied().collect(),
+            first_dispatch: sums.first_dispatch.unwrap_or(0),
+            typical: typical.get(row).map(|(_, index)| *index),
             cycles: sums.cycles.spread(),
             wave_cycles: sums.wave_cycles.spread(),
             rounds: tidy(sums.rounds),
-            time: sums.time,
+            time: sums.time.clone(),
             ranks: sums.by_process.ranks(),
         };
+        let kernels = rows.into_iter().map(kernel).collect();
         let mut report = Report {
             version: 1,
             simulated: self.simulated,
             warnings: self.warnings,
             dispatch_count: self.count,
-            kernels: kernels.into_iter().map(kernel).collect(),
+            kernels,
             dispatches,
             counters,
             omitted: BTreeMap::new(),

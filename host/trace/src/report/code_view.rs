@@ -1,7 +1,9 @@
 //! All that a report needs to know of a program.
 
+use super::identity::fingerprint;
 use crate::code::{Disassembler, KernelResources, SourceLine, demangle};
 use crate::decode::Code;
+use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::Pc;
 
@@ -18,6 +20,11 @@ pub(super) trait CodeView: Send + Sync {
 
     /// The demangled name of its function.
     fn function(&self, at: Pc) -> Option<String>;
+
+    /// A word that is the same wherever its function's instructions are the same.
+    fn fingerprint(&self, _at: Pc) -> Option<Arc<str>> {
+        None
+    }
 
     /// What the kernel around it needs of the GPU.
     fn resources(&self, _at: Pc) -> Option<KernelResources> {
@@ -70,6 +77,15 @@ impl CodeView for CodeObjects {
     fn function(&self, at: Pc) -> Option<String> {
         Some(demangle(
             &self.get(at)?.object.function_at(at.address)?.name,
+        ))
+    }
+
+    fn fingerprint(&self, at: Pc) -> Option<Arc<str>> {
+        let object = &self.get(at)?.object;
+        let function = object.function_at(at.address)?;
+        let bytes = object.code_at(function.address);
+        Some(fingerprint(
+            &bytes[..bytes.len().min(function.size as usize)],
         ))
     }
 

@@ -1,5 +1,6 @@
 //! Makes one dispatch's part of a report.
 
+use super::identity::KernelKey;
 use super::model::{self, Cost, Delay, Kind, Pipe, Region, Row, SourceCost, WaveDetail, totals};
 use super::pass::{Reason, keep_slowest, kind, trace_counters};
 use super::view::{Share, View};
@@ -98,9 +99,15 @@ impl Cutter {
     }
 }
 
-/// `None` if the dispatch lacks what `settings` ask about.
-pub(super) fn describe(view: &View<'_>, settings: &Settings) -> Option<model::Dispatch> {
-    let (analysis, scope) = (view.analysis, scope(view, settings.focus)?);
+/// The dispatch of `kernel` in `view`, or `None` if it lacks what `settings` ask about.
+pub(super) fn describe(
+    view: &View<'_>,
+    kernel: &KernelKey,
+    variant: Option<String>,
+    settings: &Settings,
+) -> Option<model::Dispatch> {
+    let analysis = view.analysis;
+    let scope = scope(view, settings.focus)?;
     let wave = match settings.wave {
         Some(_) => Some(wave_detail(view, settings.top)?),
         None => None,
@@ -130,11 +137,14 @@ pub(super) fn describe(view: &View<'_>, settings: &Settings) -> Option<model::Di
         id: analysis.id,
         process: analysis.process.clone(),
         rank: analysis.rank,
-        kernel: analysis.kernel(),
-        gpu: analysis.gpu.as_ref().map_or_else(
-            || format!("gfx{}", analysis.info.generation),
-            |(gfx, _)| gfx.to_string(),
-        ),
+        kernel: kernel.name.as_deref().map(str::to_owned),
+        variant,
+        shape: kernel.shape.clone(),
+        disturbed: analysis.disturbed().to_vec(),
+        gpu: match &kernel.shape.gpu {
+            Some(gpu) => gpu.to_string(),
+            None => format!("gfx{}", analysis.info.generation),
+        },
         cycles: analysis.cycles(),
         health: analysis.health,
         findings: findings::of(view, &occupancy),

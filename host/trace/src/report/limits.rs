@@ -1,9 +1,12 @@
 //! Occupancy, and what limits it.
 
 use super::analysis::DispatchAnalysis;
-use super::model::{Occupancy, PARTS, Resource, ratio, tidy};
+use super::model::{Occupancy, PARTS, Resource, ratio, tidy, volume};
+use crate::code::KernelResources;
 use std::collections::BTreeMap;
 use wavetap_core::isa::OccupancyLimits;
+use wavetap_core::sqtt;
+use wavetap_host::launch::Launch;
 
 /// A workgroup is spread over four SIMDs: a compute unit, or from gfx10 on a workgroup processor.
 const SIMDS: u64 = 4;
@@ -40,61 +43,129 @@ pub(super) fn occupancy(analysis: &DispatchAnalysis) -> Occupancy {
     occupancy
 }
 
-fn add_resources(analysis: &DispatchAnalysis, occupancy: &mut Occupancy) {
-    let (entry, kernel) = (analysis.entry().map(|line| line.at), analysis.kernel());
-    let own = analysis
-        .launches
-        .iter()
-        .find(|launch| kernel.is_some() && analysis.code.function(launch.entry) == kernel);
-    let launch = own.or(analysis
-        .launches
-        .first()
-        .filter(|_| analysis.launches.len() == 1));
-    let size = launch.map(|launch| {
-        launch
-            .workgroup
-            .iter()
-            .map(|threads| u64::from(threads & 0xffff))
-            .product::<u64>()
-    });
-    occupancy.workgroup_size = size.filter(|size| *size > 0);
-    let Some(limits) = analysis
-        .gpu
-        .as_ref()
-        .and_then(|(gfx, family)| family.occupancy_limits(*gfx))
-    else {
-        return;
-    };
-    let stated = entry
-        .and_then(|entry| analysis.code.resources(entry))
-        .unwrap_or_default();
-    // A viewer folder has neither, and a kernel that is not known to need anything would seem to leave room for all.
-    if launch.is_none() && stated == Default::default() {
-        return;
+/// What a dispatch takes of the GPU. A field is `None` where nothing says.
+#[derive(Debug, Default)]
+pub(super) struct Needs {
+    pub workgroup: Option<[u32; 3]>,
+    /// With the accumulation registers, where they share one file.
+    pub vgprs: Option<u32>,
+    pub sgprs: Option<u32>,
+    pub lds_bytes: Option<u32>,
+    pub scratch_bytes: Option<u32>,
+    /// Lanes a wave. It is `None` if too little is known to say what limits the waves.
+    wave_size: Option<u32>,
+}
+
+impl Needs {
+    pub(super) fn workgroup_size(&self) -> Option<u64> {
+        self.workgroup.map(volume).filter(|size| *size > 0)
     }
-    let wave_size = stated
-        .wave_size
-        .filter(|size| *size > 0)
-        .unwrap_or(limits.wave_size);
+}
+
+fn gpu_limits(analysis: &DispatchAnalysis) -> Option<OccupancyLimits> {
+    let (gfx, family) = analysis.gpu.as_ref()?;
+    family.occupancy_limits(*gfx)
+}
+
+fn wave_size(stated: &KernelResources, limits: &OccupancyLimits) -> u32 {
+    let size = stated.wave_size.filter(|size| *size > 0);
+    size.unwrap_or(limits.wave_size)
+}
+
+pub(super) fn needs(analysis: &DispatchAnalysis) -> Needs {
+    match &analysis.launch {
+        Some(launch) => launched_needs(analysis, launch),
+        None => traced_needs(analysis),
+    }
+}
+
+fn traced_resources(analysis: &DispatchAnalysis) -> Option<KernelResources> {
+    analysis.code.resources(analysis.entry()?.at)
+}
+
+/// The code object has the registers that are used, and the launch only the blocks that are given.
+fn launched_needs(analysis: &DispatchAnalysis, launch: &Launch) -> Needs {
+    let stated = if analysis.traced_function() == analysis.kernel() {
+        traced_resources(analysis)
+    } else {
+        analysis.launched_resources
+    };
+    let stated = stated.unwrap_or_default();
+    let given_vgprs = launch.vgprs.saturating_add(launch.agprs);
+    Needs {
+        workgroup: Some(launch.workgroup),
+        vgprs: Some(stated.vgprs.unwrap_or(given_vgprs)),
+        sgprs: Some(stated.sgprs.unwrap_or(launch.sgprs)),
+        lds_bytes: Some(launch.lds_bytes),
+        scratch_bytes: Some(launch.scratch_bytes),
+        wave_size: gpu_limits(analysis).map(|limits| wave_size(&stated, &limits)),
+    }
+}
+
+/// The trace's record of the kernel's launch, or its only record.
+fn traced_launch(analysis: &DispatchAnalysis) -> Option<&sqtt::Dispatch> {
+    let kernel = analysis.kernel();
+    let is_own = |launch: &&sqtt::Dispatch| {
+        kernel.is_some() && analysis.code.function(launch.entry) == kernel
+    };
+    match &analysis.traced_launches[..] {
+        [only] => Some(only),
+        several => several.iter().find(is_own),
+    }
+}
+
+fn traced_needs(analysis: &DispatchAnalysis) -> Needs {
+    /// The upper half of a size's register is the size of the last, partial workgroup.
+    const FULL_SIZE: u32 = 0xffff;
+    let launch = traced_launch(analysis);
+    let workgroup = launch.map(|launch| launch.workgroup.map(|size| size & FULL_SIZE));
+    let unknown = Needs {
+        workgroup: workgroup.filter(|sizes| volume(*sizes) > 0),
+        ..Needs::default()
+    };
+    let Some(limits) = gpu_limits(analysis) else {
+        return unknown;
+    };
+    let stated = traced_resources(analysis).unwrap_or_default();
+    // A viewer folder has neither, and a kernel that is not known to need anything would seem to leave room for all.
+    if launch.is_none() && stated == KernelResources::default() {
+        return unknown;
+    }
+    let wave_size = wave_size(&stated, &limits);
     // The launch counts registers in the descriptor's blocks, which the trace takes to be at least eight.
     let blocks = stated
         .vgpr_blocks
         .or(launch.map(|launch| launch.vgprs / limits.vgpr_block.max(8)));
     let block = limits.vgpr_block / if wave_size > limits.wave_size { 2 } else { 1 };
-    occupancy.vgprs = stated.vgprs.or(blocks.map(|blocks| blocks * block));
-    occupancy.sgprs = stated.sgprs;
-    occupancy.scratch_bytes = stated.scratch_bytes;
-    // Only the launch has the LDS that was added to the kernel's own. A trace does not tell MI350, whose unit is
-    // no multiple of the usual one, from MI300.
+    // Only the launch has the LDS that was added to the kernel's own. MI350 counts it in 1,280 bytes, but most of
+    // its traces have the header of a chip that counts in 512.
     let traced_unit = u32::from(analysis.info.lds_granule).max(1);
     let unit = if limits.lds_granule % traced_unit == 0 {
         traced_unit
     } else {
         limits.lds_granule
     };
-    occupancy.lds_bytes = launch
-        .map(|launch| launch.lds_bytes / traced_unit * unit)
-        .or(stated.lds_bytes);
+    let launched_lds = launch.map(|launch| launch.lds_bytes / traced_unit * unit);
+    Needs {
+        vgprs: stated.vgprs.or(blocks.map(|blocks| blocks * block)),
+        sgprs: stated.sgprs,
+        lds_bytes: launched_lds.or(stated.lds_bytes),
+        scratch_bytes: stated.scratch_bytes,
+        wave_size: Some(wave_size),
+        ..unknown
+    }
+}
+
+fn add_resources(analysis: &DispatchAnalysis, occupancy: &mut Occupancy) {
+    let needs = needs(analysis);
+    occupancy.workgroup_size = needs.workgroup_size();
+    occupancy.vgprs = needs.vgprs;
+    occupancy.sgprs = needs.sgprs;
+    occupancy.lds_bytes = needs.lds_bytes;
+    occupancy.scratch_bytes = needs.scratch_bytes;
+    let Some((limits, wave_size)) = gpu_limits(analysis).zip(needs.wave_size) else {
+        return;
+    };
     occupancy.limits = allowed(&limits, occupancy, wave_size);
     let fewest = occupancy
         .limits

@@ -21,12 +21,14 @@
 mod analysis;
 mod builder;
 mod code_view;
+mod counted_shapes;
 mod counters;
 mod describe;
 mod diff;
 mod findings;
 mod fit;
 mod flow;
+mod identity;
 mod limits;
 mod model;
 mod pass;
@@ -39,9 +41,9 @@ mod viewer;
 pub(crate) use analysis::Ride;
 pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
 pub use model::{
-    Awaited, Barrier, Cause, Cost, Delay, Dispatch, Finding, Health, Kernel, KernelCounters, Kind,
-    Loop, Occupancy, Pipe, Ranks, Region, Report, Resource, Row, Simd, Site, SourceCost, Spread,
-    TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
+    Awaited, Barrier, Cause, Cost, Delay, Dispatch, Disturbance, Finding, Health, Kernel,
+    KernelCounters, Kind, Loop, Occupancy, Pipe, Ranks, Region, Report, Resource, Row, Shape, Simd,
+    Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
 };
 
 use crate::Warnings;

@@ -5,6 +5,7 @@ use std::path::Path;
 use wavetap_host::Families;
 
 use wavetap_testkit::{assembled_corpus, corpus, files};
+use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::Options;
 use wavetap_trace::report::{Cause, Diff, Dispatch, Report, Settings, Verdict, report};
 
@@ -198,5 +199,29 @@ fn the_sample_kernels_loop_is_found_on_every_kind_of_trace() {
             Some(Cause::VectorMemory),
             "{gfx}"
         );
+    }
+}
+
+/// These traces have the header of a chip that counts LDS in 512 bytes, so only the code object tells the unit.
+#[test]
+fn real_mi350_launches_count_their_lds_in_1280_bytes() {
+    let Some(corpus) = assembled_corpus() else {
+        return;
+    };
+    for (name, lds_bytes) in [("gfx950-gemm", 1280), ("gfx950-wave_gemm_perf", 37_120)] {
+        let folder = corpus.join("traces").join(name);
+        let dispatch = report_on(&folder, &Settings::default())
+            .dispatches
+            .remove(0);
+        assert_eq!(dispatch.occupancy.lds_bytes, Some(lds_bytes), "{name}");
+        let hotspot = &dispatch.hotspots[0].site;
+        let ending = format!("code_object_id_{}.out", hotspot.code_object);
+        let object = CodeObject::open(&files(&folder, &ending)[0]).unwrap();
+        let stated = object
+            .kernel_at(hotspot.address)
+            .unwrap()
+            .lds_bytes
+            .unwrap();
+        assert_eq!(stated.next_multiple_of(1280), lds_bytes, "{name}");
     }
 }

@@ -2,12 +2,12 @@
 
 use super::Extent;
 use super::details::main_causes;
-use super::overview::NO_NAME;
+use super::overview::{NO_NAME, disturbed};
 use crate::screen::{Screen, Style, WIDTH, counted as count, number, percent, whole};
 use crate::table::{Table, grouped};
 use std::collections::BTreeSet;
 use wavetap_host::text::shortened;
-use wavetap_trace::report::{KernelCounters, Ranks, Report, Spread};
+use wavetap_trace::report::{Disturbance, KernelCounters, Ranks, Report, Spread};
 
 fn ranks(screen: &mut Screen, lead: &str, ranks: &Ranks, amount: impl Fn(f64) -> String) {
     let Ranks {
@@ -31,6 +31,32 @@ fn ranks(screen: &mut Screen, lead: &str, ranks: &Ranks, amount: impl Fn(f64) ->
         spread.count
     );
     screen.wrapped(Style::PLAIN, lead, &text);
+}
+
+/// The lines under a kernel's row: what tells it from its namesakes, and what disturbed it.
+fn marks(
+    screen: &mut Screen,
+    indent: &str,
+    variant: Option<&str>,
+    first_dispatch: u64,
+    reasons: &[Disturbance],
+) {
+    if let Some(variant) = variant {
+        let text = format!("{variant}; first in dispatch {first_dispatch}");
+        screen.wrapped(Style::FAINT, indent, &text);
+    }
+    disturbed(screen, &format!("{indent}DISTURBED: "), reasons);
+}
+
+fn counted_marks(screen: &mut Screen, indent: &str, kernel: &KernelCounters) {
+    let variant = kernel.variant.as_deref();
+    marks(
+        screen,
+        indent,
+        variant,
+        kernel.first_dispatch,
+        &kernel.disturbed,
+    );
 }
 
 fn more(screen: &mut Screen, count: u64) {
@@ -82,7 +108,18 @@ pub(super) fn traced(screen: &mut Screen, report: &Report, extent: Extent) {
             main_causes(time, 1),
         ]);
     }
-    screen.table(&table);
+    screen.gap();
+    screen.rows_with_notes(&table, |screen, row| {
+        let kernel = &shown[row];
+        let variant = kernel.variant.as_deref();
+        marks(
+            screen,
+            "    ",
+            variant,
+            kernel.first_dispatch,
+            &kernel.disturbed,
+        );
+    });
     more(
         screen,
         left_out(report, "kernels", report.kernels.len() - shown.len()),
@@ -130,6 +167,7 @@ pub(super) fn counted(screen: &mut Screen, report: &Report, extent: Extent) {
     // Without a trace, as many kernels are shown as fit a screen.
     let lines = report.counters.iter().scan(0, |lines, kernel| {
         *lines += 3 + kernel.values.len();
+        *lines += usize::from(kernel.variant.is_some()) + usize::from(!kernel.disturbed.is_empty());
         Some(*lines)
     });
     let shown = extent.first(
@@ -159,6 +197,7 @@ pub(super) fn counted(screen: &mut Screen, report: &Report, extent: Extent) {
             &shortened(&kernel.name, WIDTH.saturating_sub(note.len())),
             &note,
         );
+        counted_marks(screen, "  ", kernel);
         kernel
             .ranks
             .iter()
@@ -217,7 +256,10 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
             .chain(values),
         );
     }
-    screen.table(&table);
+    screen.gap();
+    screen.rows_with_notes(&table, |screen, row| {
+        counted_marks(screen, "    ", &report.counters[row]);
+    });
     more(screen, left_out(report, "counters", 0));
     if let Some((kernel, spread)) = report
         .counters

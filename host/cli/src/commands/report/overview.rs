@@ -3,9 +3,30 @@
 use crate::screen::{Screen, Style, WIDTH, bar, counted, number, percent, sparkline};
 use crate::table::grouped;
 use wavetap_host::text::shortened;
-use wavetap_trace::report::{Dispatch, Finding, Occupancy, Pipe, Resource, TimeSplit};
+use wavetap_trace::report::{Dispatch, Disturbance, Finding, Occupancy, Pipe, Resource, TimeSplit};
 
 pub(crate) const NO_NAME: &str = "(unknown kernel)";
+
+/// Marks the values above or below it as disturbed, if there are `reasons`.
+pub(crate) fn disturbed(screen: &mut Screen, lead: &str, reasons: &[Disturbance]) {
+    if !reasons.is_empty() {
+        let reasons: Vec<_> = reasons.iter().map(ToString::to_string).collect();
+        screen.wrapped(Style::BAD, lead, &reasons.join("; "));
+    }
+}
+
+/// The lines under a dispatch's title: its launch, or else what tells it from its namesakes, and what disturbed it.
+fn launch(screen: &mut Screen, dispatch: &Dispatch) {
+    if dispatch.shape.grid.is_some() {
+        let mut shape = dispatch.shape.clone();
+        // The title has the GPU.
+        shape.gpu = None;
+        screen.wrapped(Style::PLAIN, "Launched with ", &shape.to_string());
+    } else if let Some(variant) = &dispatch.variant {
+        screen.wrapped(Style::PLAIN, "The one with ", variant);
+    }
+    disturbed(screen, "DISTURBED: ", &dispatch.disturbed);
+}
 
 pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch, is_one_of_many: bool) {
     let (health, counts) = (&dispatch.health, &dispatch.health.counts);
@@ -27,6 +48,7 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch, is_one_of_many: b
         WIDTH.saturating_sub(rest.len()),
     );
     screen.parts(&[(Style::BOLD, &name), (Style::PLAIN, &rest)]);
+    launch(screen, dispatch);
     if counts.instructions == 0 {
         let advice = match counts.waves {
             0 => {

@@ -54,11 +54,12 @@ pub(super) fn write(
             .map(|engine| std::mem::take(&mut engine.states)),
     )?;
     // rocprofv3's files give only the generation, and a report needs the very GPU.
-    if let Some(gfx) = survey.gfx() {
-        draft.json(
-            Sidecar::FILE_NAME,
-            &Sidecar::new(gfx, survey.dispatch.simulated),
-        )?;
+    let launch = survey.dispatch.launch.as_ref();
+    let launched_on = launch.and_then(|launch| launch.gfx.parse().ok());
+    if let Some(gfx) = launched_on.or(survey.gfx()) {
+        let mut sidecar = Sidecar::new(gfx, survey.dispatch.simulated);
+        sidecar.launch = launch.cloned();
+        draft.json(Sidecar::FILE_NAME, &sidecar)?;
     }
     write_index(&draft, survey, &engines)?;
     Ok(draft.finish()?)

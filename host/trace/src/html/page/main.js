@@ -24,7 +24,7 @@ function showDispatch({ names, report, details }, index, into) {
   const rankings = [hotspotsCard, sourceLinesCard, waitsCard, barriersCard, simdsCard, traceCountersCard, regionsCard];
   fill(
     into,
-    dispatchTitle(dispatch),
+    dispatchTitle(scene, details[index].shape),
     healthStrip(scene),
     dispatch.time.cycles > 0 ? el('div.cards', findingsCard(scene), timeCard(scene)) : el('p.notice', advice),
     timeline?.element ?? (listing && el('p.notice', 'There is no timeline, which needs the raw traces (.att files).')),
@@ -45,12 +45,13 @@ function dispatchName({ id, rank }) {
   return `dispatch ${id}${rank === null ? '' : ` of rank ${rank}`}`;
 }
 
-/** @param {Dispatch} dispatch */
-function dispatchTitle(dispatch) {
+/** @param {Scene} scene @param {string} shape */
+function dispatchTitle({ names, dispatch }, shape) {
   const short = shortName(dispatch.kernel);
   document.title = `${short} · wavetap`;
   const full = dispatch.kernel && short !== dispatch.kernel && el('details', el('summary.note.small', 'Full name'), el('code', dispatch.kernel));
-  return el('div', el('h1', short, ' ', el('span.note', `${dispatch.gpu}, ${dispatchName(dispatch)}`)), full);
+  const heading = el('h1', short, ' ', el('span.note', `${dispatch.gpu}, ${dispatchName(dispatch)}`));
+  return el('div', heading, rowMarks(names, dispatch), el('div.note.small.shape', shape), full);
 }
 
 function themeButton() {
@@ -76,7 +77,8 @@ function main() {
   const hasProcesses = dispatches.some(({ process }) => process !== dispatches[0].process);
   for (const dispatch of dispatches) {
     const process = hasProcesses && dispatch.rank === null ? ` of ${dispatch.process}` : '';
-    picker.append(el('option', `${dispatchName(dispatch)}${process}: ${shortName(dispatch.kernel, 40)}`));
+    const mark = dispatch.disturbed.length > 0 ? ' (disturbed)' : '';
+    picker.append(el('option', `${dispatchName(dispatch)}${process}: ${shortName(dispatch.kernel, 40)}${mark}`));
   }
   picker.addEventListener('change', () => open(picker.selectedIndex));
 

@@ -2,8 +2,8 @@
 
 /**
  * @typedef {{version: number, generator: string, names: Names, report: WavetapReport, details: Detail[]}} Data
- * @typedef {Record<'pipes' | 'causes' | 'kinds' | 'resources', Record<string, string>>} Names
- * @typedef {{listing: PackedListing, timeline: PackedTimeline}} Detail
+ * @typedef {Record<'pipes' | 'causes' | 'kinds' | 'resources' | 'disturbances', Record<string, string>>} Names
+ * @typedef {{shape: string, listing: PackedListing, timeline: PackedTimeline}} Detail
  */
 
 /**
@@ -41,14 +41,16 @@
  * @typedef {{waves: number, mean: number, peak: number, timeline: number[], workgroup_size: number | null,
  *   vgprs: number | null, sgprs: number | null, lds_bytes: number | null, scratch_bytes: number | null,
  *   limits: Amounts, limited_by: string[]}} Occupancy
- * @typedef {{id: number, process: string, rank: number | null, kernel: string | null, gpu: string, cycles: number,
+ * @typedef {{variant: string | null, disturbed: string[]}} Marks
+ * @typedef {Marks & {id: number, process: string, rank: number | null, kernel: string | null, gpu: string, cycles: number,
  *   health: Health, findings: Finding[], time: TimeSplit, matrix_modelled: boolean, hotspots: Cost[],
  *   simds: (TimeSplit & {engine: number, cu: number, simd: number})[], source_lines: SourceCost[], loops: Loop[],
  *   waits: Wait[], barriers: Barrier[], occupancy: Occupancy, omitted: Amounts,
  *   trace_counters: {index: number, name: string | null, total: number, peak: number, timeline: number[]}[],
  *   regions: {from: number, to: number, cycles: Spread}[]}} Dispatch
- * @typedef {{name: string | null, cycles: Spread, time: TimeSplit, ranks: Ranks | null, typical: number | null}} Kernel
- * @typedef {{name: string, dispatches: number, nanoseconds: Spread, ranks: Ranks | null,
+ * @typedef {Marks & {name: string | null, first_dispatch: number, cycles: Spread, time: TimeSplit, ranks: Ranks | null,
+ *   typical: number | null}} Kernel
+ * @typedef {Marks & {name: string, dispatches: number, nanoseconds: Spread, ranks: Ranks | null,
  *   values: Record<string, Spread>}} KernelCounters
  * @typedef {{simulated: boolean, warnings: string[], dispatch_count: number, kernels: Kernel[],
  *   dispatches: Dispatch[], counters: KernelCounters[], omitted: Amounts}} WavetapReport

@@ -2,17 +2,19 @@
 
 mod change;
 mod model;
+mod namesakes;
 mod pairing;
 
 pub use change::{Change, Verdict};
 pub use model::{CounterDiff, Diff, KernelDiff, LoopDiff, Parts, WaitDiff};
 
+use super::identity::is_runtime_kernel;
 use super::model::{
     Cause, Dispatch, Kernel, KernelCounters, Loop, Pipe, Report, Spread, TimeSplit, Wait,
 };
 use change::{error, noise_over_dispatches};
 use pairing::Pair;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// No time counts as changed by less than this part of itself.
 const LEAST_PART: f64 = 0.02;
@@ -38,43 +40,38 @@ fn sort_out<'a, T>(pairs: Vec<Pair>, a: &'a [T], b: &'a [T]) -> (Vec<[&'a T; 2]>
     (both, alone)
 }
 
+/// The names of one side's kernels that have no partner, each once and with its variant.
+fn unpaired_names(traced: &[&Kernel], counted: &[&KernelCounters]) -> Vec<String> {
+    let traced = traced.iter().map(|kernel| {
+        let name = kernel.name.as_deref().unwrap_or("(unknown kernel)");
+        (name, &kernel.variant)
+    });
+    let counted = counted
+        .iter()
+        .map(|kernel| (kernel.name.as_str(), &kernel.variant));
+    let mut seen = BTreeSet::new();
+    let mut names = Vec::new();
+    for (name, variant) in traced.chain(counted) {
+        if seen.insert((name, variant)) {
+            names.push(match variant {
+                Some(variant) => format!("{name} [{variant}]"),
+                None => name.to_owned(),
+            });
+        }
+    }
+    names
+}
+
 impl Diff {
     /// Compares two reports that were made with [`Settings::for_diff`](super::Settings::for_diff).
     pub fn between(before: &Report, after: &Report) -> Self {
         let reports = [before, after];
-        let name = |kernel: &Kernel| {
-            kernel
-                .name
-                .clone()
-                .unwrap_or_else(|| "(unknown kernel)".to_owned())
-        };
-        let [a, b] = reports.map(|report| {
-            Vec::from_iter(
-                report
-                    .kernels
-                    .iter()
-                    .map(|kernel| kernel.name.as_deref().unwrap_or_default()),
-            )
-        });
-        let (traced, untraced) =
-            sort_out(pairing::kernels(&a, &b), &before.kernels, &after.kernels);
-        let [a, b] = reports.map(|report| {
-            Vec::from_iter(report.counters.iter().map(|kernel| kernel.name.as_str()))
-        });
-        let (counted, uncounted) =
-            sort_out(pairing::kernels(&a, &b), &before.counters, &after.counters);
-        let [only_before, only_after] = [0, 1].map(|side| {
-            let counted = uncounted[side].iter().map(|kernel| kernel.name.clone());
-            let mut seen = std::collections::BTreeSet::new();
-            Vec::from_iter(
-                untraced[side]
-                    .iter()
-                    .copied()
-                    .map(name)
-                    .chain(counted)
-                    .filter(|name| seen.insert(name.clone())),
-            )
-        });
+        let pairs = namesakes::rows(&before.kernels, &after.kernels);
+        let (traced, untraced) = sort_out(pairs, &before.kernels, &after.kernels);
+        let pairs = namesakes::rows(&before.counters, &after.counters);
+        let (counted, uncounted) = sort_out(pairs, &before.counters, &after.counters);
+        let only_before = unpaired_names(&untraced[0], &uncounted[0]);
+        let only_after = unpaired_names(&untraced[1], &uncounted[1]);
         let typical = |[a, b]: [&Kernel; 2]| {
             Some([
                 before.dispatches.get(a.typical?)?,
@@ -86,13 +83,20 @@ impl Diff {
             .map(|pair| kernel(pair, typical(pair)))
             .collect();
         let mut counters: Vec<_> = counted.into_iter().map(counters).collect();
-        kernels.sort_by_key(|kernel| (kernel.cycles.verdict != Verdict::Higher, !kernel.changed()));
+        kernels.sort_by_key(|kernel| {
+            (
+                !kernel.changed(),
+                is_runtime_kernel(kernel.names[0].as_deref()),
+                kernel.cycles.verdict != Verdict::Higher,
+            )
+        });
         counters.sort_by_key(|kernel| {
             (
+                !kernel.changed(),
+                is_runtime_kernel(Some(&kernel.names[0])),
                 kernel
                     .nanoseconds
                     .is_none_or(|time| time.verdict != Verdict::Higher),
-                !kernel.changed(),
             )
         });
         let times = kernels
@@ -169,16 +173,12 @@ fn warnings(reports: [&Report; 2], counters: &[CounterDiff]) -> Vec<String> {
                 .map(move |text| format!("{side}: {text}"))
         })
         .collect();
-    // Without code only the generation is known.
-    let gpus = reports.map(|report| {
-        report
-            .dispatches
-            .iter()
-            .find(|one| one.kernel.is_some())
-            .map(|one| &one.gpu)
+    let [a, b] = reports.map(|report| {
+        let traced = report.kernels.iter();
+        BTreeSet::from_iter(traced.filter_map(|kernel| kernel.shape.gpu.as_deref()))
     });
-    if let [Some(a), Some(b)] = gpus
-        && a != b
+    if a.is_disjoint(&b)
+        && let Some((a, b)) = a.first().zip(b.first())
     {
         warnings.push(format!(
             "the captures are from different GPUs, {a} and {b}, whose cycles differ in length"
@@ -235,7 +235,9 @@ fn kernel([a, b]: [&Kernel; 2], typical: Option<[&Dispatch; 2]>) -> KernelDiff {
     });
     let cycles = Change::new(before, after, noise.max(LEAST_PART * before.max(after)));
     let mut diff = KernelDiff {
-        names: [a, b].map(|kernel| kernel.name.clone()),
+        names: [a.name.clone(), b.name.clone()],
+        variants: [a.variant.clone(), b.variant.clone()],
+        disturbed: [a.disturbed.clone(), b.disturbed.clone()],
         parts: parts([&a.time, &b.time], &cycles),
         cycles,
         wave_cycles: [a.wave_cycles, b.wave_cycles],
@@ -376,9 +378,11 @@ fn counters([a, b]: [&KernelCounters; 2]) -> CounterDiff {
         ))
     };
     let values: BTreeMap<_, _> = a.values.iter().filter_map(value).collect();
-    let names = std::collections::BTreeSet::from_iter(a.values.keys().chain(b.values.keys()));
+    let names = BTreeSet::from_iter(a.values.keys().chain(b.values.keys()));
     CounterDiff {
         names: [a.name.clone(), b.name.clone()],
+        variants: [a.variant.clone(), b.variant.clone()],
+        disturbed: [a.disturbed.clone(), b.disturbed.clone()],
         nanoseconds: change(&a.nanoseconds, &b.nanoseconds, TIMESTAMP_NOISE),
         unpaired: names
             .into_iter()

@@ -1,7 +1,7 @@
 //! A comparison, as plain data.
 
 use super::Change;
-use crate::report::model::{Cause, Kind, Pipe, Site, Spread};
+use crate::report::model::{Cause, Disturbance, Kind, Pipe, Site, Spread};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -58,6 +58,10 @@ pub struct Parts {
 pub struct KernelDiff {
     /// Its names.
     pub names: [Option<String>; 2],
+    /// The words that tell it from other kernels of its name.
+    pub variants: [Option<String>; 2],
+    /// The reasons why its values may hold other work. Disturbed dispatches count only where there is no clean one.
+    pub disturbed: [Vec<Disturbance>; 2],
     /// The cycles of a dispatch.
     pub cycles: Change,
     /// Those cycles, divided as the traced SIMDs' time is.
@@ -120,6 +124,10 @@ pub struct WaitDiff {
 pub struct CounterDiff {
     /// Its names.
     pub names: [String; 2],
+    /// The words that tell it from other kernels of its name.
+    pub variants: [Option<String>; 2],
+    /// The reasons why its values may hold other work. Disturbed dispatches count only where there is no clean one.
+    pub disturbed: [Vec<Disturbance>; 2],
     /// The time of a dispatch, if both have timestamps.
     pub nanoseconds: Option<Change>,
     /// Each counter that both have a value for.

@@ -1,14 +1,18 @@
 //! A report, as plain data. Serialised, it is the output of `wavetap report --json`.
 
 mod code;
+mod shape;
 mod spread;
 mod time;
 
 pub use code::{Awaited, Barrier, Cost, Loop, Row, Site, SourceCost, Wait};
+pub use shape::Shape;
+pub(super) use shape::volume;
 pub use spread::Spread;
 pub(super) use spread::{Samples, ratio, tidy};
 pub(super) use time::totals;
 pub use time::{Cause, Kind, Pipe, Resource, TimeSplit};
+pub use wavetap_host::launch::Disturbance;
 
 use crate::Warnings;
 use serde::Serialize;
@@ -29,22 +33,32 @@ pub struct Report {
     pub warnings: Warnings,
     /// How many dispatches were analysed.
     pub dispatch_count: u64,
-    /// The traced kernels, costliest first.
+    /// The traced kernels, costliest first. Those without traced waves come after the others, and HIP's own after
+    /// the program's.
     pub kernels: Vec<Kernel>,
-    /// Dispatches in detail: all in their order if they are few, else a typical one of each of the costliest kernels.
+    /// Dispatches in detail: if they are few, all in their order with HIP's own last; else a typical one of each of
+    /// the first kernels.
     pub dispatches: Vec<Dispatch>,
-    /// Counter results by kernel, costliest first.
+    /// Counter results by kernel, costliest first, with HIP's own kernels last.
     pub counters: Vec<KernelCounters>,
     /// How many entries were left out of `kernels` and `counters`, by those names.
     pub omitted: BTreeMap<&'static str, u64>,
 }
 
-/// All traced dispatches of one kernel.
+/// The traced dispatches of one kernel: the same code, launched in the same shape. Disturbed ones have their own row.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Kernel {
-    /// Its demangled name, if there is code.
+    /// Its demangled name, if the launch or the code gives it.
     pub name: Option<String>,
+    /// The words that tell it from other kernels of its name, if there are any.
+    pub variant: Option<String>,
+    /// Its GPU, sizes, resources and code.
+    pub shape: Shape,
+    /// The reasons why this row's values may hold other work. It is empty for a clean row.
+    pub disturbed: Vec<Disturbance>,
+    /// The lowest number among its dispatches.
+    pub first_dispatch: u64,
     /// The [`cycles`](Dispatch::cycles) of its dispatches.
     pub cycles: Spread,
     /// The lifetimes of its traced waves.
@@ -73,12 +87,20 @@ pub struct Ranks {
     pub slowest: String,
 }
 
-/// The counter results of one kernel.
+/// The counter results of one kernel. As with a traced [`Kernel`], disturbed dispatches have their own row.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct KernelCounters {
     /// Its demangled name.
     pub name: String,
+    /// The words that tell it from other kernels of its name, if there are any.
+    pub variant: Option<String>,
+    /// Its GPU, sizes, resources and code.
+    pub shape: Shape,
+    /// The reasons why this row's values may hold other work. It is empty for a clean row.
+    pub disturbed: Vec<Disturbance>,
+    /// The lowest number among its dispatches.
+    pub first_dispatch: u64,
     /// Its dispatches, over all passes.
     pub dispatches: u64,
     /// How long they took.
@@ -99,9 +121,15 @@ pub struct Dispatch {
     pub process: String,
     /// The rank of that process in a parallel job.
     pub rank: Option<u32>,
-    /// The demangled name of the function in which most waves started, if there is code.
+    /// The demangled name of the launched kernel, or else of the function in which most waves started.
     pub kernel: Option<String>,
-    /// The GPU's target or, without code, its generation.
+    /// The words that tell its kernel from others of that name, if there are any.
+    pub variant: Option<String>,
+    /// Its kernel's GPU, sizes, resources and code.
+    pub shape: Shape,
+    /// The reasons why its trace may hold other work.
+    pub disturbed: Vec<Disturbance>,
+    /// The GPU's target or, with neither launch nor code, its generation.
     pub gpu: String,
     /// From the first wave's start to the last one's end, on the traced engine that took longest.
     pub cycles: u64,

@@ -3,7 +3,9 @@
 use super::files::{CodeRow, Wave};
 use crate::code::{Disassembler, demangle};
 use crate::report::CodeView;
+use crate::report::identity::fingerprint;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::{Category, Pc};
 
@@ -132,5 +134,15 @@ impl CodeView for Listing {
             .range(Pc::new(at.code_object, 0)..=at)
             .next_back()?;
         Some(demangle(symbol))
+    }
+
+    fn fingerprint(&self, at: Pc) -> Option<Arc<str>> {
+        let earlier = Pc::new(at.code_object, 0)..=at;
+        let (&start, _) = self.functions.range(earlier).next_back()?;
+        let next_function = self.functions.range(start..).nth(1).map(|(at, _)| at);
+        let own = self.lines.range(start..).take_while(|(at, _)| {
+            at.code_object == start.code_object && next_function.is_none_or(|next| *at < next)
+        });
+        Some(fingerprint(Vec::from_iter(own.map(|(_, line)| &line.text))))
     }
 }

@@ -18,6 +18,7 @@ use std::path::Path;
 use wavetap_core::sqtt::stitch::{LineId, Program};
 use wavetap_core::sqtt::{Location, Occupancy, Records, Summary, TraceInfo, Wave};
 use wavetap_host::input::InputError;
+use wavetap_host::sidecar::Sidecar;
 
 /// No GPU has more shader engines.
 const MOST_ENGINES: usize = 256;
@@ -290,8 +291,18 @@ pub(super) fn analyse(
         analysis.gpu = None;
     }
     warn(&mut analysis, &listing, gfx.filter(|_| stated.is_none()));
-    (analysis.code, analysis.process) = (listing, folder.process.clone());
-    (analysis.simulated, analysis.counter_names) = (index.simulated, index.counter_names);
+    analysis.code = listing;
+    analysis.process = folder.process.clone();
+    analysis.simulated = index.simulated;
+    analysis.counter_names = index.counter_names;
+    match Sidecar::read(&folder.path) {
+        Ok(sidecar) => {
+            if let Some(launch) = sidecar.and_then(|sidecar| sidecar.launch) {
+                analysis.set_launch(launch, options.families());
+            }
+        }
+        Err(error) => analysis.warnings.add(error.to_string()),
+    }
     Ok(analysis)
 }
 
