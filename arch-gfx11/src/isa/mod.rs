@@ -8,7 +8,9 @@ mod opcodes_gfx10;
 pub use kernels::{GFX11_LAUNCH, LARGE_LIMITS};
 
 use wavetap_core::Gfx;
-use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles, Tail};
+use wavetap_core::isa::tables::{
+    Encoding, Format::*, Generation, InstructionSet, MatrixCycles, Tail,
+};
 
 const GFX10_ENCODINGS: &[Encoding] = &[
     Encoding::new(Vop3, "110101", 2)
@@ -63,10 +65,15 @@ const GFX11_ENCODINGS: &[Encoding] = &[
 
 const MATRIX: &[MatrixCycles] = &[(16, "_iu4"), (32, "v_wmma_")];
 
-static GFX1030: InstructionSet =
-    InstructionSet::new(GFX10_ENCODINGS, opcodes_gfx10::GFX1030, 0x180);
+static GFX1030: InstructionSet = InstructionSet::new(
+    &Generation::GFX10,
+    GFX10_ENCODINGS,
+    opcodes_gfx10::GFX1030,
+    0x180,
+);
 static GFX1100: InstructionSet = GFX1030
     .with(opcodes::GFX1100)
+    .generation(&Generation::GFX11)
     .encodings(GFX11_ENCODINGS)
     .matrix(MATRIX);
 /// RDNA 3.5's instructions, on which RDNA 4's build.

@@ -7,7 +7,7 @@ mod opcodes;
 pub use kernels::{MI200_KERNELS, MI200_LIMITS};
 
 use wavetap_core::Gfx;
-use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles};
+use wavetap_core::isa::tables::{Encoding, Format::*, Generation, InstructionSet, MatrixCycles};
 
 const ENCODINGS: &[Encoding] = &[
     Encoding::new(Smem, "110000", 2).opcode(25, 18),
@@ -40,7 +40,8 @@ const MATRIX: &[MatrixCycles] = &[
     (64, "_32x32x"),
 ];
 
-static GFX900: InstructionSet = InstructionSet::new(ENCODINGS, opcodes::GFX900, 0x140);
+static GFX900: InstructionSet =
+    InstructionSet::new(&Generation::GFX9, ENCODINGS, opcodes::GFX900, 0x140);
 static GFX904: InstructionSet = GFX900.with(opcodes::GFX904);
 static GFX906: InstructionSet = GFX904.with(opcodes::GFX906);
 static GFX908: InstructionSet = GFX906.with(opcodes::GFX908).matrix(MATRIX);

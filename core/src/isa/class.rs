@@ -1,5 +1,7 @@
 //! The kinds of instruction that stitching tells apart.
 
+use super::generation::Generation;
+
 /// How an instruction shows in a thread trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
@@ -88,20 +90,19 @@ impl Class {
     };
 
     /// The class that AMD's decoder gives to `text`, an instruction with or without its operands.
-    pub(super) fn of(major: u8, text: &str) -> Self {
+    pub(super) fn of(generation: &Generation, text: &str) -> Self {
         if text.contains("branch") {
             return Self::Branch;
         }
+        for &(beginning, class) in generation.special_classes {
+            if text.starts_with(beginning) {
+                return class;
+            }
+        }
         if text.starts_with("v_") {
-            return match major {
-                9 if text.starts_with("v_mfma_scale_") => Self::ScaledMatrix,
-                12.. if text.starts_with("v_mov_b64") => Self::Move64,
-                _ => Self::Valu,
-            };
+            return Self::Valu;
         }
         match reached_key(text) {
-            Some(Self::Immed) if major == 9 && text.starts_with("s_barrier") => Self::Barrier,
-            Some(Self::Lds) if major >= 12 && text.starts_with("ds_bvh") => Self::Bvh,
             Some(class) => class,
             None if text.starts_with("s_") => Self::Salu,
             None => Self::Unknown,
@@ -154,7 +155,7 @@ mod tests {
             ("s_setprio_inc_wg 1", Class::Salu),
             ("exp mrt0 off, off, off, off done", Class::Unknown),
         ] {
-            assert_eq!(Class::of(11, text), class, "{text}");
+            assert_eq!(Class::of(&Generation::GFX11, text), class, "{text}");
         }
     }
 
@@ -172,10 +173,11 @@ mod tests {
             ("ds_bvh_stack_rtn_b32", 12, Class::Bvh, Class::Lds),
         ] {
             assert_eq!(
-                (Class::of(major, text), Class::of(11, text)),
-                (special, usual),
+                Class::of(Generation::numbered(major), text),
+                special,
                 "{text}"
             );
+            assert_eq!(Class::of(&Generation::GFX11, text), usual, "{text}");
         }
     }
 }

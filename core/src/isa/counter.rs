@@ -79,16 +79,6 @@ impl WaitCounter {
     pub(super) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|counter| counter.name() == name)
     }
-
-    /// Its highest value, with every bit of its field set. To wait for that is not to wait.
-    pub(super) const fn limit(self, major: u8) -> u16 {
-        match self {
-            Self::Export | Self::Bvh => 7,
-            Self::Lgkm if major == 9 => 15,
-            Self::Km => 31,
-            _ => 63,
-        }
-    }
 }
 
 impl fmt::Display for WaitCounter {

@@ -1,9 +1,11 @@
 //! From bits to instructions, by a family's tables.
 
 use super::effects::{Operands, describe};
+use super::generation::Generation;
 use super::instruction::MAX_MNEMONIC;
 use super::tables::{ALU_ENCODINGS, Encoding, Format, InstructionSet, Run, Tail};
-use super::{Class, Instruction};
+use super::{Class, Instruction, UnknownOpcode};
+use core::fmt::Write;
 
 /// Source operands that stand for the words after the instruction.
 const LITERAL: u32 = 255;
@@ -68,7 +70,6 @@ struct Decoded {
 
 struct Decoder<'a> {
     set: &'a InstructionSet,
-    major: u8,
     /// Spelling a name out and classing it is most of the work, and a function uses few opcodes.
     recent: [Option<Operation>; RECENT_OPERATIONS],
 }
@@ -79,9 +80,8 @@ impl Decoder<'_> {
         let word = bits.field(31, 0);
         let encoding = matching(ALU_ENCODINGS, word).or_else(|| self.set.encoding(word))?;
         let operation = self.operation(encoding.format, bits.opcode(encoding))?;
-        let size = 4
-            * (u32::from(encoding.words)
-                + self.set.tail_words(encoding.tail, bits, &operation.name)) as usize;
+        let tail = self.set.tail_words(encoding.tail, bits, &operation.name);
+        let size = 4 * (usize::from(encoding.words) + tail as usize);
         (size <= code.len()).then_some(Decoded {
             operation,
             size,
@@ -97,12 +97,7 @@ impl Decoder<'_> {
             .as_ref()
             .is_none_or(|known| known.opcode != (format, opcode))
         {
-            let name = self.set.mnemonic(format, opcode)?;
-            *slot = Some(Operation {
-                opcode: (format, opcode),
-                class: Class::of(self.major, &name),
-                name,
-            });
+            *slot = Some(self.set.operation(format, opcode)?);
         }
         slot.clone()
     }
@@ -118,8 +113,8 @@ impl Decoder<'_> {
         fusions.peek()?;
         let mut second = self.decode(&code[first.size..])?;
         let &(.., name) = fusions.find(|(_, follower, _)| second.operation.name == *follower)?;
-        (second.operation.name, second.operation.class) =
-            (name.try_into().ok()?, Class::of(self.major, name));
+        second.operation.name = name.try_into().ok()?;
+        second.operation.class = Class::of(self.set.generation, name);
         second.size += first.size;
         Some(second)
     }
@@ -132,11 +127,10 @@ fn matching(encodings: &'static [Encoding], word: u32) -> Option<&'static Encodi
 }
 
 impl InstructionSet {
-    /// See [`InstructionSets::classify`](super::InstructionSets::classify). `major` is the target's generation.
-    pub fn classify(&self, major: u8, mut code: &[u8], out: &mut [Instruction]) -> usize {
+    /// See [`InstructionSets::classify`](super::InstructionSets::classify).
+    pub fn classify(&self, mut code: &[u8], out: &mut [Instruction]) -> usize {
         let mut decoder = Decoder {
             set: self,
-            major,
             recent: [const { None }; RECENT_OPERATIONS],
         };
         let mut count = 0;
@@ -146,7 +140,7 @@ impl InstructionSet {
                     .fuse(&first, code)
                     .as_ref()
                     .unwrap_or(&first)
-                    .describe(major),
+                    .describe(self.generation),
                 None => Instruction::UNKNOWN,
             };
             code = &code[out[count].size() as usize..];
@@ -159,6 +153,25 @@ impl InstructionSet {
         let still_used =
             |old: &&Encoding| self.encodings.iter().all(|new| new.format != old.format);
         matching(self.encodings, word).or_else(|| self.base?.encoding(word).filter(still_used))
+    }
+
+    fn operation(&self, format: Format, opcode: u16) -> Option<Operation> {
+        if let Some(name) = self.mnemonic(format, opcode) {
+            return Some(Operation {
+                opcode: (format, opcode),
+                class: Class::of(self.generation, &name),
+                name,
+            });
+        }
+        // Compilers learn new opcodes before these tables do, and the rest of the kernel must stay readable.
+        let unknown = UnknownOpcode::new(format, opcode)?;
+        let mut name = Mnemonic::new();
+        write!(name, "{unknown}").ok()?;
+        Some(Operation {
+            opcode: (format, opcode),
+            class: unknown.class,
+            name,
+        })
     }
 
     fn mnemonic(&self, format: Format, opcode: u16) -> Option<Mnemonic> {
@@ -249,7 +262,7 @@ fn constant_words(name: &str) -> u32 {
 }
 
 impl Decoded {
-    fn describe(&self, major: u8) -> Instruction {
+    fn describe(&self, generation: &Generation) -> Instruction {
         let Self {
             operation,
             size,
@@ -262,10 +275,15 @@ impl Decoded {
             returns: encoding
                 .returns
                 .is_some_and(|bit| bits.field(bit, bit) == 1),
-            formats: [bits.field(10, 8) as u8, bits.field(63, 61) as u8],
+            mfma_formats: [bits.field(10, 8) as u8, bits.field(63, 61) as u8],
+            // These take the place of `op_sel` and of `op_sel_hi`, whose top bit lies apart.
+            wmma_formats: [
+                bits.field(13, 11) as u8,
+                (bits.field(14, 14) << 2 | bits.field(60, 59)) as u8,
+            ],
         };
         describe(
-            major,
+            generation,
             &operation.name,
             operation.class,
             *size as u32,

@@ -1,7 +1,8 @@
 //! What an instruction does to the wait counters. Bits and text both come through here, so they cannot disagree.
 
+use super::generation::Generation;
 use super::instruction::{flag, starts_with_any};
-use super::{Class, Instruction, WaitCounter};
+use super::{Class, Instruction, UnknownOpcode, WaitCounter};
 
 /// The few operands that matter.
 #[derive(Clone, Copy, Default)]
@@ -10,43 +11,48 @@ pub(super) struct Operands {
     pub(super) immediate: Option<u16>,
     /// An atomic returns the old value.
     pub(super) returns: bool,
-    /// The `cbsz` and `blgp` fields, which hold the element formats of an `f8f6f4` MFMA.
-    pub(super) formats: [u8; 2],
+    /// The element formats of an `f8f6f4` MFMA's two matrices, from `cbsz` and `blgp`.
+    pub(super) mfma_formats: [u8; 2],
+    /// Those of an `f8f6f4` WMMA, from `matrix_a_fmt` and `matrix_b_fmt`.
+    pub(super) wmma_formats: [u8; 2],
 }
 
-/// Formats 0 and 1 are the two eight-bit floats.
-const FIRST_NARROW_FORMAT: u8 = 2;
+/// Element formats 0 and 1 have eight bits, 2 and 3 have six, and 4 has four.
+const FP6: u8 = 2;
+pub(super) const FP4: u8 = 4;
 
+/// The instruction `name` with its effects.
 pub(super) fn describe(
-    major: u8,
+    generation: &Generation,
     name: &str,
     class: Class,
     size: u32,
     operands: Operands,
 ) -> Instruction {
     let mut it = Instruction::new(name, class, size);
+    if let Some(unknown) = UnknownOpcode::from_mnemonic(name) {
+        assume_usual_effects(&mut it, generation, unknown, operands);
+        return it;
+    }
     match (class, operands.immediate) {
         (Class::Branch, Some(distance)) => {
             it.distance = distance as i16;
             it.flags |= flag::HAS_TARGET;
         }
         (Class::Immed, immediate) if name.starts_with("s_wait") => {
-            waits(&mut it, major, name, immediate)
+            waits(&mut it, generation, name, immediate)
         }
         (Class::Valu | Class::ScaledMatrix, _) => {
-            let narrow = operands
-                .formats
-                .iter()
-                .all(|format| *format >= FIRST_NARROW_FORMAT);
-            if narrow && name.starts_with("v_mfma") && name.ends_with("f8f6f4") {
+            if is_narrow(name, operands) {
                 it.flags |= flag::NARROW;
             }
         }
+        // A prefetch returns nothing, so no counter follows it.
         _ if name.contains("prefetch") => {}
-        _ if name.starts_with("s_") => scalar(&mut it, major, name),
-        _ if starts_with_any(name, &["ds_", "lds_"]) => data_share(&mut it, major, name),
+        _ if name.starts_with("s_") => scalar(&mut it, generation, name),
+        _ if starts_with_any(name, &["ds_", "lds_"]) => data_share(&mut it, generation, name),
         (Class::Vmem | Class::Flat | Class::Bvh, _) => {
-            vector_memory(&mut it, major, name, operands.returns)
+            vector_memory(&mut it, generation, name, operands.returns)
         }
         _ if matches!(name, "exp" | "export") => it.raise(WaitCounter::Export),
         _ => {}
@@ -54,116 +60,138 @@ pub(super) fn describe(
     it
 }
 
-fn waits(it: &mut Instruction, major: u8, name: &str, immediate: Option<u16>) {
-    use WaitCounter::*;
-    let mut wait = |fields: &[(WaitCounter, u16)]| {
-        fields
-            .iter()
-            .for_each(|&(counter, field)| it.wait(major, counter, field & counter.limit(major)));
-    };
-    match (name, major, immediate) {
-        // gfx12 keeps `s_waitcnt` as another name for `s_wait_idle`, and ignores its operand.
-        ("s_wait_idle" | "s_waitcnt", 12.., _) => {
-            wait(&[Export, Load, Store, Sample, Bvh, Ds, Km].map(|c| (c, 0)))
+/// Gives an unknown opcode the effects of most in its format. A memory access is taken for a load.
+fn assume_usual_effects(
+    it: &mut Instruction,
+    generation: &Generation,
+    unknown: UnknownOpcode,
+    operands: Operands,
+) {
+    match unknown.class {
+        Class::Immed => {
+            it.distance = operands.immediate.unwrap_or(0) as i16;
+            it.flags |= flag::MAY_BRANCH;
         }
-        ("s_wait_idle", ..) => wait(&[Vm, Vs, Lgkm, Export].map(|counter| (counter, 0))),
-        ("s_waitcnt", 11, Some(n)) => wait(&[(Vm, n >> 10), (Lgkm, n >> 4), (Export, n)]),
-        ("s_waitcnt", _, Some(n)) => wait(&[
-            (Vm, n & 0xf | n >> 14 << 4),
-            (Lgkm, n >> 8),
-            (Export, n >> 4),
-        ]),
-        ("s_wait_loadcnt_dscnt", _, Some(n)) => wait(&[(Load, n >> 8), (Ds, n)]),
-        ("s_wait_storecnt_dscnt", _, Some(n)) => wait(&[(Store, n >> 8), (Ds, n)]),
-        (_, _, Some(n)) => {
-            let counter = name.rsplit('_').next().and_then(WaitCounter::named);
-            wait(counter.map(|counter| (counter, n)).as_slice());
-        }
-        (_, _, None) => {}
+        Class::Smem => scalar(it, generation, ""),
+        Class::Lds => data_share(it, generation, ""),
+        Class::Vmem | Class::Flat => vector_memory(it, generation, "", false),
+        _ => {}
     }
 }
 
-fn scalar(it: &mut Instruction, major: u8, name: &str) {
-    let counter = if major >= 12 {
-        WaitCounter::Km
+/// Whether an `f8f6f4` instruction runs at twice the rate: an MFMA without 8-bit elements, a WMMA with only 4-bit ones.
+fn is_narrow(name: &str, operands: Operands) -> bool {
+    if !name.ends_with("f8f6f4") {
+        false
+    } else if name.starts_with("v_mfma") {
+        operands.mfma_formats.iter().all(|format| *format >= FP6)
     } else {
-        WaitCounter::Lgkm
-    };
-    if it.class() == Class::Smem || matches!(name, "s_memtime" | "s_gl1_inv") {
-        it.raise(counter);
-        it.flags |= flag::OUT_OF_ORDER
-            | if name.contains("store") {
-                flag::STORE
-            } else {
-                0
-            };
-    } else if name.starts_with("s_sendmsg_rtn") {
-        it.raise(counter);
-        it.flags |= flag::RAISES_TWICE;
-    } else if starts_with_any(
-        name,
-        &[
-            "s_sendmsg",
-            "s_get_barrier_state",
-            "s_barrier_signal_isfirst",
-        ],
-    ) {
-        it.raise(counter);
+        operands.wmma_formats == [FP4; 2]
     }
 }
 
-fn data_share(it: &mut Instruction, major: u8, name: &str) {
-    it.raise(match name {
-        _ if name.ends_with("param_load") || name.ends_with("direct_load") => WaitCounter::Export,
-        _ if name.contains("_async_") => WaitCounter::Async,
-        _ => lds_counter(major),
-    });
+fn waits(it: &mut Instruction, generation: &Generation, name: &str, immediate: Option<u16>) {
+    let mut wait = |counter, field: u16| {
+        it.wait(generation, counter, field & generation.max_count(counter));
+    };
+    // gfx12 keeps `s_waitcnt` as another name for `s_wait_idle`, and ignores its operand.
+    if name == "s_wait_idle" || name == "s_waitcnt" && generation.waitcnt_fields.is_empty() {
+        for &counter in generation.idle_counters {
+            wait(counter, 0);
+        }
+        return;
+    }
+    let Some(operand) = immediate else {
+        return;
+    };
+    match name {
+        "s_waitcnt" => {
+            for &(counter, pieces) in generation.waitcnt_fields {
+                wait(counter, join_pieces(operand, pieces));
+            }
+        }
+        "s_wait_loadcnt_dscnt" => {
+            wait(WaitCounter::Load, operand >> 8);
+            wait(WaitCounter::Ds, operand);
+        }
+        "s_wait_storecnt_dscnt" => {
+            wait(WaitCounter::Store, operand >> 8);
+            wait(WaitCounter::Ds, operand);
+        }
+        // The others end in the name of their one counter.
+        _ => {
+            if let Some(counter) = name.rsplit('_').next().and_then(WaitCounter::named) {
+                wait(counter, operand);
+            }
+        }
+    }
+}
+
+/// The value of a field of `operand` that lies in `pieces`, the low one first.
+fn join_pieces(operand: u16, pieces: &[(u8, u8)]) -> u16 {
+    let mut value = 0;
+    for &(low_bit, width) in pieces.iter().rev() {
+        value = value << width | operand >> low_bit & ((1 << width) - 1);
+    }
+    value
+}
+
+fn scalar(it: &mut Instruction, generation: &Generation, name: &str) {
+    const MESSAGES: [&str; 3] = [
+        "s_sendmsg",
+        "s_get_barrier_state",
+        "s_barrier_signal_isfirst",
+    ];
+    // AMD's decoder classes these two as arithmetic, but they go through the scalar cache.
+    if it.class() == Class::Smem || matches!(name, "s_memtime" | "s_gl1_inv") {
+        it.raise(generation.scalar_counter);
+        it.flags |= flag::OUT_OF_ORDER;
+        if name.contains("store") {
+            it.flags |= flag::STORE;
+        }
+    } else if starts_with_any(name, &MESSAGES) {
+        it.raise(generation.scalar_counter);
+        // The message and its answer are counted apart.
+        if name.starts_with("s_sendmsg_rtn") {
+            it.flags |= flag::RAISES_TWICE;
+        }
+    }
+}
+
+fn data_share(it: &mut Instruction, generation: &Generation, name: &str) {
+    if name.ends_with("param_load") || name.ends_with("direct_load") {
+        it.raise(WaitCounter::Export);
+    } else if name.contains("_async_") {
+        it.raise(WaitCounter::Async);
+    } else {
+        it.raise(generation.lds_counter);
+    }
     if starts_with_any(name, &["ds_write", "ds_store_"]) {
         it.flags |= flag::STORE;
     }
 }
 
-fn lds_counter(major: u8) -> WaitCounter {
-    if major >= 12 {
-        WaitCounter::Ds
-    } else {
-        WaitCounter::Lgkm
-    }
-}
-
-fn vector_memory(it: &mut Instruction, major: u8, name: &str, returns: bool) {
+fn vector_memory(it: &mut Instruction, generation: &Generation, name: &str, returns: bool) {
     // These invalidations complete in order with the loads around them, and are not counted.
     if name.starts_with("buffer_gl") {
         return;
     }
-    let store = name.contains("store") || (name.contains("atomic") && !returns);
-    it.raise(match major {
-        ..=9 => WaitCounter::Vm,
-        10 | 11 if store => WaitCounter::Vs,
-        10 | 11 => WaitCounter::Vm,
-        _ if name.starts_with("tensor_") => WaitCounter::Tensor,
-        _ if name.contains("_async_") => WaitCounter::Async,
-        _ if store || name.starts_with("global_wb") => WaitCounter::Store,
-        _ if name.starts_with("image_bvh") => WaitCounter::Bvh,
-        _ if starts_with_any(
-            name,
-            &[
-                "image_sample",
-                "image_gather",
-                "image_get_lod",
-                "image_msaa",
-            ],
-        ) =>
-        {
-            WaitCounter::Sample
-        }
-        _ => WaitCounter::Load,
+    let is_store = name.contains("store") || (name.contains("atomic") && !returns);
+    let special = generation
+        .special_counters
+        .iter()
+        .find(|(part, _)| name.contains(part));
+    it.raise(match special {
+        Some(&(_, counter)) => counter,
+        None if is_store => generation.store_counter,
+        None => generation.load_counter,
     });
-    if store {
+    if is_store {
         it.flags |= flag::STORE;
     }
+    // Only the address says whether a flat access goes to memory or the LDS, so it counts as both.
     if it.class() == Class::Flat {
-        it.raise(lds_counter(major));
+        it.raise(generation.lds_counter);
         it.flags |= flag::OUT_OF_ORDER;
     }
 }

@@ -1,6 +1,7 @@
 //! One classified instruction, as plain data.
 
-use super::{Class, WaitCounter};
+use super::generation::Generation;
+use super::{Class, UnknownOpcode, WaitCounter};
 use bytemuck::{Pod, Zeroable};
 use core::fmt;
 
@@ -13,8 +14,10 @@ pub(super) mod flag {
     pub(in crate::isa) const OUT_OF_ORDER: u8 = 1 << 1;
     pub(in crate::isa) const RAISES_TWICE: u8 = 1 << 2;
     pub(in crate::isa) const STORE: u8 = 1 << 3;
-    /// Both matrices of an `f8f6f4` instruction have fewer than eight bits an element.
+    /// The elements of an `f8f6f4` instruction are narrow enough for twice the rate.
     pub(in crate::isa) const NARROW: u8 = 1 << 4;
+    /// An unknown opcode in the format of branches. `distance` holds its immediate.
+    pub(in crate::isa) const MAY_BRANCH: u8 = 1 << 5;
 }
 
 /// What stitching and analysis need to know of an instruction. It holds no pointers, so it can cross a C interface.
@@ -76,8 +79,8 @@ impl Instruction {
         self.raises |= 1 << counter as u16;
     }
 
-    pub(super) fn wait(&mut self, major: u8, counter: WaitCounter, value: u16) {
-        self.waits[counter as usize] = if value < counter.limit(major) {
+    pub(super) fn wait(&mut self, generation: &Generation, counter: WaitCounter, value: u16) {
+        self.waits[counter as usize] = if value < generation.max_count(counter) {
             value as u8 + 1
         } else {
             0
@@ -103,6 +106,11 @@ impl Instruction {
             .unwrap_or_default()
     }
 
+    /// The format and number of its opcode, if the family's tables lack it.
+    pub fn unknown_opcode(&self) -> Option<UnknownOpcode> {
+        UnknownOpcode::from_mnemonic(self.mnemonic())
+    }
+
     /// How it shows in a thread trace.
     #[inline]
     pub fn class(&self) -> Class {
@@ -115,7 +123,18 @@ impl Instruction {
     /// Where this [`Class::Branch`] at `address` goes when taken. Addresses wrap.
     #[inline]
     pub fn branch_target(&self, address: u64) -> Option<u64> {
-        self.has(flag::HAS_TARGET)
+        self.target_if(flag::HAS_TARGET, address)
+    }
+
+    /// Where it goes if a trace shows it as a taken branch, which an unknown opcode can be too.
+    #[cfg(feature = "alloc")]
+    pub(crate) fn possible_target(&self, address: u64) -> Option<u64> {
+        self.target_if(flag::HAS_TARGET | flag::MAY_BRANCH, address)
+    }
+
+    #[inline]
+    fn target_if(&self, flags: u8, address: u64) -> Option<u64> {
+        self.has(flags)
             .then(|| address.wrapping_add_signed(4 + 4 * i64::from(self.distance)))
     }
 

@@ -7,9 +7,11 @@ mod class;
 mod counter;
 mod decode;
 mod effects;
+mod generation;
 mod instruction;
 mod kernels;
 mod text;
+mod unknown;
 
 pub mod tables;
 
@@ -17,6 +19,7 @@ pub use class::Class;
 pub use counter::WaitCounter;
 pub use instruction::Instruction;
 pub use kernels::{KernelTables, Launch, OccupancyLimits, Program, SampleKernels};
+pub use unknown::UnknownOpcode;
 
 use crate::Gfx;
 
@@ -24,8 +27,8 @@ use crate::Gfx;
 pub trait InstructionSets {
     /// Fills `out` with consecutive instructions from the start of `code`, and returns how many.
     ///
-    /// A word that starts no instruction, or one that `code` cuts off, comes out as four bytes of
-    /// [`Class::Unknown`]. The count is 0 for a target of another family.
+    /// An [`UnknownOpcode`] has the length and class of its format. A word in no format, or an instruction that
+    /// `code` cuts off, comes out as four bytes of [`Class::Unknown`]. The count is 0 for a target of another family.
     fn classify(&self, gfx: Gfx, code: &[u8], out: &mut [Instruction]) -> usize;
 
     /// How many cycles a matrix instruction keeps its SIMD's matrix unit busy, by AMD's published figures.

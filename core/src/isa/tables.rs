@@ -5,6 +5,9 @@
 use super::Instruction;
 use super::instruction::flag;
 
+#[doc(hidden)]
+pub use super::generation::Generation;
+
 /// A space of opcodes. Each is one of the microcode formats of AMD's instruction set guides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -210,13 +213,14 @@ pub type Fusion = (&'static str, &'static str, &'static str);
 
 /// Cycles of the matrix instructions whose mnemonics contain any of these words. The first row that matches applies.
 ///
-/// An `f8f6f4` MFMA takes half as long when neither matrix has eight-bit elements.
+/// An `f8f6f4` MFMA takes half as long when neither matrix has 8-bit elements, and such a WMMA when both have 4-bit ones.
 #[doc(hidden)]
 pub type MatrixCycles = (u32, &'static str);
 
 /// The instructions of one target, mostly as differences from another's.
 #[derive(Clone, Copy, Debug)]
 pub struct InstructionSet {
+    pub(super) generation: &'static Generation,
     pub(super) base: Option<&'static InstructionSet>,
     pub(super) opcodes: &'static [Opcodes],
     pub(super) encodings: &'static [Encoding],
@@ -230,11 +234,13 @@ impl InstructionSet {
     /// A set that builds on no other, with the one-word ALU formats and `encodings`. VOP1's opcodes repeat in VOP3 from `vop1_in_vop3` on.
     #[doc(hidden)]
     pub const fn new(
+        generation: &'static Generation,
         encodings: &'static [Encoding],
         opcodes: &'static [Opcodes],
         vop1_in_vop3: u16,
     ) -> Self {
         Self {
+            generation,
             base: None,
             opcodes,
             encodings,
@@ -254,6 +260,12 @@ impl InstructionSet {
             encodings: &[],
             ..*self
         }
+    }
+
+    /// Replaces the rules for classes and wait counters.
+    #[doc(hidden)]
+    pub const fn generation(self, generation: &'static Generation) -> Self {
+        Self { generation, ..self }
     }
 
     /// The formats that are new or encoded anew. The first that matches applies.
@@ -285,7 +297,10 @@ impl InstructionSet {
 
     /// See [`InstructionSets::matrix_cycles`](super::InstructionSets::matrix_cycles).
     pub fn matrix_cycles(&self, instruction: &Instruction) -> Option<u32> {
-        let name = Some(instruction.mnemonic()).filter(|_| instruction.is_matrix())?;
+        if !instruction.is_matrix() {
+            return None;
+        }
+        let name = instruction.mnemonic();
         let (cycles, _) = self
             .matrix
             .iter()
@@ -306,7 +321,7 @@ macro_rules! serve_instruction_sets {
                 code: &[u8],
                 out: &mut [$crate::isa::Instruction],
             ) -> usize {
-                $set_of(gfx).map_or(0, |set| set.classify(gfx.major, code, out))
+                $set_of(gfx).map_or(0, |set| set.classify(code, out))
             }
 
             fn matrix_cycles(

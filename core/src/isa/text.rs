@@ -1,7 +1,8 @@
 //! Instructions from their disassembly, for callers that have no code.
 
-use super::effects::{Operands, describe};
-use super::{Class, Instruction, WaitCounter};
+use super::effects::{FP4, Operands, describe};
+use super::generation::Generation;
+use super::{Class, Instruction, UnknownOpcode, WaitCounter};
 
 impl Instruction {
     /// Reads a line of LLVM's disassembly for generation `major`, as AMD's decoder does.
@@ -10,11 +11,15 @@ impl Instruction {
     /// such as one to a label, since its target cannot be known. Any other text gives an instruction, of
     /// [`Class::Unknown`] if need be.
     pub fn from_text(major: u8, text: &str, size: u32) -> Option<Self> {
-        let class = Class::of(major, text);
+        let generation = Generation::numbered(major);
         let mut words = text
             .split([' ', '\t', '\r', '\n', ',', '&'])
             .filter(|word| !word.is_empty());
         let name = without_encoding(words.next().unwrap_or_default());
+        let class = match UnknownOpcode::from_mnemonic(name) {
+            Some(unknown) => unknown.class,
+            None => Class::of(generation, text),
+        };
         let operands = words.take_while(|word| !word.starts_with([';', '/']));
         let field = |key| {
             operands
@@ -29,22 +34,24 @@ impl Instruction {
         let returns = operands
             .clone()
             .any(|word| matches!(word, "glc" | "sc0") || word.ends_with("_RETURN"));
-        let formats = ["cbsz:", "blgp:"].map(|key| field(key).unwrap_or(0) as u8);
-        let mut instruction = describe(
-            major,
-            name,
-            class,
-            size,
-            Operands {
-                immediate,
-                returns,
-                formats,
-            },
-        );
-        if name == "s_waitcnt" && major < 12 {
-            operands
-                .filter_map(named_count)
-                .for_each(|(counter, value)| instruction.wait(major, counter, value));
+        let mfma_formats = ["cbsz:", "blgp:"].map(|key| field(key).unwrap_or(0) as u8);
+        // No other format of a WMMA changes anything.
+        let wmma_formats =
+            ["matrix_a_fmt:MATRIX_FMT_FP4", "matrix_b_fmt:MATRIX_FMT_FP4"].map(|fp4| {
+                let is_fp4 = operands.clone().any(|word| word == fp4);
+                if is_fp4 { FP4 } else { 0 }
+            });
+        let read = Operands {
+            immediate,
+            returns,
+            mfma_formats,
+            wmma_formats,
+        };
+        let mut instruction = describe(generation, name, class, size, read);
+        if name == "s_waitcnt" && !generation.waitcnt_fields.is_empty() {
+            for (counter, value) in operands.filter_map(named_count) {
+                instruction.wait(generation, counter, value);
+            }
         }
         Some(instruction)
     }

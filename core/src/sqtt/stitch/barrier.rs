@@ -48,10 +48,13 @@ impl Pass<'_, '_> {
     /// Whether the instructions in `range` are those of the lines after `wait`, up to the next barrier wait.
     fn fits(&mut self, wait: LineId, range: Range<usize>) -> bool {
         let mut edge = Edge::new(wait, false);
-        for index in range {
+        for index in range.clone() {
             let Some(id) = self.program.follow(edge, self.code) else {
                 return false;
             };
+            if self.program[id].has_unknown_opcode {
+                return self.any_reading_fits(edge, index..range.end);
+            }
             let (line, category) = (&self.program[id], self.piece.instructions[index].category());
             let mnemonic = line.instruction.mnemonic();
             let fits = match category {

@@ -6,11 +6,13 @@
 mod barrier;
 mod paths;
 mod program;
+mod unknown;
 mod walk;
 
 pub use program::{CodeSource, Line, LineId, Program};
 
 use super::{Executed, Limit, Piece, Span, Summary, TraceInfo, Wave};
+use crate::isa::tables::Generation;
 use alloc::vec::Vec;
 use barrier::{Filled, Gap};
 use paths::Paths;
@@ -113,7 +115,7 @@ impl Stitcher {
             piece: &mut piece,
             lines: &mut self.lines,
             gaps: &mut self.gaps,
-            generation: self.generation,
+            generation: Generation::numbered(self.generation),
             at: 0,
             anchored_at: usize::MAX,
             mismatches: 0,

@@ -3,7 +3,8 @@
 use super::paths::Place;
 use crate::isa::{Class, Instruction};
 use crate::sqtt::{Category, Pc};
-use alloc::{collections::BTreeMap, vec, vec::Vec};
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::{vec, vec::Vec};
 
 /// Where the stitcher finds instructions.
 pub trait CodeSource {
@@ -43,6 +44,7 @@ pub struct Line {
     pub instruction: Instruction,
     pub(super) class: Class,
     pub(super) wait: BarrierWait,
+    pub(super) has_unknown_opcode: bool,
 }
 
 /// What is known of an `s_barrier_wait`, which may or may not leave a token.
@@ -67,6 +69,15 @@ impl Edge {
         Self(2 * from.index() + taken as usize)
     }
 
+    /// The line that it leaves.
+    pub(super) const fn source(self) -> LineId {
+        LineId((self.0 / 2) as u32)
+    }
+
+    const fn is_taken(self) -> bool {
+        self.0 % 2 == 1
+    }
+
     /// The edge that a wave takes after an instruction of `category` matched the line `from`.
     #[inline(always)]
     pub(super) fn after(from: LineId, category: Category) -> Self {
@@ -88,6 +99,8 @@ pub struct Program {
     pub(super) lines: Vec<Line>,
     pub(super) links: Vec<Link>,
     by_pc: BTreeMap<Pc, LineId>,
+    /// The lines with an unknown opcode that a wave came to. Looking ahead adds lines that none does.
+    pub(super) unknown: BTreeSet<LineId>,
 }
 
 impl Default for Program {
@@ -97,11 +110,13 @@ impl Default for Program {
             instruction: Instruction::UNKNOWN,
             class: Class::Unknown,
             wait: BarrierWait::No,
+            has_unknown_opcode: false,
         };
         Self {
             lines: vec![none],
             links: vec![Link::default(); 2],
             by_pc: BTreeMap::new(),
+            unknown: BTreeSet::new(),
         }
     }
 }
@@ -149,6 +164,24 @@ impl Line {
         )
     }
 
+    /// Whether any rule lets this line show as `category`.
+    pub(super) fn may_show_as(&self, category: Category) -> bool {
+        if !self.has_unknown_opcode {
+            let may_be_immediate =
+                self.is_maskable() || matches!(self.class, Class::Barrier | Class::Move64);
+            return self.matches(category)
+                || self.matches_adjusted(category)
+                || category == Category::IMMED && may_be_immediate;
+        }
+        match category {
+            Category::PENDING => false,
+            Category::IMMED => true,
+            Category::NEXT | Category::JUMP => self.instruction.possible_target(0).is_some(),
+            // The vector ALU has formats of its own. Each of the others has opcodes of more than one category.
+            _ => (category == Category::VALU) == (self.class == Class::Valu),
+        }
+    }
+
     pub(super) fn leaves_no_token(&self) -> bool {
         matches!(self.class, Class::Skip | Class::Unknown)
     }
@@ -160,15 +193,18 @@ impl Program {
         &self.lines
     }
 
+    /// The lines that a wave came to and whose [opcode is unknown](Instruction::unknown_opcode).
+    pub fn unknown_lines(&self) -> impl Iterator<Item = &Line> {
+        self.unknown.iter().map(|&id| &self[id])
+    }
+
     /// The line at `pc`, which is added if `code` has it.
     pub fn fetch(&mut self, pc: Pc, code: &mut dyn CodeSource) -> Option<LineId> {
         if let Some(&known) = self.by_pc.get(&pc) {
             return Some(known);
         }
-        let (id, instruction) = (
-            LineId(u32::try_from(self.lines.len()).ok()?),
-            code.fetch(pc)?,
-        );
+        let id = LineId(u32::try_from(self.lines.len()).ok()?);
+        let instruction = code.fetch(pc)?;
         let is_wait = instruction.mnemonic().starts_with("s_barrier_wait");
         let wait = if is_wait {
             BarrierWait::Unseen
@@ -180,6 +216,7 @@ impl Program {
             instruction,
             class: instruction.class(),
             wait,
+            has_unknown_opcode: instruction.unknown_opcode().is_some(),
         });
         self.links.extend([Link::default(); 2]);
         self.by_pc.insert(pc, id);
@@ -190,11 +227,13 @@ impl Program {
     pub(super) fn neighbour(&mut self, edge: Edge, code: &mut dyn CodeSource) -> Option<LineId> {
         let Line {
             pc, instruction, ..
-        } = &self.lines[edge.0 / 2];
-        let address = match edge.0 {
-            0 => 0,
-            taken if taken % 2 == 1 => instruction.branch_target(pc.address)?,
-            _ => pc.address.wrapping_add(instruction.size().into()),
+        } = &self[edge.source()];
+        let address = if edge == Edge::TO_NULL {
+            0
+        } else if edge.is_taken() {
+            instruction.possible_target(pc.address)?
+        } else {
+            pc.address.wrapping_add(instruction.size().into())
         };
         self.fetch(Pc { address, ..*pc }, code)
     }
@@ -207,8 +246,8 @@ impl Program {
         code: &mut dyn CodeSource,
     ) -> Option<LineId> {
         // A source that answers every address would otherwise keep this going for ever.
-        const LONGEST_RUN: usize = 1 << 12;
-        for _ in 0..LONGEST_RUN {
+        const MAX_PASSED_LINES: usize = 1 << 12;
+        for _ in 0..MAX_PASSED_LINES {
             if !passed(&self[line]) {
                 return Some(line);
             }

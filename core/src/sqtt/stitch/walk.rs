@@ -2,13 +2,15 @@
 
 use super::barrier::{Gap, Verdict};
 use super::paths::Paths;
-use super::program::{BarrierWait, CodeSource, Edge, LineId, Program, namesake};
+use super::program::{BarrierWait, CodeSource, Edge, Line, LineId, Program, namesake};
+use super::unknown::Evidence;
 use crate::isa::Class;
+use crate::isa::tables::Generation;
 use crate::sqtt::{Category, Pc, Piece, Wave};
 use alloc::vec::Vec;
 
 /// The walk gives up after this many lines in a row that do not match.
-const MOST_MISSES: u32 = 1000;
+const MAX_MISSES: u32 = 1000;
 
 /// Where a wave is in the program. It lasts from piece to piece.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +38,7 @@ pub(super) struct Pass<'a, 'p> {
     /// One for each instruction, all `NONE` at first.
     pub(super) lines: &'a mut [LineId],
     pub(super) gaps: &'a mut Vec<Gap>,
-    pub(super) generation: u8,
+    pub(super) generation: &'static Generation,
     pub(super) at: usize,
     /// The index of the next anchor.
     pub(super) anchored_at: usize,
@@ -47,7 +49,8 @@ pub(super) struct Pass<'a, 'p> {
 impl Pass<'_, '_> {
     /// Stitches the ready instructions, and says whether the walk got exactly to the end of the piece.
     pub(super) fn run(&mut self) -> bool {
-        let (ready, mut anchors) = (self.piece.ready, self.piece.anchors);
+        let ready = self.piece.ready;
+        let mut anchors = self.piece.anchors;
         self.walk.start = self.walk.start.or(anchors.first().map(|anchor| anchor.pc));
         while self.at < ready && (!self.walk.stopped || self.walk.resumes) {
             let mut anchored = None;
@@ -57,9 +60,12 @@ impl Pass<'_, '_> {
                 anchors = rest;
                 if anchor.index == self.at as u64 {
                     let line = self.program.fetch(anchor.pc, self.code);
-                    (self.walk.resumes, self.walk.stopped) =
-                        (line.is_none(), line.is_none() && !rest.is_empty());
-                    anchored = line.filter(|_| anchor.pc != Pc::NULL).or(anchored);
+                    // A jump into code that is not at hand, such as a trap handler, may come back with a later anchor.
+                    self.walk.resumes = line.is_none();
+                    self.walk.stopped = line.is_none() && !rest.is_empty();
+                    if line.is_some() && anchor.pc != Pc::NULL {
+                        anchored = line;
+                    }
                 }
             }
             self.anchored_at = anchors
@@ -131,45 +137,84 @@ impl Pass<'_, '_> {
     /// Takes an anchor's word for the present instruction.
     fn trust(&mut self, line: LineId) {
         let category = self.piece.instructions[self.at].category();
-        self.lines[self.at] = line;
-        self.at += 1;
         if category == Category::CONTEXT {
+            self.assign(line);
             return;
         }
-        let line = self
-            .program
-            .pass_over(line, |line| line.class == Class::Skip, self.code);
-        self.lines[self.at - 1] = line.unwrap_or(LineId::NONE);
-        self.walk.next = line.map(|line| {
-            let class = self.program[line].class;
-            if class == Class::Barrier && self.at < self.lines.len() {
-                self.lines[self.at] = line;
-                self.at += 1;
+        let Some(id) = self.first_with_token(line) else {
+            self.assign(LineId::NONE);
+            self.walk.next = None;
+            return;
+        };
+        self.assign(id);
+        let line = &self.program[id];
+        let may_branch = line.class == Class::Branch || line.has_unknown_opcode;
+        self.walk.next = Some(Edge::new(id, may_branch && category == Category::JUMP));
+        // The arrival and the wait are two instructions.
+        if line.class == Class::Barrier && self.at < self.lines.len() {
+            self.assign(id);
+        }
+    }
+
+    /// The line that left the present instruction's token, when the wave is known to be at `line`.
+    fn first_with_token(&mut self, line: LineId) -> Option<LineId> {
+        let is_hint = |line: &Line| line.class == Class::Skip;
+        let mut id = self.program.pass_over(line, is_hint, self.code)?;
+        for _ in 0..MAX_MISSES {
+            if !self.program[id].has_unknown_opcode {
+                return Some(id);
             }
-            Edge::new(line, class == Class::Branch && category == Category::JUMP)
-        });
+            let evidence = self.weigh_unknown(id);
+            if !self.is_silent(id, evidence) {
+                return Some(id);
+            }
+            id = self.program.follow(Edge::new(id, false), self.code)?;
+        }
+        None
+    }
+
+    /// Gives the present instruction its line, and moves on to the next.
+    fn assign(&mut self, line: LineId) {
+        self.lines[self.at] = line;
+        self.at += 1;
+    }
+
+    /// Counts a line that took no instruction.
+    fn miss(&mut self) {
+        self.walk.misses += 1;
+        self.walk.stopped |= self.walk.misses >= MAX_MISSES;
+    }
+
+    fn is_at_wave_start(&self) -> bool {
+        self.at == 0 && self.walk.previous_end.is_none()
     }
 
     /// Tries the present instruction against the next line, by every rule.
     #[inline(never)]
     fn step(&mut self) {
         let category = self.piece.instructions[self.at].category();
+        // A context switch is no instruction of the program.
         if category == Category::CONTEXT {
             self.at += 1;
             return;
         }
-        if self.generation >= 12 && self.at == 0 && self.walk.previous_end.is_none() {
+        if self.generation.starts_at_null && self.is_at_wave_start() {
             self.walk.next.get_or_insert(Edge::TO_NULL);
         }
-        let edge = self.walk.next.filter(|_| category != Category::PENDING);
-        let Some((edge, id)) =
-            edge.and_then(|edge| Some((edge, self.program.follow(edge, self.code)?)))
-        else {
+        // The trace never said what a pending instruction was. It may have been a branch, so the way on is unknown.
+        let (Some(edge), false) = (self.walk.next, category == Category::PENDING) else {
+            self.walk.stopped = true;
+            return;
+        };
+        let Some(id) = self.program.follow(edge, self.code) else {
             self.walk.stopped = true;
             return;
         };
         self.walk.next = Some(Edge::new(id, false));
         if self.program[id].wait != BarrierWait::No && self.passes_silently(id) {
+            return;
+        }
+        if self.program[id].has_unknown_opcode && self.step_over_unknown(edge, id, category) {
             return;
         }
         let line = &self.program[id];
@@ -180,6 +225,7 @@ impl Pass<'_, '_> {
             }
             _ if line.matches(category) => {
                 self.walk.next = Some(Edge::after(id, category));
+                // A barrier wait that was silent once must be judged each time.
                 if line.wait == BarrierWait::No {
                     self.remember(edge, category, false);
                 }
@@ -187,23 +233,41 @@ impl Pass<'_, '_> {
             (Class::Barrier, Category::IMMED) => {}
             (Class::Barrier, Category::MESSAGE) => {
                 // The arrival and the wait are two instructions.
-                self.lines[self.at] = id;
-                self.at += 1;
-                if self
-                    .piece
-                    .instructions
-                    .get(self.at)
-                    .is_none_or(|wait| wait.category() != Category::IMMED)
-                {
-                    (self.at, self.walk.misses) = (self.at + 1, 0);
+                self.assign(id);
+                let wait = self.piece.instructions.get(self.at);
+                if wait.is_none_or(|wait| wait.category() != Category::IMMED) {
+                    // AMD's decoder passes over whatever is in the wait's place.
+                    self.at += 1;
+                    self.walk.misses = 0;
                     return;
                 }
             }
             _ if self.recover(edge, id, category) => {}
             _ => return,
         }
-        self.lines[self.at] = id;
-        (self.at, self.walk.misses) = (self.at + 1, 0);
+        self.assign(id);
+        self.walk.misses = 0;
+    }
+
+    /// Steps over the line `id`, whose opcode is unknown, and says whether any reading of it fits.
+    #[cold]
+    fn step_over_unknown(&mut self, edge: Edge, id: LineId, category: Category) -> bool {
+        let evidence = self.weigh_unknown(id);
+        if evidence == Evidence::Neither {
+            return false;
+        }
+        if self.is_silent(id, evidence) {
+            self.miss();
+            return true;
+        }
+        // Later waves retrace only what was proved.
+        if evidence == Evidence::Token {
+            self.remember(edge, category, false);
+        }
+        self.walk.next = Some(Edge::after(id, category));
+        self.assign(id);
+        self.walk.misses = 0;
+        true
     }
 
     /// Decides whether the barrier wait `id` left no token, and if so notes the gap.
@@ -216,16 +280,14 @@ impl Pass<'_, '_> {
         };
         let wait = &mut self.program.lines[id.index()].wait;
         if verdict == Verdict::Token {
-            *wait = if *wait == BarrierWait::Unseen {
-                BarrierWait::No
-            } else {
-                *wait
-            };
+            if *wait == BarrierWait::Unseen {
+                *wait = BarrierWait::No;
+            }
             return false;
         }
         *wait = BarrierWait::Silent;
-        let is_first = self.at == 0 && self.walk.previous_end.is_none();
-        if !is_first && self.gaps.last().is_none_or(|gap| gap.index < self.at) {
+        // The wait fills the gap between two instructions, so it needs one before it, and a gap takes only one.
+        if !self.is_at_wave_start() && self.gaps.last().is_none_or(|gap| gap.index < self.at) {
             self.gaps.push(Gap {
                 index: self.at,
                 line: id,
@@ -241,25 +303,34 @@ impl Pass<'_, '_> {
         let mnemonic = line.instruction.mnemonic();
         let is_wait = mnemonic.starts_with("s_waitcnt");
         if line.class == Class::Branch {
+            // Only a branch's own token says which way the wave went.
             self.walk.stopped = true;
         } else if line.class == Class::Barrier {
+            // A barrier is never swapped or masked, and has one way on.
             self.mismatches += 1;
-        } else if self.generation == 9 && self.is_swapped(id, category) {
+        } else if self.generation.swaps_neighbours && self.is_swapped(id, category) {
+            // With the two in order, the same line is tried again.
             self.piece.instructions.swap(self.at, self.at + 1);
             self.walk.next = Some(edge);
-        } else if self.generation != 9 && category == Category::IMMED && line.is_maskable() {
+        } else if self.generation.masks_as_immediates
+            && category == Category::IMMED
+            && line.is_maskable()
+        {
+            // No lane was active, so the sequencer retired the instruction itself.
             self.walk.credit = self.walk.credit.saturating_add(1);
             return true;
         } else if is_wait && self.walk.credit > 0 {
+            // An immediate that went to a masked line may have been this wait's.
             self.walk.credit -= 1;
             return true;
         } else if (is_wait || mnemonic.contains("_load_")) && !mnemonic.contains("scratch_") {
+            // AMD's decoder counts on waits and loads to leave a token, and takes a missing one for a lost place.
             self.walk.stopped = true;
         } else {
+            // The line is passed over, and the instruction is tried against the next.
             self.mismatches += 1;
         }
-        self.walk.misses += 1;
-        self.walk.stopped |= self.walk.misses >= MOST_MISSES;
+        self.miss();
         false
     }
 
@@ -292,7 +363,8 @@ fn adjust(piece: &mut Piece<'_>, at: usize, class: Class, previous_end: Option<i
         .or(previous_end)
         .unwrap_or(wave.begin);
     let next = list.get(at + 1).map_or(wave.end, |next| next.time);
-    let (has_room_before, end) = (list[at].time > previous, list[at].end());
+    let has_room_before = list[at].time > previous;
+    let end = list[at].end();
     let has_room_after = if has_room_before {
         end < next
     } else {

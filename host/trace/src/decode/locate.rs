@@ -15,8 +15,8 @@ const ALIGNMENTS: [u64; 2] = [4096, 256];
 /// Candidates are tried on this many instructions of a wave.
 const TRIAL: usize = 256;
 /// A damaged trace can name any number of addresses. Only this many are looked into, and this many reported.
-const MOST_SEARCHES: usize = 64;
-const MOST_WARNINGS: usize = 8;
+const MAX_SEARCHES: usize = 64;
+const MAX_WARNINGS: usize = 8;
 
 /// The code of one trace.
 pub(super) struct Locator<'a> {
@@ -45,21 +45,20 @@ impl<'a> Locator<'a> {
         info: TraceInfo,
         files: &'a [Arc<CodeFile>],
     ) -> Self {
-        let (placements, opened, searched, warnings) = Default::default();
         Self {
             families,
             header,
             info,
             files,
-            placements,
-            opened,
-            searched,
-            warnings,
+            placements: Vec::new(),
+            opened: HashSet::new(),
+            searched: HashSet::new(),
+            warnings: Vec::new(),
         }
     }
 
     fn warn(&mut self, warning: String) {
-        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }
@@ -101,17 +100,18 @@ impl<'a> Locator<'a> {
     }
 
     fn place(&mut self, index: usize, seen_as: u64, base: u64) -> Option<Placement> {
-        let code = self.open(index).map_err(|why| {
-            self.warn(format!(
-                "cannot use {}: {why}",
-                self.files[index].path.display()
-            ))
-        });
-        Some(Placement {
-            code: code.ok()?,
-            seen_as,
-            base,
-        })
+        match self.open(index) {
+            Ok(code) => Some(Placement {
+                code,
+                seen_as,
+                base,
+            }),
+            Err(why) => {
+                let path = self.files[index].path.display();
+                self.warn(format!("cannot use {path}: {why}"));
+                None
+            }
+        }
     }
 
     /// Opens a file as code for the GPU that wrote the trace.
@@ -203,7 +203,7 @@ impl<'a> Locator<'a> {
         } else {
             Vec::new()
         };
-        if given.len() < 2 && self.find(start).is_some() || self.searched.len() == MOST_SEARCHES {
+        if given.len() < 2 && self.find(start).is_some() || self.searched.len() == MAX_SEARCHES {
             return;
         }
         self.searched.insert(start);

@@ -26,6 +26,7 @@ mod locate;
 mod options;
 mod placed;
 mod relay;
+mod unknown_opcodes;
 mod windows;
 
 pub use error::DecodeError;
@@ -294,19 +295,18 @@ pub fn decode(
         observer,
         ..
     } = driver;
-    let (program, health) = (stitcher.finish(&mut summary), Health { bytes, ..health });
+    let program = stitcher.finish(&mut summary);
+    let health = Health { bytes, ..health };
     observer.end(&summary);
-    let warnings = [
-        &dispatch.warnings[..],
-        &warnings(&summary, &health, locator.warnings),
-    ]
-    .concat();
+    let mut all_warnings = dispatch.warnings.to_vec();
+    all_warnings.extend(warnings(&summary, &health, locator.warnings));
+    all_warnings.extend(unknown_opcodes::warning(&program, &locator.placements));
     Ok(Decoded {
         info,
         summary,
         health,
         program,
-        warnings,
+        warnings: all_warnings,
         placements: locator.placements,
     })
 }

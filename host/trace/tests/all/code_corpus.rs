@@ -178,7 +178,8 @@ fn compiled_kernels_state_their_resources_and_hold_only_known_instructions() {
             assert!(
                 found[..count]
                     .iter()
-                    .all(|instruction| instruction.class() != Class::Unknown),
+                    .all(|instruction| instruction.class() != Class::Unknown
+                        && instruction.unknown_opcode().is_none()),
                 "{folder:?}"
             );
         }

@@ -7,7 +7,7 @@ use wavetap_host::{Families, Family, Gfx, kernel::Kernel};
 use wavetap_testkit::{files, required};
 use wavetap_trace::code::Disassembler;
 
-fn bytes(words: &[u32]) -> Vec<u8> {
+pub(crate) fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
@@ -193,6 +193,28 @@ fn matrix_cycles_are_amds_published_ones() {
         ("gfx1201", "v_wmma_f32_16x16x16_bf16", Some(16)),
         ("gfx1201", "v_swmmac_f32_16x16x32_fp8_bf8", Some(8)),
         ("gfx1201", "v_add_f16", None),
+        ("gfx1250", "v_wmma_f32_16x16x32_f16", Some(8)),
+        ("gfx1250", "v_wmma_bf16f32_16x16x32_bf16", Some(8)),
+        ("gfx1250", "v_wmma_f16_16x16x64_bf8_fp8", Some(4)),
+        ("gfx1250", "v_wmma_f32_16x16x128_fp8_fp8", Some(8)),
+        ("gfx1250", "v_wmma_i32_16x16x64_iu8", Some(16)),
+        ("gfx1250", "v_wmma_f32_16x16x4_f32", Some(16)),
+        ("gfx1250", "v_wmma_scale_f32_32x16x128_f4", Some(8)),
+        (
+            "gfx1250",
+            "v_wmma_f32_16x16x128_f8f6f4 matrix_a_fmt:MATRIX_FMT_FP6 matrix_b_fmt:MATRIX_FMT_FP4",
+            Some(8),
+        ),
+        (
+            "gfx1250",
+            "v_wmma_scale16_f32_16x16x128_f8f6f4 matrix_a_fmt:MATRIX_FMT_FP4 matrix_b_fmt:MATRIX_FMT_FP4",
+            Some(4),
+        ),
+        ("gfx1250", "v_swmmac_f32_16x16x64_bf16", Some(8)),
+        ("gfx1250", "v_swmmac_f16_16x16x128_fp8_bf8", Some(8)),
+        ("gfx1250", "v_swmmac_i32_16x16x128_iu8", Some(16)),
+        ("gfx1250", "v_wmma_f32_16x16x16_f16", None),
+        ("gfx1250", "v_swmmac_f32_16x16x32_f16", None),
     ] {
         let gfx: Gfx = target.parse().unwrap();
         let instruction = Instruction::from_text(gfx.major, text, 8).unwrap();
@@ -201,6 +223,24 @@ fn matrix_cycles_are_amds_published_ones() {
             cycles,
             "{target} {text}"
         );
+    }
+}
+
+#[test]
+fn the_element_formats_of_a_wmma_are_read_from_the_bits() {
+    let gfx = Gfx::new(12, 5, 0);
+    let llvm = llvm();
+    for (a, b, cycles) in [(0, 0, 8), (4, 0, 8), (1, 4, 8), (2, 3, 8), (4, 4, 4)] {
+        let code = bytes(&[
+            0xcc33_0000 | a << 11 | b >> 2 << 14,
+            0x0402_0100 | (b & 3) << 27,
+        ]);
+        let found = first(gfx, &code);
+        assert_eq!(family(gfx).matrix_cycles(gfx, &found), Some(cycles));
+        if let Some(llvm) = &llvm {
+            let text = llvm.text(gfx, &code, 0).unwrap();
+            assert_eq!(Instruction::from_text(12, &text, 8), Some(found), "{text}");
+        }
     }
 }
 

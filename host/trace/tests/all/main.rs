@@ -14,6 +14,7 @@ mod rgp;
 mod sample;
 mod streaming;
 mod tokens;
+mod unknown_opcodes;
 mod viewer;
 mod viewer_input;
 mod waves_gfx9;

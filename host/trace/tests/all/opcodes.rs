@@ -172,8 +172,11 @@ fn compare(llvm: &Disassembler, gfx: Gfx, bits: u128, text: &str) -> Result<(), 
         ours.branch_target(0).is_none() && text.starts_with(ours.mnemonic()),
         |theirs| theirs == ours,
     );
-    let modelled = family(gfx).matrix_cycles(gfx, &ours).is_some() == ours.is_matrix()
-        || gfx == Gfx::new(12, 5, 0);
+    // LLVM also reads RDNA 4's matrix shapes for gfx1250, whose compiler never uses them.
+    let is_inherited =
+        gfx == Gfx::new(12, 5, 0) && first(Gfx::new(12, 0, 1), &code).mnemonic() == ours.mnemonic();
+    let has_cycles = family(gfx).matrix_cycles(gfx, &ours).is_some();
+    let modelled = has_cycles == (ours.is_matrix() && !is_inherited);
     if same && same_size && modelled {
         Ok(())
     } else {
@@ -191,6 +194,7 @@ fn check_opcode(llvm: &Disassembler, gfx: Gfx, space: &Space, opcode: u64) -> Re
     else {
         return match first(gfx, &code(simplest)) {
             Instruction::UNKNOWN => Ok(()),
+            ours if ours.unknown_opcode().is_some() => Ok(()),
             ours => Err(format!("{simplest:#x} is no instruction, not {ours:?}")),
         };
     };

@@ -251,3 +251,63 @@ fn the_folders_of_rocprofv3_are_read_in_both_forms() {
         );
     }
 }
+
+/// The report on a folder with one gfx12 wave, which runs 64 of the matrix instruction `text` back to back.
+fn dense_matrix_report(text: &str, interval: u64, duration: u64) -> Value {
+    let mut code = vec![json!(["; dense", 0, 0, "dense", 1, 4096, 0, 0, 0, 0])];
+    let mut instructions = Vec::new();
+    for index in 0..64 {
+        code.push(json!([
+            text,
+            0,
+            index + 1,
+            "",
+            1,
+            4096 + 16 * index,
+            1,
+            0,
+            0,
+            0
+        ]));
+        // Each is ready two cycles after the one before issued, and stalls until the unit is free.
+        let stall = if index == 0 { 0 } else { interval - 2 };
+        let ready = 1000 + interval * index - stall;
+        instructions.push(json!([ready, 6, stall, stall + duration, index + 1]));
+    }
+    let end = 1100 + 64 * interval;
+    let name = "se0_sm0_sl0_wv0.json";
+    let wave = json!({"begin": 996, "end": end, "cu": 1, "simd": 0, "slot": 0, "id": 0, "instructions": instructions});
+    let names = json!({"0": {"0": {"0": {"0": [name, 996, end]}}}});
+
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join(VIEWER_FOLDER);
+    fs::create_dir(&folder).unwrap();
+    for (name, content) in [
+        ("code.json", json!({"code": code})),
+        (name, json!({"name": "SE0", "wave": wave})),
+        (
+            "filenames.json",
+            json!({"gfxip": 12, "gfxv": "navi", "version": "3.0.0", "wave_filenames": names}),
+        ),
+    ] {
+        fs::write(folder.join(name), content.to_string()).unwrap();
+    }
+    report(&folder).unwrap()
+}
+
+#[test]
+fn back_to_back_wmmas_hold_the_matrix_unit_for_their_interval() {
+    for (text, interval, duration, assumed) in [
+        // The ninth cycle loads the scales.
+        ("v_wmma_scale_f32_32x16x128_f4", 8, 9, "gfx1250"),
+        ("v_wmma_f32_16x16x32_f16", 8, 8, "gfx1250"),
+        ("v_wmma_i32_16x16x64_iu8", 16, 16, "gfx1250"),
+        ("v_wmma_f32_16x16x16_f16", 16, 16, "gfx1201"),
+    ] {
+        let report = dense_matrix_report(text, interval, duration);
+        let time = &report["dispatches"][0]["time"];
+        assert_eq!(time["busy"]["matrix"], 64 * interval, "{text}: {time}");
+        let warnings = report["warnings"].to_string();
+        assert!(warnings.contains(&format!("as on {assumed}")), "{warnings}");
+    }
+}

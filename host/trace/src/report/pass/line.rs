@@ -94,6 +94,8 @@ pub(super) struct Facts {
     pub step: u8,
     /// The published turns of a matrix instruction, or 0.
     pub matrix_turns: u16,
+    /// Whether it is a matrix instruction that loads its scales first.
+    pub is_scaled: bool,
 }
 
 impl Facts {
@@ -131,6 +133,7 @@ impl Facts {
             queues,
             step,
             matrix_turns,
+            is_scaled: role == Role::Matrix && name.contains("_scale"),
         }
     }
 }

@@ -347,10 +347,20 @@ impl Walk<'_> {
     fn mark_work(&mut self, chunk: Chunk<'_>) {
         for &place in self.notes.work.drain() {
             let (executed, id) = chunk.get(place.into());
-            let (line, [_, issue, end]) = (&mut self.lines[id as usize], self.clock.work(executed));
+            let line = &mut self.lines[id as usize];
+            let [_, mut issue, end] = self.clock.work(executed);
             let Some(pipe) = pipe(executed.category(), line.facts.role) else {
                 continue;
             };
+            // A scaled WMMA lasts a cycle longer than it holds the matrix unit: the vector ALU loads its scales
+            // while the unit finishes the one before.
+            if line.facts.is_scaled && end - issue > i64::from(line.facts.matrix_turns.max(1)) {
+                line.executing[Pipe::Vector as usize] += 1;
+                if issue >= self.floor {
+                    self.busy.mark(Pipe::Vector, issue, 1);
+                }
+                issue += 1;
+            }
             // The wave goes on once a matrix instruction is issued, while the unit is still at work on it.
             let pipe_end = end.max(issue + i64::from(line.facts.matrix_turns));
             *self.modelled |= pipe_end > end;
