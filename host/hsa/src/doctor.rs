@@ -1,7 +1,9 @@
 //! What stands between this machine and a profile. Nothing is changed, and no packet is submitted.
 
-use crate::Verdict::{Failed, Passed, Warning};
+use crate::Verdict::{Failed, Passed, Skipped, Warning};
 use crate::driver::{self, COMPUTE_NODE};
+use crate::library::{self, Origin};
+use crate::wheel::Wheel;
 use crate::{Check, LockError, ProfilerLock, Runtime};
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -9,6 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent, System};
+use wavetap_host::text::shell_word;
 
 /// Variables through which another profiler gets into every program started from here.
 const PROFILER_VARIABLES: [&str; 5] = [
@@ -40,6 +43,7 @@ pub fn doctor(families: &Families) -> Vec<Check> {
         checks.extend(system.agents.first().map(profiler_ioctl));
     }
     checks.push(runtime(system.as_ref().ok()));
+    checks.extend(python_runtime());
     checks.push(environment(|name| std::env::var(name).ok()));
     checks.push(other_profilers(Path::new("/proc")));
     checks
@@ -202,10 +206,16 @@ fn may_monitor(process_status: &str) -> bool {
 fn runtime(system: Option<&System>) -> Check {
     const NAME: &str = "HSA runtime";
     const NEWER: &str = "export ROCM_PATH=/opt/rocm-VERSION  # 6.0 or later";
+    let loaded = match library::load() {
+        Ok(loaded) => loaded,
+        Err(cause) => return Check::new(NAME, Failed, cause).with_fix(NEWER),
+    };
+    let origin = loaded.origin;
     let runtime = match Runtime::open() {
         Ok(runtime) => runtime,
-        Err(cause) if Runtime::is_loaded() => return Check::new(NAME, Failed, cause),
-        Err(cause) => return Check::new(NAME, Failed, cause).with_fix(NEWER),
+        Err(cause) => {
+            return Check::new(NAME, Failed, format!("{cause} (the runtime was {origin})"));
+        }
     };
     // The file's full name holds the runtime's version, and its folder usually that of ROCm.
     let path = runtime
@@ -217,7 +227,7 @@ fn runtime(system: Option<&System>) -> Check {
         .and_then(|system| runtime.gpus(system).ok())
         .map_or(0, |gpus| gpus.len());
     let listed = system.map_or(0, |system| system.agents.len());
-    let detail = format!("{path} shows {shown} of {listed} GPUs");
+    let detail = format!("{path} shows {shown} of {listed} GPUs; it was {origin}");
     match shown {
         _ if !runtime.can_intercept() => Check::new(
             NAME,
@@ -231,6 +241,29 @@ fn runtime(system: Option<&System>) -> Check {
         0 => Check::new(NAME, Failed, detail),
         _ => Check::new(NAME, Passed, detail),
     }
+}
+
+/// The runtime of the active Python environment, if it is not the one that was checked. A process can start only one.
+fn python_runtime() -> Option<Check> {
+    if matches!(library::loaded()?.origin, Origin::Wheel(_)) {
+        return None;
+    }
+    let wheel = Wheel::active()?;
+    let checked = Runtime::open().ok().and_then(|runtime| runtime.path());
+    let real_path = |path: &Path| path.canonicalize().ok();
+    if checked.is_some_and(|checked| real_path(&checked) == real_path(&wheel.library)) {
+        return None;
+    }
+    let detail = format!(
+        "python3's {} package has its own, {}, which was not checked",
+        wheel.package,
+        wheel.library.display()
+    );
+    let fix = format!(
+        "ROCM_PATH={} wavetap doctor  # likewise selftest",
+        shell_word(&wheel.root)
+    );
+    Some(Check::new("Python's runtime", Skipped, detail).with_fix(fix))
 }
 
 fn environment(variable: impl Fn(&str) -> Option<String>) -> Check {

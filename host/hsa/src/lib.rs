@@ -17,11 +17,13 @@ mod doctor;
 mod driver;
 mod executable;
 mod gpu;
+mod library;
 mod memory;
 mod neighbours;
 mod queue;
 mod runtime;
 mod signal;
+mod wheel;
 
 pub use check::{Check, Verdict};
 pub use device::HsaDevice;

@@ -1,17 +1,16 @@
 //! The runtime itself: opened by name, or met from inside a program that uses it.
 #![allow(unsafe_code)]
 
+use crate::library;
 use crate::sys::{self, Api, Slot, Source, Status};
 use bytemuck::Pod;
-use libloading::os::unix::{Library, RTLD_NOW};
+use libloading::os::unix::Library;
 use std::ffi::{CStr, c_void};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 use wavetap_host::device::DeviceError;
-
-const LIBRARY: &str = "libhsa-runtime64.so.1";
 
 /// Calls one of the runtime's functions and checks its status.
 macro_rules! call {
@@ -47,14 +46,15 @@ impl Runtime {
     /// Loads and starts the runtime, once for the process. It then stays loaded.
     ///
     /// A copy that the process already has is preferred, then `$ROCM_PATH`, the loader's search path and `/opt/rocm`.
+    /// Failing those, `python3` is asked for its search path, and a ROCm wheel there gives the runtime.
     pub fn open() -> Result<Self, DeviceError> {
         static OPENED: Mutex<Option<Runtime>> = Mutex::new(None);
         let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(runtime) = &*opened {
             return Ok(runtime.clone());
         }
-        let library = std::mem::ManuallyDrop::new(load_library()?);
-        let api = Api::find(&*library).map_err(|name| too_old(name.to_string_lossy()))?;
+        let library = &library::load()?.library;
+        let api = Api::find(library).map_err(|name| too_old(name.to_string_lossy()))?;
         // SAFETY: it takes no arguments, and counts its callers.
         check(&api, "hsa_init", unsafe { (api.hsa_init)() }).map_err(|cause| {
             DeviceError::Unavailable(format!("{cause}; `wavetap doctor` says what is in the way"))
@@ -117,22 +117,19 @@ impl Runtime {
         }
     }
 
-    /// Whether the library is in the process, even if it failed to start.
-    pub(crate) fn is_loaded() -> bool {
-        loaded_library().is_ok()
-    }
-
     /// Whether it is from ROCm 6.0 or later, whose queues a tool can intercept.
     pub(crate) fn can_intercept(&self) -> bool {
         // Its own version number stood still for years; this function came with 6.0.
-        loaded_library().is_ok_and(|library| {
-            // SAFETY: the symbol is only looked up.
-            unsafe {
-                library
-                    .get::<*const c_void>(b"hsa_amd_vmem_address_reserve\0")
-                    .is_ok()
-            }
-        })
+        let Some(loaded) = library::loaded() else {
+            return false;
+        };
+        // SAFETY: the symbol is only looked up.
+        unsafe {
+            loaded
+                .library
+                .get::<*const c_void>(b"hsa_amd_vmem_address_reserve\0")
+        }
+        .is_ok()
     }
 
     pub(crate) fn ticks(&self, time: Duration) -> u64 {
@@ -169,37 +166,6 @@ fn check(api: &Api, function: &'static str, status: Status) -> Result<(), Device
         CStr::from_ptr(text).to_string_lossy().into_owned()
     };
     Err(DeviceError::Runtime(format!("{function} failed: {text}")))
-}
-
-fn loaded_library() -> Result<Library, libloading::Error> {
-    // SAFETY: with this flag nothing is loaded, so no initialiser runs.
-    unsafe { Library::open(Some(LIBRARY), RTLD_NOW | libc::RTLD_NOLOAD) }
-}
-
-fn load_library() -> Result<Library, DeviceError> {
-    let inside = |root: PathBuf| root.join("lib").join(LIBRARY);
-    let named = std::env::var_os("ROCM_PATH")
-        .filter(|root| !root.is_empty())
-        .map(|root| inside(root.into()));
-    let places = named
-        .into_iter()
-        .chain([LIBRARY.into(), inside("/opt/rocm".into())]);
-    let mut failures = Vec::new();
-    // SAFETY: this is the HSA runtime, whose initialisers are meant to run in any process.
-    let open = |place| {
-        unsafe { Library::open(Some(place), RTLD_NOW) }
-            .map_err(|why| failures.push(why.to_string()))
-            .ok()
-    };
-    let library = loaded_library()
-        .ok()
-        .or_else(|| places.filter_map(open).next());
-    library.ok_or_else(|| {
-        let cause = failures.swap_remove(0);
-        DeviceError::Unavailable(format!(
-            "no HSA runtime: {cause}; install ROCm 6.0 or later, or set ROCM_PATH to it"
-        ))
-    })
 }
 
 pub(crate) fn too_old(lacking: impl std::fmt::Display) -> DeviceError {

@@ -14,3 +14,4 @@ mod survival;
 mod traces;
 mod triton;
 mod units;
+mod wheels;
