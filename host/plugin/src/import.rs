@@ -229,13 +229,14 @@ impl Decoder for PluginDecoder {
 
     fn finish(&mut self, sink: &mut dyn sqtt::Sink) -> Summary {
         let mut summary = Summary::default();
-        // SAFETY: as in `feed`.
-        if self.failed
-            || !lend(sink, |sink| unsafe {
-                (self.table.finish)(self.handle, sink, &mut summary)
-            })
-        {
-            (summary.damage, summary.damage_offset) = (PANICKED, self.offset);
+        let finished = !self.failed
+            && lend(sink, |sink| {
+                // SAFETY: as in `feed`.
+                unsafe { (self.table.finish)(self.handle, sink, &mut summary) }
+            });
+        if !finished {
+            summary.damage = PANICKED;
+            summary.damage_offset = self.offset;
         }
         summary
     }

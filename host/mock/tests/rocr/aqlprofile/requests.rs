@@ -100,8 +100,8 @@ pub(super) fn random(gpu: &Gpu<'_>) -> Vec<Request> {
     let major = gpu.topology().gfx.major;
     // The library has no TD or SQG on gfx11, and crashes when it is asked for them.
     let is_served = |block: &&Block| {
-        !block.has(Attributes::UNVERIFIED)
-            && !(major == 11 && ["TD", "SQG"].contains(&block.name.as_str()))
+        let crashes = major == 11 && ["TD", "SQG"].contains(&block.name.as_str());
+        !crashes && !block.has(Attributes::UNVERIFIED)
     };
     let blocks: Vec<_> = gpu.chip().blocks.iter().filter(is_served).collect();
     let mut requests = Vec::new();
