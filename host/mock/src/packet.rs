@@ -10,6 +10,7 @@ const DISPATCH: u8 = 2;
 const BARRIER_AND: u8 = 3;
 const BARRIER_OR: u8 = 5;
 
+const PM4_FORMAT: u8 = 1;
 const BARRIER_VALUE_FORMAT: u8 = 2;
 const CLUSTERED_DISPATCH_FORMAT: u8 = 3;
 
@@ -48,6 +49,19 @@ impl Packet {
             }),
             _ => None,
         }
+    }
+
+    /// Whether it runs PM4 commands that begin with a `DMA_DATA`, under a `PRED_EXEC` or not.
+    pub(crate) fn is_dma(&self, memory: &Mapped) -> Result<bool, String> {
+        const PRED_EXEC: u8 = 0x23;
+        const DMA_DATA: u8 = 0x50;
+        if self.kind() != (VENDOR, PM4_FORMAT) {
+            return Ok(false);
+        }
+        let commands = self.quadword(8);
+        let opcode = |dword: u64| memory.load::<u8>(commands + 4 * dword + 1);
+        let first = if opcode(0)? == PRED_EXEC { 2 } else { 0 };
+        Ok(opcode(first)? == DMA_DATA)
     }
 
     /// The first dimension of an ordinary dispatch's grid.

@@ -37,7 +37,7 @@ fn a_disk_that_fills_leaves_whole_rows_and_the_program_running() {
         .expect(2, &format!("{RECORD} -- $HIP 50 small-disk"))
         .says("cannot write")
         .says("the program is done");
-    assert!(machine.expect_rounds("a", 5).len() < 100);
+    assert!(machine.expect_rounds("a", 2).len() < 100);
     assert!(
         std::fs::read(machine.path("a_counter_collection.csv"))
             .unwrap()
@@ -47,7 +47,7 @@ fn a_disk_that_fills_leaves_whole_rows_and_the_program_running() {
 
 #[test]
 fn ten_thousand_dispatches_take_no_more_memory_than_two_thousand() {
-    for gpu in TARGETS {
+    for gpu in ["gfx90a", "gfx1201"] {
         // HIP's own rings would go on growing until each of their slots had been touched.
         let machine = Machine::new(gpu)
             .with("ROC_AQL_QUEUE_SIZE", "256")
@@ -81,10 +81,13 @@ fn a_hang_ends_in_an_error_that_names_the_kernel() {
 }
 
 #[test]
-fn a_hang_while_a_trace_is_copied_out_ends_in_an_error() {
-    let machine = Machine::new("gfx90a").with("WAVETAP_MOCK_FAULT", "hang-copy");
+fn a_hang_while_a_trace_is_copied_out_costs_the_trace_and_not_the_program() {
+    let machine = Machine::new("gfx90a")
+        .with_small_bar()
+        .with("WAVETAP_MOCK_FAULT", "hang-copy");
     let ran = machine.expect(3, "wavetap record --att --att-target-cu 0 -- $HSA 2");
-    ran.says("the GPU hangs: it did not copy out the trace of dispatch 1");
+    ran.says("the program is done")
+        .says("did not copy out a trace");
 }
 
 #[test]

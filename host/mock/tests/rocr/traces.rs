@@ -60,7 +60,7 @@ fn hip_s_compiled_kernel_and_code_at_a_reused_address_stitch_too() {
     ] {
         let machine = Machine::new(gpu);
         machine
-            .expect(0, &format!("wavetap record --att --att-serialize-all --att-target-cu 0 -d out -- $HIP 1 {twist}"));
+            .expect(0, &format!("wavetap record --att --att-serialize-all --att-target-cu 0 --kernel-iteration-range 1-2 -d out -- $HIP 1 {twist}"));
         expect_stitched(&machine, "out", 3);
     }
 }

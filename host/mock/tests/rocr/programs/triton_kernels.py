@@ -6,8 +6,8 @@ import torch
 import triton
 import triton.language as tl
 
-# Enough tiles for every compute unit to get one.
-SIZE = 4096
+# Enough tiles for the traced compute unit to get one.
+SIZE = 2048
 
 
 @triton.jit
@@ -64,7 +64,7 @@ def run_matmul(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
 
 
 def run_attention(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
-    attention[(512,)](a, b, b, c, SIZE, BM=128, BN=64, D=128)
+    attention[(128,)](a, b, b, c, SIZE, BM=128, BN=64, D=128)
 
 
 def run_autotuner(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
