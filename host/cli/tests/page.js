@@ -15,6 +15,9 @@ function testPage() {
 
   check(one('#simulated').offsetHeight > 0, 'the banner shows');
   check(one('h1').textContent.includes(dispatch.kernel), 'the title names the kernel');
+  const marks = document.querySelectorAll('.disturbed');
+  check(marks.length === 2 * dispatch.disturbed.length, 'a disturbed trace and its counters are marked, and no others');
+  check([...marks].every((mark) => mark.textContent.includes('another stream')), 'a mark gives its reason');
   for (const id of ['time', 'loops', 'occupancy', 'counters']) check(one(`#${id}`), `there is a section ${id}`);
   check(document.querySelectorAll('.findings li').length === dispatch.findings.length, 'every finding shows');
   check(chosenAddress() === String(dispatch.hotspots[0].address), 'the listing opens at the costliest instruction');

@@ -25,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use trace::Source;
 use wavetap_host::input::InputError;
-use wavetap_host::launch::Launch;
+use wavetap_host::launch::{Disturbance, Launch};
 use wavetap_host::sidecar::Sidecar;
 
 /// Why a capture cannot be opened.
@@ -159,6 +159,11 @@ impl TracedDispatch {
             root,
             ..Self::new(1, Vec::new(), [])
         }
+    }
+
+    /// The reasons why its traces may hold other work.
+    pub fn disturbed(&self) -> &[Disturbance] {
+        self.launch.as_ref().map_or(&[], |launch| &launch.disturbed)
     }
 
     /// The names of the counters that the traces sample. A trace has none, so they come from the files beside it.

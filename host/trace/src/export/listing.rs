@@ -1,5 +1,6 @@
 //! The instructions of the functions that ran, a row each.
 
+use crate::capture::TracedDispatch;
 use crate::code::{Disassembler, Function, SourceLine, demangle};
 use crate::decode::{Code, Decoded};
 use crate::stats::{Statistics, Summer, Sums};
@@ -21,20 +22,26 @@ pub(super) struct Row {
     pub(super) source_lines: Vec<SourceLine>,
 }
 
-/// `name`, for a place that users see.
-pub(super) fn marked(name: &str, simulated: bool) -> String {
-    if simulated {
-        format!("(simulated) {name}").trim_end().to_owned()
-    } else {
-        name.to_owned()
+/// `name` after the marks of `dispatch`, for a place that users see.
+pub(super) fn marked(name: &str, dispatch: &TracedDispatch) -> String {
+    let mut words = Vec::new();
+    if dispatch.simulated {
+        words.push("(simulated)");
     }
+    if !dispatch.disturbed().is_empty() {
+        words.push("(disturbed)");
+    }
+    if !name.is_empty() {
+        words.push(name);
+    }
+    words.join(" ")
 }
 
 /// Makes the rows of one dispatch.
 #[derive(Clone, Copy)]
 pub(super) struct Lister<'a> {
     pub(super) llvm: Option<&'a Disassembler>,
-    pub(super) simulated: bool,
+    pub(super) dispatch: &'a TracedDispatch,
 }
 
 impl Lister<'_> {
@@ -54,7 +61,7 @@ impl Lister<'_> {
             text: format!("; {}", function.name),
             instruction: None,
             sums: Sums::default(),
-            source: marked(&demangled, self.simulated),
+            source: marked(&demangled, self.dispatch),
             source_lines: Vec::new(),
         }];
         let mut listing: BTreeMap<_, _> = code.listing(function).into_iter().collect();

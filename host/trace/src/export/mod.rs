@@ -171,7 +171,7 @@ fn export_dispatch(
         .for_each(|engine| statistics.add(&engine.summer, &engine.decoded));
     let lister = Lister {
         llvm: options.disassembler(),
-        simulated: dispatch.simulated,
+        dispatch,
     };
     if let Some(path) = path(
         Format::Stats,
@@ -258,7 +258,7 @@ fn sum_trace<'a>(
     let (mut file, mut written) = (records.map(OutputFile::create).transpose()?, Ok(()));
     let lines = file.as_mut().map(|file| {
         InOrder::new(|delivery| {
-            written = records::write(file, delivery, dispatch.simulated);
+            written = records::write(file, delivery, dispatch);
             written.is_ok()
         })
     });

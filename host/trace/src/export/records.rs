@@ -1,5 +1,6 @@
 //! Every record of a trace as one line of JSON, under the field names of AMD's C structs.
 
+use crate::capture::TracedDispatch;
 use crate::decode::{Delivery, Info, Stitched};
 use std::io::{self, Write};
 use wavetap_core::sqtt::{Location, Origin, Pc, Records};
@@ -33,22 +34,25 @@ impl std::fmt::Display for Address {
     }
 }
 
+/// The first record, which has the marks that hold for all the others.
+fn write_first(out: &mut impl Write, major: u8, dispatch: &TracedDispatch) -> io::Result<()> {
+    let mut first = serde_json::json!({ "record": "gfxip", "gfxip": major, "version": VERSION });
+    if dispatch.simulated {
+        first["simulated"] = true.into();
+    }
+    if !dispatch.disturbed().is_empty() {
+        first["disturbed"] = serde_json::json!(dispatch.disturbed());
+    }
+    writeln!(out, "{first}")
+}
+
 pub(super) fn write(
     out: &mut impl Write,
     delivery: Delivery<'_>,
-    simulated: bool,
+    dispatch: &TracedDispatch,
 ) -> io::Result<()> {
     match delivery {
-        Delivery::Generation(major) if simulated => {
-            record!(
-                out,
-                "gfxip",
-                gfxip = major,
-                version = VERSION,
-                simulated = true
-            )
-        }
-        Delivery::Generation(major) => record!(out, "gfxip", gfxip = major, version = VERSION),
+        Delivery::Generation(major) => write_first(out, major, dispatch),
         Delivery::RealtimeHz(hertz) => record!(out, "rt_frequency", rt_frequency = hertz),
         Delivery::Records(records) => write_records(out, records),
         Delivery::Wave(wave) => write_wave(out, wave),

@@ -94,7 +94,7 @@ pub(super) fn write(survey: &Survey<'_>, path: &Path) -> Result<(), ExportError>
     let ((clocks, scale), counter_names) = (clocks(survey), survey.counter_names());
     let title = marked(
         &format!("Dispatch {} ({scale})", survey.dispatch.id),
-        survey.dispatch.simulated,
+        survey.dispatch,
     );
     let root = out.track(None, 0, &title);
     for (engine, clock) in survey.engines.iter().zip(&clocks) {

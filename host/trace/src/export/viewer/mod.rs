@@ -118,7 +118,7 @@ fn write_occupancy(
         for &Occupancy { pc, .. } in &written.occupancy {
             numbers.entry(pc).or_insert_with(|| {
                 let name = kernel_name(survey.knowing(pc, engine), pc);
-                dispatches.insert(dispatches.len(), marked(&name, survey.dispatch.simulated));
+                dispatches.insert(dispatches.len(), marked(&name, survey.dispatch));
                 dispatches.len() - 1
             });
         }
