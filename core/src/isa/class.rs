@@ -113,13 +113,15 @@ impl Class {
 /// The class of the first key that `text` spells out. Like AMD's decoder it passes over a character that continues no
 /// key, which `s_incperflevel` needs to reach its misspelt one.
 fn reached_key(text: &str) -> Option<Class> {
-    let (mut candidates, mut depth) = (KEYS, 0);
+    let mut candidates = KEYS;
+    let mut depth = 0;
     // The space ends a bare `s_setprio`.
     for byte in text.bytes().chain([b' ']) {
         let start = candidates.partition_point(|(key, _)| key.as_bytes()[depth] < byte);
         let end = candidates.partition_point(|(key, _)| key.as_bytes()[depth] <= byte);
         if start < end {
-            (candidates, depth) = (&candidates[start..end], depth + 1);
+            candidates = &candidates[start..end];
+            depth += 1;
             if candidates[0].0.len() == depth {
                 return Some(candidates[0].1);
             }

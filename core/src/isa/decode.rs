@@ -176,23 +176,31 @@ impl InstructionSet {
 
     fn mnemonic(&self, format: Format, opcode: u16) -> Option<Mnemonic> {
         let Some((pattern, word)) = self.listed(format, opcode) else {
-            let short_forms = [
-                (self.vop1_in_vop3, Format::Vop1, 128),
-                (VOP2_IN_VOP3, Format::Vop2, 64),
-                (0, Format::Vopc, 256),
-            ];
-            let (start, short, _) = short_forms.into_iter().find(|(start, _, count)| {
-                format == Format::Vop3 && (*start..start + count).contains(&opcode)
-            })?;
-            return self.mnemonic(short, opcode - start);
+            return match format {
+                Format::Vop3 => self.short_form_mnemonic(opcode),
+                _ => None,
+            };
         };
-        let (before, after) = pattern.split_once('*').filter(|_| word != "-")?;
+        if word == "-" {
+            return None;
+        }
+        let (before, after) = pattern.split_once('*')?;
         let mut name = Mnemonic::new();
-        [before, word, after]
-            .into_iter()
-            .try_for_each(|part| name.push_str(part))
-            .ok()?;
+        write!(name, "{before}{word}{after}").ok()?;
         Some(name)
+    }
+
+    /// The mnemonic of a VOP3 opcode that repeats one of a one-word format.
+    fn short_form_mnemonic(&self, opcode: u16) -> Option<Mnemonic> {
+        let short_forms = [
+            (self.vop1_in_vop3, Format::Vop1, 128),
+            (VOP2_IN_VOP3, Format::Vop2, 64),
+            (0, Format::Vopc, 256),
+        ];
+        let (start, format, _) = short_forms
+            .into_iter()
+            .find(|(start, _, count)| (*start..start + count).contains(&opcode))?;
+        self.mnemonic(format, opcode - start)
     }
 
     /// The pattern and word of an opcode, from this set or the nearest base that lists it.
@@ -200,11 +208,10 @@ impl InstructionSet {
         let Some(table) = self.opcodes.iter().find(|table| table.format == format) else {
             return self.base?.listed(format, opcode);
         };
-        find_in_runs(table.runs, opcode).or_else(|| {
-            self.base
-                .filter(|_| !table.complete)?
-                .listed(format, opcode)
-        })
+        match find_in_runs(table.runs, opcode) {
+            None if !table.complete => self.base?.listed(format, opcode),
+            found => found,
+        }
     }
 
     fn tail_words(&self, tail: Tail, bits: Bits, name: &str) -> u32 {

@@ -11,6 +11,10 @@ pub(super) type WaitField = (WaitCounter, &'static [(u8, u8)]);
 /// The rules that the targets of one generation share. A family names its own in its instruction set.
 #[derive(Debug)]
 #[doc(hidden)]
+#[cfg_attr(
+    not(feature = "alloc"),
+    expect(dead_code, reason = "some rules are the stitcher's")
+)]
 pub struct Generation {
     /// Beginnings of mnemonics whose class is not the usual one.
     pub(super) special_classes: &'static [(&'static str, Class)],

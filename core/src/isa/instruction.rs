@@ -91,13 +91,13 @@ impl Instruction {
         self.flags & flag != 0
     }
 
-    /// Its length in bytes, with any literal, address words or prefix.
+    /// The length in bytes, with any literal, address words or prefix.
     #[inline]
     pub fn size(&self) -> u32 {
         self.size
     }
 
-    /// Its name as LLVM 22 spells it, without `_e32`, `_e64`, `_dpp` or `_sdwa`. For a dual-issue pair, the first's.
+    /// The name as LLVM 22 spells it, without `_e32`, `_e64`, `_dpp` or `_sdwa`. For a dual-issue pair, the first's.
     #[inline]
     pub fn mnemonic(&self) -> &str {
         let bytes = self.mnemonic.get(..usize::from(self.mnemonic_length));
@@ -111,7 +111,7 @@ impl Instruction {
         UnknownOpcode::from_mnemonic(self.mnemonic())
     }
 
-    /// How it shows in a thread trace.
+    /// The class, which says how it shows in a thread trace.
     #[inline]
     pub fn class(&self) -> Class {
         Class::ALL
@@ -148,7 +148,8 @@ impl Instruction {
 
     /// Each counter that it raises until it completes, and by how much.
     pub fn raises(&self) -> impl Iterator<Item = (WaitCounter, u8)> + use<> {
-        let (raises, step) = (self.raises, 1 + u8::from(self.has(flag::RAISES_TWICE)));
+        let raises = self.raises;
+        let step = 1 + u8::from(self.has(flag::RAISES_TWICE));
         let raised = WaitCounter::ALL
             .into_iter()
             .filter(move |counter| raises >> *counter as u16 & 1 == 1);
@@ -221,10 +222,12 @@ impl fmt::Debug for Instruction {
         if self.has(flag::HAS_TARGET) {
             write!(f, ", {:+} words", self.distance)?;
         }
-        self.waits()
-            .try_for_each(|(counter, value)| write!(f, ", {counter} <= {value}"))?;
-        self.raises()
-            .try_for_each(|(counter, step)| write!(f, ", {counter} + {step}"))?;
+        for (counter, value) in self.waits() {
+            write!(f, ", {counter} <= {value}")?;
+        }
+        for (counter, step) in self.raises() {
+            write!(f, ", {counter} + {step}")?;
+        }
         f.write_str(")")
     }
 }

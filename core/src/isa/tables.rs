@@ -99,7 +99,9 @@ pub struct Encoding {
 impl Encoding {
     /// A format of `words` words, whose first starts with the binary digits of `prefix`. A `.` stands for any bit.
     pub const fn new(format: Format, prefix: &str, words: u8) -> Self {
-        let (mut mask, mut bits, mut index) = (0, 0, 0);
+        let mut mask = 0;
+        let mut bits = 0;
+        let mut index = 0;
         while index < prefix.len() {
             let digit = prefix.as_bytes()[index];
             mask |= ((digit != b'.') as u32) << (31 - index);

@@ -3,7 +3,7 @@
 use crate::capture::Trace;
 
 /// How many different warnings are kept.
-const MOST: usize = 20;
+const MAX_KEPT: usize = 20;
 
 #[derive(Clone, Debug)]
 struct Warning {
@@ -24,7 +24,7 @@ impl Warnings {
     fn keep(&mut self, warning: Warning) {
         if let Some(same) = self.kept.iter_mut().find(|kept| kept.text == warning.text) {
             same.count += warning.count;
-        } else if self.kept.len() < MOST {
+        } else if self.kept.len() < MAX_KEPT {
             self.kept.push(warning);
         } else {
             self.dropped += warning.count;

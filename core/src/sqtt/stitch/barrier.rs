@@ -55,11 +55,14 @@ impl Pass<'_, '_> {
             if self.program[id].has_unknown_opcode {
                 return self.any_reading_fits(edge, index..range.end);
             }
-            let (line, category) = (&self.program[id], self.piece.instructions[index].category());
+            let line = &self.program[id];
+            let category = self.piece.instructions[index].category();
             let mnemonic = line.instruction.mnemonic();
             let fits = match category {
+                // After another doubtful wait, or a context switch, a mismatch would prove nothing.
                 _ if mnemonic.starts_with("s_barrier_wait") => return true,
                 Category::CONTEXT => return true,
+                // These two always show as messages. Allowing them as immediates would let both readings fit.
                 Category::IMMED => {
                     let is_message = mnemonic.starts_with("s_barrier_signal")
                         || line.instruction.is_program_end();
@@ -78,12 +81,15 @@ impl Pass<'_, '_> {
 
     /// AMD's test. It steps over two instructions for each line.
     fn guess(&mut self, wait: LineId, end: usize) -> Verdict {
-        let (mut index, mut edge, mut first_class) = (self.at, Edge::new(wait, false), None);
+        let mut index = self.at;
+        let mut edge = Edge::new(wait, false);
+        let mut first_class = None;
         while index < end {
             let Some(id) = self.program.neighbour(edge, self.code) else {
                 return Verdict::Silent;
             };
-            let (line, category) = (&self.program[id], self.piece.instructions[index].category());
+            let line = &self.program[id];
+            let category = self.piece.instructions[index].category();
             edge = Edge::new(
                 id,
                 line.class == Class::Branch && category == Category::JUMP,
@@ -129,14 +135,17 @@ impl Filled {
         self.instructions.clear();
         self.lines.clear();
         self.timeline.clear();
-        let (mut copied, (mut clock, mut spans)) = (0, timeline);
+        let mut copied = 0;
+        let (mut clock, mut spans) = timeline;
         for &Gap { index, line } in gaps {
             let begin = list[..index]
                 .last()
                 .map_or(previous_end, |previous| previous.end());
             let next = &mut list[index];
+            // With no gap between the two, the wait takes the next instruction's first cycle.
             if next.time == begin && next.duration > 1 {
-                (next.time, next.duration) = (next.time + 1, next.duration - 1);
+                next.time += 1;
+                next.duration -= 1;
             }
             let end = next.time;
             self.instructions.extend_from_slice(&list[copied..index]);
@@ -150,8 +159,10 @@ impl Filled {
                 && clock <= begin
             {
                 self.timeline.push(*span);
-                (clock, spans) = (clock + span.cycles(), rest);
+                clock += span.cycles();
+                spans = rest;
             }
+            // The state that covers the whole gap is split around the wait.
             if let Some(last) = self
                 .timeline
                 .last_mut()

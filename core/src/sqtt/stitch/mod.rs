@@ -55,17 +55,16 @@ impl<'a> Stitched<'a> {
         lines: &'a [LineId],
         program: &'a Program,
     ) -> Self {
-        let (taken, timeline) = (instructions.len(), &[][..]);
         Self {
             wave,
             lane: 0,
             instructions,
             lines,
             program,
-            timeline,
+            timeline: &[],
             first: true,
             last: true,
-            taken,
+            taken: instructions.len(),
             mismatches: 0,
             gave_up: false,
         }
@@ -105,6 +104,7 @@ impl Stitcher {
         let mut walk = known.unwrap_or_default();
         self.gaps.clear();
         self.lines.clear();
+        // One more than is ready, since a gfx9 barrier takes the instruction after it too.
         self.lines
             .resize(piece.instructions.len().min(piece.ready + 1), LineId::NONE);
         let mut pass = Pass {
@@ -139,7 +139,8 @@ impl Stitcher {
             ..
         } = piece;
         let taken = at.clamp(ready, self.lines.len());
-        let (list, mut lines) = (&mut instructions[..taken], &self.lines[..taken]);
+        let list = &mut instructions[..taken];
+        let mut lines = &self.lines[..taken];
         let previous_end = walk.previous_end;
         walk.previous_end = list.last().map(|last| last.end()).or(previous_end);
         self.walks[lane] = (!last).then_some((wave.serial, walk));
@@ -153,24 +154,25 @@ impl Stitcher {
                 previous_end.unwrap_or(wave.begin),
                 (wave.begin, timeline),
             );
-            (lines, timeline) = (&self.filled.lines, &self.filled.timeline);
+            lines = &self.filled.lines;
+            timeline = &self.filled.timeline;
             &self.filled.instructions
         };
+        // The trace has no end for this wave, so it is given one that covers its instructions.
         if last && !wave.is_finished() {
             wave.end = instructions
                 .iter()
                 .fold(wave.end, |end, instruction| end.max(instruction.end() + 4));
         }
         let gave_up = last && !complete && walk.start.is_some_and(|start| start.code_object != 0);
-        let (program, first) = (&self.program, known.is_none());
         Stitched {
             wave,
             lane,
             instructions,
             lines,
-            program,
+            program: &self.program,
             timeline,
-            first,
+            first: known.is_none(),
             last,
             taken,
             mismatches,

@@ -351,7 +351,8 @@ impl Pass<'_, '_> {
 /// Corrects the times of the instruction `at`, which the trace understates for a line of `class`.
 #[inline]
 fn adjust(piece: &mut Piece<'_>, at: usize, class: Class, previous_end: Option<i64>) {
-    let (list, wave) = (&mut *piece.instructions, &piece.wave);
+    let list = &mut *piece.instructions;
+    let wave = &piece.wave;
     if class == Class::Move64 {
         list[at].duration = list[at].duration().max(list[at].stall() + 2) as i32;
         return;
