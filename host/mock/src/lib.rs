@@ -7,7 +7,7 @@
 //! | `WAVETAP_MOCK_GPUS` | The GPUs, such as `gfx942` or `gfx90a,gfx1100-harvested`. The endings `-harvested`, `-no-cu1` and `-no-engine0` fuse units off |
 //! | `WAVETAP_MOCK_BAR` | `small` hides their VRAM from the CPU |
 //! | `WAVETAP_MOCK_POWER` | Their performance level; `profile_standard` unless set |
-//! | `WAVETAP_MOCK_FAULT` | `gated`, `full-trace`, `hang-copy` (no copy ends once a kernel has run), `hang=N` (the Nth kernel never ends) or `waits=N` (it ends when the next begins) |
+//! | `WAVETAP_MOCK_FAULT` | `gated`, `full-trace`, `hang-copy` (no `DMA_DATA` ends), `hang=N` (the Nth kernel never ends) or `waits=N` (it ends when the next begins) |
 //! | `WAVETAP_MOCK_KERNEL_MICROS` | How long each kernel holds its queue; 20 unless set |
 //! | `WAVETAP_MOCK_READ_LAG_MICROS` | How long after taking a packet a queue advances its read index; 0 unless set |
 //! | `WAVETAP_MOCK_PROFILER` | The profiler ioctl: `mainline` unless set, `dkms`, `absent`, `denied` or `busy` |

@@ -145,18 +145,16 @@ impl Queue {
 
     fn begin(&mut self, packet: &Packet, machine: &mut Machine) -> Result<Until, String> {
         let mut memory = self.ring.memory;
-        let copies_hang = SETTINGS.has_fault("hang-copy") && machine.kernels_begun > 0;
         let until = match packet.dispatch() {
             // The runtime's own kernels are the only ones outside VRAM.
             Some(kernel) if !memory.find(kernel.descriptor, 1)?.is_vram() => {
-                if copies_hang {
-                    return Ok(Until::Never);
-                }
                 blit::run(&memory, kernel.arguments, packet.grid_width())?;
                 return Ok(Until::Now);
             }
             Some(kernel) => self.begin_kernel(&kernel, machine)?,
-            None if copies_hang && packet.is_dma(&memory)? => return Ok(Until::Never),
+            None if SETTINGS.has_fault("hang-copy") && packet.is_dma(&memory)? => {
+                return Ok(Until::Never);
+            }
             None => Until::Now,
         };
         machine.engines[memory.gpu]

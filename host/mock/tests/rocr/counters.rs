@@ -56,6 +56,7 @@ fn each_dispatch_of_two_streams_gets_its_own_values_and_time() {
             [
                 "run_agent_info.csv",
                 "run_counter_collection.csv",
+                "run_dispatches.jsonl",
                 "run_process.json",
                 "wavetap.json"
             ]
@@ -183,6 +184,7 @@ fn a_metric_too_large_for_one_pass_is_joined_from_several_runs() {
         [
             "a_agent_info.csv",
             "a_counter_collection.csv",
+            "a_dispatches.jsonl",
             "a_process.json",
             "wavetap.json"
         ]
@@ -256,10 +258,12 @@ fn a_gpu_that_lacks_a_counter_matters_only_if_the_program_uses_it() {
 fn each_rank_writes_its_own_files_with_the_launcher_inside_or_outside() {
     let mpirun = "mpirun --allow-run-as-root --oversubscribe --host localhost:2 --mca btl self,vader --mca oob_tcp_if_include lo -n 2";
     for gpu in TARGETS {
-        let machine = with_slow_kernels(gpu);
+        // Ranks that shared a GPU would disturb each other, or not, by chance.
+        let machine = with_slow_kernels(&format!("{gpu},{gpu}"));
+        let program = "sh -c 'ROCR_VISIBLE_DEVICES=$OMPI_COMM_WORLD_RANK $HIP 3'";
         let job = "--pmc SQ_WAVES --att --kernel-iteration-range 1-3 -d out -o r%rank%of%size%";
         machine
-            .expect(0, &format!("{mpirun} wavetap record {job} -- $HIP 3"))
+            .expect(0, &format!("{mpirun} wavetap record {job} -- {program}"))
             .says("wavetap report");
         for rank in 0..2 {
             let prefix = format!("out/r{rank}of2");
@@ -324,7 +328,8 @@ fn a_second_process_on_one_gpu_is_warned_of() {
         0,
         &format!("wavetap record --pmc SQ_WAVES -o a -- sh -c '$HSA 2 & {second}'"),
     );
-    ran.says("another process is being profiled on the same gfx90a");
+    ran.says("another process uses the same gfx90a")
+        .says("DISTURBED");
 }
 
 #[test]

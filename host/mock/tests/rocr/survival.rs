@@ -82,9 +82,7 @@ fn a_hang_ends_in_an_error_that_names_the_kernel() {
 
 #[test]
 fn a_hang_while_a_trace_is_copied_out_costs_the_trace_and_not_the_program() {
-    let machine = Machine::new("gfx90a")
-        .with_small_bar()
-        .with("WAVETAP_MOCK_FAULT", "hang-copy");
+    let machine = Machine::new("gfx90a").with("WAVETAP_MOCK_FAULT", "hang-copy");
     let ran = machine.expect(3, "wavetap record --att --att-target-cu 0 -- $HSA 2");
     ran.says("the program is done")
         .says("did not copy out a trace");

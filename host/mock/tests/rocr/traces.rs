@@ -15,14 +15,19 @@ pub(crate) fn expect_stitched(
         (listed.len() as u64, &report["simulated"]),
         (dispatches, &true.into())
     );
-    for health in listed.iter().map(|dispatch| &dispatch["health"]) {
-        assert!(
-            health["waves"].as_u64() > Some(0) && health["stitched"] == health["instructions"],
-            "{health}"
-        );
-        assert_eq!([&health["mismatches"], &health["unfinished_waves"]], [0, 0]);
+    for dispatch in listed {
+        expect_every_address(dispatch);
     }
     report
+}
+
+/// Checks that a dispatch of a report has whole waves, and an address for each of their instructions.
+#[track_caller]
+pub(crate) fn expect_every_address(dispatch: &serde_json::Value) {
+    let health = &dispatch["health"];
+    assert!(health["instructions"].as_u64() > Some(0), "{health}");
+    assert_eq!(health["stitched"], health["instructions"], "{health}");
+    assert_eq!([&health["mismatches"], &health["unfinished_waves"]], [0, 0]);
 }
 
 #[test]

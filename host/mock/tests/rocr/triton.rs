@@ -2,7 +2,8 @@
 
 use crate::machine::{Machine, current_gpus};
 use crate::runtime::{PROGRAMS, RUNTIME, SOURCES};
-use crate::traces::expect_stitched;
+use crate::traces::expect_every_address;
+use serde_json::Value;
 
 /// Records the program's `kernels` into `out`, with default settings.
 #[track_caller]
@@ -32,20 +33,25 @@ fn record(gpu: &str, kernels: &str) -> Machine {
     machine
 }
 
-fn names(rows: &serde_json::Value) -> Vec<&str> {
-    let rows = rows.as_array().unwrap().iter();
-    let mut names = Vec::from_iter(rows.map(|row| row["name"].as_str().unwrap()));
-    names.sort_unstable();
-    names
+/// The report's `list`, without the kernels that HIP itself launches. `key` holds an entry's kernel.
+fn of_program<'a>(report: &'a Value, list: &str, key: &str) -> Vec<&'a Value> {
+    let entries = report[list].as_array().unwrap().iter();
+    let is_hip_s = |entry: &Value| entry[key].as_str().unwrap().starts_with("__amd_rocclr_");
+    entries.filter(|entry| !is_hip_s(entry)).collect()
 }
 
 #[test]
 fn every_instruction_of_matmul_and_attention_gets_its_address() {
     for gpu in current_gpus() {
-        let machine = record(gpu, "matmul attention");
-        let report = expect_stitched(&machine, "out", 2);
-        assert_eq!(names(&report["kernels"]), ["attention", "matmul"]);
-        for kernel in report["kernels"].as_array().unwrap() {
+        let report = record(gpu, "matmul attention").report("out");
+        let mut dispatches = of_program(&report, "dispatches", "kernel");
+        dispatches.sort_by_key(|dispatch| dispatch["id"].as_u64());
+        let names = Vec::from_iter(dispatches.iter().map(|dispatch| &dispatch["kernel"]));
+        assert_eq!(names, ["matmul", "attention"]);
+        for dispatch in dispatches {
+            expect_every_address(dispatch);
+        }
+        for kernel in of_program(&report, "kernels", "name") {
             let busy = &kernel["time"]["busy"];
             assert!(busy["matrix"].as_u64() > Some(0), "{gpu}: {busy}");
         }
@@ -56,8 +62,8 @@ fn every_instruction_of_matmul_and_attention_gets_its_address() {
 fn each_candidate_of_an_autotuned_matmul_has_its_own_row() {
     for gpu in ["gfx942", "gfx1201"] {
         let report = record(gpu, "tune").report("out");
-        let mut names = names(&report["kernels"]);
-        names.retain(|name| name.starts_with("matmul"));
-        assert_eq!(names.len(), 4, "{names:?}");
+        let rows = of_program(&report, "kernels", "name");
+        let names = Vec::from_iter(rows.iter().map(|row| &row["name"]));
+        assert_eq!(names, ["matmul"; 4]);
     }
 }
