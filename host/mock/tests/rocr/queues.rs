@@ -15,7 +15,8 @@ fn expect_all_counted(machine: &Machine, dispatches: u64, twist: &str) {
             0,
             &format!("{COUNT} -- timeout 30 $HSA {dispatches} {twist}"),
         )
-        .says("the program is done");
+        .says("the program is done")
+        .never_says("warning");
     let launched = Vec::from_iter(1..=dispatches).repeat(2);
     assert_eq!(machine.counted_workgroups("a"), launched);
 }
@@ -27,6 +28,15 @@ fn a_queue_that_overflows_goes_on_though_its_read_index_lags() {
         let machine = Machine::new(gpu).with("WAVETAP_MOCK_READ_LAG_MICROS", "100000");
         machine.expect(0, "$HSA 70");
         expect_all_counted(&machine, 70, "");
+    }
+}
+
+#[test]
+fn a_program_may_shut_the_runtime_down_with_its_queue_alive() {
+    for gpu in current_gpus() {
+        let machine = Machine::new(gpu);
+        machine.expect(0, "$HSA 5 keep-queue");
+        expect_all_counted(&machine, 5, "keep-queue");
     }
 }
 

@@ -147,7 +147,8 @@ int main(int count, char **words) {
         wait_for(done);
         if (start == 1 && TWIST("no-shut-down")) break;
         hsa_status_t (*destroy)(hsa_queue_t *) = TWIST("counted") ? newer("release_counted") : hsa_queue_destroy;
-        CHECK(destroy(queue) || hsa_signal_destroy(done) || hsa_shut_down());
+        if (!TWIST("keep-queue")) CHECK(destroy(queue));
+        CHECK(hsa_signal_destroy(done) || hsa_shut_down());
     }
     puts("the program is done");
 }
