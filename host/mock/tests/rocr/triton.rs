@@ -60,7 +60,7 @@ fn every_instruction_of_matmul_and_attention_gets_its_address() {
 
 #[test]
 fn each_candidate_of_an_autotuned_matmul_has_its_own_row() {
-    for gpu in ["gfx942", "gfx1201"] {
+    for gpu in current_gpus() {
         let report = record(gpu, "tune").report("out");
         let rows = of_program(&report, "kernels", "name");
         let names = Vec::from_iter(rows.iter().map(|row| &row["name"]));
