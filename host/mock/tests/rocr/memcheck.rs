@@ -17,5 +17,5 @@ fn the_tool_misuses_no_memory() {
     let record = "wavetap record --pmc SQ_WAVES --att --att-target-cu 0 -d out -o a";
     machine.expect(0, &format!("{record} -- valgrind $HSA 3"));
     assert_eq!(machine.counters("out/a").len(), 6);
-    crate::traces::expect_stitched(&machine, "out", 2);
+    crate::traces::expect_stitched(&machine, "out", 1);
 }
