@@ -10,10 +10,6 @@ use wavetap_core::aql::AqlPacket;
 
 /// What a buffer is for, which decides the pool that it comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(
-    clippy::exhaustive_enums,
-    reason = "a device must have a pool for every purpose"
-)]
 pub enum Purpose {
     /// PM4 commands: coherent host memory that the GPU may execute.
     Commands,

@@ -30,6 +30,7 @@ pub mod agent;
 pub mod collect;
 pub mod counters;
 pub mod device;
+pub mod diagnostic;
 pub mod input;
 pub mod job;
 pub mod kernel;

@@ -1,8 +1,10 @@
 //! Results go to standard output; everything else to standard error.
 
 use crate::failure::{Failure, Outcome};
+use crate::remedies::remedy;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use wavetap_host::diagnostic::Warning;
 use wavetap_host::text::{printable, write_json};
 
 /// Prints a result. Unlike `println!`, this does not panic on a closed pipe or a full disk.
@@ -28,6 +30,15 @@ pub(crate) fn print_json(value: &impl serde::Serialize) -> Outcome {
 
 pub(crate) fn warn(message: impl Display) {
     tell("warning", message);
+}
+
+/// A library's warning or error, with this program's remedy for it.
+pub(crate) fn with_remedy(diagnostic: impl Into<Warning>) -> Warning {
+    let mut warning = diagnostic.into();
+    if let Some(remedy) = remedy(warning.code) {
+        warning.message = format!("{}; {remedy}", warning.message);
+    }
+    warning
 }
 
 pub(crate) fn tell(label: &str, message: impl Display) {

@@ -4,6 +4,7 @@ mod capture_args;
 mod commands;
 mod console;
 mod failure;
+mod remedies;
 mod screen;
 mod table;
 mod tool;
@@ -26,7 +27,7 @@ struct Cli {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     if let Err(mistake) = wavetap_record::log::start() {
-        console::warn(mistake.to_string());
+        console::warn(console::with_remedy(mistake));
     }
     // Without this, an interruption only leaves a hidden draft behind.
     let _ = wavetap_host::output::clean_up_on_signals();

@@ -7,6 +7,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::format::{FmtSpan, Writer};
 use tracing_subscriber::fmt::time::{FormatTime, Uptime};
 use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};
+use wavetap_host::diagnostic::Diagnostic;
 
 const VARIABLE: &str = "WAVETAP_LOG";
 
@@ -17,6 +18,12 @@ const VARIABLE: &str = "WAVETAP_LOG";
      info,wavetap_host=debug"
 )]
 pub struct BadFilter(String);
+
+impl Diagnostic for BadFilter {
+    fn code(&self) -> &'static str {
+        "bad_log_filter"
+    }
+}
 
 /// Starts each line with its process, since the launcher and every profiled process write to one standard error.
 struct ProcessAndUptime(Uptime);

@@ -9,7 +9,8 @@ use wavetap_hsa::{OtherProcesses, Runtime};
 /// The watch on one GPU, from the admission of a measured dispatch to its end.
 pub(crate) struct DisturbanceWatch {
     runtime: Runtime,
-    other_processes: OtherProcesses,
+    /// `None` once this process has stopped profiling the GPU.
+    other_processes: Option<OtherProcesses>,
     /// Another process holds the driver's lock on the counters.
     has_rival_profiler: bool,
     /// The runtime gives out one queue again and again, and it is listed as often.
@@ -41,7 +42,7 @@ impl DisturbanceWatch {
     ) -> Self {
         Self {
             runtime: runtime.clone(),
-            other_processes,
+            other_processes: Some(other_processes),
             has_rival_profiler,
             cooperative: Vec::new(),
             found: Vec::new(),
@@ -111,8 +112,18 @@ impl DisturbanceWatch {
         self.found.clone()
     }
 
+    /// Stops showing this process to others as profiling the GPU.
+    pub(crate) fn leave(&mut self) {
+        self.other_processes = None;
+    }
+
     fn look_for_other_processes(&mut self) {
-        if self.has_rival_profiler || self.other_processes.are_present() {
+        if self.has_rival_profiler
+            || self
+                .other_processes
+                .as_mut()
+                .is_some_and(OtherProcesses::are_present)
+        {
             self.found.push(Disturbance::OtherProcess);
         }
     }

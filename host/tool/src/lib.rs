@@ -29,7 +29,7 @@
 //! assert_eq!(gpu.report(QueueId(1)).map(|done| done.dispatch), Some("gemm"));
 //! assert_eq!(gpu.admit(Instant::now()), Some(QueueId(2)));
 //! ```
-#![allow(missing_docs, clippy::exhaustive_enums)]
+#![allow(missing_docs)]
 
 mod alarms;
 mod disturbance;

@@ -128,6 +128,10 @@ impl GpuMonitor {
             injector.forget(queue.id());
         }
         let unfinished = state.serialiser.remove(queue.id());
+        // Closing has told of them already.
+        if state.injector.is_none() {
+            return;
+        }
         drop(state);
         tracing::debug!(
             queue = queue.id().0,
@@ -205,6 +209,7 @@ impl GpuMonitor {
             return;
         }
         let injector = state.injector.take();
+        state.disturbances.leave();
         drop(state);
         let Some(thread) = lock(&self.thread).take() else {
             return;

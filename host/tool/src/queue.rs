@@ -241,6 +241,16 @@ impl InterceptedQueue {
         *lock(&self.queue) = None;
     }
 
+    /// Destroys the runtime's queue, which the program can no longer use.
+    pub(crate) fn destroy(&self, runtime: &Runtime) {
+        let queue = lock(&self.queue).take();
+        if let Some(queue) = queue {
+            // SAFETY: the queue is alive, and is not used again.
+            unsafe { (runtime.api().hsa_queue_destroy)(queue.0.as_ptr()) };
+            self.detach();
+        }
+    }
+
     /// Forgets a queue that has been destroyed.
     pub(crate) fn detach(&self) {
         self.monitor.detach(self);

@@ -226,6 +226,11 @@ impl Session {
     /// The runtime is shutting down, and must not be called afterwards.
     pub(crate) fn end(&self) {
         self.close(true);
+        // The runtime frees all signals but stops no queue, and our last barriers may still be on one.
+        for (address, queue) in std::mem::take(&mut *lock(&self.queues)) {
+            queue.destroy(&self.runtime);
+            tracing::debug!(address, "destroyed a queue that was left at shutdown");
+        }
         self.has_ended.store(true, Ordering::Release);
         self.runtime.retire();
     }

@@ -6,7 +6,6 @@ use serde::Serialize;
 /// Whether a quantity changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::exhaustive_enums, reason = "a difference has no other signs")]
 pub enum Verdict {
     /// It fell by more than its noise.
     Lower,
