@@ -2,9 +2,9 @@
 
 use criterion::Criterion;
 use std::hint::black_box;
+use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch};
 use wavetap_host::agent::Agent;
 use wavetap_host::counters::Catalogue;
-use wavetap_host::rocprof_csv::{CounterWriter, Dispatch};
 use wavetap_host::{Families, Gfx};
 
 fn main() {

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 /// A file cannot be read, or does not say what it should.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
-#[non_exhaustive]
 pub struct InputError {
     /// The file.
     pub path: PathBuf,
@@ -30,7 +29,7 @@ impl InputError {
 /// One of wavetap's own JSON files, if it is there. `what` names its content for an error.
 ///
 /// The version is judged first, since a later one may have any shape.
-pub(crate) fn read_versioned<T: DeserializeOwned>(
+pub fn read_versioned<T: DeserializeOwned>(
     path: &Path,
     known: u32,
     what: &str,

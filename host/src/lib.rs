@@ -6,8 +6,6 @@
 //! | Find the GPUs, or describe a usual one | [`agent`] |
 //! | Turn counter names into passes, and counts into values | [`counters`], with rocprofv3's jobs in [`job`] |
 //! | Collect counters and traces | [`collect`], on a [`device`]; [`kernel`] has something to measure |
-//! | Read and write rocprofv3's counter files | [`rocprof_csv`] |
-//! | Read and write what each launch knew | [`launch`] |
 //!
 //! ```
 //! # #[cfg(feature = "mi300")] {
@@ -34,17 +32,10 @@ pub mod diagnostic;
 pub mod input;
 pub mod job;
 pub mod kernel;
-pub mod launch;
-pub mod output;
-pub mod rocprof_csv;
 
 // For wavetap's own crates.
 #[doc(hidden)]
 pub mod packets;
-#[doc(hidden)]
-pub mod process;
-#[doc(hidden)]
-pub mod sidecar;
 #[doc(hidden)]
 pub mod text;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::Pc;
 use wavetap_core::{Family, Gfx};
-use wavetap_trace::code::CodeObject;
+use wavetap_decode::code::CodeObject;
 
 /// A code object that the caller loaded.
 #[derive(Debug)]

@@ -7,7 +7,7 @@ use crate::records::Courier;
 use wavetap_core::Gfx;
 use wavetap_core::sqtt::stitch::Stitcher;
 use wavetap_core::sqtt::{Damage, Detail, Piece, Records, Sink, Summary, TimedToken};
-use wavetap_trace::decode::{InOrder, Observer};
+use wavetap_decode::decode::{InOrder, Observer};
 
 /// Where a call's traces come from.
 pub(crate) enum Traces<'a> {

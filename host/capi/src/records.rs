@@ -3,7 +3,7 @@
 use crate::callbacks::{Callback, RecordsFn};
 use crate::layouts::{self as c, RecordType, Status};
 use wavetap_core::sqtt::{self, Landmark, Location, Origin, Records};
-use wavetap_trace::decode::{Delivery, Stitched};
+use wavetap_decode::decode::{Delivery, Stitched};
 
 /// Takes records to the caller.
 pub(crate) struct Courier {

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use synthetic::Synthetic;
 use tempfile::TempDir;
-use wavetap_host::output::write_file;
+use wavetap_capture::output::write_file;
 use wavetap_host::{Families, Gfx};
 
 /// Seconds and peak resident MiB of one run.

@@ -30,7 +30,7 @@ fn main() -> ExitCode {
         console::warn(console::with_remedy(mistake));
     }
     // Without this, an interruption only leaves a hidden draft behind.
-    let _ = wavetap_host::output::clean_up_on_signals();
+    let _ = wavetap_capture::output::clean_up_on_signals();
     let run = || {
         cli.command
             .run(&Families::with_plugins(&cli.plugin, console::warn)?)

@@ -4,7 +4,7 @@
 use wavetap_fuzz::counters::CATALOGUES;
 use wavetap_fuzz::{analyse, join, open, target, unpack};
 use wavetap_host::agent::System;
-use wavetap_host::rocprof_csv::{AgentTable, CounterWriter, Dispatch, write_agents};
+use wavetap_capture::rocprof_csv::{AgentTable, CounterWriter, Dispatch, write_agents};
 
 const FILES: [&str; 4] = [
     "1_counter_collection.csv",

@@ -5,7 +5,7 @@ use wavetap_fuzz::counters::{CATALOGUES, evaluate};
 use wavetap_fuzz::{FAMILIES, join, target, unpack};
 use wavetap_host::agent::{Agent, discover_in};
 use wavetap_host::counters::Catalogue;
-use wavetap_host::rocprof_csv::write_agents;
+use wavetap_capture::rocprof_csv::write_agents;
 
 const FILES: [&str; 4] = [
     "nodes/1/properties",

@@ -3,11 +3,11 @@
 use crate::append::AppendFile;
 use crate::naming::{Claim, Prefix};
 use std::io::Write;
+use wavetap_capture::launch::{self, Launch};
+use wavetap_capture::output::{WriteError, write_file};
+use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch};
 use wavetap_core::Gfx;
 use wavetap_host::collect::{EngineData, code_object_file_name};
-use wavetap_host::launch::{self, Launch};
-use wavetap_host::output::{WriteError, write_file};
-use wavetap_host::rocprof_csv::{CounterWriter, Dispatch};
 
 /// The files under a claimed prefix. Those that grow are made when their first record comes.
 pub(crate) struct ProcessFiles {

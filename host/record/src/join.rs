@@ -13,11 +13,11 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
-use wavetap_host::launch;
-use wavetap_host::output::{WriteError, write_file};
-use wavetap_host::process::Process;
-use wavetap_host::rocprof_csv::{CounterTable, CounterWriter, Dispatch, DispatchCounters};
-use wavetap_host::sidecar::Sidecar;
+use wavetap_capture::launch;
+use wavetap_capture::output::{WriteError, write_file};
+use wavetap_capture::process::Process;
+use wavetap_capture::rocprof_csv::{CounterTable, CounterWriter, Dispatch, DispatchCounters};
+use wavetap_capture::sidecar::Sidecar;
 
 /// Each GPU's setup, by what results call the GPU.
 pub(crate) type Setups = HashMap<String, Setup>;

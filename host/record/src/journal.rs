@@ -11,7 +11,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use wavetap_host::process::Process;
+use wavetap_capture::process::Process;
 use wavetap_host::text::printable;
 
 const EXTENSION: &str = "journal";

@@ -3,8 +3,8 @@
 use crate::naming::Prefix;
 use rustix::fs::{FlockOperation, flock};
 use std::fs::File;
-use wavetap_host::output::WriteError;
-use wavetap_host::sidecar::Sidecar;
+use wavetap_capture::output::WriteError;
+use wavetap_capture::sidecar::Sidecar;
 
 /// Keeps the sidecar far below the size that its reader accepts, however many ranks complain.
 const MAX_WARNINGS: usize = 200;

@@ -11,8 +11,8 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
-use wavetap_host::output::WriteError;
-use wavetap_host::process::Process;
+use wavetap_capture::output::WriteError;
+use wavetap_capture::process::Process;
 
 /// The variable that makes HIP ring the hardware's doorbell without the runtime.
 pub const DIRECT_DOORBELL: &str = "DEBUG_CLR_DIRECT_DOORBELL";

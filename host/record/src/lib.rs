@@ -54,7 +54,8 @@ pub mod inside {
     pub use crate::setup::{CANARY, Group, Setup};
 }
 
-use wavetap_host::{input::InputError, job::JobError, output::WriteError};
+use wavetap_capture::output::WriteError;
+use wavetap_host::{input::InputError, job::JobError};
 
 /// Why a recording did not start, or its results could not be put together.
 #[derive(Debug, thiserror::Error)]

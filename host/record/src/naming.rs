@@ -6,9 +6,9 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use wavetap_host::output::WriteError;
-use wavetap_host::process::Process;
-use wavetap_host::rocprof_csv::{AGENTS_SUFFIX, COUNTERS_SUFFIX};
+use wavetap_capture::output::WriteError;
+use wavetap_capture::process::Process;
+use wavetap_capture::rocprof_csv::{AGENTS_SUFFIX, COUNTERS_SUFFIX};
 
 const SHORTHANDS: [(char, &str); 5] = [
     ('h', "hostname"),

@@ -4,8 +4,8 @@ use crate::RecordError;
 use crate::naming::expand;
 use crate::selection::Selection;
 use std::path::Path;
+use wavetap_capture::process::Process;
 use wavetap_host::job::{Job, JobFile};
-use wavetap_host::process::Process;
 
 /// What the user asked for.
 ///

@@ -17,16 +17,16 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use wavetap_capture::launch::{self, Launch};
+use wavetap_capture::output::{WriteError, write_file};
+use wavetap_capture::process::Process;
+use wavetap_capture::rocprof_csv::{Dispatch, agent_label, write_agents};
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::Gfx;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent, System};
 use wavetap_host::collect::EngineData;
 use wavetap_host::job::{Job, TraceCounter};
-use wavetap_host::launch::{self, Launch};
-use wavetap_host::output::{WriteError, write_file};
-use wavetap_host::process::Process;
-use wavetap_host::rocprof_csv::{Dispatch, agent_label, write_agents};
-use wavetap_host::sidecar::Sidecar;
 
 /// A warning about each of a million dispatches would bury the first.
 const MAX_WARNINGS: usize = 20;

@@ -15,11 +15,11 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use wavetap_capture::process::Process;
+use wavetap_capture::rocprof_csv::agent_label;
 use wavetap_host::Families;
 use wavetap_host::agent::{Agent, System};
 use wavetap_host::job::Job;
-use wavetap_host::process::Process;
-use wavetap_host::rocprof_csv::agent_label;
 
 /// A request that has been checked against the machine's GPUs.
 #[derive(Debug)]

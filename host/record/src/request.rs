@@ -4,9 +4,9 @@ use crate::naming::{self, Prefix};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use wavetap_capture::process::Process;
 use wavetap_host::Families;
 use wavetap_host::job::Job;
-use wavetap_host::process::Process;
 
 pub(crate) const FOLDER_VARIABLE: &str = "WAVETAP_RECORD";
 /// The request and the journals are private to one release, so both ends must be of it.

@@ -8,14 +8,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
+use wavetap_capture::output::Scratch;
+use wavetap_capture::rocprof_csv::{COUNTERS_SUFFIX, CounterTable};
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent};
 use wavetap_host::collect::{DEFAULT_TIMEOUT, Workload};
 use wavetap_host::counters::Catalogue;
 use wavetap_host::device::{Device, DeviceError};
 use wavetap_host::kernel::Kernel;
-use wavetap_host::output::Scratch;
-use wavetap_host::rocprof_csv::{COUNTERS_SUFFIX, CounterTable};
 use wavetap_hsa::{HsaDevice, Verdict};
 use wavetap_record::{Options, Progress, Recording, Settings, ToolLibrary};
 

@@ -4,6 +4,9 @@ use crate::shape::SIMDS_PER_UNIT;
 use crate::{SetupError, Simulator};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use wavetap_capture::output::{WriteError, write_file};
+use wavetap_capture::rocprof_csv::{self, CounterWriter, Dispatch};
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::trace_control::{Settings, Trace};
 use wavetap_host::agent::{Agent, System};
 use wavetap_host::collect::{
@@ -14,9 +17,6 @@ use wavetap_host::device::Device;
 use wavetap_host::input::InputError;
 use wavetap_host::job::AgentIndex;
 use wavetap_host::kernel::Kernel;
-use wavetap_host::output::{WriteError, write_file};
-use wavetap_host::rocprof_csv::{self, CounterWriter, Dispatch};
-use wavetap_host::sidecar::Sidecar;
 use wavetap_host::{Families, Gfx};
 
 /// Each GPU is asked for those that it has.

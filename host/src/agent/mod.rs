@@ -24,7 +24,6 @@ const SIMULATED: &str = "simulated";
 
 /// What the kernel driver lists.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct System {
     /// The GPUs and partitions of GPUs, by node number, whether or not a family serves them.
     pub agents: Vec<Agent>,
@@ -47,7 +46,6 @@ impl System {
 /// A node that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, thiserror::Error)]
 #[error("node {node} is left out: {reason}")]
-#[non_exhaustive]
 pub struct Unreadable {
     /// Its number.
     pub node: u32,
@@ -57,7 +55,6 @@ pub struct Unreadable {
 
 /// Packets cannot be built for an agent.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Unsupported {
     /// No family at hand serves its target.
     #[error(transparent)]
@@ -69,7 +66,6 @@ pub enum Unsupported {
 
 /// A CPU or GPU, as the kernel driver lists it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Node {
     /// Its number in sysfs. The HSA runtime may number it otherwise.
     pub number: u32,
@@ -90,7 +86,6 @@ impl Node {
 
 /// One GPU, or one partition of a GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Agent {
     /// What the driver says about it.
     pub node: Node,
@@ -179,7 +174,7 @@ impl Agent {
     }
 
     /// Works out a GPU's shape from its properties, or says which of them make no sense.
-    pub(crate) fn from_node(node: Node, gfx: Gfx) -> Result<Self, String> {
+    pub fn from_node(node: Node, gfx: Gfx) -> Result<Self, String> {
         const MOST: u64 = 1 << 16;
         let count = |name: &str| match node.property(name) {
             Some(count @ 1..=MOST) => Ok(count as u32),
@@ -283,7 +278,7 @@ impl Agent {
 }
 
 /// The target that a `gfx_target_version` such as 90010 stands for.
-pub(crate) fn gfx_of_version(version: u64) -> Option<Gfx> {
+pub fn gfx_of_version(version: u64) -> Option<Gfx> {
     let (major, minor, step) = (version / 10000, version / 100 % 100, version % 100);
     ((1..100).contains(&major) && minor < 16 && step < 16)
         .then(|| Gfx::new(major as u8, minor as u8, step as u8))

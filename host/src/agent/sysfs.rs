@@ -19,14 +19,12 @@ const ATHUB: Ip = ("ATHUB", "35");
 
 /// The list of nodes cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum DiscoveryError {
     /// This machine has no AMD compute driver.
     #[error("no AMD GPU: cannot read {TOPOLOGY} ({0}); is the amdgpu driver loaded?")]
     NoDriver(io::Error),
     /// The folder is not a copy of the driver's topology.
     #[error("cannot read {}/nodes ({cause}); expected a copy of {TOPOLOGY}", folder.display())]
-    #[non_exhaustive]
     NotATopology {
         /// The folder.
         folder: PathBuf,

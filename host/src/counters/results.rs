@@ -97,7 +97,7 @@ impl Results {
         self.counters.iter().find(|counter| counter.name == name)
     }
 
-    /// Each counter's name and value, as [`CounterWriter::append`](crate::rocprof_csv::CounterWriter::append) takes them.
+    /// Each counter's name and value, as a counter file has them.
     pub fn totals(&self) -> impl Iterator<Item = (&str, Option<f64>)> {
         self.counters
             .iter()

@@ -27,7 +27,6 @@ use setting::Setting;
 /// A key of a job is unknown, has an unusable value, or goes against another.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}`: {problem}")]
-#[non_exhaustive]
 pub struct JobError {
     /// The key.
     pub key: String,
@@ -48,7 +47,6 @@ macro_rules! job {
     ($($(#[$doc:meta])+ $key:ident: $kind:ty,)+) => {
         /// One run of a program. The fields are rocprofv3's keys; `None` is a key that was not given.
         #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[non_exhaustive]
         pub struct Job {
             $($(#[$doc])+ pub $key: Option<$kind>,)+
         }

@@ -119,7 +119,6 @@ impl Word for u32 {
 
 /// A counter that a job asks for: `NAME`, or `NAME:device=N` for one GPU.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub struct CounterName {
     /// The name, as the catalogue takes it.
     pub name: String,
@@ -156,7 +155,6 @@ impl Word for CounterName {
 
 /// A counter to sample inside a trace: `NAME`, or `NAME:MASK` with a hexadecimal mask of SIMDs.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub struct TraceCounter {
     /// The name, in upper case.
     pub name: String,
@@ -211,7 +209,6 @@ impl Word for TraceCounter {
 
 /// How results number the GPUs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
 pub enum AgentIndex {
     /// By the kernel driver's node number.
     Absolute,

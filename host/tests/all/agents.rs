@@ -1,10 +1,10 @@
 //! Discovery, on real machines' trees and on damaged ones.
 
 use std::path::Path;
+use wavetap_capture::rocprof_csv::{AgentTable, agent_label, write_agents};
 use wavetap_host::Families;
 use wavetap_host::agent::{Agent, System, discover_in};
 use wavetap_host::job::AgentIndex;
-use wavetap_host::rocprof_csv::{AgentTable, agent_label, write_agents};
 
 const MI300X: &str = "simd_count 1216\nsimd_per_cu 4\narray_count 32\nsimd_arrays_per_engine 1\nnum_xcc 8\n\
                       gfx_target_version 90402\nlocation_id 9729\ndrm_render_minor 136\nnewer_key 1 2\n";

@@ -2,11 +2,11 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
+use wavetap_capture::rocprof_csv::{AgentTable, CounterTable, CounterWriter};
 use wavetap_core::counters::{Coordinates, Event, Layout, Request};
 use wavetap_host::Families;
 use wavetap_host::agent::Agent;
 use wavetap_host::counters::{Catalogue, CounterError, Definition, Plan, Results};
-use wavetap_host::rocprof_csv::{AgentTable, CounterTable, CounterWriter};
 
 pub(crate) fn catalogue(gfx: &str) -> Catalogue {
     let families = Families::linked();

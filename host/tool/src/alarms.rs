@@ -2,7 +2,7 @@
 
 use crate::results::title;
 use crate::serialiser::Alarm;
-use wavetap_host::rocprof_csv::Dispatch;
+use wavetap_capture::rocprof_csv::Dispatch;
 use wavetap_record::inside::{Recorder, Severity};
 
 pub(crate) fn raise(

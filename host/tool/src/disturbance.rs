@@ -3,7 +3,7 @@
 use crate::queue::{InterceptedQueue, RuntimeQueue};
 use crate::serialiser::QueueId;
 use std::sync::Arc;
-use wavetap_host::launch::Disturbance;
+use wavetap_capture::launch::Disturbance;
 use wavetap_hsa::{OtherProcesses, Runtime};
 
 /// The watch on one GPU, from the admission of a measured dispatch to its end.

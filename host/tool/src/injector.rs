@@ -22,14 +22,14 @@ use crate::results::{CounterSet, ResultWriter};
 use crate::serialiser::{QueueId, Turn};
 use std::error::Error;
 use std::sync::Arc;
+use wavetap_capture::launch::Launch;
+use wavetap_capture::rocprof_csv::Dispatch;
 use wavetap_core::aql::{AqlPacket, Barrier, KernelLaunch, PacketType, Signal, View};
 use wavetap_core::counters::{Layout, Request};
 use wavetap_core::isa::OccupancyLimits;
 use wavetap_host::agent::Agent;
 use wavetap_host::collect::{Announcement, CounterPackets, TracePackets, enable_counting};
 use wavetap_host::device::{Allocator, Buffer};
-use wavetap_host::launch::Launch;
-use wavetap_host::rocprof_csv::Dispatch;
 use wavetap_hsa::sys::Executable;
 use wavetap_record::inside::{Recorder, Setup, Severity};
 

@@ -2,12 +2,12 @@
 
 use crate::injector::PendingDispatch;
 use std::sync::Arc;
+use wavetap_capture::launch::Disturbance;
+use wavetap_capture::rocprof_csv::Dispatch;
 use wavetap_host::agent::Agent;
 use wavetap_host::collect::{CollectError, CounterPackets, TracePackets};
 use wavetap_host::counters::{Evaluator, Pass};
 use wavetap_host::device::{DeviceError, KernelTime};
-use wavetap_host::launch::Disturbance;
-use wavetap_host::rocprof_csv::Dispatch;
 use wavetap_record::inside::{CANARY, Recorder, Severity};
 
 /// One pass of counters, with the means to turn its output into named values.

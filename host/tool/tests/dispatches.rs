@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 use tempfile::TempDir;
+use wavetap_capture::launch::{self, Disturbance, Launch};
+use wavetap_capture::rocprof_csv::CounterTable;
 use wavetap_core::GpuAddress;
 use wavetap_core::aql::{AqlPacket, Barrier, ClusterDispatch, Signal, View};
 use wavetap_host::agent::System;
 use wavetap_host::collect::Workload;
 use wavetap_host::device::Device;
-use wavetap_host::launch::{self, Disturbance, Launch};
-use wavetap_host::rocprof_csv::CounterTable;
 use wavetap_host::{Families, job::Job, kernel::Kernel};
 use wavetap_hsa::{Descriptor, sys::Executable};
 use wavetap_record::inside::Recorder;

@@ -26,16 +26,9 @@
 //! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 mod bins;
-mod warnings;
 
-pub mod capture;
-pub mod code;
-#[doc(hidden)]
-pub mod coverage;
-pub mod decode;
-pub mod export;
 pub mod html;
 pub mod report;
-pub mod stats;
 
-pub use warnings::Warnings;
+pub use wavetap_capture::{capture, code};
+pub use wavetap_decode::{Warnings, coverage, decode, export, stats};

@@ -8,7 +8,7 @@ use crate::table::grouped;
 use serde_json::json;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use wavetap_host::output::Scratch;
+use wavetap_capture::output::Scratch;
 use wavetap_host::{Families, Gfx};
 use wavetap_sim::demo::Demo;
 use wavetap_trace::capture::Capture;

@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use wavetap_host::output::write_file;
+use wavetap_capture::output::write_file;
 
 /// What the first page says besides the commands and options.
 const APPENDIX: &str = r".SH EXIT STATUS

@@ -3,9 +3,9 @@
 use assert_cmd::Command;
 use serde_json::Value;
 use std::path::Path;
+use wavetap_capture::rocprof_csv::CounterTable;
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_host::Families;
-use wavetap_host::rocprof_csv::CounterTable;
-use wavetap_host::sidecar::Sidecar;
 
 fn demo() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_wavetap"));

@@ -5,8 +5,8 @@ use crate::decode::{S_MOV, capture, kernel, trace};
 use serde_json::{Value, json};
 use std::fs;
 use tempfile::TempDir;
+use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch};
 use wavetap_core::sqtt::Category;
-use wavetap_host::rocprof_csv::{CounterWriter, Dispatch};
 use wavetap_testkit::files;
 
 const NAME: &str = "=a\"'\u{1b}[2J\u{9b}2J\u{202e}<!--<script>,$(touch ran)\\\r";

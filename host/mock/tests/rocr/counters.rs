@@ -1,8 +1,8 @@
 //! `record --pmc`.
 
 use crate::machine::{Machine, TARGETS};
-use wavetap_host::process::Process;
-use wavetap_host::sidecar::Sidecar;
+use wavetap_capture::process::Process;
+use wavetap_capture::sidecar::Sidecar;
 
 /// Long enough that kernels of the two streams overlap unless they are serialised.
 fn with_slow_kernels(gpu: &str) -> Machine {

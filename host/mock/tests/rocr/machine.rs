@@ -4,8 +4,8 @@ use crate::runtime::{BUILT, PROGRAMS, RUNTIME};
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
+use wavetap_capture::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
 use wavetap_host::kernel::Kernel;
-use wavetap_host::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
 use wavetap_host::{Families, Gfx};
 
 /// One GPU of each kind that the builders treat differently. The gfx942 has 8 XCCs.

@@ -13,11 +13,11 @@ use crate::code::{KernelResources, demangle};
 use crate::decode::{self, DecodeError, Decoded, Detail, Observer, Options};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use wavetap_capture::launch::Launch;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::Program;
 use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
 use wavetap_host::Families;
-use wavetap_host::launch::Launch;
 
 /// An instruction that a wave reached.
 #[derive(Debug, Default)]

@@ -11,8 +11,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_host::input::InputError;
-use wavetap_host::sidecar::Sidecar;
 
 /// The times of one kernel in each rank or process.
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@ use crate::capture::read_launches;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use wavetap_host::rocprof_csv::{AGENTS_SUFFIX, AgentTable, Dispatch};
+use wavetap_capture::rocprof_csv::{AGENTS_SUFFIX, AgentTable, Dispatch};
 
 /// A kernel as one process has it on one GPU: the process id, the agent's label, the symbol, and its resources.
 type Loaded = (u64, Arc<str>, Arc<str>, Shape);

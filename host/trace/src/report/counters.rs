@@ -9,8 +9,8 @@ use crate::Warnings;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use wavetap_capture::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
 use wavetap_host::input::InputError;
-use wavetap_host::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
 use wavetap_host::text::demangle;
 
 #[derive(Debug, Default)]

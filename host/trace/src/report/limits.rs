@@ -4,9 +4,9 @@ use super::analysis::DispatchAnalysis;
 use super::model::{Occupancy, PARTS, Resource, ratio, tidy, volume};
 use crate::code::KernelResources;
 use std::collections::BTreeMap;
+use wavetap_capture::launch::Launch;
 use wavetap_core::isa::OccupancyLimits;
 use wavetap_core::sqtt;
-use wavetap_host::launch::Launch;
 
 /// A workgroup is spread over four SIMDs: a compute unit, or from gfx10 on a workgroup processor.
 const SIMDS: u64 = 4;

@@ -55,11 +55,11 @@ use code_view::CodeView;
 use pass::EngineAnalysis;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use wavetap_capture::process::Process;
+use wavetap_capture::rocprof_csv::COUNTERS_SUFFIX;
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::isa::{Class, Instruction};
 use wavetap_host::input::InputError;
-use wavetap_host::process::Process;
-use wavetap_host::rocprof_csv::COUNTERS_SUFFIX;
-use wavetap_host::sidecar::Sidecar;
 
 /// A part of the program to list, and to draw the rankings from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -321,8 +321,8 @@ fn counter_files(capture: &Capture) -> Vec<&PathBuf> {
             .unwrap_or_default()
             .to_string_lossy()
             .to_lowercase();
-        let is_known =
-            name.ends_with(wavetap_host::rocprof_csv::AGENTS_SUFFIX) || name.starts_with("stats_");
+        let is_known = name.ends_with(wavetap_capture::rocprof_csv::AGENTS_SUFFIX)
+            || name.starts_with("stats_");
         name.ends_with(COUNTERS_SUFFIX)
             || name.ends_with(".csv") && !is_known && capture.paths().contains(path)
     };

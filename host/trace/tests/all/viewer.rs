@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::sqtt::{Location, Step};
-use wavetap_host::sidecar::Sidecar;
 use wavetap_testkit::files;
 use wavetap_trace::export::Format;
 

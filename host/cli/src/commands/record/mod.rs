@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
-use wavetap_host::process::Process;
+use wavetap_capture::process::Process;
 use wavetap_host::{Families, agent};
 use wavetap_record::{Options, Progress, RecordError, Recorded, Recording, Settings, Severity};
 use wavetap_trace::export::{self, Format};

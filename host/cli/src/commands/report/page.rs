@@ -4,8 +4,8 @@ use super::Args;
 use crate::console;
 use crate::failure::Outcome;
 use std::path::Path;
+use wavetap_capture::output::{OutputFile, WriteError};
 use wavetap_host::Families;
-use wavetap_host::output::{OutputFile, WriteError};
 use wavetap_trace::capture::Capture;
 use wavetap_trace::html::Page;
 

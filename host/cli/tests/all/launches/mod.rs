@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use std::fs;
 use std::io::Write;
 use std::path::Path;
+use wavetap_capture::launch::{self, Disturbance, Launch};
 use wavetap_core::sqtt::{Location, Step};
 use wavetap_host::kernel::Kernel;
-use wavetap_host::launch::{self, Disturbance, Launch};
 use wavetap_host::{Families, Gfx};
 use wavetap_sim::{Program, Simulator};
 

@@ -12,7 +12,7 @@ pub use spread::Spread;
 pub(super) use spread::{Samples, ratio, tidy};
 pub(super) use time::totals;
 pub use time::{Cause, Kind, Pipe, Resource, TimeSplit};
-pub use wavetap_host::launch::Disturbance;
+pub use wavetap_capture::launch::Disturbance;
 
 use crate::Warnings;
 use serde::Serialize;

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use std::fmt;
 use std::sync::Arc;
-use wavetap_host::launch::Launch;
-use wavetap_host::rocprof_csv::Dispatch;
+use wavetap_capture::launch::Launch;
+use wavetap_capture::rocprof_csv::Dispatch;
 
 /// A kernel's GPU, sizes, resources and code. A field is `None` where the capture does not say.
 ///

@@ -15,10 +15,10 @@ use listing::Listing;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::sqtt::stitch::{LineId, Program};
 use wavetap_core::sqtt::{Location, Occupancy, Records, Summary, TraceInfo, Wave};
 use wavetap_host::input::InputError;
-use wavetap_host::sidecar::Sidecar;
 
 /// No GPU has more shader engines.
 const MOST_ENGINES: usize = 256;

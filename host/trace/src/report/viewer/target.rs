@@ -4,10 +4,10 @@ use super::listing::Listing;
 use crate::capture::{Capture, ViewerFolder};
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use wavetap_capture::rocprof_csv::{AGENTS_SUFFIX, AgentTable};
+use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::Gfx;
 use wavetap_host::Families;
-use wavetap_host::rocprof_csv::{AGENTS_SUFFIX, AgentTable};
-use wavetap_host::sidecar::Sidecar;
 
 /// For each folder that holds viewer folders, the targets in the agent tables in and below it.
 pub(in crate::report) struct Targets(HashMap<PathBuf, BTreeSet<Gfx>>);

@@ -1,0 +1,64 @@
+//! Attaches each process's `*_dispatches.jsonl` to its traced dispatches.
+
+use super::TracedDispatch;
+use crate::launch::{self, Launch};
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use wavetap_host::input::InputError;
+
+/// Gives `take` each launch of the process whose files start with `prefix`. A process without the file has none.
+///
+/// Returns the warning for a file that cannot be read to its end.
+pub fn read_launches(prefix: &Path, mut take: impl FnMut(Launch)) -> Option<String> {
+    let path = launch::path(prefix);
+    if path.symlink_metadata().is_err() {
+        return None;
+    }
+    let mut read = || {
+        // Opening a pipe would wait for a writer.
+        if !path.is_file() {
+            return Err(InputError::new(&path, "not a regular file"));
+        }
+        for launch in launch::Reader::open(&path)? {
+            take(launch?);
+        }
+        Ok(())
+    };
+    let error = read().err()?;
+    Some(format!(
+        "{error}; from there on launches are unknown, and a disturbed value is not marked"
+    ))
+}
+
+/// Reads each process's file once, and keeps only the launches that have a trace.
+pub(super) fn attach(dispatches: &mut [TracedDispatch]) {
+    let mut by_process = BTreeMap::<PathBuf, HashMap<_, &mut TracedDispatch>>::new();
+    for dispatch in dispatches {
+        if let Some(agent) = dispatch.agent {
+            let process = by_process.entry(dispatch.prefix.clone()).or_default();
+            process.insert((agent, dispatch.id), dispatch);
+        }
+    }
+    for (prefix, mut traced) in by_process {
+        let unread = read_launches(&prefix, |launch| {
+            if let Some(dispatch) = traced.get_mut(&(launch.gpu_id, launch.dispatch_id)) {
+                match &mut dispatch.launch {
+                    Some(first) => first.disturbed.extend(launch.disturbed),
+                    None => dispatch.launch = Some(launch),
+                }
+            }
+        });
+        for dispatch in traced.into_values() {
+            let mut warnings = dispatch.warnings.to_vec();
+            warnings.extend(unread.clone());
+            if let Some(launch) = &mut dispatch.launch {
+                launch.disturbed.sort();
+                launch.disturbed.dedup();
+                for reason in &launch.disturbed {
+                    warnings.push(format!("the dispatch was disturbed: {reason}"));
+                }
+            }
+            dispatch.warnings = warnings.into();
+        }
+    }
+}

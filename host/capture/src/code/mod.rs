@@ -1,0 +1,195 @@
+//! Code objects: their instructions, functions, kernels and source lines, and LLVM's text for an instruction.
+//!
+//! Opening one reads only its section table. Symbols, metadata and debug information are read when first asked for.
+
+mod bytes;
+mod elf;
+mod functions;
+mod kernels;
+mod llvm;
+mod llvm_process;
+mod llvm_search;
+mod message_pack;
+mod source;
+
+pub use functions::Function;
+pub use kernels::KernelResources;
+pub use llvm::{Disassembler, DisassemblerError};
+pub use source::SourceLine;
+pub use wavetap_host::text::demangle;
+
+use bytes::Bytes;
+use elf::Elf;
+use functions::Functions;
+use source::SourceLines;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+/// Why a file cannot be used as a code object. The message reads on from the file's name and a colon.
+#[derive(Debug, thiserror::Error)]
+pub enum CodeError {
+    /// The file cannot be read.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// It is something else, as described.
+    #[error("it is {0}, not an AMD GPU code object")]
+    Foreign(&'static str),
+    /// It holds code objects, but is not one.
+    #[error(
+        "it is an offload bundle, not a code object; unpack it with \"clang-offload-bundler --unbundle\""
+    )]
+    Bundle,
+    /// It looks like one of tinygrad's, and was not read leniently.
+    #[error(
+        "it has zeros in place of the ELF magic; if it is a code object, name it with --code-object"
+    )]
+    NoMagic,
+    /// It ends too soon.
+    #[error("it is cut off: it has {size} bytes and its ELF headers call for {needed}")]
+    CutOff {
+        /// The size of the file.
+        size: u64,
+        /// The least size that its headers allow.
+        needed: u64,
+    },
+    /// It has no instructions.
+    #[error("it is an ELF file without a code section")]
+    NoCode,
+}
+
+/// A compiled GPU program: an HSA code object, one of Mesa's relocatable ones, or a minimal one of tinygrad's.
+///
+/// Addresses are ELF virtual addresses. In a relocatable file they count from the start of its code.
+///
+/// ```no_run
+/// use wavetap_capture::code::{CodeObject, demangle};
+///
+/// let object = CodeObject::open("382_gfx950_code_object_id_4.out")?;
+/// for &entry in object.entry_points() {
+///     if let Some(function) = object.function_at(entry) {
+///         println!("{entry:#x} {}", demangle(&function.name));
+///     }
+/// }
+/// # Ok::<(), wavetap_capture::code::CodeError>(())
+/// ```
+pub struct CodeObject {
+    elf: Arc<Elf>,
+    functions: OnceLock<Functions>,
+    entry_points: OnceLock<Vec<u64>>,
+    source_lines: OnceLock<Option<SourceLines>>,
+}
+
+impl CodeObject {
+    /// Reads a code object in memory.
+    pub fn parse(bytes: Vec<u8>) -> Result<Self, CodeError> {
+        Self::new(Bytes::Owned(bytes), false)
+    }
+
+    /// Opens a file. A large one is mapped, and must not shrink while in use.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, CodeError> {
+        Self::new(Bytes::open(path.as_ref())?, false)
+    }
+
+    /// As [`parse`](Self::parse), but also takes zeros in place of the ELF magic, as some of tinygrad's files have.
+    pub fn parse_lenient(bytes: Vec<u8>) -> Result<Self, CodeError> {
+        Self::new(Bytes::Owned(bytes), true)
+    }
+
+    /// The code object in a file, read as by [`parse_lenient`](Self::parse_lenient).
+    pub fn open_lenient(path: &Path) -> Result<Self, CodeError> {
+        Self::new(Bytes::open(path)?, true)
+    }
+
+    fn new(bytes: Bytes, lenient: bool) -> Result<Self, CodeError> {
+        let elf = Arc::new(Elf::parse(bytes, lenient)?);
+        Ok(Self {
+            elf,
+            functions: OnceLock::new(),
+            entry_points: OnceLock::new(),
+            source_lines: OnceLock::new(),
+        })
+    }
+
+    /// The whole file.
+    pub fn bytes(&self) -> &[u8] {
+        self.elf.bytes()
+    }
+
+    /// The GPU's number in the ELF flags, to compare with [`Target::elf_machine`](wavetap_core::Target::elf_machine).
+    ///
+    /// It is `None` where the file names no single GPU: in tinygrad's, and for generic targets such as `gfx11-generic`.
+    pub fn elf_machine(&self) -> Option<u8> {
+        const GENERIC_VERSION_SHIFT: u32 = 24;
+        let flags = self.elf.flags();
+        Some(flags as u8).filter(|machine| *machine != 0 && flags >> GENERIC_VERSION_SHIFT == 0)
+    }
+
+    /// The target that the metadata names, such as `gfx942` or `gfx90a:xnack-`.
+    pub fn target_name(&self) -> Option<&str> {
+        kernels::target_name(&self.elf)
+    }
+
+    /// The hash by which a graphics driver's loader events name it.
+    pub fn pipeline_hash(&self) -> Option<[u64; 2]> {
+        kernels::pipeline_hash(&self.elf)
+    }
+
+    /// The bytes from `address` to the end of its code section. Empty outside code.
+    pub fn code_at(&self, address: u64) -> &[u8] {
+        self.elf
+            .code_sections()
+            .find_map(|section| self.elf.data_at(section, address))
+            .unwrap_or_default()
+    }
+
+    /// The function that holds `address`, which is `None` only outside code.
+    ///
+    /// A stretch of code that no symbol covers is a function named for its place, such as `.text` or `.text+0x40`.
+    pub fn function_at(&self, address: u64) -> Option<&Function> {
+        self.functions().at(&self.elf, address)
+    }
+
+    /// The addresses at which a wave can start, in rising order.
+    ///
+    /// Those are the kernels' first instructions, and 256 bytes on for a kernel whose arguments the firmware preloads.
+    /// Without kernel descriptors, every function's start counts.
+    pub fn entry_points(&self) -> &[u64] {
+        self.entry_points.get_or_init(|| {
+            let described = kernels::entry_points(&self.elf);
+            if described.is_empty() {
+                self.functions().starts()
+            } else {
+                described
+            }
+        })
+    }
+
+    /// What the kernel that holds `address` needs of the GPU, if a descriptor or the metadata says.
+    pub fn kernel_at(&self, address: u64) -> Option<KernelResources> {
+        kernels::resources(&self.elf, self.function_at(address)?)
+    }
+
+    /// The source line of `address`, then each inlining call site outwards. Empty without debug information.
+    pub fn source_at(&self, address: u64) -> Vec<SourceLine> {
+        let lines = self
+            .source_lines
+            .get_or_init(|| SourceLines::load(&self.elf));
+        lines
+            .as_ref()
+            .filter(|_| !self.code_at(address).is_empty())
+            .map(|lines| lines.at(address))
+            .unwrap_or_default()
+    }
+
+    fn functions(&self) -> &Functions {
+        self.functions.get_or_init(|| Functions::index(&self.elf))
+    }
+}
+
+impl std::fmt::Debug for CodeObject {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("CodeObject")
+            .field("bytes", &self.bytes().len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,118 @@
+//! `<prefix>_process.json`: which process, and which rank of a parallel job, wrote the files that begin with a prefix.
+//!
+//! rocprofv3's names do not hold the rank unless the user asked for `%rank%`, so `wavetap record` leaves this beside them.
+//!
+//! ```
+//! use wavetap_capture::process::Process;
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("812_process.json"), r#"{"version": 1, "hostname": "n3", "pid": 812, "rank": 5}"#)?;
+//! assert_eq!(Process::read(&folder.path().join("812"))?.and_then(|process| process.rank), Some(5));
+//! assert_eq!(Process::read(&folder.path().join("813"))?, None);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use wavetap_host::input::{InputError, read_versioned};
+
+const VERSION: u32 = 1;
+
+/// The variables that hold a rank and the number of ranks. Slurm's come last: under `mpirun` inside an allocation
+/// they number the launcher's daemons, not the ranks.
+const RANK_VARIABLES: [(&str, &str); 6] = [
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("MPI_RANK", "MPI_SIZE"),
+    ("RANK", "WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+];
+
+/// A profiled process. Keys that this version does not know are ignored.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    version: u32,
+    /// Its machine.
+    pub hostname: String,
+    /// Its process id there.
+    pub pid: u32,
+    /// Its rank, if a parallel launcher started it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u32>,
+    /// How many ranks the job has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ranks: Option<u32>,
+    /// The same for all the processes of one run of a program under one `wavetap record`.
+    #[serde(default)]
+    pub run: String,
+}
+
+impl Process {
+    /// What follows the prefix in the file's name.
+    pub const SUFFIX: &str = "_process.json";
+
+    /// The calling process.
+    pub fn current() -> Self {
+        let (rank, ranks) = rank_in(|name| std::env::var(name).ok()).unzip();
+        let hostname = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned();
+        Self {
+            version: VERSION,
+            hostname,
+            pid: std::process::id(),
+            rank,
+            ranks,
+            run: String::new(),
+        }
+    }
+
+    /// The file that belongs to `prefix`, such as `out/node3/812`.
+    pub fn path(prefix: &Path) -> PathBuf {
+        let mut path = prefix.as_os_str().to_owned();
+        path.push(Self::SUFFIX);
+        path.into()
+    }
+
+    /// The process that wrote the files that begin with `prefix`, if it said.
+    pub fn read(prefix: &Path) -> Result<Option<Self>, InputError> {
+        read_versioned(&Self::path(prefix), VERSION, "a process's description")
+    }
+}
+
+fn rank_in(variable: impl Fn(&str) -> Option<String>) -> Option<(u32, u32)> {
+    let number = |name| variable(name)?.trim().parse().ok();
+    RANK_VARIABLES
+        .iter()
+        .find_map(|(rank, ranks)| number(rank).zip(number(ranks)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rank_with(set: &[(&str, &str)]) -> Option<(u32, u32)> {
+        rank_in(|name| {
+            set.iter()
+                .find(|(variable, _)| *variable == name)
+                .map(|(_, value)| (*value).to_owned())
+        })
+    }
+
+    #[test]
+    fn mpirun_inside_an_allocation_outranks_slurm_and_a_batch_script_has_no_rank() {
+        let srun = [("SLURM_PROCID", "1"), ("SLURM_STEP_NUM_TASKS", "2")];
+        assert_eq!(rank_with(&srun), Some((1, 2)));
+        let mpirun = [
+            ("OMPI_COMM_WORLD_RANK", "9"),
+            ("OMPI_COMM_WORLD_SIZE", "16"),
+        ];
+        assert_eq!(rank_with(&[srun, mpirun].concat()), Some((9, 16)));
+        assert_eq!(
+            rank_with(&[("SLURM_PROCID", "0"), ("SLURM_NTASKS", "8")]),
+            None
+        );
+    }
+}

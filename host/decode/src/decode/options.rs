@@ -1,0 +1,131 @@
+//! What decoding runs with.
+
+use crate::code::Disassembler;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use wavetap_host::Families;
+
+/// The families, threads and disassembler to decode with.
+pub struct Options {
+    pub(super) families: Families,
+    threads: usize,
+    /// The threads that are decoding.
+    busy: AtomicUsize,
+    pool: OnceLock<Option<rayon::ThreadPool>>,
+    disassembler: Option<Disassembler>,
+    progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+}
+
+impl Options {
+    /// Decodes with `families`, on every core, and shows instructions as mnemonics.
+    pub fn new(families: &Families) -> Self {
+        Self {
+            families: families.clone(),
+            threads: 0,
+            busy: AtomicUsize::new(0),
+            pool: OnceLock::new(),
+            disassembler: None,
+            progress: None,
+        }
+    }
+
+    /// Uses this many threads; 0 is one for each core.
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self {
+            threads,
+            pool: OnceLock::new(),
+            ..self
+        }
+    }
+
+    /// Takes operand text from `disassembler`. No number depends on it.
+    pub fn with_disassembler(self, disassembler: Option<Disassembler>) -> Self {
+        Self {
+            disassembler,
+            ..self
+        }
+    }
+
+    /// Calls `progress`, from any thread, with each further count of bytes decoded.
+    pub fn with_progress(self, progress: impl Fn(u64) + Send + Sync + 'static) -> Self {
+        Self {
+            progress: Some(Arc::new(progress)),
+            ..self
+        }
+    }
+
+    /// The families.
+    pub fn families(&self) -> &Families {
+        &self.families
+    }
+
+    /// The disassembler.
+    pub fn disassembler(&self) -> Option<&Disassembler> {
+        self.disassembler.as_ref()
+    }
+
+    pub(super) fn advance(&self, bytes: u64) {
+        if let Some(progress) = &self.progress {
+            progress(bytes);
+        }
+    }
+
+    /// Counts the calling thread as decoding.
+    pub(super) fn occupy(&self) -> Busy<'_> {
+        self.busy.fetch_add(1, Relaxed);
+        Busy(&self.busy)
+    }
+
+    /// Counts one more thread as decoding, if fewer are than may be.
+    pub(super) fn occupy_spare(&self) -> Option<Busy<'_>> {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        let cores =
+            || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let most = if self.threads == 0 {
+            cores()
+        } else {
+            self.threads
+        };
+        self.busy
+            .fetch_update(Relaxed, Relaxed, |busy| (busy < most).then_some(busy + 1))
+            .ok()
+            .map(|_| Busy(&self.busy))
+    }
+
+    /// `work` for each item, in parallel, with the results in order. Calls can nest.
+    pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        use rayon::prelude::*;
+        let pool = || {
+            self.pool.get_or_init(|| {
+                rayon::ThreadPoolBuilder::new()
+                    .num_threads(self.threads)
+                    .build()
+                    .ok()
+            })
+        };
+        match (items.len() > 1 && self.threads != 1).then(pool) {
+            Some(Some(pool)) => {
+                pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
+            }
+            _ => items.iter().map(work).collect(),
+        }
+    }
+}
+
+/// A thread that counts as decoding.
+pub(super) struct Busy<'a>(&'a AtomicUsize);
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+impl std::fmt::Debug for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Options")
+            .field("families", &self.families)
+            .field("threads", &self.threads)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,114 @@
+//! `code.json`: the listing, whose rows the wave files refer to by number.
+
+use super::folder::Draft;
+use crate::export::Rows;
+use crate::export::listing::{Listing, Row};
+use crate::stats::Sums;
+use std::borrow::Cow;
+use wavetap_capture::output::WriteError;
+use wavetap_core::isa::{Instruction, WaitCounter};
+
+pub(super) fn write(draft: &Draft, listing: &Listing) -> Result<(), WriteError> {
+    #[derive(serde::Serialize)]
+    struct File<R> {
+        code: R,
+        header: &'static str,
+        version: &'static str,
+    }
+
+    let rows = listing.rows.iter().enumerate().map(|(line, row)| {
+        let Sums {
+            hits,
+            latency,
+            stall,
+            idle,
+        } = row.sums;
+        (
+            text(row),
+            0,
+            line,
+            &row.source,
+            row.code_object,
+            row.address,
+            hits,
+            latency,
+            stall,
+            idle,
+        )
+    });
+    let header = "ISA, _, LineNumber, Source, Codeobj, Vaddr, Hit, Latency, Stall, Idle";
+    draft.json(
+        "code.json",
+        &File {
+            code: Rows(rows),
+            header,
+            version: super::VERSION,
+        },
+    )
+}
+
+/// Readers of the folder have nothing but this text, so even without LLVM it has the operands that carry meaning.
+fn text(row: &Row) -> Cow<'_, str> {
+    let bare = row
+        .instruction
+        .as_ref()
+        .filter(|instruction| instruction.mnemonic() == row.text);
+    match bare.and_then(operands) {
+        Some(operands) => format!("{} {operands}", row.text).into(),
+        None => row.text.as_str().into(),
+    }
+}
+
+/// A branch's distance or a wait's counts, as LLVM spells them.
+fn operands(instruction: &Instruction) -> Option<String> {
+    const NO_WAIT: u16 = 0x3f;
+    if let Some(target) = instruction.branch_target(0) {
+        return Some(((target.wrapping_sub(4) / 4) as u16).to_string());
+    }
+    let (_, first) = instruction.waits().next()?;
+    let count = |is_ds| {
+        let mut waits = instruction
+            .waits()
+            .filter(|(counter, _)| (*counter == WaitCounter::Ds) == is_ds);
+        waits.next().map_or(NO_WAIT, |(_, count)| count.into())
+    };
+    Some(match instruction.mnemonic() {
+        "s_wait_idle" => return None,
+        "s_waitcnt" => instruction
+            .waits()
+            .map(|(name, count)| format!("{name}({count})"))
+            .collect::<Vec<_>>()
+            .join(" "),
+        name if name.ends_with("cnt_dscnt") => format!("{:#x}", count(false) << 8 | count(true)),
+        name if name.starts_with("s_waitcnt_") => format!("null, {first:#x}"),
+        _ => format!("{first:#x}"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_and_branches_are_spelled_as_they_were_read() {
+        for (major, text) in [
+            (9, "s_waitcnt vmcnt(17) lgkmcnt(0)"),
+            (9, "s_cbranch_scc1 65522"),
+            (9, "s_branch 58"),
+            (11, "s_waitcnt_vscnt null, 0x3"),
+            (12, "s_wait_kmcnt 0x0"),
+            (12, "s_wait_loadcnt_dscnt 0x201"),
+            (12, "s_wait_storecnt_dscnt 0x3f00"),
+        ] {
+            let instruction = Instruction::from_text(major, text, 4).unwrap();
+            assert_eq!(
+                format!(
+                    "{} {}",
+                    instruction.mnemonic(),
+                    operands(&instruction).unwrap()
+                ),
+                text
+            );
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The `ui_output_*` folder that ROCprof Compute Viewer opens, in the shapes that rocprofv3 writes.
+
+mod code;
+mod engine;
+mod folder;
+mod snapshots;
+mod states;
+mod wait_lists;
+
+pub(super) use folder::check_replaceable;
+
+use super::listing::{kernel_name, marked};
+use super::survey::Survey;
+use super::{ExportError, Rows};
+use crate::capture::ViewerFolder;
+use crate::decode::Detail;
+use crate::warnings::Warnings;
+use engine::{EngineWriter, Written};
+use folder::Draft;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use states::StateChanges;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use wavetap_capture::output::WriteError;
+use wavetap_capture::sidecar::Sidecar;
+use wavetap_core::sqtt::{Occupancy, Pc};
+
+/// The version of rocprofv3's files that these are like.
+const VERSION: &str = "3.0.0";
+
+pub(super) fn write(
+    survey: &Survey<'_>,
+    path: &Path,
+    warnings: &mut Warnings,
+) -> Result<(), ExportError> {
+    let draft = Draft::new(path)?;
+    let engines = survey.options.map(&survey.engines, |engine| {
+        let mut writer = EngineWriter::new(&draft, engine, &survey.listing);
+        survey.replay(engine, Detail::WHOLE_WAVES, &mut writer)?;
+        Ok(writer.finish()?)
+    });
+    let mut engines = engines
+        .into_iter()
+        .collect::<Result<Vec<_>, ExportError>>()?;
+    code::write(&draft, &survey.listing)?;
+    snapshots::write(&draft, &survey.listing, warnings)?;
+    write_occupancy(&draft, survey, &engines)?;
+    write_realtime(&draft, survey)?;
+    StateChanges::write(
+        &draft,
+        engines
+            .iter_mut()
+            .map(|engine| std::mem::take(&mut engine.states)),
+    )?;
+    // rocprofv3's files give only the generation, and a report needs the very GPU.
+    let launch = survey.dispatch.launch.as_ref();
+    let launched_on = launch.and_then(|launch| launch.gfx.parse().ok());
+    if let Some(gfx) = launched_on.or(survey.gfx()) {
+        let mut sidecar = Sidecar::new(gfx, survey.dispatch.simulated);
+        sidecar.launch = launch.cloned();
+        draft.json(Sidecar::FILE_NAME, &sidecar)?;
+    }
+    write_index(&draft, survey, &engines)?;
+    Ok(draft.finish()?)
+}
+
+fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Result<(), WriteError> {
+    let generation = survey
+        .engines
+        .first()
+        .map_or(0, |engine| engine.decoded.info.generation);
+    let waves = engines
+        .iter()
+        .filter(|engine| !engine.waves.is_empty())
+        .map(|engine| (engine.number, &engine.waves));
+    let mut index = json!({
+        "counter_names": survey.counter_names(),
+        "gfxip": generation,
+        "gfxv": if generation == 9 { "vega" } else { "navi" },
+        "global_begin_time": 0,
+        "version": VERSION,
+        "wave_filenames": waves.collect::<BTreeMap<_, _>>(),
+    });
+    for engine in engines {
+        for (key, files) in [
+            ("shaderdata_filenames", &engine.shader_data),
+            ("other_simd_filenames", &engine.other_simd),
+        ] {
+            if !files.is_empty() {
+                index[key][engine.number.to_string()] = json!(files);
+            }
+        }
+    }
+    if survey.dispatch.simulated {
+        index["simulated"] = true.into();
+    }
+    draft.json(ViewerFolder::INDEX, &index)
+}
+
+fn write_occupancy(
+    draft: &Draft,
+    survey: &Survey<'_>,
+    engines: &[Written],
+) -> Result<(), WriteError> {
+    #[derive(Serialize)]
+    struct File<R> {
+        #[serde(flatten)]
+        engines: BTreeMap<String, R>,
+        dispatches: BTreeMap<usize, String>,
+        version: &'static str,
+    }
+
+    // Kernels are numbered by their entry, and 0 is the unknown one.
+    let mut numbers = HashMap::from([(Pc::NULL, 0)]);
+    let mut dispatches = BTreeMap::from([(0, "0 / 0x0".to_owned())]);
+    for (written, engine) in engines.iter().zip(&survey.engines) {
+        for &Occupancy { pc, .. } in &written.occupancy {
+            numbers.entry(pc).or_insert_with(|| {
+                let name = kernel_name(survey.knowing(pc, engine), pc);
+                dispatches.insert(dispatches.len(), marked(&name, survey.dispatch));
+                dispatches.len() - 1
+            });
+        }
+    }
+    let row = |record: &Occupancy| {
+        let at = record.location;
+        (
+            record.time,
+            at.cu,
+            at.simd,
+            at.slot,
+            u8::from(record.is_start()),
+            numbers[&record.pc],
+        )
+    };
+    let engines = engines.iter().filter(|engine| !engine.occupancy.is_empty());
+    let engines = engines
+        .map(|engine| {
+            (
+                engine.number.to_string(),
+                Rows(engine.occupancy.iter().map(row)),
+            )
+        })
+        .collect();
+    draft.json(
+        "occupancy.json",
+        &File {
+            engines,
+            dispatches,
+            version: VERSION,
+        },
+    )
+}
+
+/// The viewer lines the engines up by these pairs, so all other times are written as the trace has them.
+fn write_realtime(draft: &Draft, survey: &Survey<'_>) -> Result<(), WriteError> {
+    let mut file = Map::new();
+    for engine in survey
+        .engines
+        .iter()
+        .filter(|engine| !engine.forecast.clock.is_empty())
+    {
+        let pairs = engine
+            .forecast
+            .clock
+            .iter()
+            .map(|pair| json!([pair.time, pair.ticks]));
+        file.insert(
+            format!("SE{}", engine.trace.engine),
+            pairs.collect::<Value>(),
+        );
+    }
+    if file.is_empty() {
+        return Ok(());
+    }
+    let frequency = survey
+        .engines
+        .iter()
+        .map(|engine| engine.decoded.summary.realtime_hz)
+        .max();
+    file.insert(
+        "metadata".to_owned(),
+        json!({"descriptor": "[gfx_clock, realtime_clock]", "frequency": frequency}),
+    );
+    draft.json("realtime.json", &file)
+}
