@@ -7,8 +7,6 @@
 //! | Learn what is in the way | [`doctor`] |
 //!
 //! This crate has been run on the real runtime over a stand-in for the kernel driver, and not yet on a GPU.
-//!
-//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
 
 mod check;
 mod copier;
@@ -32,14 +30,10 @@ pub use driver::{GatedClocks, LockError, ProfilerLock, check_performance_level};
 pub use gpu::Gpu;
 pub use runtime::Runtime;
 
-// For the library that rides in a profiled program. These may change in any release.
-#[doc(hidden)]
+// For the tool library, which runs inside a profiled program.
 pub mod sys;
-#[doc(hidden)]
 pub use copier::OwnQueueAllocator;
-#[doc(hidden)]
 pub use executable::{CodeObject, Descriptor, Inspector, KernelSymbol};
-#[doc(hidden)]
 pub use neighbours::OtherProcesses;
-#[doc(hidden)]
+pub use queue::publish;
 pub use signal::Signal;

@@ -83,40 +83,51 @@ impl Queue {
 
     /// Returns whether there was room for `packet` before `deadline`.
     pub(crate) fn publish(&mut self, packet: &AqlPacket, deadline: Instant) -> bool {
-        let (api, queue) = (self.runtime.api(), self.queue.as_ptr());
-        // SAFETY: the queue is alive, and a slot is ours from the moment that it is reserved until its header is stored.
-        unsafe {
-            let sys::Queue {
-                base_address,
-                doorbell_signal,
-                size,
-                ..
-            } = *queue;
-            // With one producer the wait can come before the reservation, so a timeout leaves no hole in the ring.
-            while (api.hsa_queue_load_write_index_relaxed)(queue)
-                - (api.hsa_queue_load_read_index_scacquire)(queue)
-                >= size.into()
-            {
-                if Instant::now() >= deadline {
-                    return false;
-                }
-                std::thread::sleep(Duration::from_micros(20));
-            }
-            let index = (api.hsa_queue_add_write_index_scacq_screl)(queue, 1);
-            let slot = base_address
-                .cast::<AqlPacket>()
-                .add((index % u64::from(size)) as usize)
-                .cast::<u32>();
-            let [first, rest @ ..] = packet.dwords();
-            slot.add(1)
-                .copy_from_nonoverlapping(rest.as_ptr(), rest.len());
-            // The ring may be in the GPU's memory, where the CPU combines writes and release order does not hold them.
-            fence(Ordering::SeqCst);
-            AtomicU32::from_ptr(slot).store(*first, Ordering::Release);
-            (api.hsa_signal_store_screlease)(doorbell_signal, index as i64);
-        }
-        true
+        // SAFETY: the queue is alive, and `&mut self` makes this its only producer.
+        unsafe { publish(&self.runtime, self.queue.as_ptr(), packet, deadline) }
     }
+}
+
+/// Puts `packet` on `queue`. Returns whether there was room for it before `deadline`.
+///
+/// # Safety
+/// The queue is alive, and has no other producer meanwhile.
+pub unsafe fn publish(
+    runtime: &Runtime,
+    queue: *mut sys::Queue,
+    packet: &AqlPacket,
+    deadline: Instant,
+) -> bool {
+    let api = runtime.api();
+    // SAFETY: the caller's promise. A slot is ours from the moment that it is reserved until its header is stored.
+    unsafe {
+        let header = *queue;
+        let slots = u64::from(header.size);
+        // With one producer the wait can come before the reservation, so a timeout leaves no hole in the ring.
+        while (api.hsa_queue_load_write_index_relaxed)(queue)
+            - (api.hsa_queue_load_read_index_scacquire)(queue)
+            >= slots
+        {
+            if Instant::now() >= deadline {
+                return false;
+            }
+            std::thread::sleep(Duration::from_micros(20));
+        }
+        let index = (api.hsa_queue_add_write_index_scacq_screl)(queue, 1);
+        let slot = header
+            .base_address
+            .cast::<AqlPacket>()
+            .add((index % slots) as usize)
+            .cast::<u32>();
+        let [first, rest @ ..] = packet.dwords();
+        slot.add(1)
+            .copy_from_nonoverlapping(rest.as_ptr(), rest.len());
+        // The ring may be in the GPU's memory, where the CPU combines writes and release order does not hold them.
+        fence(Ordering::SeqCst);
+        AtomicU32::from_ptr(slot).store(*first, Ordering::Release);
+        (api.hsa_signal_store_screlease)(header.doorbell_signal, index as i64);
+    }
+    true
 }
 
 impl Drop for Queue {

@@ -3,10 +3,13 @@
 //! Without a subscriber, each `tracing` call costs one comparison.
 
 use std::fmt;
+use std::io::Write;
+use tracing::{Event, Subscriber};
 use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::fmt::format::{FmtSpan, Writer};
+use tracing_subscriber::fmt::format::{DefaultFields, FmtSpan, FormatFields, Writer};
 use tracing_subscriber::fmt::time::{FormatTime, Uptime};
-use tracing_subscriber::{layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+use tracing_subscriber::{Registry, util::SubscriberInitExt};
 use wavetap_host::diagnostic::Diagnostic;
 
 const VARIABLE: &str = "WAVETAP_LOG";
@@ -35,29 +38,71 @@ impl FormatTime for ProcessAndUptime {
     }
 }
 
-/// Sends the log to standard error, if the variable asks for one.
-pub fn start() -> Result<(), BadFilter> {
+/// Writes events with no thread-local state. The usual formatter keeps its buffer in some, and panics in the exit
+/// handlers that call into the tool library, since those run after thread-local destructors.
+struct PlainLines(ProcessAndUptime);
+
+impl PlainLines {
+    fn format(&self, event: &Event<'_>, line: &mut String) -> fmt::Result {
+        let mut line = Writer::new(line);
+        self.0.format_time(&mut line)?;
+        write!(
+            line,
+            " {:>5} {}: ",
+            event.metadata().level(),
+            event.metadata().target()
+        )?;
+        DefaultFields::new().format_fields(line.by_ref(), event)?;
+        writeln!(line)
+    }
+}
+
+impl<S: Subscriber> Layer<S> for PlainLines {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let mut line = String::new();
+        if self.format(event, &mut line).is_ok() {
+            let _ = std::io::stderr().write_all(line.as_bytes());
+        }
+    }
+}
+
+/// What the variable asks for, if it is set.
+fn targets() -> Result<Option<Targets>, BadFilter> {
     let asked = std::env::var_os(VARIABLE).unwrap_or_default();
     let asked = asked.to_string_lossy().to_lowercase().replace(' ', "");
     if asked.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     // A bare word that is no level would be taken for a module's name, and match nothing.
     let is_plain = |part: &str| {
         part.starts_with("wavetap") || part.contains('=') || part.parse::<LevelFilter>().is_ok()
     };
-    let targets = match asked.parse::<Targets>() {
-        Ok(targets) if asked.split(',').all(is_plain) => targets,
-        _ => return Err(BadFilter(asked)),
-    };
-    let subscriber = tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .log_internal_errors(false)
-        .with_timer(ProcessAndUptime(Uptime::default()))
-        .with_span_events(FmtSpan::CLOSE)
-        .with_max_level(LevelFilter::TRACE)
-        .finish();
-    // The tool library comes here again if its first start failed, and the log is then running already.
-    let _ = subscriber.with(targets).try_init();
+    match asked.parse() {
+        Ok(targets) if asked.split(',').all(is_plain) => Ok(Some(targets)),
+        _ => Err(BadFilter(asked)),
+    }
+}
+
+/// Sends the program's log to standard error, if the variable asks for one.
+pub fn start() -> Result<(), BadFilter> {
+    if let Some(targets) = targets()? {
+        let subscriber = tracing_subscriber::fmt()
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false)
+            .with_timer(ProcessAndUptime(Uptime::default()))
+            .with_span_events(FmtSpan::CLOSE)
+            .with_max_level(LevelFilter::TRACE)
+            .finish();
+        subscriber.with(targets).init();
+    }
     Ok(())
+}
+
+/// The same for the tool library. The launcher has read the variable too, and has pointed out any mistake in it.
+pub fn start_in_tool() {
+    if let Ok(Some(targets)) = targets() {
+        let lines = PlainLines(ProcessAndUptime(Uptime::default()));
+        // The library comes here again if its first start failed, and the log is then running already.
+        let _ = Registry::default().with(lines).with(targets).try_init();
+    }
 }

@@ -9,13 +9,16 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use wavetap_core::aql::{self, AqlPacket};
+use std::time::{Duration, Instant};
+use wavetap_core::aql::{self, AqlPacket, Barrier};
 use wavetap_host::device::{DeviceError, KernelTime};
 use wavetap_hsa::{Gpu, Runtime, Signal, sys};
 
 /// The values of a gate. The barrier that waits for it to open also decrements it, which closes it again.
 const OPEN: i64 = 0;
 const CLOSED: i64 = 1;
+/// Our last barriers take microseconds. Whatever takes longer is the program's own, which it did not wait for.
+const LONGEST_FLUSH: Duration = Duration::from_millis(500);
 
 /// A queue of the runtime's that is alive.
 pub(crate) struct RuntimeQueue(NonNull<sys::Queue>);
@@ -241,13 +244,19 @@ impl InterceptedQueue {
         *lock(&self.queue) = None;
     }
 
-    /// Destroys the runtime's queue, which the program can no longer use.
-    pub(crate) fn destroy(&self, runtime: &Runtime) {
-        let queue = lock(&self.queue).take();
-        if let Some(queue) = queue {
-            // SAFETY: the queue is alive, and is not used again.
-            unsafe { (runtime.api().hsa_queue_destroy)(queue.0.as_ptr()) };
-            self.detach();
+    /// Waits, for a while, until every packet on the queue is complete. The program must have stopped submitting.
+    pub(crate) fn flush(&self, runtime: &Runtime) {
+        let Some(queue) = lock(&self.queue).take() else {
+            return;
+        };
+        let deadline = Instant::now() + LONGEST_FLUSH;
+        let last = AqlPacket::from(Barrier::all_of([]))
+            .after_earlier_packets()
+            .with_signal(self.timing.handle());
+        self.timing.store(1);
+        // SAFETY: the queue is alive, and has no other producer now.
+        if unsafe { wavetap_hsa::publish(runtime, queue.0.as_ptr(), &last, deadline) } {
+            self.timing.wait_until_complete(deadline);
         }
     }
 

@@ -227,9 +227,9 @@ impl Session {
     pub(crate) fn end(&self) {
         self.close(true);
         // The runtime frees all signals but stops no queue, and our last barriers may still be on one.
-        for (address, queue) in std::mem::take(&mut *lock(&self.queues)) {
-            queue.destroy(&self.runtime);
-            tracing::debug!(address, "destroyed a queue that was left at shutdown");
+        for queue in std::mem::take(&mut *lock(&self.queues)).into_values() {
+            queue.flush(&self.runtime);
+            queue.detach();
         }
         self.has_ended.store(true, Ordering::Release);
         self.runtime.retire();

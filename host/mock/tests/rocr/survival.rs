@@ -126,3 +126,14 @@ fn the_library_needs_only_the_c_library_and_is_never_unmapped() {
     }));
     assert!(dynamic.contains("NODELETE"));
 }
+
+#[test]
+fn the_log_follows_a_program_from_the_runtime_s_start_into_its_exit_handlers() {
+    let machine = Machine::new("gfx942").with("WAVETAP_LOG", "debug");
+    let ran = machine.expect(0, &format!("{RECORD} --no-report -- $HIP 2"));
+    ran.says("loaded into the HSA runtime")
+        .says("intercepting a queue")
+        .says("saving")
+        .says("closing");
+    assert!(!ran.errors.contains("panicked"));
+}

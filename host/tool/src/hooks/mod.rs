@@ -159,8 +159,7 @@ extern "C" fn on_load(
 }
 
 fn start_recorder() -> Option<&'static Recorder> {
-    // The launcher has read the same variable, and has pointed out any mistake in it.
-    let _ = wavetap_record::log::start();
+    wavetap_record::log::start_in_tool();
     let recorder = &*Box::leak(Box::new(Recorder::from_environment()?));
     *RECORDER.write().unwrap_or_else(PoisonError::into_inner) = Some(recorder);
     // SAFETY: the library is never unmapped, so the function is still there at exit.
