@@ -45,7 +45,7 @@ pub fn read_versioned<T: DeserializeOwned>(
     let text = read_text(path, MAX_BYTES)?;
     let malformed = |cause| InputError::new(path, format!("not {what}: {cause}"));
     let Versioned { version } = serde_json::from_str(&text).map_err(malformed)?;
-    if version != known {
+    if !(1..=known).contains(&version) {
         let problem =
             format!("its version is {version} and this wavetap reads {known}; use a newer wavetap");
         return Err(InputError::new(path, problem));

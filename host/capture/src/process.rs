@@ -1,4 +1,4 @@
-//! `<prefix>_process.json`: which process, and which rank of a parallel job, wrote the files that begin with a prefix.
+//! `<prefix>_process.json`: which process, of which run, wrote the files that begin with a prefix.
 //!
 //! rocprofv3's names do not hold the rank unless the user asked for `%rank%`, so `wavetap record` leaves this beside them.
 //!
@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use wavetap_host::input::{InputError, read_versioned};
 
-const VERSION: u32 = 1;
+/// Version 1 ends with `run`, which there differs between passes, and between ranks that have a launcher each.
+const VERSION: u32 = 2;
 
 /// The variables that hold a rank and the number of ranks. Slurm's come last: under `mpirun` inside an allocation
 /// they number the launcher's daemons, not the ranks.
@@ -43,9 +44,30 @@ pub struct Process {
     /// How many ranks the job has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ranks: Option<u32>,
-    /// The same for all the processes of one run of a program under one `wavetap record`.
+    /// The run's name, which every rank, pass and job of one recording shares.
     #[serde(default)]
     pub run: String,
+    /// When the run began, in nanoseconds of Unix time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_ns: Option<u64>,
+    /// The program that was recorded, and its arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
+    /// The target of the first GPU that it used, such as `gfx942`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu: Option<String>,
+    /// Whether the simulator made its data.
+    #[serde(default)]
+    pub simulated: bool,
+    /// The counters that its traces sample, spelled as in [`Sidecar`](crate::sidecar::Sidecar).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trace_counters: Vec<String>,
+    /// What went wrong while it was recorded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    /// How the program failed, if it did, such as `exited with status 7`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 impl Process {
@@ -66,7 +88,25 @@ impl Process {
             rank,
             ranks,
             run: String::new(),
+            started_ns: None,
+            command: Vec::new(),
+            gpu: None,
+            simulated: false,
+            trace_counters: Vec::new(),
+            warnings: Vec::new(),
+            failure: None,
         }
+    }
+
+    /// Whether the file is of version 1, which leaves all that follows `run` to the folder's `wavetap.json`.
+    pub fn relies_on_sidecar(&self) -> bool {
+        self.version == 1
+    }
+
+    /// The text of its file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("numbers, text and lists are always valid JSON")
+            + "\n"
     }
 
     /// The file that belongs to `prefix`, such as `out/node3/812`.
