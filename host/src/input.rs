@@ -1,4 +1,4 @@
-//! The error for a file that users bring.
+//! Text files that users bring: their encoding, their size limit, and the error that names them.
 
 use serde::de::DeserializeOwned;
 use std::fs::File;
@@ -17,7 +17,6 @@ pub struct InputError {
 
 impl InputError {
     /// Names the file that `problem` is about.
-    #[doc(hidden)]
     pub fn new(path: &Path, problem: impl ToString) -> Self {
         Self {
             path: path.to_owned(),
@@ -53,49 +52,36 @@ pub fn read_versioned<T: DeserializeOwned>(
     serde_json::from_str(&text).map(Some).map_err(malformed)
 }
 
-/// The text of a file of up to `max_bytes`, with `\n` for every kind of line end.
-///
-/// It is UTF-8, or UTF-16 with a byte order mark. Other bytes become U+FFFD, so that a comment in Latin-1 does no harm.
-#[doc(hidden)]
+/// The [text](decode_text) of a file of up to `max_bytes`.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<String, InputError> {
-    let bytes = File::open(path).and_then(|file| read_bytes(file, max_bytes));
-    let mut bytes = bytes.map_err(|cause| InputError::new(path, cause))?;
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &bytes
-                .as_chunks()
-                .0
-                .iter()
-                .copied()
-                .map(unit)
-                .collect::<Vec<_>>(),
-        )
-    };
-    let text = match &bytes[..] {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => {
-            bytes.drain(
-                ..if bytes.starts_with("\u{feff}".as_bytes()) {
-                    3
-                } else {
-                    0
-                },
-            );
-            String::from_utf8(bytes)
-                .unwrap_or_else(|other| String::from_utf8_lossy(other.as_bytes()).into_owned())
-        }
-    };
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text
-    })
+    let bytes = File::open(path)
+        .and_then(|file| read_bytes(file, max_bytes))
+        .map_err(|cause| InputError::new(path, cause))?;
+    Ok(decode_text(&bytes))
+}
+
+/// The text in `bytes`, with `\n` for every kind of line end.
+///
+/// The encoding is UTF-8, or UTF-16 after a byte order mark. Other bytes become U+FFFD, so that a comment in Latin-1
+/// does no harm.
+pub fn decode_text(bytes: &[u8]) -> String {
+    let (text, _encoding, _has_replacements) = encoding_rs::UTF_8.decode(bytes);
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// A stream in the encodings of [`decode_text`], as UTF-8. Line ends stay as they are.
+pub fn decoding_reader(stream: impl Read) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .strip_bom(true)
+        .build(stream)
 }
 
 /// A regular file that is too large is refused unread.
 fn read_bytes(file: File, max_bytes: u64) -> io::Result<Vec<u8>> {
-    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    let size = file.metadata()?.len();
+    let mut bytes = Vec::new();
     if size <= max_bytes {
         bytes.try_reserve_exact(size as usize)?;
         if file.take(max_bytes + 1).read_to_end(&mut bytes)? as u64 <= max_bytes {
@@ -110,4 +96,26 @@ fn read_bytes(file: File, max_bytes: u64) -> io::Result<Vec<u8>> {
     Err(io::Error::other(format!(
         "larger than the limit of {limit}"
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text_whole_and_streamed() {
+        let text = "µs,1\n";
+        let marked = format!("\u{feff}{text}");
+        let little: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in [text.as_bytes(), marked.as_bytes(), &little, &big] {
+            assert_eq!(decode_text(bytes), text);
+            assert_eq!(io::read_to_string(decoding_reader(bytes)).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn line_ends_become_one_kind_and_a_stray_byte_spoils_only_itself() {
+        assert_eq!(decode_text(b"a\r\nb\rc\xb5\n"), "a\nb\nc\u{fffd}\n");
+    }
 }

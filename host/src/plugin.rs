@@ -1,6 +1,7 @@
 //! Opens a plugin's library.
 #![allow(unsafe_code)]
 
+use crate::text::root_cause;
 use object::{Object, ObjectSymbol, ReadCache};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -59,10 +60,10 @@ pub(crate) fn open(path: &Path) -> Result<(Imported, PathBuf), PluginError> {
         .map_err(|cause| PluginError::new(path, cause))?;
     // SAFETY: loading runs the library's initialisers. It is a plugin, from where the user or the install put it.
     let library = unsafe { libloading::Library::new(&full) }
-        .map_err(|cause| PluginError::new(path, cause))?;
+        .map_err(|cause| PluginError::new(path, root_cause(&cause)))?;
     // SAFETY: the symbol is only taken as an address.
     let symbol = unsafe { library.get::<*const Table>(SYMBOL.as_bytes()) };
-    let table = *symbol.map_err(|cause| PluginError::new(path, cause))?;
+    let table = *symbol.map_err(|cause| PluginError::new(path, root_cause(&cause)))?;
     // A family hands out its tables as `'static`.
     std::mem::forget(library);
     // SAFETY: this is what the library exports under that name, and it is never unloaded.

@@ -78,7 +78,7 @@ fn search() -> Result<Loaded, DeviceError> {
         // SAFETY: this is the HSA runtime, whose initialisers are meant to run in any process.
         match unsafe { Library::open(Some(&path), RTLD_NOW) } {
             Ok(library) => return Ok(Loaded { library, origin }),
-            Err(cause) => failures.push((path, cause)),
+            Err(cause) => failures.push((path, wavetap_host::text::root_cause(&cause))),
         }
     }
     // A file that is there and does not load says more than those that are missing.

@@ -26,7 +26,7 @@ pub(crate) fn load(
         .find(|target| target.gfx == model.gfx())
         .map(|target| target.elf_machine);
     if header.e_machine(LittleEndian) != elf::EM_AMDGPU
-        || Some(header.e_flags(LittleEndian) as u8) != machine
+        || Some(header.e_flags(LittleEndian).0 as u8) != machine
     {
         return Err(bad(format!("it was not built for {}", model.gfx())));
     }

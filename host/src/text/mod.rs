@@ -123,6 +123,16 @@ pub fn write_json(
     writeln!(out)
 }
 
+/// The text of the innermost [source](std::error::Error::source) of an error.
+///
+/// libloading, for one, says only "dlopen failed", and keeps the dynamic loader's reason in the source.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => error.to_string(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

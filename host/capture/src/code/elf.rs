@@ -10,7 +10,7 @@ use std::ops::Range;
 
 type Header = FileHeader64<Le>;
 
-const NT_AMDGPU_METADATA: u32 = 32;
+const NT_AMDGPU_METADATA: elf::NoteType = elf::NoteType(32);
 
 pub(super) struct Elf {
     bytes: Bytes,
@@ -22,7 +22,7 @@ pub(super) struct Elf {
 
 pub(super) struct Section {
     name: u32,
-    kind: u32,
+    kind: elf::SectionType,
     link: u32,
     is_code: bool,
     pub(super) address: u64,
@@ -42,19 +42,20 @@ pub(super) struct Symbol<'a> {
     pub(super) size: u64,
     /// Where its name starts in the file. Names are long, and most are never read.
     pub(super) name: usize,
-    info: u8,
+    info: elf::SymbolInfo,
 }
 
 impl Symbol<'_> {
     /// Assembly written without `.type` leaves only a global label.
     pub(super) fn starts_function(&self) -> bool {
-        let (binding, kind) = (self.info >> 4, self.info & 0xf);
+        let binding = self.info.st_bind();
+        let kind = self.info.st_type();
         self.section.is_code
             && (kind == elf::STT_FUNC || (kind == elf::STT_NOTYPE && binding != elf::STB_LOCAL))
     }
 
     pub(super) fn is_data(&self) -> bool {
-        self.info & 0xf == elf::STT_OBJECT
+        self.info.st_type() == elf::STT_OBJECT
     }
 }
 
@@ -97,7 +98,7 @@ impl Elf {
             } else {
                 0..0
             };
-            let is_code = in_file && raw.sh_flags.get(Le) & u64::from(elf::SHF_EXECINSTR) != 0;
+            let is_code = in_file && raw.sh_flags.get(Le).contains(elf::SHF_EXECINSTR);
             let (name, link, address) = (
                 raw.sh_name.get(Le),
                 raw.sh_link.get(Le),
@@ -123,7 +124,8 @@ impl Elf {
         if !sections.iter().any(|section| section.is_code) {
             return Err(CodeError::NoCode);
         }
-        let (flags, section_names) = (header.e_flags.get(Le), header.e_shstrndx.get(Le).into());
+        let flags = header.e_flags.get(Le).0;
+        let section_names = header.e_shstrndx.get(Le).0.into();
         Ok(Self {
             bytes,
             flags,
@@ -197,7 +199,7 @@ impl Elf {
                 table::<Sym64<Le>>(self.data(symbols))
                     .iter()
                     .filter_map(move |raw| {
-                        let section = self.sections.get(usize::from(raw.st_shndx.get(Le)))?;
+                        let section = self.sections.get(usize::from(raw.st_shndx.get(Le).0))?;
                         let address = raw.st_value.get(Le).checked_add(if self.relocatable {
                             section.address
                         } else {

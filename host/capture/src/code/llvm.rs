@@ -141,7 +141,7 @@ impl Llvm {
         };
         // A bare name would send the loader searching.
         let absolute = std::path::absolute(path).map_err(|error| failed(error.to_string()))?;
-        Self::bind(&absolute).map_err(|error| failed(error.to_string()))
+        Self::bind(&absolute).map_err(|error| failed(wavetap_host::text::root_cause(&error)))
     }
 
     fn bind(path: &Path) -> Result<Self, libloading::Error> {
