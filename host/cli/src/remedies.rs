@@ -12,6 +12,21 @@ const REMEDIES: &[(&str, &str)] = &[
     // Finding and reading a run's files.
 
     // Decoding, code and source.
-
+    (
+        "trace_cut_off",
+        "if its buffer filled, raise --att-buffer-size",
+    ),
+    (
+        "waves_without_end",
+        "if its buffer filled, raise --att-buffer-size",
+    ),
+    ("code_object_missing", "or name it with --code-object FILE"),
+    ("no_code_object", "name one with --code-object FILE"),
+    ("several_kernels_fit", "give one of these to --code-object"),
+    (
+        "no_kernel_fits",
+        "place one with --code-object FILE@LOAD_ADDRESS",
+    ),
+    ("trace_is_container", "decode and report read that"),
     // The report and the comparison.
 ];

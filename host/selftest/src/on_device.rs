@@ -202,7 +202,12 @@ impl Bench<'_> {
         };
         let (health, warnings) = (
             decoded.health,
-            Vec::from_iter(engine.warning().into_iter().chain(decoded.warnings)),
+            Vec::from_iter(
+                engine
+                    .warning()
+                    .into_iter()
+                    .chain(decoded.warnings.into_iter().map(|warning| warning.message)),
+            ),
         );
         let figures = format!(
             "{} waves; {} of {} instructions have an address",

@@ -69,9 +69,12 @@ impl Args {
         let decoding = self
             .reading
             .decoding(families, capture.size() * export::Format::passes(&formats))?;
-        let exported = export::export(&capture, &self.output, &formats, &decoding.options)?;
+        let mut exported = export::export(&capture, &self.output, &formats, &decoding.options)?;
         drop(decoding);
-        exported.warnings.iter().for_each(console::warn);
+        exported.warnings.rewrite(console::with_remedy);
+        for warning in exported.warnings.iter() {
+            console::warn(warning);
+        }
         if self.json {
             return console::print_json(&Json {
                 version: 1,

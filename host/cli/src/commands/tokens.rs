@@ -1,7 +1,7 @@
 //! `wavetap tokens`
 
 use crate::console;
-use crate::failure::Outcome;
+use crate::failure::{Failure, Outcome};
 use serde_json::{Map, Value, json};
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -25,13 +25,14 @@ pub(crate) struct Args {
     json: bool,
 }
 
-struct Listing<'a, W> {
+/// The observer that prints each token.
+struct TokenPrinter<'a, W> {
     args: &'a Args,
     out: W,
     written: io::Result<()>,
 }
 
-impl<W: Write> Listing<'_, W> {
+impl<W: Write> TokenPrinter<'_, W> {
     fn heading(&mut self, info: TraceInfo) -> io::Result<()> {
         let TraceInfo {
             generation,
@@ -102,7 +103,7 @@ impl<W: Write> Listing<'_, W> {
     }
 }
 
-impl<W: Write> Observer for Listing<'_, W> {
+impl<W: Write> Observer for TokenPrinter<'_, W> {
     fn begin(&mut self, info: TraceInfo) {
         self.written = self.heading(info);
     }
@@ -125,7 +126,7 @@ impl<W: Write> Observer for Listing<'_, W> {
 impl Args {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         let dispatch = TracedDispatch::new(1, vec![Trace::file(&self.file, 0)], []);
-        let mut listing = Listing {
+        let mut printer = TokenPrinter {
             args: &self,
             out: BufWriter::new(io::stdout().lock()),
             written: Ok(()),
@@ -135,15 +136,16 @@ impl Args {
             &dispatch.traces[0],
             &Options::new(families),
             Detail::TOKENS,
-            &mut listing,
-        )?;
-        let written = listing.written.and_then(|()| listing.out.flush());
+            &mut printer,
+        );
+        let decoded = decoded.map_err(|error| Failure::input(console::with_remedy(error)))?;
+        let written = printer.written.and_then(|()| printer.out.flush());
         // Decoding that was stopped early has nothing true to say about the trace.
-        decoded
-            .warnings
-            .iter()
-            .filter(|_| written.is_ok())
-            .for_each(console::warn);
+        if written.is_ok() {
+            for warning in decoded.warnings {
+                console::warn(console::with_remedy(warning));
+            }
+        }
         console::printed(written)
     }
 }

@@ -151,7 +151,7 @@ fn a_load_address_is_inferred_when_one_kernel_fits_and_asked_for_when_two_do() {
     ]);
     let (stitched, warnings) = decode(&two, "");
     assert!(
-        stitched == 0 && warnings.contains("or --code-object in/b.hsaco@0x7f0000000000"),
+        stitched == 0 && warnings.contains("or in/b.hsaco@0x7f0000000000; give one"),
         "{warnings}"
     );
     assert_eq!(

@@ -55,7 +55,9 @@ impl<F: FnMut(Delivery<'_>) -> bool> InOrder<F> {
     }
 
     fn send(&mut self, delivery: Delivery<'_>) {
-        self.refused = self.refused || !(self.deliver)(delivery);
+        if !self.refused {
+            self.refused = !(self.deliver)(delivery);
+        }
     }
 
     fn send_once(&mut self, info: Info) {
@@ -68,13 +70,15 @@ impl<F: FnMut(Delivery<'_>) -> bool> InOrder<F> {
 
 impl<F: FnMut(Delivery<'_>) -> bool> Observer for InOrder<F> {
     fn begin(&mut self, info: TraceInfo) {
-        if !std::mem::replace(&mut self.began, true) {
+        if !self.began {
+            self.began = true;
             self.send(Delivery::Generation(info.generation));
         }
     }
 
     fn records(&mut self, records: Records<'_>) {
         match records {
+            // AMD's decoder delivers all samples in one batch, after the last wave.
             Records::Counters(samples) => self.counters.extend(samples),
             _ => self.send(Delivery::Records(records)),
         }
@@ -93,7 +97,8 @@ impl<F: FnMut(Delivery<'_>) -> bool> Observer for InOrder<F> {
         if summary.lost_data() {
             self.send(Delivery::Info(Info::DataLost));
         }
-        if summary.realtime_hz != 0 && !std::mem::replace(&mut self.sent_rate, true) {
+        if summary.realtime_hz != 0 && !self.sent_rate {
+            self.sent_rate = true;
             self.send(Delivery::RealtimeHz(summary.realtime_hz));
         }
         let counters = std::mem::take(&mut self.counters);

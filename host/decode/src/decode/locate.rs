@@ -1,6 +1,7 @@
 //! Finds the code behind a trace's addresses: by load markers, by the user's word, or by what fits.
 
 use super::placed::{Code, Placement};
+use super::warning::DecodeWarning;
 use crate::capture::CodeFile;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -17,6 +18,10 @@ const TRIAL: usize = 256;
 /// A damaged trace can name any number of addresses. Only this many are looked into, and this many reported.
 const MAX_SEARCHES: usize = 64;
 const MAX_WARNINGS: usize = 8;
+/// The decoder follows no more code objects than this, so only damage names more.
+const MAX_OPENED: usize = 1 << 16;
+/// A warning offers this many of the kernels that fit.
+const MAX_CHOICES: usize = 4;
 
 /// The code of one trace.
 pub(super) struct Locator<'a> {
@@ -28,7 +33,7 @@ pub(super) struct Locator<'a> {
     /// Ids that were looked for, and start addresses that were.
     opened: HashSet<u64>,
     searched: HashSet<Pc>,
-    pub(super) warnings: Vec<String>,
+    pub(super) warnings: Vec<DecodeWarning>,
 }
 
 impl CodeSource for Locator<'_> {
@@ -57,7 +62,7 @@ impl<'a> Locator<'a> {
         }
     }
 
-    fn warn(&mut self, warning: String) {
+    fn warn(&mut self, warning: DecodeWarning) {
         if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
@@ -77,7 +82,7 @@ impl<'a> Locator<'a> {
         }
         let placement = if pc.code_object == 0 {
             self.given(pc).into_iter().next()
-        } else if self.opened.len() < 1 << 16 && self.opened.insert(pc.code_object) {
+        } else if self.opened.len() < MAX_OPENED && self.opened.insert(pc.code_object) {
             let index = self
                 .files
                 .iter()
@@ -92,11 +97,19 @@ impl<'a> Locator<'a> {
 
     /// The placements that the user gave and that hold the GPU address `pc`.
     fn given(&mut self, pc: Pc) -> Vec<Placement> {
-        let files = self.files.iter().enumerate().filter(|_| pc != Pc::NULL);
-        let given = files.filter_map(|(index, file)| self.place(index, 0, file.load_address?));
+        let mut given = Vec::new();
+        if pc == Pc::NULL {
+            return given;
+        }
+        for (index, file) in self.files.iter().enumerate() {
+            if let Some(base) = file.load_address
+                && let Some(placement) = self.place(index, 0, base)
+                && placement.address(pc).is_some()
+            {
+                given.push(placement);
+            }
+        }
         given
-            .filter(|placement| placement.address(pc).is_some())
-            .collect()
     }
 
     fn place(&mut self, index: usize, seen_as: u64, base: u64) -> Option<Placement> {
@@ -106,9 +119,9 @@ impl<'a> Locator<'a> {
                 seen_as,
                 base,
             }),
-            Err(why) => {
-                let path = self.files[index].path.display();
-                self.warn(format!("cannot use {path}: {why}"));
+            Err(reason) => {
+                let path = self.files[index].path.clone();
+                self.warn(DecodeWarning::UnusableCode { path, reason });
                 None
             }
         }
@@ -203,7 +216,11 @@ impl<'a> Locator<'a> {
         } else {
             Vec::new()
         };
-        if given.len() < 2 && self.find(start).is_some() || self.searched.len() == MAX_SEARCHES {
+        // Where the user placed several code objects over one address, the wave's instructions choose among them.
+        if given.len() < 2 && self.find(start).is_some() {
+            return;
+        }
+        if self.searched.len() == MAX_SEARCHES {
             return;
         }
         self.searched.insert(start);
@@ -235,15 +252,16 @@ impl<'a> Locator<'a> {
     fn candidates(&mut self, start: Pc, alignment: u64) -> Vec<Placement> {
         let mut candidates = Vec::new();
         for (index, file) in self.files.iter().enumerate() {
+            // A GPU address can be in any file that has no load address, and a marked one in any that has no id.
             let is_free = if start.code_object == 0 {
                 file.load_address.is_none()
             } else {
                 file.id.is_none()
             };
-            let Some(unplaced) = is_free
-                .then(|| self.place(index, start.code_object, 0))
-                .flatten()
-            else {
+            if !is_free {
+                continue;
+            }
+            let Some(unplaced) = self.place(index, start.code_object, 0) else {
                 continue;
             };
             let bases = unplaced
@@ -291,46 +309,33 @@ impl<'a> Locator<'a> {
         })
     }
 
+    /// Warns that the waves from `start` have no code, given the placements that fit them.
     fn explain(&mut self, start: Pc, fitting: &[Placement]) {
         let Pc {
-            code_object,
+            code_object: id,
             address,
         } = start;
-        let option = |placement: &Placement| {
-            format!(
-                "--code-object {}@{:#x}",
-                wavetap_host::text::shell_word(&placement.code.file.path),
-                placement.base
-            )
+        let spelled = |placement: &Placement| {
+            let path = wavetap_host::text::shell_word(&placement.code.file.path);
+            format!("{path}@{:#x}", placement.base)
         };
-        let warning = if code_object != 0
-            && self.files.iter().any(|file| file.id == Some(code_object))
-        {
-            format!(
-                "waves start at {address:#x} in code object {code_object}, and its file has no usable code there"
-            )
-        } else if code_object != 0 {
-            format!(
-                "code object {code_object} is missing, so its waves have no addresses; \
-                 add *_code_object_id_{code_object}.out, or name it with --code-object FILE"
-            )
+        let warning = if id != 0 && self.files.iter().any(|file| file.id == Some(id)) {
+            DecodeWarning::NoCodeAtEntry { id, address }
+        } else if id != 0 {
+            DecodeWarning::MissingCode(id)
         } else if !fitting.is_empty() {
-            let options: Vec<_> = fitting.iter().take(4).map(option).collect();
-            format!(
-                "the trace has no load markers, and {} kernels fit its waves; choose with {}",
-                fitting.len(),
-                options.join(" or ")
-            )
+            DecodeWarning::SeveralKernelsFit {
+                count: fitting.len(),
+                choices: fitting.iter().take(MAX_CHOICES).map(spelled).collect(),
+            }
         } else if self.files.is_empty() {
-            "there is no code object, so instructions have no addresses; name one with --code-object FILE".to_owned()
+            DecodeWarning::NoCode
         } else {
-            let hint = match &self.candidates(start, ALIGNMENTS[0])[..] {
-                [only] => option(only),
-                _ => "--code-object FILE@LOAD_ADDRESS".to_owned(),
+            let candidate = match &self.candidates(start, ALIGNMENTS[0])[..] {
+                [only] => Some(spelled(only)),
+                _ => None,
             };
-            format!(
-                "the trace has no load markers, and no code object fits the waves that start at {address:#x}; place one with {hint}"
-            )
+            DecodeWarning::NoKernelFits { address, candidate }
         };
         self.warn(warning);
     }

@@ -21,15 +21,18 @@
 //! ```
 
 mod error;
+mod health;
 mod in_order;
 mod locate;
 mod options;
 mod placed;
 mod relay;
 mod unknown_opcodes;
+mod warning;
 mod windows;
 
 pub use error::DecodeError;
+pub use health::{Health, compare_engines};
 #[doc(hidden)]
 pub use in_order::{Delivery, InOrder, Info};
 pub use options::Options;
@@ -38,13 +41,13 @@ pub use wavetap_core::sqtt::Detail;
 pub use wavetap_core::sqtt::stitch::Stitched;
 
 use crate::capture::{Trace, TracedDispatch};
+use health::Activity;
 use locate::Locator;
 use placed::Placement;
-use std::ops::AddAssign;
+use warning::DecodeWarning;
 use wavetap_core::sqtt::stitch::{LineId, Program, Stitcher};
-use wavetap_core::sqtt::{
-    Category, Damage, Executed, Pc, Piece, Records, Sink, Summary, TraceInfo,
-};
+use wavetap_core::sqtt::{Category, Executed, Pc, Piece, Records, Sink, Summary, TraceInfo};
+use wavetap_host::diagnostic::Warning;
 use windows::Opened;
 
 /// Takes what decoding finds.
@@ -113,28 +116,39 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
 /// An observer that may be absent.
 impl<A: Observer> Observer for Option<A> {
     fn begin(&mut self, info: TraceInfo) {
-        self.iter_mut().for_each(|observer| observer.begin(info));
+        if let Some(observer) = self {
+            observer.begin(info);
+        }
     }
 
     fn code(&mut self, code: &Code) {
-        self.iter_mut().for_each(|observer| observer.code(code));
+        if let Some(observer) = self {
+            observer.code(code);
+        }
     }
 
     fn records(&mut self, records: Records<'_>) {
-        self.iter_mut()
-            .for_each(|observer| observer.records(records));
+        if let Some(observer) = self {
+            observer.records(records);
+        }
     }
 
     fn piece(&mut self, piece: &Stitched<'_>) {
-        self.iter_mut().for_each(|observer| observer.piece(piece));
+        if let Some(observer) = self {
+            observer.piece(piece);
+        }
     }
 
     fn horizon(&mut self, time: i64) {
-        self.iter_mut().for_each(|observer| observer.horizon(time));
+        if let Some(observer) = self {
+            observer.horizon(time);
+        }
     }
 
     fn end(&mut self, summary: &Summary) {
-        self.iter_mut().for_each(|observer| observer.end(summary));
+        if let Some(observer) = self {
+            observer.end(summary);
+        }
     }
 
     fn has_enough(&self) -> bool {
@@ -142,35 +156,7 @@ impl<A: Observer> Observer for Option<A> {
     }
 }
 
-/// Counts that say how much of a trace can be trusted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
-pub struct Health {
-    /// Bytes of trace.
-    pub bytes: u64,
-    /// Waves whose instructions were traced.
-    pub waves: u64,
-    /// Those of them that the trace has no end for.
-    pub unfinished_waves: u64,
-    /// Instructions executed.
-    pub instructions: u64,
-    /// Those of them that have an address.
-    pub stitched: u64,
-    /// Lines of code that were passed over because no instruction matched them.
-    pub mismatches: u64,
-}
-
-impl AddAssign for Health {
-    fn add_assign(&mut self, other: Self) {
-        self.bytes += other.bytes;
-        self.waves += other.waves;
-        self.unfinished_waves += other.unfinished_waves;
-        self.instructions += other.instructions;
-        self.stitched += other.stitched;
-        self.mismatches += other.mismatches;
-    }
-}
-
-/// What is left of a trace once it is decoded.
+/// The results of decoding a trace, beyond what its observer took.
 #[derive(Debug)]
 pub struct Decoded {
     /// What its header says.
@@ -181,8 +167,9 @@ pub struct Decoded {
     pub health: Health,
     /// The lines that its waves reached.
     pub program: Program,
-    /// What the user should know, a sentence each. They do not name the trace.
-    pub warnings: Vec<String>,
+    /// What the user should know. The texts do not name the trace.
+    pub warnings: Vec<Warning>,
+    activity: Activity,
     placements: Vec<Placement>,
 }
 
@@ -212,10 +199,12 @@ fn has_address(executed: Executed) -> bool {
     executed.category() != Category::CONTEXT
 }
 
+/// The sink between a family's decoder and the observer. It gives each piece its addresses on the way.
 struct Driver<'a> {
     stitcher: Stitcher,
     locator: Locator<'a>,
     health: Health,
+    activity: Activity,
     /// How many of the locator's placements the observer knows of.
     announced: usize,
     observer: &'a mut dyn Observer,
@@ -232,6 +221,7 @@ impl Sink for Driver<'_> {
                 self.locator.find(dispatch.entry);
             }
         }
+        self.activity.add(records);
         self.observer.records(records);
     }
 
@@ -244,15 +234,16 @@ impl Sink for Driver<'_> {
         health.waves += u64::from(stitched.last);
         health.unfinished_waves += u64::from(stitched.last && !stitched.wave.is_finished());
         health.instructions += stitched.lines.len() as u64;
+        // Summed in 32 bits, which the compiler can vectorise.
         health.stitched += stitched
             .lines
             .iter()
             .map(|line| u32::from(*line != LineId::NONE))
             .sum::<u32>() as u64;
         health.mismatches += u64::from(stitched.mismatches);
-        self.locator.placements[self.announced..]
-            .iter()
-            .for_each(|placement| self.observer.code(&placement.code));
+        for placement in &self.locator.placements[self.announced..] {
+            self.observer.code(&placement.code);
+        }
         self.announced = self.locator.placements.len();
         self.observer.piece(&stitched);
         stitched.taken
@@ -282,6 +273,7 @@ pub fn decode(
         stitcher: Stitcher::new(info),
         locator,
         health: Health::default(),
+        activity: Activity::default(),
         announced: 0,
         observer,
     };
@@ -289,72 +281,41 @@ pub fn decode(
     let Driver {
         stitcher,
         locator,
-        health,
+        mut health,
+        activity,
         observer,
         ..
     } = driver;
     let program = stitcher.finish(&mut summary);
-    let health = Health { bytes, ..health };
+    health.bytes = bytes;
+    health.unpaired_waves = activity.unpaired_waves(health.unfinished_waves);
     observer.end(&summary);
-    let mut all_warnings = dispatch.warnings.to_vec();
-    all_warnings.extend(warnings(&summary, &health, locator.warnings));
-    all_warnings.extend(unknown_opcodes::warning(&program, &locator.placements));
+
+    let mut found = health::damage_warnings(&summary, &health, &activity);
+    // A warning about the code already explains the instructions that lack an address.
+    if locator.warnings.is_empty()
+        && (health.stitched < health.instructions || health.mismatches > 0)
+    {
+        found.push(DecodeWarning::Unstitched {
+            unstitched: health.instructions - health.stitched,
+            instructions: health.instructions,
+            mismatches: health.mismatches,
+        });
+    }
+    found.extend(locator.warnings);
+    found.extend(unknown_opcodes::warning(&program, &locator.placements));
+    let mut warnings = Vec::from_iter(dispatch.warnings.iter().map(|message| Warning {
+        code: "capture",
+        message: message.clone(),
+    }));
+    warnings.extend(found.into_iter().map(Warning::from));
     Ok(Decoded {
         info,
         summary,
         health,
         program,
-        warnings: all_warnings,
+        warnings,
+        activity,
         placements: locator.placements,
     })
-}
-
-fn warnings(summary: &Summary, health: &Health, about_code: Vec<String>) -> Vec<String> {
-    let mut warnings = Vec::new();
-    let (what, offset) = (summary.damage.describe(), summary.damage_offset);
-    if summary.damage.stops_decoding() {
-        warnings.push(format!(
-            "decoding stopped at byte {offset} of {}, as {what}; all before it is kept",
-            health.bytes
-        ));
-    } else if summary.damage != Damage::NONE {
-        warnings.push(format!(
-            "at byte {offset} {what}; what follows may be misread"
-        ));
-    }
-    if health.unfinished_waves > 0 {
-        warnings.push(format!(
-            "{} of {} traced waves have no end: the trace stops at cycle {}, byte {}; \
-             if its buffer filled, raise --att-buffer-size",
-            health.unfinished_waves,
-            health.waves,
-            summary.end_time,
-            if summary.damage.stops_decoding() {
-                offset
-            } else {
-                health.bytes
-            },
-        ));
-    }
-    if summary.lost_data() {
-        warnings.push(
-            "the GPU dropped tokens, so some times and addresses are wrong; trace fewer SIMDs or counters".to_owned(),
-        );
-    }
-    warnings.extend(
-        summary
-            .limits_passed()
-            .map(|limit| limit.describe().to_string()),
-    );
-    if about_code.is_empty() && (health.stitched < health.instructions || health.mismatches > 0) {
-        warnings.push(format!(
-            "{} of {} instructions have no address, and {} lines of code matched none; \
-             the code object may not be the one that ran, or waves were interrupted",
-            health.instructions - health.stitched,
-            health.instructions,
-            health.mismatches,
-        ));
-    }
-    warnings.extend(about_code);
-    warnings
 }

@@ -81,13 +81,13 @@ impl Options {
         static CORES: OnceLock<usize> = OnceLock::new();
         let cores =
             || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let most = if self.threads == 0 {
+        let max = if self.threads == 0 {
             cores()
         } else {
             self.threads
         };
         self.busy
-            .fetch_update(Relaxed, Relaxed, |busy| (busy < most).then_some(busy + 1))
+            .fetch_update(Relaxed, Relaxed, |busy| (busy < max).then_some(busy + 1))
             .ok()
             .map(|_| Busy(&self.busy))
     }
@@ -103,12 +103,14 @@ impl Options {
                     .ok()
             })
         };
-        match (items.len() > 1 && self.threads != 1).then(pool) {
-            Some(Some(pool)) => {
-                pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
-            }
-            _ => items.iter().map(work).collect(),
+        if items.len() > 1
+            && self.threads != 1
+            && let Some(pool) = pool()
+        {
+            // One item at a time, since traces differ much in size.
+            return pool.install(|| items.par_iter().with_max_len(1).map(&work).collect());
         }
+        items.iter().map(work).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use wavetap_core::{Family, Gfx};
 /// A code object that a trace's waves ran. Cloning is cheap.
 #[derive(Clone)]
 pub struct Code {
-    /// Its id in the capture.
+    /// The id in the capture.
     pub id: u64,
     /// The code object.
     pub object: Arc<CodeObject>,
@@ -17,7 +17,8 @@ pub struct Code {
     pub gfx: Gfx,
     /// That GPU's family.
     pub family: Arc<dyn Family>,
-    pub(super) file: Arc<CodeFile>,
+    /// The file that holds it.
+    pub file: Arc<CodeFile>,
 }
 
 impl Code {
@@ -33,16 +34,16 @@ impl Code {
     pub fn listing(&self, function: &Function) -> Vec<(u64, Instruction)> {
         let code = self.object.code_at(function.address);
         let mut code = &code[..code.len().min(function.size as usize)];
-        let (mut listing, mut address, mut batch) =
-            (Vec::new(), function.address, [Instruction::UNKNOWN; 256]);
+        let mut listing = Vec::new();
+        let mut address = function.address;
+        let mut batch = [Instruction::UNKNOWN; 256];
         while let count @ 1.. = self.family.classify(self.gfx, code, &mut batch) {
             for instruction in batch.iter().take(count) {
                 listing.push((address, *instruction));
+                // A word in no known format has no size, and is stepped over.
                 let size = instruction.size().max(4);
-                (address, code) = (
-                    address.wrapping_add(size.into()),
-                    code.get(size as usize..).unwrap_or_default(),
-                );
+                address = address.wrapping_add(size.into());
+                code = code.get(size as usize..).unwrap_or_default();
             }
         }
         listing
@@ -86,10 +87,10 @@ pub(super) struct Placement {
 impl Placement {
     /// The ELF address that `pc` stands for, if it lies in this code.
     pub(super) fn address(&self, pc: wavetap_core::sqtt::Pc) -> Option<u64> {
-        let address = pc
-            .address
-            .checked_sub(self.base)
-            .filter(|_| pc.code_object == self.seen_as)?;
+        if pc.code_object != self.seen_as {
+            return None;
+        }
+        let address = pc.address.checked_sub(self.base)?;
         (!self.code.object.code_at(address).is_empty()).then_some(address)
     }
 }

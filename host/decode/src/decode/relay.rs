@@ -67,16 +67,18 @@ fn append<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Range<usize> {
 }
 
 /// The two ends of a relay for waves in pieces, which have no timelines.
-pub(super) fn relay() -> (Near, Far) {
-    let ((send, receive), (give_back, take_back)) = (sync_channel(DEPTH), sync_channel(DEPTH + 2));
+pub(super) fn relay() -> (RelaySink, RelayReceiver) {
+    let (send, receive) = sync_channel(DEPTH);
+    // Emptied batches go back for reuse. Beside those under way, each end holds one.
+    let (give_back, take_back) = sync_channel(DEPTH + 2);
     (
-        Near {
+        RelaySink {
             batch: Batch::default(),
             send,
             take_back,
             closed: false,
         },
-        Far {
+        RelayReceiver {
             receive,
             give_back,
             carried: HashMap::new(),
@@ -86,15 +88,15 @@ pub(super) fn relay() -> (Near, Far) {
 
 /// The sink for the decoder. Dropping it sends what is left.
 #[derive(Debug)]
-pub(super) struct Near {
+pub(super) struct RelaySink {
     batch: Batch,
     send: SyncSender<Batch>,
     take_back: Receiver<Batch>,
     closed: bool,
 }
 
-impl Near {
-    /// Whether the far end is gone.
+impl RelaySink {
+    /// Whether the receiver is gone.
     pub(super) fn is_closed(&self) -> bool {
         self.closed
     }
@@ -115,15 +117,16 @@ impl Near {
     }
 }
 
-impl Drop for Near {
+impl Drop for RelaySink {
     fn drop(&mut self) {
         self.flush();
     }
 }
 
-impl Sink for Near {
+impl Sink for RelaySink {
     fn records(&mut self, records: Records<'_>) {
-        let ((kind, raw), list) = (records.to_raw(), &mut self.batch.records);
+        let (kind, raw) = records.to_raw();
+        let list = &mut self.batch.records;
         let start = list.len();
         list.resize(start + raw.len().div_ceil(size_of::<u128>()), 0);
         bytemuck::cast_slice_mut(&mut list[start..])[..raw.len()].copy_from_slice(raw);
@@ -160,14 +163,14 @@ enum Carried {
 
 /// The end that calls the real sink.
 #[derive(Debug)]
-pub(super) struct Far {
+pub(super) struct RelayReceiver {
     receive: Receiver<Batch>,
     give_back: SyncSender<Batch>,
     /// By the wave's serial number.
     carried: HashMap<u64, Carried>,
 }
 
-impl Far {
+impl RelayReceiver {
     /// Waits for the next batch and gives it to `sink`. Says whether there was one.
     pub(super) fn deliver(&mut self, sink: &mut dyn Sink) -> bool {
         let Ok(mut batch) = self.receive.recv() else {
@@ -177,9 +180,9 @@ impl Far {
             match call {
                 Call::Records { kind, start, bytes } => {
                     let raw = &bytemuck::cast_slice(&batch.records[start..])[..bytes];
-                    Records::from_raw(kind, raw)
-                        .into_iter()
-                        .for_each(|records| sink.records(records));
+                    if let Some(records) = Records::from_raw(kind, raw) {
+                        sink.records(records);
+                    }
                 }
                 Call::Piece {
                     wave,
@@ -204,6 +207,10 @@ impl Far {
         true
     }
 
+    /// Gives one piece to `sink`.
+    ///
+    /// A stitcher may take or change the first instruction that is not ready. The decoder is ahead and sends that
+    /// instruction again as it was, so the effect is repeated here on the wave's next piece.
     fn piece(
         &mut self,
         wave: Wave,
@@ -222,14 +229,12 @@ impl Far {
                     .iter()
                     .take_while(|anchor| anchor.index == 0)
                     .count();
-                (list, anchors, ready) = (
-                    &mut list[1..],
-                    &mut anchors[used..],
-                    ready.map(|ready| ready - 1),
-                );
-                anchors
-                    .iter_mut()
-                    .for_each(|anchor| anchor.index = anchor.index.saturating_sub(1));
+                list = &mut list[1..];
+                anchors = &mut anchors[used..];
+                ready = ready.map(|ready| ready - 1);
+                for anchor in anchors.iter_mut() {
+                    anchor.index = anchor.index.saturating_sub(1);
+                }
             }
             _ => {}
         }
@@ -280,10 +285,9 @@ mod tests {
 
     /// Hands on a wave of 40 instructions, every other with an anchor, in pieces that end at `ends`.
     fn hand_on(ends: &[usize], sink: &mut dyn Sink) {
-        let (mut list, mut from) = (
-            Vec::from_iter((0..40).map(|time| Executed::new(Category::VALU, time, 0, 1))),
-            0,
-        );
+        let mut list =
+            Vec::from_iter((0..40).map(|time| Executed::new(Category::VALU, time, 0, 1)));
+        let mut from = 0;
         for end in ends.iter().map(Some).chain([None]) {
             let anchor = |index: usize| Anchor {
                 index: (index - from) as u64,
@@ -307,11 +311,13 @@ mod tests {
         fn a_sink_that_takes_or_changes_the_next_instruction_gets_the_same_through_a_relay(
             ends in prop::sample::subsequence(Vec::from_iter(1..39), 0..20),
         ) {
-            let (mut direct, mut relayed, (mut near, mut far)) = (Greedy::default(), Greedy::default(), relay());
+            let mut direct = Greedy::default();
+            let mut relayed = Greedy::default();
+            let (mut sender, mut receiver) = relay();
             hand_on(&ends, &mut direct);
-            hand_on(&ends, &mut near);
-            drop(near);
-            while far.deliver(&mut relayed) {}
+            hand_on(&ends, &mut sender);
+            drop(sender);
+            while receiver.deliver(&mut relayed) {}
             prop_assert_eq!(direct.0.len(), 40);
             prop_assert_eq!(relayed, direct);
         }

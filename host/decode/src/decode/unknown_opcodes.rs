@@ -1,14 +1,15 @@
 //! The warning about opcodes that the tables lack.
 
 use super::placed::Placement;
+use super::warning::DecodeWarning;
 use std::collections::BTreeMap;
 use wavetap_core::sqtt::stitch::Program;
 
 /// The warning names this many opcodes, and counts the rest.
 const MAX_NAMED: usize = 8;
 
-/// A sentence that names each unknown opcode that the waves reached, with its lowest address.
-pub(super) fn warning(program: &Program, placements: &[Placement]) -> Option<String> {
+/// The warning that names each unknown opcode that the waves reached, with its lowest address.
+pub(super) fn warning(program: &Program, placements: &[Placement]) -> Option<DecodeWarning> {
     let mut first_places = BTreeMap::new();
     for line in program.unknown_lines() {
         let Some(opcode) = line.instruction.unknown_opcode() else {
@@ -39,9 +40,5 @@ pub(super) fn warning(program: &Program, placements: &[Placement]) -> Option<Str
     if first_places.len() > MAX_NAMED {
         named.push(format!("and {} more", first_places.len() - MAX_NAMED));
     }
-    Some(format!(
-        "wavetap does not know {}; an unknown opcode gets the length and class of its format, \
-         so waits and matrix time near it may be misattributed",
-        named.join(", ")
-    ))
+    Some(DecodeWarning::UnknownOpcodes(named))
 }

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use wavetap_core::sqtt::{Decoder, Detail, Limit, Sink, Summary, TraceInfo};
 
-/// Small enough to stay in the cache between the read and the scan.
+/// The bytes that are read at a time. Few enough to stay in the cache between the read and the scan.
 const WINDOW: usize = 4 * Limit::LOOK_AHEAD_BYTES;
 
 /// A trace whose header has been read.
@@ -38,10 +38,8 @@ impl<'a> Opened<'a> {
             path: trace.path().to_owned(),
             problem,
         };
-        let (mut reader, mut start) = (
-            trace.open().map_err(|cause| failed(cause.into()))?,
-            Vec::new(),
-        );
+        let mut reader = trace.open().map_err(|cause| failed(cause.into()))?;
+        let mut start = Vec::new();
         reader
             .by_ref()
             .take(8)
@@ -49,6 +47,9 @@ impl<'a> Opened<'a> {
             .map_err(|cause| failed(cause.into()))?;
         let header =
             <[u8; 8]>::try_from(start).map_err(|start| failed(Problem::TooShort(start.len())))?;
+        if crate::capture::is_container(&header) {
+            return Err(failed(Problem::Container));
+        }
         if let Some(what) = super::error::foreign(header) {
             return Err(failed(Problem::Foreign(what)));
         }
@@ -87,9 +88,9 @@ impl<'a> Opened<'a> {
         } = self;
         let _busy = feeder.options.occupy();
         while feeder.advance(sink)? && !stop(sink) {
-            if let Some(_spare) = (detail == Detail::PIECES)
-                .then(|| feeder.options.occupy_spare())
-                .flatten()
+            // Whole waves carry timelines, which the relay does not.
+            if detail == Detail::PIECES
+                && let Some(_spare) = feeder.options.occupy_spare()
                 && let Some(outcome) = feeder.run_apart(sink, &stop)
             {
                 return Ok((outcome?, feeder.used));
@@ -133,15 +134,19 @@ impl Feeder<'_> {
         let enough = &AtomicBool::new(false);
         std::thread::scope(|scope| {
             // Made in here, so that a panic of the sink drops its end before the thread is waited for.
-            let (mut near, mut far) = relay();
+            let (mut sender, mut receiver) = relay();
             let decode = move || {
-                while self.advance(&mut near)? && !enough.load(Relaxed) && !near.is_closed() {}
-                Ok(self.decoder.finish(&mut near))
+                while self.advance(&mut sender)? {
+                    if enough.load(Relaxed) || sender.is_closed() {
+                        break;
+                    }
+                }
+                Ok(self.decoder.finish(&mut sender))
             };
             let thread = std::thread::Builder::new()
                 .spawn_scoped(scope, decode)
                 .ok()?;
-            while far.deliver(sink) {
+            while receiver.deliver(sink) {
                 enough.store(stop(sink), Relaxed);
             }
             Some(

@@ -15,6 +15,7 @@ use listing::{Lister, Listing};
 use std::path::{Path, PathBuf};
 use survey::{Engine, Forecast, Survey};
 use wavetap_capture::output::{OutputFile, WriteError, write_file};
+use wavetap_host::diagnostic::{Diagnostic, Warning};
 
 /// A kind of output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +85,7 @@ pub struct Exported {
     #[serde(serialize_with = "lossy_paths")]
     pub files: Vec<PathBuf>,
     /// What the user should know.
+    #[serde(flatten, serialize_with = "Warnings::serialize_both")]
     pub warnings: Warnings,
     #[serde(skip)]
     first_refusal: Option<DecodeError>,
@@ -235,7 +237,10 @@ fn first_pass<'a>(
                 engines.push(engine);
             }
             Err(ExportError::Decode(refusal)) => {
-                done.warnings.add(refusal.to_string());
+                done.warnings.push(Warning {
+                    code: refusal.code(),
+                    message: refusal.to_string(),
+                });
                 done.first_refusal.get_or_insert(refusal);
             }
             Err(error) => return Err(error),

@@ -248,7 +248,8 @@ fn stitch(gfx: Gfx, ops: &[Op]) -> (u64, Vec<String>) {
     let decoded = decode(&dispatch, trace, &options, Detail::PIECES, &mut found).unwrap();
     assert_eq!(found.0, expected, "{gfx} {ops:x?}");
     assert_eq!(decoded.health.mismatches, 0, "{gfx} {ops:x?}");
-    (kernel.entry(), decoded.warnings)
+    let warnings = decoded.warnings.into_iter().map(|warning| warning.message);
+    (kernel.entry(), warnings.collect())
 }
 
 fn targets() -> [Gfx; TARGETS.len()] {

@@ -175,9 +175,10 @@ impl Args {
         if capture.dispatches().is_empty() {
             return Ok(());
         }
-        coverage::missed_targets(&capture, &decode::Options::new(families))
-            .iter()
-            .for_each(console::warn);
+        warn_of_missed_targets(&coverage::missed_targets(
+            &capture,
+            &decode::Options::new(families),
+        ));
         let decoding = self
             .reading
             .decoding(families, capture.size() * Format::passes(&FORMATS))?;
@@ -188,6 +189,29 @@ impl Args {
             &decoding.options,
         )?;
         Ok(())
+    }
+}
+
+/// Names the first few dispatches that had no wave on the traced unit, each with the flags that would catch one.
+fn warn_of_missed_targets(missed: &[coverage::MissedTarget]) {
+    const MAX_NAMED: usize = 5;
+    for miss in missed.iter().take(MAX_NAMED) {
+        let remedy = match miss.better {
+            None => "; widen --att-shader-engine-mask, or launch more".to_owned(),
+            Some((cu, simd)) if miss.traces_simd(simd) => format!(", so try --att-target-cu {cu}"),
+            Some((cu, simd)) => {
+                // The flag is a SIMD's number from gfx10 on, and a mask before.
+                let select = if miss.target.is_of_wgp() { simd } else { 0xf };
+                format!(", so try --att-target-cu {cu} --att-simd-select {select}")
+            }
+        };
+        console::warn(format!("{miss}{remedy}"));
+    }
+    if missed.len() > MAX_NAMED {
+        let others = missed.len() - MAX_NAMED;
+        console::warn(format!(
+            "{others} more dispatches had no wave on the traced unit"
+        ));
     }
 }
 

@@ -158,6 +158,7 @@ impl Args {
 
     fn show(&self, mut report: Report) -> Outcome {
         let (extent, focus) = (self.extent, self.settings().focus);
+        report.warnings.rewrite(console::with_remedy);
         report.warnings.iter().for_each(console::warn);
         if extent.json {
             if extent.top.is_none() && focus.is_none() && !extent.all {
