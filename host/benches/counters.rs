@@ -28,10 +28,8 @@ fn main() {
         let output: Vec<_> = (0..pass.output_bytes() as u64 / 8)
             .flat_map(u64::to_le_bytes)
             .collect();
-        let (mut evaluator, mut file) = (
-            pass.evaluator(),
-            CounterWriter::new(std::io::sink()).unwrap(),
-        );
+        let mut evaluator = pass.evaluator();
+        let mut file = CounterWriter::new(std::io::sink()).unwrap();
         let dispatch = Dispatch::default();
         criterion.bench_function(
             &format!("a dispatch of {preset}, {} cells", output.len() / 8),

@@ -63,7 +63,8 @@ fn trace(family: &dyn Family, gfx: Gfx) -> Vec<u8> {
 
 fn decode(family: &dyn Family, trace: &[u8]) -> Duration {
     let start = Instant::now();
-    let (mut decoder, mut count) = (family.decoder(trace, Detail::PIECES).unwrap(), Count(0));
+    let mut decoder = family.decoder(trace, Detail::PIECES).unwrap();
+    let mut count = Count(0);
     decoder.feed(trace, true, &mut count);
     decoder.finish(&mut count);
     assert!(count.0 >= ROUNDS * SLOTS * INSTRUCTIONS);
@@ -73,7 +74,8 @@ fn decode(family: &dyn Family, trace: &[u8]) -> Duration {
 fn main() {
     let mut criterion = Criterion::default().configure_from_args();
     for gfx in [Gfx::new(9, 4, 2), Gfx::new(12, 0, 1)] {
-        let (linked, mut loaded) = (Families::linked(), Families::default());
+        let linked = Families::linked();
+        let mut loaded = Families::default();
         let linked = linked.get(gfx).unwrap().as_ref();
         let library = std::env::current_exe()
             .unwrap()
@@ -85,7 +87,8 @@ fn main() {
             );
             continue;
         }
-        let (plugin, trace) = (loaded.get(gfx).unwrap().as_ref(), trace(linked, gfx));
+        let plugin = loaded.get(gfx).unwrap().as_ref();
+        let trace = trace(linked, gfx);
 
         let mut group = criterion.benchmark_group(gfx.to_string());
         group.throughput(Throughput::Bytes(trace.len() as u64));

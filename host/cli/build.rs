@@ -35,7 +35,8 @@ fn build(folder: &Path) -> Result<PathBuf, Box<dyn Error>> {
         .split(',')
         .filter(|&feature| feature != "default")
         .collect();
-    let (target, profile) = (env::var("TARGET")?, env::var("PROFILE")?);
+    let target = env::var("TARGET")?;
+    let profile = env::var("PROFILE")?;
     let foreign = (target != env::var("HOST")?).then_some(target);
 
     let mut cargo = Command::new(env::var_os("CARGO").ok_or("cargo sets CARGO")?);

@@ -1,9 +1,10 @@
 //! What the collectors need from a GPU, real or simulated: memory, loaded code and a queue.
 //!
-//! A tool that rides in another program's queue has memory but no queue of its own, so [`Allocator`] stands apart
+//! A tool that puts its packets into another program's queue has memory but no queue of its own, so [`Allocator`] stands apart
 //! from [`Device`].
 
 use crate::agent::Agent;
+use crate::diagnostic::Diagnostic;
 use std::time::Duration;
 use wavetap_core::GpuAddress;
 use wavetap_core::aql::AqlPacket;
@@ -61,7 +62,6 @@ pub trait Device: Allocator {
 
 /// When a kernel ran, in nanoseconds of the system's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct KernelTime {
     /// When it began.
     pub start_ns: u64,
@@ -78,7 +78,6 @@ impl KernelTime {
 
 /// A code object in a device's memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct LoadedCode {
     /// Its number in a trace's markers and in a capture's file names, from 1.
     pub id: u64,
@@ -119,7 +118,6 @@ impl LoadedCode {
 
 /// A kernel that is ready to be dispatched.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct LoadedKernel {
     /// Its symbol, mangled, without `.kd`.
     pub name: String,
@@ -145,7 +143,6 @@ impl LoadedKernel {
 
 /// Why a device did not do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum DeviceError {
     /// There is no GPU, runtime or permission. The text says which, and what to do.
     #[error("{0}")]
@@ -178,6 +175,20 @@ pub enum DeviceError {
     /// A call into the runtime failed.
     #[error("{0}")]
     Runtime(String),
+}
+
+impl Diagnostic for DeviceError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Unavailable(_) => "device_unavailable",
+            Self::OutOfMemory { .. } => "device_out_of_memory",
+            Self::OutOfBounds { .. } => "buffer_out_of_bounds",
+            Self::BadCode(_) => "code_not_loadable",
+            Self::Timeout(_) => "device_timeout",
+            Self::Fault(_) => "device_fault",
+            Self::Runtime(_) => "runtime_failed",
+        }
+    }
 }
 
 impl DeviceError {

@@ -46,3 +46,23 @@ impl fmt::Display for Warning {
         f.write_str(&self.message)
     }
 }
+
+/// The texts of `warnings`, for the keys of JSON that are lists of strings.
+pub fn texts(warnings: &[Warning]) -> Vec<&str> {
+    warnings
+        .iter()
+        .map(|warning| warning.message.as_str())
+        .collect()
+}
+
+/// Writes a flattened field as two keys: `notes` with the texts, and `diagnostics` with their codes too.
+pub(crate) fn serialize_notes<S: serde::Serializer>(
+    notes: &[Warning],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    use serde::ser::SerializeMap;
+    let mut map = serializer.serialize_map(Some(2))?;
+    map.serialize_entry("notes", &texts(notes))?;
+    map.serialize_entry("diagnostics", notes)?;
+    map.end()
+}

@@ -1,5 +1,6 @@
 //! The GPU families at hand.
 
+use crate::diagnostic::Diagnostic;
 use crate::plugin::{self, PluginError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,7 +30,6 @@ pub struct Families {
 /// No family at hand serves a GPU.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{gfx} {}", self.remedy())]
-#[non_exhaustive]
 pub struct MissingFamily {
     /// The GPU that was asked for.
     pub gfx: Gfx,
@@ -37,12 +37,18 @@ pub struct MissingFamily {
     pub family: Option<&'static str>,
 }
 
+impl Diagnostic for MissingFamily {
+    fn code(&self) -> &'static str {
+        "missing_family"
+    }
+}
+
 impl MissingFamily {
     fn remedy(&self) -> String {
         match self.family {
             Some(name) => format!(
                 "needs the {name} family, which this build lacks; build with the cargo feature `{name}`, or load \
-                 libwavetap_{name}.so with --plugin or WAVETAP_PLUGIN_PATH"
+                 the plugin libwavetap_{name}.so, as from a folder in {PLUGIN_PATH}"
             ),
             None => "is not supported: no family, linked or loaded, serves it".to_owned(),
         }
@@ -78,7 +84,9 @@ impl Families {
         mut warn: impl FnMut(PluginError),
     ) -> Result<Self, PluginError> {
         let mut families = Self::default();
-        files.iter().try_for_each(|file| families.load(file))?;
+        for file in files {
+            families.load(file)?;
+        }
         // To a shell an empty entry means the working directory, which nobody asked for.
         let listed = std::env::var_os(PLUGIN_PATH).unwrap_or_default();
         for folder in std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty())
@@ -132,8 +140,11 @@ impl Families {
             let Some(name) = name else { continue };
             // The project's other libraries are named alike, and a build leaves them in the same folder.
             let is_a_family = DIRECTORY.iter().any(|&(family, _)| family == name);
-            if is_a_family || plugin::exports_table(&path) != Ok(false) {
-                self.load(&path).unwrap_or_else(&mut *warn);
+            if !is_a_family && plugin::exports_table(&path) == Ok(false) {
+                continue;
+            }
+            if let Err(error) = self.load(&path) {
+                warn(error);
             }
         }
     }

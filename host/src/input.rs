@@ -1,5 +1,6 @@
 //! Text files that users bring: their encoding, their size limit, and the error that names them.
 
+use crate::diagnostic::Diagnostic;
 use serde::de::DeserializeOwned;
 use std::fs::File;
 use std::io::{self, Read};
@@ -13,6 +14,12 @@ pub struct InputError {
     pub path: PathBuf,
     /// What is wrong, and where in the file.
     pub problem: String,
+}
+
+impl Diagnostic for InputError {
+    fn code(&self) -> &'static str {
+        "unusable_file"
+    }
 }
 
 impl InputError {

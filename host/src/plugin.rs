@@ -1,6 +1,7 @@
 //! Opens a plugin's library.
 #![allow(unsafe_code)]
 
+use crate::diagnostic::Diagnostic;
 use crate::text::root_cause;
 use object::{Object, ObjectSymbol, ReadCache};
 use std::fs::File;
@@ -10,12 +11,17 @@ use wavetap_plugin::{Imported, Refusal, SYMBOL, Table};
 /// A plugin cannot be loaded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot load the plugin {}: {problem}", path.display())]
-#[non_exhaustive]
 pub struct PluginError {
     /// The file, or the folder that should hold it.
     pub path: PathBuf,
     /// What is wrong with it.
     pub problem: String,
+}
+
+impl Diagnostic for PluginError {
+    fn code(&self) -> &'static str {
+        "plugin_refused"
+    }
 }
 
 impl PluginError {

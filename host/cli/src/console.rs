@@ -36,7 +36,12 @@ pub(crate) fn warn(message: impl Display) {
 pub(crate) fn with_remedy(diagnostic: impl Into<Warning>) -> Warning {
     let mut warning = diagnostic.into();
     if let Some(remedy) = remedy(warning.code) {
-        warning.message = format!("{}; {remedy}", warning.message);
+        let separator = if warning.message.ends_with('?') {
+            " "
+        } else {
+            "; "
+        };
+        warning.message = format!("{}{separator}{remedy}", warning.message);
     }
     warning
 }

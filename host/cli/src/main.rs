@@ -69,9 +69,9 @@ mod tests {
                 choices.map(|choice| format!("{}={}", argument.get_id(), choice.get_name())),
             );
         }
-        command
-            .get_subcommands()
-            .for_each(|inner| list(inner, &format!("{heading} {}", inner.get_name()), pinned));
+        for inner in command.get_subcommands() {
+            list(inner, &format!("{heading} {}", inner.get_name()), pinned);
+        }
     }
 
     #[test]

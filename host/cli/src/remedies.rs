@@ -8,7 +8,17 @@ pub(crate) fn remedy(code: &str) -> Option<&'static str> {
 
 const REMEDIES: &[(&str, &str)] = &[
     // GPUs, counters and job files.
-
+    (
+        "unknown_counter",
+        "`wavetap counters list` shows what each GPU has",
+    ),
+    ("pass_read_zero", "`wavetap doctor` checks the power level"),
+    ("not_a_dword", "for raw bytes give --binary"),
+    (
+        "no_packet_stream",
+        "pass a request through `wavetap packets build` first",
+    ),
+    ("registers_unnamed", "give --gpu to see their names"),
     // Finding and reading a run's files.
 
     // Decoding, code and source.

@@ -93,7 +93,8 @@ pub fn open(path: &Path) -> Option<Capture> {
 /// Reports on `capture`, with a listing if it has one, and compares the report with itself.
 pub fn analyse(capture: &Capture) {
     let mut listing = Settings::for_diff();
-    (listing.focus, listing.wave) = (Some(Focus::Listing), "0.0".parse().ok());
+    listing.focus = Some(Focus::Listing);
+    listing.wave = "0.0".parse().ok();
     let run = |settings| report(capture, &options(), &settings);
     if let Ok(mut report) = run(listing).or_else(|_| run(Settings::for_diff())) {
         assert!(

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 /// One of each kind for each GPU, with every key.
 pub fn samples() -> impl Iterator<Item = Value> {
     GPUS.into_iter().flat_map(|gfx| {
-        let (usual, row) = (json!({"gfx": gfx}), [15, 7, 3, 0]);
+        let usual = json!({"gfx": gfx});
+        let row = [15, 7, 3, 0];
         let shaped = json!({
             "gfx": gfx, "xcc_num": 1, "xcc_per_aid": 1, "se_num": 2, "shader_arrays_per_se": 1, "cu_num": 14,
             "cu_bitmap": [row, row, row, row], "ip_bases": {"GC": ["0x1260", "0xa000"]}, "timestamp_hz": 100_000_000,

@@ -124,7 +124,9 @@ fn scan_and_cut(handle: u64, trace: &[u8], boundary: usize, begin: usize) {
     let Some((first @ [_, ..], second)) = trace.split_at_checked(boundary) else {
         return;
     };
-    let (data, size, mut cut) = (second.as_ptr(), second.len(), vec![0; trace.len() + 4096]);
+    let data = second.as_ptr();
+    let size = second.len();
+    let mut cut = vec![0; trace.len() + 4096];
     let mut room = cut.len();
     // SAFETY: each pointer comes with its slice's length.
     let status = unsafe {
@@ -147,7 +149,8 @@ fn scan_and_cut(handle: u64, trace: &[u8], boundary: usize, begin: usize) {
 }
 
 fn run(input: &[u8]) {
-    let ([trace, listing, offsets], mut handle) = (split(input), 0);
+    let [trace, listing, offsets] = split(input);
+    let mut handle = 0;
     let lines = Vec::from_iter(listing.split(|byte| *byte == b'\n'));
     let writer = SAMPLES.iter().find(|it| {
         it.family()

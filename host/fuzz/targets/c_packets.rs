@@ -143,7 +143,9 @@ fn run(input: &[u8]) {
     );
     let [address, output, data] = numbers.addresses;
 
-    let (mut sizes, mut streams, error) = ([0; 3], [[0; 10]; 3], &mut [0; 256]);
+    let mut sizes = [0; 3];
+    let mut streams = [[0; 10]; 3];
+    let error = &mut [0; 256];
     // Room for the commands, the GPU's output, and results of up to eight words.
     let room = |[dwords, bytes, results]: Sizes| {
         (
@@ -165,7 +167,8 @@ fn run(input: &[u8]) {
         );
         if wavetap_counters_measure(&gpu, &counters, &mut sizes, error) == OK {
             let (mut dwords, bytes, mut results) = room(sizes);
-            let (bytes, results) = (bytes.as_ptr(), results.as_mut_ptr());
+            let bytes = bytes.as_ptr();
+            let results = results.as_mut_ptr();
             let built = wavetap_counters_build(
                 &gpu,
                 &counters,
@@ -180,7 +183,8 @@ fn run(input: &[u8]) {
         }
         if wavetap_trace_measure(&gpu, &trace, &mut sizes, error) == OK {
             let (mut dwords, bytes, mut results) = room(sizes);
-            let (bytes, results) = (bytes.as_ptr(), results.as_mut_ptr());
+            let bytes = bytes.as_ptr();
+            let results = results.as_mut_ptr();
             let built = wavetap_trace_build(
                 &gpu,
                 &trace,

@@ -16,15 +16,18 @@ const FILES: [&str; 4] = [
 target!([seed()], run);
 
 fn seed() -> Vec<u8> {
-    let (mut counters, mut agents) = (CounterWriter::new(Vec::new()).unwrap(), Vec::new());
+    let mut counters = CounterWriter::new(Vec::new()).unwrap();
+    let mut agents = Vec::new();
     for (id, name) in (1..).zip([
         "_Z4gemmIfEvPT_i.kd",
         "=fill<\"a, b\">",
         "_Z4gemmIfEvPT_i.kd",
     ]) {
         let mut row = Dispatch::default();
-        (row.dispatch_id, row.kernel_name, row.start_ns, row.end_ns) =
-            (id, name.into(), 1000 * id, 1100 * id);
+        row.dispatch_id = id;
+        row.kernel_name = name.into();
+        row.start_ns = 1000 * id;
+        row.end_ns = 1100 * id;
         counters
             .append(
                 &row,

@@ -37,7 +37,8 @@ C: {architectures: {gfx90a: {block: TA, event: 15}}}
 target!([LISTED, KEYED], run);
 
 fn run(input: &[u8]) {
-    let (folder, mut catalogue) = (tempfile::tempdir().unwrap(), CATALOGUES[0].clone());
+    let folder = tempfile::tempdir().unwrap();
+    let mut catalogue = CATALOGUES[0].clone();
     if catalogue
         .add_definitions(&save(folder.path(), "fuzz.yaml", input))
         .is_ok()

@@ -21,10 +21,8 @@ target!(
 
 fn run(input: &[u8]) {
     let [choice, text @ ..] = input else { return };
-    let (catalogue, text) = (
-        &CATALOGUES[usize::from(*choice) % CATALOGUES.len()],
-        String::from_utf8_lossy(text),
-    );
+    let catalogue = &CATALOGUES[usize::from(*choice) % CATALOGUES.len()];
+    let text = String::from_utf8_lossy(text);
     catalogue.plan(text.lines()).iter().for_each(evaluate);
     catalogue.derive(&text, |name| (name != text).then_some(2.0));
 }

@@ -31,10 +31,8 @@ fn run(input: &[u8]) {
         return;
     };
     let gfx = gpus[usize::from(*choice) % gpus.len()];
-    let (family, mut found) = (
-        FAMILIES.get(gfx).unwrap(),
-        vec![Instruction::UNKNOWN; code.len() / 4],
-    );
+    let family = FAMILIES.get(gfx).unwrap();
+    let mut found = vec![Instruction::UNKNOWN; code.len() / 4];
     let count = family.classify(gfx, code, &mut found);
     found.truncate(count);
     assert_eq!(

@@ -69,14 +69,17 @@ fn rdf(packed: bool) -> Vec<u8> {
         ("CodeObject", 2, &[0, 0, HASH, 0, 0, 0]),
         ("COLoadEvent", 3, &[1]),
     ];
-    let (mut index, mut body, start) = (Vec::new(), Vec::new(), 32 + 64 * heads.len());
+    let mut index = Vec::new();
+    let mut body = Vec::new();
+    let start = 32 + 64 * heads.len();
     for ((name, version, header), data) in heads.into_iter().zip(pieces("gfx1100")) {
         let stored = if packed {
             compress_to_vec(&data[..], CompressionLevel::Fastest)
         } else {
             data.clone()
         };
-        let (at, header) = (start + body.len(), words(header));
+        let at = start + body.len();
+        let header = words(header);
         let places = quads(&[
             at,
             header.len(),

@@ -99,13 +99,11 @@ pub(crate) fn open(node: Node) -> Outcome<c_int> {
 /// # Safety
 /// `argument` points to what `request` says.
 pub(crate) unsafe fn ioctl(file: c_int, request: u32, argument: *mut c_void) -> Option<Outcome> {
-    let (number, arguments) = (
-        request as u8,
-        Arguments {
-            base: argument,
-            bytes: (request >> 16 & 0x3fff) as usize,
-        },
-    );
+    let number = request as u8;
+    let arguments = Arguments {
+        base: argument,
+        bytes: (request >> 16 & 0x3fff) as usize,
+    };
     let outcome = match Node::of(file)? {
         Node::Compute => DRIVER.get()?.compute_ioctl(number, &arguments),
         Node::Render(gpu) => render_ioctl(gpu, number, &arguments),
@@ -275,7 +273,8 @@ fn apertures(arguments: &Arguments) {
         .iter_mut()
         .zip(&SETTINGS.gpus)
     {
-        let (low, high) = (1 << 24, (1 << 47) - 1);
+        let low = 1 << 24;
+        let high = (1 << 47) - 1;
         *aperture = [
             LDS,
             LDS + 0xffff_ffff,

@@ -120,11 +120,9 @@ unsafe extern "C" fn amdgpu_device_initialize(
     device: &mut usize,
 ) -> c_int {
     // SAFETY: duplicating a descriptor touches no memory.
-    (*major, *minor, *device) = (
-        3,
-        57,
-        unsafe { libc::fcntl(file, libc::F_DUPFD_CLOEXEC, 3) } as usize,
-    );
+    *major = 3;
+    *minor = 57;
+    *device = unsafe { libc::fcntl(file, libc::F_DUPFD_CLOEXEC, 3) } as usize;
     0
 }
 

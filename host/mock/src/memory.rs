@@ -57,10 +57,8 @@ pub(crate) struct Memory {
 }
 
 fn map(file: &File, offset: u64, bytes: u64) -> Option<usize> {
-    let (access, sharing) = (
-        libc::PROT_READ | libc::PROT_WRITE,
-        libc::MAP_SHARED | libc::MAP_NORESERVE,
-    );
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let sharing = libc::MAP_SHARED | libc::MAP_NORESERVE;
     // SAFETY: the mapping is new, and placed by the kernel.
     unsafe {
         let view = libc::mmap(

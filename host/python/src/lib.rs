@@ -149,7 +149,9 @@ fn plan(
         let mut catalogue = Catalogue::new(&families, &Agent::typical(&families, gfx)?)?;
         let (mut job, mut warnings) = (Job::default(), Vec::new());
         for file in &definitions {
-            warnings.extend(catalogue.add_definitions(file)?);
+            for warning in catalogue.add_definitions(file)? {
+                warnings.push(warning.message);
+            }
         }
         job.set("pmc", names)?;
         Ok((

@@ -58,6 +58,7 @@ impl Options {
             .iter()
             .flat_map(|file| file.warnings.clone())
             .chain(self.flags.warnings())
+            .map(|warning| warning.message)
             .collect()
     }
 

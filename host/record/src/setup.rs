@@ -61,7 +61,8 @@ impl Setup {
         let mut catalogue = Catalogue::new(families, agent).map_err(text)?;
         let mut warnings = Vec::new();
         if let Some(file) = job.extra_counters.as_ref().filter(|_| counts(job)) {
-            warnings = catalogue.add_definitions(file.as_ref()).map_err(text)?;
+            let unusable = catalogue.add_definitions(file.as_ref()).map_err(text)?;
+            warnings.extend(unusable.iter().map(text));
         }
         let groups: Vec<_> = sets
             .iter()
@@ -76,7 +77,7 @@ impl Setup {
                 "group {number} of pmc_groups does not fit one pass on {gfx}; `wavetap counters plan` splits it"
             ));
         }
-        warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).cloned());
+        warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).map(text));
         let gpu = agent.gpu(families).map_err(text)?;
         let trace = traced
             .then(|| trace(job, &gpu, &catalogue, &mut warnings))

@@ -29,7 +29,6 @@ pub use recorded::workload;
 
 /// What the checks found, with all that is needed to make sense of it elsewhere. It names no host or user.
 #[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
 pub struct Report {
     version: u32,
     /// Whether the GPU was a simulated one, about which the checks prove nothing.
@@ -92,7 +91,8 @@ pub fn selftest(
     tool: &ToolLibrary,
 ) -> Result<Report, DeviceError> {
     let device = HsaDevice::open(families, index)?;
-    let (machine, agent) = (describe(&device), device.agent().clone());
+    let machine = describe(&device);
+    let agent = device.agent().clone();
     let mut checks = Checks::default();
     on_device::run(&mut checks, families, &device);
     drop(device);

@@ -9,7 +9,7 @@ use wavetap_core::pm4::Stream;
 use wavetap_core::trace_control::{Settings, Trace};
 use wavetap_host::Families;
 use wavetap_host::collect::{TraceCollector, Workload, measure_plan};
-use wavetap_host::counters::{Catalogue, Value};
+use wavetap_host::counters::{Catalogue, CounterValue};
 use wavetap_host::device::{Device, Purpose};
 use wavetap_host::kernel::Kernel;
 use wavetap_hsa::Verdict;
@@ -38,7 +38,8 @@ struct Bench<'a> {
 
 impl Bench<'_> {
     fn submit(&self, write: impl FnOnce(&mut Stream<'_>)) -> Result<(), Box<dyn Error>> {
-        let (chip, mut dwords) = (self.families.chip(self.device.agent().gfx)?, [0; 16]);
+        let chip = self.families.chip(self.device.agent().gfx)?;
+        let mut dwords = [0; 16];
         let mut stream = Stream::new(chip, &mut dwords);
         write(&mut stream);
         let dwords = stream.finish()?;
@@ -62,10 +63,8 @@ impl Bench<'_> {
 
     fn write(&self) -> Finding {
         const CONSTANT: u32 = 0x5157_a7e5;
-        let (output, mut found) = (
-            ManuallyDrop::new(self.device.allocate(Purpose::Results, 4)?),
-            [0; 4],
-        );
+        let output = ManuallyDrop::new(self.device.allocate(Purpose::Results, 4)?);
+        let mut found = [0; 4];
         self.submit(|stream| stream.write32(output.address(), CONSTANT))?;
         output.read(0, &mut found)?;
         let found = u32::from_le_bytes(found);
@@ -88,7 +87,8 @@ impl Bench<'_> {
     }
 
     fn kernel(&self) -> Finding {
-        let ((_, workload), mut words) = (self.load(false)?, [0u32; 64]);
+        let (_, workload) = self.load(false)?;
+        let mut words = [0u32; 64];
         self.device.run(&[workload.dispatch(1)], TIMEOUT)?;
         if self.device.agent().is_simulated() {
             return Ok((
@@ -110,7 +110,7 @@ impl Bench<'_> {
         )
     }
 
-    fn count(&self, name: &str, work: AqlPacket) -> Result<Value, Box<dyn Error>> {
+    fn count(&self, name: &str, work: AqlPacket) -> Result<CounterValue, Box<dyn Error>> {
         let agent = self.device.agent();
         let plan = Catalogue::new(self.families, agent)?.plan([name])?;
         let (mut results, _) =
@@ -168,7 +168,8 @@ impl Bench<'_> {
     }
 
     fn trace(&self) -> Finding {
-        let ((kernel, workload), agent) = (self.load(true)?, self.device.agent());
+        let (kernel, workload) = self.load(true)?;
+        let agent = self.device.agent();
         let mut settings = Settings::default();
         let gpu = agent.gpu(self.families)?;
         settings.choose_target(&gpu, None, None)?;
@@ -200,15 +201,9 @@ impl Bench<'_> {
             Ok(decoded) => decoded,
             Err(refusal) => return judged(false, refusal.to_string()),
         };
-        let (health, warnings) = (
-            decoded.health,
-            Vec::from_iter(
-                engine
-                    .warning()
-                    .into_iter()
-                    .chain(decoded.warnings.into_iter().map(|warning| warning.message)),
-            ),
-        );
+        let health = decoded.health;
+        let mut warnings = Vec::from_iter(engine.warning().map(|warning| warning.to_string()));
+        warnings.extend(decoded.warnings.iter().map(ToString::to_string));
         let figures = format!(
             "{} waves; {} of {} instructions have an address",
             health.waves, health.stitched, health.instructions
@@ -227,7 +222,8 @@ mod tests {
     use wavetap_sim::{Simulator, Trouble};
 
     fn verdicts(gfx: &str, trouble: Option<Trouble>) -> Vec<Verdict> {
-        let (families, mut checks) = (Families::linked(), Checks::default());
+        let families = Families::linked();
+        let mut checks = Checks::default();
         let device = Simulator::typical(&families, gfx.parse().unwrap()).unwrap();
         device.with_engine(|engine| engine.set_trouble(trouble));
         run(&mut checks, &families, &device);

@@ -75,7 +75,8 @@ pub(crate) fn run(
     let mut ours = None;
     checks.run("two streams count as one does", || {
         let outside = Outside::new(families, agent, helper)?;
-        let (one, two) = (outside.record(tool, 1)?, outside.record(tool, 2)?);
+        let one = outside.record(tool, 1)?;
+        let two = outside.record(tool, 2)?;
         let finding = compare(&one, &two, ["one stream", "two streams"]);
         ours = Some((outside, one));
         finding
@@ -137,15 +138,14 @@ impl<'a> Outside<'a> {
     }
 
     fn record(&self, tool: &ToolLibrary, queues: u32) -> Result<Counts, Box<dyn Error>> {
-        let (mut options, mut settings, prefix) = (
-            Options::default(),
-            Settings::default(),
-            format!("queues{queues}"),
-        );
+        let mut options = Options::default();
+        let mut settings = Settings::default();
+        let prefix = format!("queues{queues}");
         options.set("pmc", &self.counters.join(" "))?;
         options.set("output-directory", &self.folder.path().to_string_lossy())?;
         options.set("output-file", &prefix)?;
-        (settings.kernel_timeout, settings.divert_output) = (Some(Duration::from_secs(20)), true);
+        settings.kernel_timeout = Some(Duration::from_secs(20));
+        settings.divert_output = true;
         let recording = Recording::plan(
             &options,
             &settings,
@@ -210,7 +210,8 @@ fn compare(one: &Counts, other: &Counts, [one_name, other_name]: [&str; 2]) -> F
         .find(|&key| value(one, key) != value(other, key))
     {
         Some(key @ (grid, name)) => {
-            let (one, other) = (value(one, key), value(other, key));
+            let one = value(one, key);
+            let other = value(other, key);
             judged(
                 false,
                 format!(

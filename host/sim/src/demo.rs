@@ -40,7 +40,6 @@ const PREFIX: &str = "simulated";
 
 /// What the demo collected. All of it is simulated.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Demo {
     /// The GPU.
     pub agent: Agent,
@@ -58,7 +57,6 @@ pub struct Demo {
 
 /// The demo could not run or be saved.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum DemoError {
     /// The GPU cannot be simulated.
     #[error(transparent)]
@@ -81,7 +79,8 @@ impl Demo {
     /// Runs the sample kernel on a usual product of `gfx`: once for each pass of counters, and once for the trace.
     pub fn run(families: &Families, gfx: Gfx) -> Result<Self, DemoError> {
         let device = Simulator::typical(families, gfx)?;
-        let (model, agent) = (device.model(), device.agent());
+        let model = device.model();
+        let agent = device.agent();
         let plan = Catalogue::new(families, agent)
             .and_then(|catalogue| {
                 catalogue.plan(
@@ -106,7 +105,8 @@ impl Demo {
             .engines;
 
         let mut dispatch = describe(&device, &kernel, workgroups);
-        (dispatch.start_ns, dispatch.end_ns) = (times[0].start_ns, times[0].end_ns);
+        dispatch.start_ns = times[0].start_ns;
+        dispatch.end_ns = times[0].end_ns;
         let product = families
             .product(gfx)
             .map_err(SetupError::from)?
@@ -184,13 +184,12 @@ fn earlier_files(folder: &Path) -> Result<Vec<PathBuf>, DemoError> {
 
 /// The dispatch as a counter file lists it, but for its times.
 fn describe(device: &Simulator, kernel: &Kernel, workgroups: u32) -> Dispatch {
-    let (agent, mut row) = (device.agent(), Dispatch::default());
-    (
-        row.correlation_id,
-        row.dispatch_id,
-        row.queue_id,
-        row.kernel_id,
-    ) = (1, 1, 1, 1);
+    let agent = device.agent();
+    let mut row = Dispatch::default();
+    row.correlation_id = 1;
+    row.dispatch_id = 1;
+    row.queue_id = 1;
+    row.kernel_id = 1;
     row.agent = rocprof_csv::agent_label(
         &System::with_agent(agent.clone()),
         agent,

@@ -48,11 +48,9 @@ impl Simulator {
     /// A GPU that has just been powered up.
     pub fn new(model: Model) -> Self {
         let model = Arc::new(model);
-        let (engine, queue, pending) = (
-            Engine::new(model.clone()),
-            Queue::default(),
-            VecDeque::new(),
-        );
+        let engine = Engine::new(model.clone());
+        let queue = Queue::default();
+        let pending = VecDeque::new();
         let state = State {
             engine,
             queue,
@@ -91,7 +89,6 @@ impl Simulator {
     }
 
     /// How many buffers and code objects are in its memory.
-    #[doc(hidden)]
     pub fn allocations(&self) -> usize {
         lock(&self.heap).region_count()
     }
@@ -139,7 +136,8 @@ impl Device for Simulator {
             last_work,
             ..
         } = &mut *lock(&self.state);
-        let (mut heap, mut times) = (lock(&self.heap), Vec::new());
+        let mut heap = lock(&self.heap);
+        let mut times = Vec::new();
         pending.extend(packets);
         while let Some(packet) = pending.front() {
             match engine.execute(queue, packet.dwords(), &mut *heap) {

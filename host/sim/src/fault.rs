@@ -5,7 +5,6 @@ use wavetap_host::device::DeviceError;
 
 /// Why a packet did not complete. Hardware would often go on with garbage; the simulator stops and says why.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum Fault {
     /// The packet never completes, and the queue takes no other.
@@ -19,7 +18,6 @@ pub enum Fault {
     UnknownRegister(RegisterAddress),
 
     #[error("the index {index:#010x} names a copy of {block} that does not exist")]
-    #[non_exhaustive]
     NoSuchCopy { block: String, index: u32 },
 
     #[error("unknown PM4 opcode {0:#04x}")]

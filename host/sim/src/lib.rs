@@ -62,7 +62,6 @@ mod timing;
 mod values;
 mod work;
 
-#[doc(hidden)]
 pub mod demo;
 
 pub use device::Simulator;

@@ -137,7 +137,8 @@ fn pieces(
     let mut done = 0;
     std::iter::from_fn(move || {
         let at = address.0 + done as u64;
-        let (offset, start) = ((at % PAGE) as usize, done);
+        let offset = (at % PAGE) as usize;
+        let start = done;
         let bytes = (PAGE as usize - offset).min(length - done);
         done += bytes;
         (bytes > 0).then_some((at / PAGE, offset..offset + bytes, start..done))

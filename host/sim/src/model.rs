@@ -32,7 +32,6 @@ pub struct Model {
 
 /// A GPU cannot be simulated.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum SetupError {
     /// No family at hand serves its target.
     #[error(transparent)]
@@ -50,7 +49,6 @@ pub enum SetupError {
 
 /// One value of a counter: an event, on one copy of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Cell {
     /// The block.
     pub block: BlockId,
@@ -125,11 +123,9 @@ impl Model {
     /// `agent`, with a different number for each event on each copy of a block. The numbers fill the counters' width,
     /// so any value that is read from the wrong place shows.
     pub fn with_fingerprints(families: &Families, agent: &Agent) -> Result<Self, SetupError> {
-        let (gpu, product, family) = (
-            agent.gpu(families)?,
-            families.product(agent.gfx)?,
-            families.get(agent.gfx)?,
-        );
+        let gpu = agent.gpu(families)?;
+        let product = families.product(agent.gfx)?;
+        let family = families.get(agent.gfx)?;
         let limits = family
             .occupancy_limits(agent.gfx)
             .ok_or(SetupError::NoLimits(agent.gfx))?;

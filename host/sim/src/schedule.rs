@@ -140,7 +140,8 @@ pub(crate) struct Scheduler<'a, F> {
 /// How many workgroups of `launch` a unit has the wave slots, vector registers and LDS for; at least one.
 pub(crate) fn resident_workgroups(model: &Model, program: &Program, launch: &Launch) -> u32 {
     const VGPR_BLOCKS: Field = Field::bits(0, 5);
-    let (limits, kernel) = (&model.limits, &program.descriptor);
+    let limits = &model.limits;
+    let kernel = &program.descriptor;
     let vgprs = (VGPR_BLOCKS.get(kernel.resources[0]) + 1) * limits.vgpr_block * limits.wave_size
         / kernel.lanes;
     let by_waves = SIMDS_PER_UNIT * limits.waves_by_vgprs(vgprs, kernel.lanes)
@@ -275,7 +276,8 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
     }
 
     fn advance(&mut self, id: usize, time: u64) {
-        let (program, at) = (self.program, self.wave(id).next);
+        let program = self.program;
+        let at = self.wave(id).next;
         self.wave(id).next += 1;
         let visit = match program.path.get(at) {
             Some(&visit) => visit,
@@ -286,10 +288,8 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             }
             None => return self.end(id, time),
         };
-        let (line, cost) = (
-            &program.lines[visit.line as usize],
-            self.costs[visit.line as usize],
-        );
+        let line = &program.lines[visit.line as usize];
+        let cost = self.costs[visit.line as usize];
         match cost.action {
             Action::Barrier { announced } => self.arrive(id, time, announced),
             Action::Immediate => {

@@ -11,7 +11,6 @@ const SMN_DIES: u32 = 4;
 
 /// One copy of a counter block. A dimension that the block lacks is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Place {
     /// The XCC, or for a block on a chiplet the I/O die.
     pub die: u32,
@@ -188,7 +187,9 @@ impl Place {
                 rest /= count;
                 digit
             };
-            let (instance, wgp, array) = (take(self.instance), take(self.wgp), take(self.array));
+            let instance = take(self.instance);
+            let wgp = take(self.wgp);
+            let array = take(self.array);
             Self {
                 engine: take(self.engine),
                 die: take(self.die),

@@ -25,7 +25,6 @@ impl Model {
     /// object, two clock readings, the waves of every unit, and the instructions of the first unit's four SIMDs.
     ///
     /// It needs no packets and has no buffer to fill. [`Launch::filling`] says how many waves a SIMD should get.
-    #[doc(hidden)]
     pub fn trace_steps(&self, program: &Program, launch: &Launch) -> Vec<Step> {
         let code = program
             .code
@@ -132,21 +131,16 @@ pub(crate) fn dispatch_steps(
              slot,
              deed,
          }| {
-            let (time, at) = (start + LAUNCH_CYCLES + time, |cu| Location {
-                cu,
-                simd,
-                slot,
-            });
+            let time = start + LAUNCH_CYCLES + time;
+            let at = |cu| Location { cu, simd, slot };
             let running = |workgroup| {
                 shares
                     .iter()
                     .filter(move |&&(_, share)| workgroup < share)
                     .map(|&(cu, _)| at(cu))
             };
-            let (traced, wave) = (
-                &mut traced[usize::from(simd)][usize::from(slot)],
-                at(focus.unit as u8),
-            );
+            let traced = &mut traced[usize::from(simd)][usize::from(slot)];
+            let wave = at(focus.unit as u8);
             match deed {
                 Deed::Start { workgroup, seat } => {
                     *traced = workgroup < traced_share && focus.simds >> simd & 1 == 1;

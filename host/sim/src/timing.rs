@@ -56,7 +56,8 @@ pub(crate) struct Cost {
 
 impl Cost {
     pub(crate) fn of(model: &Model, instruction: &Instruction, lanes: u32) -> Self {
-        let (beat, name) = (model.beat, instruction.mnemonic());
+        let beat = model.beat;
+        let name = instruction.mnemonic();
         let bytes = lanes * bytes_per_lane(name);
         let issue = |category, pipe, cycles: u32| Action::Issue {
             category,

@@ -163,7 +163,8 @@ impl Model {
     /// What `work` adds to a slot of the copy of `block` at `place`.
     pub(crate) fn amount(&self, work: &Work, block: &Block, source: Source, place: Place) -> u64 {
         let units = work.served_by(self, block, place);
-        let (waves, resident) = (units.iter().sum::<u64>(), work.cycles() - 2 * LAUNCH_CYCLES);
+        let waves = units.iter().sum::<u64>();
+        let resident = work.cycles() - 2 * LAUNCH_CYCLES;
         let share = |total: u64| match self.shape.rank_of_instance(block, place) {
             Some((rank, instances)) => {
                 let instances = u64::from(instances);

@@ -16,7 +16,6 @@ const SCHEDULED_ROUNDS: u64 = 4;
 
 /// The size of a dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Launch {
     pub(crate) workgroups: u64,
     pub(crate) workgroup: [u32; 3],
@@ -107,10 +106,8 @@ pub struct Work {
 impl Work {
     /// The work of running `launch` of `program` on `model`.
     pub fn new(model: &Model, program: &Program, launch: &Launch) -> Self {
-        let (shape, per_workgroup) = (
-            &model.shape,
-            u64::from(launch.waves_per_workgroup(program.descriptor.lanes)),
-        );
+        let shape = &model.shape;
+        let per_workgroup = u64::from(launch.waves_per_workgroup(program.descriptor.lanes));
         let extent = unit_extent(model);
         let mut unit_waves = vec![0; extent.places().count()];
         for (turn, unit) in shape.units.iter().enumerate() {

@@ -4,7 +4,11 @@
 //! use wavetap_host::{Families, agent};
 //!
 //! match agent::discover(&Families::linked()) {
-//!     Ok(system) => system.agents.iter().for_each(|gpu| println!("{} has {} CUs", gpu.gfx, gpu.compute_units)),
+//!     Ok(system) => {
+//!         for gpu in &system.agents {
+//!             println!("{} has {} CUs", gpu.gfx, gpu.compute_units);
+//!         }
+//!     }
 //!     Err(none) => println!("{none}"),
 //! }
 //! ```
@@ -14,12 +18,18 @@ mod sysfs;
 
 pub use sysfs::{DiscoveryError, discover, discover_in};
 
+use crate::diagnostic::{Diagnostic, Warning};
+use crate::input::InputError;
 use crate::{Families, MissingFamily};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use wavetap_core::topology::{Gpu, Topology};
 use wavetap_core::{BuildError, Gfx};
 
+/// Far above any GPU's count of SIMDs, so that a damaged copy of sysfs cannot ask for huge tables.
+const MAX_COUNT: u64 = 1 << 16;
+
+/// The node name that marks a [typical](Agent::typical) GPU.
 const SIMULATED: &str = "simulated";
 
 /// What the kernel driver lists.
@@ -50,7 +60,61 @@ pub struct Unreadable {
     /// Its number.
     pub node: u32,
     /// What is wrong with it.
-    pub reason: String,
+    #[serde(serialize_with = "as_text")]
+    pub reason: NodeError,
+}
+
+fn as_text<S: serde::Serializer>(reason: &NodeError, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(reason)
+}
+
+impl Diagnostic for Unreadable {
+    fn code(&self) -> &'static str {
+        "node_unreadable"
+    }
+}
+
+/// What is wrong with a node in sysfs.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NodeError {
+    /// One of its files cannot be read.
+    #[error(transparent)]
+    File(#[from] InputError),
+    /// Its `gpu_id` file holds something else.
+    #[error("its gpu_id is not a number")]
+    BadGpuId,
+    /// This property is missing.
+    #[error("its properties lack {0}")]
+    MissingProperty(&'static str),
+    /// This property has this value, which no GPU has.
+    #[error("its {0} is {1}, outside 1 to {MAX_COUNT}")]
+    BadCount(&'static str, u64),
+    /// Its counts contradict each other.
+    #[error(
+        "{compute_units} CUs and {arrays} shader arrays do not make {xccs} XCCs of whole engines with \
+         {arrays_per_engine} arrays each"
+    )]
+    BadShape {
+        /// Its compute units.
+        compute_units: u32,
+        /// Its shader arrays.
+        arrays: u32,
+        /// Its compute dies.
+        xccs: u32,
+        /// The arrays in an engine.
+        arrays_per_engine: u32,
+    },
+    /// This version number is not that of any target.
+    #[error("its gfx_target_version {0} names no target")]
+    BadTargetVersion(u64),
+    /// Nothing says which chip it is.
+    #[error("its properties have neither gfx_target_version nor device_id")]
+    NoTarget,
+    /// Only this PCI device number says which chip it is, and no family lists it.
+    #[error(
+        "the kernel does not name its target (Linux 5.15 does), and no family knows PCI device {0:#06x}"
+    )]
+    UnknownDevice(u16),
 }
 
 /// Packets cannot be built for an agent.
@@ -62,6 +126,15 @@ pub enum Unsupported {
     /// Its target cannot have its shape.
     #[error(transparent)]
     Topology(#[from] BuildError),
+}
+
+impl Diagnostic for Unsupported {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Family(missing) => missing.code(),
+            Self::Topology(_) => "bad_topology",
+        }
+    }
 }
 
 /// A CPU or GPU, as the kernel driver lists it.
@@ -108,7 +181,7 @@ pub struct Agent {
     /// The bases of the address translation hub's register segments, if sysfs has them.
     pub athub_bases: Option<Vec<u32>>,
     /// What could not be found out, and was assumed.
-    pub notes: Vec<String>,
+    pub notes: Vec<Warning>,
 }
 
 impl Agent {
@@ -174,27 +247,30 @@ impl Agent {
     }
 
     /// Works out a GPU's shape from its properties, or says which of them make no sense.
-    pub fn from_node(node: Node, gfx: Gfx) -> Result<Self, String> {
-        const MOST: u64 = 1 << 16;
-        let count = |name: &str| match node.property(name) {
-            Some(count @ 1..=MOST) => Ok(count as u32),
-            Some(count) => Err(format!("its {name} is {count}, outside 1 to {MOST}")),
-            None => Err(format!("its properties lack {name}")),
+    pub fn from_node(node: Node, gfx: Gfx) -> Result<Self, NodeError> {
+        let count = |name: &'static str| match node.property(name) {
+            Some(count @ 1..=MAX_COUNT) => Ok(count as u32),
+            Some(count) => Err(NodeError::BadCount(name, count)),
+            None => Err(NodeError::MissingProperty(name)),
         };
+        // Kernels from before MI300 do not list this property.
         let xccs = if node.property("num_xcc").unwrap_or(0) == 0 {
             1
         } else {
             count("num_xcc")?
         };
-        let (arrays, arrays_per_engine) = (count("array_count")?, count("simd_arrays_per_engine")?);
+        let arrays = count("array_count")?;
+        let arrays_per_engine = count("simd_arrays_per_engine")?;
         let compute_units = count("simd_count")? / count("simd_per_cu")?;
         if compute_units == 0
             || !u64::from(arrays).is_multiple_of(u64::from(arrays_per_engine) * u64::from(xccs))
         {
-            return Err(format!(
-                "{compute_units} CUs and {arrays} shader arrays do not make {xccs} XCCs of whole engines with \
-                 {arrays_per_engine} arrays each"
-            ));
+            return Err(NodeError::BadShape {
+                compute_units,
+                arrays,
+                xccs,
+                arrays_per_engine,
+            });
         }
         let shader_engines = arrays / arrays_per_engine;
         Ok(Self {
@@ -225,10 +301,9 @@ impl Agent {
             (&mut bases.gc, &self.gc_bases),
             (&mut bases.athub, &self.athub_bases),
         ] {
-            segments
-                .iter_mut()
-                .zip(found.iter().flatten())
-                .for_each(|(segment, base)| *segment = *base);
+            for (segment, base) in segments.iter_mut().zip(found.iter().flatten()) {
+                *segment = *base;
+            }
         }
         topology
     }
@@ -252,10 +327,8 @@ impl Agent {
 
     /// Its PCI address, such as `0000:c1:00.0`. A partition has its index in place of the function.
     pub fn pci_address(&self) -> Option<String> {
-        let (domain, location) = (
-            self.node.property("domain").unwrap_or(0),
-            self.node.property("location_id")?,
-        );
+        let domain = self.node.property("domain").unwrap_or(0);
+        let location = self.node.property("location_id")?;
         Some(format!(
             "{domain:04x}:{:02x}:{:02x}.{}",
             (location >> 8) & 0xff,
@@ -279,7 +352,9 @@ impl Agent {
 
 /// The target that a `gfx_target_version` such as 90010 stands for.
 pub fn gfx_of_version(version: u64) -> Option<Gfx> {
-    let (major, minor, step) = (version / 10000, version / 100 % 100, version % 100);
+    let major = version / 10000;
+    let minor = version / 100 % 100;
+    let step = version % 100;
     ((1..100).contains(&major) && minor < 16 && step < 16)
         .then(|| Gfx::new(major as u8, minor as u8, step as u8))
 }

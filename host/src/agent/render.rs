@@ -2,12 +2,14 @@
 #![allow(unsafe_code)]
 
 use super::Agent;
+use crate::diagnostic::Diagnostic;
+
 use bytemuck::{Pod, Zeroable};
 use std::ffi::{c_int, c_ulong};
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const DRM_IOCTL_AMDGPU_INFO: c_ulong = 0x4020_6445;
 const AMDGPU_INFO_DEV_INFO: u32 = 0x16;
@@ -36,6 +38,23 @@ unsafe extern "C" {
     fn ioctl(fd: c_int, request: c_ulong, ...) -> c_int;
 }
 
+/// The render node cannot be opened, or does not answer.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot ask {} which CUs are fused off ({cause}); join the `render` group, or give the container that device",
+    path.display()
+)]
+struct RenderNodeError {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl Diagnostic for RenderNodeError {
+    fn code(&self) -> &'static str {
+        "render_node_unreadable"
+    }
+}
+
 /// Adds the render node's facts to `agent`, or a note on why they are missing.
 pub(super) fn complete(agent: &mut Agent) {
     let Some(path) = agent.render_node() else {
@@ -43,10 +62,7 @@ pub(super) fn complete(agent: &mut Agent) {
     };
     match device_info(&path) {
         Ok(info) => adopt(agent, &info),
-        Err(cause) => agent.notes.push(format!(
-            "cannot ask {} which CUs are fused off ({cause}); join the `render` group, or give the container that device",
-            path.display()
-        )),
+        Err(cause) => agent.notes.push(RenderNodeError { path, cause }.into()),
     }
 }
 

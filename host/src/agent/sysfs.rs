@@ -1,7 +1,9 @@
 //! Reads the kernel driver's topology from sysfs.
 
-use super::{Agent, Node, System, Unreadable, gfx_of_version, render};
-use crate::{Families, input};
+use super::{Agent, Node, NodeError, System, Unreadable, gfx_of_version, render};
+use crate::Families;
+use crate::diagnostic::Diagnostic;
+use crate::input::{self, InputError};
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -31,6 +33,15 @@ pub enum DiscoveryError {
         /// What the system said.
         cause: io::Error,
     },
+}
+
+impl Diagnostic for DiscoveryError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::NoDriver(_) => "no_driver",
+            Self::NotATopology { .. } => "not_a_topology",
+        }
+    }
 }
 
 /// The GPUs of this machine. `families` only serves to name the target on kernels before 5.15, which do not.
@@ -70,17 +81,8 @@ pub fn discover_in(folder: &Path, families: &Families) -> Result<System, Discove
 fn read_nodes(topology: &Path, families: &Families) -> io::Result<System> {
     let mut system = System::default();
     for (number, folder) in numbered_entries(&topology.join("nodes"))? {
-        let read = read_node(number, &folder).and_then(|node| {
-            if node.gpu_id == 0 {
-                system.cpus.push(node);
-            } else {
-                let gfx = target(&node, families)?;
-                system.agents.push(Agent::from_node(node, gfx)?);
-            }
-            Ok(())
-        });
-        if let Err(reason) = read {
-            tracing::debug!(number, reason, "unreadable node");
+        if let Err(reason) = add_node(&mut system, number, &folder, families) {
+            tracing::debug!(number, %reason, "unreadable node");
             system.unreadable.push(Unreadable {
                 node: number,
                 reason,
@@ -90,6 +92,23 @@ fn read_nodes(topology: &Path, families: &Families) -> io::Result<System> {
     Ok(system)
 }
 
+fn add_node(
+    system: &mut System,
+    number: u32,
+    folder: &Path,
+    families: &Families,
+) -> Result<(), NodeError> {
+    let node = read_node(number, folder)?;
+    // The driver gives an id only to a GPU.
+    if node.gpu_id == 0 {
+        system.cpus.push(node);
+    } else {
+        let gfx = target(&node, families)?;
+        system.agents.push(Agent::from_node(node, gfx)?);
+    }
+    Ok(())
+}
+
 fn numbered_entries(folder: &Path) -> io::Result<BTreeMap<u32, PathBuf>> {
     let entries = std::fs::read_dir(folder)?.flatten();
     Ok(entries
@@ -97,15 +116,15 @@ fn numbered_entries(folder: &Path) -> io::Result<BTreeMap<u32, PathBuf>> {
         .collect())
 }
 
-fn read(path: &Path) -> Result<String, String> {
-    input::read_text(path, MAX_FILE_BYTES).map_err(|error| error.to_string())
+fn read(path: &Path) -> Result<String, InputError> {
+    input::read_text(path, MAX_FILE_BYTES)
 }
 
-fn read_node(number: u32, folder: &Path) -> Result<Node, String> {
+fn read_node(number: u32, folder: &Path) -> Result<Node, NodeError> {
     let gpu_id = read(&folder.join("gpu_id"))?
         .trim()
         .parse()
-        .map_err(|_| "its gpu_id is not a number")?;
+        .map_err(|_| NodeError::BadGpuId)?;
     let name = read(&folder.join("name"))
         .unwrap_or_default()
         .trim()
@@ -126,22 +145,22 @@ fn read_node(number: u32, folder: &Path) -> Result<Node, String> {
     })
 }
 
-fn target(node: &Node, families: &Families) -> Result<Gfx, String> {
+fn target(node: &Node, families: &Families) -> Result<Gfx, NodeError> {
     if let Some(version) = node
         .property("gfx_target_version")
         .filter(|&version| version != 0)
     {
-        return gfx_of_version(version)
-            .ok_or_else(|| format!("its gfx_target_version {version} names no target"));
+        return gfx_of_version(version).ok_or(NodeError::BadTargetVersion(version));
     }
     let device = node
         .property("device_id")
         .and_then(|device| u16::try_from(device).ok());
-    let device = device.ok_or("its properties have neither gfx_target_version nor device_id")?;
+    let device = device.ok_or(NodeError::NoTarget)?;
     let mut products = families.iter().flat_map(|family| family.products());
-    products.find(|product| product.has_pci_device(device)).map(|product| product.gfx).ok_or_else(|| {
-        format!("the kernel does not name its target (Linux 5.15 does), and no family knows PCI device {device:#06x}")
-    })
+    let product = products
+        .find(|product| product.has_pci_device(device))
+        .ok_or(NodeError::UnknownDevice(device))?;
+    Ok(product.gfx)
 }
 
 fn read_register_bases(agent: &mut Agent, device: &Path) {

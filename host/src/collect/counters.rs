@@ -80,7 +80,6 @@ pub fn enable_counting(
 
 /// What one pass counted.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Counted {
     /// The output buffer, for [`Layout::results`].
     pub output: Vec<u8>,
@@ -115,10 +114,8 @@ impl<'a> CounterCollector<'a> {
     /// Counts from zero around `work`, in one submission, and leaves the counters stopped.
     pub fn measure(&mut self, work: &[AqlPacket]) -> Result<Counted, CollectError> {
         let _span = tracing::info_span!("count").entered();
-        let (start, read) = (
-            self.session.buffers().start(),
-            self.session.buffers().read(),
-        );
+        let start = self.session.buffers().start();
+        let read = self.session.buffers().read();
         let kernels = self.session.run_and_stop(&[&[start], work, &[read]])?;
         Ok(Counted {
             output: self.fetch()?,
@@ -165,7 +162,8 @@ pub fn measure_plan(
     plan: &Plan,
     work: &[AqlPacket],
 ) -> Result<(Results, Vec<KernelTime>), CollectError> {
-    let (mut outputs, mut kernels) = (Vec::new(), Vec::new());
+    let mut outputs = Vec::new();
+    let mut kernels = Vec::new();
     for (number, pass) in (1..).zip(plan.passes()) {
         let _span = tracing::info_span!("pass", number).entered();
         let counted =

@@ -18,13 +18,15 @@ mod workload;
 
 pub use counters::{Counted, CounterCollector, CounterPackets, enable_counting, measure_plan};
 pub use trace::{
-    Announcement, EngineData, TraceCollector, TracePackets, Traced, code_object_file_name,
+    Announcement, EngineData, EngineWarning, TraceCollector, TracePackets, Traced,
+    code_object_file_name,
 };
 pub use workload::Workload;
 
 #[cfg(doc)]
 use crate::device::Device;
 use crate::device::{Allocator, Buffer, DeviceError, Purpose};
+use crate::diagnostic::Diagnostic;
 use std::time::Duration;
 use wavetap_core::{BuildError, GpuAddress};
 
@@ -33,7 +35,6 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Why nothing was collected.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum CollectError {
     /// The request does not fit the GPU.
     #[error(transparent)]
@@ -46,16 +47,24 @@ pub enum CollectError {
     NotStarted,
 }
 
+impl Diagnostic for CollectError {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Build(_) => "packets_refused",
+            Self::Device(cause) => cause.code(),
+            Self::NotStarted => "collector_not_started",
+        }
+    }
+}
+
 /// A buffer of `dwords` commands, which `build` writes for the address that it is given.
 fn command_buffer<T>(
     allocator: &dyn Allocator,
     dwords: usize,
     build: impl FnOnce(&mut [u32], GpuAddress) -> Result<T, BuildError>,
 ) -> Result<(Box<dyn Buffer>, T), CollectError> {
-    let (mut buffer, mut commands) = (
-        allocator.allocate(Purpose::Commands, 4 * dwords)?,
-        vec![0; dwords],
-    );
+    let mut buffer = allocator.allocate(Purpose::Commands, 4 * dwords)?;
+    let mut commands = vec![0; dwords];
     let built = build(&mut commands, buffer.address())?;
     buffer.write(0, bytemuck::cast_slice(&commands))?;
     Ok((buffer, built))

@@ -3,9 +3,11 @@
 use super::session::Session;
 use super::{CollectError, command_buffer};
 use crate::device::{Allocator, Buffer, Device, KernelTime, LoadedCode, Purpose};
+use crate::diagnostic::Diagnostic;
 use std::time::Duration;
 use wavetap_core::Gfx;
 use wavetap_core::aql::AqlPacket;
+use wavetap_core::topology::ShaderEngine;
 use wavetap_core::trace_control::{Buffers, Commands, EngineTrace, Marker, Trace};
 
 /// The packets of a thread trace, with their commands and buffers in the GPU's reach.
@@ -62,13 +64,14 @@ impl TracePackets {
         Ok(())
     }
 
-    /// The same as a thing apart, for a caller with several traces queued while code comes and goes.
+    /// An announcement that the caller keeps, for a caller with several traces queued while code comes and goes.
     pub fn announcement<'c>(
         &self,
         allocator: &dyn Allocator,
         code: impl IntoIterator<Item = &'c LoadedCode>,
     ) -> Result<Announcement, CollectError> {
-        let (gpu, mut stream) = (self.trace.gpu(), Vec::new());
+        let gpu = self.trace.gpu();
+        let mut stream = Vec::new();
         for code in code {
             let mut marker = [0; Trace::SHORT_STREAM_DWORDS];
             let dwords = Marker::load(code.id, code.base, code.bytes)
@@ -76,15 +79,15 @@ impl TracePackets {
                 .write(gpu, &mut marker)?;
             stream.extend_from_slice(&marker[..dwords]);
         }
+        if stream.is_empty() {
+            return Ok(Announcement(None));
+        }
         let fill = |dwords: &mut [u32], at| {
             dwords.copy_from_slice(&stream);
             AqlPacket::pm4(gpu.chip(), at, dwords.len())
         };
-        Ok(Announcement(
-            (!stream.is_empty())
-                .then(|| command_buffer(allocator, stream.len(), fill))
-                .transpose()?,
-        ))
+        let commands = command_buffer(allocator, stream.len(), fill)?;
+        Ok(Announcement(Some(commands)))
     }
 
     /// Starts the trace, and then announces the code objects if there are any.
@@ -145,7 +148,6 @@ impl TracePackets {
 
 /// The trace of one shader engine.
 #[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct EngineData {
     /// Which engine, and how its trace ended.
     pub status: EngineTrace,
@@ -162,29 +164,53 @@ impl EngineData {
         )
     }
 
-    /// Why it is incomplete, with the remedy, if it is.
-    pub fn warning(&self) -> Option<String> {
-        let EngineTrace {
-            engine,
-            bytes,
-            full,
-            error,
-            dropped,
-            blank,
-            ..
-        } = self.status;
-        let problem = match dropped.unwrap_or(0) {
-            _ if blank => {
-                "is empty, as that of an engine that is fused off; trace another engine".to_owned()
-            }
-            _ if error => "could not be written to memory, so it may be damaged".to_owned(),
-            _ if full => format!(
-                "filled its buffer at {bytes} bytes, so its end is missing; give a larger buffer or trace fewer engines"
-            ),
-            0 => return None,
-            dropped => format!("lost {dropped} tokens; trace fewer engines or SIMDs"),
-        };
-        Some(format!("the trace of shader engine {} {problem}", engine.0))
+    /// The gravest reason why the trace is incomplete, if it is.
+    pub fn warning(&self) -> Option<EngineWarning> {
+        let status = &self.status;
+        let engine = status.engine;
+        if status.blank {
+            Some(EngineWarning::Blank(engine))
+        } else if status.error {
+            Some(EngineWarning::WriteFailed(engine))
+        } else if status.full {
+            Some(EngineWarning::BufferFull(engine, status.bytes.into()))
+        } else if let Some(tokens @ 1..) = status.dropped {
+            Some(EngineWarning::TokensDropped(engine, tokens.into()))
+        } else {
+            None
+        }
+    }
+}
+
+/// Why the trace of a shader engine is incomplete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EngineWarning {
+    /// The engine wrote nothing.
+    #[error("the trace of shader engine {} is empty, as that of an engine that is fused off; trace another engine", .0.0)]
+    Blank(ShaderEngine),
+    /// The engine reported a memory error.
+    #[error("the trace of shader engine {} could not be written to memory, so it may be damaged", .0.0)]
+    WriteFailed(ShaderEngine),
+    /// The engine stopped after this many bytes.
+    #[error(
+        "the trace of shader engine {engine} filled its buffer at {1} bytes, so its end is missing; \
+         give a larger buffer or trace fewer engines",
+        engine = .0.0
+    )]
+    BufferFull(ShaderEngine, u64),
+    /// The engine made this many tokens more than memory took.
+    #[error("the trace of shader engine {engine} lost {1} tokens; trace fewer engines or SIMDs", engine = .0.0)]
+    TokensDropped(ShaderEngine, u64),
+}
+
+impl Diagnostic for EngineWarning {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Blank(_) => "engine_blank",
+            Self::WriteFailed(_) => "engine_write_failed",
+            Self::BufferFull(..) => "engine_buffer_full",
+            Self::TokensDropped(..) => "engine_tokens_dropped",
+        }
     }
 }
 
@@ -203,7 +229,6 @@ pub fn code_object_file_name(prefix: &str, gfx: Gfx, id: u64) -> String {
 
 /// What one trace recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Traced {
     /// Each traced engine.
     pub engines: Vec<EngineData>,

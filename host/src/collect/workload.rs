@@ -49,8 +49,8 @@ impl Workload {
             [grid, 1, 1],
             workgroup,
         );
-        (packet.group_segment_bytes, packet.private_segment_bytes) =
-            (self.kernel.lds_bytes, self.kernel.scratch_bytes);
+        packet.group_segment_bytes = self.kernel.lds_bytes;
+        packet.private_segment_bytes = self.kernel.scratch_bytes;
         AqlPacket::from(packet).fenced()
     }
 }

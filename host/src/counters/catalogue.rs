@@ -1,9 +1,12 @@
 //! The names that one GPU's counters go by.
 
+use super::error::CounterWarning;
 use super::expression::{self, Expression, Fold};
 use super::formula::Formula;
 use super::sheet::{About, Definition, Sheets};
-use super::{CounterError, definitions};
+use super::{CounterError, FormulaError, definitions};
+use crate::diagnostic::Warning;
+
 use crate::Families;
 use crate::agent::{Agent, Unsupported};
 use crate::input::InputError;
@@ -27,7 +30,6 @@ pub struct Catalogue {
 
 /// An event or a metric that can be asked for.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Counter {
     /// Its name.
     pub name: String,
@@ -42,7 +44,6 @@ pub struct Counter {
 
 /// A name for counters that go together.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Preset {
     /// Its name, such as `memory`.
     pub name: String,
@@ -85,39 +86,37 @@ impl Catalogue {
         &self.agent
     }
 
-    /// For a chip without tables of its own, a sentence that says whose it uses.
-    pub fn borrowing(&self) -> Option<String> {
-        let (gfx, lender) = (self.agent.gfx, self.counters_of);
-        (gfx != lender)
-            .then(|| format!("{gfx} has no counter list of its own, and uses that of {lender}"))
+    /// For a chip without tables of its own, a note that says whose it uses.
+    pub fn borrowing(&self) -> Option<Warning> {
+        let gfx = self.agent.gfx;
+        let lender = self.counters_of;
+        (gfx != lender).then(|| CounterWarning::BorrowedList { gfx, lender }.into())
     }
 
     /// Adds the definitions in one of rocprofv3's `-E` files, or in ROCm's `counter_defs.yaml` or its folder. They
     /// replace those of the same name. Returns a warning for each that cannot be collected on this GPU.
-    pub fn add_definitions(&mut self, path: &Path) -> Result<Vec<String>, InputError> {
-        let found = definitions::read(path, [self.agent.gfx, self.counters_of])?;
+    pub fn add_definitions(&mut self, path: &Path) -> Result<Vec<Warning>, InputError> {
+        let gfx = self.agent.gfx;
+        let found = definitions::read(path, [gfx, self.counters_of])?;
         if found.is_empty() {
-            return Ok(vec![format!(
-                "{} defines no counter for {}",
-                path.display(),
-                self.agent.gfx
-            )]);
+            let path = path.to_owned();
+            return Ok(vec![CounterWarning::NoDefinitions { path, gfx }.into()]);
         }
+        // A file that is refused below must leave the catalogue as it was.
         let mut extended = self.clone();
-        let sheets = &mut extended.sheets;
         for (name, definition, description) in &found {
-            sheets.define(name, definition.clone());
-            sheets
-                .abouts
-                .entry(name.clone())
-                .or_default()
-                .description
-                .clone_from(description);
+            extended.sheets.define(name, definition.clone());
+            let about = extended.sheets.abouts.entry(name.clone()).or_default();
+            about.description.clone_from(description);
         }
-        let (mut warnings, mut spelled_out) = (Vec::new(), 0);
+        // Definitions may use each other in any order, so they are checked only once all are in.
+        let mut warnings = Vec::new();
+        let mut spelled_out = 0;
         for (name, ..) in &found {
-            let unusable = Formula::measured(&extended, name, &mut spelled_out).err();
-            warnings.extend(unusable.map(|why| format!("{}: {why}", path.display())));
+            if let Err(cause) = Formula::measured(&extended, name, &mut spelled_out) {
+                let path = path.to_owned();
+                warnings.push(CounterWarning::UnusableDefinition { path, cause }.into());
+            }
             if spelled_out > MAX_SPELLED_OUT {
                 let limit = MAX_SPELLED_OUT >> 20;
                 let problem = format!(
@@ -267,7 +266,7 @@ impl Catalogue {
                 CounterError::Unusable {
                     name,
                     gfx,
-                    problem: "it has none of that preset's counters".into(),
+                    problem: FormulaError::EmptyPreset,
                 }
             }
             CounterError::Unknown { name, gfx, .. } => CounterError::Unknown {
@@ -300,40 +299,37 @@ impl Catalogue {
     }
 
     /// The block `name` if its counts can be trusted, or why they cannot.
-    pub(super) fn block(&self, name: &str) -> Result<&'static Block, String> {
+    pub(super) fn block(&self, name: &str) -> Result<&'static Block, FormulaError> {
         let chip = self.gpu.chip();
         let Some(block) = chip.block_named(name) else {
             let offered = chip.blocks.iter().filter(|block| withheld(block).is_none());
-            let names: Vec<_> = offered.map(|block| block.name.as_str()).collect();
-            return Err(format!(
-                "there is no block {name}, only {}",
-                names.join(", ")
-            ));
+            return Err(FormulaError::UnknownBlock {
+                name: name.to_owned(),
+                offered: offered.map(|block| block.name.as_str()).collect(),
+            });
         };
-        withheld(block).map_or(Ok(block), |why| {
-            Err(format!("block {} {why}", block.name.as_str()))
-        })
+        match withheld(block) {
+            Some(reason) => Err(FormulaError::WithheldBlock {
+                block: block.name.as_str(),
+                reason,
+            }),
+            None => Ok(block),
+        }
     }
 }
 
+/// The reason why a block is not offered. The packet builder takes such a block, as AMD's does, but its counts would
+/// be wrong without a sign of it.
 fn withheld(block: &Block) -> Option<&'static str> {
-    let reasons = [
-        (
-            block.has(Attributes::NOT_ON_CHIP),
-            "does not have its known registers on this chip",
-        ),
-        (
-            block.event_mask == 0,
-            "counts its event 0 whatever is selected",
-        ),
-        (
-            block.has(Attributes::GUS | Attributes::UNVERIFIED),
-            "has no sequence that is known to start it",
-        ),
-    ];
-    reasons
-        .into_iter()
-        .find_map(|(applies, why)| applies.then_some(why))
+    if block.has(Attributes::NOT_ON_CHIP) {
+        Some("does not have its known registers on this chip")
+    } else if block.event_mask == 0 {
+        Some("counts its event 0 whatever is selected")
+    } else if block.has(Attributes::GUS | Attributes::UNVERIFIED) {
+        Some("has no sequence that is known to start it")
+    } else {
+        None
+    }
 }
 
 fn split_fold(name: &str) -> Option<(&str, Fold)> {

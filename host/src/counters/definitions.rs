@@ -1,9 +1,11 @@
 //! Reads ROCm's `counter_defs.yaml`, and rocprofv3's `-E` files, which have the same shape.
 
+use super::FormulaError;
 use super::expression::{self, Expression};
 use super::sheet::Definition;
-use crate::document::{self, Value, field, items, scalar};
+use crate::document::{self, SyntaxError, Value, field, items, scalar};
 use crate::input::{InputError, read_text};
+use crate::text::{NumberError, number};
 use std::path::Path;
 use wavetap_core::Gfx;
 
@@ -23,96 +25,103 @@ pub(super) fn read(path: &Path, targets: [Gfx; 2]) -> Result<Vec<Entry>, InputEr
     parse(&read_text(path, MAX_BYTES)?, targets).map_err(|problem| InputError::new(path, problem))
 }
 
-fn parse(text: &str, targets: [Gfx; 2]) -> Result<Vec<Entry>, String> {
+/// Why a file gives no definitions.
+#[derive(Debug, thiserror::Error)]
+enum DefinitionsError {
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+    #[error("expected the key `rocprofiler-sdk`, or counters that each have `architectures`")]
+    UnknownLayout,
+    #[error("has counters-schema-version {0}, and only 1 is known")]
+    UnknownVersion(String),
+    #[error("expected a list of `counters` under `rocprofiler-sdk`")]
+    NoCounters,
+    #[error("counter {0} has no `name`")]
+    NoName(usize),
+    #[error("{0} has no `definitions`")]
+    NoDefinitions(String),
+    #[error("{0}: a name has only letters, digits and `_`, and does not start with a digit")]
+    BadName(String),
+    #[error("{0}: a definition has either an `expression`, or a `block` and an `event`")]
+    BadDefinition(String),
+    #[error("{0}: {1}")]
+    BadFormula(String, FormulaError),
+    #[error("{0}: {1}")]
+    BadEvent(String, NumberError),
+}
+
+fn parse(text: &str, targets: [Gfx; 2]) -> Result<Vec<Entry>, DefinitionsError> {
     let tree = document::parse_yaml(text)?;
-    let counters = field(&tree, "rocprofiler-sdk").map_or_else(|| keyed_by_name(&tree), listed)?;
-    counters
-        .iter()
-        .filter_map(|counter| {
-            counter
-                .entry(targets)
-                .map_err(|why| format!("{}: {why}", counter.name))
-                .transpose()
-        })
-        .collect()
+    let counters = match field(&tree, "rocprofiler-sdk") {
+        Some(top) => listed(top)?,
+        None => keyed_by_name(&tree).ok_or(DefinitionsError::UnknownLayout)?,
+    };
+    let mut entries = Vec::new();
+    for counter in &counters {
+        entries.extend(counter.entry(targets)?);
+    }
+    Ok(entries)
 }
 
 /// A counter as either layout has it.
-struct Counter<'a> {
+struct DefinedCounter<'a> {
     name: String,
     description: Option<&'a Value>,
     /// Each definition, after the targets that it is for.
     definitions: Vec<(Vec<String>, &'a Value)>,
 }
 
-/// The layout of ROCm 7.
-fn listed(top: &Value) -> Result<Vec<Counter<'_>>, String> {
-    if let Some(version) = field(top, "counters-schema-version")
-        .and_then(scalar)
-        .filter(|version| version != "1")
+/// The layout of ROCm 7: a list of counters, each with a list of definitions that name their architectures.
+fn listed(top: &Value) -> Result<Vec<DefinedCounter<'_>>, DefinitionsError> {
+    if let Some(version) = field(top, "counters-schema-version").and_then(scalar)
+        && version != "1"
     {
-        return Err(format!(
-            "has counters-schema-version {version}, and only 1 is known"
-        ));
+        return Err(DefinitionsError::UnknownVersion(version));
     }
-    let counters =
-        field(top, "counters").ok_or("expected a list of `counters` under `rocprofiler-sdk`")?;
-    let targets = |definition| {
-        field(definition, "architectures")
-            .map_or(&[][..], items)
-            .iter()
-            .filter_map(scalar)
-            .collect()
-    };
-    let counter = |(counter, number): (_, u32)| {
+    let list = field(top, "counters").ok_or(DefinitionsError::NoCounters)?;
+    let mut counters = Vec::new();
+    for (counter, number) in items(list).iter().zip(1..) {
         let name = field(counter, "name")
             .and_then(scalar)
-            .ok_or(format!("counter {number} has no `name`"))?;
-        let definitions =
-            items(field(counter, "definitions").ok_or(format!("{name} has no `definitions`"))?);
-        let definitions = definitions
-            .iter()
-            .map(|definition| (targets(definition), definition))
-            .collect();
-        Ok(Counter {
+            .ok_or(DefinitionsError::NoName(number))?;
+        let Some(given) = field(counter, "definitions") else {
+            return Err(DefinitionsError::NoDefinitions(name));
+        };
+        let mut definitions = Vec::new();
+        for definition in items(given) {
+            let targets = field(definition, "architectures")
+                .map(items)
+                .unwrap_or_default();
+            definitions.push((targets.iter().filter_map(scalar).collect(), definition));
+        }
+        counters.push(DefinedCounter {
             name,
             description: field(counter, "description"),
             definitions,
-        })
-    };
-    items(counters).iter().zip(1..).map(counter).collect()
+        });
+    }
+    Ok(counters)
 }
 
 /// The layout of ROCm 6: a map of names, each with a map from `gfx90a/gfx942` to a definition.
-fn keyed_by_name(tree: &Value) -> Result<Vec<Counter<'_>>, String> {
-    let counter = |(name, counter)| {
-        let by_targets = field(counter, "architectures")?.as_mapping()?.iter();
-        let split = |targets| {
-            scalar(targets)
-                .unwrap_or_default()
-                .split('/')
-                .map(Into::into)
-                .collect()
-        };
-        let definitions = by_targets
-            .map(|(targets, definition)| (split(targets), definition))
-            .collect();
-        Some(Counter {
-            name: scalar(name)?,
+fn keyed_by_name(tree: &Value) -> Option<Vec<DefinedCounter<'_>>> {
+    let mut counters = Vec::new();
+    for (name, counter) in tree.as_object()? {
+        let mut definitions = Vec::new();
+        for (targets, definition) in field(counter, "architectures")?.as_object()? {
+            definitions.push((targets.split('/').map(String::from).collect(), definition));
+        }
+        counters.push(DefinedCounter {
+            name: name.clone(),
             description: field(counter, "description"),
             definitions,
-        })
-    };
-    let counters = tree
-        .as_mapping()
-        .and_then(|names| names.iter().map(counter).collect());
-    counters.ok_or_else(|| {
-        "expected the key `rocprofiler-sdk`, or counters that each have `architectures`".into()
-    })
+        });
+    }
+    Some(counters)
 }
 
-impl Counter<'_> {
-    fn entry(&self, targets: [Gfx; 2]) -> Result<Option<Entry>, String> {
+impl DefinedCounter<'_> {
+    fn entry(&self, targets: [Gfx; 2]) -> Result<Option<Entry>, DefinitionsError> {
         let is_for = |listed: &[String], gfx| listed.iter().any(|target| target.parse() == Ok(gfx));
         let for_target = |gfx| {
             self.definitions
@@ -123,28 +132,25 @@ impl Counter<'_> {
             return Ok(None);
         };
         let name = self.name.trim();
+        // Formulas must be able to refer to it, and a colon would make it a raw `BLOCK:EVENT`.
         if name.contains(':') || expression::parse(name) != Ok(Expression::Name(name.into())) {
-            return Err(
-                "a name has only letters, digits and `_`, and does not start with a digit".into(),
-            );
+            return Err(DefinitionsError::BadName(name.into()));
         }
-        let definition = match ["expression", "block", "event"]
-            .map(|key| field(chosen, key).and_then(scalar))
-        {
-            [Some(formula), None, None] => {
-                expression::parse(&formula).map(|_| Definition::Metric {
+        let text = |key| field(chosen, key).and_then(scalar);
+        let definition = match (text("expression"), text("block"), text("event")) {
+            (Some(formula), None, None) => {
+                expression::parse(&formula)
+                    .map_err(|cause| DefinitionsError::BadFormula(name.into(), cause))?;
+                Definition::Metric {
                     formula: formula.trim().into(),
-                })?
+                }
             }
-            [None, Some(block), Some(event)] => Definition::Event {
+            (None, Some(block), Some(event)) => Definition::Event {
                 block: block.trim().into(),
-                event: crate::text::number(&event)?,
+                event: number(&event)
+                    .map_err(|cause| DefinitionsError::BadEvent(name.into(), cause))?,
             },
-            _ => {
-                return Err(
-                    "a definition has either an `expression`, or a `block` and an `event`".into(),
-                );
-            }
+            _ => return Err(DefinitionsError::BadDefinition(name.into())),
         };
         let description = self.description.and_then(scalar).unwrap_or_default();
         Ok(Some((
@@ -198,7 +204,10 @@ mod tests {
             ),
         ] {
             assert!(
-                parse(text, TARGETS).unwrap_err().contains(problem),
+                parse(text, TARGETS)
+                    .unwrap_err()
+                    .to_string()
+                    .contains(problem),
                 "{text}"
             );
         }

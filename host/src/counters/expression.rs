@@ -1,5 +1,6 @@
 //! The language of derived counters.
 
+use super::FormulaError;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_while, take_while1};
 use nom::character::complete::{self as character, char, multispace1, one_of, satisfy};
@@ -8,10 +9,11 @@ use nom::error::{ErrorKind, ParseError};
 use nom::multi::{many0, many0_count, separated_list1};
 use nom::number::complete::double;
 use nom::sequence::{preceded, terminated};
-use nom::{Err, Parser};
+use nom::{Err, Finish, Parser};
 use std::ops::RangeInclusive;
 
-const MAX_BYTES: usize = 16 << 10;
+pub(super) const MAX_BYTES: usize = 16 << 10;
+/// The parser recurses for each level, and runs on a profiled program's own threads too.
 const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +25,7 @@ pub(super) enum Expression {
     Chain(Box<Expression>, Vec<(Operator, Expression)>),
     /// Folds away the listed dimensions, or all of them.
     Reduce(Box<Expression>, Fold, Option<Vec<Dimension>>),
-    Select(Box<Expression>, Vec<Selection>),
+    Select(Box<Expression>, Vec<IndexSelection>),
     Accumulate(String, Option<Resolution>),
 }
 
@@ -76,6 +78,7 @@ impl Fold {
         match self {
             Self::Sum => values.sum(),
             Self::Average => values.sum::<f64>() / count,
+            // `f64::min` and `f64::max` would drop an undefined value.
             Self::Min => values.fold(f64::INFINITY, |least, x| {
                 if x < least || x.is_nan() { x } else { least }
             }),
@@ -131,37 +134,35 @@ impl Dimension {
 
 /// The indices to keep along one dimension.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Selection {
+pub(super) struct IndexSelection {
     pub(super) dimension: Dimension,
     pub(super) indices: Vec<RangeInclusive<u16>>,
 }
 
 /// Parses a formula, or says where it goes wrong.
-pub(super) fn parse(text: &str) -> Result<Expression, String> {
+pub(super) fn parse(text: &str) -> Result<Expression, FormulaError> {
     if text.len() > MAX_BYTES {
-        return Err(format!("a formula can have {MAX_BYTES} bytes at most"));
+        return Err(FormulaError::TooLong);
     }
-    match terminated(|text| sum(text, 0), expect("an operator", token(eof))).parse(text) {
-        Ok((_, expression)) => Ok(expression),
-        Err(Err::Error(stop) | Err::Failure(stop)) if stop.rest.trim().is_empty() => {
-            Err(format!("expected {} at the end", stop.expected))
-        }
-        Err(Err::Error(stop) | Err::Failure(stop)) => Err(format!(
-            "expected {} at `{}`",
-            stop.expected,
-            stop.rest.trim().chars().take(24).collect::<String>()
-        )),
-        Err(Err::Incomplete(_)) => Err("ends too soon".into()),
+    let mut whole = terminated(|text| sum(text, 0), expect("an operator", token(eof)));
+    let Mismatch { rest, expected } = match whole.parse(text).finish() {
+        Ok((_, expression)) => return Ok(expression),
+        Err(mismatch) => mismatch,
+    };
+    let found: String = rest.trim().chars().take(24).collect();
+    if found.is_empty() {
+        return Err(FormulaError::UnexpectedEnd(expected));
     }
+    Err(FormulaError::Unexpected { expected, found })
 }
 
 /// Where parsing stopped.
-struct Stop<'a> {
+struct Mismatch<'a> {
     rest: &'a str,
     expected: String,
 }
 
-impl<'a> ParseError<&'a str> for Stop<'a> {
+impl<'a> ParseError<&'a str> for Mismatch<'a> {
     fn from_error_kind(rest: &'a str, _: ErrorKind) -> Self {
         Self {
             rest,
@@ -174,13 +175,13 @@ impl<'a> ParseError<&'a str> for Stop<'a> {
     }
 }
 
-type Parsed<'a, T> = nom::IResult<&'a str, T, Stop<'a>>;
+type Parsed<'a, T> = nom::IResult<&'a str, T, Mismatch<'a>>;
 
-trait Rule<'a, T>: Parser<&'a str, Output = T, Error = Stop<'a>> {}
-impl<'a, T, P: Parser<&'a str, Output = T, Error = Stop<'a>>> Rule<'a, T> for P {}
+trait Rule<'a, T>: Parser<&'a str, Output = T, Error = Mismatch<'a>> {}
+impl<'a, T, P: Parser<&'a str, Output = T, Error = Mismatch<'a>>> Rule<'a, T> for P {}
 
 fn failure<'a, T>(rest: &'a str, expected: impl ToString) -> Parsed<'a, T> {
-    Err(Err::Failure(Stop {
+    Err(Err::Failure(Mismatch {
         rest,
         expected: expected.to_string(),
     }))
@@ -189,7 +190,7 @@ fn failure<'a, T>(rest: &'a str, expected: impl ToString) -> Parsed<'a, T> {
 /// `rule`, which has to match here.
 fn expect<'a, T>(what: impl ToString, mut rule: impl Rule<'a, T>) -> impl Rule<'a, T> {
     move |text| match rule.parse(text) {
-        Err(Err::Error(stop) | Err::Failure(stop)) if stop.expected.is_empty() => {
+        Err(Err::Error(mismatch) | Err::Failure(mismatch)) if mismatch.expected.is_empty() => {
             failure(text, what.to_string())
         }
         other => other,
@@ -312,7 +313,7 @@ fn named(text: &str, depth: usize) -> Parsed<'_, Expression> {
         (None, _) => return Ok((rest, plain())),
         (Some('['), _) => {
             let (rest, indices) = list(indices).parse(rest)?;
-            let instances = Selection {
+            let instances = IndexSelection {
                 dimension: Dimension::Instance,
                 indices,
             };
@@ -339,9 +340,9 @@ fn named(text: &str, depth: usize) -> Parsed<'_, Expression> {
     symbol(')').parse(rest).map(|(rest, _)| (rest, call))
 }
 
-fn selection(text: &str) -> Parsed<'_, Selection> {
+fn selection(text: &str) -> Parsed<'_, IndexSelection> {
     (keyword(Dimension::NAMES), symbol('='), list(indices))
-        .map(|(dimension, _, indices)| Selection { dimension, indices })
+        .map(|(dimension, _, indices)| IndexSelection { dimension, indices })
         .parse(text)
 }
 
@@ -416,16 +417,18 @@ mod tests {
             ),
             ("A[x]", "expected an index at `x]`"),
         ] {
-            assert_eq!(parse(text).unwrap_err(), message);
+            assert_eq!(parse(text).unwrap_err().to_string(), message);
         }
         assert!(
             parse(&"(".repeat(10_000))
                 .unwrap_err()
+                .to_string()
                 .contains("32 levels")
         );
         assert!(
             parse(&"-".repeat(10_000))
                 .unwrap_err()
+                .to_string()
                 .contains("32 levels")
         );
     }
@@ -437,7 +440,7 @@ mod tests {
         fn any_text_parses_or_gets_a_full_message(
             text in r"(reduce|select|accumulate|sum|DIMENSION_XCC|A|1|e|é|[-+*/(),=:. \[\]]){0,14}"
         ) {
-            prop_assert!(parse(&text).err().is_none_or(|message| !message.starts_with("expected  ")));
+            prop_assert!(parse(&text).err().is_none_or(|error| !error.to_string().starts_with("expected  ")));
         }
     }
 }

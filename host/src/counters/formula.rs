@@ -1,25 +1,25 @@
 //! A name or a formula, resolved down to what the hardware counts.
 
-use super::CounterError;
 use super::catalogue::{Catalogue, Meaning};
-use super::expression::{self, Dimension, Expression, Fold, Operator, Resolution, Selection};
+use super::expression::{self, Dimension, Expression, Fold, IndexSelection, Operator, Resolution};
 use super::sheet::Definition;
+use super::{CounterError, FormulaError};
 use std::collections::HashMap;
 use wavetap_core::chip::{Attributes, BlockId};
 
-const MAX_NODES: usize = 4096;
+pub(super) const MAX_NODES: usize = 4096;
 /// How many metrics may be defined one by the next.
-const MAX_REFERENCES: usize = 24;
+pub(super) const MAX_REFERENCES: usize = 24;
 
 /// What one slot counts, on every instance of its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Signal {
+pub(super) struct CounterSignal {
     pub(super) block: BlockId,
     pub(super) event: u32,
     pub(super) accumulate: Option<Resolution>,
 }
 
-impl Signal {
+impl CounterSignal {
     /// The level that an accumulating slot adds up, which the slot before it must count.
     pub(super) fn level(self) -> Self {
         Self {
@@ -28,7 +28,7 @@ impl Signal {
         }
     }
 
-    /// What to call it, given the name of its event.
+    /// The signal's label, given the name of its event.
     pub(super) fn label(self, event: &str) -> String {
         self.accumulate.map_or_else(
             || event.into(),
@@ -39,19 +39,19 @@ impl Signal {
 
 /// One step of a formula. Its operands are the positions of earlier steps.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Node {
+pub(super) enum FormulaNode {
     Constant(f64),
     /// With the name of its event.
-    Signal(Signal, String),
+    Signal(CounterSignal, String),
     Binary(Operator, usize, usize),
     Reduce(usize, Fold, Option<Vec<Dimension>>),
-    Select(usize, Vec<Selection>),
+    Select(usize, Vec<IndexSelection>),
 }
 
 /// Steps, of which the last gives the value. A name that is used twice is resolved once.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Formula {
-    pub(super) nodes: Vec<Node>,
+    pub(super) nodes: Vec<FormulaNode>,
 }
 
 impl Formula {
@@ -83,36 +83,39 @@ impl Formula {
             Ok(_) => Ok(Self {
                 nodes: resolver.nodes,
             }),
-            Err(Stop::Unknown(name)) if resolver.within.is_empty() => Err(CounterError::Unknown {
-                name,
-                gfx: catalogue.agent.gfx,
-                suggestions: Vec::new(),
-            }),
-            Err(Stop::Unknown(name)) => Err(unusable(format!(
-                "it needs {name}, which this GPU does not have"
-            ))),
-            Err(Stop::Problem(problem)) => Err(unusable(problem)),
+            Err(Unresolved::Unknown(name)) if resolver.within.is_empty() => {
+                Err(CounterError::Unknown {
+                    name,
+                    gfx: catalogue.agent.gfx,
+                    suggestions: Vec::new(),
+                })
+            }
+            Err(Unresolved::Unknown(name)) => Err(unusable(FormulaError::MissingInput(name))),
+            Err(Unresolved::Problem(problem)) => Err(unusable(problem)),
         }
     }
 
     /// The signals that it reads, with the names of their events.
-    pub(super) fn inputs(&self) -> impl Iterator<Item = (Signal, &str)> {
+    pub(super) fn inputs(&self) -> impl Iterator<Item = (CounterSignal, &str)> {
         self.nodes.iter().filter_map(|node| match node {
-            Node::Signal(signal, event) => Some((*signal, event.as_str())),
+            FormulaNode::Signal(signal, event) => Some((*signal, event.as_str())),
             _ => None,
         })
     }
 
     /// The signal, if the formula is nothing more.
-    pub(super) fn as_signal(&self) -> Option<(Signal, &str)> {
-        self.inputs().next().filter(|_| self.nodes.len() == 1)
+    pub(super) fn as_signal(&self) -> Option<(CounterSignal, &str)> {
+        match &self.nodes[..] {
+            [FormulaNode::Signal(signal, event)] => Some((*signal, event)),
+            _ => None,
+        }
     }
 
     /// The names whose totals [`evaluate_totals`](Self::evaluate_totals) asks for.
     pub(super) fn parts(&self) -> Vec<String> {
         let sums = self.inputs().map(|(signal, event)| signal.label(event));
         let folds = self.nodes.iter().filter_map(|node| match *node {
-            Node::Reduce(of, fold, None) if fold != Fold::Sum => self.folded_name(of, fold),
+            FormulaNode::Reduce(of, fold, None) if fold != Fold::Sum => self.folded_name(of, fold),
             _ => None,
         });
         sums.chain(folds).collect()
@@ -120,10 +123,12 @@ impl Formula {
 
     fn folded_name(&self, of: usize, fold: Fold) -> Option<String> {
         match &self.nodes[of] {
-            Node::Signal(signal, event) if signal.accumulate.is_some() || event.contains(':') => {
+            FormulaNode::Signal(signal, event)
+                if signal.accumulate.is_some() || event.contains(':') =>
+            {
                 Some(format!("reduce({},{})", signal.label(event), fold.name()))
             }
-            Node::Signal(_, event) => Some(format!("{event}_{}", fold.name())),
+            FormulaNode::Signal(_, event) => Some(format!("{event}_{}", fold.name())),
             _ => None,
         }
     }
@@ -134,18 +139,18 @@ impl Formula {
         for (at, node) in self.nodes.iter().enumerate() {
             let folded = |of, fold| total(&self.folded_name(of, fold)?);
             known.push(match *node {
-                Node::Constant(value) => Some(Total::Single(value)),
-                Node::Signal(signal, ref event) => total(&signal.label(event))
+                FormulaNode::Constant(value) => Some(Total::Single(value)),
+                FormulaNode::Signal(signal, ref event) => total(&signal.label(event))
                     .or_else(|| folded(at, Fold::Sum))
                     .map(Total::Spread),
-                Node::Binary(operator, left, right) => known[left]
+                FormulaNode::Binary(operator, left, right) => known[left]
                     .zip(known[right])
                     .and_then(|(left, right)| left.combine(operator, right)),
-                Node::Reduce(of, Fold::Sum, None) => {
+                FormulaNode::Reduce(of, Fold::Sum, None) => {
                     known[of].map(|sum| Total::Single(sum.value()))
                 }
-                Node::Reduce(of, fold, None) => folded(of, fold).map(Total::Single),
-                Node::Reduce(..) | Node::Select(..) => None,
+                FormulaNode::Reduce(of, fold, None) => folded(of, fold).map(Total::Single),
+                FormulaNode::Reduce(..) | FormulaNode::Select(..) => None,
             });
         }
         known
@@ -168,6 +173,7 @@ impl Total {
         value
     }
 
+    /// The total of an operation, if the totals of its operands settle it: a sum of products is no product of sums.
     fn combine(self, operator: Operator, right: Self) -> Option<Self> {
         let value = operator.apply(self.value(), right.value());
         match (self, operator, right) {
@@ -180,20 +186,21 @@ impl Total {
     }
 }
 
-enum Stop {
+/// Why resolving stopped. An unknown name is kept apart, since only one that the user typed gets suggestions.
+enum Unresolved {
     Unknown(String),
-    Problem(String),
+    Problem(FormulaError),
 }
 
-impl From<String> for Stop {
-    fn from(problem: String) -> Self {
+impl From<FormulaError> for Unresolved {
+    fn from(problem: FormulaError) -> Self {
         Self::Problem(problem)
     }
 }
 
 struct Resolver<'a> {
     catalogue: &'a Catalogue,
-    nodes: Vec<Node>,
+    nodes: Vec<FormulaNode>,
     resolved: HashMap<String, usize>,
     /// The metrics whose formulas are being resolved, outermost first.
     within: Vec<String>,
@@ -201,24 +208,24 @@ struct Resolver<'a> {
 }
 
 impl Resolver<'_> {
-    fn push(&mut self, node: Node) -> Result<usize, Stop> {
+    fn push(&mut self, node: FormulaNode) -> Result<usize, Unresolved> {
         if self.nodes.len() == MAX_NODES {
-            return Err(format!("its formula has more than {MAX_NODES} steps").into());
+            return Err(FormulaError::TooManySteps.into());
         }
         self.nodes.push(node);
         Ok(self.nodes.len() - 1)
     }
 
-    fn expression(&mut self, expression: &Expression) -> Result<usize, Stop> {
+    fn expression(&mut self, expression: &Expression) -> Result<usize, Unresolved> {
         let node = match expression {
             Expression::Name(name) => return self.name(name),
             Expression::Chain(first, rest) => return self.chain(first, rest),
-            Expression::Number(value) => Node::Constant(*value),
+            Expression::Number(value) => FormulaNode::Constant(*value),
             Expression::Reduce(of, fold, dimensions) => {
-                Node::Reduce(self.expression(of)?, *fold, dimensions.clone())
+                FormulaNode::Reduce(self.expression(of)?, *fold, dimensions.clone())
             }
             Expression::Select(of, selections) => {
-                Node::Select(self.expression(of)?, selections.clone())
+                FormulaNode::Select(self.expression(of)?, selections.clone())
             }
             Expression::Accumulate(name, resolution) => self.event(name, *resolution)?,
         };
@@ -229,28 +236,28 @@ impl Resolver<'_> {
         &mut self,
         first: &Expression,
         rest: &[(Operator, Expression)],
-    ) -> Result<usize, Stop> {
+    ) -> Result<usize, Unresolved> {
         rest.iter()
             .try_fold(self.expression(first)?, |left, (operator, right)| {
                 let right = self.expression(right)?;
-                self.push(Node::Binary(*operator, left, right))
+                self.push(FormulaNode::Binary(*operator, left, right))
             })
     }
 
-    fn name(&mut self, typed: &str) -> Result<usize, Stop> {
+    fn name(&mut self, typed: &str) -> Result<usize, Unresolved> {
         let (name, meaning) = self
             .catalogue
             .lookup(typed)
-            .ok_or_else(|| Stop::Unknown(typed.into()))?;
+            .ok_or_else(|| Unresolved::Unknown(typed.into()))?;
         if let Some(&node) = self.resolved.get(&name) {
             return Ok(node);
         }
         let node = match meaning {
             Meaning::Defined(Definition::Metric { formula }) => self.metric(&name, formula)?,
-            Meaning::Constant(value) => self.push(Node::Constant(value))?,
+            Meaning::Constant(value) => self.push(FormulaNode::Constant(value))?,
             Meaning::Folded(event, fold) => self
                 .name(event)
-                .and_then(|of| self.push(Node::Reduce(of, fold, None)))?,
+                .and_then(|of| self.push(FormulaNode::Reduce(of, fold, None)))?,
             Meaning::Defined(_) | Meaning::Raw(..) => {
                 self.event(typed, None).and_then(|event| self.push(event))?
             }
@@ -259,60 +266,59 @@ impl Resolver<'_> {
         Ok(node)
     }
 
-    fn metric(&mut self, name: &str, formula: &str) -> Result<usize, Stop> {
+    fn metric(&mut self, name: &str, formula: &str) -> Result<usize, Unresolved> {
         if self.within.iter().any(|outer| outer == name) {
-            return Err(format!(
-                "its definition goes in a circle: {} -> {name}",
-                self.within.join(" -> ")
-            )
-            .into());
+            let mut circle = self.within.clone();
+            circle.push(name.into());
+            return Err(FormulaError::Circular(circle).into());
         }
         if self.within.len() == MAX_REFERENCES {
-            return Err(format!(
-                "it goes through more than {MAX_REFERENCES} metrics, one within the other"
-            )
-            .into());
+            return Err(FormulaError::TooDeep.into());
         }
         self.within.push(name.into());
         *self.bytes += formula.len();
-        let node = self.expression(
-            &expression::parse(formula).map_err(|problem| format!("{name}: {problem}"))?,
-        )?;
+        let parsed = expression::parse(formula)
+            .map_err(|problem| FormulaError::InMetric(name.into(), problem.into()))?;
+        let node = self.expression(&parsed)?;
         self.within.pop();
         Ok(node)
     }
 
-    fn event(&self, typed: &str, accumulate: Option<Resolution>) -> Result<Node, Stop> {
+    fn event(
+        &self,
+        typed: &str,
+        accumulate: Option<Resolution>,
+    ) -> Result<FormulaNode, Unresolved> {
         let (name, meaning) = self
             .catalogue
             .lookup(typed)
-            .ok_or_else(|| Stop::Unknown(typed.into()))?;
+            .ok_or_else(|| Unresolved::Unknown(typed.into()))?;
         let (block, event) = match meaning {
             Meaning::Defined(Definition::Event { block, event }) => {
                 (self.catalogue.block(block)?, *event)
             }
             Meaning::Raw(block, event) => (self.catalogue.block(block)?, event),
             _ => {
-                return Err(format!("only an event can be accumulated, and {name} is none").into());
+                return Err(FormulaError::NotAnEvent(name).into());
             }
         };
+        // The select register would drop the high bits, and count another event.
         if event & !block.event_mask != 0 {
-            return Err(format!(
-                "the events of block {} end at {}",
-                block.name.as_str(),
-                block.event_mask
-            )
+            return Err(FormulaError::EventOutOfRange {
+                block: block.name.as_str(),
+                last: block.event_mask,
+            }
             .into());
         }
         if accumulate.is_some() && !block.has(Attributes::ACCUMULATES) {
-            return Err(format!(
-                "block {} cannot accumulate {name} on this GPU",
-                block.name.as_str()
-            )
+            return Err(FormulaError::CannotAccumulate {
+                block: block.name.as_str(),
+                event: name,
+            }
             .into());
         }
-        Ok(Node::Signal(
-            Signal {
+        Ok(FormulaNode::Signal(
+            CounterSignal {
                 block: block.id,
                 event,
                 accumulate,

@@ -21,6 +21,7 @@
 
 mod catalogue;
 mod definitions;
+mod error;
 mod expression;
 mod formula;
 mod packing;
@@ -31,68 +32,9 @@ mod results;
 mod sheet;
 
 pub use catalogue::{Catalogue, Counter, Preset};
+pub use error::{CounterError, FormulaError};
 pub use pass::{Evaluator, Pass, PassEvent};
 pub use plan::{Plan, Split};
 pub use program::Place;
-pub use results::{Instance, Results, Value};
+pub use results::{CounterValue, Instance, Results};
 pub use sheet::Definition;
-
-use crate::agent::Unsupported;
-use wavetap_core::{BuildError, Gfx};
-
-/// A counter cannot be collected.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum CounterError {
-    /// The GPU cannot be profiled.
-    #[error(transparent)]
-    Gpu(#[from] Unsupported),
-    /// The GPU has nothing of this name.
-    #[error("{gfx} has no counter `{name}`; {}", advice(suggestions, *gfx))]
-    #[non_exhaustive]
-    Unknown {
-        /// The name, as it was typed.
-        name: String,
-        /// The GPU.
-        gfx: Gfx,
-        /// Names that are like it.
-        suggestions: Vec<String>,
-    },
-    /// The name or formula is known, but no value can come of it.
-    #[error("`{name}` cannot be collected on {gfx}: {problem}")]
-    #[non_exhaustive]
-    Unusable {
-        /// The name or formula.
-        name: String,
-        /// The GPU.
-        gfx: Gfx,
-        /// Why not.
-        problem: String,
-    },
-    /// A request has no names, or too many.
-    #[error("a request takes 1 to {most} counters, and this one has {0}", most = plan::MAX_COUNTERS)]
-    Count(usize),
-    /// A family's own tables are wrong.
-    #[error("the {family} family has a line in its counter sheets that makes no sense: `{line}`")]
-    #[non_exhaustive]
-    Sheet {
-        /// The family.
-        family: String,
-        /// The line.
-        line: String,
-    },
-    /// A file of definitions cannot be read.
-    #[error(transparent)]
-    Definitions(#[from] crate::input::InputError),
-    /// The packet builder refused a pass.
-    #[error(transparent)]
-    Build(#[from] BuildError),
-}
-
-fn advice(suggestions: &[String], gfx: Gfx) -> String {
-    match suggestions {
-        [] => format!("`wavetap counters list --gpu {gfx}` shows those it has"),
-        [only] => format!("did you mean {only}?"),
-        [others @ .., last] => format!("did you mean {} or {last}?", others.join(", ")),
-    }
-}

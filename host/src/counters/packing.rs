@@ -3,18 +3,18 @@
 //! This is bin packing in which items may overlap. Each set goes where it takes the fewest scarce slots, large sets
 //! first, and that is tried in a few orders.
 
-use super::formula::Signal;
+use super::formula::CounterSignal;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use wavetap_core::chip::{Attributes, Blocks, Chip};
 
 /// Signals that are counted together. One that accumulates comes with its level.
-pub(super) type Signals = BTreeSet<Signal>;
+pub(super) type Signals = BTreeSet<CounterSignal>;
 
 /// The orders that are tried before settling for more passes than the lower bound.
-const ATTEMPTS: usize = 24;
+const MAX_ATTEMPTS: usize = 24;
 /// No more orders are tried once sets have been held against passes this often.
-const EFFORT: usize = 200_000;
+const MAX_EFFORT: usize = 200_000;
 
 /// Slots, for each row of the chip's table of blocks.
 type Slots = [usize; Blocks::MAX];
@@ -29,7 +29,7 @@ struct Need {
 
 /// A chip's limits on a pass, for the signals of one request. Within it a signal is a position in `signals`.
 pub(super) struct Packer {
-    signals: Vec<Signal>,
+    signals: Vec<CounterSignal>,
     needs: Vec<Need>,
     capacity: Slots,
     /// What all the signals take together.
@@ -47,7 +47,7 @@ impl Packer {
     pub(super) fn new(chip: &Chip, signals: Signals) -> Self {
         let signals = Vec::from_iter(signals);
         let row = |id| chip.blocks.iter().position(|block| block.id == id);
-        let rows = |signal: &Signal| {
+        let rows = |signal: &CounterSignal| {
             let pool = chip
                 .block(signal.block)
                 .map(|block| block.pool)
@@ -85,10 +85,9 @@ impl Packer {
                 .map_or(0, |block| block.slot_count() as usize)
         });
         let mut demand = [0; Blocks::MAX];
-        needs
-            .iter()
-            .flat_map(|need| &need.rows)
-            .for_each(|&row| demand[row] += 1);
+        for &row in needs.iter().flat_map(|need| &need.rows) {
+            demand[row] += 1;
+        }
         Self {
             signals,
             needs,
@@ -119,7 +118,7 @@ impl Packer {
             .zip(0..)
             .collect();
         let mut best = Vec::new();
-        for attempt in 0..ATTEMPTS {
+        for attempt in 0..MAX_ATTEMPTS {
             // Single signals only fill gaps, so they are always last.
             sets.sort_by_cached_key(|(set, at)| match set.len() {
                 size @ 2.. => Reverse(4 * size + scrambled(*at, attempt) % (attempt + 1)),
@@ -129,7 +128,8 @@ impl Packer {
             if best.is_empty() || bins.len() < best.len() {
                 best = bins;
             }
-            if best.len() <= self.lower_bound() || (attempt + 1) * sets.len() * best.len() > EFFORT
+            if best.len() <= self.lower_bound()
+                || (attempt + 1) * sets.len() * best.len() > MAX_EFFORT
             {
                 break;
             }
@@ -167,10 +167,13 @@ impl Packer {
             }
             for &signal in set {
                 if !std::mem::replace(&mut bins[at].holds[signal], true) {
-                    self.needs[signal]
-                        .rows
-                        .iter()
-                        .for_each(|&row| bins[at].used[row] += 1);
+                    for &row in &self.needs[signal].rows {
+                        bins[at].used[row] += 1;
+                        debug_assert!(
+                            bins[at].used[row] <= self.capacity[row],
+                            "every set fits an empty pass"
+                        );
+                    }
                 }
             }
         }
@@ -179,7 +182,8 @@ impl Packer {
 
     /// What adding `set` to `bin` would take, by the scarcity of the slots; `None` if it does not fit.
     fn cost(&self, bin: &Bin, set: &[usize]) -> Option<usize> {
-        let (mut used, mut cost) = (bin.used, 0);
+        let mut used = bin.used;
+        let mut cost = 0;
         for &signal in set.iter().filter(|&&signal| !bin.holds[signal]) {
             let Need { rows, rivals } = &self.needs[signal];
             for &row in rows {
@@ -199,6 +203,7 @@ impl Packer {
         Some(cost)
     }
 
+    /// The weight of a slot in this row. Squaring it makes the block that needs the most passes decide.
     fn scarcity(&self, row: usize) -> usize {
         self.demand[row].div_ceil(self.capacity[row].max(1)).pow(2)
     }
@@ -219,7 +224,7 @@ impl Packer {
 
 /// An accumulating slot sums the one before it, so nothing may come between it and its level: neither the other
 /// resolution of that level, nor a block that takes every other slot.
-fn disturbs(chip: &Chip, other: &Signal, accumulating: &Signal) -> bool {
+fn disturbs(chip: &Chip, other: &CounterSignal, accumulating: &CounterSignal) -> bool {
     let other_resolution = other.accumulate.is_some()
         && other != accumulating
         && other.level() == accumulating.level();

@@ -3,10 +3,10 @@
 use super::CounterError;
 use super::catalogue::Catalogue;
 use super::expression::Resolution;
-use super::formula::Signal;
+use super::formula::CounterSignal;
 use super::packing::Signals;
-use super::plan::Item;
-use super::program::{Compiler, Place, Program};
+use super::plan::RequestedCounter;
+use super::program::{Calculation, Compiler, Place};
 use super::results::defined;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -19,14 +19,13 @@ use wavetap_core::topology::Gpu;
 pub struct Pass {
     events: Vec<Event>,
     programmed: Vec<PassEvent>,
-    cells: BTreeMap<Signal, Vec<(Place, Cell)>>,
+    cells: BTreeMap<CounterSignal, Vec<(Place, Cell)>>,
     output_bytes: usize,
-    report: Arc<Report>,
+    report: Arc<PassTotals>,
 }
 
 /// An event that a pass counts on every instance of its block.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct PassEvent {
     /// Its name; for a level that is added up, `accumulate(NAME,RESOLUTION)`.
     pub name: String,
@@ -42,8 +41,8 @@ pub struct PassEvent {
 
 /// The counters that a pass gives values for, and where the program leaves their totals.
 #[derive(Debug, Default)]
-struct Report {
-    program: Program,
+struct PassTotals {
+    program: Calculation,
     totals: Vec<(String, u32)>,
 }
 
@@ -53,7 +52,7 @@ impl Pass {
         &self.events
     }
 
-    /// The same by name, block by block.
+    /// The events by name, block by block.
     pub fn programmed(&self) -> &[PassEvent] {
         &self.programmed
     }
@@ -68,7 +67,7 @@ impl Pass {
         self.output_bytes
     }
 
-    /// What turns its output into values, dispatch after dispatch.
+    /// An evaluator, which turns its output into values, dispatch after dispatch.
     pub fn evaluator(&self) -> Evaluator {
         Evaluator {
             report: self.report.clone(),
@@ -84,7 +83,7 @@ impl Pass {
             .all(|(_, cell)| cell.value(output) == Some(0))
     }
 
-    pub(super) fn cells_of(&self, signal: Signal) -> Option<&[(Place, Cell)]> {
+    pub(super) fn cells_of(&self, signal: CounterSignal) -> Option<&[(Place, Cell)]> {
         self.cells.get(&signal).map(Vec::as_slice)
     }
 
@@ -92,17 +91,20 @@ impl Pass {
     pub(super) fn new(
         catalogue: &Catalogue,
         signals: &Signals,
-        items: &[&Item],
-        names: &HashMap<Signal, &str>,
+        items: &[&RequestedCounter],
+        names: &HashMap<CounterSignal, &str>,
     ) -> Result<Self, CounterError> {
         let gpu = &catalogue.gpu;
-        let (mut events, mut programmed, mut owners) = (Vec::new(), Vec::new(), Vec::new());
+        let mut events = Vec::new();
+        let mut programmed = Vec::new();
+        let mut owners = Vec::new();
         // Every instance gets the same events in the same order, which blocks that are programmed by broadcast need.
         for (signal, block) in with_starter(gpu, signals) {
             let instances = instances(gpu, block);
             events.extend((0..instances).map(|instance| event(signal, instance)));
             owners.resize(events.len(), (signal, instances));
-            let (block, event) = (block.name.as_str().to_owned(), signal.event);
+            let block = block.name.as_str().to_owned();
+            let event = signal.event;
             let name = names
                 .get(&signal.level())
                 .map_or_else(|| format!("{block}:{event}"), |name| signal.label(name));
@@ -123,9 +125,10 @@ impl Pass {
                 .or_default()
                 .push((place(gpu, cell, instances), cell));
         }
-        cells
-            .values_mut()
-            .for_each(|cells| cells.sort_by_key(|&(place, _)| place));
+        // Formulas pair values up by a binary search on their places.
+        for cells in cells.values_mut() {
+            cells.sort_by_key(|&(place, _)| place);
+        }
         let mut pass = Self {
             events,
             programmed,
@@ -137,14 +140,18 @@ impl Pass {
         Ok(pass)
     }
 
-    fn compile(&self, catalogue: &Catalogue, items: &[&Item]) -> Result<Report, CounterError> {
+    fn compile(
+        &self,
+        catalogue: &Catalogue,
+        items: &[&RequestedCounter],
+    ) -> Result<PassTotals, CounterError> {
         let mut compiler = Compiler::default();
         let totals = items.iter().map(|item| {
             let output = compiler.add(&item.formula, |signal| Some((0, self.cells_of(signal)?)));
             let output = output.map_err(|problem| item.unusable(catalogue.agent.gfx, problem))?;
             Ok((item.counter.name.clone(), output.total))
         });
-        Ok(Report {
+        Ok(PassTotals {
             totals: totals.collect::<Result<_, CounterError>>()?,
             program: compiler.program,
         })
@@ -153,7 +160,7 @@ impl Pass {
 
 /// `signals` with their blocks. Some blocks count only once another has had the counters started, so a pass with
 /// nothing else also counts the clock.
-fn with_starter(gpu: &Gpu<'static>, signals: &Signals) -> Vec<(Signal, &'static Block)> {
+fn with_starter(gpu: &Gpu<'static>, signals: &Signals) -> Vec<(CounterSignal, &'static Block)> {
     let chip = gpu.chip();
     let mut all: Vec<_> = signals
         .iter()
@@ -166,7 +173,7 @@ fn with_starter(gpu: &Gpu<'static>, signals: &Signals) -> Vec<(Signal, &'static 
             .find(|block| block.has(Attributes::GRBM) && block.has(Attributes::PERFMON));
         all.extend(clock.map(|block| {
             (
-                Signal {
+                CounterSignal {
                     block: block.id,
                     event: 0,
                     accumulate: None,
@@ -186,7 +193,7 @@ fn instances(gpu: &Gpu<'_>, block: &Block) -> u32 {
     if aliased { 1 } else { gpu.instances(block) }
 }
 
-fn event(signal: Signal, instance: u32) -> Event {
+fn event(signal: CounterSignal, instance: u32) -> Event {
     Event::new(signal.block, instance, signal.event).accumulated(match signal.accumulate {
         None => Accumulate::No,
         Some(Resolution::Low) => Accumulate::Low,
@@ -195,17 +202,20 @@ fn event(signal: Signal, instance: u32) -> Event {
 }
 
 fn place(gpu: &Gpu<'_>, Cell { at, .. }: Cell, instances: u32) -> Place {
-    let (xcc, instance) = (
-        at.xcc.filter(|_| gpu.topology().xccs > 1),
-        (instances > 1).then_some(at.instance),
-    );
+    // A coordinate that has only one value tells no copies apart.
+    let xcc = if gpu.topology().xccs > 1 {
+        at.xcc
+    } else {
+        None
+    };
+    let instance = (instances > 1).then_some(at.instance);
     Place([xcc, at.io_die, at.engine, at.array, at.wgp, instance].map(|index| index.map(u16::from)))
 }
 
 /// Turns a [`Pass`]'s output into values. After its first use it allocates nothing.
 #[derive(Clone, Debug)]
 pub struct Evaluator {
-    report: Arc<Report>,
+    report: Arc<PassTotals>,
     numbers: Vec<f64>,
 }
 

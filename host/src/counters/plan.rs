@@ -1,12 +1,14 @@
 //! Turns a set of names into few passes.
 
 use super::catalogue::{Catalogue, Counter};
+use super::error::CounterWarning;
 use super::expression::Resolution;
-use super::formula::{Formula, Signal};
+use super::formula::{CounterSignal, Formula};
 use super::packing::{Packer, Signals};
 use super::pass::Pass;
-use super::program::{Compiler, Output, Program};
-use super::{CounterError, Results};
+use super::program::{Calculation, CompiledFormula, Compiler};
+use super::{CounterError, FormulaError, Results};
+use crate::diagnostic::{Warning, texts};
 use crate::job::{CounterName, Job};
 use serde_json::json;
 use std::borrow::Cow;
@@ -25,10 +27,10 @@ pub struct Plan {
     pub(super) simulated: bool,
     pub(super) wanted: Vec<Wanted>,
     /// Works out every wanted counter from the cells of all passes.
-    pub(super) program: Program,
+    pub(super) program: Calculation,
     passes: Vec<Pass>,
     lower_bound: usize,
-    notes: Vec<String>,
+    notes: Vec<Warning>,
 }
 
 /// A counter that was asked for.
@@ -37,12 +39,11 @@ pub(super) struct Wanted {
     pub(super) counter: Counter,
     /// The passes that hold its inputs.
     pub(super) passes: Vec<usize>,
-    pub(super) output: Output,
+    pub(super) output: CompiledFormula,
 }
 
 /// A metric whose inputs are more than one pass can count. If the runs differ, its value means little.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Split<'a> {
     /// The metric. [`Catalogue::derive`] works it out from what its passes report.
     pub name: &'a str,
@@ -76,36 +77,42 @@ impl Plan {
     }
 
     /// The notes of `plans`, less those that repeat the one before.
-    #[doc(hidden)]
-    pub fn notes_of(plans: &[Self]) -> Vec<&String> {
-        let mut notes: Vec<_> = plans.iter().flat_map(Self::notes).collect();
+    pub fn notes_of(plans: &[Self]) -> Vec<Warning> {
+        let mut notes: Vec<_> = plans.iter().flat_map(Self::notes).cloned().collect();
         notes.dedup();
         notes
     }
 
-    /// The passes of `plans`, which are for `gfx`, in the form of `wavetap counters plan --json`.
-    #[doc(hidden)]
+    /// The passes of `plans`, which are for `gfx`, as a versioned JSON object. Passes and sets count from 1.
     pub fn outline(gfx: Gfx, plans: &[Self]) -> impl serde::Serialize + use<> {
-        let (mut passes, mut splits) = (Vec::new(), Vec::new());
+        let mut passes = Vec::new();
+        let mut splits = Vec::new();
         for (plan, set) in plans.iter().zip(1..) {
-            splits.extend(plan.splits().map(|split| {
-                json!({ "name": split.name, "passes": Vec::from_iter(split.passes.iter().map(|at| passes.len() + at + 1)) })
-            }));
-            passes.extend(plan.passes().iter().map(
-                |pass| json!({ "set": set, "counters": Vec::from_iter(pass.reports()), "events": pass.programmed() }),
-            ));
+            let first_number = passes.len() + 1;
+            for split in plan.splits() {
+                let numbers = Vec::from_iter(split.passes.iter().map(|at| first_number + at));
+                splits.push(json!({ "name": split.name, "passes": numbers }));
+            }
+            for pass in plan.passes() {
+                let counters = Vec::from_iter(pass.reports());
+                passes
+                    .push(json!({ "set": set, "counters": counters, "events": pass.programmed() }));
+            }
         }
-        let (lower_bound, notes) = (
-            plans.iter().map(Self::lower_bound).sum::<usize>(),
-            Self::notes_of(plans),
-        );
+        let notes = Self::notes_of(plans);
         json!({
-            "version": 1, "gfx": gfx.to_string(), "passes": passes, "lower_bound": lower_bound, "split": splits, "notes": notes,
+            "version": 1,
+            "gfx": gfx.to_string(),
+            "passes": passes,
+            "lower_bound": plans.iter().map(Self::lower_bound).sum::<usize>(),
+            "split": splits,
+            "notes": texts(&notes),
+            "diagnostics": notes,
         })
     }
 
     /// What a user should know before trusting the values, splits included.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Warning] {
         &self.notes
     }
 
@@ -116,13 +123,13 @@ impl Plan {
 }
 
 /// A counter with what it takes to collect it.
-pub(super) struct Item {
+pub(super) struct RequestedCounter {
     pub(super) counter: Counter,
     pub(super) formula: Formula,
     signals: Signals,
 }
 
-impl Item {
+impl RequestedCounter {
     fn new(counter: Counter, formula: Formula) -> Self {
         let signals = formula
             .inputs()
@@ -148,7 +155,7 @@ impl Item {
         packed: &[Signals],
         passes: &[Pass],
         compiler: &mut Compiler,
-    ) -> Result<Wanted, String> {
+    ) -> Result<Wanted, FormulaError> {
         let home = self.home(packed);
         let mut candidates = Vec::from_iter(home.map_or(0..passes.len(), |home| home..home + 1));
         candidates.sort_by_key(|&at| Reverse(self.signals.intersection(&packed[at]).count()));
@@ -170,7 +177,7 @@ impl Item {
         })
     }
 
-    pub(super) fn unusable(&self, gfx: Gfx, problem: String) -> CounterError {
+    pub(super) fn unusable(&self, gfx: Gfx, problem: FormulaError) -> CounterError {
         CounterError::Unusable {
             name: self.counter.name.clone(),
             gfx,
@@ -197,6 +204,7 @@ impl Catalogue {
                 .copied()
                 .collect(),
         );
+        // A metric that fits no pass is reported as its inputs, from which a reader works it out.
         let (whole, split): (Vec<_>, Vec<_>) =
             items.iter().partition(|item| packer.fits(&item.signals));
         let parts = self.parts(&split, &items)?;
@@ -205,43 +213,43 @@ impl Catalogue {
         let passes = self.passes(&packed, &reported)?;
 
         let mut compiler = Compiler::default();
-        let (gfx, simulated, lower_bound) = (
-            self.agent.gfx,
-            self.agent.is_simulated(),
-            packer.lower_bound(),
-        );
-        let mut want = |item: &Item| {
-            item.compile(&packed, &passes, &mut compiler)
-                .map_err(|why| item.unusable(gfx, why))
-        };
-        let wanted = items.iter().map(&mut want).collect::<Result<Vec<_>, _>>()?;
-        notes.extend(wanted.iter().filter(|wanted| wanted.passes.len() > 1).map(
-            |Wanted {
-                 counter, passes, ..
-             }| {
-                format!(
-                    "{} needs more counters than one pass has, so it mixes {} runs",
-                    counter.name,
-                    passes.len()
-                )
-            },
-        ));
+        let gfx = self.agent.gfx;
+        let mut wanted = Vec::new();
+        for item in &items {
+            let compiled = item
+                .compile(&packed, &passes, &mut compiler)
+                .map_err(|problem| item.unusable(gfx, problem))?;
+            if compiled.passes.len() > 1 {
+                let split = CounterWarning::SplitMetric {
+                    name: compiled.counter.name.clone(),
+                    passes: compiled.passes.len(),
+                };
+                notes.push(split.into());
+            }
+            wanted.push(compiled);
+        }
         Ok(Plan {
             gfx,
-            simulated,
+            simulated: self.agent.is_simulated(),
             wanted,
             program: compiler.program,
             passes,
-            lower_bound,
+            lower_bound: packer.lower_bound(),
             notes,
         })
     }
 
-    fn passes(&self, packed: &[Signals], reported: &[&Item]) -> Result<Vec<Pass>, CounterError> {
+    fn passes(
+        &self,
+        packed: &[Signals],
+        reported: &[&RequestedCounter],
+    ) -> Result<Vec<Pass>, CounterError> {
         let mut residents = vec![Vec::new(); packed.len()];
-        reported
-            .iter()
-            .for_each(|&item| residents[item.home(packed).unwrap_or(0)].push(item));
+        for &item in reported {
+            let home = item.home(packed);
+            debug_assert!(home.is_some(), "the packer keeps each reported item whole");
+            residents[home.unwrap_or(0)].push(item);
+        }
         let inputs = reported.iter().flat_map(|item| item.formula.inputs());
         let names: HashMap<_, _> = inputs
             .map(|(signal, name)| (signal.level(), name))
@@ -277,8 +285,8 @@ impl Catalogue {
     fn items(
         &self,
         names: impl IntoIterator<Item = impl AsRef<str>>,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<Item>, CounterError> {
+        notes: &mut Vec<Warning>,
+    ) -> Result<Vec<RequestedCounter>, CounterError> {
         let spelled_out = |name: &str| match self.preset(name) {
             Some(preset) if self.lookup(name).is_none() => preset.counters,
             _ => vec![name.to_owned()],
@@ -290,7 +298,8 @@ impl Catalogue {
         if !(1..=MAX_COUNTERS).contains(&names.len()) {
             return Err(CounterError::Count(names.len()));
         }
-        let (mut items, mut level) = (Vec::<Item>::new(), None);
+        let mut items = Vec::<RequestedCounter>::new();
+        let mut level = None;
         for name in &names {
             let item = self.item(name, &mut level, notes)?;
             match items
@@ -305,9 +314,9 @@ impl Catalogue {
         Ok(items)
     }
 
-    fn plain_item(&self, name: &str) -> Result<Item, CounterError> {
+    fn plain_item(&self, name: &str) -> Result<RequestedCounter, CounterError> {
         self.resolve(name)
-            .map(|formula| Item::new(self.describe(name), formula))
+            .map(|formula| RequestedCounter::new(self.describe(name), formula))
     }
 
     /// An event such as `SQ_ACCUM_PREV` adds up whatever the slot before it counts. In a request that means the last
@@ -316,16 +325,16 @@ impl Catalogue {
         &self,
         name: &str,
         level: &mut Option<String>,
-        notes: &mut Vec<String>,
-    ) -> Result<Item, CounterError> {
+        notes: &mut Vec<Warning>,
+    ) -> Result<RequestedCounter, CounterError> {
         let item = self.plain_item(name)?;
         let chip = self.gpu.chip();
-        let block_has = |signal: Signal, attribute| {
+        let block_has = |signal: CounterSignal, attribute| {
             chip.block(signal.block)
                 .is_some_and(|block| block.has(attribute))
         };
         let [low, high] = chip.counters.accumulate_events;
-        let accumulator = |signal: Signal| {
+        let accumulator = |signal: CounterSignal| {
             block_has(signal, Attributes::SQ)
                 && signal.event != 0
                 && [low, high].contains(&signal.event)
@@ -337,12 +346,12 @@ impl Catalogue {
                 } else {
                     Resolution::Low
                 };
-                let tied = Signal {
+                let tied = CounterSignal {
                     accumulate: Some(resolution),
                     ..signal
                 }
                 .label(level);
-                return Ok(Item::new(item.counter, self.resolve(&tied)?));
+                return Ok(RequestedCounter::new(item.counter, self.resolve(&tied)?));
             }
             (Some((signal, event)), _)
                 if block_has(signal, Attributes::ACCUMULATES) && !accumulator(signal) =>
@@ -351,14 +360,20 @@ impl Catalogue {
             }
             _ => {}
         }
-        notes.extend(item.formula.inputs().filter(|&(signal, _)| accumulator(signal)).map(|(_, event)| {
-            format!("{event} adds up whichever counter gets the slot before it, so its value means nothing here")
-        }));
+        for (signal, event) in item.formula.inputs() {
+            if accumulator(signal) {
+                notes.push(CounterWarning::UntiedAccumulator(event.to_owned()).into());
+            }
+        }
         Ok(item)
     }
 
     /// What the passes report in place of the metrics that are `split`.
-    fn parts(&self, split: &[&Item], wanted: &[Item]) -> Result<Vec<Item>, CounterError> {
+    fn parts(
+        &self,
+        split: &[&RequestedCounter],
+        wanted: &[RequestedCounter],
+    ) -> Result<Vec<RequestedCounter>, CounterError> {
         let names: BTreeSet<_> = split.iter().flat_map(|item| item.formula.parts()).collect();
         let new = names
             .iter()

@@ -2,14 +2,15 @@
 //!
 //! Coordinates are matched once, here. What is left for each dispatch is a list of steps over one array of numbers.
 
-use super::expression::{Dimension, Fold, Operator, Selection};
-use super::formula::{Formula, Node, Signal};
+use super::FormulaError;
+use super::expression::{Dimension, Fold, IndexSelection, Operator};
+use super::formula::{CounterSignal, Formula, FormulaNode};
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use wavetap_core::counters::Cell;
 
 /// Far above all of a GPU's metrics at once, which take under 200,000.
-const MAX_VALUES: usize = 1 << 21;
+pub(super) const MAX_VALUES: usize = 1 << 21;
 
 /// Where on the GPU a value was counted. It has only the coordinates that tell its block's copies apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -36,12 +37,12 @@ impl Place {
     }
 
     fn without(mut self, dimensions: impl IntoIterator<Item = Dimension>) -> Self {
-        dimensions.into_iter().for_each(|dimension| {
-            self.0
-                .get_mut(dimension as usize)
-                .into_iter()
-                .for_each(|at| *at = None)
-        });
+        for dimension in dimensions {
+            // `Dimension::Agent` has no coordinate.
+            if let Some(coordinate) = self.0.get_mut(dimension as usize) {
+                *coordinate = None;
+            }
+        }
         self
     }
 
@@ -72,7 +73,7 @@ pub(super) type Spread = Vec<(Place, u32)>;
 
 /// Each step appends to the array of numbers, and its operands are positions in it.
 #[derive(Clone, Debug)]
-enum Step {
+enum CalculationStep {
     Constant(f64),
     Load { buffer: usize, cells: Vec<Cell> },
     Binary(Operator, Vec<(u32, u32)>),
@@ -80,18 +81,18 @@ enum Step {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Program {
-    steps: Vec<Step>,
+pub(super) struct Calculation {
+    steps: Vec<CalculationStep>,
 }
 
-impl Program {
+impl Calculation {
     /// Fills `numbers`. A cell past the end of its buffer was not collected, and is undefined.
     pub(super) fn run(&self, buffers: &[&[u8]], numbers: &mut Vec<f64>) {
         numbers.clear();
         for step in &self.steps {
             match step {
-                Step::Constant(value) => numbers.push(*value),
-                Step::Load { buffer, cells } => {
+                CalculationStep::Constant(value) => numbers.push(*value),
+                CalculationStep::Load { buffer, cells } => {
                     let buffer = buffers.get(*buffer).copied().unwrap_or_default();
                     numbers.extend(
                         cells
@@ -99,13 +100,13 @@ impl Program {
                             .map(|cell| cell.value(buffer).map_or(f64::NAN, |count| count as f64)),
                     );
                 }
-                Step::Binary(operator, pairs) => {
+                CalculationStep::Binary(operator, pairs) => {
                     for &(left, right) in pairs {
                         numbers
                             .push(operator.apply(numbers[left as usize], numbers[right as usize]));
                     }
                 }
-                Step::Fold(fold, of) => {
+                CalculationStep::Fold(fold, of) => {
                     numbers.push(fold.apply(of.iter().map(|&at| numbers[at as usize])))
                 }
             }
@@ -115,7 +116,7 @@ impl Program {
 
 /// Where a compiled formula leaves its result.
 #[derive(Clone, Debug)]
-pub(super) struct Output {
+pub(super) struct CompiledFormula {
     /// The sum of its values.
     pub(super) total: u32,
     /// Its values; or, if it only folds something into one, the values of that.
@@ -124,11 +125,11 @@ pub(super) struct Output {
 
 #[derive(Default)]
 pub(super) struct Compiler {
-    pub(super) program: Program,
+    pub(super) program: Calculation,
     numbers: usize,
     /// The numbers and the positions that refer to them.
     size: usize,
-    loaded: HashMap<(usize, Signal), Spread>,
+    loaded: HashMap<(usize, CounterSignal), Spread>,
 }
 
 impl Compiler {
@@ -136,32 +137,33 @@ impl Compiler {
     pub(super) fn add<'a>(
         &mut self,
         formula: &Formula,
-        source: impl Fn(Signal) -> Option<(usize, &'a [(Place, Cell)])>,
-    ) -> Result<Output, String> {
+        source: impl Fn(CounterSignal) -> Option<(usize, &'a [(Place, Cell)])>,
+    ) -> Result<CompiledFormula, FormulaError> {
         let mut values: Vec<Spread> = Vec::with_capacity(formula.nodes.len());
         for node in &formula.nodes {
             let spread = match node {
-                Node::Constant(value) => {
-                    vec![(Place::default(), self.emit(Step::Constant(*value), 1))]
+                FormulaNode::Constant(value) => {
+                    vec![(
+                        Place::default(),
+                        self.emit(CalculationStep::Constant(*value), 1),
+                    )]
                 }
-                Node::Signal(signal, name) => {
+                FormulaNode::Signal(signal, name) => {
                     let (buffer, cells) =
-                        source(*signal).ok_or_else(|| format!("no working unit counts {name}"))?;
+                        source(*signal).ok_or_else(|| FormulaError::NoWorkingUnit(name.clone()))?;
                     self.load(buffer, *signal, cells)
                 }
-                Node::Binary(operator, left, right) => {
+                FormulaNode::Binary(operator, left, right) => {
                     self.binary(*operator, &values[*left], &values[*right])?
                 }
-                Node::Reduce(of, fold, dimensions) => {
+                FormulaNode::Reduce(of, fold, dimensions) => {
                     self.reduce(&values[*of], *fold, dimensions.as_deref())
                 }
-                Node::Select(of, selections) => select(&values[*of], selections)?,
+                FormulaNode::Select(of, selections) => select(&values[*of], selections)?,
             };
             self.size += spread.len();
             if self.size > MAX_VALUES {
-                return Err(format!(
-                    "the request works out more than {MAX_VALUES} values; ask for less at once"
-                ));
+                return Err(FormulaError::TooManyValues);
             }
             values.push(spread);
         }
@@ -171,25 +173,29 @@ impl Compiler {
             .first()
             .map_or(0, |&(_, total)| total);
         let instances = match formula.nodes.last() {
-            Some(&Node::Reduce(of, _, None)) => values.swap_remove(of),
+            Some(&FormulaNode::Reduce(of, _, None)) => values.swap_remove(of),
             _ => result,
         };
-        Ok(Output { total, instances })
+        Ok(CompiledFormula { total, instances })
     }
 
     /// Returns the position of the first of the step's `count` results.
-    fn emit(&mut self, step: Step, count: usize) -> u32 {
+    fn emit(&mut self, step: CalculationStep, count: usize) -> u32 {
+        debug_assert!(
+            u32::try_from(self.numbers + count).is_ok(),
+            "MAX_VALUES bounds the positions"
+        );
         self.program.steps.push(step);
         self.numbers += count;
         (self.numbers - count) as u32
     }
 
-    fn load(&mut self, buffer: usize, signal: Signal, cells: &[(Place, Cell)]) -> Spread {
+    fn load(&mut self, buffer: usize, signal: CounterSignal, cells: &[(Place, Cell)]) -> Spread {
         if let Some(loaded) = self.loaded.get(&(buffer, signal)) {
             return loaded.clone();
         }
         let first = self.emit(
-            Step::Load {
+            CalculationStep::Load {
                 buffer,
                 cells: cells.iter().map(|&(_, cell)| cell).collect(),
             },
@@ -205,32 +211,25 @@ impl Compiler {
         operator: Operator,
         left: &Spread,
         right: &Spread,
-    ) -> Result<Spread, String> {
-        let (wide, pairs): (_, Option<Vec<_>>) = if left.len() >= right.len() {
+    ) -> Result<Spread, FormulaError> {
+        let unpaired = || FormulaError::Unpaired(left.len(), right.len());
+        let positions = |values: &Spread| Vec::from_iter(values.iter().map(|&(_, at)| at));
+        // The side with fewer values is broadcast, so that each engine's count can be divided by its XCC's cycles.
+        let (wide, lefts, rights) = if left.len() >= right.len() {
             (
                 left,
-                partners(left, right)
-                    .map(|partners| left.iter().map(|value| value.1).zip(partners).collect()),
+                positions(left),
+                partners(left, right).ok_or_else(unpaired)?,
             )
         } else {
             (
                 right,
-                partners(right, left).map(|partners| {
-                    partners
-                        .into_iter()
-                        .zip(right.iter().map(|value| value.1))
-                        .collect()
-                }),
+                partners(right, left).ok_or_else(unpaired)?,
+                positions(right),
             )
         };
-        let pairs = pairs.ok_or_else(|| {
-            format!(
-                "{} values do not pair up with {}; reduce one side first",
-                left.len(),
-                right.len()
-            )
-        })?;
-        let first = self.emit(Step::Binary(operator, pairs), wide.len());
+        let pairs = lefts.into_iter().zip(rights).collect();
+        let first = self.emit(CalculationStep::Binary(operator, pairs), wide.len());
         Ok(wide.iter().map(|&(place, _)| place).zip(first..).collect())
     }
 
@@ -238,19 +237,19 @@ impl Compiler {
         let mut groups = BTreeMap::<Place, Vec<u32>>::new();
         match dimensions {
             None => {
-                drop(groups.insert(Place::default(), values.iter().map(|&(_, at)| at).collect()))
+                groups.insert(Place::default(), values.iter().map(|&(_, at)| at).collect());
             }
-            Some(dimensions) => values.iter().for_each(|&(place, at)| {
-                groups
-                    .entry(place.without(dimensions.iter().copied()))
-                    .or_default()
-                    .push(at);
-            }),
+            Some(dimensions) => {
+                for &(place, at) in values {
+                    let group = place.without(dimensions.iter().copied());
+                    groups.entry(group).or_default().push(at);
+                }
+            }
         }
         self.size += values.len();
         let folded = |(place, group): (Place, Vec<u32>)| match group[..] {
             [only] => (place, only),
-            _ => (place, self.emit(Step::Fold(fold, group), 1)),
+            _ => (place, self.emit(CalculationStep::Fold(fold, group), 1)),
         };
         groups.into_iter().map(folded).collect()
     }
@@ -259,6 +258,7 @@ impl Compiler {
 /// For each value of `wide`, the value of `narrow` that goes with it: the only one, the one whose place contains its
 /// own, or failing those the one at the same position.
 fn partners(wide: &Spread, narrow: &Spread) -> Option<Vec<u32>> {
+    debug_assert!(wide.len() >= narrow.len());
     if let [(_, only)] = narrow[..] {
         return Some(vec![only; wide.len()]);
     }
@@ -276,8 +276,8 @@ fn partners(wide: &Spread, narrow: &Spread) -> Option<Vec<u32>> {
 }
 
 /// The values at the selected indices. A dimension that is left with one index is dropped.
-fn select(values: &Spread, selections: &[Selection]) -> Result<Spread, String> {
-    let keeps = |place: Place, by: &Selection| {
+fn select(values: &Spread, selections: &[IndexSelection]) -> Result<Spread, FormulaError> {
+    let keeps = |place: Place, by: &IndexSelection| {
         by.indices
             .iter()
             .any(|range| range.contains(&place.along(by.dimension)))
@@ -292,9 +292,7 @@ fn select(values: &Spread, selections: &[Selection]) -> Result<Spread, String> {
         .map(|&(place, at)| (place.without(pinned.clone().map(|by| by.dimension)), at))
         .collect();
     match values.last() {
-        Some((last, _)) if kept.is_empty() => {
-            Err(format!("it selects no value; the last is at {last}"))
-        }
+        Some((last, _)) if kept.is_empty() => Err(FormulaError::EmptySelection(*last)),
         _ => Ok(kept),
     }
 }

@@ -1,11 +1,12 @@
 //! The values of a plan's counters.
 
+use super::error::CounterWarning;
 use super::plan::{Plan, Wanted};
 use super::program::Place;
+use crate::diagnostic::{Warning, serialize_notes};
 
 /// What a [`Plan`] counted. It serialises as a versioned JSON object.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Results {
     version: u32,
     /// The GPU's target.
@@ -15,15 +16,15 @@ pub struct Results {
     /// The runs that it took.
     pub passes: usize,
     /// A value for each counter that was asked for.
-    pub counters: Vec<Value>,
+    pub counters: Vec<CounterValue>,
     /// What a user should know before trusting them.
-    pub notes: Vec<String>,
+    #[serde(flatten, serialize_with = "serialize_notes")]
+    pub notes: Vec<Warning>,
 }
 
 /// The value of one counter.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
-#[non_exhaustive]
-pub struct Value {
+pub struct CounterValue {
     /// The counter's name.
     pub name: String,
     /// Its value; for one with several, their sum. `None` if it is undefined.
@@ -45,7 +46,6 @@ pub struct Value {
 
 /// What one copy of a block counted.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Instance {
     /// Which copy.
     #[serde(flatten)]
@@ -68,36 +68,34 @@ impl Results {
                 .filter(|cells| cells.len() >= plan.passes()[pass].output_bytes())
         };
         let value = |wanted: &Wanted| {
-            Value::of(
+            CounterValue::of(
                 wanted,
                 &numbers,
                 wanted.passes.iter().all(|&at| collected(at).is_some()),
             )
         };
-        let silent = plan
-            .passes()
-            .iter()
-            .enumerate()
-            .filter(|&(at, pass)| collected(at).is_some_and(|cells| pass.is_silent(cells)));
-        let silences = silent.map(|(at, _)| {
-            format!("every counter of pass {} read zero: either none of its events happened, or clocks were gated (`wavetap doctor` checks the power level)", at + 1)
-        });
+        let mut notes = plan.notes().to_vec();
+        for (at, pass) in plan.passes().iter().enumerate() {
+            if collected(at).is_some_and(|cells| pass.is_silent(cells)) {
+                notes.push(CounterWarning::SilentPass(at + 1).into());
+            }
+        }
         Self {
             version: 1,
             gfx: plan.gfx.to_string(),
             simulated: plan.simulated,
             passes: plan.passes().len(),
             counters: plan.wanted.iter().map(value).collect(),
-            notes: plan.notes().iter().cloned().chain(silences).collect(),
+            notes,
         }
     }
 
     /// The counter `name`, spelled as the catalogue spells it.
-    pub fn get(&self, name: &str) -> Option<&Value> {
+    pub fn get(&self, name: &str) -> Option<&CounterValue> {
         self.counters.iter().find(|counter| counter.name == name)
     }
 
-    /// Each counter's name and value, as a counter file has them.
+    /// Each counter's name and value, as a counter file's rows have them.
     pub fn totals(&self) -> impl Iterator<Item = (&str, Option<f64>)> {
         self.counters
             .iter()
@@ -105,7 +103,7 @@ impl Results {
     }
 }
 
-impl Value {
+impl CounterValue {
     fn of(
         Wanted {
             counter,
@@ -116,16 +114,14 @@ impl Value {
         collected: bool,
     ) -> Self {
         let value = defined(numbers[output.total as usize]);
-        let several = output
-            .instances
-            .iter()
-            .filter(|_| output.instances.len() > 1);
-        let instances: Vec<_> = several
-            .map(|&(place, at)| Instance {
-                place,
-                value: defined(numbers[at as usize]),
-            })
-            .collect();
+        let mut instances = Vec::new();
+        // A single instance would only repeat the total.
+        if output.instances.len() > 1 {
+            for &(place, at) in &output.instances {
+                let value = defined(numbers[at as usize]);
+                instances.push(Instance { place, value });
+            }
+        }
         let why = if collected {
             "it divides by zero"
         } else {

@@ -6,10 +6,8 @@ use wavetap_core::Gfx;
 /// What a name stands for.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(untagged)]
-#[non_exhaustive]
 pub enum Definition {
     /// Something that the hardware counts.
-    #[non_exhaustive]
     Event {
         /// The block that counts it.
         block: String,
@@ -17,7 +15,6 @@ pub enum Definition {
         event: u32,
     },
     /// Something worked out from other names.
-    #[non_exhaustive]
     Metric {
         /// How.
         formula: String,
@@ -42,7 +39,7 @@ pub(super) struct Sheets {
 
 /// Where in a sheet the reader is.
 #[derive(Default)]
-struct Section {
+struct SheetPosition {
     /// Whether the last `for` left the chip out.
     foreign: bool,
     /// The block of the current table, and the chip's column in it.
@@ -52,9 +49,10 @@ struct Section {
 impl Sheets {
     /// Reads `sheets` for the chip `gfx`. The error is a line that makes no sense.
     pub(super) fn read(sheets: &[&str], gfx: Gfx) -> Result<Self, String> {
-        let (mut all, gfx) = (Self::default(), gfx.to_string());
+        let mut all = Self::default();
+        let gfx = gfx.to_string();
         for sheet in sheets {
-            let mut section = Section::default();
+            let mut section = SheetPosition::default();
             for line in sheet
                 .replace("\n ", " ")
                 .lines()
@@ -76,7 +74,7 @@ impl Sheets {
         }
     }
 
-    fn read_line(&mut self, words: &[&str], gfx: &str, section: &mut Section) -> Option<()> {
+    fn read_line(&mut self, words: &[&str], gfx: &str, section: &mut SheetPosition) -> Option<()> {
         match *words {
             [] => {}
             ["for", ref chips @ ..] => section.foreign = !chips.contains(&gfx) && chips != ["all"],

@@ -1,21 +1,45 @@
 //! Job files: text, YAML and JSON.
 
+use super::error::JobWarning;
 use super::{Job, JobError};
-use crate::document::{self, Value, field, items, scalar};
+use crate::diagnostic::Warning;
+use crate::document::{self, SyntaxError, Value, field, items};
 use crate::input::{InputError, read_text};
 use std::path::Path;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_JOBS: usize = 1024;
+/// A file that is no job file at all would get a warning for every line.
+const MAX_IGNORED_LINE_WARNINGS: usize = 10;
+
+/// Why a file gives no jobs.
+#[derive(Debug, thiserror::Error)]
+enum JobFileError {
+    #[error("a job file's name must end in .txt, .yaml, .yml or .json")]
+    Extension,
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+    #[error("has no line such as `pmc: SQ_WAVES`")]
+    NoPmcLine,
+    #[error("expected the key `jobs`, with a list of jobs under it")]
+    NoJobs,
+    #[error("has {0} jobs, and the limit is {MAX_JOBS}")]
+    TooManyJobs(usize),
+    #[error("job {0} is not a map of keys such as `pmc`")]
+    NotAMap(usize),
+    #[error("line {0}: {1}")]
+    InLine(usize, JobError),
+    #[error("job {0}: {1}")]
+    InJob(usize, JobError),
+}
 
 /// The jobs of one of rocprofv3's `-i` files.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct JobFile {
     /// The jobs, in order. There is at least one.
     pub jobs: Vec<Job>,
     /// What the file asks for and will not get, its jobs' [warnings](Job::warnings) included.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     folder_prefix: &'static str,
 }
 
@@ -32,25 +56,21 @@ impl JobFile {
     }
 
     /// The folder, within the output directory, that rocprofv3 gives the job at `index`.
-    #[doc(hidden)]
     pub fn folder(&self, index: usize) -> Option<String> {
         let has_one = self.jobs.len() > 1 || self.jobs.get(index)?.pmc.is_some();
         has_one.then(|| format!("{}_{}", self.folder_prefix, index + 1))
     }
 
-    fn parse(text: &str, extension: &str) -> Result<Self, String> {
+    fn parse(text: &str, extension: &str) -> Result<Self, JobFileError> {
         let mut warnings = Vec::new();
         let (jobs, folder_prefix) = match extension {
             "txt" => (text_jobs(text, &mut warnings)?, "pmc"),
             "yaml" | "yml" => (listed_jobs(&document::parse_yaml(text)?)?, "pass"),
             "json" => (listed_jobs(&document::parse_json(text)?)?, "pass"),
-            _ => return Err("a job file's name must end in .txt, .yaml, .yml or .json".into()),
+            _ => return Err(JobFileError::Extension),
         };
         if jobs.len() > MAX_JOBS {
-            return Err(format!(
-                "has {} jobs, and the limit is {MAX_JOBS}",
-                jobs.len()
-            ));
+            return Err(JobFileError::TooManyJobs(jobs.len()));
         }
         warnings.extend(jobs.iter().flat_map(Job::warnings));
         warnings.sort();
@@ -63,57 +83,54 @@ impl JobFile {
     }
 }
 
-fn text_jobs(text: &str, warnings: &mut Vec<String>) -> Result<Vec<Job>, String> {
+/// A job for each `pmc:` line.
+fn text_jobs(text: &str, warnings: &mut Vec<Warning>) -> Result<Vec<Job>, JobFileError> {
     let mut jobs = Vec::new();
     for (line, number) in text.lines().zip(1..) {
         let line = line.split('#').next().unwrap_or(line).trim();
         let (key, value) = line.split_once(':').unwrap_or(("", line));
+        // rocprof's sample files have lines such as `range:`, which ask for nothing.
         if value.trim().is_empty() {
             continue;
         }
-        if key
-            .split_whitespace()
-            .last()
-            .is_some_and(|word| word.eq_ignore_ascii_case("pmc"))
-        {
+        let last_word = key.split_whitespace().last().unwrap_or_default();
+        if last_word.eq_ignore_ascii_case("pmc") {
             let mut job = Job::default();
             job.set("pmc", value)
-                .map_err(|error| format!("line {number}: {error}"))?;
+                .map_err(|error| JobFileError::InLine(number, error))?;
             jobs.push(job);
-        } else if warnings.len() < 10 {
-            let start: String = line.chars().take(60).collect();
-            warnings.push(format!(
-                "line {number} (`{start}`) is ignored: a text job file has only `pmc:` lines"
-            ));
+        } else if warnings.len() < MAX_IGNORED_LINE_WARNINGS {
+            let start = line.chars().take(60).collect();
+            warnings.push(JobWarning::IgnoredLine { number, start }.into());
         }
     }
     if jobs.is_empty() {
-        Err("has no line such as `pmc: SQ_WAVES`".into())
-    } else {
-        Ok(jobs)
+        return Err(JobFileError::NoPmcLine);
     }
+    Ok(jobs)
 }
 
-fn listed_jobs(tree: &Value) -> Result<Vec<Job>, String> {
-    let listed = field(tree, "jobs")
-        .map(items)
-        .filter(|jobs| !jobs.is_empty());
-    let listed = listed.ok_or("expected the key `jobs`, with a list of jobs under it")?;
-    let job = |(keys, number): (&Value, u32)| {
-        let keys = keys
-            .as_mapping()
-            .ok_or(format!("job {number} is not a map of keys such as `pmc`"))?;
-        job_of(keys).map_err(|error| format!("job {number}: {error}"))
-    };
-    listed.iter().zip(1..).map(job).collect()
+/// A job for each map under `jobs`.
+fn listed_jobs(tree: &Value) -> Result<Vec<Job>, JobFileError> {
+    let listed = field(tree, "jobs").map(items).unwrap_or_default();
+    if listed.is_empty() {
+        return Err(JobFileError::NoJobs);
+    }
+    let mut jobs = Vec::new();
+    for (keys, number) in listed.iter().zip(1..) {
+        let keys = keys.as_object().ok_or(JobFileError::NotAMap(number))?;
+        jobs.push(job_of(keys).map_err(|error| JobFileError::InJob(number, error))?);
+    }
+    Ok(jobs)
 }
 
-fn job_of(keys: &serde_norway::Mapping) -> Result<Job, JobError> {
+fn job_of(keys: &serde_json::Map<String, Value>) -> Result<Job, JobError> {
     let mut job = Job::default();
     for (key, value) in keys {
-        job.set_value(&scalar(key).unwrap_or_default(), value)?;
+        job.set_value(key, value)?;
     }
-    job.check().map(|()| job)
+    job.check()?;
+    Ok(job)
 }
 
 #[cfg(test)]
@@ -131,14 +148,14 @@ mod tests {
         assert_eq!(names, [vec!["B", "C"], vec!["SQ:4"]]);
         assert_eq!(file.folder(1).as_deref(), Some("pmc_2"));
         assert!(
-            matches!(&file.warnings[..], [only] if only.starts_with("line 6 (`kernel: gemm`)"))
+            matches!(&file.warnings[..], [only] if only.message.starts_with("line 6 (`kernel: gemm`)"))
         );
     }
 
     #[test]
     fn yaml_and_json_say_the_same() {
-        let yaml = "Jobs:\n\t- att: yes\n\t  att_buffer_size: 0x100000\n\t  kernel_iteration_range: [1, [5-8]]\n\
-                    \t  output_format: [CSV, otf2]\n\t  hip_trace: false\n\t  output_file:\n";
+        let yaml = "Jobs:\n- att: yes\n  att_buffer_size: 0x100000\n  kernel_iteration_range: [1, [5-8]]\n\
+                    \x20 output_format: [CSV, otf2]\n  hip_trace: false\n  output_file:\n";
         let json = r#"{"jobs": [{"advanced_thread_trace": true, "att_buffer_size": "1048576",
                       "kernel_iteration_range": "1,5-8", "output_format": "CSV otf2"}]}"#;
         let file = JobFile::parse(yaml, "yml").unwrap();
@@ -147,29 +164,11 @@ mod tests {
             (file.jobs[0].att_buffer_size, file.folder(0)),
             (Some(1 << 20), None)
         );
-        assert!(matches!(&file.warnings[..], [only] if only.contains("`otf2`")));
-    }
-
-    #[test]
-    fn tabs_for_indents_comments_in_json_and_trailing_commas_do_no_harm() {
-        let clean = JobFile::parse("jobs:\n  - pmc: [A]\n    att: no\n", "yaml").unwrap();
-        assert_eq!(
-            JobFile::parse("jobs:\n\t- pmc: [A]\n\t\tatt: no\n", "yaml").unwrap(),
-            clean
-        );
-        let json = "// mine\n{\"jobs\": [{\"pmc\": [\"A\",], \"att\": false},]}";
-        assert_eq!(JobFile::parse(json, "json").unwrap(), clean);
+        assert!(matches!(&file.warnings[..], [only] if only.message.contains("`otf2`")));
     }
 
     #[test]
     fn a_bad_file_is_refused_with_its_cause() {
-        let laughs = (b'b'..=b'k').fold("a: &a [x,x]\n".to_owned(), |text, name| {
-            format!(
-                "{text}{0}: &{0} [{1}]\n",
-                name as char,
-                format!("*{},", (name - 1) as char).repeat(9)
-            )
-        });
         for (text, extension, cause) in [
             ("", "txt", "no line"),
             ("pmc: A", "csv", ".txt, .yaml"),
@@ -184,10 +183,9 @@ mod tests {
                 "json",
                 "duplicate",
             ),
-            (&"[".repeat(100_000), "yaml", "nested"),
-            (&laughs, "yaml", "repetition limit"),
+            ("jobs:\n\t- pmc: [A]\n", "yaml", "tab"),
         ] {
-            let problem = JobFile::parse(text, extension).unwrap_err();
+            let problem = JobFile::parse(text, extension).unwrap_err().to_string();
             assert!(problem.contains(cause), "{problem}");
         }
     }

@@ -14,34 +14,19 @@
 //! # Ok::<(), wavetap_host::job::JobError>(())
 //! ```
 
+mod error;
 mod file;
 mod setting;
 
+pub use error::{JobError, KeyError};
 pub use file::JobFile;
 pub use setting::{AgentIndex, CounterName, Iterations, TraceCounter};
 
+use crate::diagnostic::Warning;
 use crate::document::{Value, scalar};
 use crate::text::closest;
+use error::JobWarning;
 use setting::Setting;
-
-/// A key of a job is unknown, has an unusable value, or goes against another.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{key}`: {problem}")]
-pub struct JobError {
-    /// The key.
-    pub key: String,
-    /// What is wrong with it.
-    pub problem: String,
-}
-
-impl JobError {
-    fn new(key: &str, problem: impl ToString) -> Self {
-        Self {
-            key: key.to_owned(),
-            problem: problem.to_string(),
-        }
-    }
-}
 
 macro_rules! job {
     ($($(#[$doc:meta])+ $key:ident: $kind:ty,)+) => {
@@ -54,7 +39,7 @@ macro_rules! job {
         const KEYS: &[&str] = &[$(stringify!($key)),+];
 
         impl Job {
-            fn set_known(&mut self, key: &str, value: &Value) -> Option<Result<(), String>> {
+            fn set_known(&mut self, key: &str, value: &Value) -> Option<Result<(), KeyError>> {
                 match key {
                     $(stringify!($key) => Some(Setting::read(value).map(|setting| self.$key = Some(setting))),)+
                     _ => None,
@@ -64,7 +49,8 @@ macro_rules! job {
             /// This job with the keys of `other` too. A key with two different values is an error.
             pub fn merge(mut self, other: &Self) -> Result<Self, JobError> {
                 $(merge_key(stringify!($key), &mut self.$key, &other.$key)?;)+
-                self.check().map(|()| self)
+                self.check()?;
+                Ok(self)
             }
         }
     };
@@ -143,12 +129,11 @@ fn merge_key<T: Clone + PartialEq>(
     theirs: &Option<T>,
 ) -> Result<(), JobError> {
     if ours.is_some() && theirs.is_some() && ours != theirs {
-        return Err(JobError::new(
-            key,
-            "the job file and the command line give different values; drop one",
-        ));
+        return Err(JobError::new(key, KeyError::TwoValues));
     }
-    *ours = ours.take().or_else(|| theirs.clone());
+    if ours.is_none() {
+        ours.clone_from(theirs);
+    }
     Ok(())
 }
 
@@ -191,8 +176,8 @@ impl Job {
             None => Err(JobError::new(
                 key,
                 match closest(name, KEYS.iter().copied()).first() {
-                    Some(meant) => format!("not supported; remove it, or did you mean `{meant}`?"),
-                    None => "not supported; remove it".to_owned(),
+                    Some(meant) => KeyError::Misspelled(meant),
+                    None => KeyError::Unknown,
                 },
             )),
         }
@@ -200,6 +185,7 @@ impl Job {
 
     /// Refuses values out of range, and keys that exclude each other.
     pub fn check(&self) -> Result<(), JobError> {
+        // The registers' fields are a few bits wide, and would silently cut a larger number.
         let ranges = [
             ("pmc_group_interval", self.pmc_group_interval, 1..=u32::MAX),
             ("att_target_cu", self.att_target_cu, 0..=15),
@@ -208,67 +194,51 @@ impl Job {
             ("att_activity", self.att_activity, 0..=16),
         ];
         for (key, value, range) in ranges {
-            if let Some(value) = value.filter(|value| !range.contains(value)) {
-                return Err(JobError::new(
-                    key,
-                    format!("{value} is outside {} to {}", range.start(), range.end()),
-                ));
+            if let Some(value) = value
+                && !range.contains(&value)
+            {
+                return Err(JobError::new(key, KeyError::OutOfRange { value, range }));
             }
         }
-        let on = |number: Option<u32>| number.is_some_and(|number| number != 0);
-        let (pmc, groups) = (
-            self.pmc.iter().flatten().count() > 0,
-            self.pmc_groups.iter().flatten().count() > 0,
-        );
-        let sampled = self.att_perfcounters.iter().flatten().count();
-        let (own, activity) = (
-            sampled > 0 || on(self.att_perfcounter_ctrl),
-            on(self.att_activity),
-        );
-        let refusals = [
-            (
-                self.att_shader_engine_mask == Some(0),
-                "att_shader_engine_mask",
-                "0 selects no engine to trace",
-            ),
-            (
-                sampled > ACTIVITY.len(),
-                "att_perfcounters",
-                "a trace can sample 8 counters at most",
-            ),
-            (
-                pmc && groups,
-                "pmc_groups",
-                "cannot go with `pmc`; make those counters a group",
-            ),
-            (
-                own && activity,
-                "att_activity",
-                "cannot go with `att_perfcounters` or `att_perfcounter_ctrl`",
-            ),
-            (
-                (own || activity) && (pmc || groups),
-                "pmc",
-                "needs the slots that in-trace counters use; run twice",
-            ),
-        ];
-        match refusals.into_iter().find(|&(applies, ..)| applies) {
-            Some((_, key, problem)) => Err(JobError::new(key, problem)),
-            None => Ok(()),
+        if self.att_shader_engine_mask == Some(0) {
+            return Err(JobError::new("att_shader_engine_mask", KeyError::NoEngine));
         }
+        let sampled = self.att_perfcounters.as_ref().map_or(0, Vec::len);
+        if sampled > ACTIVITY.len() {
+            return Err(JobError::new(
+                "att_perfcounters",
+                KeyError::TooManyTraceCounters,
+            ));
+        }
+
+        let has_pmc = self.pmc.as_ref().is_some_and(|names| !names.is_empty());
+        let has_groups = self
+            .pmc_groups
+            .as_ref()
+            .is_some_and(|groups| !groups.is_empty());
+        let samples_named = sampled > 0 || self.att_perfcounter_ctrl.unwrap_or(0) != 0;
+        let samples_activity = self.att_activity.unwrap_or(0) != 0;
+        if has_pmc && has_groups {
+            let others = "`pmc`; make those counters a group";
+            return Err(JobError::new("pmc_groups", KeyError::Excluded(others)));
+        }
+        if samples_named && samples_activity {
+            let others = "`att_perfcounters` or `att_perfcounter_ctrl`";
+            return Err(JobError::new("att_activity", KeyError::Excluded(others)));
+        }
+        // A trace samples its counters through the same SQ select registers that a counter pass programs.
+        if (samples_named || samples_activity) && (has_pmc || has_groups) {
+            return Err(JobError::new("pmc", KeyError::SlotsTaken));
+        }
+        Ok(())
     }
 
-    /// What the job asks for and will not get.
-    pub fn warnings(&self) -> Vec<String> {
-        let lacking = self
-            .output_format
-            .iter()
-            .flatten()
-            .filter(|format| !format.eq_ignore_ascii_case("csv"));
-        lacking
-            .map(|format| {
-                format!("output format `{format}` is not supported; results are written as CSV")
-            })
+    /// Warnings about what the job asks for and will not get.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let formats = self.output_format.iter().flatten();
+        formats
+            .filter(|format| !format.eq_ignore_ascii_case("csv"))
+            .map(|format| JobWarning::OutputFormat(format.clone()).into())
             .collect()
     }
 
@@ -295,8 +265,9 @@ mod tests {
 
     fn job(keys: &[(&str, &str)]) -> Job {
         let mut job = Job::default();
-        keys.iter()
-            .for_each(|(key, value)| job.set(key, value).unwrap());
+        for (key, value) in keys {
+            job.set(key, value).unwrap();
+        }
         job
     }
 
@@ -331,7 +302,7 @@ mod tests {
             Job::default()
                 .set("att_taget_cu", "1")
                 .unwrap_err()
-                .problem
+                .to_string()
                 .contains("`att_target_cu`")
         );
     }

@@ -1,12 +1,13 @@
 //! The values that a job's keys take.
 
+use super::KeyError;
 use crate::document::{Value, items, scalar};
 use crate::text::number;
 use std::ops::RangeInclusive;
 
 /// A value as a file or a flag spells it.
 pub(super) trait Setting: Sized {
-    fn read(value: &Value) -> Result<Self, String>;
+    fn read(value: &Value) -> Result<Self, KeyError>;
 }
 
 /// An item of a list that may also be written as one string.
@@ -14,56 +15,64 @@ pub(super) trait Word: Sized + PartialEq {
     /// Whether a list keeps an item that it already has.
     const REPEATS: bool = true;
 
-    fn parse(word: &str) -> Result<Self, String>;
+    fn parse(word: &str) -> Result<Self, KeyError>;
 }
 
-const MAX_LIST: usize = 4096;
-const MAX_GROUPS: usize = 1024;
+pub(super) const MAX_LIST: usize = 4096;
+pub(super) const MAX_GROUPS: usize = 1024;
+
+fn wrong_kind(expected: &'static str, found: &str) -> KeyError {
+    KeyError::WrongKind {
+        expected,
+        found: found.to_owned(),
+    }
+}
 
 impl Setting for String {
-    fn read(value: &Value) -> Result<Self, String> {
-        scalar(value).ok_or_else(|| "expected one value, and found a list or a map".to_owned())
+    fn read(value: &Value) -> Result<Self, KeyError> {
+        scalar(value).ok_or_else(|| wrong_kind("one value", "a list or a map"))
     }
 }
 
 impl Setting for bool {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, KeyError> {
         match String::read(value)?.trim().to_ascii_lowercase().as_str() {
             "true" | "yes" | "on" | "t" | "y" | "1" => Ok(true),
             "false" | "no" | "off" | "f" | "n" | "0" => Ok(false),
-            other => Err(format!("expected true or false, and found `{other}`")),
+            other => Err(wrong_kind("true or false", &format!("`{other}`"))),
         }
     }
 }
 
 impl Setting for u32 {
-    fn read(value: &Value) -> Result<Self, String> {
-        number(&String::read(value)?)
+    fn read(value: &Value) -> Result<Self, KeyError> {
+        Ok(number(&String::read(value)?)?)
     }
 }
 
 impl Setting for u64 {
-    fn read(value: &Value) -> Result<Self, String> {
-        number(&String::read(value)?)
+    fn read(value: &Value) -> Result<Self, KeyError> {
+        Ok(number(&String::read(value)?)?)
     }
 }
 
 /// The text of a value, with lists of any depth spelled out with commas.
-fn flattened(value: &Value) -> Result<String, String> {
+fn flattened(value: &Value) -> Result<String, KeyError> {
     match value {
-        Value::Sequence(list) => Ok(list
+        Value::Array(list) => Ok(list
             .iter()
             .map(flattened)
             .collect::<Result<Vec<_>, _>>()?
             .join(",")),
         Value::Null => Ok(String::new()),
-        _ => scalar(value).ok_or_else(|| "expected a list, and found a map".to_owned()),
+        _ => scalar(value).ok_or_else(|| wrong_kind("a list", "a map")),
     }
 }
 
 /// Splits at blanks, commas, semicolons and quotes, but not within a formula's brackets or a name's.
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    let (mut depth, mut previous) = (0usize, ' ');
+    let mut depth = 0usize;
+    let mut previous = ' ';
     let separates = move |c: char| {
         let after_name = std::mem::replace(&mut previous, c).is_ascii_alphanumeric();
         match c {
@@ -78,12 +87,12 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl<T: Word> Setting for Vec<T> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, KeyError> {
         let text = flattened(value)?;
         let mut list = Vec::new();
         for (count, word) in words(&text).enumerate() {
             if count == MAX_LIST {
-                return Err(format!("a list can have {MAX_LIST} items at most"));
+                return Err(KeyError::TooManyItems);
             }
             let item = T::parse(word)?;
             if T::REPEATS || !list.contains(&item) {
@@ -95,25 +104,23 @@ impl<T: Word> Setting for Vec<T> {
 }
 
 impl Setting for Vec<Vec<CounterName>> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, KeyError> {
         match items(value) {
-            groups if groups.len() > MAX_GROUPS => {
-                Err(format!("a job can have {MAX_GROUPS} groups at most"))
-            }
+            groups if groups.len() > MAX_GROUPS => Err(KeyError::TooManyGroups),
             groups => groups.iter().map(Setting::read).collect(),
         }
     }
 }
 
 impl Word for String {
-    fn parse(word: &str) -> Result<Self, String> {
+    fn parse(word: &str) -> Result<Self, KeyError> {
         Ok(word.to_owned())
     }
 }
 
 impl Word for u32 {
-    fn parse(word: &str) -> Result<Self, String> {
-        number(word)
+    fn parse(word: &str) -> Result<Self, KeyError> {
+        Ok(number(word)?)
     }
 }
 
@@ -128,7 +135,6 @@ pub struct CounterName {
 
 impl CounterName {
     /// The names in `list` that apply to the GPU with index `device`.
-    #[doc(hidden)]
     pub fn on(list: &[Self], device: u32) -> Vec<&str> {
         let applying = list
             .iter()
@@ -138,7 +144,7 @@ impl CounterName {
 }
 
 impl Word for CounterName {
-    fn parse(word: &str) -> Result<Self, String> {
+    fn parse(word: &str) -> Result<Self, KeyError> {
         const QUALIFIER: &str = ":device=";
         Ok(match word.to_ascii_lowercase().find(QUALIFIER) {
             Some(at) => Self {
@@ -170,7 +176,7 @@ impl TraceCounter {
         }
     }
 
-    /// What results call it: its name, then `:` and its SIMD mask unless every SIMD counts.
+    /// The counter's label in results: its name, then `:` and its SIMD mask unless every SIMD counts.
     ///
     /// ```
     /// let mut job = wavetap_host::job::Job::default();
@@ -178,7 +184,6 @@ impl TraceCounter {
     /// assert!(job.trace_counters().0.iter().map(|counter| counter.label()).eq(["SQ_WAVES:3", "SQ_INSTS"]));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    #[doc(hidden)]
     pub fn label(&self) -> String {
         if self.simd_mask == 0xf {
             self.name.clone()
@@ -191,7 +196,7 @@ impl TraceCounter {
 impl Word for TraceCounter {
     const REPEATS: bool = false;
 
-    fn parse(word: &str) -> Result<Self, String> {
+    fn parse(word: &str) -> Result<Self, KeyError> {
         let Some((name, mask)) = word.split_once(':') else {
             return Ok(Self::on_every_simd(word));
         };
@@ -200,9 +205,7 @@ impl Word for TraceCounter {
                 simd_mask,
                 ..Self::on_every_simd(name)
             }),
-            _ => Err(format!(
-                "the SIMD mask in `{word}` is not one of 0x1 to 0xf"
-            )),
+            _ => Err(KeyError::SimdMask(word.to_owned())),
         }
     }
 }
@@ -220,7 +223,7 @@ pub enum AgentIndex {
 }
 
 impl Setting for AgentIndex {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, KeyError> {
         match String::read(value)?
             .trim()
             .to_ascii_lowercase()
@@ -230,8 +233,9 @@ impl Setting for AgentIndex {
             "absolute" => Ok(Self::Absolute),
             "relative" => Ok(Self::Relative),
             "type-relative" => Ok(Self::TypeRelative),
-            other => Err(format!(
-                "expected absolute, relative or type-relative, and found `{other}`"
+            other => Err(wrong_kind(
+                "absolute, relative or type-relative",
+                &format!("`{other}`"),
             )),
         }
     }
@@ -254,19 +258,17 @@ impl Iterations {
 }
 
 impl Word for RangeInclusive<u64> {
-    fn parse(word: &str) -> Result<Self, String> {
+    fn parse(word: &str) -> Result<Self, KeyError> {
         let (first, last) = word.split_once('-').unwrap_or((word, word));
         match (first.parse(), last.parse()) {
             (Ok(first), Ok(last @ 1..)) if first <= last => Ok(first..=last),
-            _ => Err(format!(
-                "`{word}` is no launch or range of launches; they count from 1, as in [1,[5-8]]"
-            )),
+            _ => Err(KeyError::Launches(word.to_owned())),
         }
     }
 }
 
 impl Setting for Iterations {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, KeyError> {
         let text = flattened(value)?.replace(['[', ']'], ",");
         let tight = text.split('-').map(str::trim).collect::<Vec<_>>().join("-");
         Setting::read(&tight.into()).map(Self)
@@ -277,7 +279,7 @@ impl Setting for Iterations {
 mod tests {
     use super::*;
 
-    fn read<T: Setting>(text: &str) -> Result<T, String> {
+    fn read<T: Setting>(text: &str) -> Result<T, KeyError> {
         T::read(&text.into())
     }
 

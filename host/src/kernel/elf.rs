@@ -88,7 +88,9 @@ const SECTIONS: [Section; 11] = [
 
 /// Each segment's type, permissions (4 read, 2 write, 1 execute), first and last section, and alignment.
 const SEGMENTS: [(u32, u32, usize, usize, usize); 5] = {
-    let (load, dynamic, note) = (1, 2, 4);
+    let load = 1;
+    let dynamic = 2;
+    let note = 4;
     [
         (load, 4, 0, RODATA, PAGE),
         (load, 5, TEXT, TEXT, PAGE),
@@ -129,10 +131,8 @@ pub(super) fn write(parts: &Parts<'_>) -> Image {
 
 /// The sections after room for the headers, and where each starts.
 fn lay_out(contents: &Contents) -> (Vec<u8>, Offsets) {
-    let (mut bytes, mut offsets) = (
-        vec![0; HEADER_BYTES + SEGMENTS.len() * SEGMENT_BYTES],
-        Offsets::default(),
-    );
+    let mut bytes = vec![0; HEADER_BYTES + SEGMENTS.len() * SEGMENT_BYTES];
+    let mut offsets = Offsets::default();
     for index in 1..SECTIONS.len() {
         align(&mut bytes, SECTIONS[index].alignment);
         offsets[index] = bytes.len() as u64;
@@ -161,8 +161,10 @@ fn contents(parts: &Parts<'_>, at: &Offsets) -> Contents {
     // One bucket, which chains both symbols.
     all[HASH] = [1u32, 3, 1, 0, 2, 0].map(u32::to_le_bytes).concat();
     all[DYNAMIC] = dynamic_tags(at, names.len());
-    (all[DYNSYM], all[SYMTAB]) = (symbols(parts, at), symbols(parts, at));
-    (all[DYNSTR], all[STRTAB]) = (names.clone(), names);
+    all[DYNSYM] = symbols(parts, at);
+    all[SYMTAB] = symbols(parts, at);
+    all[DYNSTR] = names.clone();
+    all[STRTAB] = names;
     all[SHSTRTAB] = SECTIONS
         .iter()
         .flat_map(|section| section.name.bytes().chain([0]))
@@ -171,7 +173,8 @@ fn contents(parts: &Parts<'_>, at: &Offsets) -> Contents {
 }
 
 fn note(parts: &Parts<'_>) -> Vec<u8> {
-    let (owner, document) = (b"AMDGPU\0", metadata::document(parts));
+    let owner = b"AMDGPU\0";
+    let document = metadata::document(parts);
     let mut note = record![
         owner.len() as u32,
         document.len() as u32,
@@ -193,7 +196,8 @@ fn descriptor(parts: &Parts<'_>, at: &Offsets) -> Vec<u8> {
         } else {
             0
         };
-    let ([rsrc1, rsrc2, rsrc3], scratch_bytes) = (parts.launch.rsrc, 0u32);
+    let [rsrc1, rsrc2, rsrc3] = parts.launch.rsrc;
+    let scratch_bytes = 0u32;
     let sizes = record![parts.lds_bytes, scratch_bytes, Kernel::ARGUMENT_BYTES, 0u32];
     [
         sizes,
@@ -233,7 +237,12 @@ fn symbols(parts: &Parts<'_>, at: &Offsets) -> Vec<u8> {
 }
 
 fn dynamic_tags(at: &Offsets, names_bytes: usize) -> Vec<u8> {
-    let (end, hash, strings, symbols, strings_size, symbol_size) = (0u64, 4, 5, 6, 10, 11);
+    let end = 0u64;
+    let hash = 4;
+    let strings = 5;
+    let symbols = 6;
+    let strings_size = 10;
+    let symbol_size = 11;
     let tags = [
         (symbols, at[DYNSYM]),
         (symbol_size, SYMBOL_BYTES as u64),
@@ -246,11 +255,9 @@ fn dynamic_tags(at: &Offsets, names_bytes: usize) -> Vec<u8> {
 }
 
 fn file_header(parts: &Parts<'_>, section_table: usize) -> Vec<u8> {
-    let (version, entry, flags) = (
-        1u32,
-        0u64,
-        u32::from(parts.target.elf_machine) | parts.launch.elf_features,
-    );
+    let version = 1u32;
+    let entry = 0u64;
+    let flags = u32::from(parts.target.elf_machine) | parts.launch.elf_features;
     let fields = record![
         ET_DYN,
         EM_AMDGPU,
@@ -278,10 +285,8 @@ fn file_header(parts: &Parts<'_>, section_table: usize) -> Vec<u8> {
 
 fn segment_table(at: &Offsets, contents: &Contents) -> Vec<u8> {
     let row = |(kind, permissions, first, last, alignment): (u32, u32, usize, usize, usize)| {
-        let (start, size) = (
-            at[first],
-            at[last] + contents[last].len() as u64 - at[first],
-        );
+        let start = at[first];
+        let size = at[last] + contents[last].len() as u64 - at[first];
         record![
             kind,
             permissions,
@@ -297,7 +302,8 @@ fn segment_table(at: &Offsets, contents: &Contents) -> Vec<u8> {
 }
 
 fn section_table(at: &Offsets, contents: &Contents) -> Vec<u8> {
-    let (mut table, mut name) = (Vec::new(), 0u32);
+    let mut table = Vec::new();
+    let mut name = 0u32;
     for ((section, offset), content) in SECTIONS.iter().zip(at).zip(contents) {
         let address = if section.flags & ALLOC == 0 {
             0

@@ -44,10 +44,8 @@ impl Value<'_> {
 /// The document of code object version 5.
 pub(super) fn document(parts: &Parts<'_>) -> Vec<u8> {
     use Value::{Array, Map, Number, Text};
-    let (symbol, target) = (
-        descriptor_symbol(parts.name),
-        format!("amdgcn-amd-amdhsa--{}", parts.target.gfx),
-    );
+    let symbol = descriptor_symbol(parts.name);
+    let target = format!("amdgcn-amd-amdhsa--{}", parts.target.gfx);
     let buffer = [
         (".address_space", Text("global")),
         (".name", Text("buffer")),

@@ -66,7 +66,6 @@ impl Kernel {
     }
 
     /// Any instructions under any name, for tests. They get the registers and LDS of the [`sample`](Self::sample).
-    #[doc(hidden)]
     pub fn new(
         family: &dyn Family,
         gfx: Gfx,

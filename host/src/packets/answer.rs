@@ -1,8 +1,9 @@
 //! From one JSON request to its JSON answer.
 
-use super::request::{Number, Request};
-use super::{PacketsError, borrowed_tables, malformed};
+use super::request::{Number, RequestJson};
+use super::{PacketsError, PacketsWarning, borrowed_tables};
 use crate::Families;
+use crate::diagnostic::{Warning, texts};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::fmt::Write;
@@ -26,7 +27,7 @@ pub fn answer(line: &str, families: &Families) -> Value {
         answer.put("name", name);
     }
     let built = serde_json::from_str(line)
-        .map_err(unreadable)
+        .map_err(PacketsError::from)
         .and_then(|request| answer.build(&request, families));
     answer.finish(built)
 }
@@ -36,23 +37,9 @@ pub(super) fn refusal(problem: PacketsError) -> Value {
     Answer::default().finish(Err(problem))
 }
 
-fn unreadable(error: serde_json::Error) -> PacketsError {
-    let hint = if error.is_eof() {
-        "; a request must be all on one line"
-    } else {
-        ""
-    };
-    malformed(format!(
-        "{}{hint}",
-        error
-            .to_string()
-            .replace(" at line 1 column ", " at column ")
-    ))
-}
-
 struct Answer {
     keys: Map<String, Value>,
-    notes: Vec<String>,
+    notes: Vec<Warning>,
 }
 
 impl Default for Answer {
@@ -69,39 +56,40 @@ impl Answer {
         self.keys.insert(key.to_owned(), value.into());
     }
 
+    fn note(&mut self, note: PacketsWarning) {
+        self.notes.push(note.into());
+    }
+
     fn finish(mut self, built: Result<(), PacketsError>) -> Value {
         if let Err(error) = built {
+            // Streams that were built before the refusal must not be taken for a whole answer.
             self.keys.retain(|key, _| key == "version" || key == "name");
             self.put("error", error.to_string());
         }
         if !self.notes.is_empty() {
-            self.keys.insert("notes".to_owned(), self.notes.into());
+            self.put("notes", json!(texts(&self.notes)));
+            self.put("diagnostics", json!(self.notes));
         }
         self.keys.into()
     }
 
-    fn build(&mut self, request: &Request, families: &Families) -> Result<(), PacketsError> {
-        let ignored = request.others.keys().filter(|key| *key != "name");
-        self.notes.extend(
-            ignored.map(|key| format!("the key {key:?} is not part of a request, and was ignored")),
-        );
+    fn build(&mut self, request: &RequestJson, families: &Families) -> Result<(), PacketsError> {
+        for key in request.others.keys() {
+            if key != "name" {
+                self.note(PacketsWarning::IgnoredKey(key.clone()));
+            }
+        }
         let gpu = request.agent.gpu(families)?;
         self.notes
             .extend(borrowed_tables(gpu.topology().gfx, gpu.chip()));
         self.put("agent", describe(&gpu));
         self.put("tables", gpu.chip().gfx.to_string());
-        let implied = match request {
-            Request {
-                marker: Some(_), ..
-            } => "marker",
-            Request {
-                control_address: Some(_),
-                ..
-            }
-            | Request {
-                settings: Some(_), ..
-            } => "trace",
-            _ => "counters",
+        let implied = if request.marker.is_some() {
+            "marker"
+        } else if request.control_address.is_some() || request.settings.is_some() {
+            "trace"
+        } else {
+            "counters"
         };
         match request
             .kind
@@ -114,13 +102,11 @@ impl Answer {
             "counters" => self.counters(request, &gpu),
             "trace" => self.trace(request, &gpu),
             "marker" => self.marker(request, &gpu),
-            kind => Err(malformed(format!(
-                "the kind must be counters, trace or marker, not {kind:?}"
-            ))),
+            kind => Err(PacketsError::UnknownKind(kind.to_owned())),
         }
     }
 
-    fn counters(&mut self, request: &Request, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
+    fn counters(&mut self, request: &RequestJson, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
         let events = request
             .events
             .iter()
@@ -146,8 +132,7 @@ impl Answer {
                 .counters()
                 .any(|counter| counter.block.has(unverified))
         {
-            self.notes
-                .push("these streams take paths that have no reference stream".to_owned());
+            self.note(PacketsWarning::UnverifiedPaths);
         }
         Ok(())
     }
@@ -192,7 +177,7 @@ impl Answer {
         self.put("cells_of_32_bits", Value::from_iter(narrow));
     }
 
-    fn trace(&mut self, request: &Request, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
+    fn trace(&mut self, request: &RequestJson, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
         let settings = request
             .settings
             .as_ref()
@@ -229,23 +214,20 @@ impl Answer {
             self.swaps(request, &trace, control)?;
         }
         if !traces {
-            self.notes
-                .push("se_mask names no engine of this device, so nothing is traced".to_owned());
+            self.note(PacketsWarning::NoEngine);
         }
-        self.notes
-            .extend(settings.fused_off(gpu).map(|part| part.to_string()));
+        for part in settings.fused_off(gpu) {
+            self.note(PacketsWarning::FusedOff(part.to_string()));
+        }
         if trace.settings().counters() != settings.counters() {
-            self.notes.push(format!(
-                "{} cannot trace counters, so perf_counters was ignored",
-                gpu.topology().gfx
-            ));
+            self.note(PacketsWarning::NoTraceCounters(gpu.topology().gfx));
         }
         Ok(())
     }
 
     fn swaps(
         &mut self,
-        request: &Request,
+        request: &RequestJson,
         trace: &Trace<'_>,
         control: GpuAddress,
     ) -> Result<(), PacketsError> {
@@ -256,18 +238,19 @@ impl Answer {
         let swaps = request.swaps.iter().map(|swap| {
             let swap = swap.resolve();
             let stream = hex(&into_vec(|buffer| trace.swap(buffer, control, swap))?.0);
-            let (next, previous) = (swap.next.to_string(), swap.previous.to_string());
+            let next = swap.next.to_string();
+            let previous = swap.previous.to_string();
             Ok(json!({ "next": next, "previous": previous, "second": swap.second, "stream": stream }))
         });
         self.put("swaps", swaps.collect::<Result<Value, BuildError>>()?);
         Ok(())
     }
 
-    fn marker(&mut self, request: &Request, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
+    fn marker(&mut self, request: &RequestJson, gpu: &Gpu<'_>) -> Result<(), PacketsError> {
         let marker = request
             .marker
             .as_ref()
-            .ok_or_else(|| malformed("this request needs the key marker"))?
+            .ok_or(PacketsError::MissingKey("marker"))?
             .resolve()?;
         let (dwords, _) = into_vec(|buffer| marker.write(gpu, buffer))?;
         self.put("stream", hex(&dwords));
@@ -305,10 +288,8 @@ fn describe(gpu: &Gpu<'_>) -> Value {
     })
 }
 
-fn required(address: Option<Number<u64>>, key: &str) -> Result<GpuAddress, PacketsError> {
-    address
-        .map(Into::into)
-        .ok_or_else(|| malformed(format!("this request needs the key {key}")))
+fn required(address: Option<Number<u64>>, key: &'static str) -> Result<GpuAddress, PacketsError> {
+    address.map(Into::into).ok_or(PacketsError::MissingKey(key))
 }
 
 /// Runs `build` on a buffer of just the size that it needs.

@@ -2,8 +2,9 @@
 
 use super::answer::hex;
 use super::lines::content;
-use super::request::{Agent, usual_topology};
-use super::{PacketsError, borrowed_tables, chip_of, malformed};
+use super::request::{AgentJson, usual_topology};
+use super::{PacketsError, PacketsWarning, borrowed_tables, chip_of};
+use crate::diagnostic::{Warning, texts};
 use crate::text::{clipped, printable};
 use crate::{Families, Gfx};
 use serde::ser::{SerializeMap, Serializer};
@@ -15,21 +16,20 @@ use wavetap_core::pm4::{self, Packet, Packets, ParseError};
 use wavetap_core::topology::Gpu;
 
 /// A name is repeated in the title of each of its streams.
-const LONGEST_NAME: usize = 200;
+const MAX_NAME_CHARS: usize = 200;
 
-/// The streams that were found in some input. It serialises as `wavetap packets dump --json` prints it.
+/// The streams that were found in some input. It serialises as a versioned JSON object.
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Dump {
     /// The streams.
-    pub listings: Vec<Listing>,
+    pub listings: Vec<PacketListing>,
     /// What the reader should know about them.
-    pub notes: Vec<String>,
+    pub notes: Vec<Warning>,
 }
 
 /// One stream of PM4 or AQL packets. It prints through `Display`, as far as it can be parsed.
 #[derive(Debug)]
-pub struct Listing {
+pub struct PacketListing {
     title: Option<String>,
     gpu: Option<Gpu<'static>>,
     dwords: Vec<u32>,
@@ -48,22 +48,19 @@ impl Dump {
             .zip(text.lines())
             .filter_map(|(number, line)| Some((number, content(line)?)))
             .peekable();
-        let on_line = |number: usize| {
-            move |problem: PacketsError| malformed(format!("line {number}: {problem}"))
-        };
         if !lines.peek().is_some_and(|(_, line)| line.starts_with('{')) {
             let mut dwords = Vec::new();
-            lines.try_for_each(|(number, line)| {
-                read_hex(line, &mut dwords).map_err(on_line(number))
-            })?;
+            for (number, line) in lines {
+                read_hex(line, &mut dwords).map_err(|error| error.in_line(number))?;
+            }
             return Self::from_dwords(dwords, gfx, families);
         }
         let mut dump = Self::default();
         let gpu = gfx.map(|gfx| usual_gpu(gfx, families)).transpose()?;
-        lines.try_for_each(|(number, line)| {
+        for (number, line) in lines {
             dump.add_answer(number, line, gpu, families)
-                .map_err(on_line(number))
-        })?;
+                .map_err(|error| error.in_line(number))?;
+        }
         Ok(dump)
     }
 
@@ -79,10 +76,7 @@ impl Dump {
                 gfx,
                 families,
             ),
-            _ => Err(malformed(format!(
-                "{} bytes are not a whole number of dwords",
-                bytes.len()
-            ))),
+            _ => Err(PacketsError::PartialDword(bytes.len())),
         }
     }
 
@@ -92,10 +86,10 @@ impl Dump {
         families: &Families,
     ) -> Result<Self, PacketsError> {
         if dwords.is_empty() {
-            return Err(malformed("the input has no dwords"));
+            return Err(PacketsError::NoDwords);
         }
         let mut dump = Self::default();
-        dump.add(Listing {
+        dump.add(PacketListing {
             title: None,
             gpu: gfx.map(|gfx| usual_gpu(gfx, families)).transpose()?,
             dwords,
@@ -103,13 +97,13 @@ impl Dump {
         Ok(dump)
     }
 
-    fn add(&mut self, listing: Listing) {
+    fn add(&mut self, listing: PacketListing) {
         let note = match &listing.gpu {
             Some(gpu) => borrowed_tables(gpu.topology().gfx, gpu.chip()),
             None => listing
                 .aql()
                 .is_none()
-                .then(|| "give --gpu to see the names of registers".to_owned()),
+                .then(|| PacketsWarning::UnnamedRegisters.into()),
         };
         self.notes
             .extend(note.filter(|note| !self.notes.contains(note)));
@@ -123,33 +117,29 @@ impl Dump {
         gpu: Option<Gpu<'static>>,
         families: &Families,
     ) -> Result<(), PacketsError> {
-        let answer: Value = serde_json::from_str(line).map_err(malformed)?;
+        let answer: Value = serde_json::from_str(line)?;
         let name = answer["name"].as_str().map_or_else(
             || format!("line {number}"),
-            |name| clipped(name, LONGEST_NAME),
+            |name| clipped(name, MAX_NAME_CHARS),
         );
         if let Some(error) = answer["error"].as_str() {
-            self.notes.push(format!("{name} was refused: {error}"));
+            let error = error.to_owned();
+            self.notes
+                .push(PacketsWarning::Refused { name, error }.into());
             return Ok(());
         }
         let gpu = match answer.get("agent") {
-            Some(agent) => Some(
-                Agent::deserialize(agent)
-                    .map_err(malformed)?
-                    .gpu(families)?,
-            ),
+            Some(agent) => Some(AgentJson::deserialize(agent)?.gpu(families)?),
             None => gpu,
         };
         let streams = streams_of(&answer);
         if streams.is_empty() {
-            return Err(malformed(
-                "there is no stream here; pass a request through `wavetap packets build` first",
-            ));
+            return Err(PacketsError::NoStream);
         }
         for (label, text) in streams {
             let mut dwords = Vec::new();
             read_hex(text, &mut dwords)?;
-            self.add(Listing {
+            self.add(PacketListing {
                 title: Some(format!("{name}: {label}")),
                 gpu,
                 dwords,
@@ -200,15 +190,15 @@ fn read_hex(line: &str, dwords: &mut Vec<u32>) -> Result<(), PacketsError> {
         let digits = digits
             .or((word.len() == 8).then_some(word))
             .filter(|digits| !digits.starts_with('+'));
-        dwords.push(digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()).ok_or_else(|| {
-            let shown: String = word.chars().take(24).collect();
-            malformed(format!("{shown:?} is not a dword such as c0004600 or 0x407; for raw bytes give --binary"))
-        })?);
+        let Some(dword) = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()) else {
+            return Err(PacketsError::NotADword(word.chars().take(24).collect()));
+        };
+        dwords.push(dword);
     }
     Ok(())
 }
 
-impl Listing {
+impl PacketListing {
     /// Why the listing ends before its dwords do, if it does.
     pub fn error(&self) -> Option<String> {
         let error = self.pm4().find_map(|(_, packet)| packet.err())?;
@@ -270,15 +260,16 @@ impl Serialize for Dump {
         let mut map = json.serialize_map(None)?;
         map.serialize_entry("version", &1)?;
         map.serialize_entry("streams", &self.listings)?;
-        map.serialize_entry("notes", &self.notes)?;
+        map.serialize_entry("notes", &texts(&self.notes))?;
+        map.serialize_entry("diagnostics", &self.notes)?;
         map.end()
     }
 }
 
-impl Serialize for Listing {
+impl Serialize for PacketListing {
     fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
         /// A packet's JSON is a hundred times its size, so only one is held at a time.
-        struct Streamed<'a>(&'a Listing);
+        struct Streamed<'a>(&'a PacketListing);
 
         impl Serialize for Streamed<'_> {
             fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
@@ -296,15 +287,14 @@ impl Serialize for Listing {
 }
 
 /// A packet a line, after its offset in dwords. What a guard covers is indented.
-impl fmt::Display for Listing {
+impl fmt::Display for PacketListing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(title) = &self.title {
             writeln!(f, "{} ({} dwords)", printable(title), self.dwords.len())?;
         }
-        self.aql()
-            .into_iter()
-            .flatten()
-            .try_for_each(|(offset, packet)| writeln!(f, "{offset:6}  {packet}"))?;
+        for (offset, packet) in self.aql().into_iter().flatten() {
+            writeln!(f, "{offset:6}  {packet}")?;
+        }
         let mut guarded_until = 0;
         for (offset, packet) in self.pm4() {
             let Ok(packet) = packet else { break };

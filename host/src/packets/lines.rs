@@ -1,17 +1,16 @@
 //! A batch of requests, one a line.
 
+use super::PacketsError;
 use super::answer::{answer, refusal};
-use super::malformed;
 use crate::Families;
 use crate::text::write_json;
 use std::io::{self, BufRead, Read, Write};
 
 /// Forty times the longest request that a chip has the slots for.
-const MAX_LINE_BYTES: usize = 4 << 20;
+pub(super) const MAX_LINE_BYTES: usize = 4 << 20;
 
 /// How a batch went.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Tally {
     /// The requests that were answered, refusals included.
     pub requests: usize,
@@ -26,7 +25,8 @@ pub fn answer_lines(
     families: &Families,
 ) -> io::Result<Tally> {
     let mut output = io::BufWriter::new(output);
-    let (mut tally, mut bytes) = (Tally::default(), Vec::new());
+    let mut tally = Tally::default();
+    let mut bytes = Vec::new();
     while input
         .by_ref()
         .take(MAX_LINE_BYTES as u64)
@@ -35,10 +35,7 @@ pub fn answer_lines(
     {
         let too_long = bytes.len() == MAX_LINE_BYTES && !bytes.ends_with(b"\n");
         let answer = if too_long {
-            Some(refusal(malformed(format!(
-                "a request must be shorter than {} MiB",
-                MAX_LINE_BYTES >> 20
-            ))))
+            Some(refusal(PacketsError::LineTooLong))
         } else {
             content(&String::from_utf8_lossy(&bytes)).map(|line| answer(line, families))
         };

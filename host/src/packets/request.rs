@@ -1,13 +1,13 @@
 //! The JSON form of a request.
 
-use super::{PacketsError, chip_of, malformed};
+use super::{PacketsError, chip_of};
 use crate::{Families, Gfx};
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use wavetap_core::GpuAddress;
-use wavetap_core::chip::{Chip, TraceTables};
+use wavetap_core::chip::Chip;
 use wavetap_core::counters::{self, Accumulate};
 use wavetap_core::topology::{Gpu, Topology};
 use wavetap_core::trace_control::{self, TraceCounter};
@@ -66,24 +66,24 @@ impl<'de> Deserialize<'de> for Switch {
 
 #[derive(Deserialize)]
 #[serde(expecting = "a request: one JSON object on one line")]
-pub(super) struct Request {
+pub(super) struct RequestJson {
     pub(super) kind: Option<String>,
-    pub(super) agent: Agent,
+    pub(super) agent: AgentJson,
     pub(super) command_address: Option<Number<u64>>,
     #[serde(default)]
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<EventJson>,
     #[serde(default)]
     pub(super) concurrent: Switch,
     #[serde(default)]
     pub(super) unverified_paths: Switch,
     pub(super) output_address: Option<Number<u64>>,
-    pub(super) settings: Option<Settings>,
+    pub(super) settings: Option<SettingsJson>,
     pub(super) control_address: Option<Number<u64>>,
     #[serde(default)]
     pub(super) data_addresses: Vec<Number<u64>>,
     #[serde(default)]
-    pub(super) swaps: Vec<Swap>,
-    pub(super) marker: Option<Marker>,
+    pub(super) swaps: Vec<SwapJson>,
+    pub(super) marker: Option<MarkerJson>,
     #[serde(flatten)]
     pub(super) others: BTreeMap<String, IgnoredAny>,
 }
@@ -93,7 +93,7 @@ pub(super) struct Request {
     deny_unknown_fields,
     expecting = "an agent such as {\"gfx\": \"gfx942\"}"
 )]
-pub(super) struct Agent {
+pub(super) struct AgentJson {
     gfx: String,
     xcc_num: Option<Number<u32>>,
     xcc_per_aid: Option<Number<u32>>,
@@ -106,12 +106,12 @@ pub(super) struct Agent {
     timestamp_hz: Option<Number<u32>>,
 }
 
-impl Agent {
+impl AgentJson {
     pub(super) fn gpu(&self, families: &Families) -> Result<Gpu<'static>, PacketsError> {
         let gfx: Gfx = self
             .gfx
             .parse()
-            .map_err(|cause| malformed(format!("{cause}, not {:?}", self.gfx)))?;
+            .map_err(|cause| PacketsError::Json(format!("{cause}, not {:?}", self.gfx)))?;
         let chip = chip_of(gfx, families)?;
         let mut topology = match (
             self.xcc_num,
@@ -128,9 +128,7 @@ impl Agent {
                 cus.0,
             ),
             _ => {
-                return Err(malformed(
-                    "an agent needs all of se_num, shader_arrays_per_se and cu_num, or only gfx",
-                ));
+                return Err(PacketsError::PartialAgent);
             }
         };
         topology.xccs_per_io_die = self.xcc_per_aid.unwrap_or_default().0;
@@ -147,10 +145,9 @@ impl Agent {
                 // The driver lists many more, and no table has a register in them.
                 _ => continue,
             };
-            bases
-                .iter_mut()
-                .zip(given)
-                .for_each(|(base, given)| *base = given.0);
+            for (base, given) in bases.iter_mut().zip(given) {
+                *base = given.0;
+            }
         }
         Ok(Gpu::new(chip, &topology)?)
     }
@@ -174,7 +171,7 @@ pub(super) fn usual_topology(gfx: Gfx, families: &Families) -> Result<Topology, 
     deny_unknown_fields,
     expecting = "an event such as {\"block\": \"SQ\", \"event\": 4}"
 )]
-pub(super) struct Event {
+pub(super) struct EventJson {
     block: String,
     #[serde(default)]
     instance: Number<u32>,
@@ -183,29 +180,27 @@ pub(super) struct Event {
     flags: Number<u32>,
 }
 
-impl Event {
+impl EventJson {
     pub(super) fn resolve(&self, gfx: Gfx, chip: &Chip) -> Result<counters::Event, PacketsError> {
         let block = chip.block_named(self.block.trim()).ok_or_else(|| {
             let mut names: Vec<_> = chip
                 .blocks
                 .iter()
-                .map(|block| block.name.as_str())
+                .map(|block| block.name.as_str().to_owned())
                 .collect();
             names.sort_unstable();
-            malformed(format!(
-                "{gfx} has no block {:?}; it has {}",
-                self.block,
-                names.join(", ")
-            ))
+            PacketsError::UnknownBlock {
+                gfx,
+                name: self.block.clone(),
+                known: names,
+            }
         })?;
         let accumulate = match self.flags.0 {
             0 => Accumulate::No,
             1 => Accumulate::Low,
             2 => Accumulate::High,
             flags => {
-                return Err(malformed(format!(
-                    "flags must be 0, or 1 or 2 to accumulate, not {flags}"
-                )));
+                return Err(PacketsError::UnknownFlags(flags));
             }
         };
         Ok(counters::Event::new(block.id, self.instance.0, self.event.0).accumulated(accumulate))
@@ -214,7 +209,7 @@ impl Event {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object of trace settings")]
-pub(super) struct Settings {
+pub(super) struct SettingsJson {
     target_cu: Option<Number<u32>>,
     se_mask: Option<Number<u64>>,
     simd_select: Option<Number<u32>>,
@@ -228,7 +223,7 @@ pub(super) struct Settings {
     perf_mask: Option<Number<u32>>,
 }
 
-impl Settings {
+impl SettingsJson {
     pub(super) fn resolve(&self) -> Result<trace_control::Settings, PacketsError> {
         fn take<T>(setting: &mut T, given: Option<Number<T>>) {
             if let Some(Number(value)) = given {
@@ -245,27 +240,22 @@ impl Settings {
         settings.occupancy_only = self.occupancy.map_or(settings.occupancy_only, |on| on.0);
         settings.timestamps = self.timestamps.map_or(settings.timestamps, |on| on.0);
         settings.counter_period = self.perf_period.map(|period| period.0);
-        let (max, asked) = (TraceTables::MAX_COUNTERS, self.perf_counters.len());
         for &[Number(event), Number(simd_mask)] in &self.perf_counters {
             let added = settings.add_counter(TraceCounter::new(event, simd_mask));
-            added.map_err(|_| {
-                malformed(format!(
-                    "a trace holds {max} counters, and {asked} were asked for"
-                ))
-            })?;
+            added.map_err(|_| PacketsError::TooManyTraceCounters(self.perf_counters.len()))?;
         }
         Ok(settings)
     }
 }
 
 #[derive(Deserialize)]
-pub(super) struct Swap {
+pub(super) struct SwapJson {
     next: Number<u64>,
     previous: Number<u64>,
     second: Switch,
 }
 
-impl Swap {
+impl SwapJson {
     pub(super) fn resolve(&self) -> trace_control::Swap {
         trace_control::Swap::new(self.next.into(), self.previous.into(), self.second.0)
     }
@@ -273,7 +263,7 @@ impl Swap {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a marker with an id")]
-pub(super) struct Marker {
+pub(super) struct MarkerJson {
     id: Number<u64>,
     address: Option<Number<u64>>,
     size: Option<Number<u64>>,
@@ -283,7 +273,7 @@ pub(super) struct Marker {
     from_start: Switch,
 }
 
-impl Marker {
+impl MarkerJson {
     pub(super) fn resolve(&self) -> Result<trace_control::Marker, PacketsError> {
         let marker = match (self.unload.0, self.address, self.size) {
             (true, ..) => trace_control::Marker::unload(self.id.0),
@@ -291,9 +281,7 @@ impl Marker {
                 trace_control::Marker::load(self.id.0, address.into(), size.0)
             }
             _ => {
-                return Err(malformed(
-                    "a marker needs an address and a size, unless it is an unload",
-                ));
+                return Err(PacketsError::PartialMarker);
             }
         };
         Ok(marker.from_start(self.from_start.0))

@@ -4,7 +4,7 @@ mod names;
 mod numbers;
 
 pub use names::{demangle, shortened};
-pub use numbers::{grouped, number};
+pub use numbers::{NumberError, grouped, number};
 
 pub(crate) use names::closest;
 
@@ -13,18 +13,18 @@ use std::io::{self, Write};
 use std::path::Path;
 
 /// Whether a terminal would act on `c` instead of showing it.
-fn acts(c: char) -> bool {
+fn is_terminal_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text` for a terminal: control characters and direction overrides are spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(acts) {
+    if !text.contains(is_terminal_control) {
         return text.into();
     }
     text.chars()
         .map(|c| {
-            if acts(c) {
+            if is_terminal_control(c) {
                 c.escape_default().to_string()
             } else {
                 c.to_string()
@@ -83,7 +83,9 @@ pub fn shell_word(path: &Path) -> String {
         {
             text.into()
         }
-        Ok(text) if !text.contains(acts) => format!("'{}'", text.replace('\'', r"'\''")),
+        Ok(text) if !text.contains(is_terminal_control) => {
+            format!("'{}'", text.replace('\'', r"'\''"))
+        }
         _ => format!("$'{}'", bytes.escape_ascii()),
     }
 }
@@ -99,7 +101,7 @@ pub fn write_json(
     impl Write for Inert<'_> {
         /// The serialiser gives whole characters, and has escaped those below the space.
         fn write(&mut self, json: &[u8]) -> io::Result<usize> {
-            let is_left = |c: char| c > ' ' && acts(c);
+            let is_left = |c: char| c > ' ' && is_terminal_control(c);
             for piece in String::from_utf8_lossy(json).split_inclusive(is_left) {
                 match piece.strip_suffix(is_left).zip(piece.chars().next_back()) {
                     Some((before, c)) => write!(self.0, "{before}\\u{:04x}", u32::from(c))?,

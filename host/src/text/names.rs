@@ -37,7 +37,9 @@ pub fn shortened(name: &str, width: usize) -> String {
 
 /// `name` without namespaces, parameters, and template arguments that are nested deeper than `deepest`.
 fn outline(name: &str, deepest: usize) -> String {
-    let (mut outline, mut templates, mut parentheses) = (String::new(), 0usize, 0usize);
+    let mut outline = String::new();
+    let mut templates = 0usize;
+    let mut parentheses = 0usize;
     for c in name.chars() {
         let was_outside = parentheses == 0;
         match c {

@@ -56,7 +56,12 @@ fn unknown_and_unreadable_gpus_do_not_affect_the_others() {
         Vec::from_iter(system.unreadable.iter().map(|node| node.node)),
         [2, 3, 5, 6]
     );
-    assert!(system.unreadable[1].reason.contains("simd_per_cu"));
+    assert!(
+        system.unreadable[1]
+            .reason
+            .to_string()
+            .contains("simd_per_cu")
+    );
     assert_eq!(
         system.agents[1].pci_address().as_deref(),
         Some("0000:26:00.1")

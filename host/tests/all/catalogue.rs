@@ -71,7 +71,10 @@ fn with_definitions(gfx: &str, counters: &[(&str, &str)]) -> (Catalogue, Vec<Str
     .unwrap();
     let mut catalogue = catalogue(gfx);
     let warnings = catalogue.add_definitions(file.path()).unwrap();
-    (catalogue, warnings)
+    (
+        catalogue,
+        warnings.iter().map(ToString::to_string).collect(),
+    )
 }
 
 #[test]
@@ -131,7 +134,7 @@ fn what_was_not_measured_is_undefined_and_says_why() {
         [None, None, Some(0.0)]
     );
     assert_eq!(zeros.counters[0].undefined, Some("it divides by zero"));
-    assert!(zeros.notes[0].contains("gated"));
+    assert_eq!(zeros.notes[0].code, "pass_read_zero");
     let missing = mi300x.plan(["SQ_WAVES"]).unwrap().results(&[[0; 8]]);
     assert_eq!(
         (missing.counters[0].value, missing.counters[0].undefined),
@@ -143,8 +146,8 @@ fn what_was_not_measured_is_undefined_and_says_why() {
 fn fused_off_units_take_no_part_in_means_and_imbalance() {
     let families = Families::linked();
     let mut agent = Agent::typical(&families, "gfx1150".parse().unwrap()).unwrap();
-    (agent.compute_units, agent.cu_bitmap) =
-        (12, Some([[0xf3, 0x3f, 0, 0], [0; 4], [0; 4], [0; 4]]));
+    agent.compute_units = 12;
+    agent.cu_bitmap = Some([[0xf3, 0x3f, 0, 0], [0; 4], [0; 4], [0; 4]]);
     let catalogue = Catalogue::new(&families, &agent).unwrap();
     let results = collect(&catalogue, &["SQ_WAVES_avr"], |_, at| {
         if at.wgp == Some(3) { 14 } else { 2 }
@@ -160,7 +163,7 @@ fn fused_off_units_take_no_part_in_means_and_imbalance() {
         serde_json::json!({ "se": 0, "sa": 0, "wgp": 3, "value": 14.0 })
     );
     assert_eq!(
-        results.notes,
+        wavetap_host::diagnostic::texts(&results.notes),
         ["gfx1150 has no counter list of its own, and uses that of gfx1151"]
     );
 }
@@ -316,7 +319,9 @@ fn every_event_and_formula_of_rocm_is_there_and_gives_the_same_value() {
         // A small device of that target, since the shape does not matter.
         let families = Families::linked();
         let mut agent = Agent::typical(&families, format!("gfx{gfx}").parse().unwrap()).unwrap();
-        (agent.xccs, agent.shader_engines, agent.compute_units) = (1, 2, 8);
+        agent.xccs = 1;
+        agent.shader_engines = 2;
+        agent.compute_units = 8;
         let catalogue = Catalogue::new(&families, &agent).unwrap();
         for row in rows(&pm4.join(format!("events/gfx{gfx}.csv"))) {
             let defined =
@@ -394,10 +399,8 @@ fn every_real_counter_file_reads_and_is_written_back_byte_for_byte() {
     for folder in folders {
         let [counters, agents] = ["collection.csv", "info.csv"]
             .map(|end| wavetap_testkit::files(&folder, end).remove(0));
-        let (table, gpus) = (
-            CounterTable::read(&counters).unwrap(),
-            AgentTable::read(&agents).unwrap(),
-        );
+        let table = CounterTable::read(&counters).unwrap();
+        let gpus = AgentTable::read(&agents).unwrap();
         let mut writer = CounterWriter::new(Vec::new()).unwrap();
         for counted in &table.dispatches {
             let gfx = gpus.find(&counted.dispatch.agent).unwrap().gfx;

@@ -137,7 +137,9 @@ fn an_accumulator_event_stays_with_the_level_named_before_it() {
         passes_of("gfx942", &names)[0].contains(&"accumulate(SQ_INST_LEVEL_LDS,HIGH_RES)".into())
     );
     assert!(
-        catalogue("gfx942").plan(["SQ_ACCUM_PREV"]).unwrap().notes()[0].contains("means nothing")
+        catalogue("gfx942").plan(["SQ_ACCUM_PREV"]).unwrap().notes()[0]
+            .message
+            .contains("means nothing")
     );
 }
 
@@ -157,7 +159,7 @@ fn a_metric_that_fits_no_pass_is_flagged_and_can_be_joined_from_what_its_passes_
     let results = plan.results(&outputs);
     assert!(
         results.counters[0].split
-            && results.notes[0].contains("mixes 2 runs")
+            && results.notes[0].message.contains("mixes 2 runs")
             && !reported.contains_key("BANDWIDTH_EA")
     );
     assert_eq!(
@@ -194,7 +196,7 @@ fn every_real_job_file_loads_and_plans() {
                 .find(|gfx| name.contains(*gfx))
                 .unwrap_or(&"gfx942"),
         );
-        assert_eq!(catalogue.add_definitions(&extra).unwrap(), [""; 0]);
+        assert_eq!(catalogue.add_definitions(&extra).unwrap(), []);
         for job in JobFile::read(&path).unwrap().jobs {
             let plans = catalogue
                 .plan_job(&job, Some(0))

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use std::path::PathBuf;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent};
+use wavetap_host::diagnostic::{Warning, texts};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -24,7 +25,9 @@ impl Args {
             Some(folder) => agent::discover_in(folder, families)?,
             None => agent::discover(families).map_err(no_gpu)?,
         };
-        system.unreadable.iter().for_each(console::warn);
+        for node in &system.unreadable {
+            console::warn(node);
+        }
         if self.json {
             let agents: Vec<_> = system
                 .agents
@@ -49,22 +52,23 @@ fn no_gpu(why: impl std::fmt::Display) -> Failure {
     Failure::unavailable(format!("{why}\n`wavetap demo` runs on a simulated GPU"))
 }
 
-fn notes(agent: &Agent, families: &Families) -> Vec<String> {
-    let support = match families.product(agent.gfx) {
-        Ok(product) if product.counters_of == agent.gfx => None,
-        Ok(product) => Some(format!(
-            "{} uses the counters of {}",
-            agent.gfx, product.counters_of
-        )),
-        Err(missing) => Some(missing.to_string()),
-    };
-    support
-        .into_iter()
-        .chain(agent.notes.iter().cloned())
-        .collect()
+/// What the reader should know about a GPU: how far it is supported, and what had to be assumed.
+fn notes(agent: &Agent, families: &Families) -> Vec<Warning> {
+    let mut notes = Vec::new();
+    match families.product(agent.gfx) {
+        Ok(product) if product.counters_of == agent.gfx => {}
+        Ok(product) => notes.push(Warning {
+            code: "counter_list_borrowed",
+            message: format!("{} uses the counters of {}", agent.gfx, product.counters_of),
+        }),
+        Err(missing) => notes.push(missing.into()),
+    }
+    notes.extend_from_slice(&agent.notes);
+    notes
 }
 
 fn describe(agent: &Agent, families: &Families) -> Value {
+    let notes = notes(agent, families);
     json!({
         "node": agent.node.number,
         "gpu_id": agent.node.gpu_id,
@@ -79,7 +83,8 @@ fn describe(agent: &Agent, families: &Families) -> Value {
         "cu_bitmap": agent.cu_bitmap,
         "timestamp_hz": agent.timestamp_hz,
         "register_bases": { "gc": agent.gc_bases, "athub": agent.athub_bases },
-        "notes": notes(agent, families),
+        "notes": texts(&notes),
+        "diagnostics": notes,
     })
 }
 
@@ -113,8 +118,8 @@ fn print_table(agents: &[Agent], families: &Families) -> Outcome {
     }
     console::print(|out| write!(out, "{table}"))?;
     all_notes.dedup();
-    all_notes
-        .iter()
-        .for_each(|note| console::tell("note", note));
+    for note in &all_notes {
+        console::tell("note", note);
+    }
     Ok(())
 }

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use wavetap_host::agent::{self, Agent};
 use wavetap_host::counters::{Catalogue, Counter, Definition, Plan, Results};
+use wavetap_host::diagnostic::texts;
 use wavetap_host::job::{Job, JobFile};
 use wavetap_host::text::printable;
 use wavetap_host::{Families, Gfx};
@@ -95,10 +96,9 @@ impl Common {
         };
         let mut catalogue = Catalogue::new(families, &agent)?;
         for file in &self.extra_counters {
-            catalogue
-                .add_definitions(file)?
-                .iter()
-                .for_each(console::warn);
+            for warning in catalogue.add_definitions(file)? {
+                console::warn(warning);
+            }
         }
         Ok(catalogue)
     }
@@ -107,7 +107,8 @@ impl Common {
 impl List {
     fn run(self, families: &Families) -> Outcome {
         let catalogue = self.common.catalogue(families)?;
-        let (mut presets, mut counters) = (catalogue.presets(), catalogue.counters());
+        let mut presets = catalogue.presets();
+        let mut counters = catalogue.counters();
         let matches = |text: String| {
             self.words
                 .iter()
@@ -121,15 +122,22 @@ impl List {
                 it.description.as_deref().unwrap_or_default()
             ))
         });
-        let (gfx, notes) = (
-            catalogue.agent().gfx.to_string(),
-            Vec::from_iter(catalogue.borrowing()),
-        );
+        let gfx = catalogue.agent().gfx.to_string();
+        let notes = Vec::from_iter(catalogue.borrowing());
         if self.common.json {
-            let listing = json!({ "version": 1, "gfx": gfx, "notes": notes, "presets": presets, "counters": counters });
+            let listing = json!({
+                "version": 1,
+                "gfx": gfx,
+                "notes": texts(&notes),
+                "diagnostics": notes,
+                "presets": presets,
+                "counters": counters,
+            });
             return console::print_json(&listing);
         }
-        notes.iter().for_each(|note| console::tell("note", note));
+        for note in &notes {
+            console::tell("note", note);
+        }
         if presets.is_empty() && counters.is_empty() {
             console::tell(
                 "note",
@@ -164,13 +172,11 @@ impl List {
 }
 
 fn listed(counter: &Counter) -> Vec<String> {
-    let (name, unit, meaning) = (
-        counter.name.clone(),
-        counter.unit.clone().unwrap_or_default(),
-        counter.description.clone(),
-    );
+    let name = counter.name.clone();
+    let unit = counter.unit.clone().unwrap_or_default();
+    let meaning = counter.description.clone();
     match &counter.definition {
-        Definition::Event { block, event, .. } => {
+        Definition::Event { block, event } => {
             vec![
                 name,
                 format!("{block}:{event}"),
@@ -178,12 +184,11 @@ fn listed(counter: &Counter) -> Vec<String> {
                 meaning.unwrap_or_default(),
             ]
         }
-        Definition::Metric { formula, .. } => vec![
+        Definition::Metric { formula } => vec![
             name,
             unit,
             meaning.unwrap_or_else(|| format!("= {formula}")),
         ],
-        _ => vec![name],
     }
 }
 
@@ -196,7 +201,9 @@ fn section(
         return Ok(());
     }
     let mut table = Table::new(headings);
-    rows.for_each(|row| table.row(row));
+    for row in rows {
+        table.row(row);
+    }
     writeln!(out, "{table}")
 }
 
@@ -209,15 +216,19 @@ impl Planning {
         } else if !self.names.is_empty() {
             let mut job = Job::default();
             job.set("pmc", &self.names.join(" "))?;
-            plans.extend(catalogue.plan_job(&job, None)?);
+            let planned = catalogue.plan_job(&job, None);
+            plans.extend(planned.map_err(|error| Failure::input(console::with_remedy(error)))?);
         }
         if let Some(path) = &self.input {
             let file = JobFile::read(path)?;
-            file.warnings.iter().for_each(console::warn);
+            for warning in &file.warnings {
+                console::warn(warning);
+            }
             for (job, number) in file.jobs.iter().zip(1..) {
                 let planned = catalogue.plan_job(job, None);
                 plans.extend(planned.map_err(|why| {
-                    Failure::input(format!("{}: job {number}: {why}", path.display()))
+                    let job = format!("{}: job {number}", path.display());
+                    Failure::input(console::with_remedy(why).about(job))
                 })?);
             }
         }
@@ -225,9 +236,9 @@ impl Planning {
             return console::print_json(&Plan::outline(catalogue.agent().gfx, &plans));
         }
         console::print(|out| print_plans(out, catalogue.agent().gfx, &plans))?;
-        Plan::notes_of(&plans)
-            .iter()
-            .for_each(|note| console::tell("note", note));
+        for note in Plan::notes_of(&plans) {
+            console::tell("note", note);
+        }
         Ok(())
     }
 }
@@ -296,10 +307,10 @@ pub(crate) fn print_results(out: &mut dyn Write, results: &Results) -> io::Resul
         ]);
     }
     write!(out, "{table}")?;
-    results
-        .notes
-        .iter()
-        .try_for_each(|note| writeln!(out, "  note: {}", printable(note)))
+    for note in &results.notes {
+        writeln!(out, "  note: {}", printable(&note.message))?;
+    }
+    Ok(())
 }
 
 /// A count in full, and any other value to about four digits.

@@ -41,7 +41,10 @@ impl Args {
         let fallback = families
             .get(USUAL_GPU)
             .map_or_else(|_| targets.last(), |_| None);
-        let demo = Demo::run(families, self.gpu.or(fallback).unwrap_or(USUAL_GPU))?;
+        let mut demo = Demo::run(families, self.gpu.or(fallback).unwrap_or(USUAL_GPU))?;
+        for note in &mut demo.counters.notes {
+            *note = console::with_remedy(note.clone());
+        }
         let scratch;
         let folder = match &self.output_directory {
             Some(folder) => folder.as_path(),
@@ -104,10 +107,8 @@ fn print_counters(
         out,
         "The packets and the decoding are the real ones; the values come from a simple model.\n"
     )?;
-    let (workgroups, size) = (
-        grouped(dispatch.grid_size / dispatch.workgroup_size),
-        dispatch.workgroup_size,
-    );
+    let workgroups = grouped(dispatch.grid_size / dispatch.workgroup_size);
+    let size = dispatch.workgroup_size;
     let passes = crate::screen::counted(counters.passes as u64, "pass", "passes");
     writeln!(
         out,

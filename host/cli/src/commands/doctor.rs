@@ -79,10 +79,9 @@ impl Selftest {
                     ""
                 },
             ]);
-            report
-                .machine
-                .iter()
-                .for_each(|(fact, value)| machine.row([fact.to_string(), value.clone()]));
+            for (fact, value) in &report.machine {
+                machine.row([fact.to_string(), value.clone()]);
+            }
             console::print(|out| write!(out, "{machine}\n{}", table(&report.checks)))?;
         }
         match failures(&report.checks) {
@@ -112,10 +111,9 @@ fn table(checks: &[Check]) -> Table {
             _ => "skipped",
         };
         table.row([verdict.to_owned(), check.name.clone(), check.detail.clone()]);
-        check
-            .fix
-            .iter()
-            .for_each(|fix| table.row([String::new(), String::new(), format!("fix: {fix}")]));
+        if let Some(fix) = &check.fix {
+            table.row([String::new(), String::new(), format!("fix: {fix}")]);
+        }
     }
     table
 }

@@ -5,7 +5,7 @@ use crate::failure::{Failure, Outcome};
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use wavetap_host::input::{InputError, read_text};
+use wavetap_host::input::{InputError, decode_text, read_text};
 use wavetap_host::packets::{self, Dump};
 use wavetap_host::{Families, Gfx};
 
@@ -67,10 +67,11 @@ impl Args {
                         Dump::from_text(&read_text(&file, MAX_INPUT_BYTES)?, gpu, families)
                     }
                     (None, false) => {
-                        Dump::from_text(&String::from_utf8_lossy(&read_bytes(None)?), gpu, families)
+                        Dump::from_text(&decode_text(&read_bytes(None)?), gpu, families)
                     }
                 };
-                show(&dump?, json)
+                let dump = dump.map_err(|error| Failure::input(console::with_remedy(error)))?;
+                show(dump, json)
             }
         }
     }
@@ -116,21 +117,24 @@ fn read_bytes(file: Option<PathBuf>) -> Outcome<Vec<u8>> {
     Ok(bytes)
 }
 
-fn show(dump: &Dump, json: bool) -> Outcome {
+/// Prints as much of each stream as can be parsed, and then fails if one of them ends early.
+fn show(mut dump: Dump, json: bool) -> Outcome {
+    dump.notes = dump.notes.into_iter().map(console::with_remedy).collect();
     if json {
-        console::print_json(dump)?;
+        console::print_json(&dump)?;
     } else {
         console::print(|out| {
-            dump.listings
-                .iter()
-                .try_for_each(|listing| write!(out, "{listing}"))
+            for listing in &dump.listings {
+                write!(out, "{listing}")?;
+            }
+            Ok(())
         })?;
-        dump.notes
-            .iter()
-            .for_each(|note| console::tell("note", note));
+        for note in &dump.notes {
+            console::tell("note", note);
+        }
     }
-    dump.listings
-        .iter()
-        .find_map(|listing| listing.error())
-        .map_or(Ok(()), |error| Err(Failure::input(error)))
+    match dump.listings.iter().find_map(|listing| listing.error()) {
+        Some(error) => Err(Failure::input(error)),
+        None => Ok(()),
+    }
 }

@@ -108,7 +108,8 @@ impl Bank {
             instance: instances.len() as u32,
         };
         for step in span.places() {
-            let (engine, array) = (engines.start + step.engine, arrays.start + step.array);
+            let engine = engines.start + step.engine;
+            let array = arrays.start + step.array;
             let place = Place {
                 die,
                 engine,
@@ -174,7 +175,8 @@ impl Bank {
             .take(per_die);
         for counter in on_die.flat_map(|replica| &mut replica.counters) {
             if resets {
-                (counter.live, counter.sampled) = (0, 0);
+                counter.live = 0;
+                counter.sampled = 0;
             } else if value & perfmon::SAMPLE != 0 {
                 counter.sampled = counter.live;
             }
@@ -244,7 +246,9 @@ impl Bank {
 
     /// The engines, arrays, WGPs and instances that `index` selects.
     fn steer(&self, model: &Model, index: u32, port: Port) -> Result<[Range<u32>; 4], Fault> {
-        let (fields, extent, block) = (&model.hardware.index, self.extent, self.block);
+        let fields = &model.hardware.index;
+        let extent = self.extent;
+        let block = self.block;
         let field = fields.instance.get(index);
         let (wgp, instance) = if block.has(Attributes::PER_WGP) {
             (
@@ -252,7 +256,8 @@ impl Bank {
                 (field % (1 << index::WGP_SHIFT)) >> fields.wgp_instance_shift,
             )
         } else if block.has(Attributes::TWO_GROUPS) {
-            let (half, within) = (extent.instance / 2, field & 0xf);
+            let half = extent.instance / 2;
+            let within = field & 0xf;
             (
                 0,
                 if within < half {
@@ -334,6 +339,7 @@ impl Replica {
 
 impl Counter {
     fn set(&mut self, count: u64) {
-        (self.live, self.sampled) = (count, count);
+        self.live = count;
+        self.sampled = count;
     }
 }

@@ -49,7 +49,6 @@ pub struct Queue {
 
 /// Something that goes wrong on real GPUs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Trouble {
     /// Kernels never end.
     Hang,
@@ -61,7 +60,6 @@ pub enum Trouble {
 
 /// A kernel that ran.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Ran {
     /// What it amounted to, for [`Model::expected`].
     pub work: Arc<Work>,
@@ -120,7 +118,6 @@ impl Engine {
     }
 
     /// Makes the waves of every queue count, as the kernel driver's profiler call does.
-    #[doc(hidden)]
     pub fn set_every_queue_counts(&mut self, counts: bool) {
         self.every_queue_counts = counts;
     }
@@ -289,7 +286,8 @@ impl Processor<'_> {
 
     /// Whether everything outside `block` itself lets it count on `die`.
     fn counts(&self, block: &Block, die: usize) -> bool {
-        let (engine, controls) = (&*self.engine, &self.engine.model.gpu.chip().controls);
+        let engine = &*self.engine;
+        let controls = &self.engine.model.gpu.chip().controls;
         let on_chiplet = block.has(Attributes::CHIPLET);
         let xcc = if on_chiplet {
             die * engine.model.shape.xccs_per_io_die as usize

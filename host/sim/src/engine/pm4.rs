@@ -79,10 +79,8 @@ impl Processor<'_> {
         if bits(control, 23, 23) == 0 {
             return Err(Fault::Malformed("an INDIRECT_BUFFER is not marked valid"));
         }
-        let (start, mut stream) = (
-            address(low, high, 4)?,
-            vec![0u32; bits(control, 0, 19) as usize],
-        );
+        let start = address(low, high, 4)?;
+        let mut stream = vec![0u32; bits(control, 0, 19) as usize];
         let bytes = bytemuck::cast_slice_mut(&mut stream);
         mapped(self.memory.fetch(start, bytes), start, bytes.len())?;
         self.stream(&stream, u32::MAX)

@@ -147,7 +147,8 @@ impl Processor<'_> {
     }
 
     fn resolve(&self, mut target: Target) -> Result<(Role, Target), Fault> {
-        let (map, shape) = (&self.engine.registers, &self.engine.model.shape);
+        let map = &self.engine.registers;
+        let shape = &self.engine.model.shape;
         if target.route == Route::Smn(1) && map.contains_key(&(true, target.register)) {
             target.route = Route::Chiplet(0);
         }
@@ -193,14 +194,10 @@ impl Processor<'_> {
 
     /// The engines that the index of `xcc` selects, numbered across the device.
     fn selected_engines(&self, xcc: u32) -> Result<std::ops::Range<usize>, Fault> {
-        let (model, index) = (
-            &self.engine.model,
-            self.engine.xccs[xcc as usize].get(Control::GRBM_GFX_INDEX),
-        );
-        let (first, count) = (
-            (xcc * model.shape.engines) as usize,
-            model.shape.engines as usize,
-        );
+        let model = &self.engine.model;
+        let index = self.engine.xccs[xcc as usize].get(Control::GRBM_GFX_INDEX);
+        let first = (xcc * model.shape.engines) as usize;
+        let count = model.shape.engines as usize;
         match model.hardware.index.engine.get(index) as usize {
             _ if index & index::ALL_ENGINES != 0 => Ok(first..first + count),
             engine if engine < count => Ok(first + engine..first + engine + 1),

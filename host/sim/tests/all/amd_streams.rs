@@ -38,7 +38,8 @@ fn run(bench: &mut Bench, packet: &Value, stream: &Value) -> Result<(), Fault> {
 /// The requested events whose values did not arrive at their coordinates.
 fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
     let agent = reference_agent(case);
-    let (chip, mut bench) = (gpu(&agent).chip(), Bench::new(fingerprints(&agent)));
+    let chip = gpu(&agent).chip();
+    let mut bench = Bench::new(fingerprints(&agent));
     let output = address(&case["output_address"]);
     bench.heap.map(output, number(&case["output_bytes"]).into());
     run(&mut bench, &case["aql"]["start"], &case["start"])?;
@@ -62,13 +63,11 @@ fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
             () => xcc,
         };
         let mut place = Place::default();
-        (
-            place.die,
-            place.engine,
-            place.array,
-            place.wgp,
-            place.instance,
-        ) = (die, engine, array, wgp, instance);
+        place.die = die;
+        place.engine = engine;
+        place.array = array;
+        place.wgp = wgp;
+        place.instance = instance;
         let mut wanted = Cell::new(block.id, number(&event["event"]), place);
         wanted.accumulated = event["flags"] != 0;
         let found = u64::from_le_bytes(bench.get(output.offset(8 * u64::from(cell))));
@@ -82,10 +81,12 @@ fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
 /// Whether the request itself keeps its `index`th event from being counted, whatever the builder.
 fn is_hopeless(case: &Value, index: usize) -> bool {
     let agent = reference_agent(case);
-    let (chip, events) = (gpu(&agent).chip(), list(&case["events"]));
+    let chip = gpu(&agent).chip();
+    let events = list(&case["events"]);
     let block_of =
         |event: &Value| -> &Block { chip.block_named(event["block"].as_str().unwrap()).unwrap() };
-    let (event, block) = (&events[index], block_of(&events[index]));
+    let event = &events[index];
+    let block = block_of(&events[index]);
     let siblings = || {
         events
             .iter()
@@ -108,7 +109,10 @@ fn is_hopeless(case: &Value, index: usize) -> bool {
 fn check_counter_streams(prefix: &str) {
     let Some(folder) = pm4() else { return };
     let paths = files(&folder.join("counters"), ".jsonl").into_iter();
-    let (mut right, mut hopeless, mut known_wrong, mut surprises) = (0, 0, 0, Vec::new());
+    let mut right = 0;
+    let mut hopeless = 0;
+    let mut known_wrong = 0;
+    let mut surprises = Vec::new();
     for path in paths.filter(|path| {
         path.file_name()
             .unwrap()
@@ -203,10 +207,8 @@ fn check_trace(case: &Value) -> Result<(), Fault> {
     assert!(!bench.engine.is_collecting());
 
     for part in list(&case["se_buffers"]) {
-        let (start, record) = (
-            address(&part["address"]),
-            control.offset(40 * u64::from(number(&part["se"]))),
-        );
+        let start = address(&part["address"]);
+        let record = control.offset(40 * u64::from(number(&part["se"])));
         // The pointer is read as aqlprofile reads it, with nothing from wavetap's tables.
         let pointer = u64::from(u32::from_le_bytes(bench.get(record.offset(8)))) % (1 << 29) * 32;
         let absolute = (agent.gfx.major, agent.gfx.minor) == (11, 0);

@@ -170,7 +170,10 @@ fn a_full_trace_buffer_is_reported_on_every_gpu_whether_injected_or_real() {
                 .warning()
         };
         set_trouble(&device, Some(Trouble::FullTraceBuffer));
-        assert!(warning().unwrap().contains("filled its buffer"), "{gfx}");
+        assert!(
+            warning().unwrap().to_string().contains("filled its buffer"),
+            "{gfx}"
+        );
         set_trouble(&device, None);
         assert_eq!(warning(), None, "{gfx}");
     }

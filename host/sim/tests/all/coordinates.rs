@@ -96,7 +96,8 @@ impl Buffer for Through<Box<dyn Buffer>> {
 
 /// Collects `events`, and holds the values to be exactly those of the simulator's copies: each one, once.
 fn check(builder: Builder, agent: &Agent, events: &[Event]) -> Result<(), TestCaseError> {
-    let (device, mut believed) = (Simulator::new(fingerprints(agent)), agent.clone());
+    let device = Simulator::new(fingerprints(agent));
+    let mut believed = agent.clone();
     (builder.misread)(&mut believed);
     let layout = Layout::new(&gpu(&believed), &Request::new(events)).unwrap();
     let workload = Workload::new(&device, &minimal(agent.gfx)).unwrap();
@@ -104,7 +105,8 @@ fn check(builder: Builder, agent: &Agent, events: &[Event]) -> Result<(), TestCa
         .measure(&[workload.dispatch(5)])?
         .output;
 
-    let (model, work) = (device.model(), device.last_work().unwrap());
+    let model = device.model();
+    let work = device.last_work().unwrap();
     let mut reported = HashSet::new();
     for sample in layout.results(&output)? {
         let cell = Cell::at(&events[sample.event], sample.at);

@@ -112,7 +112,8 @@ fn the_runtimes_cache_invalidation_and_memory_writes_are_taken() {
 
 /// The waves that SQ counts of a dispatch of 6, after a start stream that has lost its writes to `register`.
 fn waves_without(gfx: &str, register: u32) -> u64 {
-    let (mut bench, layout) = (bench(gfx), waves_layout(&typical(gfx)));
+    let mut bench = bench(gfx);
+    let layout = waves_layout(&typical(gfx));
     let mut stream = [0; 4096];
     let length = layout.start(&mut stream).unwrap();
     for at in 0..length {
@@ -150,8 +151,10 @@ fn counters_count_only_when_every_step_of_the_start_was_taken() {
 
 #[test]
 fn another_queues_waves_count_only_under_the_drivers_profiler_call() {
-    let (mut bench, layout) = (bench("gfx90a"), waves_layout(&typical("gfx90a")));
-    let (mut start, mut read) = ([0; 256], [0; 256]);
+    let mut bench = bench("gfx90a");
+    let layout = waves_layout(&typical("gfx90a"));
+    let mut start = [0; 256];
+    let mut read = [0; 256];
     let lengths = (
         layout.start(&mut start).unwrap(),
         layout.read(&mut read, OUTPUT).unwrap(),
@@ -170,10 +173,8 @@ fn another_queues_waves_count_only_under_the_drivers_profiler_call() {
 fn a_fused_off_wgp_answers_with_its_neighbours_count() {
     let mut harvested = typical("gfx1100");
     harvested.cu_bitmap = Some([[0b1100_1111; 4]; 4]);
-    let (mut bench, unaware) = (
-        Bench::new(fingerprints(&harvested)),
-        waves_layout(&typical("gfx1100")),
-    );
+    let mut bench = Bench::new(fingerprints(&harvested));
+    let unaware = waves_layout(&typical("gfx1100"));
     bench.heap.map(OUTPUT, 4096);
     let mut stream = [0; 1024];
     let length = unaware.start(&mut stream).unwrap();

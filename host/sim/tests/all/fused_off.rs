@@ -123,7 +123,7 @@ fn a_fused_off_engine_gives_no_trace_and_not_a_full_one() {
             panic!("two engines were traced");
         };
         assert!(dead.bytes.is_empty() && !dead.status.full, "{dead:?}");
-        assert!(dead.warning().unwrap().contains("fused off"));
+        assert!(dead.warning().unwrap().to_string().contains("fused off"));
         assert!(has_instructions(&agent, live) && live.warning().is_none());
     }
 }

@@ -38,10 +38,8 @@ impl Sink for Decoded<'_> {
     fn piece(&mut self, piece: Piece<'_>) -> usize {
         let family = Families::linked().get(self.gfx).unwrap().clone();
         let mut fetch = |pc: Pc| {
-            let (code, mut found) = (
-                self.kernel.elf().get(pc.address as usize..)?,
-                [Instruction::UNKNOWN],
-            );
+            let code = self.kernel.elf().get(pc.address as usize..)?;
+            let mut found = [Instruction::UNKNOWN];
             (pc.code_object == 1 && family.classify(self.gfx, code, &mut found) == 1)
                 .then_some(found[0])
         };
@@ -135,10 +133,8 @@ fn a_load_takes_its_latency_before_the_store_that_depends_on_it() {
         let kernel = sample(gfx);
         let decoded = synthetic(gfx, &kernel, 1, 1);
         let wave = &decoded.waves[0].1;
-        let (load, to_lds) = (
-            executions(wave, is_load)[0],
-            executions(wave, Instruction::is_store)[0],
-        );
+        let load = executions(wave, is_load)[0];
+        let to_lds = executions(wave, Instruction::is_store)[0];
         let gap = to_lds.time() - (load.time() + load.stall());
         assert!((480..540).contains(&gap), "{gfx}: {gap}");
     }
@@ -207,7 +203,8 @@ fn a_call_returns_at_once_and_an_endless_loop_ends() {
 fn a_collected_trace_has_every_engines_waves_the_clock_and_the_code_object() {
     for gfx in GPUS {
         let (device, workload) = loaded(gfx);
-        let (kernel, agent) = (sample(device.agent().gfx), device.agent());
+        let kernel = sample(device.agent().gfx);
+        let agent = device.agent();
         let trace = small_trace(&device, |settings| {
             (settings.engine_mask, settings.buffer_bytes) = (u64::MAX, 8 << 20)
         });

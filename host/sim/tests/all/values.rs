@@ -23,10 +23,8 @@ fn on_every_target_the_waves_add_up_to_the_launch() {
             &[workload.dispatch(1001)],
         )
         .unwrap();
-        let (work, waves) = (
-            device.last_work().unwrap(),
-            1001 * Kernel::WORKGROUP_SIZE / sample(target.gfx).wave_size(),
-        );
+        let work = device.last_work().unwrap();
+        let waves = 1001 * Kernel::WORKGROUP_SIZE / sample(target.gfx).wave_size();
         let totals: Vec<_> = results
             .totals()
             .map(|(_, total)| total.unwrap() as u64)

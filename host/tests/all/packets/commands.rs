@@ -258,7 +258,8 @@ fn what_does_not_fit_is_refused_with_its_limit() {
 
 /// Writes the command numbered `which`, out of any operands.
 fn any_command(out: &mut Stream<'_>, (which, address, value): (u8, u64, u64)) {
-    let (address, register) = (GpuAddress(address), RegisterAddress(value as u32 >> 16));
+    let address = GpuAddress(address);
+    let register = RegisterAddress(value as u32 >> 16);
     match which {
         0 => out.atomic64(address, Atomic::Add(value)),
         1 => out.write64(address, value),

@@ -182,7 +182,8 @@ fn a_request_that_amd_never_starts_is_not_started() {
 fn fused_off_wgps_are_honoured_on_gfx12_as_on_gfx11() {
     for name in ["gfx1100", "gfx1201"] {
         let mut harvested = topology(name);
-        (harvested.shader_engines, harvested.compute_units) = (1, 12);
+        harvested.shader_engines = 1;
+        harvested.compute_units = 12;
         harvested.cu_bitmap[0] = [0b11_00_11_11, 0b11_11_11_00, 0, 0];
         let gpu = try_gpu(&harvested).unwrap();
         let layout = layout(&gpu, &[event(&gpu, "SQ", 0, 4)]);
@@ -206,11 +207,9 @@ fn fused_off_wgps_are_honoured_on_gfx12_as_on_gfx11() {
 #[test]
 fn each_bit_of_an_mi400_bitmap_is_a_whole_wgp() {
     let mut partition = topology("gfx1250");
-    (
-        partition.xccs,
-        partition.shader_engines,
-        partition.compute_units,
-    ) = (1, 1, 16);
+    partition.xccs = 1;
+    partition.shader_engines = 1;
+    partition.compute_units = 16;
     partition.cu_bitmap[0] = [0b1_1111_1011, 0b1111_1111, 0, 0];
     let gpu = try_gpu(&partition).unwrap();
     let fused = |array| {
@@ -360,10 +359,8 @@ fn mi200_selects_then_clears_and_runs_an_sdma_engine() {
         &[event(&gpu, "SDMA", 4, 3), event(&gpu, "SDMA", 4, 4)],
     );
     let control = "SDMA4_PERFCNT_PERFCOUNTER_RSLT_CNTL";
-    let (first, second) = (
-        "SDMA4_PERFCNT_PERFCOUNTER0_CFG",
-        "SDMA4_PERFCNT_PERFCOUNTER1_CFG",
-    );
+    let first = "SDMA4_PERFCNT_PERFCOUNTER0_CFG";
+    let second = "SDMA4_PERFCNT_PERFCOUNTER1_CFG";
     let expected = [
         (first, 0x1000_0003),
         (second, 0x1000_0004),

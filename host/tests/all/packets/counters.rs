@@ -222,7 +222,8 @@ prop_compose! {
         let xccs = xccs.min(chip.max_xccs.into());
         let mut topology = Topology::new(chip.gfx, xccs, xccs * engines, arrays, xccs * engines * arrays * wgps * 2);
         topology.cu_bitmap = bitmap.map(|row| row.map(|mask| u32::from(mask >> 4)));
-        let (gpu, mut events) = (Gpu::new(chip, &topology).unwrap(), Vec::new());
+        let gpu = Gpu::new(chip, &topology).unwrap();
+        let mut events = Vec::new();
         for (pick, instance, number) in picks {
             let block = pick.get(&chip.blocks);
             events.push(Event::new(block.id, instance % block.instance_count(), number.into()));
@@ -245,7 +246,8 @@ proptest! {
         let copies: BTreeMap<_, _> = all.iter().map(|read| (read.offset, read)).collect();
         assert!(all.iter().all(|read| read.offset + read.bytes <= layout.output_bytes() as u64));
         for cell in layout.cells() {
-            let (low, high) = (copies.get(&(8 * cell.index as u64)), copies.get(&(8 * cell.index as u64 + 4)));
+            let low = copies.get(&(8 * cell.index as u64));
+            let high = copies.get(&(8 * cell.index as u64 + 4));
             let bytes = low.iter().chain(&high).map(|read| read.bytes).sum::<u64>();
             assert_eq!(bytes, match cell.width { Width::Absent => 0, Width::Bits32 => 4, _ => 8 }, "{cell:?}");
             let Some(read) = low else { continue };

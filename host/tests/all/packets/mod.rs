@@ -99,8 +99,11 @@ struct Read {
 }
 
 fn reads(dwords: &[u32]) -> Vec<Read> {
-    let (mut packets, mut found) = (Packets::new(dwords), Vec::new());
-    let (mut guard, mut guarded_until, mut index) = (0, 0, 0);
+    let mut packets = Packets::new(dwords);
+    let mut found = Vec::new();
+    let mut guard = 0;
+    let mut guarded_until = 0;
+    let mut index = 0;
     while let Some(packet) = packets.next() {
         match packet.unwrap() {
             Packet::PredExec(pred) => {

@@ -51,7 +51,8 @@ fn names_and_numbers_may_be_spelled_either_way() {
 fn a_mistake_in_a_request_is_named() {
     let changed = |key: &str, value| {
         let mut request = request("gfx90a");
-        (request["name"], request[key]) = ("mine".into(), value);
+        request["name"] = "mine".into();
+        request[key] = value;
         answered(&request)
     };
     let cases = [
@@ -138,7 +139,8 @@ fn a_dump_names_registers_and_indents_what_a_guard_covers() {
 #[test]
 fn a_dump_reads_answers_and_tells_aql_from_pm4() {
     let mut request = request("gfx1250");
-    (request["command_address"], request["events"][0]["block"]) = ("0x2000".into(), "GL2C".into());
+    request["command_address"] = "0x2000".into();
+    request["events"][0]["block"] = "GL2C".into();
     let text: Vec<_> = dump(&answered(&request).to_string(), "")
         .listings
         .iter()

@@ -174,7 +174,8 @@ fn each_generation_reports_full_dropped_and_error_in_its_own_bits() {
 fn an_engine_has_the_clocks_of_its_xcc() {
     let trace = try_trace("gfx942", |settings| settings.engine_mask = 1 << 13).unwrap();
     let mut records = [Record::default(); 32];
-    (records[3].start_clock, records[3].latest_clock) = (10, 20);
+    records[3].start_clock = 10;
+    records[3].latest_clock = 20;
     let control = bytemuck::cast_slice(&records);
     let engine = trace.results(control, DATA).unwrap().next().unwrap();
     assert_eq!((engine.start_clock, engine.stop_clock), (10, 20));
@@ -304,12 +305,15 @@ proptest! {
     ) {
         let trace = try_trace(name, |settings| {
             settings.engine_mask = if buffers == 1 { mask >> mask_shift } else { 1 << (mask_shift % 4) };
-            (settings.buffer_bytes, settings.buffers, settings.simd_select) = (bytes >> bytes_shift, buffers, simd_select);
+            settings.buffer_bytes = bytes >> bytes_shift;
+            settings.buffers = buffers;
+            settings.simd_select = simd_select;
             (0..counters).for_each(|event| settings.add_counter(TraceCounter::new(event, 1)).unwrap());
         });
         if let Ok(trace) = trace {
             let sizes = trace.sizes().unwrap();
-            let (mut commands, data) = (vec![0; sizes.commands], vec![DATA; buffers as usize]);
+            let mut commands = vec![0; sizes.commands];
+            let data = vec![DATA; buffers as usize];
             let built = trace.build(&mut commands, GpuAddress(0x1000), &Buffers::new(OUTPUT, &data)).unwrap();
             assert_eq!([built.start_dwords.len(), built.stop_dwords.len()], [sizes.start, sizes.stop]);
             assert!(Packets::new(&commands[built.stop_dwords]).all(|packet| packet.is_ok()));
