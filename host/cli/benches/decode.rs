@@ -8,7 +8,7 @@ use wavetap_host::Families;
 use wavetap_trace::capture::{Capture, Trace, TracedDispatch};
 use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::{Detail, Observer, Options, decode};
-use wavetap_trace::report::{Settings, report};
+use wavetap_trace::report::{Analysis, Query, Selection};
 use wavetap_trace::stats::Summer;
 
 struct LastToken(i64);
@@ -60,9 +60,12 @@ fn main() {
         group.bench_function("whole waves", |bench| {
             bench.iter(|| run(Detail::WHOLE_WAVES, &mut Summer::default()))
         });
-        let (capture, settings) = (Capture::of(vec![dispatch.clone()]), Settings::default());
+        let capture = Capture::of(vec![dispatch.clone()]);
         group.bench_function("report", |bench| {
-            bench.iter(|| report(&capture, &options, &settings).unwrap())
+            bench.iter(|| {
+                let analysis = Analysis::new(&capture, &options, Selection::default()).unwrap();
+                analysis.report(&Query::default()).unwrap()
+            })
         });
         group.finish();
     }

@@ -23,6 +23,15 @@ pub(crate) fn printed(written: io::Result<()>) -> Outcome {
     }
 }
 
+/// Prints text, in colour where standard output is a terminal that wants it.
+pub(crate) fn print_screen(screen: &wavetap_trace::text::Screen) -> Outcome {
+    let mut out = anstream::stdout().lock();
+    printed(
+        out.write_all(screen.ansi().as_bytes())
+            .and_then(|()| out.flush()),
+    )
+}
+
 /// Prints a result as JSON.
 pub(crate) fn print_json(value: &impl serde::Serialize) -> Outcome {
     print(|out| write_json(out, value, true))

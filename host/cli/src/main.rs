@@ -5,8 +5,6 @@ mod commands;
 mod console;
 mod failure;
 mod remedies;
-mod screen;
-mod table;
 mod tool;
 
 use clap::Parser;

@@ -39,4 +39,11 @@ const REMEDIES: &[(&str, &str)] = &[
     ),
     ("trace_is_container", "decode and report read that"),
     // The report and the comparison.
+    (
+        "no_such_dispatch",
+        "the plain report lists those that there are",
+    ),
+    ("no_such_wave", "--all lists some that were"),
+    ("no_such_address", "--listing shows those that ran"),
+    ("nothing_to_list", "the plain report says why"),
 ];

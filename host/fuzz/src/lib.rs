@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use wavetap_host::Families;
 use wavetap_trace::capture::Capture;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Diff, Focus, Report, Settings, report};
+use wavetap_trace::report::{Analysis, Focus, Query, Report, Selection};
 
 pub static FAMILIES: LazyLock<Families> = LazyLock::new(Families::linked);
 
@@ -92,15 +92,22 @@ pub fn open(path: &Path) -> Option<Capture> {
 
 /// Reports on `capture`, with a listing if it has one, and compares the report with itself.
 pub fn analyse(capture: &Capture) {
-    let mut listing = Settings::for_diff();
-    listing.focus = Some(Focus::Listing);
-    listing.wave = "0.0".parse().ok();
-    let run = |settings| report(capture, &options(), &settings);
-    if let Ok(mut report) = run(listing).or_else(|_| run(Settings::for_diff())) {
-        assert!(
-            !Diff::between(&report, &report).changed,
-            "a report differs from itself"
-        );
+    let options = options();
+    let Ok(analysis) = Analysis::new(capture, &options, Selection::default()) else {
+        return;
+    };
+    if let Ok(diff) = analysis.diff(&analysis) {
+        assert!(!diff.changed, "a report differs from itself");
+    }
+    let listing = Query {
+        focus: Some(Focus::Listing),
+        wave: "0.0".parse().ok(),
+        ..Query::default()
+    };
+    if let Ok(mut report) = analysis
+        .report(&listing)
+        .or_else(|_| analysis.report(&Query::default()))
+    {
         report.fit(Report::DEFAULT_BYTES);
     }
 }

@@ -10,7 +10,7 @@ use wavetap_trace::capture::Capture;
 use wavetap_trace::decode::{Detail, Observer, decode};
 use wavetap_trace::export::{Format, export};
 use wavetap_trace::html::Page;
-use wavetap_trace::report::Settings;
+use wavetap_trace::report::{Analysis, Selection};
 use wavetap_trace::stats::Summer;
 
 /// What all formats together may write: for any trace, and for each byte of input.
@@ -21,7 +21,11 @@ const USES: [fn(&Capture, usize); 6] = [
     |capture, _| run_decoder(capture, Detail::WHOLE_WAVES, &mut Summer::default()),
     |capture, _| run_decoder(capture, Detail::TOKENS, &mut Fields),
     |capture, _| analyse(capture),
-    |capture, _| drop(Page::new(capture, &options(), &Settings::default())),
+    |capture, _| {
+        if let Ok(analysis) = Analysis::new(capture, &options(), Selection::default()) {
+            drop(Page::new(&analysis, None));
+        }
+    },
     write_all_formats,
 ];
 

@@ -13,7 +13,7 @@ use wavetap_host::{Families, Gfx};
 use wavetap_trace::capture::{self, NamedCode};
 use wavetap_trace::code::Disassembler;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Focus, Settings};
+use wavetap_trace::report::{Analysis, Focus, Query, Selection};
 
 pyo3::create_exception!(
     wavetap,
@@ -118,16 +118,20 @@ impl Capture {
         rank: Option<u32>,
         listing: bool,
     ) -> PyResult<String> {
-        let mut settings = Settings::default();
-        settings.top = top.unwrap_or(settings.top);
-        settings.focus = listing.then_some(Focus::Listing);
-        (settings.kernel, settings.dispatch, settings.rank) = (kernel, dispatch, rank);
+        let selection = Selection {
+            kernel,
+            dispatch,
+            rank,
+        };
+        let usual = Query::default();
+        let query = Query {
+            top: top.unwrap_or(usual.top),
+            focus: listing.then_some(Focus::Listing),
+            ..usual
+        };
         detached(py, || {
-            Ok(serde_json::to_string(&wavetap_trace::report::report(
-                &self.capture,
-                &self.options,
-                &settings,
-            )?)?)
+            let analysis = Analysis::new(&self.capture, &self.options, selection)?;
+            Ok(serde_json::to_string(&analysis.report(&query)?)?)
         })
     }
 }

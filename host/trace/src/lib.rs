@@ -1,7 +1,7 @@
 //! Reads thread-trace captures and their code objects, decodes them, and says where the cycles went.
 //!
 //! [`capture`] finds the files and [`code`] reads the code objects among them. [`decode`] streams a trace's waves to
-//! an observer, such as the one in [`stats`]. [`report`] says where the cycles went, [`html`] shows that as a page,
+//! an observer, such as the one in [`stats`]. [`report`] says where the cycles went, [`text`] and [`html`] show that,
 //! and [`export`] writes files for other tools.
 //!
 //! This writes the trace of one short wave, and decodes it. [`Capture::open`](capture::Capture::open) finds real ones.
@@ -29,6 +29,7 @@ mod bins;
 
 pub mod html;
 pub mod report;
+pub mod text;
 
 pub use wavetap_capture::{capture, code};
 pub use wavetap_decode::{Warnings, coverage, decode, export, stats};

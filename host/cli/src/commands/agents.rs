@@ -2,12 +2,12 @@
 
 use crate::console;
 use crate::failure::{Failure, Outcome};
-use crate::table::Table;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent};
 use wavetap_host::diagnostic::{Warning, texts};
+use wavetap_trace::text::Table;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

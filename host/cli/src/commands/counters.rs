@@ -2,7 +2,6 @@
 
 use crate::console;
 use crate::failure::{Failure, Outcome};
-use crate::table::{Table, grouped};
 use serde_json::json;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -12,6 +11,7 @@ use wavetap_host::diagnostic::texts;
 use wavetap_host::job::{Job, JobFile};
 use wavetap_host::text::printable;
 use wavetap_host::{Families, Gfx};
+use wavetap_trace::text::{Table, grouped};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Args {

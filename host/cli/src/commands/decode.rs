@@ -3,12 +3,12 @@
 use crate::capture_args::CaptureArgs;
 use crate::console;
 use crate::failure::Outcome;
-use crate::screen::counted;
-use crate::table::grouped;
 use std::path::PathBuf;
 use wavetap_host::Families;
 use wavetap_host::text::printable;
 use wavetap_trace::export::{self, Exported};
+use wavetap_trace::text::counted;
+use wavetap_trace::text::grouped;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {

@@ -3,8 +3,6 @@
 use super::counters::print_results;
 use crate::console;
 use crate::failure::Outcome;
-use crate::screen::{Screen, Style};
-use crate::table::grouped;
 use serde_json::json;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,7 +12,9 @@ use wavetap_sim::demo::Demo;
 use wavetap_trace::capture::Capture;
 use wavetap_trace::code::Disassembler;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Settings, report};
+use wavetap_trace::report::{Analysis, Query, Selection};
+use wavetap_trace::text::grouped;
+use wavetap_trace::text::{Screen, Style};
 
 const USUAL_GPU: Gfx = Gfx::new(9, 4, 2);
 
@@ -55,11 +55,9 @@ impl Args {
         };
         let files = demo.save(folder)?;
         let options = Options::new(families).with_disassembler(Disassembler::find());
-        let report = report(
-            &Capture::open(&[folder.to_owned()], &[])?,
-            &options,
-            &Settings::default(),
-        )?;
+        let capture = Capture::open(&[folder.to_owned()], &[])?;
+        let report =
+            Analysis::new(&capture, &options, Selection::default())?.report(&Query::default())?;
         report.warnings.iter().for_each(console::warn);
         let traced = report.dispatches.first();
         if self.json {
@@ -74,17 +72,17 @@ impl Args {
             }));
         }
         console::print(|out| print_counters(out, &demo))?;
-        let mut screen = Screen::new();
+        let mut screen = Screen::default();
         traced
             .into_iter()
-            .for_each(|dispatch| super::report::summarise(&mut screen, dispatch));
+            .for_each(|dispatch| wavetap_trace::text::summary(&mut screen, dispatch));
         screen.gap();
         let next = match &self.output_directory {
             Some(folder) => format!("Saved in {}; `wavetap report` reads it.", folder.display()),
             None => "Next: `wavetap demo -d DIR` keeps the capture, and `--gpu gfx1201` tries another GPU.".to_owned(),
         };
         screen.wrapped(Style::FAINT, "", &next);
-        screen.print()
+        console::print_screen(&screen)
     }
 }
 
@@ -109,7 +107,7 @@ fn print_counters(
     )?;
     let workgroups = grouped(dispatch.grid_size / dispatch.workgroup_size);
     let size = dispatch.workgroup_size;
-    let passes = crate::screen::counted(counters.passes as u64, "pass", "passes");
+    let passes = wavetap_trace::text::counted(counters.passes as u64, "pass", "passes");
     writeln!(
         out,
         "Counters of {workgroups} workgroups of {size} work-items, in {passes}"

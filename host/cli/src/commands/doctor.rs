@@ -1,13 +1,13 @@
 //! `wavetap doctor` and `wavetap selftest`: what is in the way, and whether the numbers can be trusted.
 
 use crate::failure::{Failure, Outcome};
-use crate::table::Table;
 use crate::{console, tool};
 use serde_json::json;
 use std::ffi::OsString;
 use wavetap_host::Families;
 use wavetap_host::device::DeviceError;
 use wavetap_hsa::{Check, Verdict};
+use wavetap_trace::text::Table;
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {

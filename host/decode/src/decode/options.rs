@@ -54,6 +54,15 @@ impl Options {
         }
     }
 
+    /// How many threads decode at once.
+    pub fn threads(&self) -> usize {
+        static CORES: OnceLock<usize> = OnceLock::new();
+        match self.threads {
+            0 => *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from)),
+            threads => threads,
+        }
+    }
+
     /// The families.
     pub fn families(&self) -> &Families {
         &self.families
@@ -78,14 +87,7 @@ impl Options {
 
     /// Counts one more thread as decoding, if fewer are than may be.
     pub(super) fn occupy_spare(&self) -> Option<Busy<'_>> {
-        static CORES: OnceLock<usize> = OnceLock::new();
-        let cores =
-            || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let max = if self.threads == 0 {
-            cores()
-        } else {
-            self.threads
-        };
+        let max = self.threads();
         self.busy
             .fetch_update(Relaxed, Relaxed, |busy| (busy < max).then_some(busy + 1))
             .ok()

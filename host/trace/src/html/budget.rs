@@ -1,8 +1,6 @@
 //! How much of a capture a page holds.
 
-use crate::capture::{Capture, Trace};
-use std::collections::HashMap;
-use std::path::Path;
+use crate::capture::{Trace, TracedDispatch};
 
 /// For the report without its listings, as indented JSON.
 pub(super) const REPORT_BYTES: usize = 2 << 20;
@@ -32,6 +30,18 @@ impl Budget {
             listing_bytes: self.listing_bytes / parts,
         }
     }
+
+    /// The part of a dispatch's room for one `trace`. It goes by size, so that all engines are cut at about one time.
+    pub(super) fn for_trace(self, trace: &Trace, dispatch: &TracedDispatch) -> Room {
+        let all_bytes: u64 = dispatch.traces.iter().map(Trace::size).sum();
+        let share = trace.size() as f64 / all_bytes.max(1) as f64;
+        let part = |whole: usize| (whole as f64 * share).ceil() as usize;
+        Room {
+            step_bytes: part(self.step_bytes),
+            waves: part(self.waves),
+            bins: part(2048).clamp(128, 1024),
+        }
+    }
 }
 
 /// The room of one trace.
@@ -40,46 +50,4 @@ pub(super) struct Room {
     pub step_bytes: usize,
     pub waves: usize,
     pub bins: usize,
-}
-
-/// Each trace's part of its dispatch's bytes. Room is shared likewise, so that all engines are cut at about one time.
-pub(super) struct Shares<'a>(HashMap<(&'a Path, &'a str), f64>);
-
-impl<'a> Shares<'a> {
-    pub(super) fn of(capture: &'a Capture) -> Self {
-        let mut shares = HashMap::new();
-        for dispatch in capture
-            .dispatches()
-            .iter()
-            .filter(|dispatch| dispatch.traces.len() > 1)
-        {
-            let whole = dispatch
-                .traces
-                .iter()
-                .map(|trace| trace.size() as f64)
-                .sum::<f64>()
-                .max(1.0);
-            for trace in &dispatch.traces {
-                let share: &mut f64 = shares
-                    .entry((trace.path(), trace.name.as_str()))
-                    .or_insert(1.0);
-                *share = share.min(trace.size() as f64 / whole);
-            }
-        }
-        Self(shares)
-    }
-
-    pub(super) fn room(&self, dispatch: Budget, trace: &Trace) -> Room {
-        let share = self
-            .0
-            .get(&(trace.path(), trace.name.as_str()))
-            .copied()
-            .unwrap_or(1.0);
-        let part = |whole: usize| (whole as f64 * share).ceil() as usize;
-        Room {
-            step_bytes: part(dispatch.step_bytes),
-            waves: part(dispatch.waves),
-            bins: part(2048).clamp(128, 1024),
-        }
-    }
 }

@@ -11,7 +11,7 @@ const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 
 const SIMULATED: &str = "<p id=\"simulated\" role=\"note\"><strong>Simulated.</strong> No GPU ran this. These numbers \
                          come from wavetap's simulator and say nothing about a real GPU's speed.</p>\n";
 
-const STYLES: [&str; 5] = [
+const STYLES: &[&str] = &[
     include_str!("page/theme.css"),
     include_str!("page/layout.css"),
     include_str!("page/charts.css"),
@@ -20,21 +20,24 @@ const STYLES: [&str; 5] = [
 ];
 
 /// They share one scope, and only the last does anything at once.
-const SCRIPTS: [&str; 15] = [
+const SCRIPTS: &[&str] = &[
     include_str!("page/dom.js"),
     include_str!("page/format.js"),
-    include_str!("page/states.js"),
-    include_str!("page/steps.js"),
-    include_str!("page/trace.js"),
-    include_str!("page/summary.js"),
-    include_str!("page/rankings.js"),
-    include_str!("page/occupancy.js"),
-    include_str!("page/kernels.js"),
-    include_str!("page/paint.js"),
-    include_str!("page/timeline.js"),
-    include_str!("page/gestures.js"),
-    include_str!("page/listing.js"),
-    include_str!("page/inspector.js"),
+    include_str!("page/marks.js"),
+    include_str!("page/times.js"),
+    include_str!("page/counters.js"),
+    include_str!("page/traces/states.js"),
+    include_str!("page/traces/steps.js"),
+    include_str!("page/traces/trace.js"),
+    include_str!("page/traces/summary.js"),
+    include_str!("page/traces/rankings.js"),
+    include_str!("page/traces/occupancy.js"),
+    include_str!("page/traces/kernels.js"),
+    include_str!("page/traces/paint.js"),
+    include_str!("page/traces/timeline.js"),
+    include_str!("page/traces/gestures.js"),
+    include_str!("page/traces/listing.js"),
+    include_str!("page/traces/inspector.js"),
     include_str!("page/main.js"),
 ];
 

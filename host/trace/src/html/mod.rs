@@ -2,35 +2,29 @@
 //!
 //! ```no_run
 //! use wavetap_host::Families;
-//! use wavetap_trace::{capture::Capture, decode::Options, html::Page, report::Settings};
+//! use wavetap_trace::report::{Analysis, Selection};
+//! use wavetap_trace::{capture::Capture, decode::Options, html::Page};
 //!
 //! let capture = Capture::open(&["results".into()], &[])?;
-//! let page = Page::new(&capture, &Options::new(&Families::linked()), &Settings::default())?;
-//! page.write(&mut std::fs::File::create("report.html")?)?;
+//! let options = Options::new(&Families::linked());
+//! let analysis = Analysis::new(&capture, &options, Selection::default())?;
+//! Page::new(&analysis, None)?.write(&mut std::fs::File::create("report.html")?)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod activity;
 mod budget;
 mod document;
-mod listing;
-mod recorder;
-mod steps;
-mod timeline;
+mod traces;
 
 use crate::Warnings;
-use crate::capture::{Capture, Trace};
-use crate::decode::Options;
 use crate::report::{
-    Cause, Disturbance, Kind, Pipe, Report, ReportError, Resource, Ridden, Settings, reports,
+    Analysis, Cause, Disturbance, Kind, Pipe, Query, Report, ReportError, Resource,
 };
-use budget::{Budget, Shares};
-use listing::Listing;
-use recorder::Recorder;
+use budget::Budget;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use timeline::Timeline;
+use traces::DispatchDetail;
 
 /// How many entries each ranking has at least. A page has more room than a screen.
 const TOP: usize = 40;
@@ -47,15 +41,7 @@ struct Data {
     names: Names,
     report: Report,
     /// One for each of the report's dispatches.
-    details: Vec<Detail>,
-}
-
-#[derive(Debug, Serialize)]
-struct Detail {
-    /// The dispatch's shape, in the terminal's words.
-    shape: String,
-    listing: Listing,
-    timeline: Timeline,
+    details: Vec<DispatchDetail>,
 }
 
 /// The terminal's words for the report's keys.
@@ -88,86 +74,37 @@ impl Names {
     }
 }
 
-/// Each dispatch's part of `budget`, and what makes a trace's recorder with its part of that.
-fn recorders<'a>(
-    budget: Budget,
-    capture: &'a Capture,
-    settings: &Settings,
-) -> (Budget, impl Fn(&Trace) -> Recorder + use<'a>) {
-    let ids = capture.dispatches().iter().map(|dispatch| dispatch.id);
-    let ids = ids.chain(capture.viewer_folders().iter().map(|folder| folder.id));
-    let traced = ids
-        .filter(|id| settings.dispatch.is_none_or(|wanted| wanted == *id))
-        .count();
-    let (each, shares) = (
-        budget.for_one_of(traced.min(settings.dispatches)),
-        Shares::of(capture),
-    );
-    (each, move |trace: &Trace| {
-        Recorder::new(shares.room(each, trace))
-    })
-}
-
 impl Page {
-    /// The page for `capture`. Of `settings` it takes `top` and the choice of kernel, dispatch and rank.
-    pub fn new(
-        capture: &Capture,
-        options: &Options,
-        settings: &Settings,
-    ) -> Result<Self, ReportError> {
-        Self::within(Budget::PAGE, capture, options, settings)
-    }
-
-    /// The same, and from the same decoding what [`report`](crate::report::report) gives for `settings`.
-    #[doc(hidden)]
-    pub fn with_report(
-        capture: &Capture,
-        options: &Options,
-        settings: &Settings,
-    ) -> Result<(Self, Report), ReportError> {
-        let own = settings.for_page(TOP);
-        let (each, recorder) = recorders(Budget::PAGE, capture, &own);
-        let [own, (report, _)] = reports(capture, options, [&own, settings], recorder)?;
-        Ok((Self::of(own, each), report))
+    /// The page of `analysis`. Each ranking has 40 entries, or `top` if that is more.
+    pub fn new(analysis: &Analysis<'_>, top: Option<usize>) -> Result<Self, ReportError> {
+        Self::within(Budget::PAGE, analysis, top)
     }
 
     fn within(
         budget: Budget,
-        capture: &Capture,
-        options: &Options,
-        settings: &Settings,
+        analysis: &Analysis<'_>,
+        top: Option<usize>,
     ) -> Result<Self, ReportError> {
-        let own = settings.for_page(TOP);
-        let (each, recorder) = recorders(budget, capture, &own);
-        let [own] = reports(capture, options, [&own], recorder)?;
-        Ok(Self::of(own, each))
-    }
-
-    fn of((mut report, rides): Ridden<Recorder>, each: Budget) -> Self {
-        let details = report
-            .dispatches
-            .iter_mut()
-            .zip(rides)
-            .map(|(dispatch, rides)| {
-                let listing =
-                    Listing::new(std::mem::take(&mut dispatch.listing), each.listing_bytes);
-                Detail {
-                    shape: dispatch.shape.to_string(),
-                    timeline: Timeline::new(rides, &listing),
-                    listing,
-                }
-            });
-        let mut details: Vec<_> = details.collect();
+        let query = Query {
+            top: top.unwrap_or(0).max(TOP),
+            always_lists: true,
+            ..Query::default()
+        };
+        let mut report = analysis.report(&query)?;
+        let each = budget.for_one_of(report.dispatches.len());
+        let mut details = Vec::new();
+        for dispatch in &mut report.dispatches {
+            details.push(DispatchDetail::take_from(dispatch, analysis, each));
+        }
         report.fit(budget::REPORT_BYTES);
         details.truncate(report.dispatches.len());
-        let generator = concat!("wavetap ", env!("CARGO_PKG_VERSION"));
-        Self(Data {
+        Ok(Self(Data {
             version: 1,
-            generator,
+            generator: concat!("wavetap ", env!("CARGO_PKG_VERSION")),
             names: Names::new(&report),
             report,
             details,
-        })
+        }))
     }
 
     /// What the reader should know. The page shows it too.

@@ -2,9 +2,10 @@
 
 use super::document::embedded_size;
 use super::*;
-use crate::capture::TracedDispatch;
+use crate::capture::{Capture, Trace, TracedDispatch};
 use crate::code::CodeObject;
-use crate::report::{Focus, report};
+use crate::decode::Options;
+use crate::report::{Focus, Selection};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -47,16 +48,14 @@ fn dispatch(id: u64, name: &str, trips: u32) -> TracedDispatch {
 
 /// The HTML, and the data in it as a browser would cut it out.
 fn page(budget: Budget, dispatches: Vec<TracedDispatch>) -> (String, Value) {
-    let (options, mut bytes) = (Options::new(&Families::linked()), Vec::new());
-    Page::within(
-        budget,
-        &Capture::of(dispatches),
-        &options,
-        &Settings::default(),
-    )
-    .unwrap()
-    .write(&mut bytes)
-    .unwrap();
+    let options = Options::new(&Families::linked());
+    let capture = Capture::of(dispatches);
+    let analysis = Analysis::new(&capture, &options, Selection::default()).unwrap();
+    let mut bytes = Vec::new();
+    Page::within(budget, &analysis, None)
+        .unwrap()
+        .write(&mut bytes)
+        .unwrap();
     let html = String::from_utf8(bytes).unwrap();
     let json = html
         .split_once("application/json\">")
@@ -164,31 +163,44 @@ fn dispatches_share_the_room() {
 }
 
 #[test]
-fn a_page_and_a_report_come_from_one_decoding_and_are_as_if_made_alone() {
-    let (capture, bytes) = (
-        Capture::of(vec![dispatch(1, "k", 2), dispatch(2, "k", 3)]),
-        Arc::new(AtomicU64::new(0)),
-    );
-    let counted = bytes.clone();
+fn an_analysis_decodes_again_only_the_dispatches_whose_tables_a_query_lacks() {
+    // The last dispatch took the kernel's mean time, and comes after those whose tables are kept.
+    let [short, long, middling] = [1, 3, 2].map(|trips| dispatch(0, "k", trips));
+    let mut dispatches = Vec::new();
+    for id in 0..64 {
+        let mut next = if id % 2 == 0 {
+            short.clone()
+        } else {
+            long.clone()
+        };
+        next.id = id;
+        dispatches.push(next);
+    }
+    let middling_bytes: u64 = middling.traces.iter().map(Trace::size).sum();
+    dispatches.push(middling.clone());
+    let decoded = Arc::new(AtomicU64::new(0));
+    let counter = decoded.clone();
     let options = Options::new(&Families::linked())
-        .with_progress(move |more| _ = counted.fetch_add(more, Relaxed));
-    let mut settings = Settings::default();
-    (settings.top, settings.dispatches, settings.focus) = (2, 1, Some(Focus::Listing));
-    settings.wave = "0.1".parse().ok();
-    let (page, printed) = Page::with_report(&capture, &options, &settings).unwrap();
-    let for_both = bytes.swap(0, Relaxed);
+        .with_progress(move |more| _ = counter.fetch_add(more, Relaxed));
+    let listing = Query {
+        focus: Some(Focus::Listing),
+        ..Query::default()
+    };
+
+    let alone = Capture::of(vec![middling]);
+    let analysis = Analysis::new(&alone, &options, Selection::default()).unwrap();
+    let from_kept_tables = analysis.report(&listing).unwrap();
+    assert!(!analysis.diff(&analysis).unwrap().changed);
+    assert_eq!(decoded.load(Relaxed), middling_bytes);
+
+    let many = Capture::of(dispatches);
+    let analysis = Analysis::new(&many, &options, Selection::default()).unwrap();
+    decoded.store(0, Relaxed);
+    let from_fresh_tables = analysis.report(&listing).unwrap();
+    assert_eq!(decoded.load(Relaxed), middling_bytes);
     assert_eq!(
-        json!(printed),
-        json!(report(&capture, &options, &settings).unwrap())
-    );
-    assert!(for_both > 0 && for_both == bytes.load(Relaxed));
-    assert_eq!(
-        json!(page.0),
-        json!(
-            Page::new(&capture, &options, &Settings::default())
-                .unwrap()
-                .0
-        )
+        json!(from_fresh_tables.dispatches),
+        json!(from_kept_tables.dispatches)
     );
 }
 

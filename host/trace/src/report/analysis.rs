@@ -1,336 +1,222 @@
-//! Adds up the engines of one dispatch.
+//! The entry point: [`Analysis`].
 
-use super::code_view::{CodeObjects, CodeView};
-use super::identity::{KernelKey, RowKey};
-use super::model::{Disturbance, Health, Samples, Shape, Simd, TimeSplit, Wave};
-use super::pass::{
-    Curve, EngineAnalysis, Found, Gpu, MOST_HELD, RegionSums, Sampled, Sums, Watched,
-};
-use super::{Settings, is_silent, limits};
+use super::counters::Counters;
+use super::diff::Diff;
+use super::error::{NoMatch, ReportError};
+use super::model::{Dispatch, KernelCounters, Report};
+use super::query::{Query, Selection};
+use super::traces::{Choice, TraceAnalysis, TraceSources};
 use crate::Warnings;
-use crate::capture::{Trace, TracedDispatch};
-use crate::code::{KernelResources, demangle};
-use crate::decode::{self, DecodeError, Decoded, Detail, Observer, Options};
+use crate::capture::{Capture, TracedDispatch};
+use crate::decode::Options;
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use wavetap_capture::launch::Launch;
-use wavetap_core::isa::Instruction;
-use wavetap_core::sqtt::stitch::Program;
-use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
-use wavetap_host::Families;
+use std::path::{Path, PathBuf};
+use wavetap_capture::rocprof_csv::COUNTERS_SUFFIX;
+use wavetap_capture::sidecar::Sidecar;
 
-/// An instruction that a wave reached.
-#[derive(Debug, Default)]
-pub(super) struct Line {
-    pub at: Pc,
-    pub instruction: Instruction,
-    pub sums: Sums,
+/// A run's measurements, summed by kernel, from which reports, pages and comparisons are made.
+///
+/// [`new`](Self::new) reads every selected dispatch once, because a kernel's cost and its typical dispatch are known
+/// only after all have been seen. It keeps the sums of each kernel, but the per-instruction tables of only a few
+/// dispatches, so that memory depends on the threads and the code and not on the length of the run. A query that needs
+/// other tables decodes just those dispatches again, which is why the analysis borrows the run.
+pub struct Analysis<'a> {
+    options: &'a Options,
+    selection: Selection,
+    simulated: bool,
+    warnings: Warnings,
+    traces: TraceAnalysis<'a>,
+    counters: Vec<KernelCounters>,
 }
 
-/// The sums of one dispatch, from which a [`ReportBuilder`](super::ReportBuilder) makes its part of a report.
+/// How the reading of a run's files went. One bad file must not cost the user the others, so it is only a warning.
 #[derive(Default)]
-pub(super) struct DispatchAnalysis {
-    /// Its number within its process.
-    pub id: u64,
-    pub process: String,
-    pub rank: Option<u32>,
-    pub simulated: bool,
-    /// The launch, as `wavetap record` saw it. It outranks what the trace and the code suggest.
-    pub launch: Option<Launch>,
-    /// What the launched kernel's code object states, where the traced waves do not lead to it.
-    pub launched_resources: Option<KernelResources>,
-    /// The names of its in-trace counters, if they are known.
-    pub counter_names: Vec<String>,
-    pub code: Box<dyn CodeView>,
-    pub warnings: Warnings,
-    pub health: Health,
-    pub info: TraceInfo,
-    pub gpu: Option<Gpu>,
-    /// The first holds the instructions without an address.
-    pub lines: Vec<Line>,
-    /// The index of each other line.
-    pub places: BTreeMap<Pc, u32>,
-    pub simds: Vec<Simd>,
-    pub rounds: f64,
-    pub matrix_modelled: bool,
-    pub wave_cycles: Samples,
-    pub slowest: Vec<Wave>,
-    pub watched: Option<Watched>,
-    pub curves: Vec<Curve>,
-    /// The launches that the trace shows, with entries as ELF addresses where those are known.
-    pub traced_launches: Vec<sqtt::Dispatch>,
-    pub sampled: Vec<Sampled>,
-    pub regions: RegionSums,
+struct Reading {
+    warnings: Warnings,
+    any_usable: bool,
+    first_error: Option<ReportError>,
 }
 
-/// What an extra observer saw of one trace.
-#[derive(Debug)]
-pub(crate) struct Ride<R> {
-    pub engine: u32,
-    pub observer: R,
-    /// What gives its lines their addresses.
-    pub decoded: Decoded,
-}
-
-impl DispatchAnalysis {
-    /// The dispatch `id`, with no engines and no code yet.
-    pub(super) fn new(id: u64) -> Self {
-        Self {
-            id,
-            lines: vec![Line::default()],
-            ..Self::default()
+impl Reading {
+    /// The contents of a usable file, or `None` after a warning.
+    fn accept<T>(&mut self, read: Result<T, ReportError>) -> Option<T> {
+        match read {
+            Ok(contents) => {
+                self.any_usable = true;
+                Some(contents)
+            }
+            Err(error) => {
+                self.warnings.add(error.to_string());
+                self.first_error.get_or_insert(error);
+                None
+            }
         }
     }
 
-    /// Adds an engine whose waves ran `program`. `locate` turns its addresses into those of the [`CodeView`].
-    pub(super) fn add(
-        &mut self,
-        engine: EngineAnalysis,
-        program: &Program,
-        counts: decode::Health,
-        locate: impl Fn(Pc) -> Option<Pc>,
-    ) {
-        let (info, gpu) = engine.gpu();
-        let mut found = engine.finish();
-        // An engine can be set to trace only starts and ends. That says nothing about its SIMDs' time.
-        if counts.instructions == 0 {
-            self.health.waves_without_instructions += counts.waves;
-            found = Found {
-                summary: found.summary,
-                curve: found.curve,
-                launches: found.launches,
-                sampled: found.sampled,
-                regions: found.regions,
-                ..Found::default()
+    /// The warnings, or the first error if no file was usable.
+    fn finish(self) -> Result<Warnings, ReportError> {
+        match self.first_error {
+            Some(error) if !self.any_usable => Err(error),
+            _ => Ok(self.warnings),
+        }
+    }
+}
+
+impl<'a> Analysis<'a> {
+    /// The analysis of the selected dispatches. A file that cannot be used is a warning, unless none can.
+    pub fn new(
+        capture: &'a Capture,
+        options: &'a Options,
+        selection: Selection,
+    ) -> Result<Self, ReportError> {
+        let counter_files = counter_files(capture);
+        if counter_files.is_empty() && capture.viewer_folders().is_empty() {
+            capture.traced()?;
+        }
+        let mut reading = Reading::default();
+        let mut simulated = false;
+        recording_warnings(capture, &mut reading.warnings);
+
+        let sources = TraceSources::new(capture, options, &selection);
+        let mut traces = TraceAnalysis::new(sources.clone());
+        for (index, analysed) in sources.analyse_all() {
+            let Some(dispatch) = reading.accept(analysed) else {
+                continue;
             };
+            // A trace names its kernel only through the code that its waves ran, so this cannot be asked earlier.
+            let kernel = dispatch.kernel();
+            if selection.wants(dispatch.id, dispatch.rank, kernel.as_deref()) {
+                simulated |= dispatch.simulated;
+                reading.warnings.merge(dispatch.warnings.clone());
+                traces.add(index, dispatch);
+            } else {
+                traces.unselected_kernels.extend(kernel);
+            }
         }
-        (self.info, self.gpu) = (info, self.gpu.take().or(gpu));
-        let lines = program.lines().iter().zip(&found.lines).enumerate();
-        let renamed: Vec<u32> = lines
-            .map(|(index, (line, sums))| {
-                let ran = index > 0 && (sums.hits > 0 || sums.waited > 0);
-                locate(line.pc)
-                    .filter(|_| ran)
-                    .map_or(0, |at| self.line_at(at, line.instruction))
-            })
-            .collect();
-        for (sums, line) in found.lines.iter().zip(&renamed) {
-            self.lines[*line as usize]
-                .sums
-                .add(sums, found.turn, &renamed);
+
+        let mut counters = Counters::default();
+        for path in counter_files {
+            let read = Sidecar::read(path.parent().unwrap_or(Path::new(""))).and_then(|sidecar| {
+                simulated |= sidecar.is_some_and(|sidecar| sidecar.simulated);
+                counters.read(path, &selection, &mut reading.warnings)
+            });
+            reading.accept(read.map_err(ReportError::from));
         }
-        if let Some(mut watched) = found.watched {
-            watched
-                .delays
-                .iter_mut()
-                .for_each(|(.., line)| *line = renamed.get(*line as usize).copied().unwrap_or(0));
-            self.watched = Some(watched);
+
+        let analysis = Self {
+            options,
+            selection,
+            simulated,
+            warnings: reading.finish()?,
+            traces,
+            counters: counters.finish(),
+        };
+        if analysis.is_empty() && !analysis.selection.is_everything() {
+            return Err(analysis.why_no_trace().into());
         }
-        for mut launch in found.launches {
-            launch.entry = locate(launch.entry).unwrap_or(Pc::NULL);
-            self.traced_launches
-                .retain(|known| known.entry != launch.entry);
-            self.traced_launches.push(launch);
-        }
-        self.sampled.extend(found.sampled);
-        for (values, samples) in &found.regions.by_values {
-            self.regions.update(*values, |sums| sums.merge(samples));
-        }
-        self.regions.overflowed |= found.regions.overflowed;
-        self.health.counts += counts;
-        self.health.traces += 1;
-        self.health.compute_units += u64::from(!found.simds.is_empty());
-        self.health.simds += found.simds.len() as u64;
-        self.health.lossy_traces += u64::from(found.summary.lost_data());
-        self.health.damaged_traces += u64::from(found.summary.damage != Damage::NONE);
-        self.rounds = self.rounds.max(found.rounds);
-        self.matrix_modelled |= found.matrix_modelled;
-        self.wave_cycles.merge(&found.wave_cycles);
-        self.simds.extend(found.simds);
-        self.slowest.extend(found.slowest);
-        self.curves.extend(found.curve);
-        if found.ran_backwards {
-            self.warnings
-                .add("a trace's clock runs backwards, so its waves overlap and its times cannot be trusted".to_owned());
-        }
-        if found.overflowed {
-            self.warnings.add(format!(
-                "some waves fell more than {MOST_HELD} delays or 16 million issue slots behind others, \
-                 so part of their time is shown as unattributed or as no wave"
-            ));
-        }
+        Ok(analysis)
     }
 
-    fn line_at(&mut self, at: Pc, instruction: Instruction) -> u32 {
-        *self.places.entry(at).or_insert_with(|| {
-            self.lines.push(Line {
-                at,
-                instruction,
-                sums: Sums::default(),
-            });
-            self.lines.len() as u32 - 1
+    /// The report that answers `query`: the costliest kernels and, in detail, a few dispatches. The query can ask for
+    /// a listing, a loop, an instruction or one wave.
+    pub fn report(&self, query: &Query) -> Result<Report, ReportError> {
+        if query.needs_trace() && self.traces.count() == 0 {
+            return Err(self.why_no_trace().into());
+        }
+        // A reader of a few dispatches wants to see each. Of many, one stands for each kernel.
+        let choice = if self.traces.count() <= query.dispatches {
+            Choice::Every
+        } else {
+            Choice::Typical
+        };
+        let mut report = self.report_on_all_kernels(query, choice)?;
+        report.keep_kernels(query.top);
+        Ok(report)
+    }
+
+    /// The changes from this run to `after`, in every kernel's time and in the loops and waits of the 64 costliest.
+    pub fn diff(&self, after: &Analysis<'_>) -> Result<Diff, ReportError> {
+        let query = Query {
+            top: 256,
+            dispatches: 64,
+            ..Query::default()
+        };
+        let before = self.report_on_all_kernels(&query, Choice::Typical)?;
+        let after = after.report_on_all_kernels(&query, Choice::Typical)?;
+        Ok(Diff::between(&before, &after))
+    }
+
+    /// The raw traces behind a dispatch of one of this analysis's reports. A viewer folder has none.
+    pub(crate) fn raw_traces(&self, dispatch: &Dispatch) -> Option<&'a TracedDispatch> {
+        self.traces.sources.raw(dispatch.index)
+    }
+
+    pub(crate) fn options(&self) -> &'a Options {
+        self.options
+    }
+
+    fn report_on_all_kernels(&self, query: &Query, choice: Choice) -> Result<Report, ReportError> {
+        let traced = self
+            .traces
+            .report(query, choice, self.options.disassembler())?;
+        Ok(Report {
+            version: 1,
+            simulated: self.simulated,
+            warnings: self.warnings.clone(),
+            dispatch_count: self.traces.count() as u64,
+            kernels: traced.kernels,
+            dispatches: traced.dispatches,
+            counters: self.counters.clone(),
+            omitted: BTreeMap::new(),
         })
     }
 
-    /// Decodes and analyses `dispatch`. The observer that `rider` makes for each trace sees it in the same pass.
-    ///
-    /// A file that is no trace is a warning, unless all are.
-    pub(super) fn decode<R: Observer + Send>(
-        dispatch: &TracedDispatch,
-        options: &Options,
-        settings: &Settings,
-        rider: impl Fn(&Trace) -> R + Sync,
-    ) -> Result<(Self, Vec<Ride<R>>), DecodeError> {
-        let mut analysis = Self::new(dispatch.id);
-        let (mut code, mut rides, mut refusal) = (CodeObjects::default(), Vec::new(), None);
-        // In batches, so that few engines' passes are held at once.
-        for traces in dispatch.traces.chunks(8) {
-            let passes = options.map(traces, |trace| {
-                let mut both = (EngineAnalysis::new(trace.engine, settings), rider(trace));
-                decode::decode(dispatch, trace, options, Detail::PIECES, &mut both)
-                    .map(|decoded| (both, decoded))
-            });
-            for (trace, pass) in traces.iter().zip(passes) {
-                match pass {
-                    Ok(((engine, observer), mut decoded)) => {
-                        let locate = |pc| {
-                            decoded
-                                .locate(pc)
-                                .map(|(code, address)| Pc::new(code.id, address))
-                        };
-                        analysis.add(engine, &decoded.program, decoded.health, locate);
-                        let lines = decoded
-                            .program
-                            .lines()
-                            .iter()
-                            .filter(|line| !is_silent(&line.instruction));
-                        lines
-                            .filter_map(|line| decoded.locate(line.pc))
-                            .for_each(|(ran, _)| code.add(ran));
-                        analysis
-                            .warnings
-                            .about(trace, std::mem::take(&mut decoded.warnings));
-                        rides.push(Ride {
-                            engine: trace.engine,
-                            observer,
-                            decoded,
-                        });
-                    }
-                    Err(error) => {
-                        analysis.warnings.add(error.to_string());
-                        analysis.health.damaged_traces += 1;
-                        refusal.get_or_insert(error);
-                    }
-                }
-            }
-        }
-        if let Some(refusal) = refusal.filter(|_| rides.is_empty()) {
-            return Err(refusal);
-        }
-        analysis.code = Box::new(code);
-        analysis.simulated = dispatch.simulated;
-        analysis.process.clone_from(&dispatch.process);
-        analysis.rank = super::rank_of(&dispatch.prefix, &mut analysis.warnings);
-        if let Some(launch) = &dispatch.launch {
-            analysis.set_launch(launch.clone(), options.families());
-            if analysis.traced_function() != analysis.kernel() {
-                analysis.launched_resources = stated_resources(dispatch, launch);
-            }
-        }
-        if !analysis.sampled.is_empty() {
-            analysis.counter_names = dispatch.counter_names();
-        }
-        Ok((analysis, rides))
+    fn is_empty(&self) -> bool {
+        self.traces.count() == 0 && self.counters.is_empty()
     }
 
-    /// The line at which most waves started.
-    pub(super) fn entry(&self) -> Option<&Line> {
-        let starts = |line: &&Line| line.sums.rare.as_ref().map_or(0, |rare| rare.starts);
-        self.lines[1..].iter().max_by_key(starts)
-    }
-
-    /// Takes the launch, and its GPU: a generic code object names none, and a trace only the generation.
-    pub(super) fn set_launch(&mut self, launch: Launch, families: &Families) {
-        if let Ok(gfx) = launch.gfx.parse()
-            && let Ok(family) = families.get(gfx)
-        {
-            self.gpu = Some((gfx, family.clone()));
+    /// The reason why the analysis has no traced dispatch.
+    fn why_no_trace(&self) -> NoMatch {
+        let others = &self.traces.unselected_kernels;
+        if self.selection.is_everything() {
+            NoMatch::Trace
+        } else if others.is_empty() {
+            NoMatch::Dispatch(self.selection.clone())
+        } else {
+            NoMatch::Kernel(self.selection.clone(), others.iter().cloned().collect())
         }
-        self.launch = Some(launch);
-    }
-
-    /// The function in which most waves started.
-    pub(super) fn traced_function(&self) -> Option<String> {
-        self.code.function(self.entry()?.at)
-    }
-
-    pub(super) fn kernel(&self) -> Option<String> {
-        match &self.launch {
-            Some(launch) => Some(demangle(&launch.kernel_name)),
-            None => self.traced_function(),
-        }
-    }
-
-    pub(super) fn disturbed(&self) -> &[Disturbance] {
-        self.launch.as_ref().map_or(&[], |launch| &launch.disturbed)
-    }
-
-    /// The row of the report that it belongs to.
-    pub(super) fn row(&self) -> RowKey {
-        RowKey {
-            kernel: KernelKey {
-                name: self.kernel().map(Arc::from),
-                shape: self.shape(),
-            },
-            is_disturbed: !self.disturbed().is_empty(),
-        }
-    }
-
-    fn shape(&self) -> Shape {
-        if let Some(launch) = &self.launch {
-            return Shape::of_launch(launch);
-        }
-        let needs = limits::needs(self);
-        Shape {
-            gpu: self.gpu.as_ref().map(|(gfx, _)| gfx.to_string().into()),
-            workgroup: needs.workgroup,
-            workgroup_size: needs.workgroup_size(),
-            vgprs: needs.vgprs.map(u64::from),
-            sgprs: needs.sgprs.map(u64::from),
-            lds_bytes: needs.lds_bytes.map(u64::from),
-            scratch_bytes: needs.scratch_bytes.map(u64::from),
-            code: self.entry().and_then(|line| self.code.fingerprint(line.at)),
-            ..Shape::default()
-        }
-    }
-
-    pub(super) fn cycles(&self) -> u64 {
-        let traced = self.simds.iter().map(|simd| simd.time.cycles);
-        self.curves
-            .iter()
-            .map(|curve| curve.cycles)
-            .chain(traced)
-            .max()
-            .unwrap_or(0)
-    }
-
-    pub(super) fn time(&self) -> TimeSplit {
-        let times = || self.simds.iter().map(|simd| &simd.time);
-        TimeSplit::new(
-            times().flat_map(|time| time.busy.clone()),
-            times().flat_map(|time| time.exposed.clone()),
-        )
     }
 }
 
-/// What the code object that `launch` names states about its kernel, if that file is in the capture.
-fn stated_resources(dispatch: &TracedDispatch, launch: &Launch) -> Option<KernelResources> {
-    let id = launch.code_object_id?;
-    let file = dispatch.code.iter().find(|file| file.id == Some(id))?;
-    let object = file.object().ok()?;
-    let is_launched = |entry: &u64| {
-        let function = object.function_at(*entry);
-        function.is_some_and(|function| function.name == *launch.kernel_name)
+/// The files with rocprofv3's name for counter results, and any other CSV file that the user named.
+fn counter_files(capture: &Capture) -> Vec<&PathBuf> {
+    let is_table = |path: &&PathBuf| {
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        let is_known = name.ends_with(wavetap_capture::rocprof_csv::AGENTS_SUFFIX)
+            || name.starts_with("stats_");
+        name.ends_with(COUNTERS_SUFFIX)
+            || name.ends_with(".csv") && !is_known && capture.paths().contains(path)
     };
-    object.kernel_at(object.entry_points().iter().copied().find(is_launched)?)
+    capture.other_files().iter().filter(is_table).collect()
+}
+
+/// Adds what went wrong while recording.
+fn recording_warnings(capture: &Capture, warnings: &mut Warnings) {
+    for path in capture
+        .other_files()
+        .iter()
+        .filter(|path| path.ends_with(Sidecar::FILE_NAME))
+    {
+        match Sidecar::read(path.parent().unwrap_or(Path::new(""))) {
+            Ok(sidecar) => sidecar
+                .into_iter()
+                .flat_map(|sidecar| sidecar.warnings)
+                .for_each(|text| warnings.add(text)),
+            Err(error) => warnings.add(error.to_string()),
+        }
+    }
 }

@@ -1,10 +1,10 @@
 //! Sums counter results by kernel.
 
-use super::builder::ByProcess;
 use super::counted_shapes::CountedShapes;
 use super::identity::{KernelKey, RowKey, Variants, is_runtime_kernel};
-use super::model::{Disturbance, KernelCounters, Samples};
-use super::{Settings, rank_of};
+use super::model::{Accumulator, Disturbance, KernelCounters};
+use super::times::ByProcess;
+use super::{Selection, rank_of};
 use crate::Warnings;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -18,16 +18,14 @@ struct Sums {
     dispatches: u64,
     first_dispatch: Option<u64>,
     disturbed: BTreeSet<Disturbance>,
-    nanoseconds: Samples,
+    nanoseconds: Accumulator,
     by_process: ByProcess,
-    values: BTreeMap<Arc<str>, Samples>,
+    values: BTreeMap<Arc<str>, Accumulator>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Counters {
     rows: BTreeMap<RowKey, Sums>,
-    /// The dispatches that the settings passed over.
-    pub passed_over: u64,
 }
 
 impl Sums {
@@ -84,7 +82,7 @@ impl Counters {
     pub(super) fn read(
         &mut self,
         path: &Path,
-        settings: &Settings,
+        selection: &Selection,
         warnings: &mut Warnings,
     ) -> Result<(), InputError> {
         let prefix = prefix_of(path);
@@ -92,7 +90,7 @@ impl Counters {
         let mut shapes = CountedShapes::read(prefix.as_deref(), warnings);
         let mut names = HashMap::<Arc<str>, Arc<str>>::new();
         let mut rows = BTreeMap::<RowKey, Sums>::new();
-        let mut passed_over = 0;
+
         let left_out = CounterTable::stream(path, |counted, is_first_part| {
             let dispatch = &counted.dispatch;
             let name = names
@@ -100,8 +98,7 @@ impl Counters {
                 .or_insert_with_key(|symbol| demangle(symbol.trim_end_matches(".kd")).into());
             // Before the choice, so that a kernel's loads have the same numbers whatever is chosen.
             let (shape, disturbed) = shapes.of(dispatch);
-            if !settings.wants(dispatch.dispatch_id, rank, Some(name)) {
-                passed_over += u64::from(is_first_part);
+            if !selection.wants(dispatch.dispatch_id, rank, Some(name)) {
                 return;
             }
             let key = RowKey {
@@ -124,7 +121,7 @@ impl Counters {
                 path.display()
             ));
         }
-        self.passed_over += passed_over;
+
         for (key, sums) in rows {
             self.rows.entry(key).or_default().merge(sums);
         }

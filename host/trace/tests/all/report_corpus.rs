@@ -7,16 +7,30 @@ use wavetap_host::Families;
 use wavetap_testkit::{assembled_corpus, corpus, files};
 use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Cause, Diff, Dispatch, Report, Settings, Verdict, report};
+use wavetap_trace::report::{Analysis, Cause, Diff, Dispatch, Query, Report, Selection, Verdict};
 
-fn report_on(folder: &Path, settings: &Settings) -> Report {
-    report(&open(folder), &Options::new(&Families::linked()), settings).unwrap()
+fn report_on(folder: &Path, query: &Query) -> Report {
+    let capture = open(folder);
+    let options = Options::new(&Families::linked());
+    let analysis = Analysis::new(&capture, &options, Selection::default()).unwrap();
+    analysis.report(query).unwrap()
 }
 
-fn everything() -> Settings {
-    let mut settings = Settings::default();
-    settings.top = usize::MAX;
-    settings
+/// The changes from the first folder to the second, and back.
+fn diffs(folders: [&Path; 2]) -> [Diff; 2] {
+    let captures = folders.map(open);
+    let options = Options::new(&Families::linked());
+    let [a, b] = captures
+        .each_ref()
+        .map(|capture| Analysis::new(capture, &options, Selection::default()).unwrap());
+    [a.diff(&b).unwrap(), b.diff(&a).unwrap()]
+}
+
+fn everything() -> Query {
+    Query {
+        top: usize::MAX,
+        ..Query::default()
+    }
 }
 
 /// Each SIMD of an engine has the same time, the waves' shares leave none of it over, and the lines have all of them.
@@ -96,7 +110,7 @@ fn the_main_loop_of_a_ping_pong_gemm_is_found() {
     };
     let dispatch = report_on(
         &corpus.join("traces/gfx950-triton_fp4_pingpong"),
-        &Settings::default(),
+        &Query::default(),
     )
     .dispatches
     .remove(0);
@@ -121,17 +135,10 @@ fn a_third_pipeline_stage_shows_as_a_shorter_wait_in_the_main_loop() {
     let Some(corpus) = assembled_corpus() else {
         return;
     };
-    let [two, three] = ["", "_3stage"].map(|end| {
-        report_on(
-            &corpus.join(format!("traces/gfx950-triton_fp4_bn64{end}")),
-            &Settings::for_diff(),
-        )
-    });
-    let found = Diff::between(&two, &three)
-        .kernels
-        .remove(0)
-        .loops
-        .remove(0);
+    let [two, three] =
+        ["", "_3stage"].map(|end| corpus.join(format!("traces/gfx950-triton_fp4_bn64{end}")));
+    let [mut forward, back] = diffs([&two, &three]);
+    let found = forward.kernels.remove(0).loops.remove(0);
     assert_eq!(
         (found.back_edges, found.iteration_cycles.verdict),
         ([9376, 9424], Verdict::Lower)
@@ -149,7 +156,7 @@ fn a_third_pipeline_stage_shows_as_a_shorter_wait_in_the_main_loop() {
             "s_waitcnt vmcnt(6) lgkmcnt(0)"
         ]
     );
-    assert!(Diff::between(&three, &two).worst_slowdown_percent > 30.0);
+    assert!(back.worst_slowdown_percent > 30.0);
 }
 
 #[test]
@@ -158,12 +165,8 @@ fn two_runs_of_one_program_do_not_differ_in_either_direction() {
     let reruns = files(&corpus.join("traces"), "_run1");
     assert!(!reruns.is_empty());
     for rerun in reruns {
-        let [a, b] = [
-            Path::new(rerun.to_str().unwrap().trim_end_matches("_run1")),
-            &rerun,
-        ]
-        .map(|folder| report_on(folder, &Settings::for_diff()));
-        for diff in [Diff::between(&a, &b), Diff::between(&b, &a)] {
+        let first = Path::new(rerun.to_str().unwrap().trim_end_matches("_run1"));
+        for diff in diffs([first, &rerun]) {
             assert!(
                 !diff.changed
                     && diff.kernels[0]
@@ -210,9 +213,7 @@ fn real_mi350_launches_count_their_lds_in_1280_bytes() {
     };
     for (name, lds_bytes) in [("gfx950-gemm", 1280), ("gfx950-wave_gemm_perf", 37_120)] {
         let folder = corpus.join("traces").join(name);
-        let dispatch = report_on(&folder, &Settings::default())
-            .dispatches
-            .remove(0);
+        let dispatch = report_on(&folder, &Query::default()).dispatches.remove(0);
         assert_eq!(dispatch.occupancy.lds_bytes, Some(lds_bytes), "{name}");
         let hotspot = &dispatch.hotspots[0].site;
         let ending = format!("code_object_id_{}.out", hotspot.code_object);

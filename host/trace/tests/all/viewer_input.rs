@@ -11,14 +11,13 @@ use wavetap_host::Families;
 use wavetap_testkit::files;
 use wavetap_trace::decode::Options;
 use wavetap_trace::export::Format;
-use wavetap_trace::report::{self, Settings};
+use wavetap_trace::report::{Analysis, Query, Selection};
 
 fn report(capture: &Path) -> Result<Value, String> {
-    let report = report::report(
-        &open(capture),
-        &Options::new(&Families::linked()),
-        &Settings::default(),
-    );
+    let capture = open(capture);
+    let options = Options::new(&Families::linked());
+    let report = Analysis::new(&capture, &options, Selection::default())
+        .and_then(|analysis| analysis.report(&Query::default()));
     report
         .map(|report| serde_json::to_value(report).unwrap())
         .map_err(|error| error.to_string())

@@ -17,7 +17,6 @@ pub enum Verdict {
 
 /// One quantity in both captures.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Change {
     /// Its mean in the first.
     pub before: f64,
@@ -46,6 +45,24 @@ impl Change {
             noise: tidy(noise),
             verdict,
         }
+    }
+
+    /// The change in a quantity that was measured once a dispatch, unless a side has no value. The noise is at least
+    /// `min_part` of the larger mean, and at least `min_noise`.
+    pub(super) fn over_dispatches(
+        before: &Spread,
+        after: &Spread,
+        min_part: f64,
+        min_noise: f64,
+    ) -> Option<Self> {
+        if before.count == 0 || after.count == 0 {
+            return None;
+        }
+        let larger = before.mean.abs().max(after.mean.abs());
+        let noise = noise_over_dispatches(before, after)
+            .max(min_part * larger)
+            .max(min_noise);
+        Some(Self::new(before.mean, after.mean, noise))
     }
 
     /// Whether the difference is more than noise.

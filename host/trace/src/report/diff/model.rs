@@ -9,16 +9,18 @@ use std::collections::BTreeMap;
 ///
 /// ```no_run
 /// use wavetap_host::Families;
-/// use wavetap_trace::{capture::Capture, decode::Options, report::{Diff, Settings, report}};
+/// use wavetap_trace::report::{Analysis, Selection};
+/// use wavetap_trace::{capture::Capture, decode::Options};
 ///
-/// let (options, settings) = (Options::new(&Families::linked()), Settings::for_diff());
-/// let before = report(&Capture::open(&["before".into()], &[])?, &options, &settings)?;
-/// let after = report(&Capture::open(&["after".into()], &[])?, &options, &settings)?;
-/// assert!(Diff::between(&before, &after).worst_slowdown_percent < 5.0);
+/// let options = Options::new(&Families::linked());
+/// let before = Capture::open(&["before".into()], &[])?;
+/// let after = Capture::open(&["after".into()], &[])?;
+/// let before = Analysis::new(&before, &options, Selection::default())?;
+/// let after = Analysis::new(&after, &options, Selection::default())?;
+/// assert!(before.diff(&after)?.worst_slowdown_percent < 5.0);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Diff {
     /// The version of this form: 1.
     pub version: u32,
@@ -44,7 +46,6 @@ pub struct Diff {
 
 /// A time in parts that add up to it. Each has the noise of the whole.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Parts {
     /// Busy, by pipe.
     pub busy: BTreeMap<Pipe, Change>,
@@ -54,7 +55,6 @@ pub struct Parts {
 
 /// A traced kernel. Each pair has the first capture's, then the second's.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct KernelDiff {
     /// Its names.
     pub names: [Option<String>; 2],
@@ -79,7 +79,6 @@ pub struct KernelDiff {
 
 /// A loop. All figures are for one iteration.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct LoopDiff {
     /// The addresses of its closing branch.
     pub back_edges: [u64; 2],
@@ -106,7 +105,6 @@ pub struct LoopDiff {
 
 /// A wait. One that only one capture has takes 0 cycles in the other.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct WaitDiff {
     /// The instruction in the first capture.
     pub before: Option<Site>,
@@ -120,7 +118,6 @@ pub struct WaitDiff {
 
 /// A kernel's counter results.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct CounterDiff {
     /// Its names.
     pub names: [String; 2],
@@ -149,7 +146,6 @@ impl KernelDiff {
 
 impl LoopDiff {
     /// Whether it takes 5% of the time in either capture.
-    #[doc(hidden)]
     pub fn matters(&self) -> bool {
         self.time_percent.iter().any(|percent| *percent >= 5.0)
     }

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 
 /// An instruction of the program.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Site {
     /// The id of its code object.
     pub code_object: u64,
@@ -30,7 +29,6 @@ impl Site {
     }
 
     /// Its mnemonic and address, for people to read. A wait keeps its operands, which tell it from its neighbours.
-    #[doc(hidden)]
     pub fn brief(&self) -> String {
         format!(
             "{} at {}",
@@ -46,7 +44,6 @@ impl Site {
 
 /// What all executions of an instruction cost.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Cost {
     /// The instruction.
     #[serde(flatten)]
@@ -65,7 +62,6 @@ pub struct Cost {
 
 /// What the instructions of one source line cost.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct SourceCost {
     /// `path:line`.
     pub source: String,
@@ -82,7 +78,6 @@ pub struct SourceCost {
 
 /// A row of the annotated listing.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Row {
     /// The instruction and its cost.
     #[serde(flatten)]
@@ -99,7 +94,6 @@ pub struct Row {
 
 /// A cycle in the executed control flow.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Loop {
     /// The id of its code object.
     pub code_object: u64,
@@ -137,7 +131,6 @@ pub struct Loop {
 
 /// A wait for a counter, with what it waited for.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Wait {
     /// The instruction and its cost.
     #[serde(flatten)]
@@ -154,7 +147,6 @@ pub struct Wait {
 
 /// A load or store, as one wait saw it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Awaited {
     /// The instruction.
     #[serde(flatten)]
@@ -173,7 +165,6 @@ pub struct Awaited {
 
 /// A barrier.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Barrier {
     /// The instruction and its cost.
     #[serde(flatten)]

@@ -10,7 +10,6 @@ use wavetap_capture::rocprof_csv::Dispatch;
 ///
 /// It prints as a list of what is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
 pub struct Shape {
     /// The GPU's target.
     pub gpu: Option<Arc<str>>,

@@ -4,7 +4,6 @@ use serde::Serialize;
 
 /// The samples of one quantity, in brief. With no samples all is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Spread {
     /// How many there are.
     pub count: u64,
@@ -20,7 +19,7 @@ pub struct Spread {
 
 /// Collects a [`Spread`] in constant memory.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::report) struct Samples {
+pub(in crate::report) struct Accumulator {
     pub count: u64,
     pub mean: f64,
     /// The sum of squared distances from the mean.
@@ -29,7 +28,7 @@ pub(in crate::report) struct Samples {
     max: f64,
 }
 
-impl Samples {
+impl Accumulator {
     pub(in crate::report) fn add(&mut self, value: f64) {
         self.merge(&Self {
             count: 1,
@@ -79,7 +78,7 @@ impl Samples {
     }
 }
 
-impl FromIterator<f64> for Samples {
+impl FromIterator<f64> for Accumulator {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let mut samples = Self::default();
         values.into_iter().for_each(|value| samples.add(value));
@@ -112,7 +111,7 @@ mod tests {
 
     #[test]
     fn samples_merge_as_if_collected_together() {
-        let mut merged: Samples = [2.0, 4.0, 4.0].into_iter().collect();
+        let mut merged: Accumulator = [2.0, 4.0, 4.0].into_iter().collect();
         merged.merge(&[4.0, 5.0, 5.0, 7.0, 9.0].into_iter().collect());
         assert_eq!(
             merged.spread(),

@@ -2,8 +2,8 @@
 
 use super::files::{CodeRow, Wave};
 use crate::code::{Disassembler, demangle};
-use crate::report::CodeView;
 use crate::report::identity::fingerprint;
+use crate::report::traces::CodeView;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use wavetap_core::isa::Instruction;

@@ -6,7 +6,7 @@ mod target;
 
 pub(super) use target::Targets;
 
-use super::{CodeView, DispatchAnalysis, EngineAnalysis, Settings};
+use super::traces::{CodeView, DispatchAnalysis, EngineAnalysis, PassOptions};
 use crate::Warnings;
 use crate::capture::{Index, ViewerFolder};
 use crate::decode::{Health, Observer, Options, Stitched};
@@ -210,7 +210,7 @@ pub(super) fn analyse(
     folder: &ViewerFolder,
     targets: &Targets,
     options: &Options,
-    settings: &Settings,
+    pass: PassOptions,
 ) -> Result<DispatchAnalysis, InputError> {
     let (index, mut reader) = (
         ViewerFolder::index(&folder.path)?,
@@ -249,7 +249,7 @@ pub(super) fn analyse(
     for engine in engines {
         let (program, lines, health, summary) = Default::default();
         let mut replay = Replay {
-            analysis: EngineAnalysis::new(engine, settings),
+            analysis: EngineAnalysis::new(engine, pass),
             listing: &listing,
             program,
             lines,

@@ -1,0 +1,213 @@
+//! `wavetap report`
+
+use crate::capture_args::CaptureArgs;
+use crate::console;
+use crate::failure::{Failure, Outcome};
+use clap::builder::RangedU64ValueParser;
+use std::path::{Path, PathBuf};
+use wavetap_capture::output::{OutputFile, WriteError};
+use wavetap_host::Families;
+use wavetap_trace::capture::Capture;
+use wavetap_trace::html::Page;
+use wavetap_trace::report::{Analysis, Focus, Query, Report, ReportError, Selection, WaveId};
+use wavetap_trace::text::{self, Extent};
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Args {
+    /// A folder that rocprofv3 or "wavetap record" left, a viewer folder, or .rgp, trace, code and counter files
+    #[arg(required = true)]
+    capture: Vec<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    /// Write the report as one web page that works offline, with a timeline of the waves
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    #[command(flatten)]
+    selection: SelectionArgs,
+
+    /// List the loop that closes at, or is around, this address
+    #[arg(long = "loop", value_name = "ADDRESS", value_parser = address, group = "focus")]
+    in_loop: Option<u64>,
+
+    /// Show the instruction at this address, its neighbours, and what it waited for
+    #[arg(long, value_parser = address, group = "focus")]
+    address: Option<u64>,
+
+    /// List every instruction that ran, with its cost and source
+    #[arg(long, group = "focus")]
+    listing: bool,
+
+    /// Show the life of one wave
+    #[arg(long, value_name = "ENGINE.NUMBER")]
+    wave: Option<WaveId>,
+
+    #[command(flatten)]
+    reading: CaptureArgs,
+}
+
+/// Which dispatches count.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Drilling down")]
+pub(crate) struct SelectionArgs {
+    /// Only kernels whose names hold this text
+    #[arg(long, value_name = "TEXT")]
+    kernel: Option<String>,
+
+    /// Only the dispatch with this number
+    #[arg(long, value_name = "N")]
+    dispatch: Option<u64>,
+
+    /// Only this rank of a parallel job
+    #[arg(long, value_name = "N")]
+    rank: Option<u32>,
+}
+
+impl SelectionArgs {
+    pub(crate) fn get(&self) -> Selection {
+        Selection {
+            kernel: self.kernel.clone(),
+            dispatch: self.dispatch,
+            rank: self.rank,
+        }
+    }
+}
+
+fn address(text: &str) -> Result<u64, String> {
+    wavetap_host::text::number(&text.replace(',', ""))
+        .map_err(|_| "an address is decimal, as the report prints it, or starts with 0x".to_owned())
+}
+
+/// How much of a result is shown, and in which form.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub(crate) struct OutputArgs {
+    /// Print the result as JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+
+    /// Show every section, not only what matters most
+    #[arg(long, short)]
+    pub(crate) all: bool,
+
+    /// How many entries each list has [default: what fits a screen; 10 with --json]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=1_000_000))]
+    pub(crate) top: Option<usize>,
+}
+
+impl OutputArgs {
+    pub(crate) fn extent(self) -> Extent {
+        Extent {
+            all: self.all,
+            top: self.top,
+        }
+    }
+}
+
+/// The failure for an analysis that cannot be made or cannot answer, with the program's remedy.
+pub(crate) fn refusal(error: ReportError) -> Failure {
+    Failure::input(console::with_remedy(error))
+}
+
+impl Args {
+    /// The command line that names `capture` and gives no other options than these.
+    pub(crate) fn of(capture: Vec<PathBuf>, json: bool, reading: CaptureArgs) -> Self {
+        Self {
+            capture,
+            output: OutputArgs {
+                json,
+                ..OutputArgs::default()
+            },
+            reading,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn run(self, families: &Families) -> Outcome {
+        let capture = self.reading.open(&self.capture)?;
+        if let Some(path) = &self.html {
+            return self.write_page(path, &capture, families);
+        }
+        let decoding = self.reading.decoding(families, capture.size())?;
+        let analysis =
+            Analysis::new(&capture, &decoding.options, self.selection.get()).map_err(refusal)?;
+        let report = analysis.report(&self.query()).map_err(refusal)?;
+        // The progress bar goes before anything is printed.
+        drop(decoding);
+        self.print(report)
+    }
+
+    /// Writes the page, and then prints whatever else the command line asks for.
+    fn write_page(&self, path: &Path, capture: &Capture, families: &Families) -> Outcome {
+        // Before decoding, so that a path that cannot be written is refused at once.
+        let mut file = OutputFile::create(path)?;
+        let decoding = self.reading.decoding(families, capture.size())?;
+        let analysis =
+            Analysis::new(capture, &decoding.options, self.selection.get()).map_err(refusal)?;
+        let prints_too =
+            self.output.json || self.output.all || self.wave.is_some() || self.focus().is_some();
+        let report = if prints_too {
+            Some(analysis.report(&self.query()).map_err(refusal)?)
+        } else {
+            None
+        };
+        let page = Page::new(&analysis, self.output.top).map_err(refusal)?;
+        drop(decoding);
+        page.write(&mut file)
+            .map_err(|cause| WriteError::new(path, cause))?;
+        file.finish()?;
+        console::tell("wrote", path.display());
+        if let Some(report) = report {
+            return self.print(report);
+        }
+        for warning in page.warnings().diagnostics() {
+            console::warn(console::with_remedy(warning));
+        }
+        Ok(())
+    }
+
+    fn focus(&self) -> Option<Focus> {
+        match (self.in_loop, self.address) {
+            (Some(address), _) => Some(Focus::Loop(address)),
+            (_, Some(address)) => Some(Focus::Address(address)),
+            _ if self.listing => Some(Focus::Listing),
+            _ => None,
+        }
+    }
+
+    fn query(&self) -> Query {
+        let usual = Query::default();
+        // Text and listings are about one dispatch.
+        let dispatches = if self.output.json && self.focus().is_none() {
+            usual.dispatches.max(self.output.top.unwrap_or(0))
+        } else {
+            1
+        };
+        Query {
+            top: self.output.top.unwrap_or(usual.top),
+            dispatches,
+            focus: self.focus(),
+            wave: self.wave,
+            ..usual
+        }
+    }
+
+    fn print(&self, mut report: Report) -> Outcome {
+        report.warnings.rewrite(console::with_remedy);
+        for warning in report.warnings.iter() {
+            console::warn(warning);
+        }
+        if !self.output.json {
+            return console::print_screen(&text::report(
+                &report,
+                self.focus(),
+                self.output.extent(),
+            ));
+        }
+        if self.output.top.is_none() && self.focus().is_none() && !self.output.all {
+            report.fit(Report::DEFAULT_BYTES);
+        }
+        console::print_json(&report)
+    }
+}

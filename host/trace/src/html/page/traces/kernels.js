@@ -1,0 +1,22 @@
+// The table of traced kernels.
+
+/** @param {Data} data @param {(dispatch: number) => void} open */
+function kernelsCard({ names, report }, open) {
+  if (report.dispatch_count < 2) return null;
+  const isModelled = report.dispatches.some((dispatch) => dispatch.matrix_modelled);
+  const rows = report.kernels.map((kernel) => {
+    const { name, cycles, time, ranks, typical } = kernel;
+    const title = typical === null ? el('span', shortName(name, 70)) : link(shortName(name, 70), () => open(typical));
+    return [
+      el('div', el('code', having(title, { title: name ?? '' })), rowMarks(names, kernel)),
+      whole(cycles.count),
+      el('div', meanAndDeviation(cycles), ranksNote(ranks, whole)),
+      time.cycles ? percent(total(time.busy), time.cycles) : '–',
+      el('div.mix', splitBar(names, time, isModelled)),
+    ];
+  });
+  const shown = report.dispatches.length;
+  const note = `${counted(report.dispatch_count, 'traced dispatch', 'traced dispatches')}${
+    shown < report.dispatch_count ? `; the page has ${shown} in detail. Choose others with --kernel or --dispatch.` : ''}`;
+  return card('kernels', 'Kernels', note, table(['Kernel', '>Dispatches', '>Cycles each', '>Busy', 'Its time'], rows, report.omitted.kernels, 5));
+}

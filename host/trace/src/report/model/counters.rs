@@ -1,0 +1,28 @@
+//! What a report says about counter results.
+
+use super::{Disturbance, Ranks, Shape, Spread};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The counter results of one kernel. As with a traced [`Kernel`], disturbed dispatches have their own row.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct KernelCounters {
+    /// Its demangled name.
+    pub name: String,
+    /// The words that tell it from other kernels of its name, if there are any.
+    pub variant: Option<String>,
+    /// Its GPU, sizes, resources and code.
+    pub shape: Shape,
+    /// The reasons why this row's values may hold other work. It is empty for a clean row.
+    pub disturbed: Vec<Disturbance>,
+    /// The lowest number among its dispatches.
+    pub first_dispatch: u64,
+    /// Its dispatches, over all passes.
+    pub dispatches: u64,
+    /// How long they took.
+    pub nanoseconds: Spread,
+    /// The mean of that in each process, if several ran it.
+    pub ranks: Option<Ranks>,
+    /// Each counter's value for a dispatch. One that was never defined has no samples.
+    pub values: BTreeMap<String, Spread>,
+}

@@ -1,0 +1,97 @@
+//! What an analysis covers, and what it is asked.
+
+use super::model::WaveId;
+use std::fmt;
+
+/// The dispatches that an [`Analysis`](super::Analysis) covers. By default it covers all.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// Only kernels whose names hold this text, in either letter case.
+    pub kernel: Option<String>,
+    /// Only dispatches with this number.
+    pub dispatch: Option<u64>,
+    /// Only this rank.
+    pub rank: Option<u32>,
+}
+
+impl Selection {
+    pub(super) fn is_everything(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Whether a dispatch of this number can be selected, which is known before its trace is decoded.
+    pub(super) fn wants_number(&self, id: u64) -> bool {
+        self.dispatch.is_none_or(|wanted| wanted == id)
+    }
+
+    pub(super) fn wants(&self, id: u64, rank: Option<u32>, kernel: Option<&str>) -> bool {
+        let is_named = |part: &String| {
+            kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()))
+        };
+        self.wants_number(id)
+            && self.rank.is_none_or(|wanted| Some(wanted) == rank)
+            && self.kernel.as_ref().is_none_or(is_named)
+    }
+}
+
+impl fmt::Display for Selection {
+    /// The words after "no dispatch has".
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut conditions = Vec::new();
+        if let Some(part) = &self.kernel {
+            conditions.push(format!("{part:?} in its kernel's name"));
+        }
+        if let Some(number) = self.dispatch {
+            conditions.push(format!("the number {number}"));
+        }
+        if let Some(rank) = self.rank {
+            conditions.push(format!("the rank {rank}"));
+        }
+        f.write_str(&conditions.join(" and "))
+    }
+}
+
+/// A part of the program to list, and to draw the rankings from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Focus {
+    /// Every instruction that ran.
+    Listing,
+    /// The loop that closes at this ELF address, or else the innermost one around it.
+    Loop(u64),
+    /// The instruction at this ELF address.
+    Address(u64),
+}
+
+/// What a [`Report`](super::Report) is about, and how much it says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Query {
+    /// How many entries each ranking has. The default is 10.
+    pub top: usize,
+    /// How many traced dispatches are given in detail. The default is 8.
+    pub dispatches: usize,
+    /// The code to list. Dispatches that did not run it are left out.
+    pub focus: Option<Focus>,
+    /// A wave to describe. Dispatches that lack it are left out.
+    pub wave: Option<WaveId>,
+    /// Whether each dispatch lists its code even without a focus. One whose code is missing then lists nothing.
+    pub always_lists: bool,
+}
+
+impl Default for Query {
+    fn default() -> Self {
+        Self {
+            top: 10,
+            dispatches: 8,
+            focus: None,
+            wave: None,
+            always_lists: false,
+        }
+    }
+}
+
+impl Query {
+    /// Whether only a thread trace can answer the query.
+    pub(super) fn needs_trace(&self) -> bool {
+        self.focus.is_some() || self.wave.is_some()
+    }
+}

@@ -1,0 +1,303 @@
+//! Makes one dispatch's part of a report.
+
+use super::pass::{Reason, keep_slowest, kind, trace_counters};
+use super::view::{Share, View};
+use super::{findings, is_silent, limits};
+use crate::report::identity::KernelKey;
+use crate::report::model::{
+    self, Cost, Delay, Kind, Pipe, Region, Row, SourceCost, WaveDetail, totals,
+};
+use crate::report::{Focus, Query};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use wavetap_core::sqtt::Pc;
+
+/// How many instructions on each side of an address are listed.
+const AROUND: usize = 12;
+
+/// What the user asked about.
+struct Scope {
+    /// The lines that rankings draw from.
+    lines: Vec<u32>,
+    listed: Vec<u32>,
+    cycles: Vec<usize>,
+}
+
+/// `None` if the dispatch lacks the loop or address in focus.
+fn scope(view: &View<'_>, focus: Option<Focus>) -> Option<Scope> {
+    let (all, mut cycles): (Vec<_>, _) = (view.placed().collect(), view.hottest_cycles());
+    let holder = |address: u64| {
+        let holds = |line: &u32| {
+            address.wrapping_sub(view.line(*line).at.address)
+                < view.line(*line).instruction.size().into()
+        };
+        all.iter().position(holds)
+    };
+    match focus {
+        None => Some(Scope {
+            lines: all,
+            listed: Vec::new(),
+            cycles,
+        }),
+        Some(Focus::Listing) if all.is_empty() => None,
+        Some(Focus::Listing) => Some(Scope {
+            lines: all.clone(),
+            listed: all,
+            cycles,
+        }),
+        Some(Focus::Loop(address)) => {
+            let closed = cycles
+                .iter()
+                .copied()
+                .find(|cycle| view.back_edge(*cycle).address == address);
+            let cycle = closed.or_else(|| view.flow.innermost[all[holder(address)?] as usize])?;
+            cycles.retain(|inner| view.flow.holds(cycle, view.flow.cycles[*inner].header));
+            let lines: Vec<_> = all
+                .into_iter()
+                .filter(|line| view.flow.holds(cycle, *line))
+                .collect();
+            Some(Scope {
+                listed: lines.clone(),
+                lines,
+                cycles,
+            })
+        }
+        Some(Focus::Address(address)) => {
+            let place = holder(address)?;
+            cycles.retain(|cycle| view.flow.holds(*cycle, all[place]));
+            let waits = view
+                .rare(all[place])
+                .awaited_by
+                .0
+                .iter()
+                .map(|(wait, _)| *wait)
+                .filter(|wait| *wait != 0);
+            let listed =
+                all[place.saturating_sub(AROUND)..all.len().min(place + AROUND + 1)].to_vec();
+            Some(Scope {
+                lines: [all[place]].into_iter().chain(waits).collect(),
+                listed,
+                cycles,
+            })
+        }
+    }
+}
+
+/// Keeps the first entries of lists, and counts the others.
+struct Cutter {
+    top: usize,
+    omitted: BTreeMap<&'static str, u64>,
+}
+
+impl Cutter {
+    fn first<T, U>(
+        &mut self,
+        name: &'static str,
+        all: Vec<T>,
+        entry: impl FnMut(T) -> U,
+    ) -> Vec<U> {
+        self.omitted
+            .extend((all.len() > self.top).then(|| (name, (all.len() - self.top) as u64)));
+        all.into_iter().take(self.top).map(entry).collect()
+    }
+}
+
+/// The dispatch of `kernel` in `view`, or `None` if it lacks what `query` asks about.
+pub(in crate::report) fn describe(
+    view: &View<'_>,
+    index: usize,
+    kernel: &KernelKey,
+    variant: Option<String>,
+    query: &Query,
+) -> Option<model::Dispatch> {
+    let analysis = view.analysis;
+    let scope = scope(view, query.focus)?;
+    let wave = match query.wave {
+        Some(_) => Some(wave_detail(view, query.top)?),
+        None => None,
+    };
+    let ranked = view.ranked(scope.lines.iter().copied());
+    let of_kind = |wanted| {
+        ranked
+            .iter()
+            .copied()
+            .filter(|line| kind(&view.line(*line).instruction) == wanted)
+            .collect()
+    };
+    let exposed = ranked
+        .iter()
+        .copied()
+        .take_while(|line| view.share([*line]).exposed_cycles() > 0)
+        .collect();
+    let whole = view.share(0..analysis.lines.len() as u32);
+    let occupancy = limits::occupancy(analysis);
+    let mut slowest_waves = analysis.slowest.clone();
+    keep_slowest(&mut slowest_waves, query.top);
+    let mut cut = Cutter {
+        top: query.top,
+        omitted: BTreeMap::new(),
+    };
+    Some(model::Dispatch {
+        index,
+        id: analysis.id,
+        process: analysis.process.clone(),
+        rank: analysis.rank,
+        kernel: kernel.name.as_deref().map(str::to_owned),
+        variant,
+        shape: kernel.shape.clone(),
+        disturbed: analysis.disturbed().to_vec(),
+        gpu: match &kernel.shape.gpu {
+            Some(gpu) => gpu.to_string(),
+            None => format!("gfx{}", analysis.info.generation),
+        },
+        cycles: analysis.cycles(),
+        health: analysis.health,
+        findings: findings::of(view, &occupancy),
+        time: view.time.clone(),
+        pipe_stalls: totals(Pipe::ALL.iter().map(|pipe| {
+            (
+                *pipe,
+                whole.exposed[Reason::stall(*pipe).index()].round() as u64,
+            )
+        })),
+        matrix_modelled: analysis.matrix_modelled,
+        simds: analysis.simds.clone(),
+        hotspots: cut.first("hotspots", exposed, |line| view.cost(line)),
+        source_lines: cut.first(
+            "source_lines",
+            by_source(view, &scope.lines),
+            |((path, line), share)| SourceCost {
+                source: format!("{path}:{line}"),
+                text: view.sources.line(&path, line),
+                exposed_cycles: share.exposed_cycles(),
+                cause: share.cause(),
+                busy_cycles: share.busy_cycles(),
+            },
+        ),
+        loops: cut.first("loops", scope.cycles, |cycle| view.loop_of(cycle)),
+        waits: cut.first("waits", of_kind(Kind::Wait), |line| {
+            view.wait(line, matches!(query.focus, Some(Focus::Address(_))))
+        }),
+        barriers: cut.first("barriers", of_kind(Kind::Barrier), |line| {
+            view.barrier(line)
+        }),
+        occupancy,
+        wave_cycles: analysis.wave_cycles.spread(),
+        slowest_waves,
+        trace_counters: trace_counters(
+            &analysis.sampled,
+            &analysis.counter_names,
+            analysis.cycles(),
+        ),
+        regions: cut.first("regions", regions(view), |region| region),
+        wave,
+        listing: listing(
+            view,
+            if query.always_lists {
+                &scope.lines
+            } else {
+                &scope.listed
+            },
+        ),
+        omitted: cut.omitted,
+    })
+}
+
+fn by_source(view: &View<'_>, lines: &[u32]) -> Vec<((String, u32), Share)> {
+    let mut shares = BTreeMap::<_, Share>::new();
+    for &line in lines {
+        if let Some(source) = view.analysis.code.source(view.line(line).at) {
+            shares.entry(source).or_default().add(&view.share([line]));
+        }
+    }
+    let mut shares: Vec<_> = shares.into_iter().collect();
+    shares.sort_by_key(|(_, share)| Reverse((share.exposed_cycles(), share.busy_cycles())));
+    shares
+}
+
+fn regions(view: &View<'_>) -> Vec<Region> {
+    let mut regions: Vec<_> = view.analysis.regions.by_values.iter().collect();
+    regions.sort_by(|a, b| b.1.sum().total_cmp(&a.1.sum()));
+    regions
+        .into_iter()
+        .map(|(&(from, to), samples)| Region {
+            from,
+            to,
+            cycles: samples.spread(),
+        })
+        .collect()
+}
+
+fn wave_detail(view: &View<'_>, top: usize) -> Option<WaveDetail> {
+    let watched = view.analysis.watched.as_ref()?;
+    let (wave, waited) = (watched.wave?, totals(watched.waited.clone()));
+    let delay = |&(cycles, begin, cause, line)| Delay {
+        begin,
+        cycles,
+        cause,
+        site: (line != 0).then(|| view.site(line)),
+    };
+    let active_cycles = wave.cycles.saturating_sub(waited.values().sum());
+    Some(WaveDetail {
+        wave,
+        active_cycles,
+        waited,
+        delays: watched.delays.iter().take(top).map(delay).collect(),
+    })
+}
+
+/// `lines`, each with the hints after it, which leave no token.
+fn listing(view: &View<'_>, lines: &[u32]) -> Vec<Row> {
+    const MOST_HINTS: usize = 8;
+    let (code, mut rows) = (&view.analysis.code, Vec::<Row>::new());
+    let mut previous = (None, None);
+    for &index in lines {
+        let (line, cycle) = (view.line(index), view.flow.innermost[index as usize]);
+        let depth = cycle.map_or(0, |cycle| view.flow.cycles[cycle].depth + 1);
+        let (function, source) = (code.function(line.at), code.source(line.at));
+        let changed = source.as_ref().filter(|_| source != previous.1);
+        let source_text = changed.and_then(|(path, line)| view.sources.line(path, *line));
+        rows.push(Row {
+            cost: view.cost(index),
+            function: function.clone().filter(|_| function != previous.0),
+            source_text,
+            depth,
+        });
+        previous = (function, source);
+        let after = |at: Pc, size: u32| Pc {
+            address: at.address.wrapping_add(size.into()),
+            ..at
+        };
+        let mut at = after(line.at, line.instruction.size());
+        for _ in 0..MOST_HINTS {
+            let is_hint = |hint: &_| {
+                is_silent(hint)
+                    && !line.instruction.is_program_end()
+                    && !view.analysis.places.contains_key(&at)
+            };
+            let Some(hint) = code.instruction(at).filter(is_hint) else {
+                break;
+            };
+            let site = model::Site {
+                source: None,
+                ..view.site_at(at, &hint, cycle)
+            };
+            let cost = Cost {
+                site,
+                executions: 0,
+                exposed_cycles: 0,
+                cause: None,
+                busy_cycles: 0,
+                waited_cycles: 0,
+            };
+            rows.push(Row {
+                cost,
+                function: None,
+                source_text: None,
+                depth,
+            });
+            at = after(at, hint.size());
+        }
+    }
+    rows
+}

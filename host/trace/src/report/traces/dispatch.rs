@@ -1,0 +1,337 @@
+//! Adds up the engines of one dispatch.
+
+use super::code_view::{CodeObjects, CodeView};
+use super::pass::PassOptions;
+use super::pass::{
+    Curve, EngineAnalysis, Found, Gpu, MOST_HELD, RegionSums, Sampled, Sums, Watched,
+};
+use super::{is_silent, limits};
+use crate::Warnings;
+use crate::capture::TracedDispatch;
+use crate::code::{KernelResources, demangle};
+use crate::decode::{self, DecodeError, Decoded, Detail, Options};
+use crate::report::Query;
+use crate::report::identity::{KernelKey, RowKey};
+use crate::report::model::{Accumulator, Disturbance, Health, Shape, Simd, TimeSplit, Wave};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use wavetap_capture::launch::Launch;
+use wavetap_core::isa::Instruction;
+use wavetap_core::sqtt::stitch::Program;
+use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
+use wavetap_host::Families;
+
+/// An instruction that a wave reached.
+#[derive(Debug, Default)]
+pub(in crate::report) struct Line {
+    pub at: Pc,
+    pub instruction: Instruction,
+    pub sums: Sums,
+}
+
+/// The sums of one dispatch, from which its part of a report is made.
+#[derive(Default)]
+pub(in crate::report) struct DispatchAnalysis {
+    /// Its number within its process.
+    pub id: u64,
+    pub process: String,
+    pub rank: Option<u32>,
+    pub simulated: bool,
+    /// The launch, as `wavetap record` saw it. It outranks what the trace and the code suggest.
+    pub launch: Option<Launch>,
+    /// What the launched kernel's code object states, where the traced waves do not lead to it.
+    pub launched_resources: Option<KernelResources>,
+    /// The names of its in-trace counters, if they are known.
+    pub counter_names: Vec<String>,
+    pub code: Box<dyn CodeView>,
+    pub warnings: Warnings,
+    pub health: Health,
+    pub info: TraceInfo,
+    pub gpu: Option<Gpu>,
+    /// The first holds the instructions without an address.
+    pub lines: Vec<Line>,
+    /// The index of each other line.
+    pub places: BTreeMap<Pc, u32>,
+    pub simds: Vec<Simd>,
+    pub rounds: f64,
+    pub matrix_modelled: bool,
+    pub wave_cycles: Accumulator,
+    pub slowest: Vec<Wave>,
+    pub watched: Option<Watched>,
+    pub curves: Vec<Curve>,
+    /// The launches that the trace shows, with entries as ELF addresses where those are known.
+    pub traced_launches: Vec<sqtt::Dispatch>,
+    pub sampled: Vec<Sampled>,
+    pub regions: RegionSums,
+}
+
+impl DispatchAnalysis {
+    /// The dispatch `id`, with no engines and no code yet.
+    pub(in crate::report) fn new(id: u64) -> Self {
+        Self {
+            id,
+            lines: vec![Line::default()],
+            ..Self::default()
+        }
+    }
+
+    /// Adds an engine whose waves ran `program`. `locate` turns its addresses into those of the [`CodeView`].
+    pub(in crate::report) fn add(
+        &mut self,
+        engine: EngineAnalysis,
+        program: &Program,
+        counts: decode::Health,
+        locate: impl Fn(Pc) -> Option<Pc>,
+    ) {
+        let (info, gpu) = engine.gpu();
+        let mut found = engine.finish();
+        // An engine can be set to trace only starts and ends. That says nothing about its SIMDs' time.
+        if counts.instructions == 0 {
+            self.health.waves_without_instructions += counts.waves;
+            found = Found {
+                summary: found.summary,
+                curve: found.curve,
+                launches: found.launches,
+                sampled: found.sampled,
+                regions: found.regions,
+                ..Found::default()
+            };
+        }
+        (self.info, self.gpu) = (info, self.gpu.take().or(gpu));
+        let lines = program.lines().iter().zip(&found.lines).enumerate();
+        let renamed: Vec<u32> = lines
+            .map(|(index, (line, sums))| {
+                let ran = index > 0 && (sums.hits > 0 || sums.waited > 0);
+                locate(line.pc)
+                    .filter(|_| ran)
+                    .map_or(0, |at| self.line_at(at, line.instruction))
+            })
+            .collect();
+        for (sums, line) in found.lines.iter().zip(&renamed) {
+            self.lines[*line as usize]
+                .sums
+                .add(sums, found.turn, &renamed);
+        }
+        if let Some(mut watched) = found.watched {
+            watched
+                .delays
+                .iter_mut()
+                .for_each(|(.., line)| *line = renamed.get(*line as usize).copied().unwrap_or(0));
+            self.watched = Some(watched);
+        }
+        for mut launch in found.launches {
+            launch.entry = locate(launch.entry).unwrap_or(Pc::NULL);
+            self.traced_launches
+                .retain(|known| known.entry != launch.entry);
+            self.traced_launches.push(launch);
+        }
+        self.sampled.extend(found.sampled);
+        for (values, samples) in &found.regions.by_values {
+            self.regions.update(*values, |sums| sums.merge(samples));
+        }
+        if found.regions.overflowed || self.regions.overflowed {
+            self.warnings.add(
+                "s_ttracedata wrote over 1024 pairs of values; only the first are timed".to_owned(),
+            );
+        }
+        self.health.counts += counts;
+        self.health.traces += 1;
+        self.health.compute_units += u64::from(!found.simds.is_empty());
+        self.health.simds += found.simds.len() as u64;
+        self.health.lossy_traces += u64::from(found.summary.lost_data());
+        self.health.damaged_traces += u64::from(found.summary.damage != Damage::NONE);
+        self.rounds = self.rounds.max(found.rounds);
+        self.matrix_modelled |= found.matrix_modelled;
+        self.wave_cycles.merge(&found.wave_cycles);
+        self.simds.extend(found.simds);
+        self.slowest.extend(found.slowest);
+        self.curves.extend(found.curve);
+        if found.ran_backwards {
+            self.warnings
+                .add("a trace's clock runs backwards, so its waves overlap and its times cannot be trusted".to_owned());
+        }
+        if found.overflowed {
+            self.warnings.add(format!(
+                "some waves fell more than {MOST_HELD} delays or 16 million issue slots behind others, \
+                 so part of their time is shown as unattributed or as no wave"
+            ));
+        }
+    }
+
+    fn line_at(&mut self, at: Pc, instruction: Instruction) -> u32 {
+        *self.places.entry(at).or_insert_with(|| {
+            self.lines.push(Line {
+                at,
+                instruction,
+                sums: Sums::default(),
+            });
+            self.lines.len() as u32 - 1
+        })
+    }
+
+    /// The analysis of `dispatch`'s raw traces. A file that is no trace is a warning, unless all are.
+    pub(super) fn decode(
+        dispatch: &TracedDispatch,
+        options: &Options,
+        pass: PassOptions,
+    ) -> Result<Self, DecodeError> {
+        let mut analysis = Self::new(dispatch.id);
+        let mut code = CodeObjects::default();
+        let mut first_error = None;
+        // An engine's tables are as large as the dispatch's, so only one for each thread is held.
+        for traces in dispatch.traces.chunks(options.threads()) {
+            let results = options.map(traces, |trace| {
+                let mut engine = EngineAnalysis::new(trace.engine, pass);
+                let decoded =
+                    decode::decode(dispatch, trace, options, Detail::PIECES, &mut engine)?;
+                Ok::<_, DecodeError>((engine, decoded))
+            });
+            for (trace, result) in traces.iter().zip(results) {
+                match result {
+                    Ok((engine, decoded)) => {
+                        analysis.add_decoded(engine, &decoded, &mut code);
+                        analysis.warnings.about(trace, decoded.warnings);
+                    }
+                    Err(error) => {
+                        analysis.warnings.add(error.to_string());
+                        analysis.health.damaged_traces += 1;
+                        first_error.get_or_insert(error);
+                    }
+                }
+            }
+        }
+        if let Some(error) = first_error
+            && analysis.health.traces == 0
+        {
+            return Err(error);
+        }
+        analysis.code = Box::new(code);
+        analysis.simulated = dispatch.simulated;
+        analysis.process.clone_from(&dispatch.process);
+        analysis.rank = crate::report::rank_of(&dispatch.prefix, &mut analysis.warnings);
+        if let Some(launch) = &dispatch.launch {
+            analysis.set_launch(launch.clone(), options.families());
+            if analysis.traced_function() != analysis.kernel() {
+                analysis.launched_resources = stated_resources(dispatch, launch);
+            }
+        }
+        if !analysis.sampled.is_empty() {
+            analysis.counter_names = dispatch.counter_names();
+        }
+        Ok(analysis)
+    }
+
+    /// Adds a decoded engine, and to `code` the code objects that its waves ran.
+    fn add_decoded(&mut self, engine: EngineAnalysis, decoded: &Decoded, code: &mut CodeObjects) {
+        let locate = |pc| {
+            decoded
+                .locate(pc)
+                .map(|(code, address)| Pc::new(code.id, address))
+        };
+        self.add(engine, &decoded.program, decoded.health, locate);
+        for line in decoded.program.lines() {
+            if !is_silent(&line.instruction)
+                && let Some((ran, _)) = decoded.locate(line.pc)
+            {
+                code.add(ran);
+            }
+        }
+    }
+
+    /// Whether tables that were made with the default [`PassOptions`] hold all that `query` asks for.
+    pub(super) fn can_answer(&self, query: &Query) -> bool {
+        let wanted_waves = self.wave_cycles.count.min(query.top as u64);
+        query.wave.is_none() && wanted_waves <= PassOptions::default().top as u64
+    }
+
+    /// The line at which most waves started.
+    pub(in crate::report) fn entry(&self) -> Option<&Line> {
+        let starts = |line: &&Line| line.sums.rare.as_ref().map_or(0, |rare| rare.starts);
+        self.lines[1..].iter().max_by_key(starts)
+    }
+
+    /// Takes the launch, and its GPU: a generic code object names none, and a trace only the generation.
+    pub(in crate::report) fn set_launch(&mut self, launch: Launch, families: &Families) {
+        if let Ok(gfx) = launch.gfx.parse()
+            && let Ok(family) = families.get(gfx)
+        {
+            self.gpu = Some((gfx, family.clone()));
+        }
+        self.launch = Some(launch);
+    }
+
+    /// The function in which most waves started.
+    pub(in crate::report) fn traced_function(&self) -> Option<String> {
+        self.code.function(self.entry()?.at)
+    }
+
+    pub(in crate::report) fn kernel(&self) -> Option<String> {
+        match &self.launch {
+            Some(launch) => Some(demangle(&launch.kernel_name)),
+            None => self.traced_function(),
+        }
+    }
+
+    pub(in crate::report) fn disturbed(&self) -> &[Disturbance] {
+        self.launch.as_ref().map_or(&[], |launch| &launch.disturbed)
+    }
+
+    /// The row of the report that it belongs to.
+    pub(in crate::report) fn row(&self) -> RowKey {
+        RowKey {
+            kernel: KernelKey {
+                name: self.kernel().map(Arc::from),
+                shape: self.shape(),
+            },
+            is_disturbed: !self.disturbed().is_empty(),
+        }
+    }
+
+    fn shape(&self) -> Shape {
+        if let Some(launch) = &self.launch {
+            return Shape::of_launch(launch);
+        }
+        let needs = limits::needs(self);
+        Shape {
+            gpu: self.gpu.as_ref().map(|(gfx, _)| gfx.to_string().into()),
+            workgroup: needs.workgroup,
+            workgroup_size: needs.workgroup_size(),
+            vgprs: needs.vgprs.map(u64::from),
+            sgprs: needs.sgprs.map(u64::from),
+            lds_bytes: needs.lds_bytes.map(u64::from),
+            scratch_bytes: needs.scratch_bytes.map(u64::from),
+            code: self.entry().and_then(|line| self.code.fingerprint(line.at)),
+            ..Shape::default()
+        }
+    }
+
+    pub(in crate::report) fn cycles(&self) -> u64 {
+        let traced = self.simds.iter().map(|simd| simd.time.cycles);
+        self.curves
+            .iter()
+            .map(|curve| curve.cycles)
+            .chain(traced)
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub(in crate::report) fn time(&self) -> TimeSplit {
+        let times = || self.simds.iter().map(|simd| &simd.time);
+        TimeSplit::new(
+            times().flat_map(|time| time.busy.clone()),
+            times().flat_map(|time| time.exposed.clone()),
+        )
+    }
+}
+
+/// What the code object that `launch` names states about its kernel, if that file is in the capture.
+fn stated_resources(dispatch: &TracedDispatch, launch: &Launch) -> Option<KernelResources> {
+    let id = launch.code_object_id?;
+    let file = dispatch.code.iter().find(|file| file.id == Some(id))?;
+    let object = file.object().ok()?;
+    let is_launched = |entry: &u64| {
+        let function = object.function_at(*entry);
+        function.is_some_and(|function| function.name == *launch.kernel_name)
+    };
+    object.kernel_at(object.entry_points().iter().copied().find(is_launched)?)
+}

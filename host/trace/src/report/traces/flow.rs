@@ -1,0 +1,220 @@
+//! Finds the loops of the executed control flow.
+//!
+//! A loop is a set of instructions that can all reach each other. Its header is the one at which it was entered most,
+//! and its inner loops are those that remain without the ways back to the header.
+
+use super::dispatch::{DispatchAnalysis, Line};
+use wavetap_core::isa::Class;
+
+/// Loops nested deeper than this are counted with the one around them.
+const DEEPEST: u32 = 32;
+/// The most bytes of hints, which leave no token, between neighbours.
+const SILENT_BYTES: u64 = 256;
+
+/// A loop. Lines are indices into the analysis's.
+#[derive(Debug)]
+pub(in crate::report) struct Cycle {
+    pub members: Vec<u32>,
+    pub header: u32,
+    /// The backward branches that are its own, the closing one first.
+    pub back_edges: Vec<u32>,
+    pub entries: u64,
+    pub parent: Option<usize>,
+    pub depth: u32,
+}
+
+#[derive(Debug)]
+pub(in crate::report) struct Flow {
+    /// Outer loops come before their inner ones.
+    pub cycles: Vec<Cycle>,
+    /// By line, the innermost loop around it.
+    pub innermost: Vec<Option<usize>>,
+}
+
+/// By line, where waves went next and how often.
+type Edges = Vec<Vec<(u32, u64)>>;
+
+fn is_call(line: &Line) -> bool {
+    ["s_swap", "s_call"]
+        .iter()
+        .any(|start| line.instruction.mnemonic().starts_with(start))
+}
+
+/// A call leads to the instruction after it, so that a function with two callers does not close a loop.
+fn edges(analysis: &DispatchAnalysis) -> Edges {
+    let (lines, order): (_, Vec<u32>) =
+        (&analysis.lines, analysis.places.values().copied().collect());
+    let (mut following, mut is_return_point) = (vec![None; lines.len()], vec![false; lines.len()]);
+    for pair in order.windows(2) {
+        let (line, next) = (&lines[pair[0] as usize], &lines[pair[1] as usize]);
+        if line.at.code_object == next.at.code_object
+            && next.at.address - line.at.address <= SILENT_BYTES
+        {
+            (
+                following[pair[0] as usize],
+                is_return_point[pair[1] as usize],
+            ) = (Some(pair[1]), is_call(line));
+        }
+    }
+    let successors = |(line, following): (&Line, Option<u32>)| {
+        let seen = line
+            .sums
+            .rare
+            .iter()
+            .flat_map(|rare| &rare.successors.0)
+            .copied()
+            .filter(|(to, _)| *to != 0);
+        match &line.instruction {
+            branch if branch.class() == Class::Branch => seen.collect(),
+            jump if jump.is_indirect_jump() && !is_call(line) => seen
+                .filter(|(to, _)| !is_return_point[*to as usize])
+                .collect(),
+            end if end.is_program_end() => Vec::new(),
+            _ => Vec::from_iter(following.map(|next| (next, line.sums.hits))),
+        }
+    };
+    lines.iter().zip(following).map(successors).collect()
+}
+
+/// Tarjan's search for strongly connected sets, without recursion.
+struct Search<'a> {
+    edges: &'a Edges,
+    /// By line: 0 until it is found, then the order in which it was, and `DONE` once it is in a set or out of bounds.
+    order: Vec<u32>,
+    lowest: Vec<u32>,
+}
+
+const DONE: u32 = u32::MAX;
+
+impl Search<'_> {
+    /// The sets among `lines` that hold a cycle.
+    fn cycles(&mut self, lines: impl Iterator<Item = u32> + Clone) -> Vec<Vec<u32>> {
+        lines.clone().for_each(|line| self.order[line as usize] = 0);
+        let (mut sets, mut open, mut path, mut count) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        for root in lines {
+            path.extend((self.order[root as usize] == 0).then_some((root as usize, 0, open.len())));
+            while let Some((line, edge, start)) = path.pop() {
+                if edge == 0 {
+                    count += 1;
+                    (self.order[line], self.lowest[line]) = (count, count);
+                    open.push(line as u32);
+                }
+                if let Some(&(to, _)) = self.edges[line].get(edge) {
+                    path.push((line, edge + 1, start));
+                    match self.order[to as usize] {
+                        0 => path.push((to as usize, 0, open.len())),
+                        order => self.lowest[line] = self.lowest[line].min(order),
+                    }
+                } else if let Some(&(parent, ..)) =
+                    path.last().filter(|_| self.lowest[line] < self.order[line])
+                {
+                    self.lowest[parent] = self.lowest[parent].min(self.lowest[line]);
+                } else {
+                    open[start..]
+                        .iter()
+                        .for_each(|member| self.order[*member as usize] = DONE);
+                    if open.len() > start + 1
+                        || self.edges[line].iter().any(|(to, _)| *to as usize == line)
+                    {
+                        sets.push(open[start..].to_vec());
+                    }
+                    open.truncate(start);
+                }
+            }
+        }
+        sets
+    }
+}
+
+impl Flow {
+    pub(in crate::report) fn of(analysis: &DispatchAnalysis) -> Self {
+        let (lines, edges) = (&analysis.lines, edges(analysis));
+        let mut search = Search {
+            edges: &edges,
+            order: vec![DONE; lines.len()],
+            lowest: vec![0; lines.len()],
+        };
+        let mut flow = Self {
+            cycles: Vec::new(),
+            innermost: vec![None; lines.len()],
+        };
+        let mut pending: Vec<_> = search
+            .cycles(1..lines.len() as u32)
+            .into_iter()
+            .map(|set| (set, None, 0))
+            .collect();
+        let mut from_outside = vec![0; lines.len()];
+        while let Some((members, parent, depth)) = pending.pop() {
+            let number = Some(flow.cycles.len());
+            for &member in &members {
+                (
+                    flow.innermost[member as usize],
+                    from_outside[member as usize],
+                ) = (number, lines[member as usize].sums.hits);
+            }
+            for &(to, count) in members.iter().flat_map(|member| &edges[*member as usize]) {
+                from_outside[to as usize] = from_outside[to as usize].saturating_sub(count);
+            }
+            let entered = |line: &u32| {
+                (
+                    from_outside[*line as usize],
+                    std::cmp::Reverse(lines[*line as usize].at),
+                )
+            };
+            let header = members.iter().copied().max_by_key(entered).unwrap_or(0);
+            let entries = members.iter().map(|line| entered(line).0).sum();
+            if depth + 1 < DEEPEST {
+                let inner = search.cycles(members.iter().copied().filter(|line| *line != header));
+                pending.extend(inner.into_iter().map(|set| (set, number, depth + 1)));
+            }
+            flow.cycles.push(Cycle {
+                members,
+                header,
+                back_edges: Vec::new(),
+                entries,
+                parent,
+                depth,
+            });
+        }
+        for number in 0..flow.cycles.len() {
+            flow.cycles[number].back_edges = flow.back_edges(number, lines, &edges);
+        }
+        flow
+    }
+
+    /// The backward branches to the header or, in a loop that is entered in its middle, the one most taken.
+    fn back_edges(&self, number: usize, lines: &[Line], edges: &Edges) -> Vec<u32> {
+        let (cycle, at) = (&self.cycles[number], |line: u32| lines[line as usize].at);
+        let all = cycle.members.iter().flat_map(|&from| {
+            edges[from as usize]
+                .iter()
+                .map(move |&(to, count)| (from, to, count))
+        });
+        let backward: Vec<_> = all
+            .filter(|&(from, to, _)| at(to) <= at(from) && self.holds(number, to))
+            .collect();
+        let mut closing: Vec<_> = backward
+            .iter()
+            .filter(|(_, to, _)| *to == cycle.header)
+            .map(|(from, ..)| *from)
+            .collect();
+        closing.sort_by_key(|line| std::cmp::Reverse(at(*line)));
+        let is_own = |line: u32| self.innermost[line as usize] == Some(number);
+        let most_taken = backward
+            .iter()
+            .max_by_key(|&&(from, to, count)| (is_own(from) || is_own(to), count, at(from)));
+        if closing.is_empty() {
+            vec![most_taken.map_or(cycle.header, |(from, ..)| *from)]
+        } else {
+            closing
+        }
+    }
+
+    /// Whether `line` is in the loop `number`, or in one within it.
+    pub(in crate::report) fn holds(&self, number: usize, line: u32) -> bool {
+        std::iter::successors(self.innermost[line as usize], |inner| {
+            self.cycles[*inner].parent
+        })
+        .any(|around| around == number)
+    }
+}

@@ -1,0 +1,154 @@
+//! The analysis of thread traces.
+//!
+//! 1. [`pass`] follows the waves of one shader engine as they are decoded, and sums their time by instruction.
+//! 2. [`dispatch`] adds up the engines of a dispatch. Its result is called the dispatch's tables.
+//! 3. [`kernels`] adds up the dispatches of each kernel, and chooses those that a report describes.
+//! 4. [`describe`] turns a chosen dispatch's tables into rankings, loops and [`findings`].
+
+mod code_view;
+mod describe;
+mod dispatch;
+mod findings;
+mod flow;
+mod kernels;
+mod limits;
+mod pass;
+mod source;
+#[cfg(test)]
+mod tests;
+mod view;
+
+pub(super) use code_view::CodeView;
+pub(super) use dispatch::DispatchAnalysis;
+pub(super) use kernels::Choice;
+pub(super) use pass::{EngineAnalysis, PassOptions};
+pub(super) use source::TraceSources;
+
+use super::model::{Dispatch, Kernel};
+use super::{Focus, NoMatch, Query, ReportError};
+use crate::code::Disassembler;
+use describe::describe;
+use kernels::KernelTable;
+use std::collections::{BTreeMap, BTreeSet};
+use view::View;
+use wavetap_core::isa::{Class, Instruction};
+
+/// How many dispatches keep their tables, and how many instructions those may have in all (about 200 bytes each).
+/// Most runs fit, and are decoded once.
+const MAX_CACHED_DISPATCHES: usize = 64;
+const MAX_CACHED_LINES: usize = 1 << 16;
+
+/// The traced dispatches of an analysis.
+pub(super) struct TraceAnalysis<'a> {
+    pub sources: TraceSources<'a>,
+    /// The names of traced kernels that the selection left out, to offer if it holds nothing.
+    pub unselected_kernels: BTreeSet<String>,
+    kernels: KernelTable,
+    /// The tables of the first dispatches, by index.
+    cache: BTreeMap<usize, DispatchAnalysis>,
+}
+
+/// The part of a report that comes from traces.
+pub(super) struct TraceReport {
+    pub kernels: Vec<Kernel>,
+    pub dispatches: Vec<Dispatch>,
+}
+
+impl<'a> TraceAnalysis<'a> {
+    pub(super) fn new(sources: TraceSources<'a>) -> Self {
+        Self {
+            sources,
+            unselected_kernels: BTreeSet::new(),
+            kernels: KernelTable::default(),
+            cache: BTreeMap::new(),
+        }
+    }
+
+    /// Adds the dispatch that has `index` among the sources.
+    pub(super) fn add(&mut self, index: usize, dispatch: DispatchAnalysis) {
+        self.kernels.add(index, &dispatch);
+        let cached_lines: usize = self.cache.values().map(|cached| cached.lines.len()).sum();
+        let fits = self.cache.len() < MAX_CACHED_DISPATCHES
+            && cached_lines + dispatch.lines.len() <= MAX_CACHED_LINES;
+        // The first is kept whatever its size: a capture of one dispatch is the usual one.
+        if fits || self.cache.is_empty() {
+            self.cache.insert(index, dispatch);
+        }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.kernels.dispatch_count()
+    }
+
+    /// Every kernel's row, and the first dispatches of `choice` that have what `query` asks for.
+    pub(super) fn report(
+        &self,
+        query: &Query,
+        choice: Choice,
+        disassembler: Option<&Disassembler>,
+    ) -> Result<TraceReport, ReportError> {
+        let variants = self.kernels.variants();
+        let mut dispatches = Vec::new();
+        let mut typical = BTreeMap::new();
+        let mut other_loops = Vec::new();
+        for candidate in self.kernels.candidates(choice) {
+            if dispatches.len() == query.dispatches {
+                break;
+            }
+            // Tables that are made again last only for this iteration.
+            let fresh;
+            let tables = match self.cache.get(&candidate.index) {
+                Some(cached) if cached.can_answer(query) => cached,
+                _ => {
+                    fresh = self
+                        .sources
+                        .analyse(candidate.index, PassOptions::for_query(query))?;
+                    &fresh
+                }
+            };
+            let view = View::new(tables, disassembler);
+            let variant = variants.of(candidate.row);
+            let Some(dispatch) = describe(
+                &view,
+                candidate.index,
+                &candidate.row.kernel,
+                variant,
+                query,
+            ) else {
+                let loops = view.hottest_cycles().into_iter();
+                other_loops.extend(loops.map(|number| view.back_edge(number).address));
+                continue;
+            };
+            let entry = (candidate.distance, dispatches.len());
+            let best = typical.entry(candidate.row).or_insert(entry);
+            *best = entry.min(*best);
+            dispatches.push(dispatch);
+        }
+        if dispatches.is_empty() && query.needs_trace() {
+            return Err(what_is_missing(query, other_loops).into());
+        }
+        let kernels = self
+            .kernels
+            .kernels(&variants, |row| typical.get(row).map(|(_, place)| *place));
+        Ok(TraceReport {
+            kernels,
+            dispatches,
+        })
+    }
+}
+
+/// The part of `query` that no dispatch has. `loops` are the addresses at which the dispatches' loops close.
+fn what_is_missing(query: &Query, loops: Vec<u64>) -> NoMatch {
+    match (query.focus, query.wave) {
+        (Some(Focus::Loop(address)), _) if loops.is_empty() => NoMatch::AnyLoop(address),
+        (Some(Focus::Loop(address)), _) => NoMatch::Loop(address, loops),
+        (_, Some(wave)) => NoMatch::Wave(wave),
+        (Some(Focus::Address(address)), _) => NoMatch::Address(address),
+        _ => NoMatch::Code,
+    }
+}
+
+/// Whether the instruction leaves no token in a trace.
+fn is_silent(instruction: &Instruction) -> bool {
+    matches!(instruction.class(), Class::Skip | Class::Unknown)
+}

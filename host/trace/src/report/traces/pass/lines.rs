@@ -1,0 +1,86 @@
+//! The lines of one trace's program, as they become known.
+
+use super::Clock;
+use super::line::{Facts, Line, REASONS, Role, Sums};
+use super::waits::Needs;
+use std::collections::BTreeMap;
+use wavetap_core::isa::Instruction;
+use wavetap_core::sqtt::Pc;
+use wavetap_core::sqtt::stitch::Program;
+
+#[derive(Debug, Default)]
+pub(super) struct Lines {
+    /// By [`LineId::index`](wavetap_core::sqtt::stitch::LineId::index).
+    pub all: Vec<Line>,
+    /// By line, its exposed turns. They are apart because they are summed at another time.
+    pub exposed: Vec<[f64; REASONS]>,
+    back_edge_count: u32,
+    /// Backward branches whose targets no wave had reached when they became known.
+    unresolved: Vec<usize>,
+    traced: BTreeMap<Pc, u32>,
+}
+
+impl Lines {
+    /// Adds the lines that `program` has gained.
+    pub(super) fn learn(
+        &mut self,
+        program: &Program,
+        clock: Clock,
+        matrix_cycles: impl Fn(&Instruction) -> Option<u32>,
+    ) {
+        if program.lines().len() <= self.all.len() {
+            return;
+        }
+        for (index, line) in program.lines().iter().enumerate().skip(self.all.len()) {
+            let instruction = &line.instruction;
+            let mut facts = Facts::of(instruction, 0);
+            if facts.role == Role::Matrix {
+                facts.matrix_turns =
+                    clock.turn(matrix_cycles(instruction).unwrap_or(0).into()) as u16;
+            }
+            self.all.push(Line::new(facts, Needs::of(instruction)));
+            self.exposed.push([0.0; REASONS]);
+            if !crate::report::traces::is_silent(instruction) {
+                self.traced.insert(line.pc, index as u32);
+            }
+            if instruction
+                .branch_target(line.pc.address)
+                .is_some_and(|target| target <= line.pc.address)
+            {
+                self.unresolved.push(index);
+            }
+        }
+        self.unresolved.retain(|&index| {
+            let line = &program.lines()[index];
+            let target = Pc {
+                address: line.instruction.branch_target(line.pc.address).unwrap_or(0),
+                ..line.pc
+            };
+            let found = self
+                .traced
+                .range(target..=line.pc)
+                .next()
+                .map(|(_, line)| *line);
+            let is_near = |found: &u32| {
+                program.lines()[*found as usize].pc.address - target.address <= SILENT_BYTES
+            };
+            let Some(found) = found.filter(is_near) else {
+                return true;
+            };
+            self.all[index].back_edge = Some((self.back_edge_count, found));
+            self.back_edge_count += 1;
+            false
+        });
+    }
+
+    pub(super) fn into_sums(self) -> Vec<Sums> {
+        self.all
+            .into_iter()
+            .zip(self.exposed)
+            .map(|(line, exposed)| line.into_sums(exposed))
+            .collect()
+    }
+}
+
+/// The most bytes of hints, which leave no token, that are expected at a branch's target.
+const SILENT_BYTES: u64 = 16;

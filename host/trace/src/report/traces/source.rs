@@ -1,0 +1,89 @@
+//! Where a run's traced dispatches come from, so that any of them can be analysed, and analysed again.
+
+use super::dispatch::DispatchAnalysis;
+use super::pass::PassOptions;
+use crate::capture::{Capture, TracedDispatch, ViewerFolder};
+use crate::decode::Options;
+use crate::report::{ReportError, Selection, viewer};
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+enum TraceSource<'a> {
+    Raw(&'a TracedDispatch),
+    Viewer(&'a ViewerFolder),
+}
+
+/// The traced dispatches that a selection can hold. An index names one of them.
+#[derive(Clone)]
+pub(in crate::report) struct TraceSources<'a> {
+    sources: Arc<[TraceSource<'a>]>,
+    targets: Arc<viewer::Targets>,
+    options: &'a Options,
+}
+
+impl<'a> TraceSources<'a> {
+    pub(in crate::report) fn new(
+        capture: &'a Capture,
+        options: &'a Options,
+        selection: &Selection,
+    ) -> Self {
+        let mut sources = Vec::new();
+        for dispatch in capture.dispatches() {
+            if selection.wants_number(dispatch.id) {
+                sources.push(TraceSource::Raw(dispatch));
+            }
+        }
+        for folder in capture.viewer_folders() {
+            if selection.wants_number(folder.id) {
+                sources.push(TraceSource::Viewer(folder));
+            }
+        }
+        Self {
+            sources: sources.into(),
+            targets: Arc::new(viewer::Targets::of(capture)),
+            options,
+        }
+    }
+
+    /// Each dispatch's index and analysis, in order. Only one for each thread is made ahead of the caller.
+    pub(in crate::report) fn analyse_all(
+        &self,
+    ) -> impl Iterator<Item = (usize, Result<DispatchAnalysis, ReportError>)> {
+        let batches = self.sources.chunks(self.options.threads());
+        batches
+            .flat_map(|batch| {
+                self.options.map(batch, |source| {
+                    self.analyse_source(*source, PassOptions::default())
+                })
+            })
+            .enumerate()
+    }
+
+    pub(super) fn analyse(
+        &self,
+        index: usize,
+        pass: PassOptions,
+    ) -> Result<DispatchAnalysis, ReportError> {
+        self.analyse_source(self.sources[index], pass)
+    }
+
+    fn analyse_source(
+        &self,
+        source: TraceSource<'_>,
+        pass: PassOptions,
+    ) -> Result<DispatchAnalysis, ReportError> {
+        Ok(match source {
+            TraceSource::Raw(dispatch) => DispatchAnalysis::decode(dispatch, self.options, pass)?,
+            TraceSource::Viewer(folder) => {
+                viewer::analyse(folder, &self.targets, self.options, pass)?
+            }
+        })
+    }
+
+    pub(in crate::report) fn raw(&self, index: usize) -> Option<&'a TracedDispatch> {
+        match self.sources[index] {
+            TraceSource::Raw(dispatch) => Some(dispatch),
+            TraceSource::Viewer(_) => None,
+        }
+    }
+}

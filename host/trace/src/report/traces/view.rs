@@ -1,0 +1,324 @@
+//! Turns a dispatch's sums into the entries of a report. Text is fetched only for entries that are kept.
+
+use super::dispatch::{DispatchAnalysis, Line};
+use super::flow::Flow;
+use super::pass::{PIPES, REASONS, Rare, Reason, Tie, kind};
+use crate::code::Disassembler;
+use crate::report::model::{
+    Accumulator, Awaited, Barrier, Cause, Cost, Loop, Pipe, Site, TimeSplit, Wait, ratio, totals,
+};
+use crate::report::sources::Sources;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use wavetap_core::isa::Instruction;
+use wavetap_core::sqtt::Pc;
+
+/// How many of a wait's accesses are listed, unless it was asked about.
+const AWAITED: usize = 3;
+
+pub(in crate::report) struct View<'a> {
+    pub analysis: &'a DispatchAnalysis,
+    pub flow: Flow,
+    pub time: TimeSplit,
+    pub sources: Sources,
+    disassembler: Option<&'a Disassembler>,
+    /// The part of each pipe's work that no earlier pipe, and no other instruction in the same pipe, overlapped.
+    exclusive: [f64; PIPES],
+    /// By wait, its accesses.
+    ties: BTreeMap<u32, Vec<(u32, Tie)>>,
+    no_rare: Rare,
+}
+
+/// SIMD time in fractions of a cycle.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::report) struct Share {
+    pub busy: [f64; PIPES],
+    pub exposed: [f64; REASONS],
+}
+
+impl Share {
+    pub(in crate::report) fn add(&mut self, other: &Self) {
+        self.busy
+            .iter_mut()
+            .zip(other.busy)
+            .for_each(|(sum, more)| *sum += more);
+        self.exposed
+            .iter_mut()
+            .zip(other.exposed)
+            .for_each(|(sum, more)| *sum += more);
+    }
+
+    pub(in crate::report) fn busy_cycles(&self) -> u64 {
+        self.busy.iter().sum::<f64>().round() as u64
+    }
+
+    pub(in crate::report) fn exposed_cycles(&self) -> u64 {
+        self.exposed.iter().sum::<f64>().round() as u64
+    }
+
+    pub(in crate::report) fn cause(&self) -> Option<Cause> {
+        let most = Reason::all()
+            .max_by(|a, b| self.exposed[a.index()].total_cmp(&self.exposed[b.index()]));
+        most.filter(|_| self.exposed_cycles() > 0)
+            .map(Reason::cause)
+    }
+
+    fn split(&self) -> TimeSplit {
+        let busy = Pipe::ALL
+            .iter()
+            .zip(self.busy)
+            .map(|(pipe, cycles)| (*pipe, cycles.round() as u64));
+        TimeSplit::new(
+            busy,
+            Reason::all()
+                .map(|reason| (reason.cause(), self.exposed[reason.index()].round() as u64)),
+        )
+    }
+}
+
+impl<'a> View<'a> {
+    pub(in crate::report) fn new(
+        analysis: &'a DispatchAnalysis,
+        disassembler: Option<&'a Disassembler>,
+    ) -> Self {
+        let time = analysis.time();
+        let exclusive = std::array::from_fn(|pipe| {
+            let all: f64 = analysis
+                .lines
+                .iter()
+                .map(|line| line.sums.executing[pipe] as f64)
+                .sum();
+            time.busy_in(Pipe::ALL[pipe]) as f64 / all.max(1.0)
+        });
+        let mut ties = BTreeMap::<_, Vec<_>>::new();
+        for (access, line) in (0..).zip(&analysis.lines) {
+            for (wait, tie) in line.sums.rare.iter().flat_map(|rare| &rare.awaited_by.0) {
+                ties.entry(*wait).or_default().push((access, *tie));
+            }
+        }
+        let (flow, sources, no_rare) = (Flow::of(analysis), Sources::default(), Rare::default());
+        Self {
+            analysis,
+            flow,
+            time,
+            sources,
+            disassembler,
+            exclusive,
+            ties,
+            no_rare,
+        }
+    }
+
+    pub(in crate::report) fn line(&self, line: u32) -> &'a Line {
+        &self.analysis.lines[line as usize]
+    }
+
+    pub(in crate::report) fn rare(&self, line: u32) -> &Rare {
+        self.line(line)
+            .sums
+            .rare
+            .as_deref()
+            .unwrap_or(&self.no_rare)
+    }
+
+    /// The lines that have an address, in its order.
+    pub(in crate::report) fn placed(&self) -> impl Iterator<Item = u32> + Clone + use<'a> {
+        self.analysis.places.values().copied()
+    }
+
+    pub(in crate::report) fn share(&self, lines: impl IntoIterator<Item = u32>) -> Share {
+        let mut share = Share::default();
+        for sums in lines.into_iter().map(|line| &self.line(line).sums) {
+            let busy =
+                std::array::from_fn(|pipe| sums.executing[pipe] as f64 * self.exclusive[pipe]);
+            share.add(&Share {
+                busy,
+                exposed: sums.exposed,
+            });
+        }
+        share
+    }
+
+    /// `lines`, those with the most exposed cycles first.
+    pub(in crate::report) fn ranked(&self, lines: impl Iterator<Item = u32>) -> Vec<u32> {
+        let mut lines: Vec<_> = lines.collect();
+        lines.sort_by_cached_key(|line| {
+            (
+                Reverse(self.share([*line]).exposed_cycles()),
+                Reverse(self.line(*line).sums.waited),
+            )
+        });
+        lines
+    }
+
+    pub(in crate::report) fn back_edge(&self, cycle: usize) -> Pc {
+        self.line(self.flow.cycles[cycle].back_edges[0]).at
+    }
+
+    pub(in crate::report) fn site_at(
+        &self,
+        at: Pc,
+        instruction: &Instruction,
+        cycle: Option<usize>,
+    ) -> Site {
+        let bare = || {
+            let counts = instruction
+                .waits()
+                .map(|(counter, allowed)| format!(" {counter}({allowed})"));
+            [instruction.mnemonic().to_owned()]
+                .into_iter()
+                .chain(counts)
+                .collect()
+        };
+        Site {
+            code_object: at.code_object,
+            address: at.address,
+            text: self
+                .analysis
+                .code
+                .text(at, self.disassembler)
+                .unwrap_or_else(bare),
+            source: self.source(at),
+            in_loop: cycle.map(|cycle| self.back_edge(cycle).address),
+        }
+    }
+
+    fn source(&self, at: Pc) -> Option<String> {
+        self.analysis
+            .code
+            .source(at)
+            .map(|(path, line)| format!("{path}:{line}"))
+    }
+
+    pub(in crate::report) fn site(&self, line: u32) -> Site {
+        self.site_at(
+            self.line(line).at,
+            &self.line(line).instruction,
+            self.flow.innermost[line as usize],
+        )
+    }
+
+    pub(in crate::report) fn cost(&self, line: u32) -> Cost {
+        let (share, sums) = (self.share([line]), &self.line(line).sums);
+        Cost {
+            site: self.site(line),
+            executions: sums.hits,
+            exposed_cycles: share.exposed_cycles(),
+            cause: share.cause(),
+            busy_cycles: share.busy_cycles(),
+            waited_cycles: sums.waited,
+        }
+    }
+
+    /// The accesses of a wait, those that held it up most first, and then the nearest.
+    pub(in crate::report) fn ties(&self, wait: u32) -> Vec<(u32, Tie)> {
+        let mut ties = self.ties.get(&wait).cloned().unwrap_or_default();
+        ties.sort_by_key(|(_, tie)| {
+            (
+                Reverse((tie.blocked, tie.count)),
+                tie.instructions / tie.count.max(1),
+            )
+        });
+        ties
+    }
+
+    pub(in crate::report) fn wait(&self, line: u32, in_full: bool) -> Wait {
+        let (ties, rare) = (self.ties(line), self.rare(line));
+        let awaited = ties
+            .iter()
+            .take(if in_full { usize::MAX } else { AWAITED })
+            .map(|(access, tie)| Awaited {
+                site: self.site(*access),
+                count: tie.count,
+                distance_instructions: ratio(tie.instructions as f64, tie.count as f64),
+                distance_cycles: ratio(tie.cycles as f64, tie.count as f64),
+                blocked: tie.blocked,
+                latency_cycles: (tie.blocked > 0)
+                    .then(|| ratio(tie.latency as f64, tie.blocked as f64)),
+            });
+        let (cycles, awaited_count) = (rare.cycles.spread(), ties.len() as u64);
+        Wait {
+            cost: self.cost(line),
+            cycles,
+            blocked: rare.blocked,
+            awaited: awaited.collect(),
+            awaited_count,
+        }
+    }
+
+    pub(in crate::report) fn barrier(&self, line: u32) -> Barrier {
+        let rare = self.rare(line);
+        let late = rare
+            .late_at
+            .0
+            .iter()
+            .max_by_key(|(_, skew)| *skew)
+            .filter(|(line, skew)| *line != 0 && *skew > 0);
+        let late_at = late.map(|(line, _)| self.site(*line));
+        Barrier {
+            cost: self.cost(line),
+            cycles: rare.cycles.spread(),
+            skew_cycles: rare.skew.spread(),
+            late_at,
+        }
+    }
+
+    /// The loops, hottest first.
+    pub(in crate::report) fn hottest_cycles(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.flow.cycles.len()).collect();
+        order.sort_by_cached_key(|cycle| {
+            (
+                Reverse(
+                    self.share(self.flow.cycles[*cycle].members.iter().copied())
+                        .split()
+                        .cycles,
+                ),
+                self.back_edge(*cycle),
+            )
+        });
+        order
+    }
+
+    pub(in crate::report) fn loop_of(&self, number: usize) -> Loop {
+        let (cycle, at) = (&self.flow.cycles[number], self.back_edge(number));
+        let (laps, iterations) = (
+            &self.rare(cycle.back_edges[0]).laps,
+            self.line(cycle.header).sums.hits,
+        );
+        // An earlier branch that is not taken leaves the rest of the iteration to come.
+        let mut all: Accumulator = laps.not_taken;
+        cycle
+            .back_edges
+            .iter()
+            .for_each(|edge| all.merge(&self.rare(*edge).laps.taken));
+        let time = self.share(cycle.members.iter().copied()).split();
+        let mix = totals(
+            cycle
+                .members
+                .iter()
+                .map(|line| self.line(*line))
+                .map(|line| (kind(&line.instruction), line.sums.hits)),
+        );
+        let matrix = Some(time.busy_in(Pipe::Matrix)).filter(|cycles| *cycles > 0);
+        Loop {
+            code_object: at.code_object,
+            back_edge: at.address,
+            header: self.line(cycle.header).at.address,
+            source: self.source(at),
+            depth: cycle.depth,
+            parent: cycle.parent.map(|parent| self.back_edge(parent).address),
+            iterations,
+            trips: ratio(iterations as f64, cycle.entries.max(1) as f64),
+            iteration_cycles: all.spread(),
+            iteration_cycles_by_wave: laps.by_wave.spread(),
+            prologue_cycles: ratio(laps.prologue, laps.by_wave.count as f64),
+            epilogue_cycles: ratio(laps.epilogue, laps.by_wave.count as f64),
+            matrix_percent: matrix.map(|cycles| ratio(100.0 * cycles as f64, time.cycles as f64)),
+            mix: mix
+                .into_iter()
+                .map(|(kind, hits)| (kind, ratio(hits as f64, iterations as f64)))
+                .collect(),
+            time,
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The sections about counter results.
+
+use super::Extent;
+use super::marks::{left_out, marks, more};
+use super::numbers::{counted, grouped, number};
+use super::screen::{Screen, Style, WIDTH};
+use super::table::Table;
+use super::times::{duration, ranks};
+use crate::report::{KernelCounters, Report, Spread};
+use std::collections::BTreeSet;
+use wavetap_host::text::shortened;
+
+/// The columns that a table of kernels has left for counters.
+const COUNTER_COLUMNS: usize = 44;
+const SCREEN_LINES: usize = 40;
+
+/// Adds one table of all kernels if there are few counters, or else a section for each of the first kernels.
+pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
+    let is_beside_trace = !report.dispatches.is_empty() && !extent.all && extent.top.is_none();
+    let names = BTreeSet::from_iter(
+        report
+            .counters
+            .iter()
+            .flat_map(|kernel| kernel.values.keys()),
+    );
+    let columns: usize = names.iter().map(|name| name.len().max(12) + 2).sum();
+    if !is_beside_trace && !extent.all && report.counters.len() > 1 && columns <= COUNTER_COLUMNS {
+        side_by_side(screen, report, &names);
+        return;
+    }
+    let usual = if is_beside_trace {
+        1
+    } else {
+        kernels_on_a_screen(&report.counters)
+    };
+    let shown = extent.first(&report.counters, usual);
+    for kernel in shown {
+        title(screen, kernel);
+        if is_beside_trace {
+            in_brief(screen, kernel);
+        } else {
+            in_full(screen, kernel);
+        }
+    }
+    more(
+        screen,
+        left_out(report, "counters", report.counters.len() - shown.len()),
+    );
+}
+
+/// How many of the first `kernels` fit a screen in full. One is always shown.
+fn kernels_on_a_screen(kernels: &[KernelCounters]) -> usize {
+    let mut lines = 0;
+    for (count, kernel) in kernels.iter().enumerate() {
+        lines += 3 + kernel.values.len();
+        lines += usize::from(kernel.variant.is_some()) + usize::from(!kernel.disturbed.is_empty());
+        if lines >= SCREEN_LINES {
+            return count.max(1);
+        }
+    }
+    kernels.len()
+}
+
+fn title(screen: &mut Screen, kernel: &KernelCounters) {
+    let mut note = format!(
+        ": {}",
+        counted(kernel.dispatches, "counted dispatch", "counted dispatches")
+    );
+    if kernel.nanoseconds.count > 0 {
+        note += &format!(", {}", duration(kernel.nanoseconds.mean));
+    }
+    if kernel.nanoseconds.count > 1 {
+        note += " each";
+    }
+    screen.heading(
+        &shortened(&kernel.name, WIDTH.saturating_sub(note.len())),
+        &note,
+    );
+    counted_marks(screen, "  ", kernel);
+    if let Some(spread) = &kernel.ranks {
+        ranks(screen, "  ", spread, duration);
+    }
+}
+
+fn counted_marks(screen: &mut Screen, indent: &str, kernel: &KernelCounters) {
+    let variant = kernel.variant.as_deref();
+    marks(
+        screen,
+        indent,
+        variant,
+        kernel.first_dispatch,
+        &kernel.disturbed,
+    );
+}
+
+const UNDEFINED: &str = "undefined";
+
+fn mean(value: &Spread) -> String {
+    if value.count > 0 {
+        number(value.mean)
+    } else {
+        UNDEFINED.to_owned()
+    }
+}
+
+/// A row for each kernel, and a column for the mean of each of a few counters.
+fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>) {
+    let headings: Vec<_> = names.iter().map(|name| format!(">{name}")).collect();
+    let headings = ["Kernel", ">runs", ">time each"]
+        .into_iter()
+        .chain(headings.iter().map(String::as_str));
+    let mut table = Table::new(&headings.collect::<Vec<_>>());
+    let room = WIDTH
+        - 22
+        - names
+            .iter()
+            .map(|name| name.len().max(13) + 2)
+            .sum::<usize>();
+    for kernel in &report.counters {
+        let time = if kernel.nanoseconds.count > 0 {
+            duration(kernel.nanoseconds.mean)
+        } else {
+            "-".to_owned()
+        };
+        let values = names
+            .iter()
+            .map(|name| kernel.values.get(*name).map_or("-".to_owned(), mean));
+        table.row(
+            [
+                format!("  {}", shortened(&kernel.name, room)),
+                grouped(kernel.dispatches),
+                time,
+            ]
+            .into_iter()
+            .chain(values),
+        );
+    }
+    screen.gap();
+    screen.rows_with_notes(&table, |screen, row| {
+        counted_marks(screen, "    ", &report.counters[row]);
+    });
+    more(screen, left_out(report, "counters", 0));
+    if let Some((kernel, spread)) = report
+        .counters
+        .iter()
+        .find_map(|kernel| Some((kernel, kernel.ranks.as_ref()?)))
+    {
+        ranks(
+            screen,
+            &format!("  {} ", shortened(&kernel.name, 34)),
+            spread,
+            duration,
+        );
+    }
+}
+
+fn in_brief(screen: &mut Screen, kernel: &KernelCounters) {
+    const MAX_VALUES: usize = 8;
+    let values = kernel.values.iter().take(MAX_VALUES);
+    let values = values.map(|(name, value)| format!("{name}={}", mean(value)));
+    let more = (kernel.values.len() > MAX_VALUES)
+        .then(|| format!("and {} more in --all", kernel.values.len() - MAX_VALUES));
+    screen.wrapped(
+        Style::PLAIN,
+        "  ",
+        &values.chain(more).collect::<Vec<_>>().join(" "),
+    );
+}
+
+fn in_full(screen: &mut Screen, kernel: &KernelCounters) {
+    let varies = kernel.values.values().any(|value| value.count > 1);
+    let mut table = Table::new(if varies {
+        &["  counter", ">mean", ">min", ">max"]
+    } else {
+        &["  counter", ">value"]
+    });
+    for (name, value) in &kernel.values {
+        let cells = if value.count > 0 {
+            [value.mean, value.min, value.max].map(number).to_vec()
+        } else {
+            vec![UNDEFINED.to_owned()]
+        };
+        table.row([format!("  {name}")].into_iter().chain(cells));
+    }
+    screen.rows(&table, |_| Style::PLAIN);
+}

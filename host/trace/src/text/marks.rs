@@ -1,0 +1,46 @@
+//! What every row of a kernel says about it, whatever was measured.
+
+use super::numbers::grouped;
+use super::screen::{Screen, Style};
+use crate::report::{Disturbance, Report};
+
+pub(super) const NO_NAME: &str = "(unknown kernel)";
+
+/// Marks the values above or below it as disturbed, if there are `reasons`.
+pub(super) fn disturbed(screen: &mut Screen, lead: &str, reasons: &[Disturbance]) {
+    if !reasons.is_empty() {
+        let reasons: Vec<_> = reasons.iter().map(ToString::to_string).collect();
+        screen.wrapped(Style::BAD, lead, &reasons.join("; "));
+    }
+}
+
+/// The lines under a kernel's row: what tells it from its namesakes, and what disturbed it.
+pub(super) fn marks(
+    screen: &mut Screen,
+    indent: &str,
+    variant: Option<&str>,
+    first_dispatch: u64,
+    reasons: &[Disturbance],
+) {
+    if let Some(variant) = variant {
+        let text = format!("{variant}; first in dispatch {first_dispatch}");
+        screen.wrapped(Style::FAINT, indent, &text);
+    }
+    disturbed(screen, &format!("{indent}DISTURBED: "), reasons);
+}
+
+pub(super) fn more(screen: &mut Screen, count: u64) {
+    if count > 0 {
+        screen.line(
+            Style::FAINT,
+            &format!(
+                "  and {} more; choose with --kernel TEXT, or raise --top",
+                grouped(count)
+            ),
+        );
+    }
+}
+
+pub(super) fn left_out(report: &Report, list: &str, unshown: usize) -> u64 {
+    report.omitted.get(list).copied().unwrap_or(0) + unshown as u64
+}

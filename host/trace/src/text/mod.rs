@@ -1,0 +1,78 @@
+//! Reports and comparisons as text for a terminal.
+//!
+//! ```no_run
+//! use wavetap_host::Families;
+//! use wavetap_trace::report::{Analysis, Query, Selection};
+//! use wavetap_trace::{capture::Capture, decode::Options, text};
+//!
+//! let capture = Capture::open(&["results".into()], &[])?;
+//! let options = Options::new(&Families::linked());
+//! let report = Analysis::new(&capture, &options, Selection::default())?.report(&Query::default())?;
+//! print!("{}", text::report(&report, None, text::Extent::default()).ansi());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod counters;
+mod diff;
+mod marks;
+mod numbers;
+mod screen;
+mod table;
+mod times;
+mod traces;
+
+pub use diff::{diff, some_kernels};
+pub use numbers::{counted, grouped, number, percent};
+pub use screen::{Screen, Style};
+pub use table::Table;
+pub use traces::summary;
+
+use crate::report::{Focus, Report};
+
+const SIMULATED: &str = "SIMULATED: these numbers come from wavetap's simulator and say nothing about a real GPU's speed.";
+
+/// How much of a result is shown. The default is what fits one screen.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extent {
+    /// Whether every section is shown.
+    pub all: bool,
+    /// How many entries each list has.
+    pub top: Option<usize>,
+}
+
+impl Extent {
+    /// The first of `entries`: `usual` of them, unless the user asked for more.
+    fn first<T>(self, entries: &[T], usual: usize) -> &[T] {
+        let count = match self.top {
+            Some(top) => top,
+            None if self.all => usize::MAX,
+            None => usual,
+        };
+        &entries[..entries.len().min(count)]
+    }
+}
+
+/// The text of `report`, whose query had `focus`: its kernels, and its first dispatch in detail.
+pub fn report(report: &Report, focus: Option<Focus>, extent: Extent) -> Screen {
+    let mut screen = Screen::default();
+    if report.simulated {
+        screen.line(Style::NOTE, SIMULATED);
+    }
+    traces::sections(&mut screen, report, focus, extent);
+    // A question about some code or one wave gets only its answer.
+    if focus.is_some()
+        || report
+            .dispatches
+            .iter()
+            .any(|dispatch| dispatch.wave.is_some())
+    {
+        return screen;
+    }
+    counters::sections(&mut screen, report, extent);
+    if !extent.all
+        && let Some(dispatch) = report.dispatches.first()
+    {
+        traces::footer(&mut screen, dispatch);
+    }
+    screen
+}

@@ -1,0 +1,93 @@
+//! The sections about thread traces.
+
+mod code;
+mod details;
+mod kernels;
+mod listing;
+mod overview;
+
+use super::Extent;
+use super::screen::{Screen, Style};
+use crate::report::{Dispatch, Focus, Loop, Report};
+
+const LEGEND: &str = "Exposed, busy and time are shares of all SIMD time; delay is a wave's mean wait there, in cycles.";
+
+/// Adds the table of kernels, if there are several dispatches, and then the first dispatch.
+pub(super) fn sections(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Extent) {
+    if report.dispatch_count > 1 {
+        kernels::table(screen, report, extent);
+    }
+    let Some(dispatch) = report.dispatches.first() else {
+        return;
+    };
+    if report.dispatch_count > 1 {
+        screen.gap();
+    }
+    overview::health(screen, dispatch);
+    if let Some(wave) = &dispatch.wave {
+        details::wave(screen, wave);
+    }
+    match focus {
+        Some(focus) => listing::focus(screen, dispatch, focus, extent),
+        None if dispatch.wave.is_none() => whole_dispatch(screen, dispatch, extent),
+        None => {}
+    }
+}
+
+/// Adds what a default report says about one traced dispatch.
+pub fn summary(screen: &mut Screen, dispatch: &Dispatch) {
+    overview::health(screen, dispatch);
+    whole_dispatch(screen, dispatch, Extent::default());
+}
+
+/// Adds the legend, and the ways to see more.
+pub(super) fn footer(screen: &mut Screen, dispatch: &Dispatch) {
+    if dispatch.time.cycles == 0 {
+        return;
+    }
+    screen.gap();
+    if !dispatch.hotspots.is_empty() {
+        screen.line(Style::FAINT, LEGEND);
+    }
+    screen.line(
+        Style::FAINT,
+        "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",
+    );
+}
+
+fn whole_dispatch(screen: &mut Screen, dispatch: &Dispatch, extent: Extent) {
+    overview::occupancy(screen, dispatch);
+    if dispatch.time.cycles > 0 {
+        overview::time(screen, dispatch, extent.all);
+    }
+    overview::findings(screen, extent.first(&dispatch.findings, 3));
+    let matters = |found: &&Loop| dispatch.time.percent(found.time.cycles) >= 5.0;
+    let loops = extent.first(
+        &dispatch.loops,
+        dispatch.loops.iter().take(2).take_while(matters).count(),
+    );
+    code::loops(
+        screen,
+        dispatch,
+        loops,
+        if extent.all { loops.len() } else { 1 },
+    );
+    let has_source = !dispatch.source_lines.is_empty();
+    code::hotspots(
+        screen,
+        dispatch,
+        extent.first(&dispatch.hotspots, if has_source { 3 } else { 5 }),
+    );
+    code::source_lines(screen, dispatch, extent.first(&dispatch.source_lines, 3));
+    if extent.all || extent.top.is_some() {
+        code::waits(screen, dispatch, extent.first(&dispatch.waits, 0), 1);
+        code::barriers(screen, dispatch, extent.first(&dispatch.barriers, 0));
+    }
+    details::trace_counters(screen, dispatch, extent.all);
+    details::regions(screen, extent.first(&dispatch.regions, 3));
+    if extent.all {
+        details::limits(screen, dispatch);
+        details::simds(screen, dispatch, extent.top.unwrap_or(16));
+        details::waves(screen, dispatch);
+    }
+}
