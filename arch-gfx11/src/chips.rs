@@ -2,8 +2,8 @@
 
 use crate::blocks;
 use wavetap_core::chip::{
-    Chip, ChipTables, Control as C, Controls, CounterValues, Dialect, DialectFeatures as D,
-    Features, Field, IndexFields, IpBases, Segment as S, TraceFeatures as T, TraceTables,
+    Chip, ChipTables, Control as C, Controls, CounterValues, Features, Field, IndexFields, IpBases,
+    Pm4Encoding, Pm4Features as D, Segment as S, TraceFeatures as T, TraceTables,
 };
 use wavetap_core::{Family, Gfx};
 
@@ -19,7 +19,7 @@ pub static GFX1030: Chip = Chip {
         athub: [0xc00, 0x240_8c00, 0, 0, 0],
         aigc: [0; 5],
     },
-    dialect: Dialect {
+    encoding: Pm4Encoding {
         features: D::GCR_CONTROL,
         streaming_policy: 1,
         register_write_policy: 0,
@@ -72,7 +72,7 @@ pub static GFX1030: Chip = Chip {
         accumulate_events: [1, 1],
     },
     trace: TraceTables {
-        features: T::NONE,
+        features: T::empty(),
         mask: 0x1_0000,
         mask_cu: Field::bits(4, 7),
         mask_simd: Field::bits(0, 1),
@@ -97,10 +97,10 @@ pub static GFX1030: Chip = Chip {
 /// Navi 31. Its tables also serve gfx1101 to gfx1103.
 pub static GFX1100: Chip = Chip {
     gfx: Gfx::new(11, 0, 0),
-    features: Features::NONE,
-    dialect: Dialect {
+    features: Features::empty(),
+    encoding: Pm4Encoding {
         poll_interval: 0x10,
-        ..GFX1030.dialect
+        ..GFX1030.encoding
     },
     controls: GFX1030.controls.with(&[
         (C::SQ_PERFCOUNTER_CTRL2, S::GC1.at(0x39e2)),

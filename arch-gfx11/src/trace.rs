@@ -1,7 +1,9 @@
 //! The tokens and instruction codes of gfx10's and gfx11's thread traces.
 
 use wavetap_core::sqtt::token::{Field as F, Format, Kind as K, Layout};
-use wavetap_core::sqtt::{Category as C, Code, Codes, Design, Dialect, Effect, Packed, Rate};
+use wavetap_core::sqtt::{
+    Category as C, Code, Codes, Design, Dialect, Effect, Packed, Rate, TokenFeatures,
+};
 
 /// The thread trace of gfx10.
 #[derive(Clone, Copy, Debug)]
@@ -10,8 +12,23 @@ pub struct Gfx10Trace;
 impl Dialect for Gfx10Trace {
     const FORMAT: &'static Format = &Format::EMPTY.with(GFX10_TOKENS);
     const CODES: &'static Codes = &SHARED_CODES.with(GFX10_CODES);
-    const DESIGN: Design = Design::Packed(Packed::FIRST);
+    const DESIGN: Design = Design::Packed(GFX10_DESIGN);
 }
+
+const GFX10_DESIGN: Packed = Packed {
+    generation: 10,
+    versions: &[(1, 1280), (2, 512)],
+    features: TokenFeatures::OF_WGP.union(TokenFeatures::MASKS_AS_IMMEDIATES),
+    versions_counting_sgprs: &[1],
+    ready_is_early: true,
+    barrier_is_open_ended: true,
+    extension_bytes: false,
+    userdata_in_compute_writes: true,
+    drops_exec_data: false,
+    completes_cut_token: true,
+    merges_realtime: [false, true],
+    vgpr_granule: 8,
+};
 
 /// The thread trace of gfx11 and gfx11.5.
 #[derive(Clone, Copy, Debug)]
@@ -19,14 +36,12 @@ pub struct Gfx11Trace;
 
 impl Gfx11Trace {
     /// The design's parameters, for later families to build on.
-    #[doc(hidden)]
-    pub const PACKED: Packed = {
-        let mut design = Packed::FIRST;
-        design.generation = 11;
-        design.versions = &[(3, 512)];
-        design.userdata_in_compute_writes = false;
-        design.drops_exec_data = true;
-        design
+    pub const PACKED: Packed = Packed {
+        generation: 11,
+        versions: &[(3, 512)],
+        userdata_in_compute_writes: false,
+        drops_exec_data: true,
+        ..GFX10_DESIGN
     };
 }
 

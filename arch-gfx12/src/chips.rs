@@ -2,8 +2,8 @@
 
 use crate::blocks;
 use wavetap_core::chip::{
-    Chip, ChipTables, Control as C, CounterValues, Dialect, DialectFeatures as D, Field,
-    IndexFields, Register, Segment as S, TraceFeatures as T, TraceTables,
+    Chip, ChipTables, Control as C, CounterValues, Field, IndexFields, Pm4Encoding,
+    Pm4Features as D, Register, Segment as S, TraceFeatures as T, TraceTables,
 };
 use wavetap_core::{Family, Gfx};
 use wavetap_gfx11::GFX1100;
@@ -11,14 +11,14 @@ use wavetap_gfx11::GFX1100;
 /// Navi 44.
 pub static GFX1200: Chip = Chip {
     gfx: Gfx::new(12, 0, 0),
-    dialect: Dialect {
+    encoding: Pm4Encoding {
         features: D::of(&[D::GCR_CONTROL, D::WIDE_COUNTER_COPY]),
         streaming_policy: 3,
         register_write_policy: 3,
         memory_write_policy: 3,
         poll_interval: 4,
         release_actions: 1 << 21 | 1 << 22,
-        ..GFX1100.dialect
+        ..GFX1100.encoding
     },
     controls: GFX1100.controls.with(&[
         (C::SQ_THREAD_TRACE_STATUS2, S::GC1.at(0x39f5)),

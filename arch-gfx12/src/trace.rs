@@ -1,7 +1,9 @@
 //! How gfx12's thread trace differs from gfx11's.
 
 use wavetap_core::sqtt::token::{Field as F, Format, Kind as K, Layout};
-use wavetap_core::sqtt::{Category as C, Code, Codes, Design, Dialect, Effect, Packed, Rate};
+use wavetap_core::sqtt::{
+    Category as C, Code, Codes, Design, Dialect, Effect, Packed, Rate, TokenFeatures,
+};
 use wavetap_gfx11::trace::Gfx11Trace;
 
 /// The thread trace of gfx12.
@@ -10,18 +12,19 @@ pub struct Gfx12Trace;
 
 impl Gfx12Trace {
     /// The design's parameters, for later families to build on.
-    #[doc(hidden)]
-    pub const PACKED: Packed = {
-        let mut design = Gfx11Trace::PACKED;
-        design.generation = 12;
-        design.versions = &[(4, 512)];
-        design.ready_is_early = false;
-        design.barrier_is_open_ended = false;
-        design.extension_bytes = true;
-        design.drops_exec_data = false;
-        design.completes_cut_token = false;
-        design.merges_realtime = [true, false];
-        design
+    pub const PACKED: Packed = Packed {
+        generation: 12,
+        versions: &[(4, 512)],
+        features: Gfx11Trace::PACKED
+            .features
+            .union(TokenFeatures::STARTS_AT_NULL),
+        ready_is_early: false,
+        barrier_is_open_ended: false,
+        extension_bytes: true,
+        drops_exec_data: false,
+        completes_cut_token: false,
+        merges_realtime: [true, false],
+        ..Gfx11Trace::PACKED
     };
 }
 

@@ -2,8 +2,8 @@
 
 use crate::blocks;
 use wavetap_core::chip::{
-    Chip, ChipTables, Control as C, Controls, CounterValues, Dialect, DialectFeatures as D,
-    Features, Field, IndexFields, IpBases, Segment as S, TraceFeatures as T, TraceTables,
+    Chip, ChipTables, Control as C, Controls, CounterValues, Features, Field, IndexFields, IpBases,
+    Pm4Encoding, Pm4Features as D, Segment as S, TraceFeatures as T, TraceTables,
 };
 use wavetap_core::{Family, Gfx};
 
@@ -19,7 +19,7 @@ pub static GFX906: Chip = Chip {
         athub: [0xc20, 0, 0, 0, 0],
         aigc: [0; 5],
     },
-    dialect: Dialect {
+    encoding: Pm4Encoding {
         features: D::of(&[D::WIDE_COUNTER_COPY, D::COPY_OUTSIDE_UCONFIG]),
         streaming_policy: 1,
         register_write_policy: 0,

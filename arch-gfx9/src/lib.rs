@@ -13,7 +13,6 @@
 mod blocks;
 mod chips;
 
-#[doc(hidden)]
 pub mod catalogue;
 pub mod isa;
 pub mod trace;

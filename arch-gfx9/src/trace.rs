@@ -1,7 +1,9 @@
 //! The tokens and instruction codes of gfx9's thread trace. MI300 and MI350 write the same.
 
 use wavetap_core::sqtt::token::{Field as F, Format, Kind as K, Layout};
-use wavetap_core::sqtt::{Category as C, Code, Codes, Design, Dialect, Effect, Issue};
+use wavetap_core::sqtt::{
+    Category as C, Code, Codes, Design, Dialect, Effect, Issue, TokenFeatures,
+};
 
 /// The thread trace of every gfx9 chip.
 #[derive(Clone, Copy, Debug)]
@@ -11,7 +13,11 @@ impl Dialect for Gfx9Trace {
     const FORMAT: &'static Format = &Format::EMPTY.with(&TOKENS);
     const CODES: &'static Codes = &Codes::EMPTY.with(CODES);
     /// MI300, MI350 and the rest. Many tools write the last on every chip, so it says little.
-    const DESIGN: Design = Design::Issue(Issue::new(&[(5, 512), (6, 1280), (4, 512)]));
+    const DESIGN: Design = Design::Issue(Issue {
+        generation: 9,
+        features: TokenFeatures::SWAPS_NEIGHBOURS.union(TokenFeatures::COUNTS_SGPRS),
+        variants: &[(5, 512), (6, 1280), (4, 512)],
+    });
 }
 
 wavetap_core::trace_formats!(crate::Gfx9: 9 => Gfx9Trace);

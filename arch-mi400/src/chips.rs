@@ -2,7 +2,7 @@
 
 use crate::blocks;
 use wavetap_core::chip::{
-    Chip, ChipTables, Control as C, Dialect, Features, IpBases, Segment as S, TraceTables,
+    Chip, ChipTables, Control as C, Features, IpBases, Pm4Encoding, Segment as S, TraceTables,
 };
 use wavetap_core::{Family, Gfx};
 use wavetap_gfx12::GFX1200;
@@ -18,11 +18,11 @@ pub static GFX1250: Chip = Chip {
         aigc: [0, 0x6000, 0, 0, 0],
         ..GFX1200.bases
     },
-    dialect: Dialect {
+    encoding: Pm4Encoding {
         // L2 actions take a scope here, and 2 is the one that the kernel driver uses.
         flush_caches: [2 << 4 | 1 << 14 | 1 << 15, 1 << 8, 1 << 7, 1 << 0],
         release_actions: 2 << 12 | 1 << 21 | 1 << 22 | 1 << 24,
-        ..GFX1200.dialect
+        ..GFX1200.encoding
     },
     controls: GFX1200.controls.with(&[
         (C::GRBMA_GFX_INDEX, S::AIGC1.at(0x11)),

@@ -1,7 +1,7 @@
 //! How MI400's thread trace differs from gfx12's.
 
 use wavetap_core::sqtt::token::{Field as F, Format, Kind as K, Layout};
-use wavetap_core::sqtt::{Category as C, Code, Codes, Design, Dialect, Effect, Rate};
+use wavetap_core::sqtt::{Category as C, Code, Codes, Design, Dialect, Effect, Packed, Rate};
 use wavetap_gfx12::trace::Gfx12Trace;
 
 /// The thread trace of MI400.
@@ -11,13 +11,12 @@ pub struct Mi400Trace;
 impl Dialect for Mi400Trace {
     const FORMAT: &'static Format = &Gfx12Trace::FORMAT.with(TOKENS).in_whole_bytes();
     const CODES: &'static Codes = &Gfx12Trace::CODES.with(CODES);
-    const DESIGN: Design = Design::Packed({
-        let mut design = Gfx12Trace::PACKED;
-        design.versions = &[(5, 1024)];
-        design.completes_cut_token = true;
-        design.merges_realtime = [true, true];
-        design.vgpr_granule = 16;
-        design
+    const DESIGN: Design = Design::Packed(Packed {
+        versions: &[(5, 1024)],
+        completes_cut_token: true,
+        merges_realtime: [true, true],
+        vgpr_granule: 16,
+        ..Gfx12Trace::PACKED
     });
 }
 

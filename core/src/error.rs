@@ -86,7 +86,7 @@ pub enum BuildError {
 
     #[error(
         "{block} has {slots} counter slots on {gfx} and {asked} were asked for; \
-         run \"wavetap counters plan\" to split them"
+         split them over several passes"
     )]
     TooManyCounters {
         gfx: Gfx,

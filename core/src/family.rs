@@ -1,6 +1,10 @@
 //! The one interface between a GPU family and the host.
 
 use crate::Gfx;
+use crate::catalogue::CounterCatalogue;
+use crate::chip::ChipTables;
+use crate::isa::{InstructionSets, KernelTables};
+use crate::sqtt::TraceFormats;
 use bytemuck::{Pod, Zeroable};
 
 /// A GPU that a family serves.
@@ -21,19 +25,24 @@ impl Target {
     }
 }
 
+/// A family's tables for building packets: its chips' registers, and the names of their counters.
+///
+/// A type is one as soon as it has both supertraits.
+pub trait PacketTables: ChipTables + CounterCatalogue {}
+
+impl<T: ChipTables + CounterCatalogue> PacketTables for T {}
+
+/// A family's tables for reading tokens: its trace formats, and the instructions that tokens stand for.
+///
+/// A type is one as soon as it has both supertraits.
+pub trait TokenTables: TraceFormats + InstructionSets {}
+
+impl<T: TraceFormats + InstructionSets> TokenTables for T {}
+
 /// A GPU family, linked in or loaded.
 ///
-/// Each supertrait is one service. Their calls are coarse and take plain data, so that they can cross a plugin's
-/// C table.
-pub trait Family:
-    crate::chip::ChipTables
-    + crate::catalogue::CounterCatalogue
-    + crate::isa::InstructionSets
-    + crate::sqtt::TraceFormats
-    + crate::isa::KernelTables
-    + Send
-    + Sync
-{
+/// The calls of its supertraits are coarse and take plain data, so that they can cross a plugin's C table.
+pub trait Family: PacketTables + TokenTables + KernelTables + Send + Sync {
     /// The name of the family's cargo feature and plugin, such as `mi300`.
     fn name(&self) -> &str;
 

@@ -44,7 +44,6 @@ impl fmt::Debug for Gfx {
 /// The text is not the name of a GPU target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("expected a GPU target such as gfx90a, gfx942 or gfx1201")]
-#[non_exhaustive]
 pub struct ParseGfxError;
 
 impl FromStr for Gfx {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wavetap_core::catalogue::Product;
 use wavetap_core::chip::Chip;
+use wavetap_core::isa::Instruction;
 use wavetap_core::{Family, Gfx};
 
 /// The variable that lists folders of plugins.
@@ -25,6 +26,20 @@ const DIRECTORY: &[(&str, &[(u8, u8)])] = &[
 pub struct Families {
     all: Vec<Arc<dyn Family>>,
     plugins: Vec<PathBuf>,
+}
+
+/// A family's rules for the disassembly of one generation.
+#[derive(Clone)]
+pub struct ListingReader {
+    family: Arc<dyn Family>,
+    gfx: Gfx,
+}
+
+impl ListingReader {
+    /// The instruction of `size` bytes that `text` stands for, as [`Instruction::from_text`] reads it.
+    pub fn read(&self, text: &str, size: u32) -> Option<Instruction> {
+        self.family.classify_text(self.gfx, text, size)
+    }
 }
 
 /// No family at hand serves a GPU.
@@ -159,6 +174,20 @@ impl Families {
         self.iter()
             .find(|family| family.targets().iter().any(|target| target.gfx == gfx))
             .ok_or_else(|| self.missing(gfx))
+    }
+
+    /// The reader of disassembly for a generation, whose major number is all that a listing comes with.
+    pub fn listing_reader(&self, generation: u8) -> Option<ListingReader> {
+        self.iter().find_map(|family| {
+            let target = family
+                .targets()
+                .iter()
+                .find(|target| target.gfx.major == generation)?;
+            Some(ListingReader {
+                family: family.clone(),
+                gfx: target.gfx,
+            })
+        })
     }
 
     /// The register tables that serve `gfx`.

@@ -39,6 +39,6 @@ pub mod packets;
 #[doc(hidden)]
 pub mod text;
 
-pub use families::{Families, MissingFamily};
+pub use families::{Families, ListingReader, MissingFamily};
 pub use plugin::PluginError;
 pub use wavetap_core::{Family, Gfx};

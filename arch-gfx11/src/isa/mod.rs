@@ -1,16 +1,15 @@
 //! The instructions of RDNA 2, 3 and 3.5.
 
+mod generation;
 mod kernels;
 mod opcodes;
 mod opcodes_gfx10;
 
-#[doc(hidden)]
+pub use generation::{GFX10, GFX11};
 pub use kernels::{GFX11_LAUNCH, LARGE_LIMITS};
 
 use wavetap_core::Gfx;
-use wavetap_core::isa::tables::{
-    Encoding, Format::*, Generation, InstructionSet, MatrixCycles, Tail,
-};
+use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles, Tail};
 
 const GFX10_ENCODINGS: &[Encoding] = &[
     Encoding::new(Vop3, "110101", 2)
@@ -65,15 +64,11 @@ const GFX11_ENCODINGS: &[Encoding] = &[
 
 const MATRIX: &[MatrixCycles] = &[(16, "_iu4"), (32, "v_wmma_")];
 
-static GFX1030: InstructionSet = InstructionSet::new(
-    &Generation::GFX10,
-    GFX10_ENCODINGS,
-    opcodes_gfx10::GFX1030,
-    0x180,
-);
+static GFX1030: InstructionSet =
+    InstructionSet::new(&GFX10, GFX10_ENCODINGS, opcodes_gfx10::GFX1030, 0x180);
 static GFX1100: InstructionSet = GFX1030
     .with(opcodes::GFX1100)
-    .generation(&Generation::GFX11)
+    .generation(&GFX11)
     .encodings(GFX11_ENCODINGS)
     .matrix(MATRIX);
 /// RDNA 3.5's instructions, on which RDNA 4's build.

@@ -1,13 +1,14 @@
 //! The instructions of RDNA 4.
 
+mod generation;
 mod kernels;
 mod opcodes;
 
-#[doc(hidden)]
+pub use generation::GFX12;
 pub use kernels::{GFX12_LAUNCH, RDNA4_LIMITS};
 
 use wavetap_core::Gfx;
-use wavetap_core::isa::tables::{Encoding, Format::*, Generation, InstructionSet, MatrixCycles};
+use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles};
 use wavetap_gfx11::isa::GFX1150;
 
 /// The lowest bit of the temporal hint, which on an atomic asks for the old value.
@@ -36,7 +37,7 @@ const MATRIX: &[MatrixCycles] = &[(16, "f16"), (8, "_iu _fp8 _bf8")];
 /// RDNA 4's instructions, on which MI400's build.
 pub static GFX1200: InstructionSet = GFX1150
     .with(opcodes::GFX1200)
-    .generation(&Generation::GFX12)
+    .generation(&GFX12)
     .encodings(ENCODINGS)
     .matrix(MATRIX);
 

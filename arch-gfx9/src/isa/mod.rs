@@ -1,13 +1,14 @@
 //! The instructions of Vega, MI50, MI100 and MI200.
 
+mod generation;
 mod kernels;
 mod opcodes;
 
-#[doc(hidden)]
+pub use generation::GFX9;
 pub use kernels::{MI200_KERNELS, MI200_LIMITS};
 
 use wavetap_core::Gfx;
-use wavetap_core::isa::tables::{Encoding, Format::*, Generation, InstructionSet, MatrixCycles};
+use wavetap_core::isa::tables::{Encoding, Format::*, InstructionSet, MatrixCycles};
 
 const ENCODINGS: &[Encoding] = &[
     Encoding::new(Smem, "110000", 2).opcode(25, 18),
@@ -40,8 +41,7 @@ const MATRIX: &[MatrixCycles] = &[
     (64, "_32x32x"),
 ];
 
-static GFX900: InstructionSet =
-    InstructionSet::new(&Generation::GFX9, ENCODINGS, opcodes::GFX900, 0x140);
+static GFX900: InstructionSet = InstructionSet::new(&GFX9, ENCODINGS, opcodes::GFX900, 0x140);
 static GFX904: InstructionSet = GFX900.with(opcodes::GFX904);
 static GFX906: InstructionSet = GFX904.with(opcodes::GFX906);
 static GFX908: InstructionSet = GFX906.with(opcodes::GFX908).matrix(MATRIX);

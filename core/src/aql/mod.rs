@@ -17,15 +17,16 @@
 //! ```
 
 mod launch;
+mod print;
 
 pub use launch::{ClusterDispatch, KernelLaunch};
 
 use crate::chip::Chip;
 use crate::pm4::IndirectBuffer;
-use crate::{BuildError, GpuAddress};
+use crate::{BuildError, GpuAddress, WirePacket};
 use bytemuck::{Pod, Zeroable};
 use core::fmt;
-use nom::{IResult, Parser, bytes::complete::take};
+use nom::IResult;
 
 /// The handle of an HSA signal; 0 is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
@@ -263,28 +264,52 @@ impl InterceptMarker {
     }
 }
 
-macro_rules! into_packet {
-    ($($kind:ty),*) => {$(
+/// Makes each kind a [`WirePacket`] that converts into a queue's slot. The pattern is its [`View`].
+macro_rules! kinds {
+    ($($kind:ty => $view:pat,)*) => {$(
         impl From<$kind> for AqlPacket {
             fn from(packet: $kind) -> Self {
                 bytemuck::cast(packet)
             }
         }
+
+        impl WirePacket for $kind {
+            fn has_own_header(&self) -> bool {
+                matches!(AqlPacket::from(*self).view(), $view)
+            }
+        }
+
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(&AqlPacket::from(*self), f)
+            }
+        }
     )*};
 }
 
-into_packet!(
-    Pm4,
-    KernelDispatch,
-    ClusterDispatch,
-    Barrier,
-    InterceptMarker,
-    [u32; 16]
-);
+kinds! {
+    Pm4 => View::Pm4(_),
+    KernelDispatch => View::KernelDispatch(_),
+    ClusterDispatch => View::ClusterDispatch(_),
+    Barrier => View::BarrierAnd(_) | View::BarrierOr(_),
+    InterceptMarker => View::InterceptMarker(_),
+}
+
+impl From<[u32; 16]> for AqlPacket {
+    fn from(dwords: [u32; 16]) -> Self {
+        bytemuck::cast(dwords)
+    }
+}
+
+impl WirePacket for AqlPacket {
+    /// A slot holds a packet of any kind.
+    fn has_own_header(&self) -> bool {
+        true
+    }
+}
 
 /// A packet as what its header says that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum View<'a> {
     /// An empty slot.
     Null,
@@ -315,7 +340,7 @@ impl AqlPacket {
 
     /// A packet that runs the `dwords` dwords of PM4 at `address`, with no barrier, fences or signal.
     pub fn pm4(chip: &Chip, address: GpuAddress, dwords: usize) -> Result<Self, BuildError> {
-        let commands = IndirectBuffer::for_commands(&chip.dialect, address, dwords)?;
+        let commands = IndirectBuffer::for_commands(&chip.encoding, address, dwords)?;
         Ok(Pm4 {
             format: Pm4::FORMAT,
             commands,
@@ -396,108 +421,7 @@ impl AqlPacket {
 
 /// A nom parser for one packet.
 pub fn packet(input: &[u8]) -> IResult<&[u8], AqlPacket> {
-    take(size_of::<AqlPacket>())
-        .map(bytemuck::pod_read_unaligned)
-        .parse(input)
-}
-
-impl View<'_> {
-    /// The name of its kind.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Null => "NULL",
-            Self::Pm4(_) => "VENDOR_PM4",
-            Self::KernelDispatch(_) => "KERNEL_DISPATCH",
-            Self::ClusterDispatch(_) => "VENDOR_DISPATCH",
-            Self::BarrierAnd(_) => "BARRIER_AND",
-            Self::BarrierOr(_) => "BARRIER_OR",
-            Self::InterceptMarker(_) => "INTERCEPT_MARKER",
-            Self::Other => "OTHER",
-        }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["none", "agent", "system", "reserved"][usize::from(self.0)])
-    }
-}
-
-fn write_launch(
-    f: &mut fmt::Formatter<'_>,
-    launch: KernelLaunch,
-    arguments: GpuAddress,
-) -> fmt::Result {
-    write!(f, " kernel={} arguments={arguments}", launch.kernel_object)?;
-    let [x, y, z] = launch.grid;
-    write!(f, " grid={x}x{y}x{z}")?;
-    let [x, y, z] = launch.workgroup;
-    write!(f, " workgroup={x}x{y}x{z}")?;
-    write!(
-        f,
-        " scratch={} lds={}",
-        launch.private_segment_bytes, launch.group_segment_bytes
-    )
-}
-
-/// One line: the kind, its fields, then whatever the header and the signal ask for.
-impl fmt::Display for AqlPacket {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let view = self.view();
-        write!(f, "{:15}", view.name())?;
-        match view {
-            View::Null => return Ok(()),
-            View::Other => {
-                return self
-                    .dwords()
-                    .iter()
-                    .try_for_each(|dword| write!(f, " {dword:08x}"));
-            }
-            View::Pm4(pm4) => write!(
-                f,
-                " address={} dwords={}",
-                pm4.commands.address(),
-                pm4.commands.dwords()
-            )?,
-            View::KernelDispatch(kernel) => write_launch(f, kernel.into(), kernel.arguments)?,
-            View::ClusterDispatch(kernel) => {
-                write_launch(f, kernel.into(), kernel.arguments)?;
-                let [x, y, z] = kernel.cluster;
-                write!(f, " cluster={x}x{y}x{z}")?;
-                if kernel.dependency != Signal::default() {
-                    write!(f, " wait={:#x}", kernel.dependency.0)?;
-                }
-            }
-            View::BarrierAnd(barrier) | View::BarrierOr(barrier) => {
-                let mut signals = barrier.signals.iter().filter(|signal| signal.0 != 0);
-                signals.try_for_each(|signal| write!(f, " wait={:#x}", signal.0))?;
-            }
-            View::InterceptMarker(marker) => {
-                write!(
-                    f,
-                    " callback={:#x} user_data={:x?}",
-                    marker.callback, marker.user_data
-                )?;
-            }
-        }
-        if self.header.barrier() {
-            f.write_str(" barrier")?;
-        }
-        let (acquire, release) = self.header.fences();
-        if (acquire, release) != (Scope::NONE, Scope::NONE) {
-            write!(f, " acquire={acquire} release={release}")?;
-        }
-        match (view, self.completion_signal.0) {
-            (View::InterceptMarker(_), _) | (_, 0) => Ok(()),
-            (_, signal) => write!(f, " signal={signal:#x}"),
-        }
-    }
-}
-
-impl fmt::Debug for AqlPacket {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
+    AqlPacket::parse(input)
 }
 
 #[cfg(test)]

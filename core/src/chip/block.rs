@@ -1,6 +1,6 @@
 //! Counter blocks: the units of a chip that count events.
 
-use super::{Name, Register, Segment, flags};
+use super::{Name, Register, Segment};
 use bytemuck::{Pod, Zeroable};
 use core::ops::{Deref, Range};
 
@@ -11,7 +11,7 @@ pub struct BlockId(pub u32);
 
 flags! {
     /// Where a block's copies are, and how it is armed and read.
-    Attributes {
+    pub Attributes: u32 {
         /// There is a copy in each shader engine.
         PER_SE = 0,
         /// There is a copy in each shader array.
@@ -96,7 +96,6 @@ pub struct Slot {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Block {
     /// Its name, such as `TCC`.
     pub name: Name,
@@ -138,7 +137,7 @@ impl Block {
             name: Name::new(name),
             id: BlockId(id),
             pool: BlockId(id),
-            attributes: Attributes::NONE,
+            attributes: Attributes::empty(),
             event_mask: 0x3ff,
             select_base: 0,
             register_names: Name::new(""),
@@ -319,7 +318,6 @@ pub struct Blocks {
 
 impl Blocks {
     /// The most blocks that a chip has.
-    #[doc(hidden)]
     pub const MAX: usize = 36;
 
     /// A chip that has `blocks`.

@@ -18,44 +18,6 @@ pub use trace::{TraceFeatures, TraceTables};
 use crate::Gfx;
 use bytemuck::{Pod, Zeroable};
 
-/// Declares a set of flags that is plain data.
-macro_rules! flags {
-    ($(#[$doc:meta])* $name:ident { $($(#[$flag_doc:meta])* $flag:ident = $bit:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
-        #[repr(transparent)]
-        pub struct $name(u32);
-
-        impl $name {
-            /// The empty set.
-            pub const NONE: Self = Self(0);
-            $($(#[$flag_doc])* pub const $flag: Self = Self(1 << $bit);)*
-
-            /// The union of `sets`, where `|` cannot be used because it is not `const`.
-            pub const fn of(sets: &[Self]) -> Self {
-                match sets {
-                    [] => Self::NONE,
-                    [first, rest @ ..] => Self(first.0 | Self::of(rest).0),
-                }
-            }
-
-            /// Whether any of `flags` is in the set.
-            pub const fn has(self, flags: Self) -> bool {
-                self.0 & flags.0 != 0
-            }
-        }
-
-        impl core::ops::BitOr for $name {
-            type Output = Self;
-
-            fn bitor(self, other: Self) -> Self {
-                Self(self.0 | other.0)
-            }
-        }
-    };
-}
-pub(crate) use flags;
-
 /// Everything that the packet builders know about a chip.
 ///
 /// A new chip of a known family is a relative's tables with its differences:
@@ -77,7 +39,7 @@ pub struct Chip {
     /// Where its register segments lie, unless the driver says otherwise.
     pub bases: IpBases,
     /// How its command processor wants packets encoded.
-    pub dialect: Dialect,
+    pub encoding: Pm4Encoding,
     /// Its control registers.
     pub controls: Controls,
     /// The layout of `GRBM_GFX_INDEX`.
@@ -106,7 +68,7 @@ impl Chip {
 
 flags! {
     /// What sets a chip's counter sequences apart.
-    Features {
+    pub Features: u32 {
         /// The tables are relative to [`Chip::bases`], whatever bases the driver reports.
         FIXED_BASES = 0,
         /// Every read begins with a throwaway copy of a GRBM counter, so one is always programmed.
@@ -121,9 +83,9 @@ flags! {
 /// How a generation's command processor wants packets encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Dialect {
+pub struct Pm4Encoding {
     /// Which packets and forms it takes.
-    pub features: DialectFeatures,
+    pub features: Pm4Features,
     /// The cache policy for data that is used once.
     pub streaming_policy: u32,
     /// The cache policy of a `COPY_DATA` into a register.
@@ -144,7 +106,7 @@ pub struct Dialect {
 
 flags! {
     /// Which packets and forms a command processor takes.
-    DialectFeatures {
+    pub Pm4Features: u32 {
         /// `ACQUIRE_MEM` has its cache actions in an eighth dword, `GCR_CNTL`.
         GCR_CONTROL = 0,
         /// One `COPY_DATA` reads both halves of a counter.

@@ -108,7 +108,6 @@ macro_rules! controls {
     ($($name:ident: $doc:literal,)*) => {
         /// A register that belongs to no one counter slot, under its name in AMD's headers.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
         #[allow(non_camel_case_types)]
         pub enum Control {
             $(#[doc = $doc] $name,)*

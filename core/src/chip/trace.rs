@@ -1,11 +1,11 @@
 //! How a chip's thread trace is set up.
 
-use super::{Field, flags};
+use super::Field;
 use bytemuck::{Pod, Zeroable};
 
 flags! {
     /// What sets a chip's trace sequences apart, beyond which [`Control`](super::Control) registers it has.
-    TraceFeatures {
+    pub TraceFeatures: u32 {
         /// It can write SQ counters into the trace.
         COUNTERS = 0,
         /// It can go on into another buffer when one is full.

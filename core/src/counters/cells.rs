@@ -11,7 +11,6 @@ use crate::topology::Gpu;
 
 /// Where on a device a value was counted. A dimension that the block does not have is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub struct Coordinates {
     /// The compute die.
     pub xcc: Option<u8>,
@@ -29,7 +28,6 @@ pub struct Coordinates {
 
 /// How much of a cell the read stream writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Width {
     /// Nothing: the WGP is fused off, or the event is a special one.
     Absent,
@@ -41,7 +39,6 @@ pub enum Width {
 
 /// What one 64-bit cell of the output buffer stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Cell {
     /// Its place in the buffer, in cells.
     pub index: usize,
@@ -70,7 +67,6 @@ impl Cell {
 
 /// One value of one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Sample {
     /// The index of the event in the request.
     pub event: usize,

@@ -28,7 +28,6 @@ pub struct Layout<'a> {
 
 /// How much memory a [`Layout`] needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Sizes {
     /// The start stream, in dwords.
     pub start: usize,
@@ -44,7 +43,6 @@ pub struct Sizes {
 
 /// The three streams of a [`Layout`] in one command buffer, and the AQL packets that run them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Commands {
     /// Zeroes and starts the counters.
     pub start: AqlPacket,
@@ -78,7 +76,7 @@ impl<'a> Layout<'a> {
             gpu: *gpu,
             concurrent: false,
             runs_gus: false,
-            attributes: Attributes::NONE,
+            attributes: Attributes::empty(),
             cell_count: 0,
             entries: Entries::new(),
         }
@@ -89,7 +87,7 @@ impl<'a> Layout<'a> {
         self.entries.clear();
         let planned =
             plan(&self.gpu, request, &mut self.entries).inspect_err(|_| self.entries.clear());
-        self.attributes = self.counters().fold(Attributes::NONE, |all, counter| {
+        self.attributes = self.counters().fold(Attributes::empty(), |all, counter| {
             all | counter.block.attributes
         });
         self.concurrent = request.concurrent;

@@ -25,7 +25,6 @@ pub(super) struct Entry {
 
 /// A hardware counter that a layout programs.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Counter<'a> {
     /// The index of its event in the request; `None` if the layout added it for its own needs.
     pub event: Option<usize>,

@@ -4,7 +4,6 @@ use crate::chip::BlockId;
 
 /// Whether an event is counted, or its level is summed over time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Accumulate {
     /// It is counted.
     #[default]

@@ -5,7 +5,6 @@ use super::generation::Generation;
 /// How an instruction shows in a thread trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
-#[non_exhaustive]
 pub enum Class {
     /// An export, or no instruction at all.
     Unknown,
@@ -143,43 +142,5 @@ mod tests {
                 .enumerate()
                 .all(|(number, class)| *class as usize == number)
         );
-    }
-
-    #[test]
-    fn odd_names_get_the_class_that_amds_decoder_gives() {
-        for (text, class) in [
-            ("s_incperflevel 0", Class::Immed),
-            ("s_dcache_inv", Class::Smem),
-            ("s_memtime s[0:1]", Class::Salu),
-            ("s_gl1_inv", Class::Salu),
-            ("s_waitcnt_depctr 0xfffe", Class::Immed),
-            ("s_setprio 1", Class::Immed),
-            ("s_setprio_inc_wg 1", Class::Salu),
-            ("exp mrt0 off, off, off, off done", Class::Unknown),
-        ] {
-            assert_eq!(Class::of(&Generation::GFX11, text), class, "{text}");
-        }
-    }
-
-    #[test]
-    fn exceptions_hold_for_their_generation_only() {
-        for (text, major, special, usual) in [
-            ("s_barrier", 9, Class::Barrier, Class::Immed),
-            (
-                "v_mfma_scale_f32_32x32x64_f8f6f4",
-                9,
-                Class::ScaledMatrix,
-                Class::Valu,
-            ),
-            ("v_mov_b64_e32 v[0:1], 0", 12, Class::Move64, Class::Valu),
-            ("ds_bvh_stack_rtn_b32", 12, Class::Bvh, Class::Lds),
-        ] {
-            assert_eq!(
-                Class::of(Generation::numbered(major), text),
-                special,
-                "{text}"
-            );
-            assert_eq!(Class::of(&Generation::GFX11, text), usual, "{text}");
-        }
     }
 }

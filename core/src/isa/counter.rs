@@ -4,7 +4,6 @@ use core::fmt;
 
 /// A wave's count of operations in flight. gfx12 splits the counters of earlier generations into finer ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum WaitCounter {
     /// `vmcnt`, up to gfx11: vector memory loads, and on gfx9 stores too.
     Vm,

@@ -1,7 +1,7 @@
 //! What an instruction does to the wait counters. Bits and text both come through here, so they cannot disagree.
 
 use super::generation::Generation;
-use super::instruction::{flag, starts_with_any};
+use super::instruction::{InstructionFlags, starts_with_any};
 use super::{Class, Instruction, UnknownOpcode, WaitCounter};
 
 /// The few operands that matter.
@@ -37,13 +37,13 @@ pub(super) fn describe(
     match (class, operands.immediate) {
         (Class::Branch, Some(distance)) => {
             it.distance = distance as i16;
-            it.flags |= flag::HAS_TARGET;
+            it.flags |= InstructionFlags::HAS_TARGET;
         }
         (Class::Immed, immediate) if name.starts_with("s_wait") => {
             waits(&mut it, generation, name, immediate)
         }
         (Class::Valu | Class::ScaledMatrix, _) if is_narrow(name, operands) => {
-            it.flags |= flag::NARROW;
+            it.flags |= InstructionFlags::NARROW;
         }
         (Class::Valu | Class::ScaledMatrix, _) => {}
         // A prefetch returns nothing, so no counter follows it.
@@ -69,7 +69,7 @@ fn assume_usual_effects(
     match unknown.class {
         Class::Immed => {
             it.distance = operands.immediate.unwrap_or(0) as i16;
-            it.flags |= flag::MAY_BRANCH;
+            it.flags |= InstructionFlags::MAY_BRANCH;
         }
         Class::Smem => scalar(it, generation, ""),
         Class::Lds => data_share(it, generation, ""),
@@ -144,15 +144,15 @@ fn scalar(it: &mut Instruction, generation: &Generation, name: &str) {
     // AMD's decoder classes these two as arithmetic, but they go through the scalar cache.
     if it.class() == Class::Smem || matches!(name, "s_memtime" | "s_gl1_inv") {
         it.raise(generation.scalar_counter);
-        it.flags |= flag::OUT_OF_ORDER;
+        it.flags |= InstructionFlags::OUT_OF_ORDER;
         if name.contains("store") {
-            it.flags |= flag::STORE;
+            it.flags |= InstructionFlags::STORE;
         }
     } else if starts_with_any(name, &MESSAGES) {
         it.raise(generation.scalar_counter);
         // The message and its answer are counted apart.
         if name.starts_with("s_sendmsg_rtn") {
-            it.flags |= flag::RAISES_TWICE;
+            it.flags |= InstructionFlags::RAISES_TWICE;
         }
     }
 }
@@ -166,7 +166,7 @@ fn data_share(it: &mut Instruction, generation: &Generation, name: &str) {
         it.raise(generation.lds_counter);
     }
     if starts_with_any(name, &["ds_write", "ds_store_"]) {
-        it.flags |= flag::STORE;
+        it.flags |= InstructionFlags::STORE;
     }
 }
 
@@ -186,105 +186,11 @@ fn vector_memory(it: &mut Instruction, generation: &Generation, name: &str, retu
         None => generation.load_counter,
     });
     if is_store {
-        it.flags |= flag::STORE;
+        it.flags |= InstructionFlags::STORE;
     }
     // Only the address says whether a flat access goes to memory or the LDS, so it counts as both.
     if it.class() == Class::Flat {
         it.raise(generation.lds_counter);
-        it.flags |= flag::OUT_OF_ORDER;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use WaitCounter::*;
-    use std::vec::Vec;
-
-    fn parsed(major: u8, text: &str) -> Instruction {
-        Instruction::from_text(major, text, 4).unwrap()
-    }
-
-    #[test]
-    fn waits_name_each_counter_with_its_own_value() {
-        for (major, text, expected) in [
-            (
-                9,
-                "s_waitcnt vmcnt(17) lgkmcnt(3)",
-                &[(Vm, 17), (Lgkm, 3)][..],
-            ),
-            (9, "s_waitcnt 0x4f71", &[(Vm, 17)]),
-            (9, "s_waitcnt vmcnt(63) expcnt(7) lgkmcnt(15)", &[]),
-            (10, "s_waitcnt lgkmcnt(15)", &[(Lgkm, 15)]),
-            (11, "s_waitcnt 0x07f7", &[(Vm, 1)]),
-            (11, "s_waitcnt_vscnt null, 0x3", &[(Vs, 3)]),
-            (11, "s_waitcnt_depctr 0xfffe", &[]),
-            (12, "s_wait_loadcnt_dscnt 0x201", &[(Load, 2), (Ds, 1)]),
-            (12, "s_wait_storecnt_dscnt 0x3f00", &[(Ds, 0)]),
-            (12, "s_wait_xcnt 0x0", &[(Translation, 0)]),
-        ] {
-            assert_eq!(
-                parsed(major, text).waits().collect::<Vec<_>>(),
-                expected,
-                "{text}"
-            );
-        }
-    }
-
-    #[test]
-    fn memory_instructions_raise_the_counters_of_their_generation() {
-        for (major, text, expected) in [
-            (9, "s_buffer_load_dword s0, s[4:7], 0x0", &[(Lgkm, 1)][..]),
-            (9, "global_store_dword v0, v1, s[0:1]", &[(Vm, 1)]),
-            (11, "global_atomic_add_u32 v0, v1, s[0:1]", &[(Vs, 1)]),
-            (
-                11,
-                "global_atomic_add_u32 v2, v0, v1, s[0:1] glc",
-                &[(Vm, 1)],
-            ),
-            (
-                11,
-                "s_sendmsg_rtn_b32 s0, sendmsg(MSG_RTN_GET_REALTIME)",
-                &[(Lgkm, 2)],
-            ),
-            (12, "flat_store_b32 v[0:1], v2", &[(Store, 1), (Ds, 1)]),
-            (
-                12,
-                "global_atomic_add_u32 v2, v0, v1, s[0:1] th:TH_ATOMIC_RETURN",
-                &[(Load, 1)],
-            ),
-            (
-                12,
-                "image_sample v0, v0, s[0:7], s[8:11] dmask:0x1",
-                &[(Sample, 1)],
-            ),
-            (
-                12,
-                "global_load_async_to_lds_b32 v0, v[2:3], off",
-                &[(Async, 1)],
-            ),
-            (12, "s_prefetch_data s[0:1], 0x0, null, 0", &[]),
-        ] {
-            assert_eq!(
-                parsed(major, text).raises().collect::<Vec<_>>(),
-                expected,
-                "{text}"
-            );
-        }
-    }
-
-    #[test]
-    fn scalar_and_flat_accesses_return_out_of_order() {
-        let names = [
-            "s_load_dword",
-            "s_memtime",
-            "flat_load_dword",
-            "global_load_dword",
-            "ds_read_b32",
-        ];
-        assert_eq!(
-            names.map(|name| parsed(9, name).returns_out_of_order()),
-            [true, true, true, false, false]
-        );
+        it.flags |= InstructionFlags::OUT_OF_ORDER;
     }
 }

@@ -8,16 +8,18 @@ use core::fmt;
 /// The room for a mnemonic. The longest has 35 bytes.
 pub(super) const MAX_MNEMONIC: usize = 40;
 
-/// The bits of `Instruction::flags`.
-pub(super) mod flag {
-    pub(in crate::isa) const HAS_TARGET: u8 = 1 << 0;
-    pub(in crate::isa) const OUT_OF_ORDER: u8 = 1 << 1;
-    pub(in crate::isa) const RAISES_TWICE: u8 = 1 << 2;
-    pub(in crate::isa) const STORE: u8 = 1 << 3;
-    /// The elements of an `f8f6f4` instruction are narrow enough for twice the rate.
-    pub(in crate::isa) const NARROW: u8 = 1 << 4;
-    /// An unknown opcode in the format of branches. `distance` holds its immediate.
-    pub(in crate::isa) const MAY_BRANCH: u8 = 1 << 5;
+flags! {
+    /// The properties of an instruction that its class does not tell.
+    pub(super) InstructionFlags: u8 {
+        HAS_TARGET = 0,
+        OUT_OF_ORDER = 1,
+        RAISES_TWICE = 2,
+        STORE = 3,
+        /// The elements of an `f8f6f4` instruction are narrow enough for twice the rate.
+        NARROW = 4,
+        /// An unknown opcode in the format of branches. `distance` holds its immediate.
+        MAY_BRANCH = 5,
+    }
 }
 
 /// What stitching and analysis need to know of an instruction. It holds no pointers, so it can cross a C interface.
@@ -25,7 +27,7 @@ pub(super) mod flag {
 /// ```
 /// use wavetap_core::isa::{Class, Instruction, WaitCounter};
 ///
-/// let wait = Instruction::from_text(9, "s_waitcnt vmcnt(2) lgkmcnt(0)", 4).unwrap();
+/// let wait = Instruction::from_text(&wavetap_gfx9::isa::GFX9, "s_waitcnt vmcnt(2) lgkmcnt(0)", 4).unwrap();
 /// assert_eq!((wait.mnemonic(), wait.class()), ("s_waitcnt", Class::Immed));
 /// assert!(wait.waits().eq([(WaitCounter::Vm, 2), (WaitCounter::Lgkm, 0)]));
 /// ```
@@ -42,7 +44,7 @@ pub struct Instruction {
     waits: [u8; WaitCounter::COUNT],
     mnemonic_length: u8,
     class: u8,
-    pub(super) flags: u8,
+    pub(super) flags: InstructionFlags,
 }
 
 impl Instruction {
@@ -71,7 +73,7 @@ impl Instruction {
             waits: [0; WaitCounter::COUNT],
             mnemonic_length: length as u8,
             class: class as u8,
-            flags: 0,
+            flags: InstructionFlags::empty(),
         }
     }
 
@@ -87,8 +89,8 @@ impl Instruction {
         };
     }
 
-    pub(super) fn has(&self, flag: u8) -> bool {
-        self.flags & flag != 0
+    pub(super) fn has(&self, flag: InstructionFlags) -> bool {
+        self.flags.has(flag)
     }
 
     /// The length in bytes, with any literal, address words or prefix.
@@ -123,17 +125,20 @@ impl Instruction {
     /// Where this [`Class::Branch`] at `address` goes when taken. Addresses wrap.
     #[inline]
     pub fn branch_target(&self, address: u64) -> Option<u64> {
-        self.target_if(flag::HAS_TARGET, address)
+        self.target_if(InstructionFlags::HAS_TARGET, address)
     }
 
     /// Where it goes if a trace shows it as a taken branch, which an unknown opcode can be too.
     #[cfg(feature = "alloc")]
     pub(crate) fn possible_target(&self, address: u64) -> Option<u64> {
-        self.target_if(flag::HAS_TARGET | flag::MAY_BRANCH, address)
+        self.target_if(
+            InstructionFlags::HAS_TARGET | InstructionFlags::MAY_BRANCH,
+            address,
+        )
     }
 
     #[inline]
-    fn target_if(&self, flags: u8, address: u64) -> Option<u64> {
+    fn target_if(&self, flags: InstructionFlags, address: u64) -> Option<u64> {
         self.has(flags)
             .then(|| address.wrapping_add_signed(4 + 4 * i64::from(self.distance)))
     }
@@ -149,7 +154,7 @@ impl Instruction {
     /// Each counter that it raises until it completes, and by how much.
     pub fn raises(&self) -> impl Iterator<Item = (WaitCounter, u8)> + use<> {
         let raises = self.raises;
-        let step = 1 + u8::from(self.has(flag::RAISES_TWICE));
+        let step = 1 + u8::from(self.has(InstructionFlags::RAISES_TWICE));
         let raised = WaitCounter::ALL
             .into_iter()
             .filter(move |counter| raises >> *counter as u16 & 1 == 1);
@@ -159,12 +164,12 @@ impl Instruction {
     /// Whether it may complete out of turn, as scalar memory and flat accesses do. While it is in flight, only a wait
     /// for 0 tells what has completed.
     pub fn returns_out_of_order(&self) -> bool {
-        self.has(flag::OUT_OF_ORDER)
+        self.has(InstructionFlags::OUT_OF_ORDER)
     }
 
     /// Whether it writes memory or the LDS and returns nothing: a store, or a vector memory atomic without a result.
     pub fn is_store(&self) -> bool {
-        self.has(flag::STORE)
+        self.has(InstructionFlags::STORE)
     }
 
     /// Whether it waits for the rest of the workgroup: `s_barrier` or `s_barrier_wait`.
@@ -217,9 +222,9 @@ impl fmt::Debug for Instruction {
             self.mnemonic(),
             self.class(),
             self.size,
-            self.flags
+            self.flags.bits()
         )?;
-        if self.has(flag::HAS_TARGET) {
+        if self.has(InstructionFlags::HAS_TARGET) {
             write!(f, ", {:+} words", self.distance)?;
         }
         for (counter, value) in self.waits() {

@@ -108,7 +108,6 @@ impl Program {
 /// the grid and the buffer's contents, because it addresses by the low six bits of the work-item's number alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct SampleKernels {
     /// How both are started.
     pub launch: Launch,

@@ -1,17 +1,12 @@
-//! A target's [`InstructionSet`].
-//!
-//! The vocabulary in which this project's families state theirs is hidden: it changes with each new encoding.
+//! A target's [`InstructionSet`], and the vocabulary in which a family states it.
 
 use super::Instruction;
-use super::instruction::flag;
+use super::instruction::InstructionFlags;
 
-#[doc(hidden)]
-pub use super::generation::Generation;
+pub use super::generation::{Generation, WaitField};
 
 /// A space of opcodes. Each is one of the microcode formats of AMD's instruction set guides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[doc(hidden)]
 pub enum Format {
     /// Scalar ALU with one source.
     Sop1,
@@ -65,8 +60,6 @@ pub enum Format {
 
 /// What may follow the fixed words of an instruction.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-#[doc(hidden)]
 pub enum Tail {
     /// Nothing.
     None,
@@ -84,7 +77,6 @@ pub enum Tail {
 
 /// How to recognise a format and find its opcode and length.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub struct Encoding {
     pub(super) format: Format,
     pub(super) mask: u32,
@@ -177,12 +169,10 @@ pub(super) const ALU_ENCODINGS: &[Encoding] = &[
 /// Consecutive opcodes: the first one, a pattern, and the words that take the place of its `*` in turn.
 ///
 /// The word `-` marks an opcode that does not exist, whatever a base set says.
-#[doc(hidden)]
 pub type Run = (u16, &'static str, &'static str);
 
 /// The mnemonics of one format.
 #[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
 pub struct Opcodes {
     pub(super) format: Format,
     pub(super) runs: &'static [Run],
@@ -210,13 +200,11 @@ impl Opcodes {
 }
 
 /// A prefix instruction, one that may follow it, and the name of the single instruction that the two make.
-#[doc(hidden)]
 pub type Fusion = (&'static str, &'static str, &'static str);
 
 /// Cycles of the matrix instructions whose mnemonics contain any of these words. The first row that matches applies.
 ///
 /// An `f8f6f4` MFMA takes half as long when neither matrix has 8-bit elements, and such a WMMA when both have 4-bit ones.
-#[doc(hidden)]
 pub type MatrixCycles = (u32, &'static str);
 
 /// The instructions of one target, mostly as differences from another's.
@@ -234,7 +222,6 @@ pub struct InstructionSet {
 
 impl InstructionSet {
     /// A set that builds on no other, with the one-word ALU formats and `encodings`. VOP1's opcodes repeat in VOP3 from `vop1_in_vop3` on.
-    #[doc(hidden)]
     pub const fn new(
         generation: &'static Generation,
         encodings: &'static [Encoding],
@@ -254,7 +241,6 @@ impl InstructionSet {
     }
 
     /// This set with some opcodes changed.
-    #[doc(hidden)]
     pub const fn with(&'static self, opcodes: &'static [Opcodes]) -> Self {
         Self {
             base: Some(self),
@@ -265,19 +251,16 @@ impl InstructionSet {
     }
 
     /// Replaces the rules for classes and wait counters.
-    #[doc(hidden)]
     pub const fn generation(self, generation: &'static Generation) -> Self {
         Self { generation, ..self }
     }
 
     /// The formats that are new or encoded anew. The first that matches applies.
-    #[doc(hidden)]
     pub const fn encodings(self, encodings: &'static [Encoding]) -> Self {
         Self { encodings, ..self }
     }
 
     /// Source 254 asks for a 64-bit literal.
-    #[doc(hidden)]
     pub const fn long_literals(self) -> Self {
         Self {
             long_literals: true,
@@ -286,15 +269,18 @@ impl InstructionSet {
     }
 
     /// Replaces the pairs that make one instruction.
-    #[doc(hidden)]
     pub const fn fusions(self, fusions: &'static [Fusion]) -> Self {
         Self { fusions, ..self }
     }
 
     /// Replaces the cycles of matrix instructions.
-    #[doc(hidden)]
     pub const fn matrix(self, matrix: &'static [MatrixCycles]) -> Self {
         Self { matrix, ..self }
+    }
+
+    /// See [`InstructionSets::classify_text`](super::InstructionSets::classify_text).
+    pub fn classify_text(&self, text: &str, size: u32) -> Option<Instruction> {
+        Instruction::from_text(self.generation, text, size)
     }
 
     /// See [`InstructionSets::matrix_cycles`](super::InstructionSets::matrix_cycles).
@@ -307,7 +293,7 @@ impl InstructionSet {
             .matrix
             .iter()
             .find(|(_, words)| words.split(' ').any(|word| name.contains(word)))?;
-        Some(cycles >> u32::from(instruction.has(flag::NARROW)))
+        Some(cycles >> u32::from(instruction.has(InstructionFlags::NARROW)))
     }
 }
 
@@ -324,6 +310,15 @@ macro_rules! serve_instruction_sets {
                 out: &mut [$crate::isa::Instruction],
             ) -> usize {
                 $set_of(gfx).map_or(0, |set| set.classify(code, out))
+            }
+
+            fn classify_text(
+                &self,
+                gfx: $crate::Gfx,
+                text: &str,
+                size: u32,
+            ) -> Option<$crate::isa::Instruction> {
+                $set_of(gfx)?.classify_text(text, size)
             }
 
             fn matrix_cycles(

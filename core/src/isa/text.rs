@@ -5,13 +5,12 @@ use super::generation::Generation;
 use super::{Class, Instruction, UnknownOpcode, WaitCounter};
 
 impl Instruction {
-    /// Reads a line of LLVM's disassembly for generation `major`, as AMD's decoder does.
+    /// Reads a line of LLVM's disassembly by the rules of `generation`, as AMD's decoder does.
     ///
     /// `text` starts with the mnemonic, in lower case. The result is `None` for a branch whose last word is no number,
     /// such as one to a label, since its target cannot be known. Any other text gives an instruction, of
     /// [`Class::Unknown`] if need be.
-    pub fn from_text(major: u8, text: &str, size: u32) -> Option<Self> {
-        let generation = Generation::numbered(major);
+    pub fn from_text(generation: &Generation, text: &str, size: u32) -> Option<Self> {
         let mut words = text
             .split([' ', '\t', '\r', '\n', ',', '&'])
             .filter(|word| !word.is_empty());
@@ -91,47 +90,4 @@ fn branch_distance(text: &str) -> Option<u16> {
         .parse::<i32>()
         .ok()
         .map(|distance| distance as u16)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use proptest::prelude::*;
-
-    #[test]
-    fn a_branch_needs_a_decimal_distance() {
-        let target = |text| {
-            Instruction::from_text(9, text, 4).map(|branch| branch.branch_target(100).unwrap())
-        };
-        assert_eq!(target("s_branch 3"), Some(116));
-        assert_eq!(target("s_cbranch_scc1 65534"), Some(96));
-        assert_eq!(target("s_cbranch_scc1 -2"), Some(96));
-        assert_eq!(target("s_branch 0x10"), Some(104));
-        assert_eq!(target("s_cbranch_execz .LBB0_2"), None);
-    }
-
-    #[test]
-    fn the_mnemonic_loses_its_encoding_and_its_partner() {
-        for (text, name) in [
-            ("v_add_f32_e64_dpp v0, v1, v2", "v_add_f32"),
-            ("v_dual_mov_b32 :: v_x", "v_dual_mov_b32"),
-        ] {
-            assert_eq!(
-                Instruction::from_text(11, text, 8).unwrap().mnemonic(),
-                name
-            );
-        }
-    }
-
-    proptest! {
-        #![proptest_config(wavetap_testkit::seeded(300))]
-
-        #[test]
-        fn any_text_keeps_its_size(text in "(s_wait|s_branch |s_|v_mfma)?\\PC{0,60}", major in 8..14u8, size: u32) {
-            if let Some(instruction) = Instruction::from_text(major, &text, size) {
-                prop_assert_eq!(instruction.size(), size);
-                prop_assert!(text.contains(instruction.mnemonic()));
-            }
-        }
-    }
 }

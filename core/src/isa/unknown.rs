@@ -35,7 +35,6 @@ const FORMATS: [(Format, &str, Class); 23] = [
 
 /// An opcode that wavetap does not know, in a format that it does. It prints as a mnemonic: `unknown_vop1_0x7f`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct UnknownOpcode {
     /// The format's name, in lower case.
     pub format: &'static str,

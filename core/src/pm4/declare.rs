@@ -6,7 +6,6 @@ use crate::{BuildError, GpuAddress};
 
 /// The value of a packet's field, for printing.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Value<'a> {
     /// A single bit.
     Flag(bool),
@@ -212,16 +211,28 @@ macro_rules! packets {
                 }
             }
 
-            impl core::fmt::Debug for $name {
+            impl crate::WirePacket for $name {
+                fn has_own_header(&self) -> bool {
+                    // The low byte holds the predicate and shader-type bits, which any packet may have.
+                    self.0[0] >> 8 == Self::HEADER >> 8
+                }
+            }
+
+            impl core::fmt::Display for $name {
                 fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
                     core::fmt::Display::fmt(&Packet::$name(*self).display(None), f)
+                }
+            }
+
+            impl core::fmt::Debug for $name {
+                fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                    core::fmt::Display::fmt(self, f)
                 }
             }
         )*
 
         /// Any packet.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
         pub enum Packet<'a> {
             $($(#[$doc])* $name($name),)*
             /// A packet with another opcode or length, header included.
@@ -254,6 +265,12 @@ macro_rules! packets {
                     Self::Other(_) => None,
                 }
             }
+        }
+
+        /// Runs the check of [`WirePacket`](crate::WirePacket) on every declared packet.
+        #[cfg(test)]
+        pub(crate) fn check_every_packet(noise: [u32; 16]) {
+            $(crate::packet::tests::check_kind::<$name>($name::HEADER, noise, stringify!($opcode));)*
         }
 
         /// Checks that each setter changes its own field and no other bit, and refuses what does not fit.

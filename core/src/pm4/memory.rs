@@ -4,12 +4,11 @@ use super::{
     AtomicMem, AtomicOp, CopyData, CopyFrom, CopyTo, DmaData, RegisterPath, Stream, WriteData,
     WriteData64,
 };
-use crate::chip::Dialect;
+use crate::chip::Pm4Encoding;
 use crate::{BuildError, GpuAddress};
 
 /// An atomic operation on 32 or 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Atomic<T> {
     /// Adds one.
     Increment,
@@ -34,7 +33,6 @@ pub enum Atomic<T> {
 
 /// What a copy reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Source {
     /// A register, and for a wide copy the next one too.
     Register(RegisterPath),
@@ -48,7 +46,6 @@ pub enum Source {
 
 /// What a copy writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Destination {
     /// A register, and for a wide copy the next one too.
     Register(RegisterPath),
@@ -86,7 +83,7 @@ impl CopyOptions {
 }
 
 fn dma_packet(
-    dialect: &Dialect,
+    encoding: &Pm4Encoding,
     source: GpuAddress,
     destination: GpuAddress,
     bytes: usize,
@@ -95,7 +92,7 @@ fn dma_packet(
     BuildError::check_range("the bytes of one DMA copy", bytes as u64, 0, MAX_BYTES)?;
     source.check("the source of a DMA copy", 1, bytes as u64)?;
     destination.check("the destination of a DMA copy", 1, bytes as u64)?;
-    let policy = dialect.streaming_policy as usize;
+    let policy = encoding.streaming_policy as usize;
     DmaData::new()
         .with_source(source)?
         .with_destination(destination)?
@@ -137,7 +134,7 @@ impl Stream<'_> {
 
     /// Writes 32 bits, and waits for them to land.
     pub fn write32(&mut self, address: GpuAddress, value: u32) {
-        self.build(|dialect| {
+        self.build(|encoding| {
             address.check("the target of a write", 4, 4)?;
             let packet = WriteData::new()
                 .with_to(CopyTo::MEMORY)?
@@ -145,13 +142,13 @@ impl Stream<'_> {
                 .with_value(value)?;
             packet
                 .with_confirm(true)?
-                .with_policy(dialect.streaming_policy as usize)
+                .with_policy(encoding.streaming_policy as usize)
         });
     }
 
     /// Writes 64 bits as two dwords, and waits for them to land.
     pub fn write64(&mut self, address: GpuAddress, value: u64) {
-        self.build(|dialect| {
+        self.build(|encoding| {
             address.check("the target of a write", 4, 8)?;
             let packet = WriteData64::new()
                 .with_to(CopyTo::MEMORY)?
@@ -159,7 +156,7 @@ impl Stream<'_> {
                 .with_value(value)?;
             packet
                 .with_confirm(true)?
-                .with_policy(dialect.streaming_policy as usize)
+                .with_policy(encoding.streaming_policy as usize)
         });
     }
 
@@ -174,14 +171,14 @@ impl Stream<'_> {
 
     /// Copies `bytes` bytes with the command processor's DMA engine; with `wait`, after earlier writes have landed.
     pub fn dma(&mut self, source: GpuAddress, destination: GpuAddress, bytes: usize, wait: bool) {
-        self.build(|dialect| dma_packet(dialect, source, destination, bytes)?.with_wait(wait));
+        self.build(|encoding| dma_packet(encoding, source, destination, bytes)?.with_wait(wait));
     }
 
     /// Copies `bytes` bytes in the same way, and holds the next command until the copy has ended.
     ///
     /// The DMA engine otherwise runs beside the queue, so a completion signal would not cover its work.
     pub fn dma_and_wait(&mut self, source: GpuAddress, destination: GpuAddress, bytes: usize) {
-        self.build(|dialect| dma_packet(dialect, source, destination, bytes)?.with_sync(true));
+        self.build(|encoding| dma_packet(encoding, source, destination, bytes)?.with_sync(true));
     }
 
     /// Copies 32 or 64 bits.
@@ -206,8 +203,8 @@ impl Stream<'_> {
             address.check(what, bytes, bytes.into()).map(|()| address.0)
         };
         let policy = match (from, to) {
-            (Source::Immediate(_), Destination::Register(_)) => self.dialect.register_write_policy,
-            _ => self.dialect.memory_write_policy,
+            (Source::Immediate(_), Destination::Register(_)) => self.encoding.register_write_policy,
+            _ => self.encoding.memory_write_policy,
         };
         let (from, source) = match from {
             Source::Register(path) if self.needs_perf_counter_space(path) => {
@@ -227,7 +224,7 @@ impl Stream<'_> {
             }
             Destination::Register(path) => (CopyTo::REGISTER, path.operand()?),
             Destination::Memory(address) => (
-                CopyTo(self.dialect.memory_destination as u8),
+                CopyTo(self.encoding.memory_destination as u8),
                 memory("the destination of a copy", address)?,
             ),
         };
@@ -263,13 +260,13 @@ impl Stream<'_> {
                 blocking,
             } => (compare, new.into(), expected.into(), blocking),
         };
-        self.build(|dialect| {
+        self.build(|encoding| {
             address.check("the target of an atomic", 8, 8)?;
             let packet = AtomicMem::new()
                 .with_operation(operation)?
                 .with_address(address)?;
             let packet = packet.with_source(source)?.with_compare(expected)?;
-            let packet = packet.with_policy(dialect.streaming_policy as usize)?;
+            let packet = packet.with_policy(encoding.streaming_policy as usize)?;
             if blocking {
                 packet.with_command(1)?.with_interval(RETRY_INTERVAL)
             } else {

@@ -42,7 +42,6 @@ impl Packet<'_> {
 
 /// Why dwords are not packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum ParseError {
     #[error("dword {offset} is {found:08x}, where a PM4 header (c0000000 or above) should be")]

@@ -26,7 +26,7 @@ impl Packet<'_> {
 
     /// One line of text: the opcode, then the fields. Flags that are off and counts of zero are left out.
     pub fn display<'l>(&'l self, gpu: Option<&'l Gpu<'l>>) -> impl fmt::Display + 'l {
-        Line { packet: self, gpu }
+        PacketLine { packet: self, gpu }
     }
 
     /// If `field` names a register, the address that it counts from.
@@ -55,12 +55,12 @@ fn register<'g>(gpu: Option<&Gpu<'g>>, operand: u64) -> Value<'g> {
     )
 }
 
-struct Line<'l> {
+struct PacketLine<'l> {
     packet: &'l Packet<'l>,
     gpu: Option<&'l Gpu<'l>>,
 }
 
-impl fmt::Display for Line<'_> {
+impl fmt::Display for PacketLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:15}", self.packet.opcode())?;
         if let Packet::Other(_) = self.packet {

@@ -3,7 +3,7 @@
 use super::{
     CopyData, CopyOptions, Destination, SetConfigReg, SetShReg, SetUconfigReg, Source, Stream,
 };
-use crate::chip::DialectFeatures;
+use crate::chip::Pm4Features;
 use crate::{BuildError, GpuAddress, RegisterAddress};
 use core::ops::Range;
 
@@ -17,7 +17,6 @@ const DIE_SHIFT: u32 = 30;
 
 /// How a `COPY_DATA` reaches a register. Paths of one kind are ordered as their operands are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "each variant says what its fields are")]
 pub enum RegisterPath {
     /// On the XCC that runs the packet.
@@ -154,9 +153,9 @@ impl Stream<'_> {
     #[inline]
     pub fn set_register(&mut self, register: RegisterAddress, value: u32) {
         let copy = if self
-            .dialect
+            .encoding
             .features
-            .has(DialectFeatures::COPY_OUTSIDE_UCONFIG)
+            .has(Pm4Features::COPY_OUTSIDE_UCONFIG)
         {
             !UCONFIG.contains(&register.0)
         } else {
@@ -182,10 +181,7 @@ impl Stream<'_> {
         high: Option<RegisterPath>,
         cell: GpuAddress,
     ) -> CounterCopy {
-        let at_once = self
-            .dialect
-            .features
-            .has(DialectFeatures::WIDE_COUNTER_COPY)
+        let at_once = self.encoding.features.has(Pm4Features::WIDE_COUNTER_COPY)
             && cell.0.is_multiple_of(8)
             && !matches!(low, RegisterPath::Chiplet { .. })
             && high.is_some_and(|high| high.address().0 == low.address().0 + 1);

@@ -2,7 +2,7 @@
 
 use super::patch::repeat;
 use super::{CondExec, IndirectBuffer, PredExec};
-use crate::chip::{Chip, Dialect};
+use crate::chip::{Chip, Pm4Encoding};
 use crate::topology::Xcc;
 use crate::{BuildError, GpuAddress};
 use core::ops::Range;
@@ -22,7 +22,7 @@ pub struct Stream<'a> {
     limit: usize,
     guard: Option<Guard>,
     error: Option<BuildError>,
-    pub(super) dialect: Dialect,
+    pub(super) encoding: Pm4Encoding,
     /// Whether privileged registers are reached through the perf-counter space.
     pub(super) perf_counter_space: bool,
 }
@@ -44,7 +44,7 @@ impl<'a> Stream<'a> {
             limit,
             guard: None,
             error: None,
-            dialect: chip.dialect,
+            encoding: chip.encoding,
             perf_counter_space: true,
         }
     }
@@ -87,7 +87,7 @@ impl<'a> Stream<'a> {
 
     /// Runs the `dwords` dwords of commands at `address`.
     pub fn indirect_buffer(&mut self, address: GpuAddress, dwords: usize) {
-        self.build(|dialect| IndirectBuffer::for_commands(dialect, address, dwords));
+        self.build(|encoding| IndirectBuffer::for_commands(encoding, address, dwords));
     }
 
     /// Lets only `xcc` run what `body` writes. A body that is too long for one `PRED_EXEC` gets several.
@@ -117,9 +117,9 @@ impl<'a> Stream<'a> {
     #[inline(always)]
     pub(super) fn build<const N: usize, P: Into<[u32; N]>>(
         &mut self,
-        make: impl FnOnce(&Dialect) -> Result<P, BuildError>,
+        make: impl FnOnce(&Pm4Encoding) -> Result<P, BuildError>,
     ) {
-        match make(&self.dialect) {
+        match make(&self.encoding) {
             Ok(packet) => self.push(packet),
             Err(error) => self.fail(error),
         }
@@ -202,7 +202,7 @@ impl<'a> Stream<'a> {
 
 impl IndirectBuffer {
     pub(crate) fn for_commands(
-        dialect: &Dialect,
+        encoding: &Pm4Encoding,
         address: GpuAddress,
         dwords: usize,
     ) -> Result<Self, BuildError> {
@@ -211,7 +211,7 @@ impl IndirectBuffer {
         packet
             .with_address(address)?
             .with_valid(true)?
-            .with_policy(dialect.streaming_policy as usize)
+            .with_policy(encoding.streaming_policy as usize)
     }
 }
 

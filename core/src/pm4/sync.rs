@@ -4,12 +4,12 @@ use super::{
     AcquireMem, AcquireMemGcr, Compare, EventQuery, EventType, EventWrite, ReleaseMem, Stream,
     WaitRegMem,
 };
-use crate::chip::{DialectFeatures, flags};
+use crate::chip::Pm4Features;
 use crate::{BuildError, GpuAddress, RegisterAddress};
 
 flags! {
     /// The caches that a flush acts on.
-    Caches {
+    pub Caches: u32 {
         /// L2, which is written back and invalidated.
         L2 = 0,
         /// The vector caches.
@@ -22,7 +22,7 @@ flags! {
 }
 
 impl Caches {
-    /// In the order of [`Dialect::flush_caches`](crate::chip::Dialect::flush_caches).
+    /// In the order of [`Pm4Encoding::flush_caches`](crate::chip::Pm4Encoding::flush_caches).
     const EACH: [Self; 4] = [Self::L2, Self::VECTOR, Self::SCALAR, Self::INSTRUCTION];
     /// Every cache.
     pub const ALL: Self = Self::of(&Self::EACH);
@@ -89,7 +89,7 @@ impl Stream<'_> {
     pub fn flush_caches(&mut self, caches: Caches) {
         let wanted = Caches::EACH
             .into_iter()
-            .zip(self.dialect.flush_caches)
+            .zip(self.encoding.flush_caches)
             .filter(|&(cache, _)| caches.has(cache));
         self.acquire(
             wanted.fold(0, |all, (_, actions)| all | actions),
@@ -110,7 +110,7 @@ impl Stream<'_> {
         let lines = (address.0 % LINE_BYTES + bytes) / LINE_BYTES
             + u64::from(!bytes.is_multiple_of(LINE_BYTES));
         self.acquire(
-            self.dialect.flush_range,
+            self.encoding.flush_range,
             address.0 / LINE_BYTES,
             lines,
             0x10,
@@ -152,13 +152,13 @@ impl Stream<'_> {
 
     /// When all earlier work has left the pipeline: writes L2 back, stores `value`, and may raise an interrupt.
     pub fn notify(&mut self, address: GpuAddress, value: u32, interrupt: bool) {
-        self.build(|dialect| {
+        self.build(|encoding| {
             address.check("the target of an end-of-pipe write", 8, 4)?;
             let packet = ReleaseMem::new()
                 .with_event(EventType::BOTTOM_OF_PIPE_TS)?
                 .with_index(5)?;
-            let packet = packet.with_actions(dialect.release_actions >> 12)?;
-            let packet = packet.with_policy(dialect.streaming_policy as usize)?;
+            let packet = packet.with_actions(encoding.release_actions >> 12)?;
+            let packet = packet.with_policy(encoding.streaming_policy as usize)?;
             let packet = packet
                 .with_interrupt(if interrupt { 2 } else { 0 })?
                 .with_data_kind(1)?;
@@ -167,17 +167,17 @@ impl Stream<'_> {
     }
 
     fn wait(&mut self, target: Result<WaitRegMem, BuildError>, until: Condition) {
-        self.build(|dialect| {
+        self.build(|encoding| {
             let packet = target?
                 .with_mask(until.mask)?
                 .with_until(until.compare)?
                 .with_reference(until.reference)?;
-            packet.with_interval(dialect.poll_interval as usize)
+            packet.with_interval(encoding.poll_interval as usize)
         });
     }
 
     fn acquire(&mut self, actions: u32, first_line: u64, lines: u64, interval: usize) {
-        if self.dialect.features.has(DialectFeatures::GCR_CONTROL) {
+        if self.encoding.features.has(Pm4Features::GCR_CONTROL) {
             let packet = AcquireMemGcr::new().with_actions(actions);
             self.build(|_| {
                 packet?

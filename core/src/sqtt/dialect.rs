@@ -5,23 +5,20 @@
 //! one token is one instruction.
 
 use super::token::{Field, Format, Kind};
-use super::{Category, TraceInfo};
+use super::{Category, TokenFeatures, TraceInfo};
 
 /// Which kind of trace a family writes, and how to tell it by its first bytes.
 pub trait Dialect: 'static {
     /// The token layouts.
     const FORMAT: &'static Format;
     /// What each instruction code stands for.
-    #[doc(hidden)]
     const CODES: &'static Codes;
     /// The rules that are not tables.
-    #[doc(hidden)]
     const DESIGN: Design;
 }
 
 /// The design of a trace, with its parameters.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Design {
     /// gfx9's.
     Issue(Issue),
@@ -31,27 +28,26 @@ pub enum Design {
 
 /// The parameters of gfx9's design.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Issue {
+    /// The generation that the trace reports.
+    pub generation: u8,
+    /// The habits that a reader must allow for.
+    pub features: TokenFeatures,
     /// The chip variants that the header can name, each with its granule of LDS in bytes. The last is written.
     pub variants: &'static [(u8, u16)],
 }
 
-impl Issue {
-    /// The design with these [`variants`](Self::variants).
-    pub const fn new(variants: &'static [(u8, u16)]) -> Self {
-        Self { variants }
-    }
-}
-
 /// The parameters of the design of gfx10 and later.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Packed {
     /// The generation that the trace reports.
     pub generation: u8,
     /// The header versions, each with its granule of LDS in bytes. The last is written.
     pub versions: &'static [(u8, u16)],
+    /// The habits that a reader must allow for.
+    pub features: TokenFeatures,
+    /// The header versions that also have [`TokenFeatures::COUNTS_SGPRS`].
+    pub versions_counting_sgprs: &'static [u8],
     /// A `READY` token is dated a cycle before its place in the stream.
     pub ready_is_early: bool,
     /// A barrier's token comes when the wave arrives, so that its next token ends the wait.
@@ -71,24 +67,25 @@ pub struct Packed {
 }
 
 impl Packed {
-    /// The design as its first generation had it. Later ones change what differs.
-    pub const FIRST: Self = Self {
-        generation: 10,
-        versions: &[(1, 1280), (2, 512)],
-        ready_is_early: true,
-        barrier_is_open_ended: true,
+    /// A stand-in for generic code of this design that is compiled, but never run, for a dialect of the other.
+    pub(super) const UNUSED: Self = Self {
+        generation: 0,
+        versions: &[],
+        features: TokenFeatures::empty(),
+        versions_counting_sgprs: &[],
+        ready_is_early: false,
+        barrier_is_open_ended: false,
         extension_bytes: false,
-        userdata_in_compute_writes: true,
+        userdata_in_compute_writes: false,
         drops_exec_data: false,
-        completes_cut_token: true,
-        merges_realtime: [false, true],
-        vgpr_granule: 8,
+        completes_cut_token: false,
+        merges_realtime: [false; 2],
+        vgpr_granule: 0,
     };
 }
 
 /// What an instruction code does to its wave, besides being an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Effect {
     /// Nothing.
     None,
@@ -110,7 +107,6 @@ pub enum Effect {
 
 /// What multiplies a code's cycles. The header gives these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Rate {
     /// Nothing.
     Fixed,
@@ -230,7 +226,8 @@ pub fn recognise<D: Dialect>(trace: &[u8]) -> Option<TraceInfo> {
         |known: &[(u8, u16)], found| Some(known.iter().find(|row| u64::from(row.0) == found)?.1);
     match D::DESIGN {
         Design::Issue(design) if issue_header::fits(header) => Some(TraceInfo {
-            generation: 9,
+            generation: design.generation,
+            features: design.features,
             version: issue_header::VARIANT.of(header) as u8,
             cu: issue_header::CU.of(header) as u8,
             simds: issue_header::SIMDS.of(header) as u8,
@@ -243,9 +240,15 @@ pub fn recognise<D: Dialect>(trace: &[u8]) -> Option<TraceInfo> {
                 && D::FORMAT.layout_at(trace[0]).kind == Kind::HEADER =>
         {
             let field = |field| D::FORMAT.bits(Kind::HEADER, field).of(header);
+            let version = field(Field::VERSION) as u8;
+            let mut features = design.features;
+            if design.versions_counting_sgprs.contains(&version) {
+                features |= TokenFeatures::COUNTS_SGPRS;
+            }
             Some(TraceInfo {
                 generation: design.generation,
-                version: field(Field::VERSION) as u8,
+                features,
+                version,
                 cu: (field(Field::ARRAY) << 7 | field(Field::CU)) as u8,
                 simds: 1 << field(Field::SIMD),
                 issue_cycles: 1,

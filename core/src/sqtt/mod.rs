@@ -30,17 +30,13 @@ pub use scan::{Tokens, tokens};
 pub use service::TraceFormats;
 #[cfg(feature = "alloc")]
 pub use service::{Decoder, Detail, Sink};
-pub use summary::{Damage, Limit, Summary, TraceInfo};
+pub use summary::{Damage, Limit, Summary, TokenFeatures, TraceInfo};
 pub use wave::{Anchor, Executed, Piece, Span, State, Wave};
 #[cfg(feature = "alloc")]
 pub use write::Step;
 
-// For the families' tables, `trace_formats!` and the C decoder.
-#[doc(hidden)]
 pub use dialect::{Code, Codes, Design, Effect, Issue, Packed, Rate};
 #[cfg(feature = "alloc")]
-#[doc(hidden)]
-pub use waves::{BoxedDecoder, Landmark, Scout, Survey, decoder};
+pub use waves::{BoxedDecoder, ChunkScanner, ChunkTokens, CutPoint, decoder};
 #[cfg(feature = "alloc")]
-#[doc(hidden)]
 pub use write::{TraceBytes, write_trace};

@@ -44,7 +44,6 @@ pub struct Location {
 /// Where a wave came from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Origin {
     /// The command processor's micro-engine.
     pub me: u8,
@@ -127,7 +126,6 @@ named! {
 /// A wave started or ended, on any compute unit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Occupancy {
     /// Where the wave started.
     pub pc: Pc,
@@ -145,7 +143,6 @@ impl Occupancy {
     pub(super) const EXTENDED: u8 = 2;
 
     /// A start or an end that some other source than a trace describes.
-    #[doc(hidden)]
     pub fn new(time: i64, location: Location, is_start: bool) -> Self {
         Self {
             time,
@@ -169,7 +166,6 @@ impl Occupancy {
 /// A kernel was launched.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Dispatch {
     /// Its first instruction.
     pub entry: Pc,
@@ -196,7 +192,6 @@ pub struct Dispatch {
 /// Something happened to the pipeline or the trace.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Event {
     /// When.
     pub time: i64,
@@ -222,7 +217,6 @@ impl Event {
 /// A sample of four in-trace counters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct CounterSample {
     /// When.
     pub time: i64,
@@ -238,7 +232,6 @@ pub struct CounterSample {
 /// A value that a wave wrote with `s_ttracedata`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct ShaderData {
     /// When.
     pub time: i64,
@@ -260,7 +253,6 @@ impl ShaderData {
 /// The shader clock and the constant-rate clock, read together.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Realtime {
     /// The shader clock.
     pub time: i64,
@@ -271,7 +263,6 @@ pub struct Realtime {
 /// A memory instruction of the SIMD that shares the traced one's bus.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct OtherSimd {
     /// When it issued.
     pub time: i64,
@@ -287,7 +278,6 @@ pub struct OtherSimd {
 /// A token with its place and time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct TimedToken {
     /// The clock after the token.
     pub time: i64,
@@ -327,7 +317,6 @@ macro_rules! records {
 
         impl<'a> Records<'a> {
             /// The batch as a number for its kind and its bytes.
-            #[doc(hidden)]
             pub fn to_raw(self) -> (u32, &'a [u8]) {
                 match self {
                     $(Self::$variant(records) => ($tag, bytemuck::cast_slice(records)),)*
@@ -335,7 +324,6 @@ macro_rules! records {
             }
 
             /// The reverse of [`to_raw`](Self::to_raw); `None` for an unknown kind or misshapen bytes.
-            #[doc(hidden)]
             pub fn from_raw(kind: u32, bytes: &'a [u8]) -> Option<Self> {
                 match kind {
                     $($tag => bytemuck::try_cast_slice(bytes).ok().map(Self::$variant),)*

@@ -2,7 +2,7 @@
 
 use super::TraceInfo;
 #[cfg(feature = "alloc")]
-use super::{Location, Piece, Records, Scout, Step, Summary, named::named};
+use super::{ChunkScanner, Location, Piece, Records, Step, Summary, named::named};
 #[cfg(feature = "alloc")]
 use {
     crate::Gfx,
@@ -20,10 +20,9 @@ pub trait TraceFormats {
         None
     }
 
-    /// A scout at the start of the trace that starts with these bytes, if this family wrote it and is linked in.
+    /// A scanner at the start of the trace that starts with these bytes, if this family wrote it and is linked in.
     #[cfg(feature = "alloc")]
-    #[doc(hidden)]
-    fn scout(&self, _trace: &[u8]) -> Option<Scout> {
+    fn chunk_scanner(&self, _trace: &[u8]) -> Option<ChunkScanner> {
         None
     }
 
@@ -89,8 +88,8 @@ macro_rules! trace_formats {
             }
 
             #[cfg(feature = "alloc")]
-            fn scout(&self, trace: &[u8]) -> Option<$crate::sqtt::Scout> {
-                None$(.or_else(|| $crate::sqtt::Scout::new::<$dialect>(trace)))+
+            fn chunk_scanner(&self, trace: &[u8]) -> Option<$crate::sqtt::ChunkScanner> {
+                None$(.or_else(|| $crate::sqtt::ChunkScanner::new::<$dialect>(trace)))+
             }
 
             #[cfg(feature = "alloc")]

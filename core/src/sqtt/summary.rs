@@ -7,7 +7,6 @@ use core::fmt;
 /// What a trace's first bytes say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct TraceInfo {
     /// The major number of the GPUs that write it: 9 to 12.
     pub generation: u8,
@@ -23,12 +22,30 @@ pub struct TraceInfo {
     pub header_bytes: u8,
     /// Bytes of LDS for each unit in a dispatch's resource word.
     pub lds_granule: u16,
+    /// The habits of its GPUs that a reader must allow for.
+    pub features: TokenFeatures,
+}
+
+flags! {
+    /// The habits of a trace that differ between generations. A family states them in its [`Design`](super::Design).
+    pub TokenFeatures: u16 {
+        /// The trace follows one SIMD of a WGP, and not the SIMDs of a compute unit.
+        OF_WGP = 0,
+        /// Two neighbouring instructions can be reported in the wrong order.
+        SWAPS_NEIGHBOURS = 1,
+        /// An instruction with no active lane shows as an immediate.
+        MASKS_AS_IMMEDIATES = 2,
+        /// A wave without a start address is taken to begin at address 0, as in AMD's decoder.
+        STARTS_AT_NULL = 3,
+        /// A dispatch's count of scalar registers is read from its resource word, and is not fixed.
+        COUNTS_SGPRS = 4,
+    }
 }
 
 impl TraceInfo {
     /// Whether it follows one SIMD of a WGP, as from gfx10 on, and not the SIMDs of a compute unit.
     pub const fn is_of_wgp(self) -> bool {
-        self.generation >= 10
+        self.features.has(TokenFeatures::OF_WGP)
     }
 }
 
@@ -90,15 +107,12 @@ named! {
 
 impl Limit {
     /// How many of a wave's latest instructions are kept back for later tokens to change.
-    #[doc(hidden)]
     pub const HELD_INSTRUCTIONS: usize = 256;
     /// How long a finished wave is kept back.
-    #[doc(hidden)]
     pub const HELD_CYCLES: i64 = 1 << 16;
     /// How far a time reset looks for its timestamp, and so the least input that always lets decoding advance.
     pub const LOOK_AHEAD_BYTES: usize = 1 << 16;
     /// How many code objects can be loaded at once.
-    #[doc(hidden)]
     pub const LOADED_CODE_OBJECTS: usize = 1 << 16;
 
     /// Says what passing the cap means.
@@ -147,7 +161,6 @@ impl Limit {
 /// How the decoding of a trace went.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Summary {
     /// The clock at the last token.
     pub end_time: i64,

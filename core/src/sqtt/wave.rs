@@ -128,7 +128,6 @@ pub struct Anchor {
 /// A wave whose instructions were traced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-#[non_exhaustive]
 pub struct Wave {
     /// Counts the trace's traced waves from 0, in the order of their starts.
     pub serial: u64,
@@ -151,7 +150,6 @@ impl Wave {
     pub(super) const SILENT_BARRIER_WAITS: u64 = 4;
 
     /// A finished wave that some other source than a trace describes.
-    #[doc(hidden)]
     pub fn new(serial: u64, location: Location, begin: i64, end: i64) -> Self {
         Self {
             serial,
@@ -176,7 +174,6 @@ impl Wave {
 
 /// The next instructions of a wave.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Piece<'a> {
     /// The wave.
     pub wave: Wave,

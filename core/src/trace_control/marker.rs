@@ -20,7 +20,6 @@ const SHORT_ID_LIMIT: u64 = 1 << 30;
 
 /// The loading or unloading of a code object, for writing into a running trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Marker {
     /// The code object.
     pub id: u64,

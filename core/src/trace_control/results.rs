@@ -33,7 +33,6 @@ pub struct Record {
 
 /// What one engine traced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct EngineTrace {
     /// The engine.
     pub engine: ShaderEngine,
@@ -90,7 +89,6 @@ impl EngineTrace {
 
 /// What a poll found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Progress {
     /// A buffer is full, and should be swapped.
     pub full: bool,

@@ -5,7 +5,6 @@ use crate::chip::TraceTables;
 
 /// An SQ counter that is written into the trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct TraceCounter {
     /// The SQ event.
     pub event: u32,

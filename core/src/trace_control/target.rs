@@ -9,7 +9,6 @@ const USUAL_UNIT: u32 = 1;
 
 /// A trace was asked of a part that the device does not have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum FusedOff {
     /// An engine has no unit that can be traced.
     #[error(

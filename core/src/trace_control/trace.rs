@@ -41,7 +41,6 @@ impl<'a> Buffers<'a> {
 
 /// One engine's share of a data buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Part {
     /// The engine.
     pub engine: ShaderEngine,
@@ -53,7 +52,6 @@ pub struct Part {
 
 /// The handing over of a new buffer in mid-trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Swap {
     /// The buffer that the hardware is given.
     pub next: GpuAddress,
@@ -76,7 +74,6 @@ impl Swap {
 
 /// How much memory a [`Trace`] needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Sizes {
     /// The start stream, in dwords.
     pub start: usize,
@@ -92,7 +89,6 @@ pub struct Sizes {
 
 /// The two streams of a [`Trace`] in one command buffer, and the AQL packets that run them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Commands {
     /// Starts the trace.
     pub start: AqlPacket,

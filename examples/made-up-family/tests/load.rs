@@ -150,7 +150,7 @@ fn another_version_and_a_library_that_is_no_plugin_are_refused_by_name() {
         .filter(|&at| original[at..].starts_with(&header))
         .collect();
     for (offset, why) in [
-        (8, "ABI version 65, and this program has version 1"),
+        (8, "ABI version 66, and this program has version 2"),
         (12, "another revision"),
         (0, "not a wavetap"),
     ] {

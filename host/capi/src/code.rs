@@ -73,8 +73,8 @@ impl Code {
                 let (text, size) = callback
                     .text(pc.into(), room)
                     .filter(|(text, _)| !text.is_empty())?;
-                let instruction =
-                    Instruction::from_text(writer.major, &text, size.try_into().ok()?)?;
+                let family = FAMILIES.get(writer).ok()?;
+                let instruction = family.classify_text(writer, &text, size.try_into().ok()?)?;
                 known.insert((writer.major, pc), instruction);
                 Some(instruction)
             }

@@ -241,10 +241,10 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_quick_scan(
             given(data.filter(|_| size >= WORD))?,
             Courier::new(given(records)?),
         );
-        let landmarks = handle.get()?.chunks.scan(chunk, data)?;
-        let mut answers = landmarks
+        let cut_points = handle.get()?.chunks.scan(chunk, data)?;
+        let mut answers = cut_points
             .iter()
-            .map(|(offset, landmark)| courier.deliver_landmark(*offset as u64, landmark));
+            .map(|(offset, cut_point)| courier.deliver_cut_point(*offset as u64, cut_point));
         answers
             .find(|answer| *answer != Status::SUCCESS)
             .map_or(Ok(()), Err)

@@ -2,7 +2,7 @@
 
 use crate::callbacks::{Callback, RecordsFn};
 use crate::layouts::{self as c, RecordType, Status};
-use wavetap_core::sqtt::{self, Landmark, Location, Origin, Records};
+use wavetap_core::sqtt::{self, CutPoint, Location, Origin, Records};
 use wavetap_decode::decode::{Delivery, Stitched};
 
 /// Takes records to the caller.
@@ -55,23 +55,22 @@ impl Courier {
         }
     }
 
-    pub(crate) fn deliver_landmark(&self, byte_offset: u64, landmark: &Landmark) -> Status {
-        match landmark {
-            Landmark::Dispatch(found) => self.callback.send(
+    pub(crate) fn deliver_cut_point(&self, byte_offset: u64, cut_point: &CutPoint) -> Status {
+        match cut_point {
+            CutPoint::Dispatch(found) => self.callback.send(
                 RecordType::Dispatch,
                 &mut [c::Dispatch {
                     byte_offset,
                     ..dispatch(found)
                 }],
             ),
-            Landmark::Event(found) => self.callback.send(
+            CutPoint::Event(found) => self.callback.send(
                 RecordType::Event,
                 &mut [c::Event {
                     byte_offset,
                     ..event(found)
                 }],
             ),
-            _ => Status::SUCCESS,
         }
     }
 

@@ -43,7 +43,7 @@ fn run(input: &[u8]) {
     found.extend(
         String::from_utf8_lossy(code)
             .lines()
-            .filter_map(|line| Instruction::from_text(gfx.major, line, 4)),
+            .filter_map(|line| family.classify_text(gfx, line, 4)),
     );
     for one in found {
         std::hint::black_box((

@@ -23,6 +23,7 @@ impl Table {
             sheet,
             chip,
             classify,
+            classify_text,
             matrix_cycles,
             occupancy_limits,
             sample_kernels,
@@ -96,6 +97,19 @@ unsafe extern "C" fn classify(
         Some(family.classify(gfx, code.get(), out.get()))
     })
     .unwrap_or(0)
+}
+
+unsafe extern "C" fn classify_text(
+    family: FamilyHandle,
+    gfx: Gfx,
+    text: Slice<'_, u8>,
+    size: u32,
+    out: &mut Instruction,
+) -> bool {
+    let instruction = ask(family, |family| {
+        family.classify_text(gfx, str::from_utf8(text.get()).ok()?, size)
+    });
+    answer(out, instruction)
 }
 
 unsafe extern "C" fn matrix_cycles(

@@ -21,7 +21,6 @@ use wavetap_core::{Family, Gfx, Target};
 
 /// Why a table cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Refusal {
     /// It is not a table at all.
     #[error("it is not a wavetap plugin")]
@@ -130,6 +129,14 @@ impl InstructionSets for Imported {
             (self.table.classify)(self.table.family, gfx, Slice::new(code), SliceMut::new(out))
         }
         .min(out.len())
+    }
+
+    fn classify_text(&self, gfx: Gfx, text: &str, size: u32) -> Option<Instruction> {
+        let text = Slice::new(text.as_bytes());
+        // SAFETY: as in `new`.
+        filled(|instruction| unsafe {
+            (self.table.classify_text)(self.table.family, gfx, text, size, instruction)
+        })
     }
 
     fn matrix_cycles(&self, gfx: Gfx, instruction: &Instruction) -> Option<u32> {

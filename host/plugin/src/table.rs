@@ -15,7 +15,7 @@ use wavetap_core::{Gfx, Target};
 pub const SYMBOL: &str = "WAVETAP_PLUGIN";
 
 /// The version of the table. It rises with any change to the table, or to the layout or meaning of what crosses it.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The start of a table, which is the same in every version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +81,8 @@ pub struct Table {
     pub(crate) chip: unsafe extern "C" fn(FamilyHandle, Gfx) -> Option<&'static Chip>,
     pub(crate) classify:
         unsafe extern "C" fn(FamilyHandle, Gfx, Slice<'_, u8>, SliceMut<'_, Instruction>) -> usize,
+    pub(crate) classify_text:
+        unsafe extern "C" fn(FamilyHandle, Gfx, Slice<'_, u8>, u32, &mut Instruction) -> bool,
     pub(crate) matrix_cycles:
         unsafe extern "C" fn(FamilyHandle, Gfx, &Instruction, &mut u32) -> bool,
     pub(crate) occupancy_limits:
@@ -204,8 +206,8 @@ mod tests {
     #[test]
     fn what_crosses_the_table_has_the_layout_of_this_version() {
         let mut pinned = layouts! {
-            Table { header family describe sheet chip classify matrix_cycles occupancy_limits sample_kernels recognise
-                write_trace open_decoder feed finish close_decoder }
+            Table { header family describe sheet chip classify classify_text matrix_cycles occupancy_limits
+                sample_kernels recognise write_trace open_decoder feed finish close_decoder }
             Description { name targets products }
             Sink { context records piece horizon }
             Piece { wave instructions ready anchors timeline last }
@@ -213,10 +215,10 @@ mod tests {
             Target { gfx elf_machine }
             Product { gfx counters_of xccs shader_engines arrays_per_engine cu_slots_per_array compute_units
                 simds_per_cu waves_per_simd wave_size lds_kib clock_mhz }
-            chip::Chip { gfx max_xccs xccs_per_io_die wgps_per_array features bases dialect controls index counters
+            chip::Chip { gfx max_xccs xccs_per_io_die wgps_per_array features bases encoding controls index counters
                 trace blocks }
             chip::IpBases { gc athub aigc }
-            chip::Dialect { features streaming_policy register_write_policy memory_write_policy memory_destination
+            chip::Pm4Encoding { features streaming_policy register_write_policy memory_write_policy memory_destination
                 poll_interval flush_range flush_caches release_actions }
             chip::IndexFields { instance array engine wgp_instance_shift }
             chip::Field { shift width }
@@ -231,7 +233,7 @@ mod tests {
                 lds_bytes lds_granule }
             isa::SampleKernels { launch minimal gemm }
             isa::Launch { rsrc wave_size vgprs agprs sgprs elf_features padding }
-            sqtt::TraceInfo { generation version cu simds issue_cycles header_bytes lds_granule }
+            sqtt::TraceInfo { generation version cu simds issue_cycles header_bytes lds_granule features }
             sqtt::Step {}
             sqtt::Summary { end_time realtime_hz damage_offset counter_interval damage }
             sqtt::Wave { serial begin end location origin contexts }

@@ -11,8 +11,8 @@ mod walk;
 
 pub use program::{CodeSource, Line, LineId, Program};
 
-use super::{Executed, Limit, Piece, Span, Summary, TraceInfo, Wave};
-use crate::isa::tables::Generation;
+use super::{Executed, Limit, Piece, Span, Summary, TokenFeatures, TraceInfo, Wave};
+
 use alloc::vec::Vec;
 use barrier::{Filled, Gap};
 use paths::Paths;
@@ -20,7 +20,6 @@ use walk::{Pass, Walk};
 
 /// A piece of a wave, with a line of the program for each instruction.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Stitched<'a> {
     /// The wave. In the last piece of one that is not finished, `end` is just after the piece's instructions.
     pub wave: Wave,
@@ -48,7 +47,6 @@ pub struct Stitched<'a> {
 
 impl<'a> Stitched<'a> {
     /// A whole wave whose addresses came from some other source than a trace. There is a line for each instruction.
-    #[doc(hidden)]
     pub fn whole(
         wave: Wave,
         instructions: &'a [Executed],
@@ -74,7 +72,7 @@ impl<'a> Stitched<'a> {
 /// Stitches the waves of one trace.
 #[derive(Debug, Default)]
 pub struct Stitcher {
-    generation: u8,
+    features: TokenFeatures,
     program: Program,
     paths: Paths,
     /// By lane, the serial number and the walk of each wave that has more pieces to come.
@@ -89,7 +87,7 @@ impl Stitcher {
     /// A stitcher for a trace with this header.
     pub fn new(info: TraceInfo) -> Self {
         Self {
-            generation: info.generation,
+            features: info.features,
             ..Self::default()
         }
     }
@@ -115,7 +113,7 @@ impl Stitcher {
             piece: &mut piece,
             lines: &mut self.lines,
             gaps: &mut self.gaps,
-            generation: Generation::numbered(self.generation),
+            features: self.features,
             at: 0,
             anchored_at: usize::MAX,
             mismatches: 0,

@@ -36,7 +36,6 @@ impl LineId {
 
 /// One instruction of the program.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Line {
     /// Its address, as the trace spells it.
     pub pc: Pc,

@@ -5,8 +5,8 @@ use super::paths::Paths;
 use super::program::{BarrierWait, CodeSource, Edge, Line, LineId, Program, namesake};
 use super::unknown::Evidence;
 use crate::isa::Class;
-use crate::isa::tables::Generation;
-use crate::sqtt::{Category, Pc, Piece, Wave};
+
+use crate::sqtt::{Category, Pc, Piece, TokenFeatures, Wave};
 use alloc::vec::Vec;
 
 /// The walk gives up after this many lines in a row that do not match.
@@ -38,7 +38,7 @@ pub(super) struct Pass<'a, 'p> {
     /// One for each instruction, all `NONE` at first.
     pub(super) lines: &'a mut [LineId],
     pub(super) gaps: &'a mut Vec<Gap>,
-    pub(super) generation: &'static Generation,
+    pub(super) features: TokenFeatures,
     pub(super) at: usize,
     /// The index of the next anchor.
     pub(super) anchored_at: usize,
@@ -198,7 +198,7 @@ impl Pass<'_, '_> {
             self.at += 1;
             return;
         }
-        if self.generation.starts_at_null && self.is_at_wave_start() {
+        if self.features.has(TokenFeatures::STARTS_AT_NULL) && self.is_at_wave_start() {
             self.walk.next.get_or_insert(Edge::TO_NULL);
         }
         // The trace never said what a pending instruction was. It may have been a branch, so the way on is unknown.
@@ -308,11 +308,13 @@ impl Pass<'_, '_> {
         } else if line.class == Class::Barrier {
             // A barrier is never swapped or masked, and has one way on.
             self.mismatches += 1;
-        } else if self.generation.swaps_neighbours && self.is_swapped(id, category) {
+        } else if self.features.has(TokenFeatures::SWAPS_NEIGHBOURS)
+            && self.is_swapped(id, category)
+        {
             // With the two in order, the same line is tried again.
             self.piece.instructions.swap(self.at, self.at + 1);
             self.walk.next = Some(edge);
-        } else if self.generation.masks_as_immediates
+        } else if self.features.has(TokenFeatures::MASKS_AS_IMMEDIATES)
             && category == Category::IMMED
             && line.is_maskable()
         {

@@ -8,12 +8,12 @@ use nom::{IResult, Needed, Parser};
 /// A place in a trace: the bytes from there on, and how many bits of the first are already used.
 pub type Input<'a> = (&'a [u8], usize);
 
-const MOST_LAYOUTS: usize = 64;
+const MAX_LAYOUTS: usize = 64;
 
 /// The token layouts of one family. A family starts from its predecessor's and overwrites what differs.
 #[derive(Clone, Debug)]
 pub struct Format {
-    layouts: [Layout; MOST_LAYOUTS],
+    layouts: [Layout; MAX_LAYOUTS],
     count: usize,
     by_first_byte: [u8; 256],
 }
@@ -21,7 +21,7 @@ pub struct Format {
 impl Format {
     /// A format in which no prefix is assigned.
     pub const EMPTY: Self = Self {
-        layouts: [Layout::new(Kind::UNASSIGNED, "0", 4); MOST_LAYOUTS],
+        layouts: [Layout::new(Kind::UNASSIGNED, "0", 4); MAX_LAYOUTS],
         count: 1,
         by_first_byte: [0; 256],
     };

@@ -48,7 +48,7 @@ struct Placed {
     bits: Bits,
 }
 
-const MOST_FIELDS: usize = 13;
+const MAX_FIELDS: usize = 13;
 
 /// How one kind of token is framed, and where its fields lie. The parser, the printer, the writer and the tables of
 /// the decoding loop all come from this.
@@ -72,7 +72,7 @@ pub struct Layout {
     /// Each unit of delta is two to this power cycles.
     pub(crate) delta_shift: u8,
     field_count: u8,
-    fields: [Placed; MOST_FIELDS],
+    fields: [Placed; MAX_FIELDS],
 }
 
 impl Layout {
@@ -97,7 +97,7 @@ impl Layout {
             fields: [Placed {
                 field: Field(0),
                 bits: Bits::NONE,
-            }; MOST_FIELDS],
+            }; MAX_FIELDS],
         }
     }
 
@@ -142,7 +142,7 @@ impl Layout {
     /// Where `field` lies. Of a repeated field, this is the first.
     pub(crate) const fn find(&self, field: Field) -> Bits {
         let mut index = 0;
-        while index < MOST_FIELDS {
+        while index < MAX_FIELDS {
             if self.fields[index].field.0 == field.0 {
                 return self.fields[index].bits;
             }

@@ -21,7 +21,7 @@ const NAMEABLE: usize = 16;
 const SIMDS: usize = 4;
 const VGPR_GRANULE: u8 = 8;
 /// A wave start with a larger thread count is a context switch.
-const MOST_THREADS: u64 = 64;
+const MAX_THREADS: u64 = 64;
 /// The register and value of a drain of compute work.
 const PARTIAL_FLUSH: (u64, u32) = (0x7f, 7);
 
@@ -344,7 +344,7 @@ impl<D: Dialect> Builder<D> {
         };
         let pc = out.start_pc(origin);
         match self.traced(raw, location, out) {
-            Some(slot) if count > MOST_THREADS => {
+            Some(slot) if count > MAX_THREADS => {
                 return slot.settled(|slot| slot.switch_context(time));
             }
             Some(slot) if slot.mode == Mode::Empty => {

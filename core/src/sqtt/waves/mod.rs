@@ -1,5 +1,6 @@
 //! Timed tokens to waves and records, by the rules of AMD's decoder.
 
+mod chunks;
 mod issue;
 mod issue_wave;
 mod markers;
@@ -8,12 +9,11 @@ mod packed;
 mod packed_wave;
 mod registers;
 mod samples;
-mod scout;
 mod track;
 
+pub use chunks::{ChunkScanner, ChunkTokens, CutPoint};
 pub(super) use markers::{ENABLE as MARKERS_ENABLE, USERDATA, USERDATA_REALTIME};
 pub(super) use registers::address as register;
-pub use scout::{Landmark, Scout, Survey};
 
 use super::scan::{Scanned, Scanner, Window};
 use super::{

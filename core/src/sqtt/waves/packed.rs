@@ -99,7 +99,7 @@ impl<D: Dialect> Build<D> for Builder<D> {
 impl<D: Dialect> Builder<D> {
     const DESIGN: Packed = match D::DESIGN {
         Design::Packed(design) => design,
-        Design::Issue(_) => Packed::FIRST,
+        Design::Issue(_) => Packed::UNUSED,
     };
 
     pub(super) fn new(header: u64) -> Self {

@@ -1,7 +1,7 @@
 //! The compute registers that describe a dispatch.
 
 use super::markers::set_half;
-use crate::sqtt::{Dispatch, Origin, Pc, TraceInfo};
+use crate::sqtt::{Dispatch, Origin, Pc, TokenFeatures, TraceInfo};
 
 /// Register addresses, from the first compute register.
 pub(in crate::sqtt) mod address {
@@ -100,7 +100,7 @@ impl Registers {
         vgpr_granule: u8,
     ) -> Dispatch {
         let [first, second, _] = self.resources;
-        let counts_sgprs = info.generation == 9 || info.version == 1;
+        let counts_sgprs = info.features.has(TokenFeatures::COUNTS_SGPRS);
         Dispatch {
             entry,
             time,

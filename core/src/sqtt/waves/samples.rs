@@ -6,9 +6,9 @@ use alloc::vec::Vec;
 /// One series for each compute unit and bank.
 const SERIES: usize = 16 * 4;
 /// Each announcement of the interval can add a sample to every gap.
-const MOST_BACKFILLS: u32 = 16;
+const MAX_BACKFILLS: u32 = 16;
 /// An interval that halves each time would double the samples each time, so filling stops at this many to a real one.
-const MOST_GROWTH: usize = 32;
+const MAX_GROWTH: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct Samples {
@@ -73,7 +73,7 @@ impl Samples {
         if interval == 0 || self.list.is_empty() {
             return Ok(());
         }
-        if self.backfills == MOST_BACKFILLS || self.list.len() > MOST_GROWTH * self.measured {
+        if self.backfills == MAX_BACKFILLS || self.list.len() > MAX_GROWTH * self.measured {
             return Err(Limit::ZERO_SAMPLES);
         }
         self.backfills += 1;

@@ -4,7 +4,7 @@ use crate::sqtt::{Anchor, Category, Executed, Limit, Pc, Span, State, Wave};
 use alloc::vec::Vec;
 
 /// More anchors than this among the held instructions are damage.
-const MOST_ANCHORS: usize = 16 * Limit::HELD_INSTRUCTIONS;
+const MAX_ANCHORS: usize = 16 * Limit::HELD_INSTRUCTIONS;
 
 /// What every instruction touches comes first.
 #[derive(Debug, Default)]
@@ -96,8 +96,7 @@ impl Track {
             .instructions
             .len()
             .saturating_sub(Limit::HELD_INSTRUCTIONS);
-        (surplus >= Limit::HELD_INSTRUCTIONS || self.anchors.len() > MOST_ANCHORS)
-            .then_some(surplus)
+        (surplus >= Limit::HELD_INSTRUCTIONS || self.anchors.len() > MAX_ANCHORS).then_some(surplus)
     }
 
     /// Drops the first `count` instructions, which were handed on, and their anchors.
@@ -108,7 +107,7 @@ impl Track {
             .iter()
             .take_while(|anchor| anchor.index < count as u64)
             .count();
-        let excess = (self.anchors.len() - used).saturating_sub(MOST_ANCHORS);
+        let excess = (self.anchors.len() - used).saturating_sub(MAX_ANCHORS);
         self.anchors.drain(..used + excess);
         for anchor in &mut self.anchors {
             anchor.index = anchor.index.saturating_sub(count as u64);

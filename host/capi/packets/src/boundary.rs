@@ -33,7 +33,7 @@ pub(crate) enum Failure {
         value: u32,
         most: u32,
     },
-    #[error("{gfx} has no counter block \"{name}\"; see \"wavetap counters list --gpu {gfx}\"")]
+    #[error("{gfx} has no counter block \"{name}\"")]
     UnknownBlock { gfx: Gfx, name: Name },
     #[error(
         "\"{0}\" is not a supported GPU target; those are gfx900 to gfx950 and gfx1030 to gfx1250"

@@ -17,7 +17,7 @@ const FROM_START: u32 = 2;
 
 /// `wavetap_trace`.
 #[repr(C)]
-struct Settings {
+struct TraceRequest {
     engine_mask: u64,
     buffer_bytes: u64,
     target_cu: u32,
@@ -79,7 +79,10 @@ impl From<trace_control::EngineTrace> for EngineTrace {
     }
 }
 
-fn lay_out(device: Option<&Device>, asked: Option<&Settings>) -> Result<Trace<'static>, Failure> {
+fn lay_out(
+    device: Option<&Device>,
+    asked: Option<&TraceRequest>,
+) -> Result<Trace<'static>, Failure> {
     let (gpu, asked) = (open(device)?, given(asked, "trace")?);
     let flags = defined(asked.flags, OCCUPANCY_ONLY | NO_TIMESTAMPS, "trace->flags")?;
     let mut settings = trace_control::Settings::default();
@@ -99,7 +102,7 @@ fn lay_out(device: Option<&Device>, asked: Option<&Settings>) -> Result<Trace<'s
 #[unsafe(no_mangle)]
 extern "C" fn wavetap_trace_measure(
     device: Option<&Device>,
-    settings: Option<&Settings>,
+    settings: Option<&TraceRequest>,
     sizes: Out<'_, Sizes>,
     error: Out<'_, Message>,
 ) -> Status {
@@ -122,7 +125,7 @@ extern "C" fn wavetap_trace_measure(
 #[unsafe(no_mangle)]
 extern "C" fn wavetap_trace_build(
     device: Option<&Device>,
-    settings: Option<&Settings>,
+    settings: Option<&TraceRequest>,
     commands: Option<&CommandMemory>,
     control: GpuAddress,
     data: GpuAddress,
@@ -145,7 +148,7 @@ extern "C" fn wavetap_trace_build(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wavetap_trace_parse(
     device: Option<&Device>,
-    settings: Option<&Settings>,
+    settings: Option<&TraceRequest>,
     control: *const u8,
     control_bytes: usize,
     data: GpuAddress,
@@ -223,7 +226,7 @@ mod tests {
             native.simd_select,
         ) = (2, 1 << 26, 1, 3);
         let counters = array(Vec::new());
-        let asked = Settings {
+        let asked = TraceRequest {
             engine_mask: 2,
             buffer_bytes: 1 << 26,
             target_cu: 1,

@@ -51,7 +51,7 @@ fn a_refusal_names_the_block_and_its_limit() {
             vec![event(gpu, "SQ_CS", 0, 4); 4]
         ]
         .concat()),
-        "SQ_CS has 8 counter slots on gfx942 and 11 were asked for; run \"wavetap counters plan\" to split them"
+        "SQ_CS has 8 counter slots on gfx942 and 11 were asked for; split them over several passes"
     );
     assert!(
         refusal("gfx1250", |gpu| vec![event(gpu, "SP", 0, 4); 5])

@@ -93,7 +93,10 @@ fn functions_and_instructions_equal_the_expected_listings() {
                     .unwrap()
                     .classify(gfx, object.code_at(*address), &mut found);
                 assert_eq!(
-                    Instruction::from_text(gfx.major, text, found[0].size()),
+                    wavetap_host::Families::linked()
+                        .listing_reader(gfx.major)
+                        .unwrap()
+                        .read(text, found[0].size()),
                     Some(found[0]),
                     "{folder:?} {text}"
                 );

@@ -109,7 +109,10 @@ fn every_capture_stitches_to_the_expected_listing_with_the_expected_sums() {
                         .range((at.0, at.1 + 1)..)
                         .next()
                         .map_or(4, |(next, _)| next.1.wrapping_sub(at.1));
-                    Instruction::from_text(info.generation, listing.get(&at)?, size as u32)
+                    wavetap_host::Families::linked()
+                        .listing_reader(info.generation)
+                        .unwrap()
+                        .read(listing.get(&at)?, size as u32)
                 };
                 let mut sink = FromText {
                     stitcher: Stitcher::new(info),

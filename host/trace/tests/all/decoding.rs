@@ -125,7 +125,13 @@ pub(crate) fn decode_by<D: Dialect>(
     let (info, mut found) = (recognise::<D>(trace).unwrap(), Found::default());
     let listing = listing
         .iter()
-        .map(|text| Instruction::from_text(info.generation, text, 4).unwrap())
+        .map(|text| {
+            wavetap_host::Families::linked()
+                .listing_reader(info.generation)
+                .unwrap()
+                .read(text, 4)
+                .unwrap()
+        })
         .collect();
     let mut sink = Collector {
         stitcher: Stitcher::new(info),

@@ -217,7 +217,11 @@ fn matrix_cycles_are_amds_published_ones() {
         ("gfx1250", "v_swmmac_f32_16x16x32_f16", None),
     ] {
         let gfx: Gfx = target.parse().unwrap();
-        let instruction = Instruction::from_text(gfx.major, text, 8).unwrap();
+        let instruction = wavetap_host::Families::linked()
+            .listing_reader(gfx.major)
+            .unwrap()
+            .read(text, 8)
+            .unwrap();
         assert_eq!(
             family(gfx).matrix_cycles(gfx, &instruction),
             cycles,
@@ -239,7 +243,14 @@ fn the_element_formats_of_a_wmma_are_read_from_the_bits() {
         assert_eq!(family(gfx).matrix_cycles(gfx, &found), Some(cycles));
         if let Some(llvm) = &llvm {
             let text = llvm.text(gfx, &code, 0).unwrap();
-            assert_eq!(Instruction::from_text(12, &text, 8), Some(found), "{text}");
+            assert_eq!(
+                wavetap_host::Families::linked()
+                    .listing_reader(12)
+                    .unwrap()
+                    .read(&text, 8),
+                Some(found),
+                "{text}"
+            );
         }
     }
 }

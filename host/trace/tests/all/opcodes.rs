@@ -168,10 +168,14 @@ fn compare(llvm: &Disassembler, gfx: Gfx, bits: u128, text: &str) -> Result<(), 
     let reads = |size| llvm.text(gfx, &code[..size], 0).as_deref() == Some(text);
     let same_size = reads(size) && (size == 4 || !reads(size - 4));
     // The text rules refuse the branches that have a register in place of a distance.
-    let same = Instruction::from_text(gfx.major, text, ours.size()).map_or(
-        ours.branch_target(0).is_none() && text.starts_with(ours.mnemonic()),
-        |theirs| theirs == ours,
-    );
+    let same = wavetap_host::Families::linked()
+        .listing_reader(gfx.major)
+        .unwrap()
+        .read(text, ours.size())
+        .map_or(
+            ours.branch_target(0).is_none() && text.starts_with(ours.mnemonic()),
+            |theirs| theirs == ours,
+        );
     // LLVM also reads RDNA 4's matrix shapes for gfx1250, whose compiler never uses them.
     let is_inherited =
         gfx == Gfx::new(12, 5, 0) && first(Gfx::new(12, 0, 1), &code).mnemonic() == ours.mnemonic();

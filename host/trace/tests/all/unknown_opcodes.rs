@@ -274,7 +274,10 @@ fn an_unknown_opcode_has_the_length_and_class_of_its_format() {
 
             let is_memory = !matches!(unknown.class, Class::Salu | Class::Immed | Class::Valu);
             assert_eq!(found.raises().next().is_some(), is_memory, "{context}");
-            let from_listing = Instruction::from_text(gfx.major, &name, found.size());
+            let from_listing = wavetap_host::Families::linked()
+                .listing_reader(gfx.major)
+                .unwrap()
+                .read(&name, found.size());
             assert_eq!(from_listing, Some(found), "{context}");
         }
     }

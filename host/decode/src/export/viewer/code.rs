@@ -100,7 +100,11 @@ mod tests {
             (12, "s_wait_loadcnt_dscnt 0x201"),
             (12, "s_wait_storecnt_dscnt 0x3f00"),
         ] {
-            let instruction = Instruction::from_text(major, text, 4).unwrap();
+            let instruction = wavetap_host::Families::linked()
+                .listing_reader(major)
+                .unwrap()
+                .read(text, 4)
+                .unwrap();
             assert_eq!(
                 format!(
                     "{} {}",

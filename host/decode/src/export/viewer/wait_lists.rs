@@ -117,7 +117,14 @@ mod tests {
     fn lists(generation: u8, program: &str) -> Vec<(u32, Vec<u32>)> {
         let mut lists = WaitLists::new(generation);
         for (text, row) in program.split("; ").zip(1..) {
-            lists.execute(&Instruction::from_text(generation, text, 4).unwrap(), row);
+            lists.execute(
+                &wavetap_host::Families::linked()
+                    .listing_reader(generation)
+                    .unwrap()
+                    .read(text, 4)
+                    .unwrap(),
+                row,
+            );
         }
         lists
             .lists()

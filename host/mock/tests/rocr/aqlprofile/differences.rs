@@ -2,7 +2,7 @@
 
 use super::requests::Request;
 use wavetap_core::GpuAddress;
-use wavetap_core::chip::{Attributes, Chip, Control, DialectFeatures};
+use wavetap_core::chip::{Attributes, Chip, Control, Pm4Features};
 use wavetap_core::counters::Event;
 use wavetap_core::topology::{Gpu, Topology};
 
@@ -93,8 +93,8 @@ impl Difference {
         let trace = &mut chip.trace;
         match (self, chip.gfx.major) {
             (Self::NarrowCopies, _) => {
-                chip.dialect.features =
-                    without(chip.dialect.features, DialectFeatures::WIDE_COUNTER_COPY);
+                chip.encoding.features =
+                    without(chip.encoding.features, Pm4Features::WIDE_COUNTER_COPY);
             }
             (Self::TwoArrays, _) => {
                 topology.arrays_per_engine = 2;

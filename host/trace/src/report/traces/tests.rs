@@ -32,7 +32,10 @@ struct Text;
 
 impl CodeView for Text {
     fn instruction(&self, at: Pc) -> Option<Instruction> {
-        Instruction::from_text(11, &self.text(at, None)?, 4)
+        wavetap_host::Families::linked()
+            .listing_reader(11)
+            .unwrap()
+            .read(&self.text(at, None)?, 4)
     }
 
     fn text(&self, at: Pc, _: Option<&Disassembler>) -> Option<String> {

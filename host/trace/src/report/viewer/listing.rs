@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::{Category, Pc};
+use wavetap_host::ListingReader;
 
 /// The size of an instruction that the next address does not tell, and the most that one can have.
 const WORD: u32 = 4;
@@ -20,7 +21,7 @@ struct Line {
 }
 
 pub(super) struct Listing {
-    generation: u8,
+    reader: ListingReader,
     lines: BTreeMap<Pc, Line>,
     /// The symbol of each function, by its start.
     functions: BTreeMap<Pc, String>,
@@ -29,16 +30,18 @@ pub(super) struct Listing {
     blind_branches: HashMap<i64, Pc>,
 }
 
-fn branch(generation: u8, text: &str, words: i64) -> Instruction {
+fn branch(reader: &ListingReader, text: &str, words: i64) -> Instruction {
     let mnemonic = text.split_whitespace().next().unwrap_or_default();
-    Instruction::from_text(generation, &format!("{mnemonic} {words}"), WORD).unwrap_or_default()
+    reader
+        .read(&format!("{mnemonic} {words}"), WORD)
+        .unwrap_or_default()
 }
 
 impl Listing {
-    pub(super) fn new(generation: u8, rows: Vec<CodeRow>) -> Self {
+    pub(super) fn new(reader: &ListingReader, rows: Vec<CodeRow>) -> Self {
         let (lines, functions, addresses, blind_branches) = Default::default();
         let mut listing = Self {
-            generation,
+            reader: reader.clone(),
             lines,
             functions,
             addresses,
@@ -59,15 +62,11 @@ impl Listing {
             } else if at != Pc::NULL && !text.ends_with(':') {
                 let size = following.address.wrapping_sub(address);
                 let is_next = following.code_object == code_object && (1..=LONGEST).contains(&size);
-                let read = Instruction::from_text(
-                    generation,
-                    &text,
-                    if is_next { size as u32 } else { WORD },
-                );
+                let read = reader.read(&text, if is_next { size as u32 } else { WORD });
                 listing
                     .blind_branches
                     .extend(read.is_none().then_some((line, at)));
-                let instruction = read.unwrap_or_else(|| branch(generation, &text, 0));
+                let instruction = read.unwrap_or_else(|| branch(reader, &text, 0));
                 listing.lines.insert(
                     at,
                     Line {
@@ -106,7 +105,7 @@ impl Listing {
                 && let Some(line) = self.lines.get_mut(&at)
             {
                 let words = target.address.wrapping_sub(at.address) as i64 / i64::from(WORD) - 1;
-                line.instruction = branch(self.generation, &line.text, words);
+                line.instruction = branch(&self.reader, &line.text, words);
             }
         }
     }

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::sqtt::stitch::{LineId, Program};
-use wavetap_core::sqtt::{Location, Occupancy, Records, Summary, TraceInfo, Wave};
+use wavetap_core::sqtt::{Location, Occupancy, Records, Summary, TokenFeatures, TraceInfo, Wave};
 use wavetap_host::input::InputError;
 
 /// No GPU has more shader engines.
@@ -178,19 +178,27 @@ impl Replay<'_> {
 }
 
 fn trace_info(generation: u8) -> TraceInfo {
-    let mut info = TraceInfo::default();
-    // The viewer draws gfx9 in fours of cycles, which is how often its SIMDs issue.
-    (info.generation, info.issue_cycles) = (generation, if generation == 9 { 4 } else { 1 });
-    info
+    let is_gfx9 = generation == 9;
+    TraceInfo {
+        generation,
+        // The viewer draws gfx9 in fours of cycles, which is how often its SIMDs issue.
+        issue_cycles: if is_gfx9 { 4 } else { 1 },
+        features: if is_gfx9 {
+            TokenFeatures::empty()
+        } else {
+            TokenFeatures::OF_WGP
+        },
+        ..TraceInfo::default()
+    }
 }
 
 fn read_listing(
     folder: &Path,
-    generation: u8,
+    instructions: &wavetap_host::ListingReader,
     waves: &BTreeMap<u32, Vec<Entry<'_>>>,
 ) -> Result<Listing, InputError> {
     let mut listing = Listing::new(
-        generation,
+        instructions,
         ViewerFolder::read::<CodeFile>(&folder.join("code.json"))?.code,
     );
     // Its warnings are not kept, as the same files are read again.
@@ -240,7 +248,13 @@ pub(super) fn analyse(
             ));
         }
     }
-    let listing = Box::new(read_listing(&folder.path, generation, &waves)?);
+    let Some(instructions) = options.families().listing_reader(generation) else {
+        return Err(InputError::new(
+            &folder.path,
+            format!("no family, linked or loaded, knows the instructions of gfx{generation}"),
+        ));
+    };
+    let listing = Box::new(read_listing(&folder.path, &instructions, &waves)?);
     let stated = targets.stated(folder, generation);
     let gfx = stated.or_else(|| target::assumed(&listing, generation, options.families()));
 

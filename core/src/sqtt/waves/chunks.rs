@@ -17,20 +17,19 @@ const USERDATA_CLASS: u64 = 3;
 
 /// A place in a chunk at which a cut can begin or end. Its record has the time 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Landmark {
+pub enum CutPoint {
     /// A kernel was launched.
     Dispatch(Dispatch),
     /// An event passed down the pipeline.
     Event(Event),
 }
 
-/// The register and event tokens of a chunk. Finding them takes no state, so chunks can be surveyed in parallel.
+/// The register and event tokens of a chunk. Finding them takes no state, so chunks can be scanned in parallel.
 #[derive(Debug)]
-pub struct Survey {
+pub struct ChunkTokens {
     /// Each with the byte in which it starts.
     tokens: Vec<(usize, Scanned)>,
-    /// The bit at which the first token past the surveyed bytes starts.
+    /// The bit at which the first token past the scanned bytes starts.
     next: Option<u64>,
 }
 
@@ -38,18 +37,18 @@ pub struct Survey {
 ///
 /// Only the first chunk has the trace's header, and each starts with a whole token.
 #[derive(Clone, Debug)]
-pub struct Scout {
+pub struct ChunkScanner {
     header: u64,
     info: TraceInfo,
     format: &'static Format,
     design: Design,
-    survey: fn(TraceInfo, &[u8], usize) -> Survey,
-    follow: fn(u64, &Survey, &mut Output, &mut Landmarks),
+    scan: fn(TraceInfo, &[u8], usize) -> ChunkTokens,
+    follow: fn(u64, &ChunkTokens, &mut Output, &mut CutPoints),
     registers: Registers,
     markers: Markers,
 }
 
-impl Scout {
+impl ChunkScanner {
     /// The state at the start of `trace`, if it is in the dialect `D`.
     pub fn new<D: Dialect>(trace: &[u8]) -> Option<Self> {
         Some(Self {
@@ -57,38 +56,38 @@ impl Scout {
             info: recognise::<D>(trace)?,
             format: D::FORMAT,
             design: D::DESIGN,
-            survey: survey::<D>,
-            follow: |header, survey, out, found| match D::DESIGN {
-                Design::Issue(_) => follow(issue::Builder::<D>::new(header), survey, out, found),
-                Design::Packed(_) => follow(packed::Builder::<D>::new(header), survey, out, found),
+            scan: scan::<D>,
+            follow: |header, tokens, out, found| match D::DESIGN {
+                Design::Issue(_) => follow(issue::Builder::<D>::new(header), tokens, out, found),
+                Design::Packed(_) => follow(packed::Builder::<D>::new(header), tokens, out, found),
             },
             registers: Registers::default(),
             markers: Markers::default(),
         })
     }
 
-    /// Surveys any chunk of the trace; `first` says whether it is the one with the header.
-    pub fn survey(&self, chunk: &[u8], first: bool) -> Survey {
-        (self.survey)(self.info_of(first), chunk, usize::MAX)
+    /// Scans any chunk of the trace; `first` says whether it is the one with the header.
+    pub fn scan(&self, chunk: &[u8], first: bool) -> ChunkTokens {
+        (self.scan)(self.info_of(first), chunk, usize::MAX)
     }
 
-    /// Moves on to the end of the surveyed chunk, and gives its landmarks, each with the byte in which it starts.
-    pub fn follow(&mut self, survey: &Survey) -> Vec<(usize, Landmark)> {
-        let (mut out, mut found) = (Output::new(self.info, false), Landmarks::default());
+    /// Moves on to the end of the scanned chunk, and gives its cut points, each with the byte in which it starts.
+    pub fn follow(&mut self, tokens: &ChunkTokens) -> Vec<(usize, CutPoint)> {
+        let (mut out, mut found) = (Output::new(self.info, false), CutPoints::default());
         (out.registers, out.markers) = (self.registers.clone(), self.markers.clone());
-        (self.follow)(self.header, survey, &mut out, &mut found);
+        (self.follow)(self.header, tokens, &mut out, &mut found);
         (self.registers, self.markers) = (out.registers, out.markers);
         found.list
     }
 
-    /// A trace of the bytes `range` of the chunk at whose start the scout stands: the header, register writes that
+    /// A trace of the bytes `range` of the chunk at whose start the scanner stands: the header, register writes that
     /// rebuild the state, and those bytes. `None` unless they lie in the chunk and a token starts in the first.
     pub fn cut(mut self, chunk: &[u8], first: bool, range: Range<usize>) -> Option<Vec<u8>> {
         let info = self.info_of(first);
         let begin = range.start.max(info.header_bytes.into());
         let (slice, before) = (
             chunk.get(begin..range.end)?,
-            (self.survey)(info, chunk, begin),
+            (self.scan)(info, chunk, begin),
         );
         let next = before.next.filter(|next| next / 8 == begin as u64)?;
         self.follow(&before);
@@ -143,8 +142,8 @@ impl Scout {
     }
 }
 
-/// Surveys the tokens that start before the byte `until`.
-fn survey<D: Dialect>(info: TraceInfo, bytes: &[u8], until: usize) -> Survey {
+/// Scans the tokens that start before the byte `until`.
+fn scan<D: Dialect>(info: TraceInfo, bytes: &[u8], until: usize) -> ChunkTokens {
     let (mut scanner, window, mut tokens) = (
         Scanner::<D>::new(info, true),
         Window { bytes, last: true },
@@ -155,7 +154,7 @@ fn survey<D: Dialect>(info: TraceInfo, bytes: &[u8], until: usize) -> Survey {
         for (index, token) in scanner.block().iter().enumerate() {
             let start = scanner.start(index);
             if start / 8 >= until as u64 {
-                return Survey {
+                return ChunkTokens {
                     tokens,
                     next: Some(start),
                 };
@@ -167,14 +166,19 @@ fn survey<D: Dialect>(info: TraceInfo, bytes: &[u8], until: usize) -> Survey {
             }
         }
         if !more {
-            return Survey { tokens, next: None };
+            return ChunkTokens { tokens, next: None };
         }
     }
 }
 
 /// The wave builder knows what each of these tokens means, and needs no others for that.
-fn follow<D>(mut builder: impl Build<D>, survey: &Survey, out: &mut Output, found: &mut Landmarks) {
-    for (offset, token) in &survey.tokens {
+fn follow<D>(
+    mut builder: impl Build<D>,
+    tokens: &ChunkTokens,
+    out: &mut Output,
+    found: &mut CutPoints,
+) {
+    for (offset, token) in &tokens.tokens {
         found.offset = *offset;
         // Only a token about a wave can be damaged.
         let _ = builder.apply(core::slice::from_ref(token), out, found);
@@ -182,14 +186,14 @@ fn follow<D>(mut builder: impl Build<D>, survey: &Survey, out: &mut Output, foun
 }
 
 #[derive(Default)]
-struct Landmarks {
+struct CutPoints {
     offset: usize,
-    list: Vec<(usize, Landmark)>,
+    list: Vec<(usize, CutPoint)>,
 }
 
-impl Sink for Landmarks {
+impl Sink for CutPoints {
     fn records(&mut self, records: Records<'_>) {
-        let landmark = match records {
+        let cut_point = match records {
             Records::Events(
                 [
                     Event {
@@ -200,14 +204,14 @@ impl Sink for Landmarks {
             ) => {
                 return;
             }
-            Records::Events([event]) => Landmark::Event(Event { time: 0, ..*event }),
-            Records::Dispatches([dispatch]) => Landmark::Dispatch(Dispatch {
+            Records::Events([event]) => CutPoint::Event(Event { time: 0, ..*event }),
+            Records::Dispatches([dispatch]) => CutPoint::Dispatch(Dispatch {
                 time: 0,
                 ..*dispatch
             }),
             _ => return,
         };
-        self.list.push((self.offset, landmark));
+        self.list.push((self.offset, cut_point));
     }
 
     fn piece(&mut self, piece: Piece<'_>) -> usize {
