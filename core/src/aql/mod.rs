@@ -437,7 +437,8 @@ mod tests {
             [7, 8, 1],
             [4, 5, 6],
         );
-        (kernel.private_segment_bytes, kernel.group_segment_bytes) = (16, 32);
+        kernel.private_segment_bytes = 16;
+        kernel.group_segment_bytes = 32;
         let packet = AqlPacket::from(kernel)
             .fenced()
             .with_signal(Signal(0xc_0000_0003));
@@ -484,7 +485,8 @@ mod tests {
             let parsed = |built: AqlPacket| packet(bytemuck::bytes_of(&built)).unwrap().1;
             let [a, b, c, ..] = words;
             let kernel = KernelDispatch::new(GpuAddress(a), GpuAddress(b), grid, workgroup);
-            let (all, any) = (Barrier::all_of([a, b, c].map(Signal)), Barrier::any_of([Signal(c); 5]));
+            let all = Barrier::all_of([a, b, c].map(Signal));
+            let any = Barrier::any_of([Signal(c); 5]);
             let marker = InterceptMarker::new(a, words);
             assert_eq!(parsed(kernel.into()).view(), View::KernelDispatch(&kernel));
             assert_eq!(parsed(all.into()).view(), View::BarrierAnd(&all));

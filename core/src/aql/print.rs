@@ -51,10 +51,10 @@ impl fmt::Display for AqlPacket {
         match view {
             View::Null => return Ok(()),
             View::Other => {
-                return self
-                    .dwords()
-                    .iter()
-                    .try_for_each(|dword| write!(f, " {dword:08x}"));
+                for dword in self.dwords() {
+                    write!(f, " {dword:08x}")?;
+                }
+                return Ok(());
             }
             View::Pm4(pm4) => write!(
                 f,
@@ -72,8 +72,11 @@ impl fmt::Display for AqlPacket {
                 }
             }
             View::BarrierAnd(barrier) | View::BarrierOr(barrier) => {
-                let mut signals = barrier.signals.iter().filter(|signal| signal.0 != 0);
-                signals.try_for_each(|signal| write!(f, " wait={:#x}", signal.0))?;
+                for signal in barrier.signals {
+                    if signal.0 != 0 {
+                        write!(f, " wait={:#x}", signal.0)?;
+                    }
+                }
             }
             View::InterceptMarker(marker) => {
                 write!(

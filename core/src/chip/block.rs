@@ -166,7 +166,8 @@ impl Block {
     /// The slots of `instance`.
     #[inline]
     pub fn slots_of(&self, instance: u32) -> &[Slot] {
-        let (all, count) = (self.all_slots(), self.slot_count() as usize);
+        let all = self.all_slots();
+        let count = self.slot_count() as usize;
         // Each I/O die repeats the same registers, so a table lists one die's instances.
         let first = if all.len() > count {
             (instance as usize).wrapping_mul(count) % all.len()
@@ -200,7 +201,8 @@ impl Block {
     /// With a select value of `base | event & event_mask`.
     #[must_use]
     pub const fn select(mut self, base: u32, event_mask: u32) -> Self {
-        (self.select_base, self.event_mask) = (base, event_mask);
+        self.select_base = base;
+        self.event_mask = event_mask;
         self
     }
 
@@ -223,7 +225,8 @@ impl Block {
             };
             row += 1;
         }
-        (self.rows, self.slot_count) = (row as u8, row as u8);
+        self.rows = row as u8;
+        self.slot_count = row as u8;
         self
     }
 
@@ -236,7 +239,8 @@ impl Block {
         first: [u32; 3],
         select_step: u32,
     ) -> Self {
-        let (mut rows, mut row) = ([first; Self::MAX_SLOTS], 1);
+        let mut rows = [first; Self::MAX_SLOTS];
+        let mut row = 1;
         while row < count {
             let [select, lo, hi] = rows[row - 1];
             rows[row] = [
@@ -258,7 +262,9 @@ impl Block {
         [control, lo, hi]: [u32; 3],
     ) -> Self {
         const ENABLE: u32 = 1 << 28;
-        let (control, lo, hi) = (segment.at(control), segment.at(lo), segment.at(hi));
+        let control = segment.at(control);
+        let lo = segment.at(lo);
+        let hi = segment.at(hi);
         let mut select = selects.start;
         while select < selects.end {
             self.table[self.rows as usize] = Slot {

@@ -106,7 +106,8 @@ impl Block {
             .iter()
             .enumerate()
             .flat_map(move |(row, slot)| {
-                let (instance, number) = (row / per_instance, row % per_instance);
+                let instance = row / per_instance;
+                let number = row % per_instance;
                 let name = |slot, suffix| RegisterName {
                     stem,
                     pattern,

@@ -232,7 +232,8 @@ impl<'a> Layout<'a> {
     }
 
     pub(super) fn count_cells(&self) -> usize {
-        let (xccs, io_dies) = (self.gpu.xccs().count(), self.gpu.io_die_leaders().count());
+        let xccs = self.gpu.xccs().count();
+        let io_dies = self.gpu.io_die_leaders().count();
         let cells = |block| match Region::of(block) {
             Region::Device => 1,
             Region::Xcc => xccs * Places::of(block, &self.gpu).total(),

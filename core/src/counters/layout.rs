@@ -20,7 +20,7 @@ pub struct Layout<'a> {
     pub(super) concurrent: bool,
     /// Whether GUS is asked for, and is to be cleared, started and stopped.
     pub(super) runs_gus: bool,
-    /// Those of all its blocks together.
+    /// The attributes of all its blocks together.
     pub(super) attributes: Attributes,
     cell_count: usize,
     entries: Entries,
@@ -85,8 +85,10 @@ impl<'a> Layout<'a> {
     /// Does what [`new`](Self::new) does in place, which spares copying the layout. After an error it is empty.
     pub fn plan(&mut self, request: &Request<'_>) -> Result<(), BuildError> {
         self.entries.clear();
-        let planned =
-            plan(&self.gpu, request, &mut self.entries).inspect_err(|_| self.entries.clear());
+        let planned = plan(&self.gpu, request, &mut self.entries);
+        if planned.is_err() {
+            self.entries.clear();
+        }
         self.attributes = self.counters().fold(Attributes::empty(), |all, counter| {
             all | counter.block.attributes
         });
@@ -186,7 +188,8 @@ impl<'a> Layout<'a> {
         to: GpuAddress,
     ) -> Result<(), BuildError> {
         self.check_output(to, if from.0.is_multiple_of(8) { 8 } else { 4 })?;
-        let (mut old, mut new) = ([0; 8], [0; 8]);
+        let mut old = [0; 8];
+        let mut new = [0; 8];
         let flush = |buffer, output| {
             Sequencer::run(&self.gpu, buffer, |out| self.flush_output(out, output))
         };

@@ -14,7 +14,8 @@
 //! let layout = Layout::new(&gpu, &Request::new(&[Event::new(sq, 0, 4)]))?;
 //!
 //! // In a runtime, both of these are memory that the GPU can reach.
-//! let (mut commands, output) = ([0; 256], [0; 64]);
+//! let mut commands = [0; 256];
+//! let output = [0; 64];
 //! let packets = layout.build(&mut commands, GpuAddress(0x10_0000), GpuAddress(0x20_0000))?;
 //! // Submit packets.start, the kernel, packets.read and packets.stop, and wait. Then:
 //! let waves: u64 = layout.results(&output)?.filter_map(|sample| sample.value).sum();

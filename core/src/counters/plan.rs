@@ -41,7 +41,8 @@ pub struct Counter<'a> {
 impl Entry {
     #[inline]
     pub(super) fn counter(self, blocks: &[Block]) -> Counter<'_> {
-        let (event, block) = (self.event.map(usize::from), &blocks[usize::from(self.row)]);
+        let event = self.event.map(usize::from);
+        let block = &blocks[usize::from(self.row)];
         Counter {
             event,
             block,
@@ -99,7 +100,8 @@ pub(super) fn plan(
             })?;
         }
         check(gpu, request, &blocks[row], event)?;
-        let (row, instance) = (row as u8, event.instance as u8);
+        let row = row as u8;
+        let instance = event.instance as u8;
         let entry = Entry {
             number: event.number,
             event: Some(index as u16),
@@ -148,7 +150,8 @@ fn check(
     block: &Block,
     event: &Event,
 ) -> Result<(), BuildError> {
-    let (gfx, instances) = (gpu.topology().gfx, block.instance_count());
+    let gfx = gpu.topology().gfx;
+    let instances = block.instance_count();
     if block.has(Attributes::UNVERIFIED) && !request.unverified_paths {
         Err(BuildError::UnverifiedBlock {
             gfx,

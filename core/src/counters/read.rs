@@ -53,9 +53,11 @@ impl Layout<'_> {
 
     /// Every XCC runs the same packets on its own cells, so they are made once and then copied.
     fn read_xccs(&self, out: &mut Sequencer<'_, '_>, output: GpuAddress, cursor: &mut Cursor) {
-        let (first_dword, first_cell) = (out.len(), cursor.0);
+        let first_dword = out.len();
+        let first_cell = cursor.0;
         out.on(Xcc(0), |out| self.read_xcc(out, output, cursor));
-        let (xccs, stride) = (self.gpu.topology().xccs, cursor.0.0 - first_cell.0);
+        let xccs = self.gpu.topology().xccs;
+        let stride = cursor.0.0 - first_cell.0;
         out.repeat_on_other_xccs(first_dword, xccs as usize, stride);
         cursor.0 = first_cell.offset(u64::from(xccs) * stride);
     }
@@ -116,7 +118,8 @@ impl Layout<'_> {
         let copy = copy_of(out, counter, first, |register| {
             self.gpu.address(register).into()
         });
-        let (index, exists) = (self.index_of_copy(counter), self.exists(counter.block));
+        let index = self.index_of_copy(counter);
+        let exists = self.exists(counter.block);
         let mut cells = Cursor(first);
         places.for_each(|place| {
             let cell = cells.take();

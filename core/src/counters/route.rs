@@ -31,16 +31,19 @@ impl Layout<'_> {
     /// The index value that addresses every copy of a counter's instance.
     pub(super) fn index_of_instance(&self, counter: &Counter<'_>) -> u32 {
         // Inside a WGP the instance field also names the WGP, and neither half can be broadcast alone.
-        let instance = counter
-            .instance_field()
-            .filter(|_| !counter.block.has(Attributes::PER_WGP));
+        let instance = if counter.block.has(Attributes::PER_WGP) {
+            None
+        } else {
+            counter.instance_field()
+        };
         self.gpu.chip().index.select(None, None, instance)
     }
 
     /// The index value that addresses each one copy of a counter's instance.
     #[inline]
     pub(super) fn index_of_copy(&self, counter: &Counter<'_>) -> impl Fn(Place) -> u32 {
-        let (fields, block) = (&self.gpu.chip().index, counter.block);
+        let fields = &self.gpu.chip().index;
+        let block = counter.block;
         let per_wgp = block.has(Attributes::PER_WGP);
         let names_array = per_wgp || block.has(Attributes::PER_SA);
         let names_engine = names_array || block.has(Attributes::PER_SE);
@@ -57,7 +60,8 @@ impl Layout<'_> {
             names_array.then_some(0),
             instance,
         );
-        let (engine_shift, array_shift) = (fields.engine.shift.into(), fields.array.shift.into());
+        let engine_shift = fields.engine.shift.into();
+        let array_shift = fields.array.shift.into();
         let wgp_shift = u32::from(fields.instance.shift) + IndexFields::WGP_SHIFT;
         // A dimension that the block lacks is always 0, and a checked topology fits the fields.
         move |Place { engine, array, wgp }| {

@@ -62,20 +62,21 @@ impl Layout<'_> {
     }
 
     fn arm(&self, out: &mut Sequencer<'_, '_>, counter: &Counter<'_>) {
-        let (block, slot) = (counter.block, counter.registers());
+        let block = counter.block;
+        let slot = counter.registers();
         let control = self.gpu.address(slot.control);
         self.index(out, self.index_of_instance(counter), block.attributes);
         if block.has(Attributes::MC) {
             out.set_privileged(control, CounterValues::RESULT_CLEAR);
         }
         if block.has(Attributes::CLEAN) {
-            let results = block
-                .slots_of(counter.instance)
-                .iter()
-                .flat_map(|slot| [slot.lo, slot.hi]);
-            results
-                .filter(|half| half.exists())
-                .for_each(|half| out.set_register(self.gpu.address(half), 0));
+            for slot in block.slots_of(counter.instance) {
+                for half in [slot.lo, slot.hi] {
+                    if half.exists() {
+                        out.set_register(self.gpu.address(half), 0);
+                    }
+                }
+            }
         }
         self.select(out, counter, slot.select);
         if block.has(Attributes::MC) {
@@ -93,7 +94,8 @@ impl Layout<'_> {
     }
 
     fn select(&self, out: &mut Sequencer<'_, '_>, counter: &Counter<'_>, register: Register) {
-        let (block, value) = (counter.block, counter.select_value());
+        let block = counter.block;
+        let value = counter.select_value();
         if block.has(Attributes::PACKED_SELECT) {
             return;
         }

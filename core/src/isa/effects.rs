@@ -42,10 +42,10 @@ pub(super) fn describe(
         (Class::Immed, immediate) if name.starts_with("s_wait") => {
             waits(&mut it, generation, name, immediate)
         }
-        (Class::Valu | Class::ScaledMatrix, _) if is_narrow(name, operands) => {
-            it.flags |= InstructionFlags::NARROW;
+        (Class::Valu | Class::ScaledMatrix, _) => {
+            it.flags
+                .set(InstructionFlags::NARROW, is_narrow(name, operands));
         }
-        (Class::Valu | Class::ScaledMatrix, _) => {}
         // A prefetch returns nothing, so no counter follows it.
         _ if name.contains("prefetch") => {}
         _ if name.starts_with("s_") => scalar(&mut it, generation, name),

@@ -84,7 +84,8 @@ impl<'a> Iterator for Packets<'a> {
     type Item = Result<Packet<'a>, ParseError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let (offset, rest) = (self.offset, core::mem::take(&mut self.rest));
+        let offset = self.offset;
+        let rest = core::mem::take(&mut self.rest);
         let &header = rest.first()?;
         Some(match packet(bytemuck::cast_slice(rest)) {
             Ok((_, packet)) => {
@@ -99,7 +100,8 @@ impl<'a> Iterator for Packets<'a> {
                 })
             }
             Err(_) => {
-                let (opcode, needed) = (Opcode::of_header(header), packet_dwords(header));
+                let opcode = Opcode::of_header(header);
+                let needed = packet_dwords(header);
                 Err(ParseError::Truncated {
                     offset,
                     opcode,

@@ -71,15 +71,18 @@ impl Repeats<'_> {
         step: u64,
         vary: impl Fn([u32; N], u64) -> [u32; N],
     ) -> usize {
-        let (Some(&original), Some(last)) =
-            (original.first_chunk(), self.others.len().checked_sub(N))
-        else {
+        let Some(&original) = original.first_chunk() else {
             return N;
         };
-        let (mut at, mut amount) = (self.at, step);
+        let Some(last) = self.others.len().checked_sub(N) else {
+            return N;
+        };
+        let mut at = self.at;
+        let mut amount = step;
         while at <= last {
             self.others[at..][..N].copy_from_slice(&vary(original, amount));
-            (at, amount) = (at + self.dwords, amount + step);
+            at += self.dwords;
+            amount += step;
         }
         N
     }

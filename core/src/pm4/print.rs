@@ -64,19 +64,19 @@ impl fmt::Display for PacketLine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:15}", self.packet.opcode())?;
         if let Packet::Other(_) = self.packet {
-            return self
-                .packet
-                .dwords()
-                .skip(1)
-                .try_for_each(|dword| write!(f, " {dword:08x}"));
+            for dword in self.packet.dwords().skip(1) {
+                write!(f, " {dword:08x}")?;
+            }
+            return Ok(());
         }
-        self.packet
-            .fields(self.gpu)
-            .try_for_each(|(name, value)| match value {
-                Value::Flag(false) | Value::Number(0) => Ok(()),
-                Value::Flag(true) => write!(f, " {name}"),
-                _ => write!(f, " {name}={value}"),
-            })
+        for (name, value) in self.packet.fields(self.gpu) {
+            match value {
+                Value::Flag(false) | Value::Number(0) => {}
+                Value::Flag(true) => write!(f, " {name}")?,
+                _ => write!(f, " {name}={value}")?,
+            }
+        }
+        Ok(())
     }
 }
 

@@ -190,7 +190,8 @@ impl Stream<'_> {
             confirm: false,
         };
         let low = self.copy_packet(Source::Register(low), Destination::Memory(cell), options);
-        let high = high.filter(|_| !at_once).map(|high| {
+        let high = if at_once { None } else { high };
+        let high = high.map(|high| {
             self.copy_packet(Source::Register(high), Destination::Memory(cell), options)
         });
         match (low, high.transpose()) {

@@ -73,14 +73,11 @@ impl<'a> Stream<'a> {
     #[inline]
     pub fn push<const N: usize>(&mut self, packet: impl Into<[u32; N]>) {
         let packet = packet.into();
-        let (start, end) = (self.len, self.len + N);
-        match self
-            .buffer
-            .get_mut(start..end)
-            .filter(|_| end <= self.limit)
-        {
-            Some(place) => place.copy_from_slice(&packet),
-            None => return self.push_past_limit(packet),
+        let start = self.len;
+        let end = self.len + N;
+        match self.buffer.get_mut(start..end) {
+            Some(place) if end <= self.limit => place.copy_from_slice(&packet),
+            _ => return self.push_past_limit(packet),
         }
         self.len = end;
     }
@@ -100,7 +97,8 @@ impl<'a> Stream<'a> {
     /// Skips what `body` writes if the dword at `condition` is zero.
     pub fn only_if(&mut self, condition: GpuAddress, body: impl FnOnce(&mut Self)) {
         self.push(CondExec::new());
-        let (start, guard) = (self.len, self.guard);
+        let start = self.len;
+        let guard = self.guard;
         body(self);
         let packet = condition.check("a condition", 4, 4).and_then(|()| {
             if self.guard != guard {

@@ -135,31 +135,40 @@ pub struct Occupancy {
     pub location: Location,
     /// Where it came from.
     pub origin: Origin,
-    pub(super) flags: u8,
+    pub(super) flags: OccupancyFlags,
+}
+
+flags! {
+    /// The kind of an [`Occupancy`] record. With none, it is a plain end.
+    pub(super) OccupancyFlags: u8 {
+        START = 0,
+        EXTENDED = 1,
+    }
 }
 
 impl Occupancy {
-    pub(super) const START: u8 = 1;
-    pub(super) const EXTENDED: u8 = 2;
-
     /// A start or an end that some other source than a trace describes.
     pub fn new(time: i64, location: Location, is_start: bool) -> Self {
         Self {
             time,
             location,
-            flags: if is_start { Self::START } else { 0 },
+            flags: if is_start {
+                OccupancyFlags::START
+            } else {
+                OccupancyFlags::empty()
+            },
             ..Self::default()
         }
     }
 
     /// Whether the wave starts here, rather than ends.
     pub const fn is_start(&self) -> bool {
-        self.flags & Self::START != 0
+        self.flags.has(OccupancyFlags::START)
     }
 
     /// Whether the token named the workgroup.
     pub const fn is_extended(&self) -> bool {
-        self.flags & Self::EXTENDED != 0
+        self.flags.has(OccupancyFlags::EXTENDED)
     }
 }
 

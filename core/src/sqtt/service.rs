@@ -68,7 +68,7 @@ pub trait Sink {
     /// Takes the ready instructions of `piece`, and returns how many it took: `piece.ready`, or one more.
     fn piece(&mut self, piece: Piece<'_>) -> usize;
 
-    /// Learns that every wave and instruction that begins before `time` has been handed on.
+    /// Takes a watermark: every wave and instruction that begins before `time` has been handed on.
     fn horizon(&mut self, _time: i64) {}
 }
 

@@ -194,7 +194,8 @@ impl Summary {
 
     pub(super) fn damaged(&mut self, damage: Damage, offset: u64) {
         if self.damage == Damage::NONE || !self.damage.stops_decoding() && damage.stops_decoding() {
-            (self.damage, self.damage_offset) = (damage, offset);
+            self.damage = damage;
+            self.damage_offset = offset;
         }
     }
 }

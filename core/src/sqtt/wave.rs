@@ -141,14 +141,20 @@ pub struct Wave {
     pub origin: Origin,
     /// How often it was saved or restored.
     pub contexts: u8,
-    pub(super) flags: u64,
+    pub(super) flags: WaveFlags,
+}
+
+flags! {
+    /// The states of a [`Wave`] that its times do not tell.
+    pub(super) WaveFlags: u64 {
+        FINISHED = 0,
+        TRAPPED = 1,
+        /// The trace may leave out the wave's `s_barrier_wait`s.
+        SILENT_BARRIER_WAITS = 2,
+    }
 }
 
 impl Wave {
-    pub(super) const FINISHED: u64 = 1;
-    pub(super) const TRAPPED: u64 = 2;
-    pub(super) const SILENT_BARRIER_WAITS: u64 = 4;
-
     /// A finished wave that some other source than a trace describes.
     pub fn new(serial: u64, location: Location, begin: i64, end: i64) -> Self {
         Self {
@@ -156,19 +162,19 @@ impl Wave {
             begin,
             end,
             location,
-            flags: Self::FINISHED,
+            flags: WaveFlags::FINISHED,
             ..Self::default()
         }
     }
 
     /// Whether the trace has its end.
     pub const fn is_finished(&self) -> bool {
-        self.flags & Self::FINISHED != 0
+        self.flags.has(WaveFlags::FINISHED)
     }
 
     /// Whether it entered the trap handler, which may be why it has no end.
     pub const fn has_trapped(&self) -> bool {
-        self.flags & Self::TRAPPED != 0
+        self.flags.has(WaveFlags::TRAPPED)
     }
 }
 

@@ -38,10 +38,8 @@ impl Trace<'_> {
     }
 
     pub(super) fn stop_by_control(&self, out: &mut Sequencer<'_, '_>, memory: Memory<'_>) {
-        let (tables, status) = (
-            self.tables(),
-            out.address_of(Control::SQ_THREAD_TRACE_STATUS),
-        );
+        let tables = self.tables();
+        let status = out.address_of(Control::SQ_THREAD_TRACE_STATUS);
         out.broadcast();
         out.set_for_queue(Control::COMPUTE_THREAD_TRACE_ENABLE, false);
         if self.has(TraceFeatures::FINISH_EVENT) {
@@ -74,7 +72,8 @@ impl Trace<'_> {
     }
 
     fn arm(&self, out: &mut Sequencer<'_, '_>, part: Part, memory: Memory<'_>) {
-        let (buffer, size) = (memory.data(0).offset(part.offset), self.size(part.bytes));
+        let buffer = memory.data(0).offset(part.offset);
+        let size = self.size(part.bytes);
         self.select(out, part.engine);
         if out.has(Control::SQ_THREAD_TRACE_BUF0_BASE) {
             let (low, high) = page_number(buffer);

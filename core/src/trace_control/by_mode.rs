@@ -73,7 +73,8 @@ impl Trace<'_> {
     }
 
     fn start_counters(&self, out: &mut Sequencer<'_, '_>) {
-        let (chip, settings) = (self.gpu.chip(), &self.settings);
+        let chip = self.gpu.chip();
+        let settings = &self.settings;
         out.set_if_present(Control::RLC_PERFMON_CLK_CNTL, 1);
         out.set_for_queue(Control::COMPUTE_PERFCOUNT_ENABLE, true);
         out.set(Control::CP_PERFMON_CNTL, CounterValues::PERFMON_RESET);

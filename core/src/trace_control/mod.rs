@@ -16,7 +16,8 @@
 //!
 //! let data = [GpuAddress(0x1000_0000)];
 //! let buffers = Buffers::new(GpuAddress(0x20_0000), &data);
-//! let (mut commands, control) = ([0; 512], [0; 320]);
+//! let mut commands = [0; 512];
+//! let control = [0; 320];
 //! let packets = trace.build(&mut commands, GpuAddress(0x10_0000), &buffers)?;
 //! // Submit packets.start, the kernel and packets.stop, and wait. Then:
 //! for engine in trace.results(&control, data[0])? {

@@ -128,7 +128,8 @@ impl Trace<'_> {
     }
 
     fn records(&self, control: &[u8]) -> Result<impl Fn(u8) -> Record, BuildError> {
-        let (needed, given) = (self.control_bytes(), control.len());
+        let needed = self.control_bytes();
+        let given = control.len();
         if given < needed {
             return Err(BuildError::ShortBuffer {
                 what: "a trace's control buffer",

@@ -221,7 +221,9 @@ impl Trace<'_> {
 
     fn write_header(&self, out: &mut Sequencer<'_, '_>) {
         let mut say = |word| out.set(Control::SQ_THREAD_TRACE_USERDATA_2, word);
-        header::MAGIC.into_iter().for_each(&mut say);
+        for word in header::MAGIC {
+            say(word);
+        }
         if self.settings.timestamps {
             say(header::CLOCK_KHZ
                 | (self.gpu.topology().timestamp_hz / 1000) << header::VALUE_SHIFT);
@@ -261,7 +263,8 @@ impl Trace<'_> {
     }
 
     fn flush_data(&self, out: &mut Sequencer<'_, '_>, memory: Memory<'_>) {
-        let (buffers, bytes) = (self.settings.buffers, self.settings.buffer_bytes);
+        let buffers = self.settings.buffers;
+        let bytes = self.settings.buffer_bytes;
         out.flush_range(memory.data(0), bytes);
         // Two sets of buffer registers come back to the start of an odd ring only after two laps.
         let laps = match buffers {

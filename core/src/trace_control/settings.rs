@@ -87,7 +87,7 @@ impl Settings {
             0,
             TraceTables::MAX_COUNTER_PERIOD.into(),
         )?;
-        self.counters.iter().try_for_each(|counter| {
+        for counter in &self.counters {
             BuildError::check_range(
                 "the event of a counter in a trace",
                 counter.event.into(),
@@ -99,7 +99,8 @@ impl Settings {
                 counter.simd_mask.into(),
                 0,
                 0xf,
-            )
-        })
+            )?;
+        }
+        Ok(())
     }
 }

@@ -106,7 +106,8 @@ impl<'a> Trace<'a> {
 
     /// Checks `settings` and shares the data buffer out among the engines.
     pub fn new(gpu: &Gpu<'a>, settings: &Settings) -> Result<Self, BuildError> {
-        let (tables, topology) = (&gpu.chip().trace, gpu.topology());
+        let tables = &gpu.chip().trace;
+        let topology = gpu.topology();
         let mut settings = settings.clone();
         settings.engine_mask &= u64::MAX >> (u64::BITS - topology.shader_engines);
         let engines = settings.engine_mask.count_ones();
@@ -176,7 +177,8 @@ impl<'a> Trace<'a> {
             data: &[],
         };
         let ([start, stop], commands) = self.place(&mut [], nowhere)?;
-        let (control_bytes, buffer_bytes) = (self.control_bytes(), self.settings.buffer_bytes);
+        let control_bytes = self.control_bytes();
+        let buffer_bytes = self.settings.buffer_bytes;
         Ok(Sizes {
             start: start.len(),
             stop: stop.len(),
@@ -230,7 +232,8 @@ impl<'a> Trace<'a> {
     /// Writes the stream that fetches the one traced engine's status for [`progress`](Self::progress), and gives its
     /// length in dwords.
     pub fn poll(&self, buffer: &mut [u32], control: GpuAddress) -> Result<usize, BuildError> {
-        let (engine, memory) = (self.swapping_engine()?, self.check_control(control)?);
+        let engine = self.swapping_engine()?;
+        let memory = self.check_control(control)?;
         Sequencer::run(&self.gpu, buffer, |out| {
             self.write_poll(out, engine, memory)
         })
@@ -243,7 +246,8 @@ impl<'a> Trace<'a> {
         control: GpuAddress,
         swap: Swap,
     ) -> Result<usize, BuildError> {
-        let (engine, memory) = (self.swapping_engine()?, self.check_control(control)?);
+        let engine = self.swapping_engine()?;
+        let memory = self.check_control(control)?;
         self.check_data(swap.next)
             .and(self.check_data(swap.previous))?;
         Sequencer::run(&self.gpu, buffer, |out| {
@@ -320,8 +324,9 @@ impl<'a> Trace<'a> {
                 addresses: data.len(),
             });
         }
-        data.iter()
-            .try_for_each(|&buffer| self.check_data(buffer))?;
+        for &buffer in data {
+            self.check_data(buffer)?;
+        }
         Ok(Memory {
             data,
             ..self.check_control(control)?
@@ -378,7 +383,9 @@ impl Memory<'_> {
 }
 
 fn engine_bytes(gpu: &Gpu<'_>, bytes: u64, engines: u32) -> Result<u64, BuildError> {
-    let (gfx, tables, count) = (gpu.topology().gfx, &gpu.chip().trace, u64::from(engines));
+    let gfx = gpu.topology().gfx;
+    let tables = &gpu.chip().trace;
+    let count = u64::from(engines);
     let idle = (MASK_BITS - count) * u64::from(tables.idle_bytes);
     let share = bytes.saturating_sub(idle) / count / PAGE_BYTES * PAGE_BYTES;
     if share < TraceTables::MIN_ENGINE_BYTES {

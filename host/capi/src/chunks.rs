@@ -24,7 +24,7 @@ fn at_start(trace: &[u8]) -> Option<ChunkScanner> {
 }
 
 impl Chunks {
-    /// The cut_points of a chunk. The next chunk's state is saved before the caller sees any.
+    /// The cut points of a chunk. The next chunk's state is saved before the caller sees any.
     pub(crate) fn scan(&self, number: u64, chunk: &[u8]) -> Result<Vec<(usize, CutPoint)>, Status> {
         if number == 0 {
             self.save(0, at_start(chunk));

@@ -46,11 +46,12 @@ impl Observer for Summer {
     fn piece(&mut self, piece: &Stitched<'_>) {
         self.by_line
             .resize(piece.program.lines().len(), Sums::default());
-        self.ends.resize(self.ends.len().max(piece.lane + 1), 0);
+        self.ends
+            .resize(self.ends.len().max(piece.live_index + 1), 0);
         let mut end = if piece.first {
             piece.wave.begin
         } else {
-            self.ends[piece.lane]
+            self.ends[piece.live_index]
         };
         // Without the line for no address, one comparison serves as the test for it and as the bounds check.
         let by_line = &mut self.by_line[LineId::NONE.index() + 1..];
@@ -66,7 +67,7 @@ impl Observer for Summer {
                 end = end.max(executed.end());
             }
         }
-        self.ends[piece.lane] = end;
+        self.ends[piece.live_index] = end;
     }
 }
 

@@ -91,13 +91,15 @@ const PAGED: [Kind; 12] = [
 pub(super) type Pages = [Page; PAGED.len() + 1];
 
 pub(super) const fn pages(format: &Format) -> Pages {
-    let (mut pages, mut row) = ([[[0; 256]; 2]; PAGED.len() + 1], 0);
+    let mut pages = [[[0; 256]; 2]; PAGED.len() + 1];
+    let mut row = 0;
     while row < PAGED.len() {
         if let Some(layout) = format.layout(PAGED[row]) {
-            let (reading, mut byte) = (Reading::of(layout), 0);
+            let reading = Reading::of(layout);
+            let mut byte = 0;
             while byte < 256 {
-                (pages[row][0][byte], pages[row][1][byte]) =
-                    (reading.part(byte << 8), reading.part(byte << 16));
+                pages[row][0][byte] = reading.part(byte << 8);
+                pages[row][1][byte] = reading.part(byte << 16);
                 byte += 1;
             }
         }
@@ -148,7 +150,8 @@ impl<'a> Reading<'a> {
 
     /// What the bits `raw`, which lie in one byte, add to an action.
     const fn part(&self, raw: usize) -> u64 {
-        let (raw, mask) = (raw as u64, self.mask.of(raw as u64));
+        let raw = raw as u64;
+        let mask = self.mask.of(raw);
         let masked = match mask.count_ones() {
             0 => 0,
             1 => ONE_BIT + mask.trailing_zeros() as u64,
@@ -194,17 +197,15 @@ pub(super) struct Actions {
 
 impl Actions {
     pub(super) const fn new(format: &Format, pages: &'static Pages) -> Self {
-        let (mut actions, mut byte) = (
-            Self {
-                first: [0; 256],
-                pages: [&pages[0]; 256],
-            },
-            0,
-        );
+        let mut actions = Self {
+            first: [0; 256],
+            pages: [&pages[0]; 256],
+        };
+        let mut byte = 0;
         while byte < 256 {
             let layout = format.layout_at(byte as u8);
-            (actions.first[byte], actions.pages[byte]) =
-                (Reading::of(layout).first(byte), &pages[row(layout.kind)]);
+            actions.first[byte] = Reading::of(layout).first(byte);
+            actions.pages[byte] = &pages[row(layout.kind)];
             byte += 1;
         }
         actions

@@ -17,7 +17,7 @@ const SMALL_DELTA: u8 = 3;
 const CHUNKS_IN_A_RUN: usize = 32;
 
 /// Takes tokens straight from the trace.
-pub(in crate::sqtt) trait Taker {
+pub(in crate::sqtt) trait TokenSink {
     /// Takes an `ISSUE` token.
     fn issue(&mut self, raw: u32, time: i64);
 
@@ -51,25 +51,24 @@ impl<D: Dialect> Scanner<D> {
     /// Every other token has its delta in the lowest bit of this one's.
     const MISC: &'static Layout = layout(D::FORMAT, Kind::MISC);
 
-    /// Gives `taker` the next tokens, and says whether it could go on. If not, the next token must come in a block:
+    /// Gives `sink` the next tokens, and says whether it could go on. If not, the next token must come in a block:
     /// it is a `MISC` token with a code, or near the end of `window`.
     #[inline(always)]
-    pub(in crate::sqtt) fn run(&mut self, window: &Window<'_>, taker: &mut impl Taker) -> bool {
+    pub(in crate::sqtt) fn run(&mut self, window: &Window<'_>, sink: &mut impl TokenSink) -> bool {
         let bytes = self.unclaimed(window);
         (0..CHUNKS_IN_A_RUN).all(|_| {
             let chunk = bytes.get(self.at / 2..).and_then(<[u8]>::first_chunk);
-            chunk.is_some_and(|chunk| self.run_chunk(chunk, taker))
+            chunk.is_some_and(|chunk| self.run_chunk(chunk, sink))
         })
     }
 
     #[inline(always)]
-    fn run_chunk(&mut self, chunk: &Chunk, taker: &mut impl Taker) -> bool {
-        let (start, delta) = (self.at, Self::MISC.delta.start);
+    fn run_chunk(&mut self, chunk: &Chunk, sink: &mut impl TokenSink) -> bool {
+        let start = self.at;
+        let delta = Self::MISC.delta.start;
         let half = |lane: usize| u16::from_le_bytes(chunk.as_chunks().0[lane]);
-        let (low, high) = (
-            each_lane(|lane| half(lane) as u8),
-            each_lane(|lane| (half(lane) >> 8) as u8),
-        );
+        let low = each_lane(|lane| half(lane) as u8);
+        let high = each_lane(|lane| (half(lane) >> 8) as u8);
         let is_filler = |lane: usize| (low[lane] & !(SMALL_DELTA << delta)) | high[lane] == 0;
         let lanes = Lanes {
             issues: mask(each_lane(|lane| Self::ISSUE.matches(low[lane]).into())),
@@ -80,7 +79,7 @@ impl<D: Dialect> Scanner<D> {
         };
         let mut lane = 0;
         loop {
-            (lane, self.clock) = Self::run_common(chunk, &lanes, lane, self.clock, taker);
+            (lane, self.clock) = Self::run_common(chunk, &lanes, lane, self.clock, sink);
             self.at = start + 4 * lane;
             let Some(word) = chunk.get(2 * lane..).and_then(<[u8]>::first_chunk) else {
                 return true;
@@ -95,7 +94,7 @@ impl<D: Dialect> Scanner<D> {
                 time: self.clock,
                 action: Action::bare(token.kind()),
             };
-            if let Err(damage) = taker.other(&scanned) {
+            if let Err(damage) = sink.other(&scanned) {
                 self.stop(damage, self.at);
                 return false;
             }
@@ -110,17 +109,15 @@ impl<D: Dialect> Scanner<D> {
         lanes: &Lanes,
         first: usize,
         mut clock: i64,
-        taker: &mut impl Taker,
+        sink: &mut impl TokenSink,
     ) -> (usize, i64) {
         let Some(ahead) = u64::MAX.checked_shl(first as u32) else {
             return (first, clock);
         };
         let issues = first_halves(lanes.issues & ahead);
         let inside = issues << 1 | !ahead;
-        let (mut starts, elapsed) = (
-            !(inside | lanes.fillers),
-            running_sums(lanes.deltas, inside),
-        );
+        let mut starts = !(inside | lanes.fillers);
+        let elapsed = running_sums(lanes.deltas, inside);
         let cycles = |units: u8| i64::from(units) << Self::MISC.delta_shift;
         while starts != 0 {
             let lane = starts.trailing_zeros() as usize % LANES;
@@ -129,8 +126,8 @@ impl<D: Dialect> Scanner<D> {
                 .map_or(0, |word| u32::from_le_bytes(*word));
             let time = clock + cycles(elapsed[lane]);
             if issues >> lane & 1 != 0 {
-                taker.issue(raw, time);
-            } else if !(Self::INST.matches(raw as u8) && taker.inst(raw, time)) {
+                sink.issue(raw, time);
+            } else if !(Self::INST.matches(raw as u8) && sink.inst(raw, time)) {
                 if !Self::MISC.matches(raw as u8) || field!(raw.into(), MISC.CODE) != 0 {
                     return (lane, time - cycles(lanes.deltas[lane]));
                 }
@@ -167,7 +164,8 @@ fn running_sums(values: [u8; LANES], skipped: u64) -> [u8; LANES] {
     const ONES: u64 = u64::MAX / 0xff;
     /// By a mask, a full byte for each bit that is clear.
     const KEPT: [u64; 256] = {
-        let (mut table, mut index) = ([0; 256], 0);
+        let mut table = [0; 256];
+        let mut index = 0;
         while index < 8 * 256 {
             table[index / 8] |= if (index / 8) >> (index % 8) & 1 == 0 {
                 0xff << (8 * (index % 8))
@@ -178,11 +176,13 @@ fn running_sums(values: [u8; LANES], skipped: u64) -> [u8; LANES] {
         }
         table
     };
-    let (mut groups, mut before): ([[u8; 8]; LANES / 8], u64) = (bytemuck::cast(values), 0);
+    let mut groups: [[u8; 8]; LANES / 8] = bytemuck::cast(values);
+    let mut before: u64 = 0;
     for (group, skipped) in groups.iter_mut().zip(skipped.to_le_bytes()) {
         let sums =
             ((u64::from_le_bytes(*group) & KEPT[usize::from(skipped)]) + before).wrapping_mul(ONES);
-        (*group, before) = (sums.to_le_bytes(), sums >> 56);
+        *group = sums.to_le_bytes();
+        before = sums >> 56;
     }
     bytemuck::cast(groups)
 }
@@ -205,7 +205,9 @@ mod tests {
         #![proptest_config(wavetap_testkit::seeded(256))]
         #[test]
         fn long_tokens_start_where_a_walk_finds_them(some: u64, more: u64) {
-            let (long, mut walked, mut lane) = (some | more, 0, 0);
+            let long = some | more;
+            let mut walked = 0;
+            let mut lane = 0;
             while lane < LANES {
                 walked |= long & 1 << lane;
                 lane += 1 + (long >> lane & 1) as usize;

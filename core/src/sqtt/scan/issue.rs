@@ -67,7 +67,8 @@ impl<D: Dialect> Scanner<D> {
             }
             return false;
         };
-        let (offset, length) = (self.offset(self.at), rest.len() - ahead.len());
+        let offset = self.offset(self.at);
+        let length = rest.len() - ahead.len();
         if self.resets.claimed == Some(offset) {
             self.resets.claimed = None;
         } else if Self::is_reset(token) {

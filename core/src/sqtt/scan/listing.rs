@@ -48,7 +48,8 @@ impl<D: Dialect> Iterator for Tokens<'_, D> {
             if !self.more {
                 return None;
             }
-            (self.more, self.next) = (self.scanner.advance(&self.window), 0);
+            self.more = self.scanner.advance(&self.window);
+            self.next = 0;
         }
     }
 }
@@ -57,7 +58,8 @@ impl<D: Dialect> Scanner<D> {
     /// The token at `index` in the block.
     #[inline]
     pub(in crate::sqtt) fn list(&self, index: usize, window: &Window<'_>) -> TimedToken {
-        let (token, at) = (&self.block[index], self.places[index]);
+        let token = &self.block[index];
+        let at = self.places[index];
         let raw = padded((&window.bytes[at / 2..], 4 * (at % 2)));
         TimedToken::new(D::FORMAT.token(raw), token.time, self.start(index))
     }

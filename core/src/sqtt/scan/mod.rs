@@ -1,7 +1,7 @@
 //! Bytes to timed tokens. Nothing here allocates.
 //!
 //! From gfx10 on they come a block at a time: as a pass of its own, scanning drops padding and time tokens without a
-//! branch, and puts early tokens in order. gfx9's go [straight](halfwords) to their taker.
+//! branch, and puts early tokens in order. gfx9's go [straight](halfwords) to their sink.
 
 mod action;
 mod halfwords;
@@ -12,7 +12,7 @@ mod plain;
 mod valu_waves;
 
 pub(super) use action::{Action, op};
-pub(super) use halfwords::Taker;
+pub(super) use halfwords::TokenSink;
 pub(super) use issue::misc;
 pub use listing::{Tokens, tokens};
 

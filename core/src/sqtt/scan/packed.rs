@@ -89,19 +89,20 @@ impl<D: Dialect> Scanner<D> {
         }
         let token = D::FORMAT.token(wide);
         let kind = token.kind();
-        let (length, left) = (token.bits() as usize / 4, 2 * window.bytes.len() - self.at);
+        let length = token.bits() as usize / 4;
+        let left = 2 * window.bytes.len() - self.at;
         let cut = length > left;
         if cut && !design.completes_cut_token {
             return self.end(design);
         }
         let near_end = left <= TAIL;
-        // AMD's decoder misses the first byte's shift on a 72-bit token near the end.
-        let shifted = length > 16
-            && !(if design.completes_cut_token {
-                cut
-            } else {
-                near_end
-            });
+        // AMD quirk: a 72-bit token near the end is read without the shift past its first byte.
+        let misses_shift = if design.completes_cut_token {
+            cut
+        } else {
+            near_end
+        };
+        let shifted = length > 16 && !misses_shift;
         let raw = if shifted {
             wide >> (4 * (length - 16))
         } else {
@@ -140,10 +141,8 @@ impl<D: Dialect> Scanner<D> {
 
     fn timestamp(&mut self, raw: u64, design: Packed) {
         let value = field!(raw, TIMESTAMP.DATA);
-        let (realtime, lost) = (
-            field!(raw, TIMESTAMP.REALTIME) != 0,
-            field!(raw, TIMESTAMP.LOST) != 0,
-        );
+        let realtime = field!(raw, TIMESTAMP.REALTIME) != 0;
+        let lost = field!(raw, TIMESTAMP.LOST) != 0;
         let elapsed = field!(raw, TIMESTAMP.ELAPSED) != 0;
         if realtime {
             if !lost && !elapsed && value != 0 {

@@ -78,14 +78,16 @@ impl<D: Dialect> Scanner<D> {
             return;
         };
         let load = |bit: usize| {
-            let word = bytes
-                .get(bit / 8..)
-                .filter(|_| bit / 8 <= last_start)?
-                .first_chunk()?;
+            if bit / 8 > last_start {
+                return None;
+            }
+            let word = bytes.get(bit / 8..)?.first_chunk()?;
             Some(u64::from_le_bytes(*word) >> if Self::IN_WHOLE_BYTES { 0 } else { bit % 8 })
         };
-        let (strides, mut bit, mut len, mut clock) =
-            (Self::STRIDES, 4 * self.at, self.len, self.clock);
+        let strides = Self::STRIDES;
+        let mut bit = 4 * self.at;
+        let mut len = self.len;
+        let mut clock = self.clock;
         // Taken from the load of the token before, the first byte is there sooner than from its own.
         let Some(mut first) = load(bit).map(|raw| usize::from(raw as u8)) else {
             return;
@@ -113,12 +115,12 @@ impl<D: Dialect> Scanner<D> {
             }
             len += if LISTING { 1 } else { strides.kept[first] };
             let length = strides.length[first];
-            (bit, first) = (
-                bit + length,
-                usize::from(raw.wrapping_shr(length as u32) as u8),
-            );
+            bit = bit + length;
+            first = usize::from(raw.wrapping_shr(length as u32) as u8);
         }
-        (self.at, self.len, self.clock) = (bit / 4, len, clock);
+        self.at = bit / 4;
+        self.len = len;
+        self.clock = clock;
     }
 
     /// Adds the token that starts with the bits `start`, and whose last 64 are `raw`.
@@ -131,7 +133,8 @@ impl<D: Dialect> Scanner<D> {
     }
 
     pub(super) fn push_action(&mut self, action: Action, raw: u64, time: i64) {
-        (self.block[self.len], self.places[self.len]) = (Scanned { raw, time, action }, self.at);
+        self.block[self.len] = Scanned { raw, time, action };
+        self.places[self.len] = self.at;
         self.len += 1;
     }
 }

@@ -4,9 +4,11 @@ use super::{Scanned, op};
 
 /// By the low byte of an operation, which is all that AMD's decoder looks at: 1 if it puts its wave first.
 const TOUCHES: [usize; 256] = {
-    let (mut table, mut code) = ([0; 256], 10);
+    let mut table = [0; 256];
+    let mut code = 10;
     while code <= 14 {
-        (table[code], code) = (1, code + 1);
+        table[code] = 1;
+        code += 1;
     }
     assert!(table[op::VALU % 256] == 1);
     table
@@ -26,15 +28,16 @@ impl ValuWaves {
 
     /// Gives the short `VALU` tokens of `block` their slots in place of their places in the list.
     pub(super) fn resolve(&mut self, block: &mut [Scanned]) {
-        block
-            .chunks_mut(256)
-            .for_each(|tokens| self.resolve_256(tokens));
+        for tokens in block.chunks_mut(256) {
+            self.resolve_256(tokens);
+        }
     }
 
     #[inline(never)]
     fn resolve_256(&mut self, block: &mut [Scanned]) {
         // Which tokens touch the list cannot be predicted, so they are picked out without a branch.
-        let (mut touching, mut count) = ([0; 256], 0);
+        let mut touching = [0; 256];
+        let mut count = 0;
         for (index, token) in block.iter().enumerate() {
             touching[count % 256] = index as u8;
             count += TOUCHES[token.action.op() % 256];
@@ -88,7 +91,8 @@ mod tests {
         #![proptest_config(wavetap_testkit::seeded(256))]
         #[test]
         fn touching_moves_a_slot_to_the_front(slots in prop::collection::vec(prop_oneof![0..12u8, Just(NOBODY)], 0..40)) {
-            let (mut list, mut plain) = (ValuWaves::EMPTY, std::vec![NOBODY; 5]);
+            let mut list = ValuWaves::EMPTY;
+            let mut plain = std::vec![NOBODY; 5];
             for slot in slots {
                 list = list.touched(slot);
                 if plain[0] != slot {

@@ -1,7 +1,7 @@
 //! gfx12's `s_barrier_wait`, which may leave no token: telling whether it did, and filling in one that did not.
 
 use super::program::{Edge, LineId};
-use super::walk::Pass;
+use super::walk::PieceWalk;
 use crate::isa::Class;
 use crate::sqtt::{Category, Executed, Limit, Span, State};
 use alloc::vec::Vec;
@@ -9,7 +9,9 @@ use core::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
+    /// The wait left no token.
     Silent,
+    /// The present instruction is the wait.
     Token,
 }
 
@@ -20,12 +22,13 @@ pub(super) struct Gap {
     pub(super) line: LineId,
 }
 
-impl Pass<'_, '_> {
+impl PieceWalk<'_, '_> {
     /// Whether the present instruction is the token of the barrier wait `wait`.
     ///
-    /// AMD's decoder guesses, and guesses wrong when more immediates follow. Its guess stands here unless the code
+    /// Unlike AMD: its decoder guesses, and guesses wrong when more immediates follow. Its guess stands here unless the code
     /// contradicts it and bears out the opposite.
     pub(super) fn judge_barrier_wait(&mut self, wait: LineId) -> Verdict {
+        // Hardware: a wait that leaves a token leaves an immediate.
         if self.piece.instructions[self.at].category() != Category::IMMED {
             return Verdict::Silent;
         }
@@ -35,10 +38,9 @@ impl Pass<'_, '_> {
             .len()
             .min(self.at + Limit::HELD_INSTRUCTIONS);
         let until = end.min(self.anchored_at);
-        match (
-            self.fits(wait, self.at..until),
-            self.fits(wait, self.at + 1..until),
-        ) {
+        let silence_fits = self.fits(wait, self.at..until);
+        let token_fits = self.fits(wait, self.at + 1..until);
+        match (silence_fits, token_fits) {
             (true, false) => Verdict::Silent,
             (false, true) => Verdict::Token,
             _ => self.guess(wait, end),
@@ -62,7 +64,7 @@ impl Pass<'_, '_> {
                 // After another doubtful wait, or a context switch, a mismatch would prove nothing.
                 _ if mnemonic.starts_with("s_barrier_wait") => return true,
                 Category::CONTEXT => return true,
-                // These two always show as messages. Allowing them as immediates would let both readings fit.
+                // Hardware: these two always show as messages. Allowing them as immediates would let both readings fit.
                 Category::IMMED => {
                     let is_message = mnemonic.starts_with("s_barrier_signal")
                         || line.instruction.is_program_end();
@@ -79,7 +81,7 @@ impl Pass<'_, '_> {
         true
     }
 
-    /// AMD's test. It steps over two instructions for each line.
+    /// AMD's test of whether the instructions up to `end` fit the code without the wait.
     fn guess(&mut self, wait: LineId, end: usize) -> Verdict {
         let mut index = self.at;
         let mut edge = Edge::new(wait, false);
@@ -94,6 +96,7 @@ impl Pass<'_, '_> {
                 id,
                 line.class == Class::Branch && category == Category::JUMP,
             );
+            // AMD quirk: a line that leaves no token uses up an instruction all the same.
             if line.leaves_no_token() {
                 index += 1;
                 continue;
@@ -101,12 +104,14 @@ impl Pass<'_, '_> {
             if !(line.matches(category) || category == Category::IMMED && line.is_maskable()) {
                 return Verdict::Token;
             }
+            // AMD quirk: two matches of different classes, not counting immediates and VALU, are taken as proof.
             if category != Category::IMMED
                 && line.class != Class::Valu
                 && *first_class.get_or_insert(line.class) != line.class
             {
                 return Verdict::Silent;
             }
+            // AMD quirk: it steps over two instructions for each line.
             index += 2;
         }
         self.looked_too_far |= end < self.piece.instructions.len();
@@ -124,25 +129,30 @@ pub(super) struct Filled {
 
 impl Filled {
     /// Copies a piece, and inserts a wait that lasts from each gap's previous instruction to its next.
+    ///
+    /// The trace has no times for a silent wait. These are AMD's, from `insert_gfx12_barrier_wait`.
     pub(super) fn fill(
         &mut self,
         gaps: &[Gap],
         list: &mut [Executed],
         lines: &[LineId],
         previous_end: i64,
-        timeline: (i64, &[Span]),
+        wave_begin: i64,
+        timeline: &[Span],
     ) {
+        debug_assert!(gaps.is_sorted_by(|one, next| one.index < next.index));
         self.instructions.clear();
         self.lines.clear();
         self.timeline.clear();
         let mut copied = 0;
-        let (mut clock, mut spans) = timeline;
+        let mut clock = wave_begin;
+        let mut spans = timeline;
         for &Gap { index, line } in gaps {
             let begin = list[..index]
                 .last()
                 .map_or(previous_end, |previous| previous.end());
             let next = &mut list[index];
-            // With no gap between the two, the wait takes the next instruction's first cycle.
+            // AMD quirk: with no gap between the two, the wait takes the next instruction's first cycle.
             if next.time == begin && next.duration > 1 {
                 next.time += 1;
                 next.duration -= 1;
@@ -162,11 +172,10 @@ impl Filled {
                 clock += span.cycles();
                 spans = rest;
             }
-            // The state that covers the whole gap is split around the wait.
-            if let Some(last) = self
-                .timeline
-                .last_mut()
-                .filter(|last| last.cycles() >= clock - begin && clock >= end)
+            // AMD quirk: only a state that covers the whole gap is split around the wait. Parts of length 0 stay.
+            if let Some(last) = self.timeline.last_mut()
+                && last.cycles() >= clock - begin
+                && clock >= end
             {
                 let state = last.state();
                 *last = Span::new(state, last.cycles() - (clock - begin));

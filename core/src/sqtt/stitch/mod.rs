@@ -2,6 +2,23 @@
 //!
 //! A trace gives an instruction's category, but an address only at a wave's start and after an indirect jump. The
 //! [`Stitcher`] walks the program in step with the wave, by the rules of AMD's decoder.
+//!
+//! # Terms
+//!
+//! - An **instruction** is one execution, as the trace has it. A **line** is one instruction of the program.
+//! - An **anchor** gives the address of one instruction. The walk starts from it.
+//! - In a **hit** the present instruction gets the next line, and both move on. In a **miss** only the line does.
+//!
+//! # Reasons
+//!
+//! The comment on each rule starts with where it comes from:
+//!
+//! - *Hardware:* the GPU reports this way, as far as AMD's sources and real captures show.
+//! - *AMD quirk:* a choice or fault of AMD's decoder, kept so that results equal its own.
+//! - *Unlike AMD:* a deliberate difference.
+//!
+//! AMD's rules are in rocprof-trace-decoder's `source/stitch/stitch.cpp`, in `Stitcher::stitchWave` unless another
+//! function is named.
 
 mod barrier;
 mod paths;
@@ -12,19 +29,18 @@ mod walk;
 pub use program::{CodeSource, Line, LineId, Program};
 
 use super::{Executed, Limit, Piece, Span, Summary, TokenFeatures, TraceInfo, Wave};
-
 use alloc::vec::Vec;
 use barrier::{Filled, Gap};
 use paths::Paths;
-use walk::{Pass, Walk};
+use walk::{PieceWalk, Walk};
 
 /// A piece of a wave, with a line of the program for each instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Stitched<'a> {
     /// The wave. In the last piece of one that is not finished, `end` is just after the piece's instructions.
     pub wave: Wave,
-    /// A small number that no other unfinished wave has, under which to keep what lasts from piece to piece.
-    pub lane: usize,
+    /// A small number that no other unfinished wave has: an index for state that lasts from piece to piece.
+    pub live_index: usize,
     /// The instructions, in the order of the program.
     pub instructions: &'a [Executed],
     /// The line of each.
@@ -55,7 +71,7 @@ impl<'a> Stitched<'a> {
     ) -> Self {
         Self {
             wave,
-            lane: 0,
+            live_index: 0,
             instructions,
             lines,
             program,
@@ -75,7 +91,7 @@ pub struct Stitcher {
     features: TokenFeatures,
     program: Program,
     paths: Paths,
-    /// By lane, the serial number and the walk of each wave that has more pieces to come.
+    /// By live index, the serial number and the walk of each wave that has more pieces to come.
     walks: Vec<Option<(u64, Walk)>>,
     lines: Vec<LineId>,
     gaps: Vec<Gap>,
@@ -98,14 +114,14 @@ impl Stitcher {
         mut piece: Piece<'a>,
         code: &mut dyn CodeSource,
     ) -> Stitched<'a> {
-        let (lane, known) = self.lane(piece.wave.serial);
+        let (live_index, known) = self.live_index(piece.wave.serial);
         let mut walk = known.unwrap_or_default();
         self.gaps.clear();
         self.lines.clear();
         // One more than is ready, since a gfx9 barrier takes the instruction after it too.
         self.lines
             .resize(piece.instructions.len().min(piece.ready + 1), LineId::NONE);
-        let mut pass = Pass {
+        let mut piece_walk = PieceWalk {
             program: &mut self.program,
             paths: &mut self.paths,
             code,
@@ -119,13 +135,13 @@ impl Stitcher {
             mismatches: 0,
             looked_too_far: false,
         };
-        let complete = pass.run();
-        let Pass {
+        let complete = piece_walk.run();
+        let PieceWalk {
             at,
             mismatches,
             looked_too_far,
             ..
-        } = pass;
+        } = piece_walk;
         self.looked_too_far |= looked_too_far;
 
         let Piece {
@@ -136,12 +152,13 @@ impl Stitcher {
             last,
             ..
         } = piece;
+        // A walk that stopped still takes every ready instruction. Those that it did not reach have no line.
         let taken = at.clamp(ready, self.lines.len());
         let list = &mut instructions[..taken];
         let mut lines = &self.lines[..taken];
         let previous_end = walk.previous_end;
         walk.previous_end = list.last().map(|last| last.end()).or(previous_end);
-        self.walks[lane] = (!last).then_some((wave.serial, walk));
+        self.walks[live_index] = (!last).then_some((wave.serial, walk));
         let instructions = if self.gaps.is_empty() {
             &*list
         } else {
@@ -150,22 +167,25 @@ impl Stitcher {
                 list,
                 lines,
                 previous_end.unwrap_or(wave.begin),
-                (wave.begin, timeline),
+                wave.begin,
+                timeline,
             );
             lines = &self.filled.lines;
             timeline = &self.filled.timeline;
             &self.filled.instructions
         };
-        // The trace has no end for this wave, so it is given one that covers its instructions.
+        debug_assert_eq!(instructions.len(), lines.len());
+        // AMD quirk (`Stitcher::stitch`): a wave whose end the trace lacks ends 4 cycles after its instructions.
         if last && !wave.is_finished() {
-            wave.end = instructions
-                .iter()
-                .fold(wave.end, |end, instruction| end.max(instruction.end() + 4));
+            for instruction in instructions {
+                wave.end = wave.end.max(instruction.end() + 4);
+            }
         }
+        // AMD quirk (`Stitcher::stitch`): a wave that starts at a bare GPU address is not expected to stitch.
         let gave_up = last && !complete && walk.start.is_some_and(|start| start.code_object != 0);
         Stitched {
             wave,
-            lane,
+            live_index,
             instructions,
             lines,
             program: &self.program,
@@ -178,19 +198,20 @@ impl Stitcher {
         }
     }
 
-    /// The lane of the wave `serial`, with its walk if it has had a piece.
-    fn lane(&mut self, serial: u64) -> (usize, Option<Walk>) {
-        let own = self
-            .walks
-            .iter()
-            .position(|walk| walk.is_some_and(|(owner, _)| owner == serial));
-        let lane = own
-            .or_else(|| self.walks.iter().position(Option::is_none))
-            .unwrap_or_else(|| {
-                self.walks.push(None);
-                self.walks.len() - 1
-            });
-        (lane, self.walks[lane].map(|(_, walk)| walk))
+    /// The live index of the wave `serial`, with its walk if it has had a piece.
+    fn live_index(&mut self, serial: u64) -> (usize, Option<Walk>) {
+        for (index, entry) in self.walks.iter().enumerate() {
+            if let Some((owner, walk)) = entry
+                && *owner == serial
+            {
+                return (index, Some(*walk));
+            }
+        }
+        if let Some(free) = self.walks.iter().position(Option::is_none) {
+            return (free, None);
+        }
+        self.walks.push(None);
+        (self.walks.len() - 1, None)
     }
 
     /// Whether a piece of the wave `serial` has come, and more will.

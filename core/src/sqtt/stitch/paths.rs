@@ -48,7 +48,10 @@ impl Paths {
         };
         self.categories.push(category.0.into());
         self.lines.push(line);
-        self.adjusted.extend(is_adjusted.then_some(place.step));
+        debug_assert_eq!(self.categories.len(), self.lines.len());
+        if is_adjusted {
+            self.adjusted.push(place.step);
+        }
         self.end = Some(Edge::after(line, category));
         Some(place)
     }
@@ -58,9 +61,10 @@ impl Paths {
     pub(super) fn retrace(&self, place: Place, instructions: &[Executed]) -> &[LineId] {
         let first = place.step as usize;
         let steps = instructions.iter().zip(&self.categories[first..]);
-        &self.lines[first..][..steps
+        let count = steps
             .take_while(|(one, known)| u16::from(one.category().0) == **known)
-            .count()]
+            .count();
+        &self.lines[first..][..count]
     }
 
     /// Which of the `count` steps from `place` on are adjusted.

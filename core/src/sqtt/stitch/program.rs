@@ -51,7 +51,9 @@ pub struct Line {
 pub(super) enum BarrierWait {
     /// The line is something else, or has only been seen to leave a token.
     No,
+    /// No wave has reached it yet.
     Unseen,
+    /// It has left no token at least once.
     Silent,
 }
 
@@ -121,7 +123,7 @@ impl Default for Program {
 }
 
 /// The category that bears the name of `class`.
-pub(super) fn namesake(class: Class) -> Option<Category> {
+pub(super) fn category_of(class: Class) -> Option<Category> {
     Some(match class {
         Class::Smem => Category::SMEM,
         Class::Salu => Category::SALU,
@@ -136,13 +138,17 @@ pub(super) fn namesake(class: Class) -> Option<Category> {
 }
 
 impl Line {
-    /// Whether `category` is what this line normally leaves in a trace.
+    /// Whether `category` is what this line normally leaves in a trace. AMD has this in `is_trivial_match`.
     #[inline]
     pub(super) fn matches(&self, category: Category) -> bool {
         match (self.class, category) {
+            // Hardware: a branch has one code for taken and one for not taken.
             (Class::Branch, Category::NEXT | Category::JUMP) => true,
-            (Class::Immed, Category::MESSAGE) | (Class::Vmem, Category::FLAT) => true,
-            (class, _) => namesake(class) == Some(category),
+            // Hardware: `s_sendmsg`, `s_endpgm` and barriers are classed with the waits, but show as messages.
+            (Class::Immed, Category::MESSAGE) => true,
+            // Hardware: global and scratch accesses can have the codes of flat ones.
+            (Class::Vmem, Category::FLAT) => true,
+            (class, _) => category_of(class) == Some(category),
         }
     }
 
@@ -156,6 +162,7 @@ impl Line {
     }
 
     /// Whether the line can show as an immediate, as it does from gfx10 on when no lane is active.
+    /// AMD has this in `skippable`.
     pub(super) fn is_maskable(&self) -> bool {
         matches!(
             self.class,
@@ -181,6 +188,7 @@ impl Line {
         }
     }
 
+    /// Whether the line never gets an instruction: it is a hint, an export, or no instruction at all.
     pub(super) fn leaves_no_token(&self) -> bool {
         matches!(self.class, Class::Skip | Class::Unknown)
     }
@@ -218,6 +226,7 @@ impl Program {
             has_unknown_opcode: instruction.unknown_opcode().is_some(),
         });
         self.links.extend([Link::default(); 2]);
+        debug_assert_eq!(self.links.len(), 2 * self.lines.len());
         self.by_pc.insert(pc, id);
         Some(id)
     }

@@ -1,11 +1,13 @@
 //! Lines with an unknown opcode: telling whether one left a token.
 //!
-//! The format does not settle that. SOPP holds waits, branches and hints that leave none, and VOP3P holds prefixes
+//! AMD's decoder has none of this, since it reads the text of a disassembler that knows every opcode.
+//!
+//! The format does not tell. SOPP holds waits, branches and hints that leave none, and VOP3P holds prefixes
 //! that share a token with the next instruction. A wrong guess would shift every later address, so both readings are
 //! followed through the instructions to come until one fails.
 
 use super::program::{BarrierWait, Edge, LineId};
-use super::walk::Pass;
+use super::walk::PieceWalk;
 use crate::isa::Class;
 use crate::sqtt::{Category, Limit};
 use core::ops::Range;
@@ -40,7 +42,7 @@ impl Evidence {
     }
 }
 
-impl Pass<'_, '_> {
+impl PieceWalk<'_, '_> {
     /// Whether `evidence` is to be read as saying that the line `id` left no token. In doubt its format decides.
     pub(super) fn is_silent(&self, id: LineId, evidence: Evidence) -> bool {
         let category = self.piece.instructions[self.at].category();

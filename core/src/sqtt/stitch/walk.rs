@@ -1,26 +1,31 @@
-//! Walks the program in step with a wave's instructions.
+//! Walks the program in step with a wave's instructions. The [parent module](super) explains the terms.
 
 use super::barrier::{Gap, Verdict};
 use super::paths::Paths;
-use super::program::{BarrierWait, CodeSource, Edge, Line, LineId, Program, namesake};
+use super::program::{BarrierWait, CodeSource, Edge, Line, LineId, Program, category_of};
 use super::unknown::Evidence;
 use crate::isa::Class;
-
-use crate::sqtt::{Category, Pc, Piece, TokenFeatures, Wave};
+use crate::sqtt::wave::WaveFlags;
+use crate::sqtt::{Anchor, Category, Pc, Piece, TokenFeatures};
 use alloc::vec::Vec;
 
-/// The walk gives up after this many lines in a row that do not match.
+/// The walk gives up after this many lines in a row that do not match, as AMD's does.
 const MAX_MISSES: u32 = 1000;
+/// The cycles that gfx9 takes to load the scale of a matrix instruction.
+const SCALE_LOAD_CYCLES: i32 = 4;
 
 /// Where a wave is in the program. It lasts from piece to piece.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Walk {
+    /// The way to the line that is expected next. `None` if it is not known.
     next: Option<Edge>,
+    /// The misses since the last hit.
     misses: u32,
     /// Instructions that showed as immediates. Each excuses a wait that left no token.
     credit: u32,
+    /// The walk has lost its place. Unless it `resumes`, no later instruction gets a line.
     stopped: bool,
-    /// An anchor had no instruction, so the walk starts afresh at the next.
+    /// There was no code at an anchor, so the walk starts afresh at the next.
     resumes: bool,
     /// The end of the last instruction of the piece before.
     pub(super) previous_end: Option<i64>,
@@ -29,7 +34,7 @@ pub(super) struct Walk {
 }
 
 /// The walk over one piece.
-pub(super) struct Pass<'a, 'p> {
+pub(super) struct PieceWalk<'a, 'p> {
     pub(super) program: &'a mut Program,
     pub(super) paths: &'a mut Paths,
     pub(super) code: &'a mut dyn CodeSource,
@@ -39,40 +44,27 @@ pub(super) struct Pass<'a, 'p> {
     pub(super) lines: &'a mut [LineId],
     pub(super) gaps: &'a mut Vec<Gap>,
     pub(super) features: TokenFeatures,
+    /// The index of the present instruction.
     pub(super) at: usize,
-    /// The index of the next anchor.
+    /// The index of the instruction that has the next anchor, or `usize::MAX`.
     pub(super) anchored_at: usize,
     pub(super) mismatches: u32,
     pub(super) looked_too_far: bool,
 }
 
-impl Pass<'_, '_> {
+impl PieceWalk<'_, '_> {
     /// Stitches the ready instructions, and says whether the walk got exactly to the end of the piece.
     pub(super) fn run(&mut self) -> bool {
         let ready = self.piece.ready;
         let mut anchors = self.piece.anchors;
-        self.walk.start = self.walk.start.or(anchors.first().map(|anchor| anchor.pc));
+        debug_assert!(ready <= self.lines.len());
+        if self.walk.start.is_none() {
+            self.walk.start = anchors.first().map(|anchor| anchor.pc);
+        }
+        // AMD quirk: a walk that lost its place stays stopped, even if anchors lie ahead.
         while self.at < ready && (!self.walk.stopped || self.walk.resumes) {
-            let mut anchored = None;
-            while let [anchor, rest @ ..] = anchors
-                && anchor.index <= self.at as u64
-            {
-                anchors = rest;
-                if anchor.index == self.at as u64 {
-                    let line = self.program.fetch(anchor.pc, self.code);
-                    // A jump into code that is not at hand, such as a trap handler, may come back with a later anchor.
-                    self.walk.resumes = line.is_none();
-                    self.walk.stopped = line.is_none() && !rest.is_empty();
-                    if line.is_some() && anchor.pc != Pc::NULL {
-                        anchored = line;
-                    }
-                }
-            }
-            self.anchored_at = anchors
-                .first()
-                .map_or(usize::MAX, |anchor| anchor.index as usize);
-            if let Some(line) = anchored {
-                self.trust(line);
+            if let Some(line) = self.take_anchors(&mut anchors) {
+                self.start_at_anchor(line);
             }
             let until = self.anchored_at.min(ready);
             while self.at < until && !self.walk.stopped {
@@ -80,6 +72,7 @@ impl Pass<'_, '_> {
                     self.step();
                 }
             }
+            // The instructions in code that is not at hand get no line.
             if self.walk.stopped && self.walk.resumes {
                 self.at = self.at.max(until);
             }
@@ -92,7 +85,35 @@ impl Pass<'_, '_> {
         }
     }
 
-    /// Stitches the instructions that take a way that a wave took before, and says whether there were any.
+    /// Takes the anchors up to the present instruction off `anchors`, and gives that instruction's line if one says it.
+    #[inline]
+    fn take_anchors(&mut self, anchors: &mut &[Anchor]) -> Option<LineId> {
+        let mut anchored = None;
+        while let [anchor, rest @ ..] = *anchors
+            && anchor.index <= self.at as u64
+        {
+            *anchors = rest;
+            if anchor.index < self.at as u64 {
+                continue;
+            }
+            let line = self.program.fetch(anchor.pc, self.code);
+            // Hardware: a jump into code that is not at hand, such as a trap handler, comes back with a later anchor.
+            self.walk.resumes = line.is_none();
+            // AMD quirk: if no anchor follows, this one is ignored and the walk goes on where it was.
+            self.walk.stopped = line.is_none() && !rest.is_empty();
+            if line.is_some() && anchor.pc != Pc::NULL {
+                anchored = line;
+            }
+        }
+        self.anchored_at = anchors
+            .first()
+            .map_or(usize::MAX, |anchor| anchor.index as usize);
+        anchored
+    }
+
+    /// Stitches the instructions that keep to a path that a wave took before, and says whether there were any.
+    ///
+    /// This is only a shortcut. It gives the lines that [`step`](Self::step) would.
     #[inline]
     fn retrace(&mut self, until: usize) -> bool {
         let Some(place) = self
@@ -129,14 +150,15 @@ impl Pass<'_, '_> {
     /// Lets later waves retrace the hit along `edge`, if it is the first.
     fn remember(&mut self, edge: Edge, category: Category, is_adjusted: bool) {
         let link = &mut self.program.links[edge.0];
-        link.place = link
-            .place
-            .or_else(|| self.paths.add(edge, link.line, category, is_adjusted));
+        if link.place.is_none() {
+            link.place = self.paths.add(edge, link.line, category, is_adjusted);
+        }
     }
 
-    /// Takes an anchor's word for the present instruction.
-    fn trust(&mut self, line: LineId) {
+    /// Gives the present instruction the line of its anchor. The hardware wrote the address, so nothing is compared.
+    fn start_at_anchor(&mut self, line: LineId) {
         let category = self.piece.instructions[self.at].category();
+        // AMD quirk: a context switch keeps the address, and the walk does not start from it.
         if category == Category::CONTEXT {
             self.assign(line);
             return;
@@ -150,7 +172,8 @@ impl Pass<'_, '_> {
         let line = &self.program[id];
         let may_branch = line.class == Class::Branch || line.has_unknown_opcode;
         self.walk.next = Some(Edge::new(id, may_branch && category == Category::JUMP));
-        // The arrival and the wait are two instructions.
+        // Hardware: gfx9 reports a barrier's arrival and its wait as two instructions.
+        // AMD quirk: after an anchor the second is taken unseen.
         if line.class == Class::Barrier && self.at < self.lines.len() {
             self.assign(id);
         }
@@ -158,6 +181,7 @@ impl Pass<'_, '_> {
 
     /// The line that left the present instruction's token, when the wave is known to be at `line`.
     fn first_with_token(&mut self, line: LineId) -> Option<LineId> {
+        // Hardware: hints such as `s_delay_alu` leave no token, so the anchor can lie before the instruction.
         let is_hint = |line: &Line| line.class == Class::Skip;
         let mut id = self.program.pass_over(line, is_hint, self.code)?;
         for _ in 0..MAX_MISSES {
@@ -175,8 +199,19 @@ impl Pass<'_, '_> {
 
     /// Gives the present instruction its line, and moves on to the next.
     fn assign(&mut self, line: LineId) {
+        debug_assert_eq!(
+            self.lines[self.at],
+            LineId::NONE,
+            "an instruction is stitched once"
+        );
         self.lines[self.at] = line;
         self.at += 1;
+    }
+
+    /// Gives the present instruction the line that it matched.
+    fn hit(&mut self, line: LineId) {
+        self.assign(line);
+        self.walk.misses = 0;
     }
 
     /// Counts a line that took no instruction.
@@ -193,16 +228,23 @@ impl Pass<'_, '_> {
     #[inline(never)]
     fn step(&mut self) {
         let category = self.piece.instructions[self.at].category();
-        // A context switch is no instruction of the program.
+        // Hardware: a context switch is no instruction of the program.
         if category == Category::CONTEXT {
             self.at += 1;
             return;
         }
+        // AMD quirk: on gfx12 a wave with no start address is tried from address 0.
         if self.features.has(TokenFeatures::STARTS_AT_NULL) && self.is_at_wave_start() {
             self.walk.next.get_or_insert(Edge::TO_NULL);
         }
-        // The trace never said what a pending instruction was. It may have been a branch, so the way on is unknown.
-        let (Some(edge), false) = (self.walk.next, category == Category::PENDING) else {
+        // Hardware: the token that says what a gfx9 instruction was can be lost, or come after the trace's end. It may
+        // have been a branch, so the way on is unknown.
+        if category == Category::PENDING {
+            self.walk.stopped = true;
+            return;
+        }
+        // Without a start address, or past the end of the code, there is no line to try.
+        let Some(edge) = self.walk.next else {
             self.walk.stopped = true;
             return;
         };
@@ -211,42 +253,58 @@ impl Pass<'_, '_> {
             return;
         };
         self.walk.next = Some(Edge::new(id, false));
+
+        // Hardware: gfx12's `s_barrier_wait` may leave no token.
         if self.program[id].wait != BarrierWait::No && self.passes_silently(id) {
             return;
         }
+        // Unlike AMD: its decoder reads text, and so never meets an opcode that has no name.
         if self.program[id].has_unknown_opcode && self.step_over_unknown(edge, id, category) {
             return;
         }
+
         let line = &self.program[id];
-        match (line.class, category) {
-            (class, _) if line.matches_adjusted(category) => {
-                adjust(self.piece, self.at, class, self.walk.previous_end);
-                self.remember(edge, category, true);
+        if line.matches_adjusted(category) {
+            adjust(self.piece, self.at, line.class, self.walk.previous_end);
+            self.remember(edge, category, true);
+            self.hit(id);
+        } else if line.matches(category) {
+            // Hardware: a branch's token says whether it was taken.
+            self.walk.next = Some(Edge::after(id, category));
+            // A barrier wait that was silent once must be judged each time.
+            if line.wait == BarrierWait::No {
+                self.remember(edge, category, false);
             }
-            _ if line.matches(category) => {
-                self.walk.next = Some(Edge::after(id, category));
-                // A barrier wait that was silent once must be judged each time.
-                if line.wait == BarrierWait::No {
-                    self.remember(edge, category, false);
-                }
-            }
-            (Class::Barrier, Category::IMMED) => {}
-            (Class::Barrier, Category::MESSAGE) => {
-                // The arrival and the wait are two instructions.
-                self.assign(id);
-                let wait = self.piece.instructions.get(self.at);
-                if wait.is_none_or(|wait| wait.category() != Category::IMMED) {
-                    // AMD's decoder passes over whatever is in the wait's place.
-                    self.at += 1;
-                    self.walk.misses = 0;
-                    return;
-                }
-            }
-            _ if self.recover(edge, id, category) => {}
-            _ => return,
+            self.hit(id);
+        } else if line.class == Class::Barrier {
+            self.step_over_barrier(id, category);
+        } else {
+            self.recover(edge, id, category);
         }
-        self.assign(id);
-        self.walk.misses = 0;
+    }
+
+    /// Tries the present instruction against the line `id`, which is gfx9's `s_barrier`.
+    fn step_over_barrier(&mut self, id: LineId, category: Category) {
+        match category {
+            // Hardware: a barrier shows as a message when the wave arrives, then as an immediate when it leaves.
+            Category::MESSAGE => {
+                self.hit(id);
+                let wait = self.piece.instructions.get(self.at);
+                if wait.is_some_and(|wait| wait.category() == Category::IMMED) {
+                    self.hit(id);
+                } else {
+                    // AMD quirk: whatever is in the immediate's place is passed over, and gets no line.
+                    self.at += 1;
+                }
+            }
+            // Hardware: the message can be absent.
+            Category::IMMED => self.hit(id),
+            // AMD quirk: none of the rules of `recover` is tried on a barrier.
+            _ => {
+                self.mismatches += 1;
+                self.miss();
+            }
+        }
     }
 
     /// Steps over the line `id`, whose opcode is unknown, and says whether any reading of it fits.
@@ -265,14 +323,14 @@ impl Pass<'_, '_> {
             self.remember(edge, category, false);
         }
         self.walk.next = Some(Edge::after(id, category));
-        self.assign(id);
-        self.walk.misses = 0;
+        self.hit(id);
         true
     }
 
     /// Decides whether the barrier wait `id` left no token, and if so notes the gap.
     fn passes_silently(&mut self, id: LineId) -> bool {
-        let may_be_silent = self.piece.wave.flags & Wave::SILENT_BARRIER_WAITS != 0;
+        // Hardware: a bit of the trace's header says whether waits can be left out at all.
+        let may_be_silent = self.piece.wave.flags.has(WaveFlags::SILENT_BARRIER_WAITS);
         let verdict = if may_be_silent {
             self.judge_barrier_wait(id)
         } else {
@@ -280,13 +338,15 @@ impl Pass<'_, '_> {
         };
         let wait = &mut self.program.lines[id.index()].wait;
         if verdict == Verdict::Token {
+            // AMD quirk: a wait whose first execution in the trace left a token is never doubted again.
             if *wait == BarrierWait::Unseen {
                 *wait = BarrierWait::No;
             }
             return false;
         }
         *wait = BarrierWait::Silent;
-        // The wait fills the gap between two instructions, so it needs one before it, and a gap takes only one.
+        // AMD quirk (`insert_gfx12_barrier_wait`): the wait fills the gap between two instructions, so it needs one
+        // before it, and a gap takes only one.
         if !self.is_at_wave_start() && self.gaps.last().is_none_or(|gap| gap.index < self.at) {
             self.gaps.push(Gap {
                 index: self.at,
@@ -296,85 +356,86 @@ impl Pass<'_, '_> {
         true
     }
 
-    /// Deals with an instruction that does not match the line `id`, and says whether it belongs to it all the same.
+    /// Deals with an instruction that does not match the line `id`. The rules are in the order in which AMD tries them.
     #[cold]
-    fn recover(&mut self, edge: Edge, id: LineId, category: Category) -> bool {
+    fn recover(&mut self, edge: Edge, id: LineId, category: Category) {
         let line = self.program[id];
         let mnemonic = line.instruction.mnemonic();
         let is_wait = mnemonic.starts_with("s_waitcnt");
+        let is_load = mnemonic.contains("_load_");
+        let may_swap = self.features.has(TokenFeatures::SWAPS_NEIGHBOURS);
+        let may_mask = self.features.has(TokenFeatures::MASKS_AS_IMMEDIATES);
+
         if line.class == Class::Branch {
-            // Only a branch's own token says which way the wave went.
+            // Hardware: only a branch's own token says which way the wave went.
             self.walk.stopped = true;
-        } else if line.class == Class::Barrier {
-            // A barrier is never swapped or masked, and has one way on.
-            self.mismatches += 1;
-        } else if self.features.has(TokenFeatures::SWAPS_NEIGHBOURS)
-            && self.is_swapped(id, category)
-        {
+        } else if may_swap && self.is_swapped(id, category) {
+            // Hardware: gfx9 can report two neighbours in the wrong order (`PCTranslator::try_match_swapped`).
             // With the two in order, the same line is tried again.
             self.piece.instructions.swap(self.at, self.at + 1);
             self.walk.next = Some(edge);
-        } else if self.features.has(TokenFeatures::MASKS_AS_IMMEDIATES)
-            && category == Category::IMMED
-            && line.is_maskable()
-        {
-            // No lane was active, so the sequencer retired the instruction itself.
+        } else if may_mask && category == Category::IMMED && line.is_maskable() {
+            // Hardware: from gfx10 on, an instruction with no active lane shows as an immediate.
             self.walk.credit = self.walk.credit.saturating_add(1);
-            return true;
+            return self.hit(id);
         } else if is_wait && self.walk.credit > 0 {
-            // An immediate that went to a masked line may have been this wait's.
+            // AMD quirk: an immediate that went to a masked line may have been this wait's, so the wait takes the
+            // present instruction, whatever that is.
             self.walk.credit -= 1;
-            return true;
-        } else if (is_wait || mnemonic.contains("_load_")) && !mnemonic.contains("scratch_") {
-            // AMD's decoder counts on waits and loads to leave a token, and takes a missing one for a lost place.
+            return self.hit(id);
+        } else if (is_wait || is_load) && !mnemonic.contains("scratch_") {
+            // AMD quirk: waits and loads, except those from scratch, are counted on to leave a token. A missing one
+            // is taken for a lost place.
             self.walk.stopped = true;
         } else {
-            // The line is passed over, and the instruction is tried against the next.
+            // AMD quirk: any other line is taken to have left no token, and the instruction is tried against the next.
             self.mismatches += 1;
         }
         self.miss();
-        false
     }
 
-    /// gfx9 can report two neighbours in the wrong order.
+    /// Whether the present instruction and the next would match the line `id` and its successor if they changed places.
     fn is_swapped(&mut self, id: LineId, category: Category) -> bool {
-        let following = self
-            .piece
-            .instructions
-            .get(self.at + 1)
-            .map(|next| next.category());
-        following.is_some()
-            && following == namesake(self.program[id].class)
-            && (self.program.neighbour(Edge::new(id, false), self.code))
-                .is_some_and(|successor| namesake(self.program[successor].class) == Some(category))
+        let Some(following) = self.piece.instructions.get(self.at + 1) else {
+            return false;
+        };
+        if category_of(self.program[id].class) != Some(following.category()) {
+            return false;
+        }
+        let Some(successor) = self.program.neighbour(Edge::new(id, false), self.code) else {
+            return false;
+        };
+        category_of(self.program[successor].class) == Some(category)
     }
 }
 
 /// Corrects the times of the instruction `at`, which the trace understates for a line of `class`.
 #[inline]
 fn adjust(piece: &mut Piece<'_>, at: usize, class: Class, previous_end: Option<i64>) {
+    debug_assert!(matches!(class, Class::Move64 | Class::ScaledMatrix));
     let list = &mut *piece.instructions;
     let wave = &piece.wave;
     if class == Class::Move64 {
+        // AMD quirk: gfx12's `v_mov_b64` is given two cycles, whatever its token says.
         list[at].duration = list[at].duration().max(list[at].stall() + 2) as i32;
         return;
     }
-    // A scaled matrix instruction is a pair of which the trace shows one. This makes room for the other's turn.
-    let previous = list[..at]
-        .last()
-        .map(|last| last.end())
-        .or(previous_end)
-        .unwrap_or(wave.begin);
-    let next = list.get(at + 1).map_or(wave.end, |next| next.time);
-    let has_room_before = list[at].time > previous;
-    let end = list[at].end();
-    let has_room_after = if has_room_before {
-        end < next
-    } else {
-        end + 4 <= next
+    // Hardware: a scaled matrix instruction first loads its scale, and the trace shows only the second step.
+    // AMD quirk: the load is put before the instruction if there is any gap, and as much again after it if that fits.
+    let previous = match list[..at].last() {
+        Some(previous) => previous.end(),
+        None => previous_end.unwrap_or(wave.begin),
     };
-    list[at].time -= 4 * i64::from(has_room_before);
-    list[at].duration = list[at]
-        .duration
-        .wrapping_add(4 * (i32::from(has_room_before) + i32::from(has_room_after)));
+    let next = list.get(at + 1).map_or(wave.end, |next| next.time);
+    let instruction = &mut list[at];
+    let has_room_before = instruction.time > previous;
+    let has_room_after = if has_room_before {
+        instruction.end() < next
+    } else {
+        instruction.end() + i64::from(SCALE_LOAD_CYCLES) <= next
+    };
+    let before = SCALE_LOAD_CYCLES * i32::from(has_room_before);
+    let after = SCALE_LOAD_CYCLES * i32::from(has_room_after);
+    instruction.time -= i64::from(before);
+    instruction.duration = instruction.duration.wrapping_add(before + after);
 }

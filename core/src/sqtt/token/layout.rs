@@ -79,7 +79,9 @@ impl Layout {
     /// A token of `bits` bits. `prefix` is a binary number, so its rightmost digit is the token's first bit;
     /// an `x` stands for either digit.
     pub const fn new(kind: Kind, prefix: &str, bits: u8) -> Self {
-        let (mut digits, mut value, mut mask) = (prefix.as_bytes(), 0, 0);
+        let mut digits = prefix.as_bytes();
+        let mut value = 0;
+        let mut mask = 0;
         while let [digit, rest @ ..] = digits {
             value = value << 1 | (*digit == b'1') as u8;
             mask = mask << 1 | (*digit != b'x') as u8;
@@ -241,9 +243,11 @@ impl fmt::Display for Token<'_> {
         for (field, value) in self.fields() {
             f.write_str(" ")?;
             match field.name() {
-                Some(name) => name
-                    .chars()
-                    .try_for_each(|c| write!(f, "{}", c.to_ascii_lowercase()))?,
+                Some(name) => {
+                    for letter in name.chars() {
+                        write!(f, "{}", letter.to_ascii_lowercase())?;
+                    }
+                }
                 None => write!(f, "{field}")?,
             }
             match field {

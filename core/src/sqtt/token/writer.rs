@@ -22,7 +22,8 @@ impl<W: Extend<u8>> Writer<W> {
             Some(half) => (token.raw() << 4 | u128::from(half), token.bits() + 4),
             None => (token.raw(), token.bits()),
         };
-        let (bytes, whole) = (raw.to_le_bytes(), bits as usize / 8);
+        let bytes = raw.to_le_bytes();
+        let whole = bits as usize / 8;
         self.out.extend(bytes[..whole].iter().copied());
         self.half = (bits % 8 != 0).then_some(bytes[whole]);
     }

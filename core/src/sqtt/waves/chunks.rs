@@ -73,10 +73,13 @@ impl ChunkScanner {
 
     /// Moves on to the end of the scanned chunk, and gives its cut points, each with the byte in which it starts.
     pub fn follow(&mut self, tokens: &ChunkTokens) -> Vec<(usize, CutPoint)> {
-        let (mut out, mut found) = (Output::new(self.info, false), CutPoints::default());
-        (out.registers, out.markers) = (self.registers.clone(), self.markers.clone());
+        let mut out = Output::new(self.info, false);
+        let mut found = CutPoints::default();
+        out.registers = self.registers.clone();
+        out.markers = self.markers.clone();
         (self.follow)(self.header, tokens, &mut out, &mut found);
-        (self.registers, self.markers) = (out.registers, out.markers);
+        self.registers = out.registers;
+        self.markers = out.markers;
         found.list
     }
 
@@ -85,10 +88,8 @@ impl ChunkScanner {
     pub fn cut(mut self, chunk: &[u8], first: bool, range: Range<usize>) -> Option<Vec<u8>> {
         let info = self.info_of(first);
         let begin = range.start.max(info.header_bytes.into());
-        let (slice, before) = (
-            chunk.get(begin..range.end)?,
-            (self.scan)(info, chunk, begin),
-        );
+        let slice = chunk.get(begin..range.end)?;
+        let before = (self.scan)(info, chunk, begin);
         let next = before.next.filter(|next| next / 8 == begin as u64)?;
         self.follow(&before);
 
@@ -144,11 +145,9 @@ impl ChunkScanner {
 
 /// Scans the tokens that start before the byte `until`.
 fn scan<D: Dialect>(info: TraceInfo, bytes: &[u8], until: usize) -> ChunkTokens {
-    let (mut scanner, window, mut tokens) = (
-        Scanner::<D>::new(info, true),
-        Window { bytes, last: true },
-        Vec::new(),
-    );
+    let mut scanner = Scanner::<D>::new(info, true);
+    let window = Window { bytes, last: true };
+    let mut tokens = Vec::new();
     loop {
         let more = scanner.advance(&window);
         for (index, token) in scanner.block().iter().enumerate() {

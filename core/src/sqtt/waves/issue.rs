@@ -1,34 +1,38 @@
 //! Builds waves from gfx9's tokens.
+//!
+//! AMD has these rules in `sqtt_simd_analysis` of `gfx9/gfx9wave.cpp`.
 
-use super::issue_wave::{Mode, Naming, Slot, TURN, Unapplied};
+use super::issue_wave::{ISSUE_CYCLES, InstToken, Mode, Slot, Unapplied};
 use super::markers::{USERDATA, USERDATA_REALTIME};
 use super::output::Output;
 use super::registers::address::DISPATCH_INITIATOR;
 use super::track::Track;
 use super::{Build, set_bits};
 use crate::sqtt::dialect::issue_header;
-use crate::sqtt::scan::{Scanned, Scanner, Taker, Window, field, misc};
+use crate::sqtt::record::OccupancyFlags;
+use crate::sqtt::scan::{Scanned, Scanner, TokenSink, Window, field, misc};
 use crate::sqtt::token::{Field, Kind};
 use crate::sqtt::{
-    CounterSample, Damage, Dialect, Event, EventKind, Location, Occupancy, Origin, Pc, Realtime,
-    ShaderData, Sink, Wave,
+    CounterSample, Damage, Dialect, Event, EventKind, Location, Origin, Pc, Realtime, ShaderData,
+    Sink, Wave,
 };
 use core::marker::PhantomData;
 
 const SLOTS: usize = 10;
 /// The slots that a token's field can name.
-const NAMEABLE: usize = 16;
+const ADDRESSABLE_SLOTS: usize = 16;
 const SIMDS: usize = 4;
 const VGPR_GRANULE: u8 = 8;
-/// A wave start with a larger thread count is a context switch.
+/// The threads of a wave.
 const MAX_THREADS: u64 = 64;
 /// The register and value of a drain of compute work.
 const PARTIAL_FLUSH: (u64, u32) = (0x7f, 7);
 
-type Slots = [[Slot; NAMEABLE]; SIMDS];
+type Slots = [[Slot; ADDRESSABLE_SLOTS]; SIMDS];
 
 pub(super) struct Builder<D> {
     slots: Slots,
+    /// The guess at where the issue arbiter is in its rotation over the SIMDs. All waves share it.
     phase: u32,
     header: u64,
     dialect: PhantomData<fn() -> D>,
@@ -43,23 +47,19 @@ impl<D: Dialect> Build<D> for Builder<D> {
         sink: &mut dyn Sink,
     ) -> bool {
         if out.whole {
-            scanner.run(
-                window,
-                &mut Running::<D, true> {
-                    builder: self,
-                    out,
-                    sink,
-                },
-            )
+            let mut running = Running::<D, true> {
+                builder: self,
+                out,
+                sink,
+            };
+            scanner.run(window, &mut running)
         } else {
-            scanner.run(
-                window,
-                &mut Running::<D, false> {
-                    builder: self,
-                    out,
-                    sink,
-                },
-            )
+            let mut running = Running::<D, false> {
+                builder: self,
+                out,
+                sink,
+            };
+            scanner.run(window, &mut running)
         }
     }
 
@@ -69,28 +69,30 @@ impl<D: Dialect> Build<D> for Builder<D> {
         out: &mut Output,
         sink: &mut dyn Sink,
     ) -> Result<(), Damage> {
-        tokens
-            .iter()
-            .try_for_each(|token| self.rare(token, out, sink))
+        for token in tokens {
+            self.apply_token(token, out, sink)?;
+        }
+        Ok(())
     }
 
-    fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64 {
-        self.slots
-            .as_flattened_mut()
-            .iter_mut()
-            .fold(now, |horizon, slot| {
-                if let handed_on @ 1.. = out.relieve(&mut slot.track, sink) {
-                    slot.rebase(handed_on);
-                }
-                horizon.min(slot.track.held_since())
-            })
+    fn flush_ready(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64 {
+        let mut watermark = now;
+        for slot in self.slots.as_flattened_mut() {
+            let handed_on = out.flush_ready(&mut slot.track, sink);
+            if handed_on > 0 {
+                slot.rebase(handed_on);
+            }
+            watermark = watermark.min(slot.track.held_since());
+        }
+        watermark
     }
 
     fn remaining(&mut self) -> impl Iterator<Item = &mut Track> {
-        self.slots.as_flattened_mut().iter_mut().map(|slot| {
-            slot.settled(|_| ());
-            &mut slot.track
-        })
+        let slots = self.slots.as_flattened_mut();
+        for slot in slots.iter_mut() {
+            slot.with_drained(|_| ());
+        }
+        slots.iter_mut().map(|slot| &mut slot.track)
     }
 }
 
@@ -101,7 +103,7 @@ struct Running<'a, D, const TIMELINE: bool> {
     sink: &'a mut dyn Sink,
 }
 
-impl<D: Dialect, const TIMELINE: bool> Taker for Running<'_, D, TIMELINE> {
+impl<D: Dialect, const TIMELINE: bool> TokenSink for Running<'_, D, TIMELINE> {
     #[inline(always)]
     fn issue(&mut self, raw: u32, time: i64) {
         Builder::<D>::issue::<TIMELINE>(&mut self.builder.slots, raw.into(), time);
@@ -109,39 +111,40 @@ impl<D: Dialect, const TIMELINE: bool> Taker for Running<'_, D, TIMELINE> {
 
     #[inline(always)]
     fn inst(&mut self, raw: u32, time: i64) -> bool {
-        let (slot, naming) = Builder::<D>::named(&mut self.builder.slots, raw.into(), time);
-        slot.name_plain(naming, &mut self.builder.phase)
+        let (slot, inst) = Builder::<D>::read_inst(&mut self.builder.slots, raw.into(), time);
+        slot.apply_plain_inst(inst, &mut self.builder.phase)
     }
 
     fn other(&mut self, token: &Scanned) -> Result<(), Damage> {
-        self.builder.rare(token, self.out, self.sink)
+        self.builder.apply_token(token, self.out, self.sink)
     }
 }
 
 impl<D: Dialect> Builder<D> {
     pub(super) fn new(header: u64) -> Self {
         let mut slots = Slots::default();
-        slots
-            .iter_mut()
-            .flat_map(|simd| &mut simd[SLOTS..])
-            .for_each(|slot| slot.mode = Mode::Absent);
+        for simd in &mut slots {
+            for slot in &mut simd[SLOTS..] {
+                slot.mode = Mode::Absent;
+            }
+        }
         Self {
             slots,
+            // AMD quirk: its first guess.
             phase: 15,
             header,
             dialect: PhantomData,
         }
     }
 
+    /// Applies an `ISSUE` token, which says what each wave of one SIMD did in a cycle.
     #[inline(always)]
     fn issue<const TIMELINE: bool>(slots: &mut Slots, raw: u64, time: i64) {
         const LOW_BITS: u32 = 0x5_5555;
-        // Each slot has two bits: the low one alone for a stall, the high one alone for an issue, and both
-        // for an instruction that needs no unit.
-        let (slots, statuses) = (
-            &mut slots[field!(raw, ISSUE.SIMD) as usize % SIMDS],
-            field!(raw, ISSUE.MASK) as u32,
-        );
+        // Hardware: each slot has two bits. The low one alone is a stall, the high one alone an issue, and both
+        // an instruction that needs no unit.
+        let slots = &mut slots[field!(raw, ISSUE.SIMD) as usize % SIMDS];
+        let statuses = field!(raw, ISSUE.MASK) as u32;
         let immediates = statuses & statuses >> 1 & LOW_BITS;
         let others = if immediates == 0 {
             statuses
@@ -149,62 +152,65 @@ impl<D: Dialect> Builder<D> {
             Self::immediates(slots, immediates, statuses, time)
         };
         for bit in set_bits(others) {
-            slots[bit / 2 % NAMEABLE].receive::<TIMELINE>(bit % 2 == 1, time);
+            slots[bit / 2 % ADDRESSABLE_SLOTS].receive::<TIMELINE>(bit % 2 == 1, time);
         }
     }
 
-    /// Returns the other `statuses`.
+    /// Applies the immediates, whose low bits are `mask`, and returns the other `statuses`.
     #[cold]
     #[inline(never)]
-    fn immediates(slots: &mut [Slot; NAMEABLE], mask: u32, statuses: u32, time: i64) -> u32 {
-        set_bits(mask)
-            .for_each(|bit| slots[bit / 2 % NAMEABLE].settled(|slot| slot.immediate(time)));
+    fn immediates(
+        slots: &mut [Slot; ADDRESSABLE_SLOTS],
+        mask: u32,
+        statuses: u32,
+        time: i64,
+    ) -> u32 {
+        debug_assert_eq!(statuses & (3 * mask), 3 * mask);
+        for bit in set_bits(mask) {
+            slots[bit / 2 % ADDRESSABLE_SLOTS].with_drained(|slot| slot.immediate(time));
+        }
         statuses - 3 * mask
     }
 
+    /// The slot that an `INST` token is about, and what it says.
     #[inline(always)]
-    fn named(slots: &mut Slots, raw: u64, time: i64) -> (&mut Slot, Naming) {
-        let (simd, number) = (
-            field!(raw, INST.SIMD) as usize,
-            field!(raw, INST.CODE) as usize,
-        );
+    fn read_inst(slots: &mut Slots, raw: u64, time: i64) -> (&mut Slot, InstToken) {
+        let simd = field!(raw, INST.SIMD) as usize;
+        let number = field!(raw, INST.CODE) as usize;
         // The SIMD's field follows the slot's.
         let index = (raw >> const { D::FORMAT.bits(Kind::INST, Field::SLOT).start }) as usize;
-        let naming = Naming {
+        let inst = InstToken {
             number,
             code: &D::CODES.0[number],
             time,
             simd: simd as u32,
         };
-        (
-            &mut slots.as_flattened_mut()[index % (SIMDS * NAMEABLE)],
-            naming,
-        )
+        let slot = &mut slots.as_flattened_mut()[index % (SIMDS * ADDRESSABLE_SLOTS)];
+        (slot, inst)
     }
 
-    fn name(&mut self, token: &Scanned, out: &mut Output) -> Result<(), Damage> {
-        let (slot, naming) = Self::named(&mut self.slots, token.raw, token.time);
+    /// Applies an `INST` token, by every rule.
+    fn apply_inst(&mut self, token: &Scanned, out: &mut Output) -> Result<(), Damage> {
+        let (slot, inst) = Self::read_inst(&mut self.slots, token.raw, token.time);
+        // Hardware: a SIMD has ten slots. Unlike AMD: what was decoded before such damage is kept.
         if slot.mode == Mode::Absent {
             return Err(Damage::BAD_SLOT);
         }
+        // Hardware: the wave's start was lost, or came before the trace. It begins here, with no address.
         if slot.mode == Mode::Empty {
             let location = Location {
                 cu: out.info.cu,
-                simd: naming.simd as u8,
+                simd: inst.simd as u8,
                 slot: field!(token.raw, INST.SLOT) as u8,
             };
-            Self::start(
-                slot,
-                Wave {
-                    begin: token.time,
-                    location,
-                    ..Wave::default()
-                },
-                Pc::NULL,
-                out,
-            );
+            let wave = Wave {
+                begin: token.time,
+                location,
+                ..Wave::default()
+            };
+            Self::start(slot, wave, Pc::NULL, out);
         }
-        match slot.settled(|slot| slot.name(naming, &mut self.phase)) {
+        match slot.with_drained(|slot| slot.apply_inst(inst, &mut self.phase)) {
             Ok(()) => {}
             Err(Unapplied::Passed(limit)) => out.summary.pass(limit),
             Err(Unapplied::NoSuchInstruction) => return Err(Damage::NO_SUCH_INSTRUCTION),
@@ -214,21 +220,23 @@ impl<D: Dialect> Builder<D> {
 
     #[cold]
     fn start(slot: &mut Slot, wave: Wave, pc: Pc, out: &mut Output) {
-        slot.settled(|slot| {
+        slot.with_drained(|slot| {
             out.start(&mut slot.track, wave, pc);
             slot.reset();
         });
     }
 
+    /// Applies any token, by every rule.
     #[inline(never)]
-    fn rare(
+    fn apply_token(
         &mut self,
         token: &Scanned,
         out: &mut Output,
         sink: &mut dyn Sink,
     ) -> Result<(), Damage> {
-        let (raw, time) = (token.raw, token.time);
-        // A register write's micro-engine is stored off by one.
+        let raw = token.raw;
+        let time = token.time;
+        // Hardware: a register write's micro-engine is stored off by one.
         let origin = |me: u64, pipe: u64| Origin {
             me: (me as u8 + 1) & 1,
             pipe: pipe as u8,
@@ -236,10 +244,13 @@ impl<D: Dialect> Builder<D> {
         };
         match token.kind() {
             Kind::ISSUE => Self::issue::<true>(&mut self.slots, raw, time),
-            Kind::INST => self.name(token, out)?,
+            Kind::INST => self.apply_inst(token, out)?,
             Kind::WAVE_START => self.wave_start(token, Self::location(raw)?, out),
             Kind::WAVE_END => self.wave_end(token, Self::location(raw)?, out, sink),
-            Kind::WAVE_ALLOC => drop(Self::location(raw)?),
+            // It gives no record, but a slot that does not exist is damage here too.
+            Kind::WAVE_ALLOC => {
+                Self::location(raw)?;
+            }
             Kind::SHADER_DATA => {
                 let value = field!(raw, SHADER_DATA.DATA) as u32;
                 out.shader_data(
@@ -257,9 +268,10 @@ impl<D: Dialect> Builder<D> {
                 let slot = slots
                     .get_mut(field!(raw, NEW_PC.SLOT) as usize)
                     .ok_or(Damage::BAD_SLOT)?;
+                // Hardware: the trap handler's jumps are traced too. They are not the kernel's.
                 if slot.mode == Mode::Running {
                     let pc = out.markers.translate(field!(raw, NEW_PC.PC) << 2);
-                    out.check(slot.settled(|slot| slot.track.fill_anchor(pc)));
+                    out.check(slot.with_drained(|slot| slot.track.fill_anchor(pc)));
                 }
             }
             Kind::MISC => self.misc(token, out, sink),
@@ -280,6 +292,7 @@ impl<D: Dialect> Builder<D> {
                             sink,
                         );
                     }
+                    // Hardware: gfx9 has no token for the constant-rate clock, so the profiler's packets write it here.
                     (USERDATA_REALTIME, word) => {
                         if let Some(ticks) = out.markers.realtime_word(word) {
                             out.realtime(Realtime { time, ticks }, false);
@@ -288,13 +301,15 @@ impl<D: Dialect> Builder<D> {
                     _ => {}
                 }
             }
+            // AMD quirk: only the first shader array's samples are kept.
             Kind::PERF if field!(raw, PERF.ARRAY) == 0 => {
-                let (cu, bank) = (field!(raw, PERF.CU) as u8, field!(raw, PERF.BANK) as u8);
+                let cu = field!(raw, PERF.CU) as u8;
+                let bank = field!(raw, PERF.BANK) as u8;
                 let first = const { D::FORMAT.bits(Kind::PERF, Field::DATA) };
                 let values = [0, 1, 2, 3].map(|index| first.of(raw >> (index * first.len)) as u16);
-                // The compute units are read out one a turn.
+                // Hardware: the compute units are read out one after another, so a later one's sample is older.
                 out.samples.push(CounterSample {
-                    time: time - TURN * i64::from(cu),
+                    time: time - ISSUE_CYCLES * i64::from(cu),
                     values,
                     cu,
                     bank,
@@ -308,11 +323,9 @@ impl<D: Dialect> Builder<D> {
 
     /// The location in a token about a wave. All such tokens have it in the same place.
     fn location(raw: u64) -> Result<Location, Damage> {
-        let (cu, simd, slot) = (
-            field!(raw, WAVE_END.CU),
-            field!(raw, WAVE_END.SIMD),
-            field!(raw, WAVE_END.SLOT),
-        );
+        let cu = field!(raw, WAVE_END.CU);
+        let simd = field!(raw, WAVE_END.SIMD);
+        let slot = field!(raw, WAVE_END.SLOT);
         let location = Location {
             cu: cu as u8,
             simd: simd as u8,
@@ -325,17 +338,18 @@ impl<D: Dialect> Builder<D> {
         }
     }
 
+    /// The slot at `location`, if it is traced. Hardware: all four SIMDs of one compute unit in the first array are.
     fn traced(&mut self, raw: u64, location: Location, out: &Output) -> Option<&mut Slot> {
         let is_target = location.cu == out.info.cu && field!(raw, WAVE_END.ARRAY) == 0;
         is_target.then(|| &mut self.slots[usize::from(location.simd)][usize::from(location.slot)])
     }
 
     fn wave_start(&mut self, token: &Scanned, location: Location, out: &mut Output) {
-        let (raw, time, count) = (token.raw, token.time, field!(token.raw, WAVE_START.COUNT));
-        let (me, pipe) = (
-            field!(raw, WAVE_START.ME) as u8,
-            field!(raw, WAVE_START.PIPE) as u8,
-        );
+        let raw = token.raw;
+        let time = token.time;
+        let count = field!(token.raw, WAVE_START.COUNT);
+        let me = field!(raw, WAVE_START.ME) as u8;
+        let pipe = field!(raw, WAVE_START.PIPE) as u8;
         let origin = Origin {
             me,
             pipe,
@@ -344,35 +358,36 @@ impl<D: Dialect> Builder<D> {
         };
         let pc = out.start_pc(origin);
         match self.traced(raw, location, out) {
+            // Hardware: a count above a wave's threads marks a context switch.
+            // AMD quirk: on a compute unit that is not traced, the same token counts as a start.
             Some(slot) if count > MAX_THREADS => {
-                return slot.settled(|slot| slot.switch_context(time));
+                return slot.with_drained(|slot| slot.switch_context(time));
             }
             Some(slot) if slot.mode == Mode::Empty => {
+                // AMD quirk: the wave gets the thread count as its workgroup.
                 let origin = Origin {
                     workgroup: count as u8,
                     ..origin
                 };
-                Self::start(
-                    slot,
-                    Wave {
-                        begin: time,
-                        location,
-                        origin,
-                        ..Wave::default()
-                    },
-                    pc,
-                    out,
-                );
+                let wave = Wave {
+                    begin: time,
+                    location,
+                    origin,
+                    ..Wave::default()
+                };
+                Self::start(slot, wave, pc, out);
             }
+            // The slot is not traced. Or, an AMD quirk: it is occupied, and the old wave gets the new one's tokens.
             _ => {}
         }
+        // AMD quirk: a second start without an end gives no record.
         if out.running(location).replace(pc).is_none() {
             out.occupancy(
                 time,
                 location,
                 pc,
                 origin,
-                Occupancy::START | Occupancy::EXTENDED,
+                OccupancyFlags::START | OccupancyFlags::EXTENDED,
             );
         }
     }
@@ -385,10 +400,12 @@ impl<D: Dialect> Builder<D> {
         sink: &mut dyn Sink,
     ) {
         if let Some(slot) = self.traced(token.raw, location, out) {
+            // Hardware: a wave that is being saved leaves its slot without ending.
+            // AMD quirk: the end of a traced wave with no start is dropped too.
             if slot.mode != Mode::Running {
                 return;
             }
-            slot.settled(|slot| slot.end(token.time));
+            slot.with_drained(|slot| slot.end(token.time));
             out.emit(&mut slot.track, sink);
         }
         if let Some(pc) = out.running(location).take() {
@@ -397,17 +414,17 @@ impl<D: Dialect> Builder<D> {
                 location,
                 out.markers.resolve_late(pc),
                 Origin::default(),
-                Occupancy::EXTENDED,
+                OccupancyFlags::EXTENDED,
             );
         } else if !out.summary.lost_data() {
-            // AMD's decoder dates both records 0.
-            out.missed_start(location, Occupancy::EXTENDED);
+            // Hardware: a wave can start before the trace does. AMD quirk: its start and its end are both dated 0.
+            out.missed_start(location, OccupancyFlags::EXTENDED);
             out.occupancy(
                 0,
                 location,
                 Pc::NULL,
                 Origin::default(),
-                Occupancy::EXTENDED,
+                OccupancyFlags::EXTENDED,
             );
         }
         out.double_buffered = issue_header::DOUBLE_BUFFERED.of(self.header) != 0;
@@ -423,24 +440,21 @@ impl<D: Dialect> Builder<D> {
             _ => return,
         };
         out.event(token.time, kind, sink);
+        // Hardware: the request goes to every wave.
         if kind == EventKind::SAVE_CONTEXT {
-            for slot in self
-                .slots
-                .as_flattened_mut()
-                .iter_mut()
-                .filter(|slot| slot.track.live)
-            {
-                slot.settled(|slot| slot.mode = Mode::Requested);
+            for slot in self.slots.as_flattened_mut() {
+                if slot.track.live {
+                    slot.with_drained(|slot| slot.mode = Mode::Requested);
+                }
             }
         }
     }
 
     fn compute_register(token: &Scanned, origin: Origin, out: &mut Output, sink: &mut dyn Sink) {
-        let (address, value) = (
-            field!(token.raw, REG_CS.ADDRESS),
-            field!(token.raw, REG_CS.DATA) as u32,
-        );
+        let address = field!(token.raw, REG_CS.ADDRESS);
+        let value = field!(token.raw, REG_CS.DATA) as u32;
         out.registers.write(address, value, origin);
+        // Hardware: a launch and a drain show only as the register writes that cause them.
         if address == DISPATCH_INITIATOR && value & 1 != 0 {
             out.dispatch(token.time, origin, VGPR_GRANULE, sink);
         } else if (address, value) == PARTIAL_FLUSH {

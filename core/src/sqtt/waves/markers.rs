@@ -147,7 +147,8 @@ impl Markers {
 
     fn tail(&mut self, word: u32, source: usize) -> Option<Message> {
         let Announced { base, size, id } = self.announced[source];
-        let (unload, from_start) = (word & 1 != 0, word & 2 != 0);
+        let unload = word & 1 != 0;
+        let from_start = word & 2 != 0;
         let id = if word >> 2 == 0 {
             id
         } else {

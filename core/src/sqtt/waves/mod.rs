@@ -1,4 +1,16 @@
 //! Timed tokens to waves and records, by the rules of AMD's decoder.
+//!
+//! Each [`Design`] has a builder: `issue` for gfx9, `packed` for gfx10 and later. A builder routes tokens to wave
+//! slots, whose rules are in `issue_wave` and `packed_wave`. A slot keeps its wave in a `Track`, and `Output` hands
+//! waves and records to the [`Sink`].
+//!
+//! The comment on each rule starts with where it comes from:
+//!
+//! - *Hardware:* the GPU reports this way, as far as AMD's sources and real captures show.
+//! - *AMD quirk:* a choice or fault of AMD's decoder, kept so that results equal its own.
+//! - *Unlike AMD:* a deliberate difference.
+//!
+//! Each module names the files under rocprof-trace-decoder's `source/` that have AMD's rules.
 
 mod chunks;
 mod issue;
@@ -66,7 +78,7 @@ trait Build<D>: Send {
     ) -> Result<(), Damage>;
 
     /// Hands on what no later token can change, and returns the time of the earliest thing still held.
-    fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64;
+    fn flush_ready(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64;
 
     /// The waves that are left, in order of delivery.
     fn remaining(&mut self) -> impl Iterator<Item = &mut Track>;
@@ -76,12 +88,12 @@ struct Pipeline<D, B> {
     scanner: Scanner<D>,
     builder: B,
     output: Output,
-    /// The byte of the trace after which the waves are next relieved.
-    next_relief: u64,
+    /// The byte of the trace after which what is ready is next handed on.
+    next_flush: u64,
 }
 
 /// Often enough that the waves' instructions are still in the cache when they are stitched.
-const BYTES_BETWEEN_RELIEFS: u64 = 8 << 10;
+const BYTES_BETWEEN_FLUSHES: u64 = 8 << 10;
 
 impl<D: Dialect, B: Build<D>> Pipeline<D, B> {
     fn boxed(scanner: Scanner<D>, builder: B, output: Output) -> Box<Self> {
@@ -89,7 +101,7 @@ impl<D: Dialect, B: Build<D>> Pipeline<D, B> {
             scanner,
             builder,
             output,
-            next_relief: BYTES_BETWEEN_RELIEFS,
+            next_flush: BYTES_BETWEEN_FLUSHES,
         })
     }
 
@@ -113,17 +125,18 @@ impl<D: Dialect, B: Build<D>> Decoder for Pipeline<D, B> {
     fn feed(&mut self, bytes: &[u8], last: bool, sink: &mut dyn Sink) -> usize {
         let window = Window { bytes, last };
         loop {
-            let more = self
+            let mut more = self
                 .builder
-                .run(&mut self.scanner, &window, &mut self.output, sink)
-                || self.apply_block(&window, sink);
-            if self.scanner.position() >= self.next_relief && !self.output.whole {
-                self.next_relief = self.scanner.position() + BYTES_BETWEEN_RELIEFS;
+                .run(&mut self.scanner, &window, &mut self.output, sink);
+            if !more {
+                more = self.apply_block(&window, sink);
+            }
+            if self.scanner.position() >= self.next_flush && !self.output.whole {
+                self.next_flush = self.scanner.position() + BYTES_BETWEEN_FLUSHES;
                 self.output.flush(false, sink);
-                let horizon =
-                    self.builder
-                        .relieve(self.scanner.earliest_time(), &mut self.output, sink);
-                sink.horizon(horizon);
+                let now = self.scanner.earliest_time();
+                let watermark = self.builder.flush_ready(now, &mut self.output, sink);
+                sink.horizon(watermark);
             }
             if !more {
                 return self.scanner.leave(&window);

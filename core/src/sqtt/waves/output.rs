@@ -1,9 +1,12 @@
 //! What both designs share: registers, markers, who runs where, and the delivery of records and waves.
+//!
+//! AMD has these rules in `trace_parser.hpp` and in each design's token loop.
 
 use super::markers::{Markers, Message};
 use super::registers::Registers;
 use super::samples::Samples;
 use super::track::Track;
+use crate::sqtt::record::OccupancyFlags;
 use crate::sqtt::{
     Event, EventKind, Limit, Location, Occupancy, Origin, OtherSimd, Pc, Piece, Realtime, Records,
     ShaderData, Sink, Summary, TraceInfo, Wave,
@@ -16,6 +19,7 @@ const FULL_BATCH: usize = 1 << 16;
 #[derive(Debug, Default)]
 pub(super) struct Output {
     pub(super) info: TraceInfo,
+    /// Waves are handed on in one piece, and records in the batches of AMD's decoder.
     pub(super) whole: bool,
     pub(super) double_buffered: bool,
     pub(super) summary: Summary,
@@ -49,6 +53,7 @@ impl Output {
         }
     }
 
+    /// Notes in the summary a cap that was passed.
     pub(super) fn check(&mut self, within: Result<(), Limit>) {
         if let Err(limit) = within {
             self.summary.pass(limit);
@@ -59,6 +64,7 @@ impl Output {
         self.markers.translate(self.registers.program(origin))
     }
 
+    /// The start address of the wave at `location`, if one is there.
     pub(super) fn running(&mut self, location: Location) -> &mut Option<Pc> {
         let cu = usize::from(location.cu & 0x7f) << 1 | usize::from(location.cu >> 7);
         let index = (cu << 2 | usize::from(location.simd)) << 5 | usize::from(location.slot);
@@ -74,7 +80,7 @@ impl Output {
         location: Location,
         pc: Pc,
         origin: Origin,
-        flags: u8,
+        flags: OccupancyFlags,
     ) {
         self.occupancy.push(Occupancy {
             pc,
@@ -85,15 +91,16 @@ impl Output {
         });
     }
 
-    pub(super) fn missed_start(&mut self, location: Location, flags: u8) {
+    pub(super) fn missed_start(&mut self, location: Location, flags: OccupancyFlags) {
         self.missed_starts.push(Occupancy {
             location,
-            flags: flags | Occupancy::START,
+            flags: flags | OccupancyFlags::START,
             ..Occupancy::default()
         });
     }
 
     pub(super) fn send_occupancy_if_full(&mut self, sink: &mut dyn Sink) {
+        // AMD quirk: occupancy goes out early only from a trace with several buffers.
         if self.double_buffered && self.occupancy.len() + self.missed_starts.len() >= FULL_BATCH {
             self.send_occupancy(sink);
         }
@@ -103,6 +110,7 @@ impl Output {
         self.occupancy
             .splice(..0, self.missed_starts.drain(..).rev());
         for record in &mut self.occupancy {
+            // Code that was loaded before the trace began can be announced after its first waves started.
             let resolved = self.markers.resolve_late(record.pc);
             if resolved.code_object != 0 {
                 record.pc = resolved;
@@ -111,7 +119,9 @@ impl Output {
         send(&mut self.occupancy, |batch| Records::Occupancy(batch), sink);
     }
 
-    /// Adds a clock pair. With `merge`, one that does not advance both clocks is averaged into the one before.
+    /// Adds a clock pair.
+    ///
+    /// AMD quirk: with `merge`, one that does not advance both clocks is averaged into the one before.
     pub(super) fn realtime(&mut self, sample: Realtime, merge: bool) {
         match self.realtime.last_mut() {
             Some(last) if merge && (last.time >= sample.time || last.ticks >= sample.ticks) => {
@@ -202,6 +212,7 @@ impl Output {
     ) {
         match self.markers.word(word, origin.source()) {
             Some(Message::CodeObject(kind, id)) => {
+                // AMD quirk: the event has only the low 32 bits of the id.
                 self.pipe_event(
                     Event {
                         time,
@@ -239,24 +250,28 @@ impl Output {
 
     /// Hands on the rest of a wave, and empties its slot.
     pub(super) fn emit(&mut self, track: &mut Track, sink: &mut dyn Sink) {
+        debug_assert!(track.live, "a wave is handed on once");
         self.deliver(track, None, sink);
         track.live = false;
     }
 
     /// Hands on the instructions that no later token can change, and returns how many.
-    pub(super) fn relieve(&mut self, track: &mut Track, sink: &mut dyn Sink) -> usize {
-        let Some(surplus) = track.surplus().filter(|_| track.live) else {
+    pub(super) fn flush_ready(&mut self, track: &mut Track, sink: &mut dyn Sink) -> usize {
+        if !track.live {
+            return 0;
+        }
+        let Some(surplus) = track.surplus() else {
             return 0;
         };
         let taken = self
             .deliver(track, Some(surplus), sink)
             .clamp(surplus, track.instructions.len());
-        if let Some(bare) = track
-            .anchors
-            .first()
-            .filter(|anchor| anchor.pc.code_object == 0 && anchor.pc.address != 0)
+        // A marker that comes later can no longer resolve this address. `close` says so if one does.
+        if let Some(first) = track.anchors.first()
+            && first.pc.code_object == 0
+            && first.pc.address != 0
         {
-            self.markers.handed_on_bare.get_or_insert(bare.pc.address);
+            self.markers.handed_on_bare.get_or_insert(first.pc.address);
         }
         let forgotten = track.forget(taken);
         self.check(forgotten);

@@ -1,15 +1,19 @@
 //! Builds waves from the tokens of gfx10 and later.
+//!
+//! AMD has these rules in the token loop of `gfx10/rdna_sqtt.cpp`.
 
 use super::markers::USERDATA;
 use super::output::Output;
 use super::packed_wave::{Slot, Update};
 use super::track::Track;
 use super::{Build, set_bits};
+use crate::sqtt::record::OccupancyFlags;
 use crate::sqtt::scan::{Action, LOSS, Scanned, field, op};
-use crate::sqtt::token::{Field, Kind};
+use crate::sqtt::token::{Field, Kind, Token};
+use crate::sqtt::wave::WaveFlags;
 use crate::sqtt::{
-    Category, Code, Damage, Design, Dialect, Effect, Event, EventKind, Limit, Location, Occupancy,
-    Origin, OtherSimd, Packed, Pc, Rate, ShaderData, Sink, Wave,
+    Category, Code, Damage, Design, Dialect, Effect, Event, EventKind, Limit, Location, Origin,
+    OtherSimd, Packed, Pc, Rate, ShaderData, Sink, Wave,
 };
 use alloc::{collections::BTreeMap, vec::Vec};
 use core::marker::PhantomData;
@@ -22,13 +26,17 @@ pub(super) struct Builder<D> {
     /// By operation, with the header's rates applied.
     updates: [Update; op::COUNT],
     /// Waves whose slot was taken before they were delivered. Only whole waves wait here.
-    buried: [Vec<Slot>; SLOTS],
+    covered: [Vec<Slot>; SLOTS],
     /// Slots whose finished wave was handed on before the slot was used again.
     retired: u32,
+    /// The start address of each wave whose context was saved.
     saved: BTreeMap<Location, Pc>,
     header: u64,
+    /// Tokens were lost, and no event has said so yet.
     lost: bool,
+    /// The cluster that the next waves belong to.
     cluster: u8,
+    /// The next wave is the last of its cluster.
     cluster_ends: bool,
     dialect: PhantomData<fn() -> D>,
 }
@@ -62,36 +70,41 @@ impl<D: Dialect> Build<D> for Builder<D> {
         sink: &mut dyn Sink,
     ) -> Result<(), Damage> {
         let mut rest = tokens;
-        self.heed_idle_tokens(out);
-        while let [token, after @ ..] = if out.whole {
-            self.apply_plain::<true>(rest)
-        } else {
-            self.apply_plain::<false>(rest)
-        } {
-            self.rare(token, out, sink);
+        self.route_unused_tokens(out);
+        loop {
+            rest = if out.whole {
+                self.apply_plain::<true>(rest)
+            } else {
+                self.apply_plain::<false>(rest)
+            };
+            let [token, after @ ..] = rest else {
+                return Ok(());
+            };
+            self.apply_token(token, out, sink);
             rest = after;
         }
-        Ok(())
     }
 
-    fn relieve(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64 {
-        let mut horizon = now;
+    fn flush_ready(&mut self, now: i64, out: &mut Output, sink: &mut dyn Sink) -> i64 {
+        let mut watermark = now;
         for (index, slot) in self.slots[..SLOTS].iter_mut().enumerate() {
+            // Hardware: a wave's last `NEW_PC` can come after its end, so a finished wave is held.
+            // Unlike AMD: it is held for a bounded time, and not until the slot is used again.
             if slot.is_finished() && now - slot.track.wave.end > Limit::HELD_CYCLES {
                 out.emit(&mut slot.track, sink);
                 slot.reset();
                 self.retired |= 1 << index;
             }
-            out.relieve(&mut slot.track, sink);
-            horizon = horizon.min(slot.track.held_since());
+            out.flush_ready(&mut slot.track, sink);
+            watermark = watermark.min(slot.track.held_since());
         }
-        horizon
+        watermark
     }
 
     fn remaining(&mut self) -> impl Iterator<Item = &mut Track> {
-        let stacks = self.buried.iter_mut().zip(&mut self.slots);
+        let stacks = self.covered.iter_mut().zip(&mut self.slots);
         stacks
-            .flat_map(|(buried, top)| buried.iter_mut().chain([top]))
+            .flat_map(|(covered, top)| covered.iter_mut().chain([top]))
             .map(|slot| &mut slot.track)
     }
 }
@@ -108,11 +121,11 @@ impl<D: Dialect> Builder<D> {
                 if index < SLOTS {
                     Slot::default()
                 } else {
-                    Slot::nobody()
+                    Slot::dummy()
                 }
             }),
             updates: Self::updates(header),
-            buried: Default::default(),
+            covered: Default::default(),
             retired: 0,
             saved: BTreeMap::new(),
             header,
@@ -123,6 +136,7 @@ impl<D: Dialect> Builder<D> {
         }
     }
 
+    /// The update of each operation. The header says how fast this chip is at double precision and transcendentals.
     fn updates(header: u64) -> [Update; op::COUNT] {
         let double = 1 << field!(header, HEADER.DP_RATE).saturating_sub(1);
         let coded = |code: &Code| {
@@ -143,18 +157,19 @@ impl<D: Dialect> Builder<D> {
                 op::VALU => Update::instruction(Category::VALU, 1),
                 op::IMMED => Update::instruction(Category::IMMED, 1),
                 op::READY => Update::STALL,
-                // See `heed_idle_tokens`.
+                // Any other operation takes the slow path. `route_unused_tokens` sets that of `op::NOTHING`.
                 _ => D::CODES
                     .0
                     .get(index)
-                    .map_or(Update::STALL.with_more(true), coded),
+                    .map_or(Update::STALL.with_slow_path(true), coded),
             }
         })
     }
 
-    /// Tokens that are of no use are passed over, unless something waits for the next of them.
-    fn heed_idle_tokens(&mut self, out: &Output) {
-        self.updates[op::NOTHING] = Update::STALL.with_more(self.lost || out.is_realtime_full());
+    /// Lets the fast path pass over tokens that are of no use, unless a loss or a full batch waits for the next of them.
+    fn route_unused_tokens(&mut self, out: &Output) {
+        self.updates[op::NOTHING] =
+            Update::STALL.with_slow_path(self.lost || out.is_realtime_full());
     }
 
     /// Applies tokens that are only an update of one wave, and returns those from the first that does more.
@@ -179,6 +194,7 @@ impl<D: Dialect> Builder<D> {
         tokens
     }
 
+    /// Applies the instruction `code`, or an operation of [`op`], to the wave in `slot`.
     fn execute(
         &mut self,
         slot: usize,
@@ -191,6 +207,7 @@ impl<D: Dialect> Builder<D> {
             category, cycles, ..
         } = self.updates[code];
         let effect = D::CODES.0.get(code).map(|code| code.effect);
+        // Hardware: the trace also has the memory instructions of the SIMD that shares this one's bus.
         if effect == Some(Effect::OtherSimd) {
             let record = OtherSimd {
                 time,
@@ -202,6 +219,7 @@ impl<D: Dialect> Builder<D> {
             return out.other_simd(record, sink);
         }
         let within = match effect {
+            // Unlike AMD: the wave was handed on already, so the token is lost and the summary says so.
             _ if self.retired >> slot & 1 != 0 => Err(Limit::LOOK_BACK),
             Some(effect) => self.slots[slot].coded(
                 category,
@@ -218,8 +236,10 @@ impl<D: Dialect> Builder<D> {
         out.check(within);
     }
 
-    fn rare(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
-        let (raw, time) = (token.raw, token.time);
+    /// Applies any token, by every rule.
+    fn apply_token(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
+        let raw = token.raw;
+        let time = token.time;
         match token.kind() {
             Kind::INST | Kind::VALU | Kind::IMMED_ONE => {
                 self.execute(
@@ -230,30 +250,38 @@ impl<D: Dialect> Builder<D> {
                     sink,
                 );
             }
-            Kind::READY => set_bits(field!(raw, READY.MASK) as u32)
-                .for_each(|slot| self.slots[slot].ready(time)),
+            Kind::READY => {
+                for slot in set_bits(field!(raw, READY.MASK) as u32) {
+                    self.slots[slot].ready(time);
+                }
+            }
             Kind::IMMED_MASK => {
-                set_bits(field!(raw, IMMED_MASK.MASK) as u32)
-                    .for_each(|slot| self.execute(slot, op::IMMED, time, out, sink));
+                for slot in set_bits(field!(raw, IMMED_MASK.MASK) as u32) {
+                    self.execute(slot, op::IMMED, time, out, sink);
+                }
             }
             Kind::WAVE_START | Kind::WAVE_START_EXT => self.wave_start(token, out, sink),
             Kind::WAVE_END => self.wave_end(location!(raw, WAVE_END), time, out),
             Kind::NEW_PC => self.new_pc(token, out),
             Kind::HEADER if raw != self.header => {
-                (self.header, self.updates) = (raw, Self::updates(raw))
+                self.header = raw;
+                self.updates = Self::updates(raw);
             }
             Kind::HEADER => {}
             Kind::REG => {
-                let (address, value) = (field!(raw, REG.ADDRESS), field!(raw, REG.DATA) as u32);
+                let address = field!(raw, REG.ADDRESS);
+                let value = field!(raw, REG.DATA) as u32;
                 let is_compute = field!(raw, REG.COMPUTE) != 0;
                 if is_compute {
                     out.registers.write(address, value, origin!(raw, REG));
                 }
+                // AMD quirk: on gfx10 the profiler's messages are looked for in compute writes too.
                 if address == USERDATA && (!is_compute || Self::DESIGN.userdata_in_compute_writes) {
                     out.userdata(time, value, origin!(raw, REG), 0, sink);
                 }
             }
             Kind::REG_INIT => {
+                // Hardware: code 2 is a write of `DISPATCH_INITIATOR`, whose lowest bit launches the kernel.
                 if field!(raw, REG_INIT.CODE) == 2 && field!(raw, REG_INIT.DATA) & 1 != 0 {
                     out.dispatch(
                         time,
@@ -267,16 +295,17 @@ impl<D: Dialect> Builder<D> {
             Kind::MISC => self.misc(token, out, sink),
             Kind::SHADER_DATA | Kind::SHADER_DATA_SHORT => Self::shader_data(token, out, sink),
             LOSS => {
-                (self.lost, out.summary.lost) = (true, 1);
-                self.heed_idle_tokens(out);
+                self.lost = true;
+                out.summary.lost = 1;
+                self.route_unused_tokens(out);
             }
             _ => {
-                // AMD's decoder reports a loss only here, at the next token that it has no other use for.
+                // AMD quirk: a loss is reported only here, with the time of the next token that has no other use.
                 if core::mem::take(&mut self.lost) {
                     out.event(time, EventKind::PACKET_LOSS, sink);
                 }
                 out.send_realtime_if_full(sink);
-                self.heed_idle_tokens(out);
+                self.route_unused_tokens(out);
             }
         }
     }
@@ -287,36 +316,31 @@ impl<D: Dialect> Builder<D> {
 
     /// The traced slot at `location`, if it is one.
     fn traced(&self, location: Location) -> Option<usize> {
-        (Location {
+        let simd = Location {
             slot: 0,
             ..location
-        } == self.target())
-        .then_some(usize::from(location.slot) % SLOTS)
+        };
+        (simd == self.target()).then_some(usize::from(location.slot) % SLOTS)
     }
 
     fn wave_start(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
-        let (raw, time) = (token.raw, token.time);
+        let raw = token.raw;
+        let time = token.time;
         let names_group = token.kind() == Kind::WAVE_START_EXT
             && Self::DESIGN.extension_bytes
             && field!(raw, WAVE_START_EXT.LDS_FORM) == 0;
-        let (extended, workgroup) = if names_group {
-            (Occupancy::EXTENDED, field!(raw, WAVE_START_EXT.GROUP) as u8)
-        } else {
-            (0, 0)
-        };
-        let (location, origin) = (
-            location!(raw, WAVE_START),
-            Origin {
-                workgroup,
-                ..origin!(raw, WAVE_START)
-            },
-        );
-        let silent = field!(self.header, HEADER.SILENT_BARRIER_WAITS) != 0;
-        let flags = if silent {
-            Wave::SILENT_BARRIER_WAITS
-        } else {
-            0
-        };
+        let location = location!(raw, WAVE_START);
+        let mut origin = origin!(raw, WAVE_START);
+        let mut extended = OccupancyFlags::empty();
+        // Hardware: from gfx12 on, one form of the long start token names the workgroup.
+        if names_group {
+            origin.workgroup = field!(raw, WAVE_START_EXT.GROUP) as u8;
+            extended = OccupancyFlags::EXTENDED;
+        }
+        let mut flags = WaveFlags::empty();
+        if field!(self.header, HEADER.SILENT_BARRIER_WAITS) != 0 {
+            flags |= WaveFlags::SILENT_BARRIER_WAITS;
+        }
         let wave = Wave {
             begin: time,
             location,
@@ -324,25 +348,36 @@ impl<D: Dialect> Builder<D> {
             flags,
             ..Wave::default()
         };
+        // Hardware: a count above a wave's 64 threads is a code, and the token then need not be a launch.
         match field!(raw, WAVE_START.COUNT) {
             66 | 67 | 70 | 71 => self.save(wave, extended, out),
             68 | 69 | 72..=75 => self.restore(wave, extended, out, sink),
+            // AMD quirk: these codes are ignored, and the unlisted ones launch a wave.
             76..=89 => {}
             _ => self.launch(wave, extended, out, sink),
         }
     }
 
-    fn launch(&mut self, mut wave: Wave, extended: u8, out: &mut Output, sink: &mut dyn Sink) {
+    fn launch(
+        &mut self,
+        mut wave: Wave,
+        extended: OccupancyFlags,
+        out: &mut Output,
+        sink: &mut dyn Sink,
+    ) {
         let pc = out.start_pc(wave.origin);
-        if out.running(wave.location).replace(pc).is_some() && self.lost {
+        let was_occupied = out.running(wave.location).replace(pc).is_some();
+        // AMD quirk: if the end of the slot's last wave was lost, one is made up a cycle before this start.
+        if was_occupied && self.lost {
             out.occupancy(
                 wave.begin - 1,
                 wave.location,
                 Pc::NULL,
                 Origin::default(),
-                0,
+                OccupancyFlags::empty(),
             );
         }
+        // Hardware: MI400 announces a cluster in `MISC` tokens before its first and last waves.
         wave.origin.cluster = self.cluster;
         if core::mem::take(&mut self.cluster_ends) {
             self.cluster = 0;
@@ -352,23 +387,25 @@ impl<D: Dialect> Builder<D> {
             wave.location,
             pc,
             wave.origin,
-            Occupancy::START | extended,
+            OccupancyFlags::START | extended,
         );
         out.double_buffered = field!(self.header, HEADER.DOUBLE_BUFFERED) != 0;
         out.send_occupancy_if_full(sink);
         let Some(index) = self.traced(wave.location) else {
             return;
         };
+        // AMD quirk: each slot is a stack. A start delivers the finished waves on top, and covers an unfinished one.
         while self.slots[index].is_finished() {
             out.emit(&mut self.slots[index].track, sink);
-            match self.buried[index].pop() {
-                Some(buried) => self.slots[index] = buried,
+            match self.covered[index].pop() {
+                Some(covered) => self.slots[index] = covered,
                 None => self.slots[index].reset(),
             }
         }
         self.push_wave(index, wave, pc, out, sink);
     }
 
+    /// Starts `wave` in the slot `index`, in place of any wave that is still there.
     fn push_wave(
         &mut self,
         index: usize,
@@ -378,39 +415,49 @@ impl<D: Dialect> Builder<D> {
         sink: &mut dyn Sink,
     ) {
         let slot = &mut self.slots[index];
-        // No token reaches a buried wave, so only the order of delivery makes it wait.
+        // No token reaches a covered wave, so only the order of delivery makes it wait.
         if slot.track.live && out.whole {
-            self.buried[index].push(core::mem::take(slot));
+            self.covered[index].push(core::mem::take(slot));
         } else if slot.track.live {
             out.emit(&mut slot.track, sink);
         }
         out.start(&mut slot.track, wave, pc);
         slot.reset();
+        debug_assert!(out.whole || self.covered[index].is_empty());
         self.retired &= !(1 << index);
     }
 
-    fn save(&mut self, wave: Wave, extended: u8, out: &mut Output) {
-        if let Some(slot) = self
-            .traced(wave.location)
-            .map(|index| &mut self.slots[index])
-            .filter(|slot| slot.track.live)
+    /// Hardware: a saved wave leaves its slot, so occupancy ends, but its instructions go on after a restore.
+    fn save(&mut self, wave: Wave, extended: OccupancyFlags, out: &mut Output) {
+        if let Some(index) = self.traced(wave.location)
+            && self.slots[index].track.live
         {
+            let slot = &mut self.slots[index];
             slot.track.wave.contexts = slot.track.wave.contexts.wrapping_add(1);
             slot.interrupt(wave.begin);
         }
+        // AMD quirk: the location still counts as running.
         if let Some(pc) = *out.running(wave.location) {
             out.occupancy(wave.begin, wave.location, pc, wave.origin, extended);
             self.saved.insert(wave.location, pc);
         }
     }
 
-    fn restore(&mut self, wave: Wave, extended: u8, out: &mut Output, sink: &mut dyn Sink) {
+    fn restore(
+        &mut self,
+        wave: Wave,
+        extended: OccupancyFlags,
+        out: &mut Output,
+        sink: &mut dyn Sink,
+    ) {
         if let Some(index) = self.traced(wave.location) {
+            // Hardware: the wave may have been saved elsewhere, or before the trace began. Its address is unknown.
             if !self.slots[index].track.live || self.slots[index].is_finished() {
                 self.push_wave(index, wave, Pc::NULL, out, sink);
             }
             let slot = &mut self.slots[index];
             slot.stretch_context_switch(wave.begin);
+            // Hardware: the trap handler runs first. The wave goes on when that returns.
             slot.suspend();
             slot.track.wave.contexts = slot.track.wave.contexts.wrapping_add(1);
         }
@@ -421,35 +468,43 @@ impl<D: Dialect> Builder<D> {
             wave.location,
             pc,
             wave.origin,
-            Occupancy::START | extended,
+            OccupancyFlags::START | extended,
         );
     }
 
     fn wave_end(&mut self, location: Location, time: i64, out: &mut Output) {
-        if let Some(index) = self
-            .traced(location)
-            .filter(|&index| self.slots[index].track.live)
+        if let Some(index) = self.traced(location)
+            && self.slots[index].track.live
         {
             self.slots[index].end(time);
         }
         let pc = out.running(location).take();
+        // Hardware: a wave can start before the trace does. AMD quirk: it gets a start at time 0.
         if pc.is_none() {
-            out.missed_start(location, 0);
+            out.missed_start(location, OccupancyFlags::empty());
         }
-        out.occupancy(time, location, pc.unwrap_or(Pc::NULL), Origin::default(), 0);
+        out.occupancy(
+            time,
+            location,
+            pc.unwrap_or(Pc::NULL),
+            Origin::default(),
+            OccupancyFlags::empty(),
+        );
     }
 
     fn new_pc(&mut self, token: &Scanned, out: &mut Output) {
         let layout = const { D::FORMAT.layout(Kind::NEW_PC) };
         let Some(layout) = layout else { return };
+        // The scanner keeps a token's last 64 bits, and this one can be longer.
         let raw = u128::from(token.raw) << layout.bits.saturating_sub(64);
-        let whole = crate::sqtt::token::Token { layout, raw };
+        let whole = Token { layout, raw };
         let pc = out.markers.translate(whole.get(Field::PC) << 2);
         let filled = self.slots[whole.get(Field::SLOT) as usize % SLOTS].new_pc(pc, token.time);
         out.check(filled);
     }
 
     fn event(token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
+        // Hardware: the ids are those of `EVENT_WRITE`. AMD quirk: only these become records.
         let kind = match field!(token.raw, EVENT.ID) {
             0x07 => EventKind::CS_PARTIAL_FLUSH,
             0x04 | 0x06 | 0x14 | 0x16 => EventKind::CACHE_FLUSH,
@@ -483,43 +538,43 @@ impl<D: Dialect> Builder<D> {
             (field!(raw, MISC.GC_RINSE), EventKind::GC_RINSE),
             (field!(raw, MISC.SPM_SAMPLE), EventKind::SPM_SAMPLE),
         ];
-        for (_, kind) in events.into_iter().filter(|(flag, _)| *flag != 0) {
-            out.event(token.time, kind, sink);
+        for (flag, kind) in events {
+            if flag != 0 {
+                out.event(token.time, kind, sink);
+            }
         }
+        // Hardware: every wave enters the trap handler to save itself, and those instructions are not the kernel's.
         if field!(raw, MISC.SAVE_CONTEXT) != 0 {
-            self.slots[..SLOTS].iter_mut().for_each(Slot::suspend);
+            for slot in &mut self.slots[..SLOTS] {
+                slot.suspend();
+            }
         }
         if field!(raw, MISC.CLUSTER_FIRST) | field!(raw, MISC.CLUSTER_LAST) != 0 {
-            (self.cluster, self.cluster_ends) = (
-                field!(raw, MISC.ID) as u8,
-                field!(raw, MISC.CLUSTER_LAST) != 0,
-            );
+            self.cluster = field!(raw, MISC.ID) as u8;
+            self.cluster_ends = field!(raw, MISC.CLUSTER_LAST) != 0;
         }
     }
 
     fn shader_data(token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
         let raw = token.raw;
+        // AMD quirk: gfx11's exec form of this token gives no record.
         if Self::DESIGN.drops_exec_data && field!(raw, SHADER_DATA.EXEC_FORM) != 0 {
             return;
         }
-        let (value, source, form) = match token.kind() {
-            Kind::SHADER_DATA => (
-                field!(raw, SHADER_DATA.DATA),
-                field!(raw, SHADER_DATA.SOURCE),
-                0,
-            ),
-            _ => (
-                field!(raw, SHADER_DATA_SHORT.DATA),
-                field!(raw, SHADER_DATA_SHORT.SOURCE),
-                ShaderData::IMMEDIATE,
-            ),
-        };
-        let flags = form
-            | if source != 0 {
-                ShaderData::PRIVILEGED
-            } else {
-                0
-            };
+        let value;
+        let source;
+        let mut flags = 0;
+        if token.kind() == Kind::SHADER_DATA {
+            value = field!(raw, SHADER_DATA.DATA);
+            source = field!(raw, SHADER_DATA.SOURCE);
+        } else {
+            value = field!(raw, SHADER_DATA_SHORT.DATA);
+            source = field!(raw, SHADER_DATA_SHORT.SOURCE);
+            flags |= ShaderData::IMMEDIATE;
+        }
+        if source != 0 {
+            flags |= ShaderData::PRIVILEGED;
+        }
         let location = location!(raw, SHADER_DATA);
         out.shader_data(
             ShaderData {

@@ -1,24 +1,34 @@
 //! What tokens do to one wave, from gfx10 on.
+//!
+//! AMD has these rules in `gfx10/gfx10wave.cpp`, whose functions the comments name, and MI400's in `gfx10/rdna_sqtt.cpp`
+//! and `mi400/`.
 
 use super::track::Track;
-use crate::sqtt::{Category, Code, Effect, Executed, Limit, Pc, State, Wave};
+use crate::sqtt::wave::WaveFlags;
+use crate::sqtt::{Category, Code, Effect, Executed, Limit, Pc, State};
 use core::hint::select_unpredictable;
 
-type Flags = u16;
-
-/// The slot is empty.
-const EMPTY: Flags = 1;
-/// The wave is in the trap handler, or saved.
-const SUSPENDED: Flags = 2;
-/// Its last instruction is a barrier that ends with its next token.
-const AT_BARRIER: Flags = 4;
-/// Its next instruction began a cycle earlier, with the load of its scale.
-const SCALED: Flags = 8;
-/// It is about to issue a memory instruction again.
-const REPLAYING: Flags = 16;
-/// Its last replay is so recent that a `READY` may still belong to it.
-const REPLAYED: Flags = 32;
-const FINISHED: Flags = 64;
+flags! {
+    /// The unusual states of a slot. None is set for most of a wave's life.
+    Flags: u16 {
+        /// The slot is empty.
+        EMPTY = 0,
+        /// The wave is in the trap handler, or saved.
+        SUSPENDED = 1,
+        /// Its last instruction is a barrier that ends with its next token.
+        AT_BARRIER = 2,
+        /// Its next instruction began a cycle earlier, with the load of its scale.
+        SCALED = 3,
+        /// It is about to issue a memory instruction again.
+        REPLAYING = 4,
+        /// Its last replay is so recent that a `READY` may still belong to it.
+        REPLAYED = 5,
+        /// It has ended, and is held for tokens that come late.
+        FINISHED = 6,
+        /// No slot has this, so an update that expects it never takes the fast path.
+        SLOW_PATH = 7,
+    }
+}
 
 /// The times that a slot remembers. Each is the end of time if there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,8 +66,8 @@ impl Update {
         ends_stall: 0,
         cycles: 0,
         category: Category::NONE,
-        expects: 0,
-        leaves: 0,
+        expects: Flags::empty(),
+        leaves: Flags::empty(),
         begins: Mark::Stall,
         ends: Mark::Unused,
         is_instruction: false,
@@ -84,11 +94,11 @@ impl Update {
 
     /// The update of `code`, which takes `cycles`.
     pub(super) fn coded(code: &Code, cycles: u32, barrier_is_open_ended: bool) -> Self {
-        let update = Self::instruction(code.category, cycles).with_more(!code.is_plain());
+        let update = Self::instruction(code.category, cycles).with_slow_path(!code.is_plain());
         let leaves = match code.effect {
-            Effect::Scale => SCALED,
-            _ if update.is_wait && barrier_is_open_ended => AT_BARRIER,
-            _ => 0,
+            Effect::Scale => Flags::SCALED,
+            _ if update.is_wait && barrier_is_open_ended => Flags::AT_BARRIER,
+            _ => Flags::empty(),
         };
         Self {
             leaves,
@@ -97,29 +107,35 @@ impl Update {
         }
     }
 
-    /// The same, for a token that does more than the update says if `more` is set.
-    pub(super) const fn with_more(self, more: bool) -> Self {
+    /// This update, left to the slow path if `more` is set: its token does more than the update says.
+    pub(super) const fn with_slow_path(self, more: bool) -> Self {
         Self {
-            expects: if more { Flags::MAX } else { 0 },
+            expects: if more {
+                Flags::SLOW_PATH
+            } else {
+                Flags::empty()
+            },
             ..self
         }
     }
 }
 
+/// A wave slot of the traced SIMD.
 #[derive(Debug)]
 #[repr(C)]
 pub(super) struct Slot {
+    /// A time for each [`Mark`].
     marks: [i64; 3],
-    /// None is set for most of a wave's life.
     flags: Flags,
     pub(super) track: Track,
+    /// When a replayed instruction last issued.
     last_replay: i64,
 }
 
 impl Default for Slot {
     fn default() -> Self {
         Self {
-            flags: EMPTY,
+            flags: Flags::EMPTY,
             marks: [i64::MAX; 3],
             last_replay: -1,
             track: Track::default(),
@@ -128,16 +144,21 @@ impl Default for Slot {
 }
 
 impl Slot {
-    /// Follows the start of a wave in [`track`](Self::track), or its delivery.
+    /// Clears the state, after a wave started in [`track`](Self::track) or was handed on.
     pub(super) fn reset(&mut self) {
-        self.flags = if self.track.live { REPLAYED } else { EMPTY };
-        (self.marks, self.last_replay) = ([i64::MAX; 3], -1);
+        self.flags = if self.track.live {
+            Flags::REPLAYED
+        } else {
+            Flags::EMPTY
+        };
+        self.marks = [i64::MAX; 3];
+        self.last_replay = -1;
     }
 
     /// A slot that takes the updates of tokens that concern no wave.
-    pub(super) fn nobody() -> Self {
+    pub(super) fn dummy() -> Self {
         let mut slot = Self {
-            flags: 0,
+            flags: Flags::empty(),
             ..Self::default()
         };
         slot.track.instructions.reserve(1);
@@ -145,15 +166,15 @@ impl Slot {
     }
 
     pub(super) fn is_finished(&self) -> bool {
-        self.flags & FINISHED != 0
+        self.flags.has(Flags::FINISHED)
     }
 
     fn is_running(&self) -> bool {
-        self.flags & (EMPTY | SUSPENDED) == 0
+        !self.flags.has(Flags::EMPTY | Flags::SUSPENDED)
     }
 
     pub(super) fn suspend(&mut self) {
-        self.flags |= SUSPENDED;
+        self.flags |= Flags::SUSPENDED;
     }
 
     #[inline(always)]
@@ -162,8 +183,8 @@ impl Slot {
         self.marks[Mark::LastEnd as usize] = instruction.end();
     }
 
-    /// Follows a change to the last instruction.
-    fn refresh(&mut self) {
+    /// Updates the mark of the last instruction's end, after a change to that instruction.
+    fn mark_last_end(&mut self) {
         self.marks[Mark::LastEnd as usize] = self
             .track
             .instructions
@@ -185,10 +206,10 @@ impl Slot {
         barriers_are_open: bool,
     ) -> bool {
         if self.flags != update.expects {
-            if !barriers_are_open
-                || self.flags != update.expects | AT_BARRIER
-                || !self.track.has_room()
-            {
+            // Leaving a barrier is common enough on gfx10 and gfx11 to stay on the fast path.
+            let only_leaves_barrier =
+                barriers_are_open && self.flags == update.expects | Flags::AT_BARRIER;
+            if !only_leaves_barrier || !self.track.has_room() {
                 return self.try_scaled::<TIMELINE>(update, time);
             }
             self.leave_barrier(time - i64::from(!update.is_instruction));
@@ -203,32 +224,35 @@ impl Slot {
         true
     }
 
-    /// The same for the two tokens of a scaled matrix instruction.
+    /// Does what `try_update` does for the two tokens of a scaled matrix instruction. [`coded`](Self::coded) has the rule.
     #[cold]
     #[inline(never)]
     fn try_scaled<const TIMELINE: bool>(&mut self, update: &Update, time: i64) -> bool {
-        match self.flags {
-            0 if update.leaves == SCALED => self.flags = SCALED,
-            SCALED if update.is_scalable => {
-                self.flags = 0;
-                self.update::<TIMELINE>(
-                    &Update {
-                        cycles: update.cycles + 1,
-                        ..*update
-                    },
-                    time - 1,
-                );
-            }
-            _ => return false,
+        if self.flags.is_empty() && update.leaves == Flags::SCALED {
+            self.flags = Flags::SCALED;
+            return true;
         }
-        true
+        if self.flags == Flags::SCALED && update.is_scalable {
+            self.flags = Flags::empty();
+            let longer = Update {
+                cycles: update.cycles + 1,
+                ..*update
+            };
+            self.update::<TIMELINE>(&longer, time - 1);
+            return true;
+        }
+        false
     }
 
-    /// A wait began when the instruction before it ended; any other instruction, when it stalled.
+    /// Adds an instruction or a stall.
+    ///
+    /// Hardware: an instruction's token comes when it issues, after a `READY` if it stalled first (`apply_inst`). A
+    /// wait's token comes when it is over, so it began when the instruction before it ended (`apply_immediate`).
     #[inline(always)]
     fn update<const TIMELINE: bool>(&mut self, update: &Update, time: i64) {
+        let began = self.marks[update.begins as usize];
+        let track = &mut self.track;
         // A plain minimum or maximum of these times would compile to a branch that cannot be predicted.
-        let (began, track) = (self.marks[update.begins as usize], &mut self.track);
         let stall = select_unpredictable(began < time, time.wrapping_sub(began), 0);
         let start = time - stall;
         let executed = Executed::new(
@@ -237,6 +261,7 @@ impl Slot {
             stall,
             stall + i64::from(update.cycles),
         );
+        // A stall is pushed too and dropped again, which is faster than a branch.
         let kept = track.instructions.len() + usize::from(update.is_instruction);
         track.instructions.push(executed);
         track.instructions.truncate(kept);
@@ -245,14 +270,12 @@ impl Slot {
             if update.is_wait {
                 track.switch(State::WAIT, start);
             }
-            track.switch(
-                if update.is_instruction {
-                    State::EXEC
-                } else {
-                    State::STALL
-                },
-                next,
-            );
+            let state = if update.is_instruction {
+                State::EXEC
+            } else {
+                State::STALL
+            };
+            track.switch(state, next);
         } else {
             track.since = select_unpredictable(track.since < next, next, track.since);
         }
@@ -265,28 +288,32 @@ impl Slot {
     }
 
     /// Ends what lasts until the wave's next token, which is at `time`.
-    fn reach(&mut self, time: i64) {
+    fn advance_to(&mut self, time: i64) {
         if time > self.last_replay + 1 {
-            self.flags &= !REPLAYED;
+            self.flags.remove(Flags::REPLAYED);
         }
         self.leave_barrier(time);
     }
 
     /// Takes a token that has no code: a plain VALU instruction, or a wait.
     pub(super) fn uncoded(&mut self, category: Category, time: i64) {
-        self.reach(time);
+        self.advance_to(time);
         if self.is_running() {
             self.execute(category, 1, time);
         }
     }
 
+    /// Takes a `READY` token: the wave has an instruction to issue, and stalls until it does (`apply_wave_rdy`).
     pub(super) fn ready(&mut self, time: i64) {
-        self.reach(time - 1);
-        if self.flags & (EMPTY | REPLAYING) == 0 && time > self.last_replay {
+        self.advance_to(time - 1);
+        // Hardware: the `READY` of a replay belongs to the stall that `rewind` began.
+        // AMD quirk: a suspended wave stalls too.
+        if !self.flags.has(Flags::EMPTY | Flags::REPLAYING) && time > self.last_replay {
             self.update::<true>(&Update::STALL, time);
         }
     }
 
+    /// Takes the address that an indirect jump went to. Those of the trap handler are ignored (`new_pc`).
     pub(super) fn new_pc(&mut self, pc: Pc, time: i64) -> Result<(), Limit> {
         self.leave_barrier(time);
         if self.is_running() {
@@ -296,7 +323,7 @@ impl Slot {
         }
     }
 
-    /// Takes a token with an instruction code.
+    /// Takes a token with an instruction code (`apply_inst`).
     pub(super) fn coded(
         &mut self,
         category: Category,
@@ -305,44 +332,60 @@ impl Slot {
         time: i64,
         barrier_is_open_ended: bool,
     ) -> Result<(), Limit> {
-        match effect {
-            _ if self.flags & EMPTY != 0 => return Ok(()),
-            Effect::Rewind => return self.rewind(),
-            Effect::Scale => {
-                self.flags |= SCALED;
-                return Ok(());
-            }
-            _ => {}
+        // Hardware: the wave started before the trace. AMD quirk: its instructions are dropped, though gfx9's are kept.
+        if self.flags.has(Flags::EMPTY) {
+            return Ok(());
         }
-        let scaled = self.flags & SCALED != 0;
-        let (time, cycles) = (time - i64::from(scaled), cycles + u32::from(scaled));
-        self.flags &= !SCALED;
-        self.reach(time);
-        match effect {
-            Effect::TrapReturn => {
-                self.track.anchor(self.track.instructions.len(), Pc::NULL);
-                self.flags &= !SUSPENDED;
-                self.stretch_context_switch(time);
-                return Ok(());
-            }
-            Effect::Trap => self.interrupt(time),
-            _ => {}
+        if effect == Effect::Rewind {
+            return self.rewind();
         }
+        // Hardware: MI400 loads a matrix instruction's scale under a token of its own.
+        if effect == Effect::Scale {
+            self.flags |= Flags::SCALED;
+            return Ok(());
+        }
+        // AMD quirk: the load counts as one cycle at the start of the next instruction.
+        let scaled = self.flags.has(Flags::SCALED);
+        let time = time - i64::from(scaled);
+        let cycles = cycles + u32::from(scaled);
+        self.flags.remove(Flags::SCALED);
+        self.advance_to(time);
+
+        // Hardware: the trap handler returns to an address that a `NEW_PC` gives. Nothing else resumes a wave.
+        if effect == Effect::TrapReturn {
+            self.track.anchor(self.track.instructions.len(), Pc::NULL);
+            self.flags.remove(Flags::SUSPENDED);
+            self.stretch_context_switch(time);
+            return Ok(());
+        }
+        if effect == Effect::Trap {
+            self.interrupt(time);
+        }
+        // Hardware: the trap handler's instructions are traced too. They are not the kernel's.
         if !self.is_running() {
             return Ok(());
         }
+        // AMD quirk: an unfinished wave's end moves only with tokens that have a code.
         self.track.wave.end = time;
         match category {
+            // AMD quirk: exports, and codes that it does not know, are no instructions.
             Category::NONE => {}
+            // Hardware: the only wait with a code is a barrier. Up to gfx11 its token comes when the wave arrives.
             Category::IMMED => {
                 self.execute(category, 1, time);
-                self.flags |= if barrier_is_open_ended { AT_BARRIER } else { 0 };
+                if barrier_is_open_ended {
+                    self.flags |= Flags::AT_BARRIER;
+                }
             }
             category => {
-                if self.flags & REPLAYING != 0 && self.marks[Mark::Stall as usize] < time {
-                    (self.flags, self.last_replay) = (self.flags & !REPLAYING | REPLAYED, time);
+                // Hardware: a replay is over when the stalled instruction issues again.
+                if self.flags.has(Flags::REPLAYING) && self.marks[Mark::Stall as usize] < time {
+                    self.flags.remove(Flags::REPLAYING);
+                    self.flags |= Flags::REPLAYED;
+                    self.last_replay = time;
                 }
                 self.execute(category, cycles, time);
+                // Hardware: the target follows in a `NEW_PC`.
                 if effect == Effect::IndirectJump {
                     self.track.anchor(self.track.instructions.len(), Pc::NULL);
                 }
@@ -351,49 +394,53 @@ impl Slot {
         Ok(())
     }
 
-    /// The wave traps or is saved.
+    /// Suspends a wave that traps or is saved. One instruction stands for all its time away.
     pub(super) fn interrupt(&mut self, time: i64) {
         self.push(Executed::new(Category::CONTEXT, time, 0, 1));
         self.suspend();
     }
 
+    /// Makes the last instruction last through `time`, if it is a context switch.
     pub(super) fn stretch_context_switch(&mut self, time: i64) {
         if let Some(last) = self.track.last_context_switch() {
             last.duration = last.duration().max(time + 1 - last.time) as i32;
-            self.refresh();
+            self.mark_last_end();
         }
     }
 
+    /// Ends the wave (`complete_wave`). AMD quirk: a barrier that is still open stays as it is.
     pub(super) fn end(&mut self, time: i64) {
         self.switch(State::EMPTY, time);
         self.track.wave.end = time;
-        self.track.wave.flags |= Wave::FINISHED;
-        self.flags |= FINISHED;
-        if self.is_running() && self.marks[Mark::LastEnd as usize] < time {
-            // `s_endpgm` has no token of its own.
+        self.track.wave.flags |= WaveFlags::FINISHED;
+        self.flags |= Flags::FINISHED;
+        // Hardware: `s_endpgm` has no token of its own. AMD quirk: it gets the time that is left, and is absent if none is.
+        let last_end = self.marks[Mark::LastEnd as usize];
+        if self.is_running() && last_end < time {
             self.push(Executed::new(
                 Category::MESSAGE,
-                self.marks[Mark::LastEnd as usize],
+                last_end,
                 0,
-                time - self.marks[Mark::LastEnd as usize],
+                time - last_end,
             ));
         }
     }
 
+    /// Ends an open barrier at `time` (`update_barrier_gfx11`).
+    ///
+    /// Hardware: no token says when the wave leaves, so its next token does. AMD quirk: the barrier becomes a message.
     #[inline(always)]
     fn leave_barrier(&mut self, time: i64) {
-        if self.flags & AT_BARRIER == 0 {
+        if !self.flags.has(Flags::AT_BARRIER) {
             return;
         }
-        self.flags &= !AT_BARRIER;
-        let Some(last) = self
-            .track
-            .instructions
-            .last_mut()
-            .filter(|last| last.category() == Category::IMMED)
-        else {
+        self.flags.remove(Flags::AT_BARRIER);
+        let Some(last) = self.track.instructions.last_mut() else {
             return;
         };
+        if last.category() != Category::IMMED {
+            return;
+        }
         let arrived = last.end();
         *last = Executed::new(
             Category::MESSAGE,
@@ -403,10 +450,12 @@ impl Slot {
         );
         self.track.switch(State::WAIT, arrived);
         self.switch(State::EXEC, time + 1);
-        self.refresh();
+        self.mark_last_end();
     }
 
-    /// Takes back the last memory instruction and the waits after it: it will be issued again.
+    /// Takes back the last memory instruction and the waits after it.
+    ///
+    /// Hardware: MI400 can replay a memory instruction, and then reports it and those waits again.
     fn rewind(&mut self) -> Result<(), Limit> {
         let track = &mut self.track;
         while track
@@ -414,12 +463,14 @@ impl Slot {
             .pop_if(|last| last.category() == Category::IMMED)
             .is_some()
         {}
+        // Unlike AMD: what was handed on cannot be taken back, and the summary says so.
         let within = if track.instructions.is_empty() && track.handed_on {
             Err(Limit::LOOK_BACK)
         } else {
             Ok(())
         };
         if let Some(&last) = track.instructions.last() {
+            // AMD quirk: the timeline is cut back to the cycle before the last instruction, even one that stays.
             let again = last.time - 1;
             let mut start = track.since;
             while let Some(span) = track.timeline.last_mut() {
@@ -441,9 +492,10 @@ impl Slot {
                 track.wave.end = track.wave.end.max(last.time + last.stall());
             }
         }
-        (track.state, self.marks[Mark::Stall as usize]) = (State::STALL, track.since);
-        self.flags |= REPLAYING;
-        self.refresh();
+        track.state = State::STALL;
+        self.marks[Mark::Stall as usize] = track.since;
+        self.flags |= Flags::REPLAYING;
+        self.mark_last_end();
         within
     }
 }

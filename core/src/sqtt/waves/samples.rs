@@ -1,4 +1,5 @@
-//! In-trace counters. The hardware omits samples that are all zero; this puts some back, as AMD's decoder does.
+//! In-trace counters. The hardware omits samples that are all zero; this puts some back, as AMD's decoder does in
+//! `gfx9/gfx9wave.cpp`.
 
 use crate::sqtt::{CounterSample, Limit};
 use alloc::vec::Vec;
@@ -61,13 +62,14 @@ impl Samples {
         if self.interval != 0 {
             let previous = core::mem::replace(&mut self.latest[series(&sample)], sample.time);
             if missed(previous, sample.time, self.interval).is_some() {
-                // AMD's decoder dates this one with the new sample, not when it was due.
+                // AMD quirk: this one is dated with the new sample, not when it was due.
                 self.list.push(zero(series(&sample), sample.time));
             }
         }
         self.list.push(sample);
     }
 
+    /// Takes the announced interval, and adds one zero to each earlier gap that is longer, as AMD's decoder does.
     pub(super) fn set_interval(&mut self, interval: u32) -> Result<(), Limit> {
         self.interval = interval;
         if interval == 0 || self.list.is_empty() {
@@ -77,13 +79,14 @@ impl Samples {
             return Err(Limit::ZERO_SAMPLES);
         }
         self.backfills += 1;
-        let (taken, mut latest) = (self.list.len(), [0; SERIES]);
+        let taken = self.list.len();
+        let mut latest = [0; SERIES];
         for index in 0..taken {
             let sample = self.list[index];
             let previous = core::mem::replace(&mut latest[series(&sample)], sample.time);
-            self.list.extend(
-                missed(previous, sample.time, interval).map(|due| zero(series(&sample), due)),
-            );
+            if let Some(due) = missed(previous, sample.time, interval) {
+                self.list.push(zero(series(&sample), due));
+            }
         }
         if self.list.len() > taken {
             self.list.sort_by_key(|sample| sample.time);
@@ -110,9 +113,8 @@ mod tests {
     /// How many samples two distant ones become, and whether a limit was passed.
     fn filled(intervals: impl Iterator<Item = u32>) -> (usize, bool) {
         let mut samples = Samples::default();
-        [1, 1 << 21]
-            .into_iter()
-            .for_each(|time| samples.push(zero(0, time)));
+        samples.push(zero(0, 1));
+        samples.push(zero(0, 1 << 21));
         let refusals = intervals
             .filter(|interval| samples.set_interval(*interval).is_err())
             .count();

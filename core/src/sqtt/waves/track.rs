@@ -6,11 +6,11 @@ use alloc::vec::Vec;
 /// More anchors than this among the held instructions are damage.
 const MAX_ANCHORS: usize = 16 * Limit::HELD_INSTRUCTIONS;
 
-/// What every instruction touches comes first.
+/// The instructions, anchors and timeline of one wave. The fields that every instruction touches come first.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub(super) struct Track {
-    /// Those that are not yet handed on.
+    /// The instructions that are not yet handed on.
     pub(super) instructions: Vec<Executed>,
     /// When the present state began.
     pub(super) since: i64,
@@ -18,7 +18,9 @@ pub(super) struct Track {
     /// The slot holds a wave.
     pub(super) live: bool,
     pub(super) keeps_timeline: bool,
+    /// A piece of the wave has been handed on.
     pub(super) handed_on: bool,
+    /// The wave has had an anchor, perhaps in an earlier piece.
     anchored: bool,
     /// How many of the latest anchors wait for an address, counting those handed on.
     open: usize,
@@ -33,9 +35,14 @@ impl Track {
         self.instructions.clear();
         self.anchors.clear();
         self.timeline.clear();
-        (self.wave, self.since, self.state, self.keeps_timeline) =
-            (wave, wave.begin, State::IDLE, keeps_timeline);
-        (self.live, self.handed_on, self.anchored, self.open) = (true, false, false, 0);
+        self.wave = wave;
+        self.since = wave.begin;
+        self.state = State::IDLE;
+        self.keeps_timeline = keeps_timeline;
+        self.live = true;
+        self.handed_on = false;
+        self.anchored = false;
+        self.open = 0;
         if pc != Pc::NULL {
             self.anchor(0, pc);
         }
@@ -47,6 +54,7 @@ impl Track {
         self.instructions.len() != self.instructions.capacity()
     }
 
+    /// Says that the instruction `index` is at `pc`. A null `pc` leaves the anchor open for a later token to fill.
     pub(super) fn anchor(&mut self, index: usize, pc: Pc) {
         self.anchors.push(Anchor {
             index: index as u64,
@@ -58,9 +66,11 @@ impl Track {
 
     /// Gives `pc` to the earliest anchor that waits for one, or else to the next instruction.
     pub(super) fn fill_anchor(&mut self, pc: Pc) -> Result<(), Limit> {
+        // AMD quirk (`wave_t::new_pc`): a wave that never had an anchor gets none from this token.
         if self.open == 0 && self.anchored {
             self.anchor(self.instructions.len(), pc);
         } else if self.open > 0 && pc != Pc::NULL {
+            // Hardware: a jump's address follows in a token of its own, perhaps after the next jump.
             let index = self.anchors.len().checked_sub(self.open);
             self.open -= 1;
             self.anchors[index.ok_or(Limit::LOOK_BACK)?].pc = pc;
@@ -80,7 +90,8 @@ impl Track {
                 _ => self.timeline.push(span),
             }
         }
-        (self.state, self.since) = (state, self.since.max(time));
+        self.state = state;
+        self.since = self.since.max(time);
     }
 
     /// The last instruction, if it is a context switch.
@@ -101,6 +112,7 @@ impl Track {
 
     /// Drops the first `count` instructions, which were handed on, and their anchors.
     pub(super) fn forget(&mut self, count: usize) -> Result<(), Limit> {
+        debug_assert!(self.live);
         self.instructions.drain(..count);
         let used = self
             .anchors

@@ -20,12 +20,14 @@ const UNIT: usize = 32;
 
 /// A trace of `steps`, which are in order of time, with the instructions of `target`'s compute unit or SIMD.
 pub fn write_trace<D: Dialect>(target: Location, steps: &[Step]) -> TraceBytes {
-    let mut scribe = Scribe::<D>::new(target);
-    steps.iter().for_each(|step| scribe.step(step));
-    scribe.finish()
+    let mut writer = TraceWriter::<D>::new(target);
+    for step in steps {
+        writer.step(step);
+    }
+    writer.finish()
 }
 
-struct Scribe<D> {
+struct TraceWriter<D> {
     out: Writer<Vec<u8>>,
     clock: u64,
     now: u64,
@@ -33,8 +35,8 @@ struct Scribe<D> {
     dialect: PhantomData<D>,
 }
 
-impl<D: Dialect> Scribe<D> {
-    const NAMES_LATER: bool = matches!(D::DESIGN, Design::Issue(_));
+impl<D: Dialect> TraceWriter<D> {
+    const IS_ISSUE_DESIGN: bool = matches!(D::DESIGN, Design::Issue(_));
 
     fn new(target: Location) -> Self {
         let newest = |known: &[(u8, u16)]| known.last().map_or(0, |row| row.0.into());
@@ -79,14 +81,14 @@ impl<D: Dialect> Scribe<D> {
 
     /// Writes `token` at the present time, after whatever time tokens that takes.
     fn put(&mut self, token: Token<'_>) {
-        let short = Self::token(if Self::NAMES_LATER {
+        let short = Self::token(if Self::IS_ISSUE_DESIGN {
             Kind::MISC
         } else {
             Kind::TIME
         });
         while self.now - self.clock > token.layout.most_delta() {
             let gap = self.now - self.clock;
-            if Self::NAMES_LATER || (short.delta()..=short.layout.most_delta()).contains(&gap) {
+            if Self::IS_ISSUE_DESIGN || (short.delta()..=short.layout.most_delta()).contains(&gap) {
                 self.push(short);
             } else {
                 let stamp = Self::token(Kind::TIMESTAMP)
@@ -109,7 +111,7 @@ impl<D: Dialect> Scribe<D> {
         let token = if address >= USERDATA {
             Self::token(Kind::REG).with(Field::VALID, 1)
         } else {
-            Self::token(if Self::NAMES_LATER {
+            Self::token(if Self::IS_ISSUE_DESIGN {
                 Kind::REG_CS
             } else {
                 Kind::REG
@@ -117,19 +119,19 @@ impl<D: Dialect> Scribe<D> {
             .with(Field::COMPUTE, 1)
         };
         // Either design reads this as the first compute micro-engine.
-        let token = token.with(Field::ME, u64::from(!Self::NAMES_LATER));
+        let token = token.with(Field::ME, u64::from(!Self::IS_ISSUE_DESIGN));
         self.put(token.with(Field::ADDRESS, address).with(Field::DATA, value));
     }
 
     fn step(&mut self, step: &Step) {
-        self.now = self.now.max(if Self::NAMES_LATER {
+        self.now = self.now.max(if Self::IS_ISSUE_DESIGN {
             step.time & !3
         } else {
             step.time
         });
         let wave = step.wave;
         let traced =
-            wave.cu == self.target.cu && (Self::NAMES_LATER || wave.simd == self.target.simd);
+            wave.cu == self.target.cu && (Self::IS_ISSUE_DESIGN || wave.simd == self.target.simd);
         match step.action {
             Action::USERDATA => self.register(USERDATA, step.value),
             Action::DISPATCH => self.dispatch(step),
@@ -146,7 +148,7 @@ impl<D: Dialect> Scribe<D> {
                 step.words[0],
                 Effect::None,
             ),
-            Action::IMMEDIATE if traced && Self::NAMES_LATER => self.status(wave, 3),
+            Action::IMMEDIATE if traced && Self::IS_ISSUE_DESIGN => self.status(wave, 3),
             Action::IMMEDIATE if traced => self.put(Self::at(Kind::IMMED_ONE, wave)),
             Action::JUMP_TO if traced => {
                 self.issue(wave, Category::SALU, 1, Effect::IndirectJump);
@@ -156,26 +158,24 @@ impl<D: Dialect> Scribe<D> {
                 self.put(Self::at(Kind::SHADER_DATA, wave).with(Field::DATA, step.value))
             }
             Action::WAVE_END => {
-                if traced && Self::NAMES_LATER {
+                if traced && Self::IS_ISSUE_DESIGN {
                     self.issue(wave, Category::MESSAGE, 1, Effect::None);
                 }
                 self.put(Self::at(Kind::WAVE_END, wave));
             }
-            Action::REALTIME if Self::NAMES_LATER => {
-                [5, step.value, step.value >> 32, step.value]
-                    .into_iter()
-                    .for_each(|word| self.register(USERDATA_REALTIME, word));
+            Action::REALTIME if Self::IS_ISSUE_DESIGN => {
+                for word in [5, step.value, step.value >> 32, step.value] {
+                    self.register(USERDATA_REALTIME, word);
+                }
             }
             Action::REALTIME => self.put(
                 Self::token(Kind::TIMESTAMP)
                     .with(Field::REALTIME, 1)
                     .with(Field::DATA, step.value),
             ),
-            Action::COUNTERS if Self::NAMES_LATER => {
-                let (mut sample, first) = (
-                    Self::at(Kind::PERF, wave).with(Field::BANK, step.value),
-                    D::FORMAT.bits(Kind::PERF, Field::DATA),
-                );
+            Action::COUNTERS if Self::IS_ISSUE_DESIGN => {
+                let mut sample = Self::at(Kind::PERF, wave).with(Field::BANK, step.value);
+                let first = D::FORMAT.bits(Kind::PERF, Field::DATA);
                 for (index, value) in (0..4).zip(step.words) {
                     sample.raw |= u128::from(first.max().min(value.into()))
                         << (first.start + index * first.len);
@@ -189,12 +189,12 @@ impl<D: Dialect> Scribe<D> {
     fn dispatch(&mut self, step: &Step) {
         let described = (register::NUM_THREAD_X..=register::NUM_THREAD_Z)
             .chain([register::RSRC1, register::RSRC2]);
-        described
-            .zip(step.words)
-            .for_each(|(address, value)| self.register(address, value.into()));
+        for (address, value) in described.zip(step.words) {
+            self.register(address, value.into());
+        }
         self.register(register::PGM_LO, step.value >> 8);
         self.register(register::PGM_HI, step.value >> 40);
-        if Self::NAMES_LATER {
+        if Self::IS_ISSUE_DESIGN {
             self.register(register::DISPATCH_INITIATOR, 1);
         } else {
             self.put(
@@ -221,7 +221,7 @@ impl<D: Dialect> Scribe<D> {
     }
 
     fn issue(&mut self, wave: Location, category: Category, cycles: u32, effect: Effect) {
-        if Self::NAMES_LATER {
+        if Self::IS_ISSUE_DESIGN {
             self.status(wave, 2);
         } else if (category, cycles) == (Category::VALU, 1)
             && D::FORMAT.bits(Kind::VALU, Field::SLOT).len != 0
@@ -232,7 +232,7 @@ impl<D: Dialect> Scribe<D> {
         for (number, code) in D::CODES.0.iter().enumerate() {
             if code.category == category && code.effect == effect && code.rate == Rate::Fixed {
                 nearest = nearest.min((
-                    if Self::NAMES_LATER {
+                    if Self::IS_ISSUE_DESIGN {
                         0
                     } else {
                         cycles.abs_diff(code.cycles.into())
@@ -250,7 +250,7 @@ impl<D: Dialect> Scribe<D> {
     fn finish(self) -> Vec<u8> {
         // Zeros are padding in both designs. There are enough to keep every token out of the oddly read tail.
         let mut bytes = self.out.finish();
-        let header = if Self::NAMES_LATER {
+        let header = if Self::IS_ISSUE_DESIGN {
             issue_header::BYTES
         } else {
             0

@@ -124,8 +124,8 @@ impl Observer for Recorder {
 
     fn piece(&mut self, piece: &Stitched<'_>) {
         self.lanes
-            .resize(self.lanes.len().max(piece.lane + 1), None);
-        let mut lane = self.lanes[piece.lane]
+            .resize(self.lanes.len().max(piece.live_index + 1), None);
+        let mut lane = self.lanes[piece.live_index]
             .take()
             .filter(|_| !piece.first)
             .unwrap_or_else(|| self.start(piece.wave));
@@ -141,7 +141,7 @@ impl Observer for Recorder {
             .for_each(|index| self.waves[index].instructions += piece.lines.len() as u64);
         match piece.last {
             true => self.finish(&lane, piece.wave),
-            false => self.lanes[piece.lane] = Some(lane),
+            false => self.lanes[piece.live_index] = Some(lane),
         }
     }
 }

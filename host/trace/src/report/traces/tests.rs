@@ -141,7 +141,7 @@ fn analyse_in_turns(
             life.end,
         );
         let mut stitched = Stitched::whole(wave, &executed, &ids, &program);
-        (stitched.lane, stitched.first, stitched.last) = (lane, index == 0, last);
+        (stitched.live_index, stitched.first, stitched.last) = (lane, index == 0, last);
         engine.piece(&stitched);
     }
     finish(engine, &program, health, query)

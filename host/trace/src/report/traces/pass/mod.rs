@@ -228,8 +228,8 @@ impl EngineAnalysis {
             found,
             ..
         } = self;
-        lanes.resize_with(lanes.len().max(piece.lane + 1), Lane::default);
-        let lane = &mut lanes[piece.lane];
+        lanes.resize_with(lanes.len().max(piece.live_index + 1), Lane::default);
+        let lane = &mut lanes[piece.live_index];
         if piece.first || lane.simd.is_none() {
             let index = usize::from(piece.wave.location.simd) % SIMDS;
             lane.start(index, clock.turn(piece.wave.begin));
@@ -278,8 +278,11 @@ impl EngineAnalysis {
     }
 
     fn end_wave(&mut self, piece: &Stitched<'_>) {
-        let (lane, clock, location) =
-            (&mut self.lanes[piece.lane], self.clock, piece.wave.location);
+        let (lane, clock, location) = (
+            &mut self.lanes[piece.live_index],
+            self.clock,
+            piece.wave.location,
+        );
         self.simds[lane.simd.take().unwrap_or(0)].change_residents(lane.progress.at, -1);
         lane.stopwatch.finish(
             [lane.begin, lane.progress.at],
@@ -443,7 +446,7 @@ impl Observer for EngineAnalysis {
             // Waves that keep pace are a little behind the newest, and lose nothing if it is they who set the limit.
             let newest = self.span.map_or(0, |[_, end]| end);
             self.settle(
-                self.lanes[piece.lane].progress.at.min(newest) - 16 * busy::PAGE_TURNS,
+                self.lanes[piece.live_index].progress.at.min(newest) - 16 * busy::PAGE_TURNS,
                 false,
             );
             if self.kept.0 > MOST_HELD / 2 || self.kept.1 > MOST_PAGES / 2 {
