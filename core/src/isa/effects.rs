@@ -1,4 +1,20 @@
 //! What an instruction does to the wait counters. Bits and text both come through here, so they cannot disagree.
+//!
+//! The wait counters that each kind of instruction raises:
+//!
+//! | Instruction | gfx9 | gfx10.3, gfx11 | gfx12, gfx1250 |
+//! |---|---|---|---|
+//! | Scalar memory (out of order), messages | `lgkmcnt` | `lgkmcnt` | `kmcnt` |
+//! | LDS | `lgkmcnt` | `lgkmcnt` | `dscnt` |
+//! | Vector load, atomic with a result | `vmcnt` | `vmcnt` | `loadcnt`, `samplecnt` or `bvhcnt` |
+//! | Vector store, atomic without a result | `vmcnt` | `vscnt` | `storecnt` |
+//! | Flat (out of order) | `vmcnt` and `lgkmcnt` | as above, and `lgkmcnt` | as above, and `dscnt` |
+//! | Export, parameter load | `expcnt` | `expcnt` | `expcnt` |
+//! | Asynchronous and tensor copies | | | `asynccnt`, `tensorcnt` |
+//!
+//! Waits on `xcnt` are read, but nothing is listed as raising it. The waits built into interpolation instructions are
+//! not read. A field that an opcode does not use is taken to be zero, as assemblers leave it: a 255 there would be read
+//! as a literal.
 
 use super::generation::Generation;
 use super::instruction::{InstructionFlags, starts_with_any};

@@ -1,4 +1,25 @@
 //! What a GPU offers to kernels, and wavetap's own kernels for it.
+//!
+//! # Occupancy limits
+//!
+//! | Target | Waves a SIMD | SIMDs a CU | Vector registers a SIMD (granule) | LDS a CU |
+//! |---|--:|--:|--:|--:|
+//! | gfx900 to gfx908 | 10 | 4 | 256 (4) | 64 KiB |
+//! | gfx90a, gfx942 | 8 | 4 | 512 (8) | 64 KiB |
+//! | gfx950 | 8 | 4 | 512 (8) | 160 KiB |
+//! | gfx1100, gfx1101, gfx1151, gfx1200, gfx1201 | 16 | 2 | 1536 (24) | 64 KiB |
+//! | Other gfx10.3, gfx11 and gfx11.5 | 16 | 2 | 1024 (16) | 64 KiB |
+//! | gfx1250 | 16 | 4 | 1024 (16) | 320 KiB |
+//!
+//! From gfx10.3 on, registers are those of 32-lane waves. A gfx1250 compute unit is a whole workgroup processor.
+//!
+//! # Sample kernels
+//!
+//! `demo` and `selftest` need no compiler: wavetap writes version 5 code objects of two kernels for any supported
+//! target. `wavetap_minimal` stores the numbers 0 to 63. `wavetap_sample_gemm` runs eight trips of global loads, an
+//! exchange through the LDS between two barriers, and an MFMA, WMMA or FMA. Both stay inside a 4,352-byte buffer
+//! whatever the grid. Their words and descriptors follow what LLVM 22 generates, with its waits and hazard rules. They
+//! have not run on a GPU.
 
 use crate::Gfx;
 use bytemuck::{Pod, Zeroable};

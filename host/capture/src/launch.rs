@@ -14,6 +14,24 @@
 //! assert_eq!(launches?, [saxpy]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! | Key | Holds |
+//! |---|---|
+//! | `version` | 1, on every line |
+//! | `dispatch_id`, `queue_id`, `launch_number` | The dispatch's number in its process, its queue, and its number among its kernel's launches |
+//! | `gpu_id`, `gfx` | The agent's number in the traces' names, and its target |
+//! | `kernel_name`, `kernel_id`, `kernel_address` | The mangled name, the counter file's `Kernel_Id`, and the GPU address of the descriptor |
+//! | `code_object_id`, `code_hash` | The code object, and a fingerprint of its bytes; absent if unknown |
+//! | `grid`, `workgroup` | Three sizes each, in work-items |
+//! | `vgprs`, `agprs`, `sgprs` | The registers that a wave is given |
+//! | `lds_bytes`, `scratch_bytes` | A workgroup's LDS, static and dynamic; a work-item's scratch memory |
+//! | `start_ns`, `end_ns` | The kernel's times; absent if unknown |
+//! | `traced`, `counted` | What was measured |
+//! | `disturbed` | Why the values may hold other work: `other_stream`, `cooperative_launch`, `other_process`; absent if nothing did |
+//!
+//! A second line for a dispatch adds to its `disturbed`. Unknown keys are ignored, and an unknown reason still marks
+//! the dispatch. A last line that was cut off is skipped. At a damaged line or another version, reading stops with a
+//! warning.
 
 use serde::{Deserialize, Serialize};
 use std::fmt;

@@ -18,6 +18,20 @@
 //! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Differences from AMD's definitions
+//!
+//! | AMD's software | wavetap |
+//! |---|---|
+//! | `FETCH_SIZE` on gfx12 lacked 256-byte reads before 2026, and read 0 | They are counted |
+//! | `FETCH_SIZE` on gfx950 used gfx942's formula before 2026 | Each size of read is counted, as in AMD's later formula |
+//! | `BANDWIDTH_EA` on gfx942 and gfx950 subtracts the 64-byte reads | `FETCH_SIZE` plus `WRITE_SIZE` for each cycle, as on gfx90a |
+//! | gfx1250 lists two events of a TA block, which it lacks | Left out |
+//! | Many metrics, `L2CacheHit` among them, are missing on chips that have their events | A chip has every metric of its family that it has the events for |
+//! | Counters of GDS and SX on gfx9, MCVML2 on MI300, and GUS give wrong values | Refused, with the reason |
+//!
+//! The gfx12 `FETCH_SIZE` was checked against published counts of a gfx1201 kernel that read 256 MiB, taking the reads
+//! of no smaller size as the 256-byte ones.
 
 mod catalogue;
 mod definitions;

@@ -1,6 +1,32 @@
 //! Code objects: their instructions, functions, kernels and source lines, and LLVM's text for an instruction.
 //!
 //! Opening one reads only its section table. Symbols, metadata and debug information are read when first asked for.
+//!
+//! # Files that load
+//!
+//! | Kind | Addresses | Functions |
+//! |---|---|---|
+//! | HSA code object, version 3 or later (`*.out`, `*.hsaco`, `*.co`) | ELF virtual addresses | From the symbols |
+//! | Relocatable, as Mesa writes | From the start of the code | From the symbols |
+//! | tinygrad's minimal ELF | The section's own | One, named `.text` |
+//!
+//! Some of tinygrad's files have zeros in place of the ELF magic, and load only when the user names them. Code that no
+//! symbol covers is a function named for its place, such as `.text+0x40`. An offload bundle, a host program, bitcode or
+//! a cut-off file is refused with a message that says which it is.
+//!
+//! Source lines come from DWARF (compile with `-g` or `-gline-tables-only`): the innermost line, then each inlining
+//! call site. Line 0 is the compiler's mark for code that belongs to no one line. Compressed debug sections and those
+//! of relocatable files are not read.
+//!
+//! # Operand text
+//!
+//! Operands are for display, and come from a `libLLVM` loaded when text is first needed. wavetap takes the newest one
+//! that knows the target from `$ROCM_PATH`, `/opt/rocm`, the system's library folders and rustup's toolchains, and
+//! never from the working directory. Without one, instructions show as mnemonics. From gfx11 on, 16-bit operands show
+//! as halves of registers (`v1.h`), with LLVM's `+real-true16`.
+//!
+//! LLVM's disassembler crashes on some illegal operands, so it runs in a forked child process, and such an instruction
+//! only loses its text.
 
 mod bytes;
 mod elf;

@@ -1,4 +1,15 @@
 //! Finds the code behind a trace's addresses: by load markers, by the user's word, or by what fits.
+//!
+//! | The trace has | The code object is |
+//! |---|---|
+//! | Load markers, as from rocprofv3 and `wavetap record` | The file with that id and the same process prefix, in the nearest folder |
+//! | None, and the user gives a file and an address | That file at that address |
+//! | None, as from tinygrad and Mesa | The one kernel that fits |
+//!
+//! A kernel fits if putting its entry at the wave's start address puts the code object on a 4096-byte boundary (failing
+//! that, 256), and the wave's first 256 instructions all stitch to it. If none or several fit, there is a warning.
+//! Without code there are still waves, categories and occupancy. Code objects that no wave entered are not opened, and
+//! only instructions that a wave reached are classified.
 
 use super::placed::{Code, Placement};
 use super::warning::DecodeWarning;

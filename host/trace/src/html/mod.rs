@@ -11,6 +11,21 @@
 //! Page::new(&analysis, None)?.write(&mut std::fs::File::create("report.html")?)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Limits
+//!
+//! A page stays under 32 MB, however long the traces. It says what it left out, and its figures and overview always
+//! cover everything.
+//!
+//! | Part | In a page | For one dispatch | Past that |
+//! |---|---|---|---|
+//! | Dispatches in detail | 8 | | A typical one of each of the costliest kernels |
+//! | Executed instructions | 6 MiB | 3 MiB, about 1.9 million | The first are kept; later waves are plain bars |
+//! | Waves | 32,768 | 16,384 | The first are kept |
+//! | Listing | 6 MiB | 3 MiB | The costliest rows are kept |
+//!
+//! Dispatches share a page's room equally. These limits also hold the timelines to under 150 MB of memory, beside what
+//! a report with a listing takes.
 
 mod budget;
 mod document;

@@ -1,4 +1,13 @@
 //! Which dispatches share a row of the report. A kernel is its code and the shape of its launch, not its name.
+//!
+//! | The capture has | Kernels are told apart by |
+//! |---|---|
+//! | Launches, from `wavetap record` | All of the above, and the bytes of the code object. A kernel is named even if no wave ran on the traced compute unit |
+//! | Only traces | The function's instructions, target, workgroup, registers and LDS. A trace does not give the grid |
+//! | Only counter files | Their columns, and the target in `*_agent_info.csv`. They do not show code, so each `Kernel_Id` on a GPU has its own row (`code load 2`), even for identical code. Ranks and passes are matched by the order of those ids. A process without that table has the others' target, if they have only one |
+//!
+//! Rows are in order of cost. Kernels with no traced wave follow the others, and HIP's own `__amd_rocclr_*` kernels
+//! follow the program's.
 
 use super::model::Shape;
 use std::collections::BTreeMap;

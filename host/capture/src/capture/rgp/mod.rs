@@ -1,4 +1,12 @@
 //! Radeon GPU Profiler captures. Two containers share the extension `.rgp`.
+//!
+//! The classic container, which Mesa and tinygrad write, starts with `B00P`. That of AMD's drivers starts with
+//! `AMD_RDF`.
+//!
+//! Traces are read in place, and zstd chunks are unpacked as they are decoded. Code objects are numbered from 1 in the
+//! file's order. A file is dispatch 1, however many kernels it holds; where an engine has several traces, its second is
+//! dispatch 2. In RDF the agent is the GPU's PCI id. A file whose traces lie beside it as `.att` files is not counted
+//! twice. A classic file that is cut off gives what it has, with a warning.
 
 mod classic;
 mod rdf;

@@ -2,6 +2,13 @@
 //!
 //! Each engine counts cycles from its own start, at a rate that changes. Its trace pairs some of them with readings
 //! of a constant-rate clock that the whole GPU shares.
+//!
+//! | The traces have | Time is |
+//! |---|---|
+//! | Two or more readings of the real-time clock | Nanoseconds of that clock, which all engines and dispatches of a GPU share. Cycles are interpolated between readings at least 512 ticks apart |
+//! | Readings, but not the clock's rate, as is usual | The same, at 100 MHz. On a GPU with another rate, times are off by that factor |
+//! | Readings on some engines only | The others follow the next engine that has some, and say so. They may be off by the difference between the engines' starts |
+//! | No readings | One nanosecond for each cycle, from each engine's own start |
 
 use wavetap_core::sqtt::Realtime;
 

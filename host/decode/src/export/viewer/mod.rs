@@ -1,4 +1,24 @@
 //! The `ui_output_*` folder that ROCprof Compute Viewer opens, in the shapes that rocprofv3 writes.
+//!
+//! The files have the keys and shapes of rocprofv3's version 3.0.0.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `filenames.json` | The generation, the counters' names, and the list of waves |
+//! | `code.json` | The rows of `stats`, with functions in the order in which they first ran. Waits and branches have their operands even without LLVM |
+//! | `se<engine>_sm<simd>_sl<slot>_wv<n>.json` | A wave: instructions, states, and for each executed wait the instructions that it waited for |
+//! | `occupancy.json`, `wstates<state>.json` | The starts and ends of all waves; how many traced waves are in each state |
+//! | `realtime.json`, `se<engine>_perfcounter.json`, `shaderdata_*.json`, `other_simd_*.json` | Those records, if the trace has any |
+//! | `snapshots.json`, `source_<n>_<name>` | Copies of the source files |
+//! | `wavetap.json` | The GPU's name and the `launch`, for `report`. The viewer ignores it |
+//!
+//! They differ from rocprofv3's where the decoders do, at barriers and the ends of waves, and in these ways:
+//!
+//! | rocprofv3 | wavetap |
+//! |---|---|
+//! | `num_stitched` is the number of instructions | It counts those with an address |
+//! | A kernel whose arguments are preloaded is named by its address in `occupancy.json` | By its symbol |
+//! | Demangled names have `2ul` | They have `(unsigned long)2` |
 
 mod code;
 mod engine;

@@ -1,4 +1,25 @@
-//! The ways in which wavetap's streams differ from those of aqlprofile 7.2.4, as `docs/compatibility.md` lists them.
+//! The ways in which wavetap's streams differ from those of aqlprofile 7.2.4.
+//!
+//! | On | aqlprofile 7.2.4 | wavetap |
+//! |---|---|---|
+//! | gfx12 | Never selects GL1A's shader array | Selects it |
+//! | gfx9, gfx12 | Reads a counter with two 32-bit copies | Uses one 64-bit copy |
+//! | gfx11 | Reads TCP once for each array | Reads it for each WGP |
+//! | RDNA with one array in an engine | Reads two arrays | Reads one |
+//! | gfx12 | Starts only the first of RPB, `GC_UTCL2` and `GC_VML2` in a request | Starts each |
+//! | All | Waits for an idle GPU between the steps of a trace's start and stop | Does not wait; the collectors' AQL packets have the barrier bit |
+//! | All | Has control records of 32 bytes, without gfx12's `STATUS2` | Has 40 bytes, and sees gfx12's full buffers in `STATUS2` |
+//! | All | Saves the clock only on gfx9 with timestamps | Saves it at every start and stop |
+//! | All | Flushes no buffer at the start, and from gfx10 on never the data buffer | Flushes those too |
+//! | gfx9, gfx11, gfx12 | Leaves out gfx9's compute events and most of gfx11's register writes, and has other tokens for occupancy | Asks for AMD's later sets of tokens |
+//! | gfx10 to gfx12 | Sets `AUTO_FLUSH_MODE` | Clears it |
+//! | gfx11, gfx12 | Leaves out the shader data of untraced WGPs | Keeps it |
+//! | gfx12 | Has a low-water offset of 4, no prefetch and wave-start mode 0 | Has 3, 13 pages and mode 3 |
+//! | gfx9, gfx12 | Sets a page aside for each untraced engine, and on gfx12 runs that engine | Does neither |
+//! | gfx9 | Stops with a wait whose condition always holds, and then resets the buffer registers | Waits for the busy bit to be 0, and resets nothing |
+//!
+//! Not compared are TD and SQG on gfx11, on which the library crashes, and what its interface cannot ask for: several
+//! trace buffers, a concurrent start, and a CU bitmap.
 
 use super::requests::Request;
 use wavetap_core::GpuAddress;

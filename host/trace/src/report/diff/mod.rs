@@ -1,4 +1,23 @@
 //! What changed between two reports.
+//!
+//! Kernels pair by name, then by name without arguments; two captures of one name each always pair. Among kernels of
+//! one name, unchanged ones pair first, then those with the same launch, then those with the same grid or workgroup,
+//! then the rest. Where both captures have equally many that are alike, they pair in the order of their first launches.
+//! A kernel's disturbed dispatches are compared, and marked, only if it has no clean one.
+//!
+//! Loops pair by their mix, depth, share of time and order, and waits by their order and what they wait for. A
+//! difference is a change only if it exceeds its noise, which is the largest of these:
+//!
+//! | Quantity | Noise |
+//! |---|---|
+//! | Cycles of a dispatch | 2%; three standard errors over dispatches; with fewer than three dispatches, also 400 cycles and two standard errors over waves |
+//! | Cycles of an iteration | 2%; two standard errors over waves, or over iterations |
+//! | A wait | 2% of the iteration; two standard errors |
+//! | A counted dispatch's time | 5%; 2 µs; three standard errors over dispatches |
+//! | A counter | 1%; three standard errors over dispatches |
+//!
+//! Waves that run together are delayed together, so they count as one sample. To see smaller changes, trace each kernel
+//! three times or more.
 
 mod change;
 mod counters;

@@ -1,4 +1,12 @@
 //! What to change. Each finding claims SIMD time that no other does, so their gains can be added.
+//!
+//! | `kind` | Claims |
+//! |---|---|
+//! | `memory_latency`, `lds_latency`, `scalar_latency` | Exposed waits of that kind |
+//! | `barrier`, `dependency`, `fetch`, `wave_end`, `no_wave` | Exposed cycles of that cause |
+//! | `memory_pipe`, `lds_pipe`, `alu_stall` | Exposed stalls at that pipe |
+//! | `matrix_overhead` | Vector and scalar busy cycles in the hottest loop with matrix instructions |
+//! | `vector_work`, `scalar_work` | Those elsewhere |
 
 use super::pass::{Reason, kind};
 use super::view::View;

@@ -4,6 +4,43 @@
 //! 2. [`dispatch`] adds up the engines of a dispatch. Its result is called the dispatch's tables.
 //! 3. [`kernels`] adds up the dispatches of each kernel, and chooses those that a report describes.
 //! 4. [`describe`] turns a chosen dispatch's tables into rankings, loops and [`findings`].
+//!
+//! # Loops, waits and barriers
+//!
+//! A **loop** is a cycle in the control flow that waves took, named by the backward branch that closes it. An iteration
+//! is a visit to the instruction at which the loop is entered, and `trips` are the iterations for each entry. Cycles
+//! for an iteration, the prologue and the epilogue are a wave's own time. A function that a loop calls counts in those,
+//! but not in the loop's SIMD time or mix.
+//!
+//! A **wait** for N needs all but the N youngest accesses on its counter; scalar and flat accesses, which can overtake,
+//! only when N is 0. `distance` runs from an access to the wait. `latency` runs from its issue to the end of the wait,
+//! and is given only where that access held the wave up. A trace does not say which of several counters came last, so a
+//! wait for several is put down to the LDS if it ends within 128 cycles of the LDS access, and else to vector memory,
+//! scalar memory and the LDS in that order.
+//!
+//! **Barrier skew** is the time from the first to the last arrival among traced waves that leave a barrier within 16
+//! cycles of each other. From gfx10 on a trace has one SIMD, so it sees only that part of a workgroup.
+//!
+//! **Occupancy** covers all compute units of the traced engines that ran a wave. Its limits come from the code object
+//! and the launch, with its dynamic LDS; from gfx10 on they assume that workgroups share a workgroup processor's LDS. A
+//! **region** is the time from one `s_ttracedata` value to the same wave's next.
+//!
+//! **In-trace counters** are summed over all compute units of the traced engines, in the same 32 parts of the dispatch
+//! as occupancy. A sample is spread evenly over the period before it, which is taken to be the least time between two
+//! samples. What was counted before the first wave or after the last goes to the first or last part.
+//!
+//! # Limits
+//!
+//! Memory grows with the code that ran and the number of kernels, not with the trace or the number of dispatches.
+//! Counter files are streamed, and take up to 60 bytes for each dispatch; its launch takes about 35 more.
+//!
+//! | Limit | Past it |
+//! |---|---|
+//! | 2^20 delays, or 16 million issue slots with work in them, wait for a wave that is behind | A warning; some time is `unattributed` or `no_wave` |
+//! | 1,024 pairs of `s_ttracedata` values | A warning; later pairs are not timed |
+//! | 64 targets of an indirect jump, or waits for one access | Later ones are not linked |
+//! | Loops nested 32 deep | Deeper ones count with the loop around them |
+//! | `diff`: 64 kernels, with 256 loops and waits each | Other kernels are compared by time and cause only |
 
 mod code_view;
 mod describe;
