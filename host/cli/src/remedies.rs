@@ -19,6 +19,29 @@ const REMEDIES: &[(&str, &str)] = &[
         "pass a request through `wavetap packets build` first",
     ),
     ("registers_unnamed", "give --gpu to see their names"),
+    // Recording.
+    (
+        "code_not_saved",
+        "give its file to `wavetap report --code-object`",
+    ),
+    (
+        "commands_stuck",
+        "please report this with the output of `wavetap selftest`",
+    ),
+    ("gated_counters", "`wavetap doctor` gives the command"),
+    ("gpu_out_of_range", "`wavetap agents` lists them"),
+    ("group_too_large", "`wavetap counters plan` splits it"),
+    (
+        "library_not_loaded",
+        "then put `wavetap record` after the launcher",
+    ),
+    ("no_counter_named", "`wavetap counters list` has them"),
+    ("no_usable_gpu", "`wavetap doctor` says more"),
+    (
+        "program_not_found",
+        "a program in this folder needs `./` before its name",
+    ),
+    ("several_runs_under_mpi", "see `wavetap counters plan`"),
     // Finding and reading a run's files.
 
     // Decoding, code and source.

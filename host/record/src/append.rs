@@ -19,14 +19,27 @@ impl AppendFile {
             length: 0,
         })
     }
+
+    /// Goes on after the whole lines that the file already has, if it is there.
+    pub(crate) fn resume(path: &Path) -> io::Result<Self> {
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
+        drop_torn_line(path)?;
+        let length = file.metadata()?.len();
+        Ok(Self { file, length })
+    }
 }
 
 impl Write for AppendFile {
     /// If only part of the record fits, that part is taken back.
     fn write(&mut self, record: &[u8]) -> io::Result<usize> {
-        self.file
-            .write_all_at(record, self.length)
-            .inspect_err(|_| drop(self.file.set_len(self.length)))?;
+        if let Err(cause) = self.file.write_all_at(record, self.length) {
+            let _ = self.file.set_len(self.length);
+            return Err(cause);
+        }
         self.length += record.len() as u64;
         Ok(record.len())
     }
@@ -49,7 +62,7 @@ pub(crate) fn drop_torn_line(path: &Path) -> io::Result<()> {
             return file.set_len(end + last as u64 + 1);
         }
     }
-    Ok(())
+    file.set_len(0)
 }
 
 #[cfg(test)]

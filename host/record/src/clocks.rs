@@ -9,7 +9,8 @@ use wavetap_host::agent::Agent;
 use wavetap_hsa::{GatedClocks, check_performance_level};
 
 /// What the performance level costs a setup.
-pub(crate) enum ClockTrouble {
+#[derive(Debug)]
+pub enum ClockTrouble {
     /// The counters were taken out. A trace, if there is one, goes on.
     NoCounters(GatedClocks),
     /// Only a trace was asked for, and it goes on.

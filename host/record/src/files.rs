@@ -1,7 +1,8 @@
 //! The files of one profiled process, which are written as its results come.
 
 use crate::append::AppendFile;
-use crate::naming::{Claim, Prefix};
+use crate::claim::Claim;
+use crate::prefix::Prefix;
 use std::io::Write;
 use wavetap_capture::launch::{self, Launch};
 use wavetap_capture::output::{WriteError, write_file};
@@ -34,7 +35,7 @@ impl ProcessFiles {
         let failed = |cause| WriteError::new(&launch::path(&prefix.0), cause);
         let file = match &mut self.launches {
             Some(file) => file,
-            none => none.insert(AppendFile::create(&launch::path(&prefix.0)).map_err(failed)?),
+            none => none.insert(AppendFile::resume(&launch::path(&prefix.0)).map_err(failed)?),
         };
         file.write_all(launch.line().as_bytes()).map_err(failed)
     }

@@ -1,54 +1,70 @@
-//! Keeps the sidecar of a folder that several processes, and several runs, write into.
+//! What results say about themselves: the folder's sidecar, and each process's description.
 
-use crate::naming::Prefix;
+use crate::RecordError;
+use crate::prefix::Prefix;
+use crate::trouble::Notice;
 use rustix::fs::{FlockOperation, flock};
 use std::fs::File;
-use wavetap_capture::output::WriteError;
+use std::io::Write;
+use wavetap_capture::output::{WriteError, write_file};
+use wavetap_capture::process::Process;
 use wavetap_capture::sidecar::Sidecar;
 
-/// Keeps the sidecar far below the size that its reader accepts, however many ranks complain.
+/// Keeps a description far below the size that its reader accepts, however many runs add to it.
 const MAX_WARNINGS: usize = 200;
 
-/// Says that `prefix` is about to hold new results, and drops the warnings about its old ones.
+/// Writes `new` as the sidecar of the folder of `prefix`, unless that has one.
 ///
-/// A folder that holds any simulated data stays marked as simulated.
-pub(crate) fn begin(prefix: &Prefix, mut sidecar: Sidecar) -> Result<(), WriteError> {
-    let (_lock, earlier) = open(prefix);
-    if let Some(earlier) = earlier {
-        (sidecar.simulated, sidecar.warnings) =
-            (sidecar.simulated || earlier.simulated, earlier.warnings);
+/// Results of version 1 have no other description than the sidecar, so it is never replaced. It only gains the mark of
+/// simulated data, and loses its warnings about the results that `prefix` had before.
+pub(crate) fn mark_folder(prefix: &Prefix, new: Sidecar) -> Result<(), WriteError> {
+    // Where the file system has no locks, ranks that start together each write the same.
+    let lock = File::open(prefix.folder());
+    if let Ok(folder) = &lock {
+        let _ = flock(folder, FlockOperation::LockExclusive);
     }
+    let earlier = match Sidecar::read(prefix.folder()) {
+        Ok(Some(earlier)) => earlier,
+        Ok(None) => return new.write(prefix.folder()),
+        // It is someone else's file, or a later release's. The process's description says all that is needed.
+        Err(_) => return Ok(()),
+    };
+    let mut sidecar = earlier.clone();
+    sidecar.simulated |= new.simulated;
+    let heading = format!("while recording {}: ", prefix.name());
     sidecar
         .warnings
-        .retain(|warning| !warning.starts_with(&heading(prefix)));
-    sidecar.write(prefix.folder())
+        .retain(|warning| !warning.starts_with(&heading));
+    if sidecar != earlier {
+        sidecar.write(prefix.folder())?;
+    }
+    Ok(())
 }
 
-/// Leaves `warnings` with the results, for whoever reads them without having seen the run.
-pub(crate) fn warn(prefix: &Prefix, warnings: &[&str]) -> Result<(), WriteError> {
-    let (_lock, sidecar) = open(prefix);
-    let Some(mut sidecar) = sidecar.filter(|_| !warnings.is_empty()) else {
+/// Leaves `notices` and the program's `failure` with the results, for whoever reads them without having seen the run.
+pub(crate) fn note_outcome(
+    prefix: &Prefix,
+    notices: &[Notice],
+    failure: Option<&str>,
+) -> Result<(), RecordError> {
+    if notices.is_empty() && failure.is_none() {
+        return Ok(());
+    }
+    let Some(mut process) = Process::read(&prefix.0)? else {
         return Ok(());
     };
-    sidecar
-        .warnings
-        .extend(warnings.iter().map(|warning| heading(prefix) + warning));
-    sidecar
-        .warnings
-        .drain(..sidecar.warnings.len().saturating_sub(MAX_WARNINGS));
-    sidecar.write(prefix.folder())
-}
-
-fn heading(prefix: &Prefix) -> String {
-    format!("while recording {}: ", prefix.name())
-}
-
-/// Where the file system has no locks, two processes that end together may lose one's warnings.
-fn open(prefix: &Prefix) -> (Option<File>, Option<Sidecar>) {
-    let lock = File::open(prefix.folder())
-        .ok()
-        .filter(|folder| flock(folder, FlockOperation::LockExclusive).is_ok());
-    (lock, Sidecar::read(prefix.folder()).ok().flatten())
+    for notice in notices {
+        if !process.warnings.contains(&notice.text) {
+            process.warnings.push(notice.text.clone());
+        }
+    }
+    let surplus = process.warnings.len().saturating_sub(MAX_WARNINGS);
+    process.warnings.drain(..surplus);
+    process.failure = failure.map(String::from);
+    write_file(&Process::path(&prefix.0), |file| {
+        file.write_all(process.to_json().as_bytes())
+    })?;
+    Ok(())
 }
 
 #[cfg(test)]
@@ -57,19 +73,20 @@ mod tests {
     use wavetap_host::Gfx;
 
     #[test]
-    fn a_new_run_drops_its_own_old_warnings_and_never_the_simulated_mark() {
-        let (folder, gpu) = (tempfile::tempdir().unwrap(), Gfx::new(9, 4, 2));
-        let [one, other] = ["one", "other"].map(|name| Prefix(folder.path().join(name)));
-        for prefix in [&one, &other] {
-            begin(prefix, Sidecar::new(gpu, true))
-                .and_then(|()| warn(prefix, &["it filled"]))
-                .unwrap();
-        }
-        begin(&one, Sidecar::new(gpu, false)).unwrap();
-        let sidecar = Sidecar::read(folder.path()).unwrap().unwrap();
-        assert_eq!(
-            (sidecar.simulated, sidecar.warnings),
-            (true, vec!["while recording other: it filled".to_owned()])
-        );
+    fn a_later_run_keeps_what_the_sidecar_says_of_other_prefixes() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut first = Sidecar::new(Gfx::new(9, 4, 2), true);
+        first.trace_counters = vec!["SQ_WAVES".into()];
+        first.warnings = vec![
+            "while recording one: full".into(),
+            "while recording other: full".into(),
+        ];
+        first.write(folder.path()).unwrap();
+
+        let mut later = Sidecar::new(Gfx::new(9, 5, 0), false);
+        later.trace_counters = vec!["SQ_INSTS".into()];
+        mark_folder(&Prefix(folder.path().join("one")), later).unwrap();
+        first.warnings.remove(0);
+        assert_eq!(Sidecar::read(folder.path()).unwrap(), Some(first));
     }
 }

@@ -1,9 +1,9 @@
 //! Runs the program once with the tool library in it, and follows what its processes report.
 
-use crate::journal::{Account, Reader, Severity};
+use crate::journal::{ProcessLog, Reader};
 use crate::request::{FOLDER_VARIABLE, Request};
-use crate::signals::Relay;
-use crate::{RecordError, ToolLibrary};
+use crate::trouble::{Notice, Severity};
+use crate::{RecordError, RequestError, ToolLibrary};
 use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
-use wavetap_capture::output::WriteError;
+use wavetap_capture::output::{SignalRelay, WriteError};
 use wavetap_capture::process::Process;
 
 /// The variable that makes HIP ring the hardware's doorbell without the runtime.
@@ -21,34 +21,20 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// How long a hung program gets to end by itself.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// One run that has ended.
-pub(crate) struct Run {
+/// A launch of the program that has ended.
+pub(crate) struct Ended {
     pub(crate) status: ExitStatus,
     /// In the order in which the processes started the runtime.
-    pub(crate) accounts: Vec<Account>,
-    folder: TempDir,
-}
-
-impl Run {
-    /// Whether the process of `account` outlived the program, on this machine.
-    pub(crate) fn left_running(&self, account: &Account) -> bool {
-        account
-            .process
-            .as_ref()
-            .and_then(|process| descendant(process, self.folder.path()))
-            .is_some()
-    }
+    pub(crate) logs: Vec<ProcessLog>,
 }
 
 pub(crate) fn launch(
     request: &Request,
     program: &[OsString],
     tool: &ToolLibrary,
-    mut on_notice: impl FnMut(Option<&Process>, Severity, &str),
-) -> Result<Run, RecordError> {
-    let (name, arguments) = program
-        .split_first()
-        .ok_or(RecordError::Request("no program was given".into()))?;
+    mut on_notice: impl FnMut(Option<&Process>, &Notice),
+) -> Result<Ended, RecordError> {
+    let (name, arguments) = program.split_first().ok_or(RequestError::NoProgram)?;
     let folder = prepare_folder(request)?;
     let mut command = Command::new(name);
     command.args(arguments).env(FOLDER_VARIABLE, folder.path());
@@ -65,17 +51,17 @@ pub(crate) fn launch(
     let mut reader = Reader::new(folder.path());
     let status =
         follow(&mut child, &mut reader, folder.path(), &mut on_notice).map_err(cannot_run)?;
-    tracing::info!(%status, processes = reader.accounts.len(), "the program has ended");
-    Ok(Run {
-        status,
-        accounts: reader.accounts.into_values().collect(),
-        folder,
-    })
+    tracing::info!(%status, processes = reader.logs.len(), "the program has ended");
+    let mut logs = Vec::from_iter(reader.logs.into_values());
+    for log in &mut logs {
+        log.outlives_program = log.tally.is_none() && live_process(log, folder.path()).is_some();
+    }
+    Ok(Ended { status, logs })
 }
 
-/// The run's folder lies among the results, which is the one place that every node is known to share.
+/// The folder for the request and the journals lies among the results, which is the one place that every node is known to share.
 fn prepare_folder(request: &Request) -> Result<TempDir, RecordError> {
-    let parent = request.common_folder().map_err(RecordError::Request)?;
+    let parent = request.common_folder()?;
     let prepare = || {
         std::fs::create_dir_all(&parent)?;
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
@@ -102,14 +88,15 @@ fn loading_variables(
             OsString::from_vec(parts.collect::<Vec<_>>().join(separator)),
         )
     };
-    let escaped = path.iter().flat_map(|&byte| {
-        b"\"\\"
-            .contains(&byte)
-            .then_some(b'\\')
-            .into_iter()
-            .chain([byte])
-    });
-    let quoted: Vec<u8> = [b'"'].into_iter().chain(escaped).chain([b'"']).collect();
+    // The runtime splits this list at blanks, and takes quotes and backslashes as a shell does.
+    let mut quoted = vec![b'"'];
+    for &byte in path {
+        if matches!(byte, b'"' | b'\\') {
+            quoted.push(b'\\');
+        }
+        quoted.push(byte);
+    }
+    quoted.push(b'"');
     // With a rocprofiler-sdk client in the process, as in recent PyTorch, the runtime would skip every other tool.
     let mut variables = vec![
         extended("HSA_TOOLS_LIB", b" ", &quoted),
@@ -128,30 +115,26 @@ fn loading_variables(
     variables
 }
 
+/// Passes on what the program's processes report until it ends, and ends it if one of them says that the GPU hangs.
 fn follow(
     child: &mut Child,
     reader: &mut Reader,
     folder: &Path,
-    on_notice: &mut impl FnMut(Option<&Process>, Severity, &str),
+    on_notice: &mut impl FnMut(Option<&Process>, &Notice),
 ) -> std::io::Result<ExitStatus> {
-    let _relay = Relay::to(child.id());
+    // The launcher outlives the signals that are meant for its program, so that it can say what was saved.
+    let _relay = SignalRelay::to(child);
     let started = Instant::now();
     let mut hung_since = None;
     loop {
         let status = child.try_wait()?;
         reader.poll(&mut *on_notice);
-        let is_hung = |account: &&Account| {
-            account
-                .notices
-                .iter()
-                .any(|(severity, _)| *severity == Severity::Hung)
-        };
-        let hung: Vec<_> = reader
-            .accounts
-            .values()
-            .filter(is_hung)
-            .filter_map(|it| it.process.as_ref())
-            .collect();
+        let hung = Vec::from_iter(
+            reader
+                .logs
+                .values()
+                .filter(|log| log.worst_severity() == Some(Severity::Hung)),
+        );
         let signal = match hung_since {
             None if !hung.is_empty() => Some(Signal::TERM),
             Some(since) if status.is_some() || Instant::now() > since + GRACE => Some(Signal::KILL),
@@ -159,12 +142,11 @@ fn follow(
         };
         if let Some(signal) = signal {
             hung_since.get_or_insert_with(Instant::now);
-            let program = status.is_none().then(|| Pid::from_child(child));
-            for pid in hung
-                .iter()
-                .filter_map(|process| descendant(process, folder))
-                .chain(program)
-            {
+            let mut pids = Vec::from_iter(hung.iter().filter_map(|log| live_process(log, folder)));
+            if status.is_none() {
+                pids.push(Pid::from_child(child));
+            }
+            for pid in pids {
                 let _ = kill_process(pid, signal);
             }
         }
@@ -175,8 +157,14 @@ fn follow(
     }
 }
 
-/// The id of `process` if it is alive here. An id alone could be that of a stranger, in another container or by reuse.
-fn descendant(process: &Process, folder: &Path) -> Option<Pid> {
+/// The id of the process that wrote `log`, if it is alive on this machine.
+///
+/// An id alone could be that of a stranger, in another container or by reuse, so its environment must name `folder`.
+fn live_process(log: &ProcessLog, folder: &Path) -> Option<Pid> {
+    let process = log.process.as_ref()?;
+    if process.hostname != Process::current().hostname {
+        return None;
+    }
     let environment = std::fs::read(format!("/proc/{}/environ", process.pid)).ok()?;
     let ours = [
         FOLDER_VARIABLE.as_bytes(),
@@ -184,11 +172,13 @@ fn descendant(process: &Process, folder: &Path) -> Option<Pid> {
         folder.as_os_str().as_bytes(),
     ]
     .concat();
-    let is_ours = environment
+    if !environment
         .split(|&byte| byte == 0)
-        .any(|variable| variable == ours);
+        .any(|variable| variable == ours)
+    {
+        return None;
+    }
     Pid::from_raw(process.pid.try_into().ok()?)
-        .filter(|_| is_ours && process.hostname == Process::current().hostname)
 }
 
 #[cfg(test)]

@@ -21,68 +21,40 @@
 pub mod log;
 
 mod append;
+mod claim;
 mod clocks;
-mod emptiness;
+mod diagnose;
+mod error;
 mod files;
 mod join;
 mod journal;
 mod labels;
 mod launch;
-mod naming;
 mod options;
+mod placeholders;
+mod plan;
+mod prefix;
 mod recorder;
 mod recording;
 mod request;
+mod run_name;
 mod selection;
 mod setup;
-mod signals;
+mod trouble;
 mod unpack;
 
-pub use journal::Severity;
+pub use error::{RecordError, RequestError, Unavailable};
 pub use options::Options;
-pub use recording::{Output, Progress, Recorded, Recording};
+pub use recording::{Output, ProgramFailure, Progress, Recorded, Recording};
 pub use request::Settings;
+pub use trouble::{Notice, Severity};
 pub use unpack::ToolLibrary;
 
-/// For the tool library, which is always built with this crate.
-#[doc(hidden)]
+/// What the tool library uses, inside the profiled program.
 pub mod inside {
-    pub use crate::journal::Severity;
     pub use crate::launch::DIRECT_DOORBELL;
     pub use crate::recorder::{CodeIdentity, Numbering, Recorder};
     pub use crate::selection::Selection;
     pub use crate::setup::{CANARY, Group, Setup};
-}
-
-use wavetap_capture::output::WriteError;
-use wavetap_host::{input::InputError, job::JobError};
-
-/// Why a recording did not start, or its results could not be put together.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum RecordError {
-    /// What was asked for cannot be done.
-    #[error("{0}")]
-    Request(String),
-    /// There is no GPU that is ready for it.
-    #[error("{0}")]
-    Unavailable(String),
-    /// A flag or a job's key is wrong.
-    #[error(transparent)]
-    Job(#[from] JobError),
-    /// A file cannot be read.
-    #[error(transparent)]
-    Input(#[from] InputError),
-    /// A file cannot be written.
-    #[error(transparent)]
-    Output(#[from] WriteError),
-    /// The program cannot be started.
-    #[error("cannot run {}: {cause}", program.display())]
-    #[non_exhaustive]
-    Program {
-        /// Its name.
-        program: std::path::PathBuf,
-        /// What the system said.
-        cause: std::io::Error,
-    },
+    pub use crate::trouble::{Notice, Severity, Trouble};
 }

@@ -1,10 +1,11 @@
 //! From rocprofv3's flags and job files to the list of jobs.
 
-use crate::RecordError;
-use crate::naming::expand;
+use crate::placeholders::expand;
 use crate::selection::Selection;
+use crate::{RecordError, RequestError};
 use std::path::Path;
 use wavetap_capture::process::Process;
+use wavetap_host::diagnostic::Warning;
 use wavetap_host::job::{Job, JobFile};
 
 /// What the user asked for.
@@ -25,7 +26,11 @@ pub struct Options {
 }
 
 /// A job, and its folder within the output directory.
-pub(crate) type PlacedJob = (Job, Option<String>);
+#[derive(Debug)]
+pub(crate) struct PlacedJob {
+    pub(crate) job: Job,
+    pub(crate) folder: Option<String>,
+}
 
 impl Options {
     /// Takes one of rocprofv3's long flags, without its dashes. Each `pmc` is a job of its own.
@@ -37,9 +42,7 @@ impl Options {
                 let mut job = Job::default();
                 job.set(&flag, value)?;
                 if !counts(&job) {
-                    return Err(RecordError::Request(
-                        "--pmc names no counter; `wavetap counters list` has them".into(),
-                    ));
+                    return Err(RequestError::NoCounter.into());
                 }
                 self.counter_sets.push(job);
             }
@@ -53,41 +56,48 @@ impl Options {
         self.jobs().map(drop)
     }
 
-    pub(crate) fn warnings(&self) -> Vec<String> {
+    pub(crate) fn warnings(&self) -> Vec<Warning> {
         self.file
             .iter()
             .flat_map(|file| file.warnings.clone())
             .chain(self.flags.warnings())
-            .map(|warning| warning.message)
             .collect()
     }
 
+    /// The jobs, each with the flags applied to it.
     pub(crate) fn jobs(&self) -> Result<Vec<PlacedJob>, RecordError> {
-        let listed = self.file.as_ref().map_or(&[][..], |file| &file.jobs);
-        let folder_in_file = |index| self.file.as_ref()?.folder(index);
-        let jobs: Vec<PlacedJob> = match (&self.counter_sets[..], listed) {
-            ([], []) => vec![(Job::default(), None)],
-            ([set], []) => vec![(set.clone(), None)],
-            ([], _) => listed
-                .iter()
-                .cloned()
-                .zip((0..).map(folder_in_file))
-                .collect(),
-            ([set], [job]) if !counts(job) => vec![(job.clone().merge(set)?, None)],
-            (sets, _) => sets
-                .iter()
-                .chain(listed)
-                .cloned()
-                .zip((1..).map(|n| Some(format!("pass_{n}"))))
-                .collect(),
-        };
-        let complete = |(job, folder): PlacedJob| {
+        let mut jobs = Vec::new();
+        for PlacedJob { job, folder } in self.listed_jobs()? {
             let mut job = job.merge(&self.flags)?;
             // Asked for nothing in particular, say where the cycles go.
             job.advanced_thread_trace = job.advanced_thread_trace.or(Some(!counts(&job)));
-            refusal(&job).map_or(Ok((job, folder)), |why| Err(RecordError::Request(why)))
-        };
-        jobs.into_iter().map(complete).collect()
+            check(&job)?;
+            jobs.push(PlacedJob { job, folder });
+        }
+        Ok(jobs)
+    }
+
+    /// The jobs of the `--pmc` flags and of the file, in the folders that rocprofv3 gives them.
+    fn listed_jobs(&self) -> Result<Vec<PlacedJob>, RecordError> {
+        let alone = |job| vec![PlacedJob { job, folder: None }];
+        let in_file = self.file.as_ref().map_or(&[][..], |file| &file.jobs);
+        Ok(match (&self.counter_sets[..], in_file) {
+            ([], []) => alone(Job::default()),
+            ([set], []) => alone(set.clone()),
+            ([set], [job]) if !counts(job) => alone(job.clone().merge(set)?),
+            (sets, _) => {
+                let folder = |index| match &self.file {
+                    Some(file) if sets.is_empty() => file.folder(index),
+                    _ => Some(format!("pass_{}", index + 1)),
+                };
+                let jobs = sets.iter().chain(in_file).cloned().enumerate();
+                jobs.map(|(index, job)| PlacedJob {
+                    job,
+                    folder: folder(index),
+                })
+                .collect()
+            }
+        })
     }
 }
 
@@ -98,49 +108,44 @@ pub(crate) fn counts(job: &Job) -> bool {
         .any(|names| !names.is_empty())
 }
 
-/// What rocprofv3 can do and wavetap cannot, mistyped patterns, and requests that would collect nothing.
-fn refusal(job: &Job) -> Option<String> {
-    let on = |switch: Option<bool>| switch == Some(true);
-    let by_kernel = "choose dispatches with --kernel-include-regex and --kernel-iteration-range";
-    let unsupported = [
-        (
-            job.replay_mode
-                .as_deref()
-                .is_some_and(|mode| mode != "application"),
-            "--replay-mode",
-            "each pass reruns the program",
-        ),
-        (
-            job.att_consecutive_kernels > Some(1),
-            "--att-consecutive-kernels",
-            by_kernel,
-        ),
-        (on(job.selected_regions), "--selected-regions", by_kernel),
-        (on(job.att_no_intercept), "--att-no-intercept", by_kernel),
-    ];
-    if let Some((_, flag, instead)) = unsupported.into_iter().find(|&(asked, ..)| asked) {
-        return Some(format!("{flag} is not supported; {instead}"));
-    }
-    let mut templates = [&job.output_directory, &job.output_file]
-        .into_iter()
-        .flatten();
-    if let Some(why) = templates
-        .find_map(|it| expand(it, &Process::current()).err())
-        .or(Selection::new(job).err())
+/// Refuses what rocprofv3 can do and wavetap cannot, mistyped patterns, and requests that would collect nothing.
+fn check(job: &Job) -> Result<(), RequestError> {
+    const BY_KERNEL: &str =
+        "choose dispatches with --kernel-include-regex and --kernel-iteration-range";
+    let unsupported = |flag, instead| Err(RequestError::Unsupported { flag, instead });
+    if job
+        .replay_mode
+        .as_deref()
+        .is_some_and(|mode| mode != "application")
     {
-        return Some(why);
+        return unsupported("--replay-mode", "each pass reruns the program");
+    }
+    if job.att_consecutive_kernels > Some(1) {
+        return unsupported("--att-consecutive-kernels", BY_KERNEL);
+    }
+    if job.selected_regions == Some(true) {
+        return unsupported("--selected-regions", BY_KERNEL);
+    }
+    if job.att_no_intercept == Some(true) {
+        return unsupported("--att-no-intercept", BY_KERNEL);
+    }
+    for template in [&job.output_directory, &job.output_file]
+        .into_iter()
+        .flatten()
+    {
+        expand(template, &Process::current())?;
+    }
+    Selection::new(job)?;
+
+    let traces = job.advanced_thread_trace == Some(true);
+    if !traces && !counts(job) {
+        return Err(RequestError::NothingToCollect);
     }
     let (sampled, period) = job.trace_counters();
-    let why = match on(job.advanced_thread_trace) {
-        false if !counts(job) => {
-            "nothing to collect; give --pmc NAME... for counters, or --att for a thread trace"
-        }
-        true if !sampled.is_empty() && period == 0 => {
-            "--att-perfcounters needs a period: --att-perfcounter-ctrl 1 to 32"
-        }
-        _ => return None,
-    };
-    Some(why.into())
+    if traces && !sampled.is_empty() && period == 0 {
+        return Err(RequestError::NoSamplingPeriod);
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -151,7 +156,8 @@ mod tests {
         flags: &[(&str, &str)],
         file: Option<(&str, &str)>,
     ) -> Result<Vec<PlacedJob>, RecordError> {
-        let (folder, mut options) = (tempfile::tempdir().unwrap(), Options::default());
+        let folder = tempfile::tempdir().unwrap();
+        let mut options = Options::default();
         if let Some((name, text)) = file {
             std::fs::write(folder.path().join(name), text).unwrap();
             options.set("input", folder.path().join(name).to_str().unwrap())?;
@@ -163,7 +169,7 @@ mod tests {
     }
 
     fn outline(flags: &[(&str, &str)], file: Option<(&str, &str)>) -> Vec<String> {
-        let line = |(job, folder): PlacedJob| {
+        let line = |PlacedJob { job, folder }| {
             format!(
                 "{}/{}",
                 folder.unwrap_or_default(),
@@ -197,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_job_without_counters_is_a_trace() {
-        let traces = |flags| jobs(flags, None).unwrap()[0].0.advanced_thread_trace;
+        let traces = |flags| jobs(flags, None).unwrap()[0].job.advanced_thread_trace;
         assert_eq!(
             [traces(&[]), traces(&[("pmc", "A")])],
             [Some(true), Some(false)]

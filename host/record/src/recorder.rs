@@ -3,14 +3,16 @@
 //!
 //! Nothing here returns an error to the tool library. Trouble becomes a notice, and the program goes on.
 
+use crate::claim::{Claim, Kinds, Obstacle};
 use crate::clocks::ClockTrouble;
 use crate::files::ProcessFiles;
-use crate::journal::{Event, Severity, Tally, Writer};
-use crate::labels;
-use crate::naming::Claim;
+use crate::journal::{Destination, Event, Tally, Writer};
+use crate::options::counts;
 use crate::request::{FOLDER_VARIABLE, Request, Settings};
 use crate::selection::Selection;
 use crate::setup::Setup;
+use crate::trouble::{Notice, Severity, Trouble};
+use crate::{RecordError, RequestError, labels};
 use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::io::Write;
@@ -77,6 +79,7 @@ pub struct Recorder {
     said: Mutex<HashSet<String>>,
     /// Opened at the first result, so that a process with none leaves the name to one that has some.
     files: Mutex<Option<ProcessFiles>>,
+    has_measured: AtomicBool,
     cannot_write: AtomicBool,
 }
 
@@ -84,11 +87,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The families that the launcher had, and this machine's GPUs.
-fn discover(request: &Request) -> Result<(Families, System), Box<dyn Error>> {
+/// The filters and the families that the launcher had, and this machine's GPUs.
+fn prepare(request: &Request) -> Result<(Selection, Families, System), Box<dyn Error>> {
+    let selection = Selection::new(&request.job)?;
     let families = request.families()?;
     let system = agent::discover(&families)?;
-    Ok((families, system))
+    Ok((selection, families, system))
 }
 
 impl Recorder {
@@ -108,19 +112,22 @@ impl Recorder {
             }
         };
         let mut process = Process::current();
-        process.run = folder.file_name()?.to_string_lossy().into_owned();
+        process.run.clone_from(&request.run.name);
+        process.started_ns = Some(request.run.started_ns);
+        process.command.clone_from(&request.command);
         tracing::info!(?process, pass = request.pass, "recording this process");
         let journal = Writer::create(&folder, &process);
-        match (Selection::new(&request.job), discover(&request)) {
-            (Ok(selection), Ok((families, system))) => {
-                return Some(Self::new(
-                    request, selection, process, journal, families, system,
+        match prepare(&request) {
+            Ok((selection, families, system)) => Some(Self::new(
+                request, selection, process, journal, families, system,
+            )),
+            Err(cause) => {
+                journal.write(&Event::Notice(
+                    Trouble::ProcessNotProfiled(cause.to_string()).into(),
                 ));
+                None
             }
-            (Err(why), _) => journal.write(&Event::Notice(Severity::Failed, why)),
-            (_, Err(why)) => journal.write(&Event::Notice(Severity::Unavailable, why.to_string())),
         }
-        None
     }
 
     /// A recorder with no launcher, which writes `job`'s results for the GPUs of `system` into `folder`.
@@ -129,7 +136,7 @@ impl Recorder {
         folder: &Path,
         families: Families,
         system: System,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, RequestError> {
         let selection = Selection::new(&job)?;
         let request = Request {
             job,
@@ -165,6 +172,7 @@ impl Recorder {
             journal,
             said: Mutex::default(),
             files: Mutex::default(),
+            has_measured: AtomicBool::new(false),
             cannot_write: AtomicBool::new(false),
         }
     }
@@ -225,25 +233,24 @@ impl Recorder {
             .agents
             .iter()
             .position(|listed| listed == agent)? as u32;
-        let gpu = format!("GPU {index} ({})", agent.gfx);
+        let gfx = agent.gfx;
         let mut setup = match Setup::new(self.job(), &self.families, agent, index) {
             Ok(setup) => setup?,
-            Err(why) => {
-                self.notice(Severity::Failed, format!("{gpu} is not profiled: {why}"));
+            Err(cause) => {
+                self.notice(Trouble::RequestRefused { index, gfx, cause });
                 return None;
             }
         };
         if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, self.settings()) {
-            let severity = match trouble {
-                ClockTrouble::NoCounters(_) => Severity::Unavailable,
-                ClockTrouble::VaryingClock(_) => Severity::Warning,
-            };
-            self.notice(severity, format!("{gpu}: {trouble}"));
+            self.notice(Trouble::PerformanceLevel {
+                index,
+                gfx,
+                trouble,
+            });
         }
         // The launcher planned one run, for GPUs of another kind than this node has.
         if self.request.pass.is_none() && setup.passes() > 1 {
-            let why = "it needs more passes than the launcher's GPUs; start wavetap on this node";
-            self.notice(Severity::Failed, format!("{gpu} is not profiled: {why}"));
+            self.notice(Trouble::UnplannedPasses { index, gfx });
             return None;
         }
         // Of the whole job, only this pass's part is left.
@@ -257,15 +264,18 @@ impl Recorder {
     }
 
     /// Tells the user something, once.
-    pub fn notice(&self, severity: Severity, text: impl Into<String>) {
-        let mut text = text.into();
-        tracing::debug!(?severity, text, "notice");
+    pub fn notice(&self, notice: impl Into<Notice>) {
+        let mut notice = notice.into();
+        tracing::debug!(?notice);
         let mut said = lock(&self.said);
-        if severity == Severity::Warning && said.len() >= MAX_WARNINGS && !said.contains(&text) {
-            text = "further warnings from this process are left out".into();
+        if notice.severity == Severity::Warning
+            && said.len() >= MAX_WARNINGS
+            && !said.contains(&notice.text)
+        {
+            notice = Trouble::TooManyWarnings.into();
         }
-        if said.insert(text.clone()) {
-            self.journal.write(&Event::Notice(severity, text));
+        if said.insert(notice.text.clone()) {
+            self.journal.write(&Event::Notice(notice));
         }
     }
 
@@ -286,7 +296,7 @@ impl Recorder {
         dispatch: &Dispatch,
         values: impl Iterator<Item = (&'a str, Option<f64>)>,
     ) {
-        self.save(agent, |files| files.append_counters(dispatch, values));
+        self.save_measurement(agent, |files| files.append_counters(dispatch, values));
     }
 
     /// Writes one engine's trace of a dispatch.
@@ -295,7 +305,7 @@ impl Recorder {
             return;
         }
         let gpu_id = agent.node.gpu_id.into();
-        self.save(agent, |files| {
+        self.save_measurement(agent, |files| {
             files.write_trace(gpu_id, dispatch.dispatch_id, engine)
         });
     }
@@ -307,11 +317,7 @@ impl Recorder {
         let Some(elf) = elf else {
             let id = self.code_objects.next();
             if self.request.traces() {
-                let advice = "give its file to `wavetap report --code-object`";
-                self.notice(
-                    Severity::Warning,
-                    format!("the runtime has no copy of code object {id}; {advice}"),
-                );
+                self.notice(Trouble::CodeNotSaved(id));
             }
             return CodeIdentity { id, hash: None };
         };
@@ -333,55 +339,85 @@ impl Recorder {
         }
     }
 
+    /// Saves counters or a trace. The launcher hears of the first, which makes this run worth keeping.
+    fn save_measurement(
+        &self,
+        agent: &Agent,
+        write: impl FnOnce(&mut ProcessFiles) -> Result<(), WriteError>,
+    ) {
+        self.save(agent, |files| {
+            // The word comes first: after a kill between the two, the launcher would remove what it had not heard of.
+            if !self.has_measured.swap(true, Ordering::Relaxed) {
+                self.journal.write(&Event::Measured);
+            }
+            write(files)
+        });
+    }
+
     /// Runs `write` on the process's files. The first failure ends the recording.
     fn save(&self, agent: &Agent, write: impl FnOnce(&mut ProcessFiles) -> Result<(), WriteError>) {
         let mut files = lock(&self.files);
         if !self.can_write() {
             return;
         }
-        let open_and_write = || -> Result<(), Box<dyn Error>> {
+        let open_and_write = || -> Result<(), RecordError> {
             let files = match &mut *files {
                 Some(files) => files,
                 none => none.insert(self.open_files(agent)?),
             };
             Ok(write(files)?)
         };
-        if let Err(why) = open_and_write() {
+        if let Err(cause) = open_and_write() {
             self.cannot_write.store(true, Ordering::Relaxed);
-            let text = format!(
-                "{why}; what was written before is whole, and the program goes on unprofiled"
-            );
-            self.notice(Severity::Failed, text);
+            self.notice(Trouble::CannotWrite(cause.to_string()));
         }
     }
 
-    /// Claims a prefix, and writes the files that describe the results.
-    fn open_files(&self, agent: &Agent) -> Result<ProcessFiles, Box<dyn Error>> {
-        let wanted = self.request.prefix(&self.process)?;
-        let claim = Claim::new(&wanted, &self.process)?;
+    /// Claims a prefix, and writes the files that describe the results before any data, so that simulated data is never
+    /// there unmarked.
+    fn open_files(&self, agent: &Agent) -> Result<ProcessFiles, RecordError> {
+        let process = self.describe_process(agent);
+        let wanted = self.request.prefix(&process)?;
+        let kinds = Kinds {
+            traces: self.request.traces(),
+            counters: counts(self.job()),
+        };
+        let claim = Claim::new(&wanted, &process, kinds)?;
         let prefix = &claim.prefix;
         tracing::info!(prefix = %prefix.0.display(), "writing results");
+        self.journal.write(&Event::Writing(Destination {
+            prefix: prefix.clone(),
+            directory: self.request.job_directory(&process)?,
+            earlier: claim.earlier.clone(),
+        }));
 
-        // The sidecar comes before any data, so that simulated data is never there unmarked.
-        let is_simulated = self.system.agents.iter().any(Agent::is_simulated);
-        let mut sidecar = Sidecar::new(agent.gfx, is_simulated);
-        let (trace_counters, _period) = self.job().trace_counters();
-        sidecar.trace_counters = trace_counters.iter().map(TraceCounter::label).collect();
-        labels::begin(prefix, sidecar)?;
+        let mut sidecar = Sidecar::new(agent.gfx, process.simulated);
+        sidecar.trace_counters = process.trace_counters;
+        labels::mark_folder(prefix, sidecar)?;
         write_file(&prefix.agents(), |file| write_agents(file, &self.system))?;
 
-        if *prefix != wanted && self.pass() == 0 {
-            let text = format!(
-                "another process writes `{}`, so this one writes `{}`; put %rank% or %pid% in --output-file",
-                wanted.name(),
-                prefix.name()
-            );
-            self.notice(Severity::Warning, text);
+        // A later pass meets the same obstacle under another process id.
+        if let (Some(obstacle), 0) = (claim.obstacle, self.pass()) {
+            let wanted = wanted.name().into_owned();
+            let taken = prefix.name().into_owned();
+            self.notice(match obstacle {
+                Obstacle::InUse => Trouble::PrefixInUse { wanted, taken },
+                Obstacle::NotOurs => Trouble::PrefixNotOurs { wanted, taken },
+            });
         }
-        let directory = self.request.job_directory(&self.process)?;
-        self.journal
-            .write(&Event::Writing(prefix.clone(), directory));
         Ok(ProcessFiles::new(claim))
+    }
+
+    /// The description that stays with the results, of which the first come from `agent`.
+    fn describe_process(&self, agent: &Agent) -> Process {
+        let mut process = self.process.clone();
+        process.gpu = Some(agent.gfx.to_string());
+        process.simulated = self.system.agents.iter().any(Agent::is_simulated);
+        if self.request.traces() {
+            let (sampled, _period) = self.job().trace_counters();
+            process.trace_counters = sampled.iter().map(TraceCounter::label).collect();
+        }
+        process
     }
 
     /// Tells the launcher that the results are complete, and how often each kernel has been launched.

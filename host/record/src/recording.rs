@@ -1,75 +1,95 @@
-//! The runs that a request takes: planned before the program starts, then made one after another.
+//! A recording: the launches of the program that a request takes, made one after another.
 
 use crate::append::drop_torn_line;
-use crate::clocks::ClockTrouble;
-use crate::emptiness;
-use crate::join::{Setups, join};
-use crate::journal::{Account, Severity};
+use crate::claim::Earlier;
+use crate::diagnose::diagnose;
+use crate::join::join;
+use crate::journal::{Destination, ProcessLog};
 use crate::labels;
-use crate::launch::{Run, launch};
-use crate::naming::Prefix;
+use crate::launch::launch;
+use crate::plan::PlannedJob;
 use crate::request::{Request, Settings};
-use crate::setup::Setup;
+use crate::run_name::{ParallelJob, RunName};
+use crate::trouble::{Notice, Severity, Trouble};
 use crate::{Options, RecordError, ToolLibrary};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use wavetap_capture::output::WriteError;
 use wavetap_capture::process::Process;
-use wavetap_capture::rocprof_csv::agent_label;
 use wavetap_host::Families;
 use wavetap_host::agent::{Agent, System};
-use wavetap_host::job::Job;
+use wavetap_host::diagnostic::Warning;
 
 /// A request that has been checked against the machine's GPUs.
 #[derive(Debug)]
 pub struct Recording {
     jobs: Vec<PlannedJob>,
-    warnings: BTreeSet<String>,
+    warnings: BTreeSet<Warning>,
     simulated: bool,
-}
-
-#[derive(Debug)]
-struct PlannedJob {
-    request: Request,
-    setups: Setups,
-    passes: usize,
 }
 
 /// What to tell the user while a recording goes on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Progress {
     /// The program is about to run for this time, from 1.
     Starting(usize),
     /// Something about the results.
-    Notice(Severity, String),
+    Notice(Notice),
 }
 
 /// What a recording left.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Recorded {
     /// What each process left in each job, if it measured anything.
     pub outputs: Vec<Output>,
     /// The folder that holds them all.
     pub folder: PathBuf,
+    /// The folders to which earlier results under the same names were moved.
+    pub earlier_runs: BTreeSet<PathBuf>,
     /// Whether the GPUs were simulated ones.
     pub simulated: bool,
     /// The worst of the notices.
     pub severity: Option<Severity>,
-    /// How the program ended, if it failed. No further pass was run then.
-    pub failure: Option<ExitStatus>,
+    /// How the program failed, if it did. No further pass was run then.
+    pub failure: Option<ProgramFailure>,
+}
+
+/// The way in which the profiled program failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ProgramFailure {
+    /// Its exit status, which is not 0.
+    #[error("exited with status {0}")]
+    Status(i32),
+    /// The signal that ended it.
+    #[error("was killed by signal {0}")]
+    Signal(i32),
+}
+
+impl ProgramFailure {
+    fn of(status: ExitStatus) -> Option<Self> {
+        match status.code() {
+            Some(0) => None,
+            Some(code) => Some(Self::Status(code)),
+            None => status.signal().map(Self::Signal),
+        }
+    }
 }
 
 /// The results of one process.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Output {
     /// Its counters, traces and code objects.
     pub files: Vec<PathBuf>,
     /// Where its decoded traces belong. Their names do not tell processes apart, so with several each has a folder.
     pub decoded_folder: PathBuf,
+}
+
+/// Whether this launcher is one of several, as under `mpirun wavetap record`.
+fn has_other_ranks() -> bool {
+    Process::current().ranks > Some(1)
 }
 
 impl Recording {
@@ -82,48 +102,22 @@ impl Recording {
         families: &Families,
         system: &System,
     ) -> Result<Self, RecordError> {
-        let base = std::env::current_dir()
-            .map_err(|cause| RecordError::Request(format!("no working folder: {cause}")))?;
-        let simulated = system.agents.iter().any(Agent::is_simulated);
         let mut recording = Self {
             jobs: Vec::new(),
             warnings: options.warnings().into_iter().collect(),
-            simulated,
+            simulated: system.agents.iter().any(Agent::is_simulated),
         };
-        for (mut job, job_folder) in options.jobs()? {
-            job.extra_counters = job
-                .extra_counters
-                .map(|file| base.join(file).display().to_string());
-            let setups = setups(&job, settings, families, system)?;
-            let (settings, plugins) = (settings.clone(), families.plugins().to_vec());
-            let request = Request {
-                job,
-                settings,
-                plugins,
-                base: base.clone(),
-                job_folder,
-                pass: None,
-            };
-            request.common_folder().map_err(RecordError::Request)?;
+        for job in options.jobs()? {
+            let job = PlannedJob::new(job, settings, families, system)?;
+            for setup in job.setups.values() {
+                recording.warnings.extend(setup.warnings.iter().cloned());
+            }
+            recording.jobs.push(job);
+        }
+        if recording.runs() > 1 && has_other_ranks() {
             recording
                 .warnings
-                .extend(setups.values().flat_map(|setup| setup.warnings.clone()));
-            let passes = setups.values().map(Setup::passes).max().unwrap_or(1);
-            tracing::info!(gpus = setups.len(), passes, job = ?request.job, "planned a job");
-            recording.jobs.push(PlannedJob {
-                request,
-                setups,
-                passes,
-            });
-        }
-        if recording.runs() > 1 && Process::current().ranks > Some(1) {
-            let (runs, remedy) = (
-                recording.runs(),
-                "if it fails, give one pass at a time: see `wavetap counters plan`",
-            );
-            recording.warnings.insert(format!(
-                "this takes {runs} runs, and MPI may not start twice in one job; {remedy}"
-            ));
+                .insert(Trouble::SeveralRunsUnderMpi(recording.runs()).into());
         }
         Ok(recording)
     }
@@ -140,164 +134,59 @@ impl Recording {
         tool: &ToolLibrary,
         tell: &mut dyn FnMut(Progress),
     ) -> Result<Recorded, RecordError> {
-        let mut log = Log {
+        let folder = self.jobs[0].request.common_folder()?;
+        let mut launcher = Launcher {
+            program,
+            tool,
             tell,
+            run: name_run(&folder)?,
             told: BTreeSet::new(),
-            runs: 0,
+            launches: 0,
             recorded: Recorded {
+                folder,
                 simulated: self.simulated,
                 ..Recorded::default()
             },
         };
-        self.warnings
-            .iter()
-            .for_each(|warning| log.notice(Severity::Warning, warning.clone()));
-        log.recorded.folder = self.jobs[0]
-            .request
-            .common_folder()
-            .map_err(RecordError::Request)?;
+        for warning in &self.warnings {
+            launcher.notice(Notice::new(Severity::Warning, warning.clone()));
+        }
         for job in &self.jobs {
-            let mut passes = Vec::new();
-            while passes.len() < job.passes && log.may_go_on() {
-                let request = Request {
-                    pass: (job.passes > 1).then_some(passes.len()),
-                    ..job.request.clone()
-                };
-                passes.push(log.run(&request, program, tool)?);
-            }
-            if passes.len() > 1 {
-                join(&passes, &job.setups)?
-                    .into_iter()
-                    .for_each(|warning| log.notice(Severity::Warning, warning));
-            }
-            log.recorded.outputs.extend(
-                passes
-                    .first()
-                    .into_iter()
-                    .flat_map(|accounts| outputs(&job.request, accounts)),
-            );
+            launcher.run_job(job)?;
         }
-        Ok(log.recorded)
+        Ok(launcher.recorded)
     }
 }
 
-fn outputs(request: &Request, accounts: &[Account]) -> Vec<Output> {
-    let results = accounts
-        .iter()
-        .filter_map(|it| Some((it.prefix.as_ref()?, &it.directory, emptiness::results(it)?)));
-    let results: Vec<_> = results.collect();
-    let other_ranks_share = |directory: &Path| {
-        let common = request
-            .common_folder()
-            .map(|common| common.join(request.job_folder.as_deref().unwrap_or("")));
-        Process::current().ranks > Some(1) && common.is_ok_and(|common| common == directory)
-    };
-    let is_shared = |directory: &Path| {
-        other_ranks_share(directory) || results.iter().filter(|it| it.1 == directory).count() > 1
-    };
-    let output = |(prefix, directory, files): &(&Prefix, &PathBuf, Vec<PathBuf>)| Output {
-        files: files.clone(),
-        decoded_folder: if is_shared(directory.as_path()) {
-            prefix.file("decoded")
-        } else {
-            directory.into()
-        },
-    };
-    results.iter().map(output).collect()
-}
-
-fn setups(
-    job: &Job,
-    settings: &Settings,
-    families: &Families,
-    system: &System,
-) -> Result<Setups, RecordError> {
-    let named = job
-        .pmc
-        .iter()
-        .chain(job.pmc_groups.iter().flatten())
-        .flatten()
-        .filter_map(|counter| counter.device);
-    let gpus = system.agents.len();
-    if gpus == 0 {
-        return Err(RecordError::Unavailable(
-            "the driver lists no usable GPU; `wavetap doctor` says more".into(),
-        ));
-    }
-    if let Some(index) = named
-        .chain(job.att_gpu_index.iter().flatten().copied())
-        .find(|&index| index as usize >= gpus)
-    {
-        return Err(RecordError::Request(format!(
-            "there is no GPU {index}; `wavetap agents` lists 0 to {}",
-            gpus - 1
-        )));
-    }
-    let mut setups = Setups::new();
-    let mut obstacles = Vec::new();
-    for (agent, index) in system.agents.iter().zip(0..) {
-        match setup_on(job, settings, families, agent, index) {
-            Ok(Some(setup)) => {
-                let label = agent_label(system, agent, job.agent_index.unwrap_or_default());
-                setups.insert(label, setup);
-            }
-            Ok(None) => {}
-            Err(obstacle) => {
-                tracing::info!(index, gfx = %agent.gfx, %obstacle, "a GPU cannot do the job");
-                obstacles.push(obstacle);
-            }
+fn name_run(folder: &Path) -> Result<RunName, WriteError> {
+    let process = Process::current();
+    match (process.rank, process.ranks) {
+        (Some(rank), Some(ranks @ 2..)) => {
+            RunName::shared(folder, ParallelJob::current(ranks), rank)
+                .map_err(|cause| WriteError::new(folder, cause))
         }
-    }
-    // A mistyped name is the likelier trouble than a GPU that is not served.
-    obstacles.sort_by_key(|obstacle| !matches!(obstacle, RecordError::Request(_)));
-    match obstacles.into_iter().next() {
-        Some(obstacle) if setups.is_empty() => Err(obstacle),
-        _ => Ok(setups),
+        _ => Ok(RunName::new()),
     }
 }
 
-/// What `job` can collect on the GPU with this `index`. `None` if it asks nothing of that GPU.
-fn setup_on(
-    job: &Job,
-    settings: &Settings,
-    families: &Families,
-    agent: &Agent,
-    index: u32,
-) -> Result<Option<Setup>, RecordError> {
-    let mut setup = match (
-        Setup::new(job, families, agent, index),
-        families.get(agent.gfx),
-    ) {
-        (Ok(None), _) => return Ok(None),
-        (_, Err(missing)) => return Err(RecordError::Unavailable(missing.to_string())),
-        (Err(why), _) => return Err(RecordError::Request(why)),
-        (Ok(Some(setup)), _) => setup,
-    };
-    // If a trace is left, the tool library tells of the trouble, and only if the program uses this GPU.
-    if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, settings)
-        && setup.is_empty()
-    {
-        return Err(RecordError::Unavailable(format!(
-            "GPU {index} ({}): {trouble}",
-            agent.gfx
-        )));
-    }
-    Ok(Some(setup))
-}
-
-struct Log<'a> {
+/// The state of a recording that is under way.
+struct Launcher<'a> {
+    program: &'a [OsString],
+    tool: &'a ToolLibrary,
     tell: &'a mut dyn FnMut(Progress),
+    run: RunName,
+    /// The notices that the user has seen. Every pass and every rank would say the same.
     told: BTreeSet<String>,
-    runs: usize,
+    launches: usize,
     recorded: Recorded,
 }
 
-impl Log<'_> {
-    /// Every pass and every rank would say the same.
-    fn notice(&mut self, severity: Severity, text: String) {
-        self.recorded.severity = self.recorded.severity.max(Some(severity));
-        if self.told.insert(text.clone()) {
-            (self.tell)(Progress::Notice(severity, text));
+impl Launcher<'_> {
+    fn notice(&mut self, notice: impl Into<Notice>) {
+        let notice = notice.into();
+        self.recorded.severity = self.recorded.severity.max(Some(notice.severity));
+        if self.told.insert(notice.text.clone()) {
+            (self.tell)(Progress::Notice(notice));
         }
     }
 
@@ -305,65 +194,129 @@ impl Log<'_> {
         self.recorded.failure.is_none() && self.recorded.severity < Some(Severity::Unavailable)
     }
 
-    fn run(
-        &mut self,
-        request: &Request,
-        program: &[OsString],
-        tool: &ToolLibrary,
-    ) -> Result<Vec<Account>, RecordError> {
-        self.runs += 1;
-        (self.tell)(Progress::Starting(self.runs));
-        let run = launch(
-            request,
-            program,
-            tool,
-            |process, severity, text| match process.and_then(|it| it.rank) {
-                Some(rank) => self.notice(severity, format!("rank {rank}: {text}")),
-                None => self.notice(severity, text.to_owned()),
-            },
-        )?;
-        self.recorded.failure = Some(run.status).filter(|status| !status.success());
-        run.accounts
-            .iter()
-            .filter(|account| account.tally.is_none())
-            .for_each(|account| self.tidy(&run, account));
-        for (prefix, account) in run
-            .accounts
-            .iter()
-            .filter_map(|account| Some((account.prefix.as_ref()?, account)))
-        {
-            // The user has seen them, and on a full disk this is bound to fail.
-            let _ = labels::warn(
-                prefix,
-                &Vec::from_iter(account.notices.iter().map(|(_, text)| text.as_str())),
-            );
+    /// Launches the program for each pass of `job`, and joins the passes' counters into the first one's files.
+    fn run_job(&mut self, job: &PlannedJob) -> Result<(), RecordError> {
+        let mut passes = Vec::new();
+        while passes.len() < job.passes && self.may_go_on() {
+            let request = Request {
+                pass: (job.passes > 1).then_some(passes.len()),
+                run: self.run.clone(),
+                command: self
+                    .program
+                    .iter()
+                    .map(|word| word.to_string_lossy().into_owned())
+                    .collect(),
+                ..job.request.clone()
+            };
+            passes.push(self.run_pass(&request)?);
         }
-        if let Some((severity, why)) =
-            emptiness::explain(request, &run.accounts, run.status.success())
-        {
-            // A rank that fails takes the whole job down, and it may simply have no work for a GPU.
-            self.notice(
-                if Process::current().ranks > Some(1) {
-                    Severity::Warning
-                } else {
-                    severity
-                },
-                why,
-            );
+        if passes.len() > 1 {
+            for trouble in join(&passes, &job.setups)? {
+                self.notice(trouble);
+            }
         }
-        Ok(run.accounts)
+        for log in passes.iter().flatten() {
+            self.see_to_earlier_run(log, &job.request.settings);
+        }
+        if let Some(first) = passes.first() {
+            self.recorded.outputs.extend(outputs(&job.request, first)?);
+        }
+        Ok(())
     }
 
-    /// Sees to a process that has not said that it finished.
-    fn tidy(&mut self, run: &Run, account: &Account) {
-        let pid = account.process.as_ref().map_or(0, |process| process.pid);
-        if run.left_running(account) {
-            self.notice(
-                Severity::Warning,
-                format!("process {pid} outlives the program, and is still adding to its results"),
-            );
-        } else if let Some(prefix) = &account.prefix {
+    fn run_pass(&mut self, request: &Request) -> Result<Vec<ProcessLog>, RecordError> {
+        self.launches += 1;
+        (self.tell)(Progress::Starting(self.launches));
+        let ended = launch(request, self.program, self.tool, |process, notice| {
+            let mut notice = notice.clone();
+            if let Some(rank) = process.and_then(|process| process.rank) {
+                notice.text = format!("rank {rank}: {}", notice.text);
+            }
+            self.notice(notice);
+        })?;
+        self.recorded.failure = ProgramFailure::of(ended.status);
+        for log in &ended.logs {
+            self.close_files(log);
+        }
+        if let Some(cause) = diagnose(request, &ended.logs, ended.status.success()) {
+            let mut notice = Notice::from(Trouble::NothingRecorded(cause));
+            // A rank that fails takes the whole job down, and it may simply have no work for a GPU.
+            if has_other_ranks() {
+                notice.severity = Severity::Warning;
+            }
+            self.notice(notice);
+        }
+        Ok(ended.logs)
+    }
+
+    /// Leaves a process's files whole, with word of what went wrong. On a full disk that fails, as the user has heard.
+    fn close_files(&mut self, log: &ProcessLog) {
+        if log.outlives_program {
+            let pid = log.process.as_ref().map_or(0, |process| process.pid);
+            self.notice(Trouble::ProcessOutlives(pid));
+            return;
+        }
+        let Some(prefix) = log.prefix() else {
+            return;
+        };
+        if log.tally.is_none() {
             let _ = drop_torn_line(&prefix.counters());
         }
+        let failure = self.recorded.failure.map(|failure| failure.to_string());
+        let _ = labels::note_outcome(prefix, &log.notices, failure.as_deref());
     }
+
+    /// Puts back the run that a process displaced if the process measured nothing, or else keeps or deletes that run.
+    fn see_to_earlier_run(&mut self, log: &ProcessLog, settings: &Settings) {
+        let Some(destination) = &log.destination else {
+            return;
+        };
+        let Destination {
+            prefix, earlier, ..
+        } = destination;
+        if log.outlives_program {
+            return;
+        }
+        let outcome = if !log.has_measured {
+            earlier.restore(prefix)
+        } else if settings.overwrite && self.may_go_on() {
+            earlier.discard(prefix)
+        } else {
+            if let Earlier::MovedTo(folder) = earlier {
+                self.recorded.earlier_runs.insert(folder.clone());
+            }
+            Ok(())
+        };
+        if let Err(cause) = outcome {
+            let folder = prefix.folder().to_owned();
+            self.notice(Trouble::EarlierRunStuck { folder, cause });
+        }
+    }
+}
+
+/// The results of the processes that measured anything. Code objects and launches alone are no result.
+fn outputs(request: &Request, logs: &[ProcessLog]) -> Result<Vec<Output>, RecordError> {
+    let measured = logs.iter().filter(|log| log.has_measured);
+    let destinations = Vec::from_iter(measured.filter_map(|log| log.destination.as_ref()));
+    let of_all_ranks = request
+        .common_folder()?
+        .join(request.job_folder.as_deref().unwrap_or(""));
+    let mut outputs = Vec::new();
+    for destination in &destinations {
+        let directory = &destination.directory;
+        let processes = destinations
+            .iter()
+            .filter(|other| other.directory == *directory)
+            .count();
+        let is_shared = processes > 1 || (has_other_ranks() && *directory == of_all_ranks);
+        outputs.push(Output {
+            files: destination.prefix.results(),
+            decoded_folder: if is_shared {
+                destination.prefix.decoded()
+            } else {
+                directory.clone()
+            },
+        });
+    }
+    Ok(outputs)
 }

@@ -1,6 +1,9 @@
 //! What the launcher asks of the library in the program: a file in the run's folder, which a variable names.
 
-use crate::naming::{self, Prefix};
+use crate::RequestError;
+use crate::placeholders::expand;
+use crate::prefix::Prefix;
+use crate::run_name::RunName;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,7 +19,6 @@ const DEFAULT_FILE: &str = "%hostname%/%pid%";
 
 /// How a recording goes, beyond what rocprofv3's keys say.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Settings {
     /// How long a kernel may keep other queues waiting before they are let in.
     pub watchdog: Duration,
@@ -26,6 +28,8 @@ pub struct Settings {
     pub ignore_performance_level: bool,
     /// Send the program's standard output to standard error.
     pub divert_output: bool,
+    /// Delete the earlier results under the same names, once the new ones are there.
+    pub overwrite: bool,
 }
 
 impl Default for Settings {
@@ -35,11 +39,12 @@ impl Default for Settings {
             kernel_timeout: None,
             ignore_performance_level: false,
             divert_output: false,
+            overwrite: false,
         }
     }
 }
 
-/// One run of the program.
+/// One launch of the program.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub(crate) job: Job,
@@ -52,6 +57,10 @@ pub(crate) struct Request {
     pub(crate) job_folder: Option<String>,
     /// Which of the job's passes this is, if it has several.
     pub(crate) pass: Option<usize>,
+    /// The run that all jobs, passes and ranks belong to.
+    pub(crate) run: RunName,
+    /// The program and its arguments.
+    pub(crate) command: Vec<String>,
 }
 
 impl Request {
@@ -74,16 +83,14 @@ impl Request {
     }
 
     /// Only the launcher's plugins are loaded, and none from beside the profiled program.
-    pub(crate) fn families(&self) -> Result<Families, String> {
+    pub(crate) fn families(&self) -> Result<Families, Box<dyn std::error::Error>> {
         let mut families = Families::default();
-        self.plugins
-            .iter()
-            .try_for_each(|plugin| families.load(plugin))
-            .map_err(|why| why.to_string())?;
-        Families::linked()
-            .iter()
-            .cloned()
-            .for_each(|family| families.add(family));
+        for plugin in &self.plugins {
+            families.load(plugin)?;
+        }
+        for family in Families::linked().iter() {
+            families.add(family.clone());
+        }
         Ok(families)
     }
 
@@ -93,73 +100,69 @@ impl Request {
     }
 
     /// The output directory and the start of the file names, for `process`.
-    fn place(&self, process: &Process) -> Result<(PathBuf, PathBuf), String> {
-        let given = |key: &Option<String>, default| {
-            naming::expand(
-                key.as_deref()
-                    .filter(|text| !text.is_empty())
-                    .unwrap_or(default),
-                process,
-            )
-            .map(PathBuf::from)
+    fn place(&self, process: &Process) -> Result<Place, RequestError> {
+        let directory = expand(self.job.output_directory.as_deref().unwrap_or(""), process)?;
+        let file = match self.job.output_file.as_deref() {
+            None | Some("") => DEFAULT_FILE,
+            Some(given) => given,
         };
-        let (folder, file) = (
-            given(&self.job.output_directory, "")?,
-            given(&self.job.output_file, DEFAULT_FILE)?,
-        );
+        let file = PathBuf::from(expand(file, process)?);
+        let Some(name) = file.file_name() else {
+            return Err(RequestError::NamelessOutput(file));
+        };
         // An absolute name overrides the directory, but each job still needs a folder of its own.
-        match (file.is_absolute(), file.parent(), file.file_name()) {
-            (true, Some(parent), Some(name)) => Ok((parent.to_owned(), name.into())),
-            (_, _, Some(_)) => Ok((self.base.join(folder), file)),
-            _ => Err(format!(
-                "the output file `{}` does not end in a name",
-                file.display()
-            )),
-        }
+        Ok(match file.parent() {
+            Some(parent) if file.is_absolute() => Place {
+                directory: parent.to_owned(),
+                file: name.into(),
+            },
+            _ => Place {
+                directory: self.base.join(directory),
+                file,
+            },
+        })
     }
 
     /// The output directory of `process`, with the job's folder.
-    pub(crate) fn job_directory(&self, process: &Process) -> Result<PathBuf, String> {
-        Ok(self
-            .place(process)?
-            .0
-            .components()
-            .chain(
-                self.job_folder
-                    .iter()
-                    .flat_map(|it| Path::new(it).components()),
-            )
-            .collect())
+    pub(crate) fn job_directory(&self, process: &Process) -> Result<PathBuf, RequestError> {
+        let mut directory = self.place(process)?.directory;
+        directory.extend(&self.job_folder);
+        Ok(directory.components().collect())
     }
 
     /// Where `process` writes. The first pass writes where the joined results will be.
-    pub(crate) fn prefix(&self, process: &Process) -> Result<Prefix, String> {
-        let (mut path, file) = (self.job_directory(process)?, self.place(process)?.1);
-        path.extend(
-            self.pass
-                .filter(|&pass| pass > 0)
-                .map(|pass| format!("part_{}", pass + 1)),
-        );
-        Ok(Prefix(path.join(file).components().collect()))
+    pub(crate) fn prefix(&self, process: &Process) -> Result<Prefix, RequestError> {
+        let mut path = self.job_directory(process)?;
+        if let Some(pass @ 1..) = self.pass {
+            path.push(format!("part_{}", pass + 1));
+        }
+        path.push(self.place(process)?.file);
+        Ok(Prefix(path.components().collect()))
     }
 
-    /// The deepest folder that holds every process's files.
-    pub(crate) fn common_folder(&self) -> Result<PathBuf, String> {
+    /// The deepest folder that holds every process's files: what the directories of two unlike processes share.
+    pub(crate) fn common_folder(&self) -> Result<PathBuf, RequestError> {
         let one = Process::current();
         let mut other = one.clone();
-        (other.hostname, other.pid) = (format!("{}-", one.hostname), one.pid + 1);
-        (other.rank, other.ranks) = (
-            Some(one.rank.unwrap_or(0) + 1),
-            Some(one.ranks.unwrap_or(1) + 1),
-        );
-        let (one, other) = (self.place(&one)?.0, self.place(&other)?.0);
-        Ok(one
-            .components()
-            .zip(other.components())
+        other.hostname.push('-');
+        other.pid += 1;
+        other.rank = Some(one.rank.unwrap_or(0) + 1);
+        other.ranks = Some(one.ranks.unwrap_or(1) + 1);
+
+        let one = self.place(&one)?.directory;
+        let other = self.place(&other)?.directory;
+        let pairs = one.components().zip(other.components());
+        Ok(pairs
             .take_while(|(one, other)| one == other)
             .map(|(part, _)| part)
             .collect())
     }
+}
+
+/// The two output options, with their placeholders filled in.
+struct Place {
+    directory: PathBuf,
+    file: PathBuf,
 }
 
 #[cfg(test)]
@@ -168,7 +171,8 @@ mod tests {
 
     fn request(folder: &str, file: &str, job_folder: Option<&str>) -> Request {
         let mut job = Job::default();
-        (job.output_directory, job.output_file) = (Some(folder.into()), Some(file.into()));
+        job.output_directory = Some(folder.into());
+        job.output_file = Some(file.into());
         let job_folder = job_folder.map(String::from);
         Request {
             job,
@@ -181,7 +185,9 @@ mod tests {
     #[test]
     fn files_go_where_rocprofv3_puts_them() {
         let mut process = Process::current();
-        (process.hostname, process.pid, process.rank) = ("n3".into(), 812, Some(5));
+        process.hostname = "n3".into();
+        process.pid = 812;
+        process.rank = Some(5);
         for (folder, file, job_folder, expected) in [
             ("", "", None, "/100%rank%/n3/812"),
             ("out/", "r%rank%", Some("pmc_2"), "/100%rank%/out/pmc_2/r5"),

@@ -1,5 +1,6 @@
 //! Which dispatches are profiled, and what their kernels are called.
 
+use crate::RequestError;
 use regress::Regex;
 use wavetap_host::job::{Iterations, Job};
 use wavetap_host::text::demangle;
@@ -15,17 +16,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub(crate) fn new(job: &Job) -> Result<Self, String> {
-        let pattern = |flag, text: &Option<String>| {
-            let compile = |text| {
-                Regex::new(text)
-                    .map_err(|why| format!("{flag} `{text}` is no regular expression: {why}"))
-            };
-            text.as_deref()
-                .filter(|text| !text.is_empty())
-                .map(compile)
-                .transpose()
-        };
+    pub(crate) fn new(job: &Job) -> Result<Self, RequestError> {
         Ok(Self {
             include: pattern("--kernel-include-regex", &job.kernel_include_regex)?,
             exclude: pattern("--kernel-exclude-regex", &job.kernel_exclude_regex)?,
@@ -73,6 +64,21 @@ impl Selection {
     }
 }
 
+/// The pattern that `flag` was given, unless that is empty.
+fn pattern(flag: &'static str, text: &Option<String>) -> Result<Option<Regex>, RequestError> {
+    let Some(text) = text.as_deref().filter(|text| !text.is_empty()) else {
+        return Ok(None);
+    };
+    match Regex::new(text) {
+        Ok(pattern) => Ok(Some(pattern)),
+        Err(cause) => Err(RequestError::Pattern {
+            flag,
+            pattern: text.into(),
+            cause,
+        }),
+    }
+}
+
 /// A function's name without its result, scope, template arguments and parameters.
 fn bare_name(name: &str) -> &str {
     let mut depth = 0u32;
@@ -96,10 +102,11 @@ fn bare_name(name: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn selection(keys: &[(&str, &str)]) -> Result<Selection, String> {
+    fn selection(keys: &[(&str, &str)]) -> Result<Selection, RequestError> {
         let mut job = Job::default();
-        keys.iter()
-            .for_each(|(key, value)| job.set(key, value).unwrap());
+        for (key, value) in keys {
+            job.set(key, value).unwrap();
+        }
         Selection::new(&job)
     }
 
@@ -130,6 +137,7 @@ mod tests {
         assert!(
             selection(&[("kernel_include_regex", "*gemm")])
                 .unwrap_err()
+                .to_string()
                 .contains("`*gemm` is no regular")
         );
     }

@@ -1,22 +1,24 @@
 //! What one job means for one GPU. The launcher works it out to refuse early, and the tool library again to collect.
 
+use crate::RequestError;
 use crate::options::counts;
+use crate::trouble::Trouble;
 use wavetap_core::chip::TraceFeatures;
 use wavetap_core::topology::Gpu;
 use wavetap_core::trace_control::{Settings, Trace, TraceCounter};
 use wavetap_host::Families;
 use wavetap_host::agent::Agent;
 use wavetap_host::counters::{Catalogue, Definition, Plan};
+use wavetap_host::diagnostic::Warning;
 use wavetap_host::job::{CounterName, Job};
 
-/// It counts every clock, so if it reads zero the clocks were gated.
+/// The counter that shows whether the clocks were gated: it counts every clock, so it then reads zero.
 pub const CANARY: &str = "GRBM_COUNT";
 
 const DEFAULT_BUFFER_BYTES: u64 = 256 << 20;
 
 /// A set of counters that dispatches are measured with.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Group {
     /// Its passes.
     pub plan: Plan,
@@ -26,14 +28,13 @@ pub struct Group {
 
 /// What is collected on one GPU.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Setup {
     /// One for `pmc`, or several that take turns.
     pub groups: Vec<Group>,
     /// The thread trace.
     pub trace: Option<Trace<'static>>,
     pub(crate) catalogue: Catalogue,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Warning>,
 }
 
 impl Setup {
@@ -43,7 +44,7 @@ impl Setup {
         families: &Families,
         agent: &Agent,
         index: u32,
-    ) -> Result<Option<Self>, String> {
+    ) -> Result<Option<Self>, RequestError> {
         let sets = job
             .pmc
             .iter()
@@ -58,27 +59,30 @@ impl Setup {
         if sets.is_empty() && !traced {
             return Ok(None);
         }
-        let mut catalogue = Catalogue::new(families, agent).map_err(text)?;
+        let mut catalogue = Catalogue::new(families, agent).map_err(RequestError::counters)?;
         let mut warnings = Vec::new();
         if let Some(file) = job.extra_counters.as_ref().filter(|_| counts(job)) {
-            let unusable = catalogue.add_definitions(file.as_ref()).map_err(text)?;
-            warnings.extend(unusable.iter().map(text));
+            warnings = catalogue
+                .add_definitions(file.as_ref())
+                .map_err(RequestError::counters)?;
         }
         let groups: Vec<_> = sets
             .iter()
             .map(|names| Group::new(&catalogue, names))
             .collect::<Result<_, _>>()?;
-        if let Some(large) = groups
-            .iter()
-            .position(|group| job.pmc_groups.is_some() && group.plan.passes().len() > 1)
+        // Groups take turns within one launch of the program, so each must fit one pass.
+        if job.pmc_groups.is_some()
+            && let Some(large) = groups
+                .iter()
+                .position(|group| group.plan.passes().len() > 1)
         {
-            let (number, gfx) = (large + 1, agent.gfx);
-            return Err(format!(
-                "group {number} of pmc_groups does not fit one pass on {gfx}; `wavetap counters plan` splits it"
-            ));
+            return Err(RequestError::GroupTooLarge {
+                number: large + 1,
+                gfx: agent.gfx,
+            });
         }
-        warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).map(text));
-        let gpu = agent.gpu(families).map_err(text)?;
+        warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).cloned());
+        let gpu = agent.gpu(families).map_err(RequestError::counters)?;
         let trace = traced
             .then(|| trace(job, &gpu, &catalogue, &mut warnings))
             .transpose()?;
@@ -103,117 +107,115 @@ impl Setup {
     }
 }
 
-fn text(error: impl ToString) -> String {
-    error.to_string()
-}
-
 impl Group {
-    /// The canary rides along wherever it costs no further pass.
-    fn new(catalogue: &Catalogue, names: &[&str]) -> Result<Self, String> {
-        let plan = catalogue.plan(names).map_err(text)?;
+    /// The canary is added wherever it costs no further pass.
+    fn new(catalogue: &Catalogue, names: &[&str]) -> Result<Self, RequestError> {
+        let plan = catalogue.plan(names).map_err(RequestError::counters)?;
         let reports_canary = plan
             .passes()
             .iter()
             .any(|pass| pass.reports().any(|name| name == CANARY));
-        let with_canary = catalogue
-            .plan(names.iter().chain([&CANARY]))
-            .ok()
-            .filter(|_| !reports_canary);
-        Ok(
-            match with_canary.filter(|with| with.passes().len() == plan.passes().len()) {
-                Some(plan) => Self {
-                    plan,
-                    hides_canary: true,
-                },
-                None => Self {
-                    plan,
-                    hides_canary: false,
-                },
-            },
-        )
+        if !reports_canary
+            && let Ok(with_canary) = catalogue.plan(names.iter().chain([&CANARY]))
+            && with_canary.passes().len() == plan.passes().len()
+        {
+            return Ok(Self {
+                plan: with_canary,
+                hides_canary: true,
+            });
+        }
+        Ok(Self {
+            plan,
+            hides_canary: false,
+        })
     }
 }
 
-/// The builder drops whatever does not fit a register, as AMD's does. A user is told instead.
+/// The trace that `job` asks for. The builder drops whatever does not fit a register, as AMD's does; a user is told instead.
 fn trace(
     job: &Job,
     gpu: &Gpu<'static>,
     catalogue: &Catalogue,
-    warnings: &mut Vec<String>,
-) -> Result<Trace<'static>, String> {
-    let (tables, topology) = (&gpu.chip().trace, gpu.topology());
-    let (gfx, engines) = (topology.gfx, topology.shader_engines);
+    warnings: &mut Vec<Warning>,
+) -> Result<Trace<'static>, RequestError> {
+    let gfx = gpu.topology().gfx;
+    let engines = gpu.topology().shader_engines;
     let mut settings = Settings::default();
     settings
         .choose_target(gpu, job.att_shader_engine_mask, job.att_target_cu)
-        .map_err(|why| {
-            format!("{why}. Without --att-shader-engine-mask and --att-target-cu, working ones are chosen")
-        })?;
+        .map_err(|cause| RequestError::TraceTarget(cause.into()))?;
     // Several engines may have no working unit in common.
-    warnings.extend(settings.fused_off(gpu).map(text));
+    warnings.extend(
+        settings
+            .fused_off(gpu)
+            .map(|unit| Trouble::FusedOff(unit.to_string()).into()),
+    );
     settings.simd_select = job.att_simd_select.unwrap_or(settings.simd_select);
     settings.buffer_bytes = job.att_buffer_size.unwrap_or(DEFAULT_BUFFER_BYTES);
     settings.occupancy_only = job.att_no_detail == Some(true);
 
-    let (mask, simds) = (settings.engine_mask, settings.simd_select);
-    let too_wide = format!(
-        "--att-shader-engine-mask is {mask:#x}, and this {gfx} has {engines} shader engines"
-    );
+    let mask = settings.engine_mask;
     if mask.trailing_zeros() >= engines {
-        return Err(format!("{too_wide}; set one of the lowest {engines} bits"));
+        return Err(RequestError::NoEngine { mask, gfx, engines });
     }
-    warnings.extend((mask.unbounded_shr(engines) != 0).then_some(too_wide));
-    let selects_by_mask = tables.mask_simd.place(0b1111).count_ones() == 4;
-    if selects_by_mask && simds == 0 {
-        return Err(format!(
-            "--att-simd-select is a mask on {gfx}, and 0 selects no SIMD; give 0x1 to 0xF"
-        ));
+    if mask.unbounded_shr(engines) != 0 {
+        warnings.push(Trouble::MaskTooWide { mask, gfx, engines }.into());
     }
-    if !selects_by_mask && job.att_simd_select > Some(3) {
-        warnings.push(format!(
-            "--att-simd-select is one SIMD's number on {gfx}, so {simds:#x} traces SIMD {}",
-            simds % 4
-        ));
+    let selects_by_mask = gpu.chip().trace.mask_simd.place(0b1111).count_ones() == 4;
+    if selects_by_mask && settings.simd_select == 0 {
+        return Err(RequestError::NoSimd(gfx));
     }
+    if !selects_by_mask && let Some(given @ 4..) = job.att_simd_select {
+        warnings.push(Trouble::SimdIsNumber { gfx, given }.into());
+    }
+    add_sampled_counters(&mut settings, job, gpu, catalogue)?;
+    Trace::new(gpu, &settings).map_err(|cause| RequestError::Trace {
+        gfx,
+        cause: cause.into(),
+    })
+}
 
+fn add_sampled_counters(
+    settings: &mut Settings,
+    job: &Job,
+    gpu: &Gpu<'static>,
+    catalogue: &Catalogue,
+) -> Result<(), RequestError> {
     let (sampled, period) = job.trace_counters();
-    if !sampled.is_empty() && !tables.features.has(TraceFeatures::COUNTERS) {
-        return Err(format!(
-            "{gfx} cannot sample counters inside a trace; collect them with --pmc"
-        ));
+    if !sampled.is_empty() && !gpu.chip().trace.features.has(TraceFeatures::COUNTERS) {
+        return Err(RequestError::CannotSample(gpu.topology().gfx));
     }
     for counter in &sampled {
-        match catalogue.counter(&counter.name).map_err(text)?.definition {
-            Definition::Event { block, event, .. } if block == "SQ" => {
-                settings
-                    .add_counter(TraceCounter::new(event, counter.simd_mask.into()))
-                    .map_err(text)?;
-            }
-            _ => {
-                return Err(format!(
-                    "a trace can sample only events of the SQ block, which {} is not",
-                    counter.name
-                ));
-            }
-        }
+        let event = match catalogue
+            .counter(&counter.name)
+            .map_err(RequestError::counters)?
+            .definition
+        {
+            Definition::Event { block, event, .. } if block == "SQ" => event,
+            _ => return Err(RequestError::NotSampled(counter.name.clone())),
+        };
+        settings
+            .add_counter(TraceCounter::new(event, counter.simd_mask.into()))
+            .map_err(RequestError::counters)?;
         // rocprofv3 counts periods from 1, and the register from 0.
         settings.counter_period = period.checked_sub(1);
     }
     if job.att_perfcounter_target_only == Some(true) {
         settings.counter_cu_mask = 1 << settings.target_cu;
     }
-    Trace::new(gpu, &settings)
-        .map_err(|why| format!("cannot trace {gfx} with these --att options: {why}"))
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn setup(gfx: &str, keys: &[(&str, &str)]) -> Result<Option<Setup>, String> {
-        let (families, mut job) = (Families::linked(), Job::default());
-        keys.iter()
-            .for_each(|(key, value)| job.set(key, value).unwrap());
+    fn setup(gfx: &str, keys: &[(&str, &str)]) -> Result<Option<Setup>, RequestError> {
+        let families = Families::linked();
+        let mut job = Job::default();
+        for (key, value) in keys {
+            job.set(key, value).unwrap();
+        }
         Setup::new(
             &job,
             &families,
@@ -296,7 +298,10 @@ mod tests {
             ("gfx1201", "att_buffer_size", "4096", "cannot trace gfx1201"),
         ] {
             assert!(
-                traced(gfx, key, value).unwrap_err().contains(problem),
+                traced(gfx, key, value)
+                    .unwrap_err()
+                    .to_string()
+                    .contains(problem),
                 "{key}"
             );
         }
@@ -305,6 +310,7 @@ mod tests {
                 .unwrap()
                 .unwrap()
                 .warnings[0]
+                .message
                 .ends_with("traces SIMD 2")
         );
         let sampling = traced("gfx90a", "att_perfcounters", "SQ_WAVES:0x3")

@@ -154,8 +154,8 @@ impl<'a> Outside<'a> {
         )?;
         let mut notices = Vec::new();
         let recorded = recording.run(&self.program(queues), tool, &mut |progress| {
-            if let Progress::Notice(_, text) = progress {
-                notices.push(text);
+            if let Progress::Notice(notice) = progress {
+                notices.push(notice.text);
             }
         })?;
         if recorded.failure.is_some() || recorded.outputs.is_empty() {

@@ -3,7 +3,7 @@
 use crate::results::title;
 use crate::serialiser::Alarm;
 use wavetap_capture::rocprof_csv::Dispatch;
-use wavetap_record::inside::{Recorder, Severity};
+use wavetap_record::inside::{Recorder, Trouble};
 
 pub(crate) fn raise(
     recorder: &Recorder,
@@ -12,40 +12,19 @@ pub(crate) fn raise(
     has_kernel_ended: bool,
 ) {
     let dispatch = title(dispatch);
-    let watchdog = recorder.settings().watchdog;
-    let timeout = recorder.settings().kernel_timeout.unwrap_or_default();
-    let stalled = format!(
-        "{dispatch} has kept another queue waiting for {watchdog:?}, so every gate is opened; leave kernels that \
-         must overlap out with --kernel-exclude-regex, or if it is only slow, raise --watchdog"
-    );
-    let stuck_behind = |time| {
-        format!(
-            "{dispatch} ended, but wavetap's commands behind it did not within {time:?}; please report this with \
-             the output of `wavetap selftest`"
-        )
+    let settings = recorder.settings();
+    let after = match alarm {
+        Alarm::Hung => settings.kernel_timeout.unwrap_or_default(),
+        _ => settings.watchdog,
     };
-    let (severity, text) = match alarm {
-        Alarm::Slow if has_kernel_ended => (Severity::Warning, stuck_behind(watchdog)),
-        Alarm::Slow => (
-            Severity::Warning,
-            format!("{dispatch} is still running after {watchdog:?}"),
-        ),
-        Alarm::Stalled => (Severity::Warning, stalled),
-        Alarm::StalledForGood => (
-            Severity::Failed,
-            format!("{stalled}. After three such waits, no more is profiled"),
-        ),
-        Alarm::Hung if has_kernel_ended => (
-            Severity::Hung,
-            format!("the GPU hangs: {}", stuck_behind(timeout)),
-        ),
-        Alarm::Hung => (
-            Severity::Hung,
-            format!(
-                "the GPU hangs: {dispatch} has not finished after {timeout:?}; if the kernel is only slow, raise \
-                 --kernel-timeout"
-            ),
-        ),
-    };
-    recorder.notice(severity, text);
+    recorder.notice(match alarm {
+        Alarm::Slow if has_kernel_ended => Trouble::CommandsStuck { dispatch, after },
+        Alarm::Slow => Trouble::Slow { dispatch, after },
+        Alarm::Stalled | Alarm::StalledForGood => Trouble::Stalled { dispatch, after },
+        Alarm::Hung if has_kernel_ended => Trouble::CommandsHung { dispatch, after },
+        Alarm::Hung => Trouble::Hung { dispatch, after },
+    });
+    if alarm == Alarm::StalledForGood {
+        recorder.notice(Trouble::StalledForGood);
+    }
 }

@@ -31,7 +31,7 @@ use wavetap_host::agent::Agent;
 use wavetap_host::collect::{Announcement, CounterPackets, TracePackets, enable_counting};
 use wavetap_host::device::{Allocator, Buffer};
 use wavetap_hsa::sys::Executable;
-use wavetap_record::inside::{Recorder, Setup, Severity};
+use wavetap_record::inside::{Recorder, Setup, Trouble};
 
 /// The vendor packet with which HIP waits for a value. It launches nothing.
 const BARRIER_VALUE_FORMAT: u8 = 2;
@@ -390,8 +390,7 @@ impl Injector {
                 Some(commands)
             }
             Err(why) => {
-                self.recorder
-                    .notice(Severity::Failed, format!("a dispatch is not traced: {why}"));
+                self.recorder.notice(Trouble::NotTraced(why.to_string()));
                 None
             }
         }
@@ -404,11 +403,7 @@ impl Injector {
             && packet.header.kind() == PacketType::VENDOR
             && format != BARRIER_VALUE_FORMAT
         {
-            let text = format!(
-                "the program sends vendor packets of format {format}, which wavetap does not know; kernels launched \
-                 that way are neither profiled nor serialised"
-            );
-            self.recorder.notice(Severity::Warning, text);
+            self.recorder.notice(Trouble::UnknownPacket(format));
         }
     }
 }

@@ -20,7 +20,7 @@ use wavetap_core::aql::AqlPacket;
 use wavetap_host::agent::Agent;
 use wavetap_host::device::{DeviceError, KernelTime};
 use wavetap_hsa::{Gpu, LockError, OtherProcesses, ProfilerLock, Runtime, Signal};
-use wavetap_record::inside::{Recorder, Severity};
+use wavetap_record::inside::{Recorder, Trouble};
 
 /// How often the thread looks for stuck queues and slow kernels while dispatches wait for it, and while none do.
 const BUSY_STEP: Duration = Duration::from_millis(10);
@@ -224,10 +224,7 @@ impl GpuMonitor {
 
     fn report_unfinished(&self, dispatches: usize) {
         if dispatches > 0 {
-            let text = format!(
-                "{dispatches} dispatches have no results, since the program did not wait for them to finish"
-            );
-            self.recorder.notice(Severity::Warning, text);
+            self.recorder.notice(Trouble::Unfinished(dispatches));
         }
     }
 
@@ -353,11 +350,8 @@ fn take_profiler_lock(recorder: &Recorder, agent: &Agent) -> Result<ProfilerLock
         .property("device_id")
         .is_some_and(|id| LIMITED_DEVICES.contains(&id));
     match &taken {
-        Err(why @ LockError::Busy) => recorder.notice(Severity::Warning, why.to_string()),
-        Err(why) if has_limiter => recorder.notice(
-            Severity::Warning,
-            format!("this GPU's throughput limiter stays on, so some counters read zero: {why}"),
-        ),
+        Err(LockError::Busy) => recorder.notice(Trouble::RivalProfiler),
+        Err(why) if has_limiter => recorder.notice(Trouble::LimiterOn(why.to_string())),
         _ => {}
     }
     taken

@@ -8,7 +8,8 @@ use wavetap_host::agent::Agent;
 use wavetap_host::collect::{CollectError, CounterPackets, TracePackets};
 use wavetap_host::counters::{Evaluator, Pass};
 use wavetap_host::device::{DeviceError, KernelTime};
-use wavetap_record::inside::{CANARY, Recorder, Severity};
+use wavetap_host::diagnostic::Warning;
+use wavetap_record::inside::{CANARY, Notice, Recorder, Severity, Trouble};
 
 /// One pass of counters, with the means to turn its output into named values.
 pub struct CounterSet {
@@ -121,10 +122,7 @@ impl ResultWriter {
             launch.start_ns = Some(time.start_ns);
             launch.end_ns = Some(time.end_ns);
         } else {
-            self.recorder.notice(
-                Severity::Warning,
-                "the GPU did not time some dispatches, whose timestamps are 0",
-            );
+            self.recorder.notice(Trouble::NoTimestamps);
         }
         launch.counted = counters.is_some();
         launch.traced = trace.is_some() && !is_spoilt;
@@ -133,17 +131,11 @@ impl ResultWriter {
             if !launch.disturbed.contains(&Disturbance::OtherStream) {
                 launch.disturbed.insert(0, Disturbance::OtherStream);
             }
-            let why = "ran while the gates were open, so it has `nan` for counters and no trace";
-            self.recorder
-                .notice(Severity::Warning, format!("{} {why}", title(&dispatch)));
+            let dispatch = title(&dispatch);
+            self.recorder.notice(Trouble::GatesWereOpen { dispatch });
         }
         if launch.disturbed.contains(&Disturbance::OtherProcess) {
-            let text = format!(
-                "another process uses the same {}: kernels take turns only within a process, so the results are \
-                 marked as disturbed; give each process a GPU of its own",
-                self.agent.gfx
-            );
-            self.recorder.notice(Severity::Warning, text);
+            self.recorder.notice(Trouble::SharedGpu(self.agent.gfx));
         }
         tracing::debug!(launch.dispatch_id, launch.counted, launch.traced, ?launch.disturbed, "saving");
 
@@ -152,21 +144,16 @@ impl ResultWriter {
         if let Some(set) = counters
             && let Err(why) = self.save_counters(set, &dispatch, is_spoilt)
         {
-            self.recorder.notice(
-                Severity::Unavailable,
-                format!("cannot read a dispatch's counters: {why}"),
-            );
+            self.recorder
+                .notice(Trouble::ResultsUnreadable(why.to_string()));
         }
         if launch.traced
             && let Err(why) = self.save_trace(&dispatch)
         {
-            let text = match why {
-                CollectError::Device(DeviceError::Timeout(limit)) => format!(
-                    "the GPU did not copy out a trace within {limit:?}, so that trace and the later ones are missing"
-                ),
-                why => format!("cannot read a dispatch's trace: {why}"),
-            };
-            self.recorder.notice(Severity::Unavailable, text);
+            self.recorder.notice(match why {
+                CollectError::Device(DeviceError::Timeout(limit)) => Trouble::CopyStuck(limit),
+                why => Trouble::ResultsUnreadable(why.to_string()),
+            });
         }
     }
 
@@ -179,12 +166,7 @@ impl ResultWriter {
         let set = &mut self.counters[set];
         let clocked = is_spoilt || set.read()?;
         if !clocked {
-            let remedy = "set the performance level to `profile_standard`; `wavetap doctor` gives the command";
-            let what = format!(
-                "{CANARY} read zero, so the counters' clocks were gated and such dispatches have `nan`"
-            );
-            self.recorder
-                .notice(Severity::Unavailable, format!("{what}; {remedy}"));
+            self.recorder.notice(Trouble::GatedCounters);
         }
         self.recorder
             .save_counters(&self.agent, dispatch, set.rows(clocked && !is_spoilt));
@@ -198,15 +180,9 @@ impl ResultWriter {
         for engine in trace.fetch()? {
             self.recorder.save_trace(&self.agent, dispatch, &engine);
             if let Some(warning) = engine.warning() {
-                let flags = if engine.status.full {
-                    " (--att-buffer-size, --att-shader-engine-mask)"
-                } else {
-                    ""
-                };
-                self.recorder.notice(
-                    Severity::Warning,
-                    format!("{}: {warning}{flags}", title(dispatch)),
-                );
+                let warning = Warning::from(warning).about(title(dispatch));
+                self.recorder
+                    .notice(Notice::new(Severity::Warning, warning));
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use wavetap_core::GpuAddress;
 use wavetap_host::device::DeviceError;
 use wavetap_hsa::{Gpu, Inspector, OwnQueueAllocator, Runtime, sys};
-use wavetap_record::inside::{Recorder, Setup, Severity};
+use wavetap_record::inside::{Recorder, Setup, Trouble};
 
 pub(crate) struct Session {
     pub(crate) recorder: &'static Recorder,
@@ -81,10 +81,8 @@ impl Session {
             let started = self.start_monitor(slot, &setup);
             if let Err(why) = &started {
                 let gfx = slot.gpu.agent().gfx;
-                self.recorder.notice(
-                    Severity::Unavailable,
-                    format!("a {gfx} is not profiled: {why}"),
-                );
+                let cause = why.to_string();
+                self.recorder.notice(Trouble::GpuUnavailable { gfx, cause });
             }
             started.ok()
         };
@@ -130,10 +128,8 @@ impl Session {
                 Some(queue)
             }
             Err(why) => {
-                self.recorder.notice(
-                    Severity::Unavailable,
-                    format!("a queue is not profiled: {why}"),
-                );
+                self.recorder
+                    .notice(Trouble::QueueUnavailable(why.to_string()));
                 None
             }
         }
@@ -145,8 +141,7 @@ impl Session {
 
     pub(crate) fn watch_cooperative(&self, agent: sys::Agent, queue: RuntimeQueue) {
         if let Some(monitor) = self.monitor(agent) {
-            let text = "the program uses cooperative launches, whose kernels are neither profiled nor serialised";
-            self.recorder.notice(Severity::Warning, text);
+            self.recorder.notice(Trouble::CooperativeLaunches);
             monitor.watch_cooperative(queue);
         }
     }
@@ -166,10 +161,8 @@ impl Session {
     pub(crate) unsafe fn note_code(&self, executable: sys::Executable) {
         // SAFETY: the caller's promise.
         if let Err(why) = unsafe { self.add_code(executable) } {
-            self.recorder.notice(
-                Severity::Warning,
-                format!("some kernels will have no name: {why}"),
-            );
+            self.recorder
+                .notice(Trouble::CodeNotInspected(why.to_string()));
         }
     }
 

@@ -5,7 +5,7 @@ use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 static DRAFTS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 /// Shared by the steps that make or move names, and taken for good by [`abandon`].
@@ -22,11 +22,13 @@ pub fn uninterrupted<T>(step: impl FnOnce() -> T) -> T {
 /// Removes every draft. Threads that go on writing come to a halt, so the process must end after this.
 pub(super) fn abandon() {
     std::mem::forget(GATE.write());
-    DRAFTS
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .iter()
-        .for_each(|path| remove(path));
+    for path in drafts().iter() {
+        remove(path);
+    }
+}
+
+fn drafts() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn remove(path: &Path) {
@@ -77,10 +79,7 @@ impl Scratch {
     }
 
     fn adopt(path: PathBuf) -> Self {
-        DRAFTS
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(path.clone());
+        drafts().insert(path.clone());
         Self(path)
     }
 
@@ -93,12 +92,7 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove(&self.0);
-        uninterrupted(|| {
-            DRAFTS
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .remove(&self.0)
-        });
+        uninterrupted(|| drafts().remove(&self.0));
     }
 }
 

@@ -4,12 +4,10 @@ mod drafts;
 mod signals;
 
 pub use drafts::{Scratch, uninterrupted};
-pub use signals::clean_up_on_signals;
+pub use signals::{SignalRelay, clean_up_on_signals};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 /// A file could not be written.
@@ -24,7 +22,6 @@ pub struct WriteError {
 
 impl WriteError {
     /// Names the file that `cause` is about.
-    #[doc(hidden)]
     pub fn new(path: &Path, cause: io::Error) -> Self {
         Self {
             path: path.to_owned(),
@@ -33,23 +30,12 @@ impl WriteError {
     }
 }
 
-/// Where the bytes are until the file is finished.
-#[derive(Debug)]
-enum Draft {
-    /// In a file without a name, which vanishes even if the process is killed.
-    Nameless,
-    /// In a hidden file, where the file system has no nameless ones.
-    Hidden(Scratch),
-    /// At their destination: a pipe or a device, which cannot be replaced.
-    Direct,
-}
-
 /// A file being written. It takes its name at [`finish`](Self::finish); dropped before that, it leaves nothing.
 #[derive(Debug)]
-#[doc(hidden)]
 pub struct OutputFile {
     path: PathBuf,
-    draft: Draft,
+    /// The hidden file that has the bytes until then. A pipe or a device has none, since it cannot be replaced.
+    draft: Option<Scratch>,
     bytes: BufWriter<File>,
 }
 
@@ -59,42 +45,28 @@ fn folder_of(path: &Path) -> &Path {
         .unwrap_or(Path::new("."))
 }
 
-/// The only path by which a nameless file can be given a name without privilege.
-fn descriptor_path(file: &File) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
-}
-
-fn open_draft(path: &Path) -> io::Result<(File, Draft)> {
-    if path.metadata().is_ok_and(|there| !there.is_file()) {
-        return Ok((File::options().write(true).open(path)?, Draft::Direct));
+fn open_draft(path: &Path) -> io::Result<(File, Option<Scratch>)> {
+    let replaced = path.metadata().ok();
+    if replaced.as_ref().is_some_and(|there| !there.is_file()) {
+        return Ok((File::options().write(true).open(path)?, None));
     }
     let folder = folder_of(path);
     uninterrupted(|| std::fs::create_dir_all(folder))?;
-    let nameless = rustix::fs::open(
-        folder,
-        OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC,
-        Mode::from_raw_mode(0o666),
-    );
-    if let Some(file) = nameless
-        .ok()
-        .map(File::from)
-        .filter(|file| descriptor_path(file).exists())
-    {
-        return Ok((file, Draft::Nameless));
+    let (file, draft) = Scratch::make_in(folder, |name| File::create_new(name))?;
+    if let Some(replaced) = replaced {
+        file.set_permissions(replaced.permissions())?;
     }
-    let (file, name) = Scratch::make_in(folder, |name| File::create_new(name))?;
-    Ok((file, Draft::Hidden(name)))
+    Ok((file, Some(draft)))
 }
 
 impl OutputFile {
     /// Starts a file, and makes its folder if need be.
     pub fn create(path: &Path) -> Result<Self, WriteError> {
         // A link stays a link: what it points to is replaced.
-        let linked = path
-            .is_symlink()
-            .then(|| path.canonicalize().ok())
-            .flatten();
-        let path = linked.as_deref().unwrap_or(path);
+        let path = &match path.canonicalize() {
+            Ok(linked) if path.is_symlink() => linked,
+            _ => path.to_owned(),
+        };
         let (file, draft) = open_draft(path).map_err(|cause| WriteError::new(path, cause))?;
         Ok(Self {
             path: path.to_owned(),
@@ -103,28 +75,22 @@ impl OutputFile {
         })
     }
 
-    /// Puts the file in place, replacing any other of its name.
+    /// Puts the file in place. It replaces any other of its name, and keeps that one's mode.
     pub fn finish(mut self) -> Result<(), WriteError> {
-        let placed = self.bytes.flush().and_then(|()| {
-            let source = descriptor_path(self.bytes.get_ref());
-            let link = |name: &Path| {
-                Ok(rustix::fs::linkat(
-                    CWD,
-                    &source,
-                    CWD,
-                    name,
-                    AtFlags::SYMLINK_FOLLOW,
-                )?)
-            };
-            let name = match self.draft {
-                Draft::Nameless => Scratch::make_in(folder_of(&self.path), link)?.1,
-                // A network file system may not say until now that it is full.
-                Draft::Hidden(name) => self.bytes.get_ref().sync_data().map(|()| name)?,
-                Draft::Direct => return Ok(()),
-            };
-            uninterrupted(|| std::fs::rename(name.path(), &self.path))
-        });
-        placed.map_err(|cause| WriteError::new(&self.path, cause))
+        self.place()
+            .map_err(|cause| WriteError::new(&self.path, cause))
+    }
+
+    fn place(&mut self) -> io::Result<()> {
+        self.bytes.flush()?;
+        let Some(draft) = &self.draft else {
+            return Ok(());
+        };
+        // A network file system may not say until now that it is full, and the old file must outlive that.
+        if self.path.exists() {
+            self.bytes.get_ref().sync_data()?;
+        }
+        uninterrupted(|| std::fs::rename(draft.path(), &self.path))
     }
 }
 
@@ -145,7 +111,6 @@ impl Write for OutputFile {
 }
 
 /// Writes a file in one go.
-#[doc(hidden)]
 pub fn write_file(
     path: &Path,
     fill: impl FnOnce(&mut OutputFile) -> io::Result<()>,
@@ -158,6 +123,18 @@ pub fn write_file(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use rustix::fs::{CWD, Mode};
+    use std::os::unix::fs::PermissionsExt;
+
+    #[test]
+    fn a_replaced_file_keeps_its_mode() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("private.html");
+        std::fs::write(&path, "old").unwrap();
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
+        write_file(&path, |file| file.write_all(b"new")).unwrap();
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
 
     #[test]
     fn a_failed_write_keeps_the_old_file_and_leaves_no_other() {

@@ -1,73 +1,86 @@
-//! Ends the process on a signal, as the signal would have, but without its unfinished output.
-#![allow(unsafe_code)]
+//! What the program does on a signal: it ends without its unfinished output, or passes the signal on to its child.
 
-use libc::c_int;
-use std::io::{self, Read};
-use std::os::fd::IntoRawFd;
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ, c_int};
+use rustix::process::{Pid, Signal, kill_process};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use signal_hook::low_level;
+use std::io;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-const ENDING: [c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+const HANDLED: [c_int; 7] = [SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXFSZ];
 
-/// A handler may do next to nothing, so it passes the signal's number through this pipe to a thread.
-static PIPE: AtomicI32 = AtomicI32::new(-1);
-
-extern "C" fn pass_on(signal: c_int) {
-    // SAFETY: `write` may be called from a handler, and reads one byte.
-    unsafe {
-        libc::write(
-            PIPE.load(Ordering::Relaxed),
-            [signal as u8].as_ptr().cast(),
-            1,
-        )
-    };
-}
-
-/// Unlike ignoring a signal, this is not inherited by the programs that the process starts.
-extern "C" fn carry_on(_: c_int) {}
+/// The id of the child that gets the signals, or 0.
+static CHILD: AtomicI32 = AtomicI32::new(0);
 
 /// Makes Ctrl-C, `SIGTERM` and `SIGHUP` remove all unfinished output before they end the process, and makes a write
 /// past the limit on file size an error. Call it once, from a program's `main`.
 ///
-/// A signal that is ignored, as under `nohup`, or that already has a handler is left alone.
+/// A signal that is ignored, as under `nohup`, stays so.
 pub fn clean_up_on_signals() -> io::Result<()> {
-    let (mut reader, writer) = io::pipe()?;
+    let wanted = HANDLED.into_iter().filter(|&signal| !is_ignored(signal));
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new(wanted)?;
+    let watch = move || {
+        for info in signals.forever() {
+            respond(&info);
+        }
+    };
     std::thread::Builder::new()
         .stack_size(1 << 18)
-        .spawn(move || {
-            let mut signal = [0];
-            if reader.read_exact(&mut signal).is_ok() {
-                super::drafts::abandon();
-                end_by(signal[0].into());
-            }
-        })?;
-    PIPE.store(writer.into_raw_fd(), Ordering::Relaxed);
-    ENDING
-        .into_iter()
-        .for_each(|signal| handle(signal, pass_on));
-    handle(libc::SIGXFSZ, carry_on);
+        .spawn(watch)?;
     Ok(())
 }
 
-fn handle(signal: c_int, handler: extern "C" fn(c_int)) {
-    // SAFETY: `sigaction` is plain data, and the handler has the form that its flags announce.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        if libc::sigaction(signal, std::ptr::null(), &mut action) == 0
-            && action.sa_sigaction == libc::SIG_DFL
-        {
-            (action.sa_sigaction, action.sa_flags) = (handler as usize, libc::SA_RESTART);
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
+/// While it lives, the signals of [`clean_up_on_signals`] go to a child instead of ending this process.
+#[derive(Debug)]
+pub struct SignalRelay(());
+
+impl SignalRelay {
+    /// Starts to pass signals on to `child`.
+    pub fn to(child: &std::process::Child) -> Self {
+        CHILD.store(Pid::from_child(child).as_raw_pid(), Ordering::Relaxed);
+        Self(())
     }
 }
 
-/// A shell stops a loop only if the program died of the signal.
-fn end_by(signal: c_int) -> ! {
-    // SAFETY: none of these calls touches memory.
-    unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        libc::raise(signal);
-        // The first process of a container does not die of a signal.
-        libc::_exit(128 + signal)
+impl Drop for SignalRelay {
+    fn drop(&mut self) {
+        CHILD.store(0, Ordering::Relaxed);
     }
+}
+
+fn respond(info: &libc::siginfo_t) {
+    let signal = info.si_signo;
+    // The write that caused this one fails with an error of its own.
+    if signal == SIGXFSZ {
+        return;
+    }
+    let Some(child) = Pid::from_raw(CHILD.load(Ordering::Relaxed)) else {
+        super::drafts::abandon();
+        end_by(signal);
+    };
+    // A terminal has already sent these to the child, which would take a second one as a stronger request.
+    let is_from_terminal = matches!(signal, SIGINT | SIGQUIT) && info.si_code == libc::SI_KERNEL;
+    if !is_from_terminal && let Some(signal) = Signal::from_named_raw(signal) {
+        let _ = kill_process(child, signal);
+    }
+}
+
+#[allow(unsafe_code)]
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: `sigaction` is plain data, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Dies of `signal`, since only then does a shell stop its loop.
+fn end_by(signal: c_int) -> ! {
+    // The first process of a container cannot die of a signal.
+    if std::process::id() != 1 {
+        let _ = low_level::emulate_default_handler(signal);
+    }
+    low_level::exit(128 + signal)
 }

@@ -273,6 +273,8 @@ fn each_rank_writes_its_own_files_with_the_launcher_inside_or_outside() {
                 Some(rank)
             );
         }
+        let run = |prefix| Process::read(&machine.path(prefix)).unwrap().unwrap().run;
+        assert_eq!(run("out/r0of2"), run("out/r1of2"));
         let report = crate::traces::expect_stitched(&machine, "out", 12);
         assert!(
             report["kernels"][0]["ranks"].is_object() && report["counters"][0]["ranks"].is_object()

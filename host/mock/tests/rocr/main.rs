@@ -8,6 +8,7 @@ mod machine;
 mod memcheck;
 mod own_queue;
 mod queues;
+mod reruns;
 mod runtime;
 mod scenarios;
 mod survival;

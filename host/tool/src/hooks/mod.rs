@@ -17,7 +17,7 @@ use wavetap_hsa::Runtime;
 use wavetap_hsa::sys::{
     self, Agent, Api, Queue, QueueDescriptor, RootTable, Slot, Source, Status, slots,
 };
-use wavetap_record::inside::{Recorder, Severity};
+use wavetap_record::inside::{Recorder, Trouble};
 
 const SUCCESS: Status = sys::HSA_STATUS_SUCCESS;
 
@@ -104,10 +104,7 @@ pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     if outcome.is_none()
         && let Some(recorder) = recorder()
     {
-        recorder.notice(
-            Severity::Failed,
-            "wavetap's library has a bug, shown above; some results are missing",
-        );
+        recorder.notice(Trouble::Panic);
     }
     outcome
 }
@@ -151,7 +148,7 @@ extern "C" fn on_load(
         };
         let installed = install(&Tables(root), recorder);
         if let Err(why) = &installed {
-            recorder.notice(Severity::Unavailable, why.to_string());
+            recorder.notice(Trouble::ProcessNotProfiled(why.to_string()));
         }
         installed.is_ok()
     };

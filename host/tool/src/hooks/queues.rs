@@ -7,7 +7,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use wavetap_core::aql::AqlPacket;
 use wavetap_hsa::sys::{self, Agent, Queue, QueueDescriptor, QueueErrorHandler, Status};
-use wavetap_record::inside::{DIRECT_DOORBELL, Severity};
+use wavetap_record::inside::{DIRECT_DOORBELL, Trouble};
 
 thread_local! {
     // SAFETY: the call has no arguments and cannot fail.
@@ -154,10 +154,7 @@ impl Loaded {
         // SAFETY: the caller's promise.
         let status = unsafe { request.send_to(self.create_intercepted, queue) };
         if status != SUCCESS {
-            let text = format!(
-                "a queue is not profiled: the runtime would not intercept it (status {status:#x})"
-            );
-            recorder.notice(Severity::Warning, text);
+            recorder.notice(Trouble::QueueNotIntercepted(status));
             return false;
         }
         // SAFETY: the queue is new, and `destroy` takes it from the session before the runtime frees it.
@@ -171,10 +168,7 @@ impl Loaded {
                     Arc::as_ptr(&intercepted).cast_mut().cast(),
                 );
                 if status != SUCCESS {
-                    recorder.notice(
-                        Severity::Unavailable,
-                        format!("cannot intercept a queue: status {status:#x}"),
-                    );
+                    recorder.notice(Trouble::QueueNotRegistered(status));
                 }
             }
         }

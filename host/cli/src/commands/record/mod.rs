@@ -6,12 +6,12 @@ use crate::capture_args::CaptureArgs;
 use crate::failure::{Failure, Outcome};
 use crate::{console, tool};
 use std::ffi::OsString;
-use std::io::ErrorKind;
-use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 use wavetap_capture::process::Process;
 use wavetap_host::{Families, agent};
-use wavetap_record::{Options, Progress, RecordError, Recorded, Recording, Settings, Severity};
+use wavetap_record::{
+    Notice, Options, ProgramFailure, Progress, RecordError, Recorded, Recording, Settings, Severity,
+};
 use wavetap_trace::export::{self, Format};
 use wavetap_trace::{coverage, decode};
 
@@ -50,6 +50,10 @@ pub(crate) struct Args {
     #[arg(long)]
     ignore_performance_level: bool,
 
+    /// Delete earlier results under the same names, instead of moving them to earlier_runs/
+    #[arg(long)]
+    overwrite: bool,
+
     #[command(flatten)]
     flags: flags::Flags,
 
@@ -72,25 +76,30 @@ fn period(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn failure(error: RecordError) -> Failure {
-    match &error {
-        RecordError::Unavailable(_) => Failure::unavailable(error),
-        RecordError::Program { cause, .. } if cause.kind() == ErrorKind::NotFound => {
-            Failure::input(format!(
-                "{error}; a program in this folder needs `./` before its name"
-            ))
-        }
-        _ => Failure::input(error),
+    if matches!(error, RecordError::Unavailable(_)) {
+        Failure::unavailable(console::with_remedy(error))
+    } else {
+        Failure::input(console::with_remedy(error))
+    }
+}
+
+fn tell_notice(notice: Notice) {
+    let text = match crate::remedies::remedy(&notice.code) {
+        Some(remedy) => format!("{}; {remedy}", notice.text),
+        None => notice.text,
+    };
+    match notice.severity {
+        Severity::Warning => console::tell("warning", text),
+        _ => console::tell("error", text),
     }
 }
 
 impl Args {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         let mut options = Options::default();
-        self.flags
-            .0
-            .iter()
-            .try_for_each(|(flag, value)| options.set(flag, value))
-            .map_err(failure)?;
+        for (flag, value) in &self.flags.0 {
+            options.set(flag, value).map_err(failure)?;
+        }
         if self.list_avail {
             return super::counters::list_available(families, self.json);
         }
@@ -100,13 +109,13 @@ impl Args {
                 "no program was given; put it after `--`, as in `wavetap record --pmc SQ_WAVES -- ./train`",
             ));
         }
-        let mut settings = Settings::default();
-        (settings.watchdog, settings.kernel_timeout) = (
-            self.watchdog,
-            Some(self.kernel_timeout).filter(|it| !it.is_zero()),
-        );
-        (settings.ignore_performance_level, settings.divert_output) =
-            (self.ignore_performance_level, self.json);
+        let settings = Settings {
+            watchdog: self.watchdog,
+            kernel_timeout: Some(self.kernel_timeout).filter(|timeout| !timeout.is_zero()),
+            ignore_performance_level: self.ignore_performance_level,
+            divert_output: self.json,
+            overwrite: self.overwrite,
+        };
         let advice = "under srun or mpirun, put `wavetap record` after the launcher; `wavetap demo` needs no GPU";
         let system = agent::discover(families)
             .map_err(|why| Failure::unavailable(format!("{why}\n{advice}")))?;
@@ -117,9 +126,8 @@ impl Args {
             Progress::Starting(run) if runs > 1 => {
                 console::tell("wavetap", format!("run {run} of {runs}"))
             }
-            Progress::Notice(Severity::Warning, text) => console::warn(text),
-            Progress::Notice(_, text) => console::tell("error", text),
-            _ => {}
+            Progress::Starting(_) => {}
+            Progress::Notice(notice) => tell_notice(notice),
         };
         let recorded = recording
             .run(&self.program, &tool::library()?, &mut tell)
@@ -132,12 +140,22 @@ impl Args {
         let Err(failed) = status(&recorded) else {
             return shown;
         };
-        let _ = shown.map_err(Failure::report);
+        if let Err(unshown) = shown {
+            unshown.report();
+        }
         Err(failed)
     }
 
     fn show(self, recorded: &Recorded, families: &Families) -> Outcome {
-        let (process, folder) = (Process::current(), recorded.folder.display());
+        let process = Process::current();
+        let folder = recorded.folder.display();
+        for earlier in &recorded.earlier_runs {
+            let earlier = earlier.display();
+            console::tell(
+                "wavetap",
+                format!("the earlier run of this name is now in {earlier}"),
+            );
+        }
         if !self.no_report {
             for output in &recorded.outputs {
                 self.decode(output, families)?;
@@ -228,16 +246,11 @@ fn status(recorded: &Recorded) -> Outcome {
             format!("the program {how}{kept}"),
         ))
     };
-    match (
-        recorded.severity,
-        recorded
-            .failure
-            .map(|failure| (failure.code(), failure.signal().unwrap_or(0))),
-    ) {
+    match (recorded.severity, recorded.failure) {
         (Some(Severity::Hung), _) => ended(3, "was ended because the GPU hangs".into()),
-        (_, Some((Some(code), _))) => ended(code as u8, format!("exited with status {code}")),
-        (_, Some((None, signal))) => {
-            ended(128 + signal as u8, format!("was killed by signal {signal}"))
+        (_, Some(failure @ ProgramFailure::Status(code))) => ended(code as u8, failure.to_string()),
+        (_, Some(failure @ ProgramFailure::Signal(signal))) => {
+            ended(128 + signal as u8, failure.to_string())
         }
         (Some(Severity::Unavailable), None) => Err(Failure::unavailable("")),
         (Some(Severity::Failed), None) => Err(Failure::input("")),
