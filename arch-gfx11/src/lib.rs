@@ -7,7 +7,7 @@
 //! assert_eq!(wavetap_gfx11::Gfx11.recognise(&header).map(|info| info.generation), Some(11));
 //! ```
 //!
-//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
+//! The names that the README, the manual and the examples show are stable. The rest may change in any release.
 
 #![no_std]
 #![forbid(unsafe_code)]

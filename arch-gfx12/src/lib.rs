@@ -8,7 +8,7 @@
 //! assert_eq!(found[0].mnemonic(), "s_endpgm");
 //! ```
 //!
-//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
+//! The names that the README, the manual and the examples show are stable. The rest may change in any release.
 
 #![no_std]
 #![forbid(unsafe_code)]

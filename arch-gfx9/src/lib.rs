@@ -5,7 +5,7 @@
 //! assert_eq!(sq.slot_count(), 8);
 //! ```
 //!
-//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
+//! The names that the README, the manual and the examples show are stable. The rest may change in any release.
 
 #![no_std]
 #![forbid(unsafe_code)]

@@ -11,7 +11,7 @@
 //! It is an independent witness: it takes register addresses and the lists of counter blocks from the families'
 //! tables, and knows by itself what the control and trace registers do.
 //!
-//! What these pages show is stable, though the modelled values and times are not. Hidden items may change.
+//! The names that the README, the manual and the examples show are stable. The rest may change in any release.
 //!
 //! # Counters around a kernel
 //!

@@ -23,7 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! What these pages show is stable. Items that are hidden from them serve wavetap's own crates, and may change.
+//! The names that the README, the manual and the examples show are stable. The rest may change in any release.
 
 mod bins;
 
