@@ -52,9 +52,7 @@ pub const SUFFIX: &str = "_dispatches.jsonl";
 
 /// The file that belongs to `prefix`, such as `out/node3/812`.
 pub fn path(prefix: &Path) -> PathBuf {
-    let mut path = prefix.as_os_str().to_owned();
-    path.push(SUFFIX);
-    path.into()
+    crate::names::FileKind::Launches.path(prefix)
 }
 
 /// The fingerprint of a code object's bytes, for [`Launch::code_hash`].
@@ -147,6 +145,15 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The launch with the reasons of a `later` line about the same dispatch.
+    #[must_use]
+    pub fn amended(mut self, later: Self) -> Self {
+        self.disturbed.extend(later.disturbed);
+        self.disturbed.sort();
+        self.disturbed.dedup();
+        self
+    }
+
     /// The launch's line of the file, with its line end. Append it in a single write.
     ///
     /// Every line has the format's version, so the file needs no header.

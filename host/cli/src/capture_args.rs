@@ -1,13 +1,15 @@
 //! The options of every command that reads a capture.
 
-use crate::failure::Outcome;
+use crate::console;
+use crate::failure::{Failure, Outcome};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::path::PathBuf;
 use std::time::Duration;
 use wavetap_host::Families;
-use wavetap_trace::capture::{Capture, NamedCode};
+use wavetap_trace::capture::{Capture, CaptureError, NamedCode};
 use wavetap_trace::code::Disassembler;
 use wavetap_trace::decode::Options;
+use wavetap_trace::run::RunChoice;
 
 /// Work that takes less than this shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(400);
@@ -40,7 +42,21 @@ impl Drop for Decoding {
     }
 }
 
+/// The failure for a capture that cannot be used, with the program's remedy.
+pub(crate) fn unusable(error: CaptureError) -> Failure {
+    Failure::input(console::with_remedy(error))
+}
+
 impl CaptureArgs {
+    /// The capture at `paths`, narrowed to `run` if the user chose one.
+    pub(crate) fn open_run(&self, paths: &[PathBuf], run: Option<&RunChoice>) -> Outcome<Capture> {
+        let mut capture = self.open(paths)?;
+        if let Some(choice) = run {
+            capture.choose(choice).map_err(unusable)?;
+        }
+        Ok(capture)
+    }
+
     pub(crate) fn open(&self, paths: &[PathBuf]) -> Outcome<Capture> {
         Ok(Capture::open(paths, &self.code_object)?)
     }

@@ -43,7 +43,19 @@ const REMEDIES: &[(&str, &str)] = &[
     ),
     ("several_runs_under_mpi", "see `wavetap counters plan`"),
     // Finding and reading a run's files.
-
+    (
+        "other_runs",
+        "--run N chooses another, and `wavetap diff FOLDER` compares the newest two",
+    ),
+    ("only_decoded", "\"wavetap report\" reads those"),
+    (
+        "no_traces",
+        "\"wavetap record --att\" and \"rocprofv3 --att\" make them",
+    ),
+    (
+        "no_results",
+        "\"wavetap record\" and \"rocprofv3\" make them",
+    ),
     // Decoding, code and source.
     (
         "trace_cut_off",

@@ -14,11 +14,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use wavetap_capture::names::EARLIER_RUNS;
 use wavetap_capture::output::WriteError;
 use wavetap_capture::process::Process;
 use wavetap_capture::sidecar::Sidecar;
 
-const EARLIER_RUNS: &str = "earlier_runs";
 const MAX_SUFFIXES: u32 = 100;
 
 /// The kinds of measurement that a run makes, or has left.

@@ -5,10 +5,11 @@ use crate::claim::Claim;
 use crate::prefix::Prefix;
 use std::io::Write;
 use wavetap_capture::launch::{self, Launch};
+use wavetap_capture::names::FileKind;
 use wavetap_capture::output::{WriteError, write_file};
 use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch};
 use wavetap_core::Gfx;
-use wavetap_host::collect::{EngineData, code_object_file_name};
+use wavetap_host::collect::EngineData;
 
 /// The files under a claimed prefix. Those that grow are made when their first record comes.
 pub(crate) struct ProcessFiles {
@@ -63,8 +64,12 @@ impl ProcessFiles {
         dispatch_id: u64,
         engine: &EngineData,
     ) -> Result<(), WriteError> {
-        let name = engine.file_name(&self.prefix().name(), gpu_id, dispatch_id);
-        write_file(&self.prefix().folder().join(name), |file| {
+        let kind = FileKind::Trace {
+            agent: Some(gpu_id),
+            engine: engine.status.engine.0.into(),
+            dispatch: dispatch_id,
+        };
+        write_file(&kind.path(&self.prefix().0), |file| {
             file.write_all(&engine.bytes)
         })
     }
@@ -75,9 +80,7 @@ impl ProcessFiles {
         id: u64,
         elf: &[u8],
     ) -> Result<(), WriteError> {
-        let name = code_object_file_name(&self.prefix().name(), gfx, id);
-        write_file(&self.prefix().folder().join(name), |file| {
-            file.write_all(elf)
-        })
+        let kind = FileKind::CodeObject { gfx: Some(gfx), id };
+        write_file(&kind.path(&self.prefix().0), |file| file.write_all(elf))
     }
 }

@@ -14,6 +14,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::Arc;
 use wavetap_capture::launch;
+use wavetap_capture::names::PassFolder;
 use wavetap_capture::output::{WriteError, write_file};
 use wavetap_capture::process::Process;
 use wavetap_capture::rocprof_csv::{CounterTable, CounterWriter, Dispatch, DispatchCounters};
@@ -236,7 +237,12 @@ fn remove(prefix: &Prefix) {
     let _ = std::fs::remove_file(prefix.folder().join(Sidecar::FILE_NAME));
     for folder in prefix.folder().ancestors() {
         let name = folder.file_name().unwrap_or_default();
-        if std::fs::remove_dir(folder).is_err() || name.as_encoded_bytes().starts_with(b"part_") {
+        if std::fs::remove_dir(folder).is_err()
+            || matches!(
+                PassFolder::parse(&name.to_string_lossy()),
+                Some(PassFolder::Part(_))
+            )
+        {
             break;
         }
     }

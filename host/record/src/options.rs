@@ -4,6 +4,7 @@ use crate::placeholders::expand;
 use crate::selection::Selection;
 use crate::{RecordError, RequestError};
 use std::path::Path;
+use wavetap_capture::names::PassFolder;
 use wavetap_capture::process::Process;
 use wavetap_host::diagnostic::Warning;
 use wavetap_host::job::{Job, JobFile};
@@ -88,7 +89,7 @@ impl Options {
             (sets, _) => {
                 let folder = |index| match &self.file {
                     Some(file) if sets.is_empty() => file.folder(index),
-                    _ => Some(format!("pass_{}", index + 1)),
+                    _ => Some(PassFolder::Job(index as u64 + 1).to_string()),
                 };
                 let jobs = sets.iter().chain(in_file).cloned().enumerate();
                 jobs.map(|(index, job)| PlacedJob {

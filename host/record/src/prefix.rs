@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use wavetap_capture::rocprof_csv::{AGENTS_SUFFIX, COUNTERS_SUFFIX};
+use wavetap_capture::names::{DecodedName, FileKind, FileName};
 use wavetap_capture::sidecar::Sidecar;
 
 /// The start of the names of one process's files, such as `out/node3/812`.
@@ -25,11 +25,11 @@ impl Prefix {
     }
 
     pub(crate) fn counters(&self) -> PathBuf {
-        self.file(COUNTERS_SUFFIX)
+        FileKind::Counters.path(&self.0)
     }
 
     pub(crate) fn agents(&self) -> PathBuf {
-        self.file(AGENTS_SUFFIX)
+        FileKind::Agents.path(&self.0)
     }
 
     /// The folder for decoded traces, where several processes share a directory.
@@ -39,19 +39,9 @@ impl Prefix {
 
     /// The results that are there under this prefix, and under no longer one, whichever profiler wrote them.
     pub(crate) fn results(&self) -> Vec<PathBuf> {
-        let is_result = |words: &[&str]| match words {
-            ["counter", "collection.csv"] | ["agent", "info.csv"] | ["dispatches.jsonl"] => true,
-            ["kernel", "trace.csv"] | ["results.db" | "results.json"] => true,
-            [_, "shader", "engine", _, last] => last.ends_with(".att"),
-            [_, "code", "object", "id", last] => last.ends_with(".out"),
-            _ => false,
-        };
-        let mut results = Vec::new();
-        for kind in self.kinds() {
-            if is_result(&Vec::from_iter(kind.split('_'))) {
-                results.push(self.file(&kind));
-            }
-        }
+        let mut kinds = self.kinds();
+        kinds.retain(|kind| *kind != FileKind::Process);
+        let mut results: Vec<_> = kinds.iter().map(|kind| kind.path(&self.0)).collect();
         results.sort();
         results
     }
@@ -60,14 +50,18 @@ impl Prefix {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let mut decoded = vec![self.decoded()];
         for kind in self.kinds() {
-            if let [agent, "shader", "engine", _, last] = Vec::from_iter(kind.split('_'))[..]
-                && let Some(dispatch) = last.strip_suffix(".att")
+            if let FileKind::Trace {
+                agent: Some(agent),
+                dispatch,
+                ..
+            } = kind
             {
-                let name = format!("ui_output_agent_{agent}_dispatch_{dispatch}");
+                let name = DecodedName { agent, dispatch };
+                let viewer_folder = self.folder().join(name.viewer_folder());
                 // rocprofv3's viewer folders have no sidecar.
-                if self.folder().join(&name).join(Sidecar::FILE_NAME).exists() {
-                    decoded.push(self.folder().join(format!("stats_{name}.csv")));
-                    decoded.push(self.folder().join(name));
+                if viewer_folder.join(Sidecar::FILE_NAME).exists() {
+                    decoded.push(self.folder().join(name.statistics()));
+                    decoded.push(viewer_folder);
                 }
             }
         }
@@ -77,22 +71,23 @@ impl Prefix {
         [self.results(), decoded].concat()
     }
 
-    /// What follows the prefix in the names in its folder.
-    fn kinds(&self) -> Vec<String> {
-        let start = format!("{}_", self.name());
-        let Ok(entries) = std::fs::read_dir(self.folder()) else {
-            return Vec::new();
-        };
-        let kind = |entry: std::fs::DirEntry| {
-            Some(
-                entry
-                    .file_name()
-                    .to_string_lossy()
-                    .strip_prefix(&start)?
-                    .to_owned(),
-            )
-        };
-        entries.flatten().filter_map(kind).collect()
+    /// The kinds of the files that a profiler wrote under this prefix.
+    fn kinds(&self) -> Vec<FileKind> {
+        let mut kinds = Vec::new();
+        for entry in std::fs::read_dir(self.folder())
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let name = entry.file_name();
+            let name = name.to_string_lossy();
+            if let Some(FileName { kind, .. }) = FileName::parse(&name)
+                && kind.name(&self.name()) == name
+            {
+                kinds.push(kind);
+            }
+        }
+        kinds
     }
 }
 

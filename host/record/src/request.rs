@@ -7,6 +7,7 @@ use crate::run_name::RunName;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use wavetap_capture::names::PassFolder;
 use wavetap_capture::process::Process;
 use wavetap_host::Families;
 use wavetap_host::job::Job;
@@ -134,7 +135,7 @@ impl Request {
     pub(crate) fn prefix(&self, process: &Process) -> Result<Prefix, RequestError> {
         let mut path = self.job_directory(process)?;
         if let Some(pass @ 1..) = self.pass {
-            path.push(format!("part_{}", pass + 1));
+            path.push(PassFolder::Part(pass as u64 + 1).to_string());
         }
         path.push(self.place(process)?.file);
         Ok(Prefix(path.components().collect()))

@@ -4,14 +4,13 @@ use crate::shape::SIMDS_PER_UNIT;
 use crate::{SetupError, Simulator};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use wavetap_capture::names::{FileKind, FileName};
 use wavetap_capture::output::{WriteError, write_file};
 use wavetap_capture::rocprof_csv::{self, CounterWriter, Dispatch};
 use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::trace_control::{Settings, Trace};
 use wavetap_host::agent::{Agent, System};
-use wavetap_host::collect::{
-    CollectError, EngineData, TraceCollector, Workload, code_object_file_name, measure_plan,
-};
+use wavetap_host::collect::{CollectError, EngineData, TraceCollector, Workload, measure_plan};
 use wavetap_host::counters::{Catalogue, Results};
 use wavetap_host::device::Device;
 use wavetap_host::input::InputError;
@@ -136,22 +135,24 @@ impl Demo {
             write_file(&path, |file| fill(file)).map(|()| files.push(path))
         };
         let system = System::with_agent(self.agent.clone());
-        save(format!("{PREFIX}_{}", rocprof_csv::AGENTS_SUFFIX), &|out| {
+        save(FileKind::Agents.name(PREFIX), &|out| {
             rocprof_csv::write_agents(out, &system)
         })?;
-        save(
-            format!("{PREFIX}_{}", rocprof_csv::COUNTERS_SUFFIX),
-            &|out| CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals()),
-        )?;
-        let code_name = code_object_file_name(PREFIX, self.agent.gfx, self.code_object_id);
-        save(code_name, &|out| out.write_all(self.kernel.elf()))?;
+        save(FileKind::Counters.name(PREFIX), &|out| {
+            CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals())
+        })?;
+        let code = FileKind::CodeObject {
+            gfx: Some(self.agent.gfx),
+            id: self.code_object_id,
+        };
+        save(code.name(PREFIX), &|out| out.write_all(self.kernel.elf()))?;
         for engine in &self.engines {
-            let name = engine.file_name(
-                PREFIX,
-                self.agent.node.gpu_id.into(),
-                self.dispatch.dispatch_id,
-            );
-            save(name, &|out| out.write_all(&engine.bytes))?;
+            let trace = FileKind::Trace {
+                agent: Some(self.agent.node.gpu_id.into()),
+                engine: engine.status.engine.0.into(),
+                dispatch: self.dispatch.dispatch_id,
+            };
+            save(trace.name(PREFIX), &|out| out.write_all(&engine.bytes))?;
         }
         // Another GPU's code object has another name and the same id.
         for stale in earlier.iter().filter(|path| !files.contains(path)) {
@@ -173,7 +174,14 @@ fn earlier_files(folder: &Path) -> Result<Vec<PathBuf>, DemoError> {
         return Err(DemoError::Occupied(folder.to_owned()));
     }
     let is_code = |name: &str| {
-        name.starts_with(&format!("{PREFIX}_gfx")) && name.contains("_code_object_id_")
+        matches!(
+            FileName::parse(name),
+            Some(FileName {
+                prefix: PREFIX,
+                kind: FileKind::CodeObject { .. },
+                addition: ""
+            })
+        )
     };
     Ok(entries
         .iter()

@@ -17,10 +17,7 @@ mod trace;
 mod workload;
 
 pub use counters::{Counted, CounterCollector, CounterPackets, enable_counting, measure_plan};
-pub use trace::{
-    Announcement, EngineData, EngineWarning, TraceCollector, TracePackets, Traced,
-    code_object_file_name,
-};
+pub use trace::{Announcement, EngineData, EngineWarning, TraceCollector, TracePackets, Traced};
 pub use workload::Workload;
 
 #[cfg(doc)]

@@ -5,7 +5,6 @@ use super::{CollectError, command_buffer};
 use crate::device::{Allocator, Buffer, Device, KernelTime, LoadedCode, Purpose};
 use crate::diagnostic::Diagnostic;
 use std::time::Duration;
-use wavetap_core::Gfx;
 use wavetap_core::aql::AqlPacket;
 use wavetap_core::topology::ShaderEngine;
 use wavetap_core::trace_control::{Buffers, Commands, EngineTrace, Marker, Trace};
@@ -156,14 +155,6 @@ pub struct EngineData {
 }
 
 impl EngineData {
-    /// What rocprofv3 calls its file. `agent` is any number that tells GPUs apart, and dispatches count from 1.
-    pub fn file_name(&self, prefix: &str, agent: u64, dispatch: u64) -> String {
-        format!(
-            "{prefix}_{agent}_shader_engine_{}_{dispatch}.att",
-            self.status.engine.0
-        )
-    }
-
     /// The gravest reason why the trace is incomplete, if it is.
     pub fn warning(&self) -> Option<EngineWarning> {
         let status = &self.status;
@@ -220,11 +211,6 @@ impl std::fmt::Debug for EngineData {
             .field("status", &self.status)
             .finish_non_exhaustive()
     }
-}
-
-/// What rocprofv3 calls the copy of a code object that goes with a trace.
-pub fn code_object_file_name(prefix: &str, gfx: Gfx, id: u64) -> String {
-    format!("{prefix}_{gfx}_code_object_id_{id}.out")
 }
 
 /// What one trace recorded.

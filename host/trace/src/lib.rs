@@ -31,5 +31,5 @@ pub mod html;
 pub mod report;
 pub mod text;
 
-pub use wavetap_capture::{capture, code};
+pub use wavetap_capture::{capture, code, run};
 pub use wavetap_decode::{Warnings, coverage, decode, export, stats};

@@ -1,7 +1,7 @@
 //! The code objects of a capture, opened only if a wave ran in them.
 
-use super::names::CodeName;
 use crate::code::{CodeError, CodeObject};
+use crate::names::{FileKind, FileName};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
@@ -65,16 +65,26 @@ pub struct CodeFile {
 
 impl CodeFile {
     pub(super) fn found(path: &Path) -> Self {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let name = CodeName::parse(&stem);
-        Self {
+        let mut file = Self {
             path: path.to_owned(),
-            id: name.as_ref().map(|name| name.id),
-            gfx: name.as_ref().and_then(|name| name.gfx),
+            id: None,
+            gfx: None,
             load_address: None,
-            prefix: name.map(|name| name.prefix.to_owned()),
+            prefix: None,
             object: OnceLock::new(),
+        };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(FileName {
+            prefix,
+            kind: FileKind::CodeObject { gfx, id },
+            ..
+        }) = FileName::parse(&name)
+        {
+            file.id = Some(id);
+            file.gfx = gfx;
+            file.prefix = Some(prefix.to_owned());
         }
+        file
     }
 
     /// A code object that is already open. `path` names it in messages, and may give it an id.

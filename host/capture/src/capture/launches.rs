@@ -1,33 +1,29 @@
 //! Attaches each process's `*_dispatches.jsonl` to its traced dispatches.
 
-use super::TracedDispatch;
+use super::{CaptureWarning, TracedDispatch};
 use crate::launch::{self, Launch};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use wavetap_host::input::InputError;
 
-/// Gives `take` each launch of the process whose files start with `prefix`. A process without the file has none.
+/// Gives `take` each launch in the file at `path`, which need not be there.
 ///
 /// Returns the warning for a file that cannot be read to its end.
-pub fn read_launches(prefix: &Path, mut take: impl FnMut(Launch)) -> Option<String> {
-    let path = launch::path(prefix);
+pub(crate) fn read_launches(path: &Path, mut take: impl FnMut(Launch)) -> Option<CaptureWarning> {
     if path.symlink_metadata().is_err() {
         return None;
     }
     let mut read = || {
         // Opening a pipe would wait for a writer.
         if !path.is_file() {
-            return Err(InputError::new(&path, "not a regular file"));
+            return Err(InputError::new(path, "not a regular file"));
         }
-        for launch in launch::Reader::open(&path)? {
+        for launch in launch::Reader::open(path)? {
             take(launch?);
         }
         Ok(())
     };
-    let error = read().err()?;
-    Some(format!(
-        "{error}; from there on launches are unknown, and a disturbed value is not marked"
-    ))
+    read().err().map(CaptureWarning::LaunchesUnreadable)
 }
 
 /// Reads each process's file once, and keeps only the launches that have a trace.
@@ -40,7 +36,7 @@ pub(super) fn attach(dispatches: &mut [TracedDispatch]) {
         }
     }
     for (prefix, mut traced) in by_process {
-        let unread = read_launches(&prefix, |launch| {
+        let unread = read_launches(&launch::path(&prefix), |launch| {
             if let Some(dispatch) = traced.get_mut(&(launch.gpu_id, launch.dispatch_id)) {
                 match &mut dispatch.launch {
                     Some(first) => first.disturbed.extend(launch.disturbed),
@@ -50,7 +46,7 @@ pub(super) fn attach(dispatches: &mut [TracedDispatch]) {
         });
         for dispatch in traced.into_values() {
             let mut warnings = dispatch.warnings.to_vec();
-            warnings.extend(unread.clone());
+            warnings.extend(unread.as_ref().map(ToString::to_string));
             if let Some(launch) = &mut dispatch.launch {
                 launch.disturbed.sort();
                 launch.disturbed.dedup();

@@ -1,188 +1,43 @@
 //! Captures as users have them: a folder that rocprofv3 or `wavetap record` left, loose files, or `.rgp` files.
+//!
+//! [`Capture::open`] finds the files (`walk`), tells what each is (`inventory`), puts traces and code objects together
+//! (`group`), and sorts it all into [`Run`]s (`passes`).
 
 mod code_file;
+mod error;
 mod group;
+mod inventory;
 mod launches;
-mod names;
 mod part;
+mod passes;
 mod rgp;
 mod trace;
+mod traced;
 mod viewer_folder;
 mod walk;
 
-pub use code_file::CodeFile;
-pub use code_file::{BadLoadAddress, NamedCode};
-pub use launches::read_launches;
+pub use code_file::{BadLoadAddress, CodeFile, NamedCode};
+pub use error::{CaptureError, CaptureWarning, PassedOver};
+pub(crate) use launches::read_launches;
 pub use rgp::is_container;
 pub use trace::Trace;
+pub use traced::TracedDispatch;
 pub use viewer_folder::{Index, IndexEntry, ViewerFolder, or_empty};
 
 use crate::code::{CodeError, CodeObject};
-use crate::launch::{Disturbance, Launch};
-use crate::sidecar::Sidecar;
-use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read};
+use crate::run::{Pass, Run, RunChoice, RunList};
+use group::Offered;
+use inventory::Inventory;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use trace::Source;
-use wavetap_host::input::InputError;
-
-/// Why a capture cannot be opened.
-#[derive(Debug, thiserror::Error)]
-pub enum CaptureError {
-    /// A file or folder cannot be read.
-    #[error("cannot read {}: {cause}", path.display())]
-    Unreadable {
-        /// The file or folder.
-        path: PathBuf,
-        /// What the system said.
-        cause: io::Error,
-    },
-    /// A file that the user named as a code object is none.
-    #[error("cannot use {}: {cause}", path.display())]
-    Code {
-        /// The file.
-        path: PathBuf,
-        /// What it is instead.
-        cause: CodeError,
-    },
-    /// A folder's `wavetap.json` cannot be read.
-    #[error(transparent)]
-    Sidecar(#[from] InputError),
-    /// The traces have been decoded, and only the results are there.
-    #[error(
-        "{place} holds only decoded results (ui_output_*), not the *.att traces; \"wavetap report\" reads those"
-    )]
-    OnlyDecoded {
-        /// The paths that were searched.
-        place: String,
-    },
-    /// There is no trace among the files.
-    #[error(
-        "no thread trace (*.att, *.rgp) in {place}; \"wavetap record --att\" and \"rocprofv3 --att\" make them"
-    )]
-    NoTraces {
-        /// The paths that were searched.
-        place: String,
-    },
-}
-
-impl CaptureError {
-    fn unreadable(path: &Path, cause: io::Error) -> Self {
-        Self::Unreadable {
-            path: path.to_owned(),
-            cause,
-        }
-    }
-}
-
-/// The traces that the engines of one GPU wrote for one dispatch.
-#[derive(Clone, Debug)]
-pub struct TracedDispatch {
-    /// Names the process: its folder within the capture, and the prefix of its files.
-    pub process: String,
-    /// The handle of the GPU, if the file names have one.
-    pub agent: Option<u64>,
-    /// The dispatch's number within its process.
-    pub id: u64,
-    /// The folder that holds the traces.
-    pub folder: PathBuf,
-    /// The traces, by engine.
-    pub traces: Vec<Trace>,
-    /// Whether the simulator made them, as the folder's `wavetap.json` says. Whatever shows or saves them must say so.
-    pub simulated: bool,
-    /// The launch, if `wavetap record` made the capture. Whatever shows a disturbed trace must say so.
-    pub launch: Option<Launch>,
-    /// The start of the paths of its process's files.
-    pub prefix: PathBuf,
-    /// The code objects of its process.
-    pub code: Arc<[Arc<CodeFile>]>,
-    /// What the user should know about the launch, or the container that the traces are in.
-    pub warnings: Arc<[String]>,
-    /// The capture's viewer folder for this dispatch.
-    viewer_folder: Option<PathBuf>,
-    /// The sampled counters, as the folder's `wavetap.json` names them.
-    recorded_counters: Vec<String>,
-    /// Which of the user's folders the traces are in, unless the user named them.
-    root: Option<usize>,
-    /// Keeps its output apart from that of other processes, where names would collide.
-    pub subfolder: PathBuf,
-}
-
-impl TracedDispatch {
-    /// The dispatch `id`, from parts at hand. Each code object comes with its id and, if the traces have no load
-    /// markers and it is known, its load address.
-    pub fn new(
-        id: u64,
-        traces: Vec<Trace>,
-        code: impl IntoIterator<Item = (u64, CodeObject, Option<u64>)>,
-    ) -> Self {
-        let code = code.into_iter().map(|(id, object, load_address)| {
-            Arc::new(CodeFile::opened(
-                Path::new(&format!("code_object_id_{id}.out")),
-                object,
-                load_address,
-            ))
-        });
-        Self {
-            process: String::new(),
-            agent: None,
-            id,
-            folder: PathBuf::new(),
-            traces,
-            simulated: false,
-            launch: None,
-            prefix: PathBuf::new(),
-            code: code.collect(),
-            warnings: Arc::default(),
-            viewer_folder: None,
-            recorded_counters: Vec::new(),
-            root: None,
-            subfolder: PathBuf::new(),
-        }
-    }
-
-    /// An empty dispatch of the process `prefix`, in the folder of `file`.
-    fn beside(file: &walk::Found, prefix: &str) -> Self {
-        let process = file.within.join(prefix).to_string_lossy().into_owned();
-        let root = Some(file.root).filter(|_| !file.named);
-        Self {
-            process,
-            folder: file.folder().to_owned(),
-            prefix: file.folder().join(prefix),
-            root,
-            ..Self::new(1, Vec::new(), [])
-        }
-    }
-
-    /// The reasons why its traces may hold other work.
-    pub fn disturbed(&self) -> &[Disturbance] {
-        self.launch.as_ref().map_or(&[], |launch| &launch.disturbed)
-    }
-
-    /// The names of the counters that the traces sample. A trace has none, so they come from the files beside it.
-    pub fn counter_names(&self) -> Vec<String> {
-        let decoded = || {
-            Some(
-                ViewerFolder::index(self.viewer_folder.as_ref()?)
-                    .ok()?
-                    .counter_names,
-            )
-        };
-        Some(self.recorded_counters.to_vec())
-            .filter(|names| !names.is_empty())
-            .or_else(decoded)
-            .unwrap_or_default()
-    }
-
-    /// How the names of the dispatch's decoded results end, as rocprofv3 has it.
-    pub fn output_name(&self) -> String {
-        format!("agent_{}_dispatch_{}", self.agent.unwrap_or(0), self.id)
-    }
-}
+use walk::{Found, Walk};
+use wavetap_host::diagnostic::Warning;
 
 /// The files of one or more profiling runs.
+///
+/// Whatever adds measurements up reads one [`run`](Self::run), so that a rerun is never averaged with the run before.
+/// Whatever treats each trace by itself reads the [`dispatches`](Self::dispatches) of all.
 ///
 /// ```no_run
 /// use wavetap_capture::capture::Capture;
@@ -195,171 +50,136 @@ impl TracedDispatch {
 #[derive(Clone, Debug, Default)]
 pub struct Capture {
     paths: Vec<PathBuf>,
+    runs: Vec<Run>,
+    /// The run that the user chose.
+    chosen: Option<Run>,
     dispatches: Vec<TracedDispatch>,
-    viewer_folders: Vec<ViewerFolder>,
-    other_files: Vec<PathBuf>,
-}
-
-enum Role {
-    Trace,
-    Container,
-    Code,
-    ViewerIndex,
-    Other,
-}
-
-/// Files in a folder are told by their names. One that the user names is a trace unless it is plainly something else.
-fn role(file: &walk::Found) -> Role {
-    let extension = file
-        .path
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_ascii_lowercase();
-    // A pipe would lose the bytes that were looked at.
-    let start = || {
-        let mut start = [0; 8];
-        let read = file.path.is_file()
-            && File::open(&file.path)
-                .and_then(|mut it| it.read_exact(&mut start))
-                .is_ok();
-        read.then_some(start)
-    };
-    match extension.as_str() {
-        "att" => Role::Trace,
-        "hsaco" | "co" => Role::Code,
-        "out" if file.named || CodeFile::found(&file.path).id.is_some() => Role::Code,
-        "rgp" => Role::Container,
-        "json" if file.path.ends_with(ViewerFolder::INDEX) => Role::ViewerIndex,
-        "csv" | "json" | "jsonl" => Role::Other,
-        _ if !file.named => Role::Other,
-        _ => match start() {
-            Some([0x7f, b'E', b'L', b'F', ..]) => Role::Code,
-            Some(start) if is_container(&start) => Role::Container,
-            _ => Role::Trace,
-        },
-    }
+    passed_over: Vec<CaptureWarning>,
 }
 
 impl Capture {
-    /// Finds the traces and code objects at and below `paths`. Nothing is decoded yet.
+    /// Finds the results at and below `paths`, and sorts them into runs. No trace is decoded yet.
     ///
     /// `code` adds code objects, or gives the load addresses of those that are there.
     pub fn open(paths: &[PathBuf], code: &[NamedCode]) -> Result<Self, CaptureError> {
-        let offer = |path: &Path, opened, load_address| match opened {
-            Ok(object) => Ok(Arc::new(CodeFile::opened(path, object, load_address))),
-            Err(cause) => Err(CaptureError::Code {
-                path: path.to_owned(),
-                cause,
-            }),
-        };
-        let mut capture = Self {
+        let walk = Walk::of(paths)?;
+        let inventory = Inventory::of(&walk.files);
+        let mut passed_over = [&walk.warnings[..], &inventory.warnings].concat();
+
+        let mut dispatches = traced_dispatches(&inventory, &offered_code(code, &inventory.code)?);
+        let mut viewer_folders =
+            viewer_folder::attach(&inventory.viewer_indexes, &mut dispatches, &mut passed_over);
+        let attached = dispatches
+            .iter_mut()
+            .filter_map(|dispatch| dispatch.viewer_folder.as_mut());
+        viewer_folder::find_targets(attached.chain(&mut viewer_folders), &inventory.gpu_tables);
+
+        let passes = passes::gather(&inventory.results, &dispatches, &mut passed_over);
+        let mut runs = passes::runs(passes, &mut dispatches, &viewer_folders)?;
+        for run in &mut runs {
+            group::keep_apart(&mut run.traced);
+        }
+        dispatches.retain(|dispatch| {
+            walk::archive(inventory::parent(Path::new(&dispatch.process))).is_none()
+        });
+        group::keep_apart(&mut dispatches);
+        Ok(Self {
             paths: paths.to_vec(),
-            ..Self::default()
-        };
-        let mut offered = Vec::new();
-        for named in code {
-            offered.push((
-                offer(
-                    &named.path,
-                    CodeObject::open_lenient(&named.path),
-                    named.load_address,
-                )?,
-                true,
-            ));
-        }
-        let real: Vec<_> = code
-            .iter()
-            .filter_map(|named| named.path.canonicalize().ok())
-            .collect();
-        let files = walk::files(paths)?;
-        let (mut traces, mut containers, mut indexes) = (Vec::new(), Vec::new(), Vec::new());
-        for file in &files {
-            match role(file) {
-                Role::Trace => traces.push(file),
-                Role::Container => containers.push(file),
-                Role::ViewerIndex => indexes.push(file),
-                Role::Code
-                    if !real.is_empty()
-                        && file
-                            .path
-                            .canonicalize()
-                            .is_ok_and(|path| real.contains(&path)) => {}
-                Role::Code if file.named => {
-                    offered.push((offer(&file.path, CodeObject::open(&file.path), None)?, true))
-                }
-                Role::Code => offered.push((Arc::new(CodeFile::found(&file.path)), false)),
-                Role::Other => capture.other_files.push(file.path.clone()),
-            }
-        }
-        capture.dispatches = group::dispatches(&traces, &offered);
-        launches::attach(&mut capture.dispatches);
-        let named_code: Vec<_> = offered
-            .into_iter()
-            .filter(|(_, named)| *named)
-            .map(|(file, _)| file)
-            .collect();
-        let contained = containers
-            .into_iter()
-            .flat_map(|file| rgp::dispatches(file, &named_code));
-        let contained: Vec<_> = contained
-            .filter(|dispatch| !group::is_cut_out(dispatch, &capture.dispatches))
-            .collect();
-        capture.dispatches.extend(contained);
-        capture.viewer_folders = group::viewer_folders(&indexes, &mut capture.dispatches);
-        group::keep_apart(&mut capture.dispatches);
-        capture.read_sidecars()?;
-        Ok(capture)
+            runs,
+            chosen: None,
+            dispatches,
+            passed_over,
+        })
     }
 
-    fn read_sidecars(&mut self) -> Result<(), InputError> {
-        let mut by_folder = HashMap::new();
-        for dispatch in &mut self.dispatches {
-            if !by_folder.contains_key(&dispatch.folder) {
-                by_folder.insert(dispatch.folder.clone(), Sidecar::read(&dispatch.folder)?);
-            }
-            if let Some(sidecar) = &by_folder[&dispatch.folder] {
-                (dispatch.simulated, dispatch.recorded_counters) =
-                    (sidecar.simulated, sidecar.trace_counters.clone());
-            }
-        }
-        Ok(())
-    }
-
-    /// A capture of dispatches that are at hand.
+    /// A capture of one run, whose dispatches are at hand.
     pub fn of(mut dispatches: Vec<TracedDispatch>) -> Self {
         group::keep_apart(&mut dispatches);
+        let mut passes = BTreeMap::new();
+        for dispatch in &dispatches {
+            passes.entry(&dispatch.prefix).or_insert_with(|| Pass {
+                prefix: dispatch.prefix.clone(),
+                name: dispatch.process.clone(),
+                simulated: dispatch.simulated,
+                ..Pass::default()
+            });
+        }
+        let mut run = Run::of_passes(passes.into_values().collect());
+        run.traced.clone_from(&dispatches);
         Self {
+            runs: vec![run],
             dispatches,
             ..Self::default()
         }
     }
 
-    /// The traced dispatches, by process and number. A capture of counters alone has none.
+    /// Its runs, oldest first.
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    /// The run that was chosen, or else the newest. A capture without results has an empty one.
+    pub fn run(&self) -> &Run {
+        static EMPTY: std::sync::LazyLock<Run> = std::sync::LazyLock::new(Run::default);
+        self.chosen.as_ref().or(self.runs.last()).unwrap_or(&EMPTY)
+    }
+
+    /// Narrows [`run`](Self::run) and [`dispatches`](Self::dispatches) to the run that `choice` names.
+    pub fn choose(&mut self, choice: &RunChoice) -> Result<(), CaptureError> {
+        let Some(mut run) = choice.among(&self.runs) else {
+            return Err(CaptureError::NoSuchRun {
+                place: self.place(),
+                choice: choice.clone(),
+                runs: RunList::of(&self.runs),
+            });
+        };
+        group::keep_apart(&mut run.traced);
+        self.dispatches.clone_from(&run.traced);
+        self.chosen = Some(run);
+        Ok(())
+    }
+
+    /// The traced dispatches, by process and number: those of the chosen run, or else of all that no rerun replaced.
     pub fn dispatches(&self) -> &[TracedDispatch] {
         &self.dispatches
     }
 
     /// The same, or the error for a capture without traces.
     pub fn traced(&self) -> Result<&[TracedDispatch], CaptureError> {
-        if self.dispatches.is_empty() {
-            let paths: Vec<_> = self
-                .paths
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect();
-            let place = paths.join(", ");
-            return Err(match self.viewer_folders[..] {
-                [] => CaptureError::NoTraces { place },
-                _ => CaptureError::OnlyDecoded { place },
-            });
+        let place = self.place();
+        if !self.dispatches.is_empty() {
+            Ok(&self.dispatches)
+        } else if self.run().viewer_folders.is_empty() {
+            Err(CaptureError::NoTraces {
+                place,
+                passed_over: self.passed_over.clone(),
+            })
+        } else {
+            Err(CaptureError::OnlyDecoded { place })
         }
-        Ok(&self.dispatches)
     }
 
-    /// The viewer folders of dispatches whose traces are not in the capture.
-    pub fn viewer_folders(&self) -> &[ViewerFolder] {
-        &self.viewer_folders
+    /// The warnings about the files and folders that were left out.
+    pub fn passed_over(&self) -> &[CaptureWarning] {
+        &self.passed_over
+    }
+
+    /// All that a reader of [`run`](Self::run) should know: of other runs, of its recording, and of files left out.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let mut warnings = Vec::new();
+        if self.chosen.is_none() && self.runs.len() > 1 {
+            let runs = RunList::of(&self.runs);
+            warnings.push(
+                CaptureWarning::OtherRuns {
+                    place: self.place(),
+                    runs,
+                }
+                .into(),
+            );
+        }
+        warnings.extend(self.run().warnings().cloned());
+        warnings.extend(self.passed_over.iter().cloned().map(Warning::from));
+        warnings
     }
 
     /// The paths that it was opened with.
@@ -367,17 +187,82 @@ impl Capture {
         &self.paths
     }
 
-    /// The files that are neither traces nor code objects, such as counter results.
-    pub fn other_files(&self) -> &[PathBuf] {
-        &self.other_files
+    /// The bytes of the traces of all [`dispatches`](Self::dispatches).
+    pub fn size(&self) -> u64 {
+        let traces = self.dispatches.iter().flat_map(|dispatch| &dispatch.traces);
+        traces.map(Trace::size).sum()
     }
 
-    /// The bytes of all traces.
-    pub fn size(&self) -> u64 {
-        self.dispatches
-            .iter()
-            .flat_map(|dispatch| &dispatch.traces)
-            .map(Trace::size)
-            .sum()
+    /// The user's paths, for a message. A shell's wildcard can give thousands.
+    fn place(&self) -> String {
+        const MAX_NAMED: usize = 3;
+        let named = self.paths.iter().take(MAX_NAMED);
+        let mut names: Vec<_> = named.map(|path| path.display().to_string()).collect();
+        if self.paths.len() > MAX_NAMED {
+            names.push("…".to_owned());
+        }
+        names.join(", ")
     }
+}
+
+/// The code objects that the user gave, and then those among the capture's files, which are opened only when needed.
+fn offered_code(given: &[NamedCode], found: &[&Found]) -> Result<Vec<Offered>, CaptureError> {
+    let named = |path: &Path, opened: Result<CodeObject, CodeError>, load_address| match opened {
+        Ok(object) => Ok(Offered {
+            file: Arc::new(CodeFile::opened(path, object, load_address)),
+            named: true,
+            archive: None,
+        }),
+        Err(cause) => Err(CaptureError::Code {
+            path: path.to_owned(),
+            cause,
+        }),
+    };
+    let mut offered = Vec::new();
+    for code in given {
+        offered.push(named(
+            &code.path,
+            CodeObject::open_lenient(&code.path),
+            code.load_address,
+        )?);
+    }
+    let given: Vec<_> = given
+        .iter()
+        .filter_map(|code| code.path.canonicalize().ok())
+        .collect();
+    for file in found {
+        if !given.is_empty()
+            && file
+                .path
+                .canonicalize()
+                .is_ok_and(|real| given.contains(&real))
+        {
+            continue;
+        }
+        if file.named {
+            offered.push(named(&file.path, CodeObject::open(&file.path), None)?);
+        } else {
+            offered.push(Offered {
+                file: Arc::new(CodeFile::found(&file.path)),
+                named: false,
+                archive: file.archive(),
+            });
+        }
+    }
+    Ok(offered)
+}
+
+/// The dispatches of the loose traces, with their launches, and then those in containers.
+fn traced_dispatches(inventory: &Inventory<'_>, code: &[Offered]) -> Vec<TracedDispatch> {
+    let mut dispatches = group::dispatches(&inventory.results, code);
+    launches::attach(&mut dispatches);
+    let named = code.iter().filter(|offered| offered.named);
+    let named: Vec<_> = named.map(|offered| offered.file.clone()).collect();
+    let mut contained = Vec::new();
+    for file in &inventory.containers {
+        contained.extend(rgp::dispatches(file, &named));
+    }
+    contained.retain(|dispatch| !group::is_cut_out(dispatch, &dispatches));
+    dispatches.extend(contained);
+    dispatches
 }

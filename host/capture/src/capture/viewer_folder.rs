@@ -1,9 +1,16 @@
 //! Finds the `ui_output_*` folders of a capture.
 
+use super::inventory::{have_same_bytes, parent};
 use super::walk::Found;
+use super::{CaptureWarning, TracedDispatch};
+use crate::launch::Launch;
+use crate::names::{DecodedName, FileKind, FileName};
+use crate::rocprof_csv::AgentTable;
+use crate::sidecar::Sidecar;
 use serde::{Deserialize, Deserializer};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use wavetap_core::Gfx;
 use wavetap_host::input::{InputError, read_text};
 
 /// A million waves take about 50 MB of index, and a million instructions about 200 MB of listing.
@@ -49,6 +56,12 @@ pub struct ViewerFolder {
     pub agent: Option<u64>,
     /// The dispatch's number, or 1 if the folder's name has none.
     pub id: u64,
+    /// The description that wavetap leaves in the folders that it writes.
+    pub sidecar: Result<Option<Box<Sidecar>>, InputError>,
+    /// The targets in the tables of GPUs around it.
+    pub targets: BTreeSet<Gfx>,
+    /// The folder of the replaced run that it belongs to.
+    pub(crate) archive: Option<PathBuf>,
 }
 
 impl ViewerFolder {
@@ -71,30 +84,156 @@ impl ViewerFolder {
         Self::read(&path.join(Self::INDEX))
     }
 
+    /// The launch of its dispatch, if wavetap wrote it from a capture that knew.
+    pub fn launch(&self) -> Option<&Launch> {
+        self.sidecar.as_ref().ok()?.as_ref()?.launch.as_ref()
+    }
+
     /// The folder whose index is `file`.
-    pub(super) fn around(file: &Found) -> Self {
-        let path = Some(file.folder())
-            .filter(|path| !path.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
+    fn around(file: &Found) -> Self {
+        let path = if file.folder().as_os_str().is_empty() {
+            Path::new(".")
+        } else {
+            file.folder()
+        };
         let real = path.canonicalize().unwrap_or_default();
-        let numbers = numbers(&real.file_name().unwrap_or_default().to_string_lossy());
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        let numbers = DecodedName::parse(&name);
         // A folder that was renamed is told from others by its new name.
-        let process = if numbers.is_some() {
-            file.within.parent().unwrap_or(&file.within)
+        let process = if numbers.is_some_and(|numbers| name.ends_with(&numbers.to_string())) {
+            parent(&file.within)
         } else {
             &file.within
         };
-        Self {
+        let mut folder = Self {
             path: path.to_owned(),
             process: process.to_string_lossy().into_owned(),
-            agent: numbers.map(|(agent, _)| agent),
-            id: numbers.map_or(1, |(_, id)| id),
+            agent: numbers.map(|numbers| numbers.agent),
+            id: numbers.map_or(1, |numbers| numbers.dispatch),
+            sidecar: Sidecar::read(path).map(|sidecar| sidecar.map(Box::new)),
+            targets: BTreeSet::new(),
+            archive: file.archive(),
+        };
+        if let Some(&Launch {
+            gpu_id,
+            dispatch_id,
+            ..
+        }) = folder.launch()
+            && numbers.is_none()
+        {
+            folder.agent = Some(gpu_id);
+            folder.id = dispatch_id;
         }
+        folder
+    }
+
+    /// The folder that holds this one.
+    fn surroundings(&self) -> PathBuf {
+        match self.path.file_name() {
+            Some(_) => parent(&self.path).to_owned(),
+            None => self.path.join(".."),
+        }
+    }
+
+    /// Whether it was decoded from `dispatch`, which has its numbers. `root` is the user's path that led to it.
+    fn is_from(&self, dispatch: &TracedDispatch, root: usize) -> bool {
+        if let (Some(ours), Some(theirs)) = (self.launch(), &dispatch.launch)
+            && ours.start_ns.is_some()
+        {
+            return ours.start_ns == theirs.start_ns;
+        }
+        // Numbers repeat from run to run, so the two must also have come through one path or lie together.
+        let is_near = dispatch.root.is_none_or(|its| its == root)
+            || dispatch.folder.starts_with(parent(&self.path));
+        is_near && self.archive == super::walk::archive(parent(Path::new(&dispatch.process)))
+    }
+
+    fn is_copy_of(&self, other: &Self) -> bool {
+        let is_same = |name: &str| have_same_bytes(&self.path.join(name), &other.path.join(name));
+        is_same(Self::INDEX) && is_same("code.json") && is_same("occupancy.json")
     }
 }
 
-/// The agent and dispatch in `ui_output_agent_<agent>_dispatch_<dispatch>`.
-fn numbers(name: &str) -> Option<(u64, u64)> {
-    let (agent, dispatch) = name.rsplit_once("agent_")?.1.split_once("_dispatch_")?;
-    Some((agent.parse().ok()?, dispatch.parse().ok()?))
+/// Hands each viewer folder to the dispatch that it was decoded from, and returns those that have none.
+pub(super) fn attach(
+    indexes: &[&Found],
+    dispatches: &mut [TracedDispatch],
+    warnings: &mut Vec<CaptureWarning>,
+) -> Vec<ViewerFolder> {
+    let mut by_numbers = HashMap::<_, Vec<&mut TracedDispatch>>::new();
+    for dispatch in dispatches {
+        let numbers = (Some(dispatch.agent.unwrap_or(0)), dispatch.id);
+        by_numbers.entry(numbers).or_default().push(dispatch);
+    }
+    let mut alone = BTreeMap::<_, Vec<ViewerFolder>>::new();
+    for index in indexes {
+        let folder = ViewerFolder::around(index);
+        let namesakes = by_numbers
+            .get_mut(&(folder.agent, folder.id))
+            .into_iter()
+            .flatten();
+        // Each run writes over the viewer folder of the one before.
+        let origin = namesakes
+            .filter(|dispatch| folder.is_from(dispatch, index.root))
+            .max_by_key(|dispatch| {
+                let is_near = dispatch.folder.starts_with(parent(&folder.path));
+                (is_near, super::walk::modified(dispatch.traces[0].path()))
+            });
+        if let Some(dispatch) = origin {
+            dispatch.viewer_folder.get_or_insert(folder);
+            continue;
+        }
+        let siblings = alone
+            .entry((folder.surroundings(), folder.id, folder.agent))
+            .or_default();
+        match siblings
+            .iter()
+            .find(|sibling| folder.agent.is_some() && folder.is_copy_of(sibling))
+        {
+            Some(original) => warnings.push(CaptureWarning::Copy {
+                path: folder.path,
+                original: original.path.clone(),
+            }),
+            None => siblings.push(folder),
+        }
+    }
+    let mut alone: Vec<_> = alone.into_values().flatten().collect();
+    alone.sort_by(|a, b| (&a.process, a.id, a.agent).cmp(&(&b.process, b.id, b.agent)));
+    alone
+}
+
+/// Gives each folder the targets in the tables of GPUs that lie beside it, or are among `tables` and lie below those.
+pub(super) fn find_targets<'a>(
+    folders: impl Iterator<Item = &'a mut ViewerFolder>,
+    tables: &[&Path],
+) {
+    let mut by_surroundings = HashMap::new();
+    for folder in folders {
+        let targets = by_surroundings
+            .entry(folder.surroundings())
+            .or_insert_with_key(|surroundings| targets_in(surroundings, tables));
+        folder.targets.clone_from(targets);
+    }
+}
+
+fn targets_in(folder: &Path, tables: &[&Path]) -> BTreeSet<Gfx> {
+    let below = tables.iter().filter(|table| table.starts_with(folder));
+    let mut paths: BTreeSet<_> = below.map(|table| table.to_path_buf()).collect();
+    // The user may have named the viewer folder alone.
+    for entry in folder.join(".").read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if FileName::parse(&name.to_string_lossy())
+            .is_some_and(|name| name.kind == FileKind::Agents)
+        {
+            paths.insert(folder.join(name));
+        }
+    }
+    let tables = paths
+        .iter()
+        .filter(|path| path.is_file())
+        .filter_map(|path| AgentTable::read(path).ok());
+    tables
+        .flat_map(|table| table.agents)
+        .map(|agent| agent.gfx)
+        .collect()
 }

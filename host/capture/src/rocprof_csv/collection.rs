@@ -1,15 +1,11 @@
 //! `*_counter_collection.csv`: a row for each dispatch and counter.
 
-use super::sheet::{Sheet, header, push_text};
-use std::collections::{HashMap, HashSet, VecDeque};
+use super::sheet::{header, push_text};
 use std::fmt::Write as _;
-use std::hash::BuildHasher;
 use std::io::{self, Write};
-use std::path::Path;
 use std::sync::Arc;
-use wavetap_host::input::InputError;
 
-const COLUMNS: [&str; 19] = [
+pub(super) const COLUMNS: [&str; 19] = [
     "Correlation_Id",
     "Dispatch_Id",
     "Agent_Id",
@@ -30,9 +26,6 @@ const COLUMNS: [&str; 19] = [
     "Start_Timestamp",
     "End_Timestamp",
 ];
-
-/// How many dispatches are held back, while a file is streamed, in case more of their rows follow.
-const OPEN_DISPATCHES: usize = 4096;
 
 /// One launch of a kernel. A column that a file lacks reads as 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -180,229 +173,10 @@ fn push_value(row: &mut String, value: Option<f64>) {
     };
 }
 
-/// A dispatch with what was counted for it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct DispatchCounters {
-    /// The dispatch.
-    pub dispatch: Dispatch,
-    /// Each counter's sum over the GPU, or `None` where it is undefined.
-    pub values: Vec<(Arc<str>, Option<f64>)>,
-}
-
-impl DispatchCounters {
-    /// The value of the counter `name`, if it was collected and is defined.
-    pub fn value(&self, name: &str) -> Option<f64> {
-        self.values.iter().find(|(known, _)| **known == *name)?.1
-    }
-
-    /// Early versions of rocprofv3 wrote a row for each instance of a counter, so rows of one name add up.
-    fn add(&mut self, name: Arc<str>, value: Option<f64>) {
-        match self.values.last_mut() {
-            Some((last, sum)) if *last == name => {
-                *sum = sum.zip(value).map(|(sum, value)| sum + value)
-            }
-            _ => self.values.push((name, value)),
-        }
-    }
-}
-
-/// What a file holds.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct CounterTable {
-    /// Its dispatches, in the order in which they first appear.
-    pub dispatches: Vec<DispatchCounters>,
-    /// What was left out.
-    pub warnings: Vec<String>,
-}
-
-impl CounterTable {
-    /// Reads a file of wavetap or rocprofv3. A last line that was cut short is left out, with a warning.
-    pub fn read(path: &Path) -> Result<Self, InputError> {
-        let mut dispatches = Vec::new();
-        let warnings = Self::scan(path, usize::MAX, &mut |counted, _| dispatches.push(counted))?;
-        Ok(Self {
-            dispatches,
-            warnings,
-        })
-    }
-
-    /// The same for a file of any size: gives each dispatch to `take`, and returns the warnings.
-    ///
-    /// A dispatch whose rows lie far apart, as in a file that was sorted by counter, comes in parts. The second
-    /// argument says whether this is its first.
-    pub fn stream(
-        path: &Path,
-        mut take: impl FnMut(DispatchCounters, bool),
-    ) -> Result<Vec<String>, InputError> {
-        Self::scan(path, OPEN_DISPATCHES, &mut take)
-    }
-
-    fn scan(path: &Path, most_open: usize, take: Take<'_>) -> Result<Vec<String>, InputError> {
-        let open = Open {
-            most: most_open,
-            dispatches: VecDeque::new(),
-            closed: 0,
-            latest: HashMap::new(),
-            take,
-        };
-        Sheet::open(path, "Dispatch_Id")
-            .and_then(|sheet| Reader::new(sheet)?.scan(open))
-            .map_err(|why| InputError::new(path, why))
-    }
-}
-
-type Take<'a> = &'a mut dyn FnMut(DispatchCounters, bool);
-
-/// The latest dispatches, whose rows are being gathered.
-struct Open<'a> {
-    most: usize,
-    /// Each with whether it is its first part.
-    dispatches: VecDeque<(DispatchCounters, bool)>,
-    /// How many were handed on.
-    closed: usize,
-    /// By the hash of what tells a dispatch from others, the position of its latest part among all.
-    latest: HashMap<u64, usize>,
-    take: Take<'a>,
-}
-
-impl Open<'_> {
-    fn add(&mut self, dispatch: Dispatch, name: Arc<str>, value: Option<f64>) {
-        let identity = (
-            dispatch.process_id,
-            &dispatch.agent,
-            dispatch.dispatch_id,
-            dispatch.start_ns,
-        );
-        let key = self.latest.hasher().hash_one(identity);
-        let known = self
-            .latest
-            .get(&key)
-            .map(|position| position.checked_sub(self.closed));
-        let index = known.flatten().unwrap_or_else(|| {
-            self.close_down_to(self.most - 1);
-            self.latest.insert(key, self.closed + self.dispatches.len());
-            self.dispatches.push_back((
-                DispatchCounters {
-                    dispatch,
-                    values: Vec::new(),
-                },
-                known.is_none(),
-            ));
-            self.dispatches.len() - 1
-        });
-        self.dispatches[index].0.add(name, value);
-    }
-
-    fn close_down_to(&mut self, kept: usize) {
-        let surplus = self.dispatches.len().saturating_sub(kept);
-        self.dispatches
-            .drain(..surplus)
-            .for_each(|(counted, is_first)| (self.take)(counted, is_first));
-        self.closed += surplus;
-    }
-}
-
-struct Reader {
-    sheet: Sheet,
-    columns: [Option<usize>; COLUMNS.len()],
-    kernel_column: usize,
-    value_column: usize,
-    names: HashSet<Arc<str>>,
-}
-
-impl Reader {
-    fn new(sheet: Sheet) -> Result<Self, String> {
-        sheet.required("Dispatch_Id")?;
-        sheet.required("Counter_Name")?;
-        let (kernel_column, value_column) = (
-            sheet.required("Kernel_Name")?,
-            sheet.required("Counter_Value")?,
-        );
-        let columns = COLUMNS.map(|name| sheet.column(name));
-        Ok(Self {
-            sheet,
-            columns,
-            kernel_column,
-            value_column,
-            names: HashSet::new(),
-        })
-    }
-
-    fn scan(mut self, mut open: Open<'_>) -> Result<Vec<String>, String> {
-        let mut warnings = Vec::new();
-        while self.sheet.advance()? {
-            match self.row() {
-                Ok((dispatch, name, value)) => open.add(dispatch, name, value),
-                Err(problem) if open.dispatches.is_empty() || self.sheet.advance()? => {
-                    return Err(problem);
-                }
-                Err(problem) => warnings.push(format!(
-                    "the last line is left out, as it seems cut short: {problem}"
-                )),
-            }
-        }
-        open.close_down_to(0);
-        Ok(warnings)
-    }
-
-    fn row(&mut self) -> Result<(Dispatch, Arc<str>, Option<f64>), String> {
-        self.sheet.rejoin(self.kernel_column);
-        self.sheet.check_width()?;
-        let Self {
-            sheet,
-            columns,
-            names,
-            ..
-        } = self;
-        let mut text = |column: usize| shared(names, &sheet.text(columns[column]));
-        let integer = |column: usize| sheet.integer(columns[column]);
-        let dispatch = Dispatch {
-            correlation_id: integer(0)?,
-            dispatch_id: integer(1)?,
-            agent: text(2),
-            queue_id: integer(3)?,
-            process_id: integer(4)?,
-            thread_id: integer(5)?,
-            grid_size: integer(6)?,
-            kernel_id: integer(7)?,
-            kernel_name: text(8),
-            workgroup_size: integer(9)?,
-            lds_bytes: integer(10)?,
-            scratch_bytes: integer(11)?,
-            vgprs: integer(12)?,
-            accum_vgprs: integer(13)?,
-            sgprs: integer(14)?,
-            start_ns: integer(17)?,
-            end_ns: integer(18)?,
-        };
-        if dispatch.end_ns < dispatch.start_ns / 2 {
-            return Err(format!(
-                "line {}: End_Timestamp has lost digits",
-                sheet.line()
-            ));
-        }
-        let value = match &*sheet.text(Some(self.value_column)) {
-            "" => f64::NAN,
-            value => value
-                .parse()
-                .map_err(|_| sheet.misfit(self.value_column, "a number such as 1024.5"))?,
-        };
-        Ok((dispatch, text(15), value.is_finite().then_some(value)))
-    }
-}
-
-/// Kernel names run to kilobytes and repeat on every row, so each is kept once.
-fn shared(names: &mut HashSet<Arc<str>>, name: &str) -> Arc<str> {
-    names.get(name).cloned().unwrap_or_else(|| {
-        let name = Arc::<str>::from(name);
-        names.insert(name.clone());
-        name
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::rocprof_csv::{CounterTable, DispatchCounters};
 
     fn read(bytes: &[u8]) -> Result<CounterTable, String> {
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -502,32 +276,33 @@ mod tests {
     }
 
     #[test]
-    fn a_long_file_is_streamed_and_each_dispatch_is_new_once_however_it_is_sorted() {
-        let count = OPEN_DISPATCHES + 10;
-        let rows = ["A", "B"]
-            .map(|name| String::from_iter((0..count).map(|id| format!("{id},f,{name},1\n"))));
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(
-            &file,
-            format!(
+    fn the_rows_of_a_counter_s_instances_add_up_in_any_order() {
+        let rows = [
+            "1,k,A,10\n",
+            "1,k,B,1\n",
+            "2,k,A,5\n",
+            "1,k,A,20\n",
+            "1,k,B,2\n",
+        ];
+        for turn in 0..rows.len() {
+            let mut rows = rows;
+            rows.rotate_left(turn);
+            let text = format!(
                 "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n{}",
                 rows.concat()
-            ),
-        )
-        .unwrap();
-        let mut parts = Vec::new();
-        CounterTable::stream(file.path(), |counted, is_first| {
-            parts.push((is_first, counted.values[0].0.clone()))
-        })
-        .unwrap();
-        assert!(
-            parts
-                == [
-                    vec![(true, "A".into()); count],
-                    vec![(false, "B".into()); count]
-                ]
-                .concat()
-        );
+            );
+            let table = read(text.as_bytes()).unwrap();
+            let first = table
+                .dispatches
+                .iter()
+                .find(|counted| counted.dispatch.dispatch_id == 1)
+                .unwrap();
+            assert_eq!(
+                [first.value("A"), first.value("B")],
+                [Some(30.0), Some(3.0)]
+            );
+            assert_eq!(table.dispatches.len(), 2);
+        }
     }
 
     #[test]

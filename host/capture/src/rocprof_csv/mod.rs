@@ -3,8 +3,7 @@
 //! ```
 //! use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch};
 //!
-//! let mut dispatch = Dispatch::default();
-//! (dispatch.dispatch_id, dispatch.kernel_name) = (1, "gemm".into());
+//! let dispatch = Dispatch { dispatch_id: 1, kernel_name: "gemm".into(), ..Dispatch::default() };
 //!
 //! let mut file = CounterWriter::new(Vec::new())?;
 //! file.append(&dispatch, [("SQ_WAVES", Some(256.0))])?;
@@ -14,10 +13,12 @@
 
 mod agents;
 mod collection;
+mod counter_reader;
 mod sheet;
 
 pub use agents::{AgentTable, agent_label, write_agents};
-pub use collection::{CounterTable, CounterWriter, Dispatch, DispatchCounters};
+pub use collection::{CounterWriter, Dispatch};
+pub use counter_reader::{CounterReader, CounterTable, CutLine, DispatchCounters};
 
 /// How the name of a file of counter values ends.
 pub const COUNTERS_SUFFIX: &str = "counter_collection.csv";

@@ -143,6 +143,18 @@ impl Sheet {
         }
     }
 
+    /// Whether the row equals `earlier` in all cells but those of the columns in `except`.
+    pub(super) fn repeats(&self, earlier: &ByteRecord, except: [usize; 2]) -> bool {
+        let mut cells = self.row.iter().zip(earlier).enumerate();
+        self.row.len() == earlier.len()
+            && cells.all(|(column, (ours, theirs))| ours == theirs || except.contains(&column))
+    }
+
+    /// Moves the row into `kept`. It cannot be read again before the next one.
+    pub(super) fn keep_row(&mut self, kept: &mut ByteRecord) {
+        std::mem::swap(&mut self.row, kept);
+    }
+
     /// Refuses a row whose cells do not line up with the header.
     pub(super) fn check_width(&self) -> Result<(), String> {
         let (cells, columns) = (self.row.len(), self.header.len());

@@ -1,12 +1,13 @@
 //! `wavetap decode`
 
-use crate::capture_args::CaptureArgs;
+use crate::capture_args::{CaptureArgs, unusable};
 use crate::console;
 use crate::failure::Outcome;
 use std::path::PathBuf;
 use wavetap_host::Families;
 use wavetap_host::text::printable;
 use wavetap_trace::export::{self, Exported};
+use wavetap_trace::run::RunChoice;
 use wavetap_trace::text::counted;
 use wavetap_trace::text::grouped;
 
@@ -27,6 +28,10 @@ pub(crate) struct Args {
     /// A folder that rocprofv3 or "wavetap record" left, an .rgp file, or traces and code objects
     #[arg(required = true)]
     capture: Vec<PathBuf>,
+
+    /// Only this one of a folder's runs: its number from 1, its name, newest or previous
+    #[arg(long)]
+    run: Option<RunChoice>,
 
     /// The folder to write into
     #[arg(short, long, value_name = "DIR")]
@@ -65,12 +70,16 @@ impl Args {
             Format::Perfetto => export::Format::Perfetto,
         });
         let formats: Vec<_> = formats.collect();
-        let capture = self.reading.open(&self.capture)?;
+        let capture = self.reading.open_run(&self.capture, self.run.as_ref())?;
+        capture.traced().map_err(unusable)?;
         let decoding = self
             .reading
             .decoding(families, capture.size() * export::Format::passes(&formats))?;
         let mut exported = export::export(&capture, &self.output, &formats, &decoding.options)?;
         drop(decoding);
+        for warning in capture.passed_over() {
+            exported.warnings.push(warning.clone());
+        }
         exported.warnings.rewrite(console::with_remedy);
         for warning in exported.warnings.iter() {
             console::warn(warning);

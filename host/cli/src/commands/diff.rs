@@ -1,12 +1,14 @@
 //! `wavetap diff`
 
 use super::report::{OutputArgs, SelectionArgs, refusal};
-use crate::capture_args::CaptureArgs;
+use crate::capture_args::{CaptureArgs, unusable};
 use crate::console;
 use crate::failure::{Failure, Outcome};
 use std::path::PathBuf;
 use wavetap_host::Families;
+use wavetap_trace::capture::Capture;
 use wavetap_trace::report::{Analysis, Diff, Report};
+use wavetap_trace::run::RunChoice;
 use wavetap_trace::text::{self, percent, some_kernels};
 
 /// How many entries of each list fit a screen.
@@ -17,8 +19,12 @@ pub(crate) struct Args {
     /// The earlier capture: a folder, a trace or a counter file
     before: PathBuf,
 
-    /// The later one
-    after: PathBuf,
+    /// The later one [default: the same folder, whose two newest runs are then compared]
+    after: Option<PathBuf>,
+
+    /// Which of a folder's runs: its number from 1, its name, newest, previous or all. Give it for the earlier capture, and again for the later one
+    #[arg(long)]
+    run: Vec<RunChoice>,
 
     /// Exit with 1 if a kernel got slower by more than this, and by more than its noise
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
@@ -78,12 +84,54 @@ impl Args {
         printed
     }
 
+    /// The two captures, each narrowed to its run.
+    fn open(&self) -> Outcome<(Capture, Capture)> {
+        if self.run.len() > 2 {
+            return Err(Failure::input(
+                "--run is given once for each of the two captures, and no more",
+            ));
+        }
+        let mut before = self.reading.open(std::slice::from_ref(&self.before))?;
+        let is_elsewhere = |after: &&PathBuf| {
+            after.canonicalize().ok() != self.before.canonicalize().ok() || !self.before.is_dir()
+        };
+        if let Some(after) = self.after.as_ref().filter(is_elsewhere) {
+            if let Some(choice) = self.run.first() {
+                before.choose(choice).map_err(unusable)?;
+            }
+            let after = self
+                .reading
+                .open_run(std::slice::from_ref(after), self.run.get(1))?;
+            return Ok((before, after));
+        }
+        let mut after = before.clone();
+        if before.runs().len() < 2 && self.run.is_empty() {
+            if self.after.is_none() {
+                let place = self.before.display();
+                return Err(Failure::input(format!(
+                    "{place} does not hold two runs; name a second capture to compare it with"
+                )));
+            }
+            return Ok((before, after));
+        }
+        // The newest run against itself would pass any gate.
+        before
+            .choose(self.run.first().unwrap_or(&RunChoice::Previous))
+            .map_err(unusable)?;
+        after
+            .choose(self.run.get(1).unwrap_or(&RunChoice::Newest))
+            .map_err(unusable)?;
+        console::tell(
+            "wavetap",
+            format!("comparing run {} with {}", before.run().id, after.run().id),
+        );
+        Ok((before, after))
+    }
+
     fn compare(&self, families: &Families) -> Outcome<Diff> {
-        let before = self.reading.open(std::slice::from_ref(&self.before))?;
-        let after = self.reading.open(std::slice::from_ref(&self.after))?;
-        let decoding = self
-            .reading
-            .decoding(families, before.size() + after.size())?;
+        let (before, after) = self.open()?;
+        let bytes = before.run().trace_bytes() + after.run().trace_bytes();
+        let decoding = self.reading.decoding(families, bytes)?;
         let before =
             Analysis::new(&before, &decoding.options, self.selection.get()).map_err(refusal)?;
         let after =

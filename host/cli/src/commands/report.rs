@@ -10,6 +10,7 @@ use wavetap_host::Families;
 use wavetap_trace::capture::Capture;
 use wavetap_trace::html::Page;
 use wavetap_trace::report::{Analysis, Focus, Query, Report, ReportError, Selection, WaveId};
+use wavetap_trace::run::RunChoice;
 use wavetap_trace::text::{self, Extent};
 
 #[derive(clap::Args, Default)]
@@ -17,6 +18,10 @@ pub(crate) struct Args {
     /// A folder that rocprofv3 or "wavetap record" left, a viewer folder, or .rgp, trace, code and counter files
     #[arg(required = true)]
     capture: Vec<PathBuf>,
+
+    /// Which of a folder's runs: its number from 1, its name, newest, previous or all [default: newest]
+    #[arg(long)]
+    run: Option<RunChoice>,
 
     #[command(flatten)]
     output: OutputArgs,
@@ -125,11 +130,13 @@ impl Args {
     }
 
     pub(crate) fn run(self, families: &Families) -> Outcome {
-        let capture = self.reading.open(&self.capture)?;
+        let capture = self.reading.open_run(&self.capture, self.run.as_ref())?;
         if let Some(path) = &self.html {
             return self.write_page(path, &capture, families);
         }
-        let decoding = self.reading.decoding(families, capture.size())?;
+        let decoding = self
+            .reading
+            .decoding(families, capture.run().trace_bytes())?;
         let analysis =
             Analysis::new(&capture, &decoding.options, self.selection.get()).map_err(refusal)?;
         let report = analysis.report(&self.query()).map_err(refusal)?;
@@ -142,7 +149,9 @@ impl Args {
     fn write_page(&self, path: &Path, capture: &Capture, families: &Families) -> Outcome {
         // Before decoding, so that a path that cannot be written is refused at once.
         let mut file = OutputFile::create(path)?;
-        let decoding = self.reading.decoding(families, capture.size())?;
+        let decoding = self
+            .reading
+            .decoding(families, capture.run().trace_bytes())?;
         let analysis =
             Analysis::new(capture, &decoding.options, self.selection.get()).map_err(refusal)?;
         let prints_too =

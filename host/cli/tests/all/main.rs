@@ -14,3 +14,4 @@ mod packets;
 mod record;
 mod released;
 mod report;
+mod runs;

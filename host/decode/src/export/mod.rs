@@ -138,10 +138,7 @@ fn export_dispatch(
     options: &Options,
 ) -> Result<Exported, ExportError> {
     let path = |format, name: String| formats.contains(&format).then(|| folder.join(name));
-    let viewer = path(
-        Format::Viewer,
-        format!("ui_output_{}", dispatch.output_name()),
-    );
+    let viewer = path(Format::Viewer, dispatch.output_name().viewer_folder());
     viewer
         .as_deref()
         .map_or(Ok(()), viewer::check_replaceable)?;
@@ -171,10 +168,7 @@ fn export_dispatch(
         llvm: options.disassembler(),
         dispatch,
     };
-    if let Some(path) = path(
-        Format::Stats,
-        format!("stats_ui_output_{}.csv", dispatch.output_name()),
-    ) {
+    if let Some(path) = path(Format::Stats, dispatch.output_name().statistics()) {
         write_file(&path, |file| stats_csv::write(file, &statistics, lister))?;
         done.files.push(path);
     }

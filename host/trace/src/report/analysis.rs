@@ -10,9 +10,8 @@ use crate::Warnings;
 use crate::capture::{Capture, TracedDispatch};
 use crate::decode::Options;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use wavetap_capture::rocprof_csv::COUNTERS_SUFFIX;
-use wavetap_capture::sidecar::Sidecar;
+use wavetap_capture::run::Run;
+use wavetap_host::diagnostic::{Diagnostic, Warning};
 
 /// A run's measurements, summed by kernel, from which reports, pages and comparisons are made.
 ///
@@ -21,6 +20,7 @@ use wavetap_capture::sidecar::Sidecar;
 /// dispatches, so that memory depends on the threads and the code and not on the length of the run. A query that needs
 /// other tables decodes just those dispatches again, which is why the analysis borrows the run.
 pub struct Analysis<'a> {
+    run: &'a Run,
     options: &'a Options,
     selection: Selection,
     simulated: bool,
@@ -46,10 +46,35 @@ impl Reading {
                 Some(contents)
             }
             Err(error) => {
-                self.warnings.add(error.to_string());
-                self.first_error.get_or_insert(error);
+                self.refuse(error);
                 None
             }
+        }
+    }
+
+    fn refuse(&mut self, error: ReportError) {
+        self.warnings.push(Warning {
+            code: error.code(),
+            message: error.to_string(),
+        });
+        self.first_error.get_or_insert(error);
+    }
+
+    /// Adds the selected rows of the run's table of dispatches to `counters`.
+    fn read_counters(&mut self, run: &Run, selection: &Selection, counters: &mut Counters) {
+        let mut dispatches = run.dispatches();
+        for dispatch in &mut dispatches {
+            match dispatch {
+                Ok(dispatch) => counters.add(&dispatch, selection),
+                Err(error) => self.refuse(error.into()),
+            }
+        }
+        self.any_usable |= dispatches.usable_files > 0;
+        for warning in dispatches.warnings {
+            self.warnings.push(warning);
+        }
+        if let Some(warning) = counters.partly_undefined() {
+            self.warnings.push(warning);
         }
     }
 
@@ -63,21 +88,23 @@ impl Reading {
 }
 
 impl<'a> Analysis<'a> {
-    /// The analysis of the selected dispatches. A file that cannot be used is a warning, unless none can.
+    /// The analysis of the selected dispatches of the capture's [run](Capture::run). A file that cannot be used is a warning, unless none can.
     pub fn new(
         capture: &'a Capture,
         options: &'a Options,
         selection: Selection,
     ) -> Result<Self, ReportError> {
-        let counter_files = counter_files(capture);
-        if counter_files.is_empty() && capture.viewer_folders().is_empty() {
+        let run = capture.run();
+        if run.traced.is_empty() && run.viewer_folders.is_empty() && !run.has_counters() {
             capture.traced()?;
         }
         let mut reading = Reading::default();
-        let mut simulated = false;
-        recording_warnings(capture, &mut reading.warnings);
+        let mut simulated = run.passes().any(|pass| pass.simulated);
+        for warning in capture.warnings() {
+            reading.warnings.push(warning);
+        }
 
-        let sources = TraceSources::new(capture, options, &selection);
+        let sources = TraceSources::new(run, options, &selection);
         let mut traces = TraceAnalysis::new(sources.clone());
         for (index, analysed) in sources.analyse_all() {
             let Some(dispatch) = reading.accept(analysed) else {
@@ -95,15 +122,12 @@ impl<'a> Analysis<'a> {
         }
 
         let mut counters = Counters::default();
-        for path in counter_files {
-            let read = Sidecar::read(path.parent().unwrap_or(Path::new(""))).and_then(|sidecar| {
-                simulated |= sidecar.is_some_and(|sidecar| sidecar.simulated);
-                counters.read(path, &selection, &mut reading.warnings)
-            });
-            reading.accept(read.map_err(ReportError::from));
+        if run.has_counters() {
+            reading.read_counters(run, &selection, &mut counters);
         }
 
         let analysis = Self {
+            run,
             options,
             selection,
             simulated,
@@ -163,6 +187,7 @@ impl<'a> Analysis<'a> {
             version: 1,
             simulated: self.simulated,
             warnings: self.warnings.clone(),
+            run: self.run.id.clone(),
             dispatch_count: self.traces.count() as u64,
             kernels: traced.kernels,
             dispatches: traced.dispatches,
@@ -184,39 +209,6 @@ impl<'a> Analysis<'a> {
             NoMatch::Dispatch(self.selection.clone())
         } else {
             NoMatch::Kernel(self.selection.clone(), others.iter().cloned().collect())
-        }
-    }
-}
-
-/// The files with rocprofv3's name for counter results, and any other CSV file that the user named.
-fn counter_files(capture: &Capture) -> Vec<&PathBuf> {
-    let is_table = |path: &&PathBuf| {
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase();
-        let is_known = name.ends_with(wavetap_capture::rocprof_csv::AGENTS_SUFFIX)
-            || name.starts_with("stats_");
-        name.ends_with(COUNTERS_SUFFIX)
-            || name.ends_with(".csv") && !is_known && capture.paths().contains(path)
-    };
-    capture.other_files().iter().filter(is_table).collect()
-}
-
-/// Adds what went wrong while recording.
-fn recording_warnings(capture: &Capture, warnings: &mut Warnings) {
-    for path in capture
-        .other_files()
-        .iter()
-        .filter(|path| path.ends_with(Sidecar::FILE_NAME))
-    {
-        match Sidecar::read(path.parent().unwrap_or(Path::new(""))) {
-            Ok(sidecar) => sidecar
-                .into_iter()
-                .flat_map(|sidecar| sidecar.warnings)
-                .for_each(|text| warnings.add(text)),
-            Err(error) => warnings.add(error.to_string()),
         }
     }
 }

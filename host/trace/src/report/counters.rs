@@ -1,21 +1,38 @@
 //! Sums counter results by kernel.
 
-use super::counted_shapes::CountedShapes;
+use super::Selection;
 use super::identity::{KernelKey, RowKey, Variants, is_runtime_kernel};
 use super::model::{Accumulator, Disturbance, KernelCounters};
 use super::times::ByProcess;
-use super::{Selection, rank_of};
-use crate::Warnings;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use wavetap_capture::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
-use wavetap_host::input::InputError;
+use wavetap_capture::run::RunDispatch;
+use wavetap_host::diagnostic::Diagnostic;
 use wavetap_host::text::demangle;
+
+/// The warning that some means leave out dispatches.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{counter} is undefined (nan) in {undefined} of {collected} dispatches, which its means leave out{}",
+    if *others > 0 { format!("; so are {others} more counters in some") } else { String::new() }
+)]
+pub(super) struct PartlyUndefined {
+    counter: Arc<str>,
+    undefined: u64,
+    collected: u64,
+    others: usize,
+}
+
+impl Diagnostic for PartlyUndefined {
+    fn code(&self) -> &'static str {
+        "counter_partly_undefined"
+    }
+}
 
 #[derive(Debug, Default)]
 struct Sums {
     dispatches: u64,
+    passes: u32,
     first_dispatch: Option<u64>,
     disturbed: BTreeSet<Disturbance>,
     nanoseconds: Accumulator,
@@ -26,25 +43,26 @@ struct Sums {
 #[derive(Debug, Default)]
 pub(super) struct Counters {
     rows: BTreeMap<RowKey, Sums>,
+    /// The demangled name of each symbol.
+    names: HashMap<Arc<str>, Arc<str>>,
+    /// For each counter, the number of dispatches in which it was undefined.
+    undefined: BTreeMap<Arc<str>, u64>,
 }
 
 impl Sums {
-    /// Adds a part of a dispatch. Its time counts only with the first part.
-    fn add(&mut self, counted: &DispatchCounters, is_first_part: bool, rank: Option<u32>) {
-        let dispatch = &counted.dispatch;
-        if is_first_part {
-            self.dispatches += 1;
-            self.note_dispatch(dispatch.dispatch_id);
-            if dispatch.end_ns > dispatch.start_ns {
-                let time = (dispatch.end_ns - dispatch.start_ns) as f64;
-                self.nanoseconds.add(time);
-                // Each pass of a run is a process of its own, so only ranks are told apart.
-                if rank.is_some() {
-                    self.by_process.add(rank, "", time);
-                }
+    fn add(&mut self, dispatch: &RunDispatch<'_>) {
+        self.dispatches += 1;
+        self.passes = self.passes.max(dispatch.passes);
+        self.note_dispatch(dispatch.id);
+        self.disturbed.extend(&dispatch.disturbed);
+        if let Some(time) = dispatch.nanoseconds() {
+            self.nanoseconds.add(time);
+            // Processes without ranks need not do the same work, so their spread would mean nothing.
+            if let rank @ Some(_) = dispatch.process.rank {
+                self.by_process.add(rank, "", time);
             }
         }
-        for (counter, value) in &counted.values {
+        for (counter, value) in &dispatch.counters {
             let samples = self.values.entry(counter.clone()).or_default();
             if let Some(value) = value {
                 samples.add(*value);
@@ -58,6 +76,7 @@ impl Sums {
 
     fn merge(&mut self, other: Self) {
         self.dispatches += other.dispatches;
+        self.passes = self.passes.max(other.passes);
         if let Some(id) = other.first_dispatch {
             self.note_dispatch(id);
         }
@@ -70,62 +89,53 @@ impl Sums {
     }
 }
 
-/// The start that a counter file's name shares with the other files of its process.
-fn prefix_of(path: &Path) -> Option<PathBuf> {
-    let name = path.file_name()?.to_string_lossy();
-    let prefix = name.strip_suffix(COUNTERS_SUFFIX)?;
-    Some(path.with_file_name(prefix.strip_suffix('_').unwrap_or(prefix)))
-}
-
 impl Counters {
-    /// Adds all of a file, or nothing.
-    pub(super) fn read(
-        &mut self,
-        path: &Path,
-        selection: &Selection,
-        warnings: &mut Warnings,
-    ) -> Result<(), InputError> {
-        let prefix = prefix_of(path);
-        let rank = prefix.as_ref().and_then(|prefix| rank_of(prefix, warnings));
-        let mut shapes = CountedShapes::read(prefix.as_deref(), warnings);
-        let mut names = HashMap::<Arc<str>, Arc<str>>::new();
-        let mut rows = BTreeMap::<RowKey, Sums>::new();
-
-        let left_out = CounterTable::stream(path, |counted, is_first_part| {
-            let dispatch = &counted.dispatch;
-            let name = names
-                .entry(dispatch.kernel_name.clone())
-                .or_insert_with_key(|symbol| demangle(symbol.trim_end_matches(".kd")).into());
-            // Before the choice, so that a kernel's loads have the same numbers whatever is chosen.
-            let (shape, disturbed) = shapes.of(dispatch);
-            if !selection.wants(dispatch.dispatch_id, rank, Some(name)) {
-                return;
+    /// Adds `dispatch`, if it was counted and is selected.
+    pub(super) fn add(&mut self, dispatch: &RunDispatch<'_>, selection: &Selection) {
+        let Some(kernel) = &dispatch.kernel else {
+            return;
+        };
+        let name = self
+            .names
+            .entry(kernel.symbol.clone())
+            .or_insert_with_key(|symbol| demangle(symbol.trim_end_matches(".kd")).into());
+        if dispatch.counters.is_empty()
+            || !selection.wants(dispatch.id, dispatch.process.rank, Some(name))
+        {
+            return;
+        }
+        let key = RowKey {
+            kernel: KernelKey {
+                name: Some(name.clone()),
+                shape: kernel.shape.clone(),
+            },
+            is_disturbed: !dispatch.disturbed.is_empty(),
+        };
+        self.rows.entry(key).or_default().add(dispatch);
+        for (counter, value) in &dispatch.counters {
+            if value.is_none() {
+                *self.undefined.entry(counter.clone()).or_default() += 1;
             }
-            let key = RowKey {
-                kernel: KernelKey {
-                    name: Some(name.clone()),
-                    shape,
-                },
-                is_disturbed: !disturbed.is_empty(),
-            };
-            let sums = rows.entry(key).or_default();
-            sums.disturbed.extend(disturbed);
-            sums.add(&counted, is_first_part, rank);
-        })?;
-        for warning in left_out {
-            warnings.add(format!("{}: {warning}", path.display()));
         }
-        if names.is_empty() {
-            warnings.add(format!(
-                "{} has a header and no results; no dispatch was counted",
-                path.display()
-            ));
-        }
+    }
 
-        for (key, sums) in rows {
-            self.rows.entry(key).or_default().merge(sums);
-        }
-        Ok(())
+    /// The warning about counters that were undefined in some dispatches only. One that always was shows as undefined.
+    pub(super) fn partly_undefined(&self) -> Option<PartlyUndefined> {
+        let mut partly = self.undefined.iter().filter_map(|(counter, &undefined)| {
+            let samples = self
+                .rows
+                .values()
+                .filter_map(|sums| sums.values.get(counter));
+            let defined: u64 = samples.map(|samples| samples.count).sum();
+            (defined > 0).then_some((counter, undefined, defined))
+        });
+        let (counter, undefined, defined) = partly.next()?;
+        Some(PartlyUndefined {
+            counter: counter.clone(),
+            undefined,
+            collected: undefined + defined,
+            others: partly.count(),
+        })
     }
 
     /// If the capture knows of one target only, a process that lacks its table of agents is taken to have had it too.
@@ -164,6 +174,7 @@ impl Counters {
             disturbed: sums.disturbed.iter().copied().collect(),
             first_dispatch: sums.first_dispatch.unwrap_or(0),
             dispatches: sums.dispatches,
+            passes: sums.passes,
             nanoseconds: sums.nanoseconds.spread(),
             ranks: sums.by_process.ranks(),
             values: sums

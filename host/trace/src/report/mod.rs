@@ -23,7 +23,6 @@
 // for its part of a report; in `diff`; in `crate::text`; and among the page's scripts. `Analysis` joins them.
 
 mod analysis;
-mod counted_shapes;
 mod counters;
 mod diff;
 mod error;
@@ -45,18 +44,3 @@ pub use model::{
     Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
 };
 pub use query::{Focus, Query, Selection};
-
-use crate::Warnings;
-use std::path::Path;
-use wavetap_capture::process::Process;
-
-/// The rank of the process whose files start with `prefix`.
-fn rank_of(prefix: &Path, warnings: &mut Warnings) -> Option<u32> {
-    match Process::read(prefix) {
-        Ok(process) => process?.rank,
-        Err(error) => {
-            warnings.add(error.to_string());
-            None
-        }
-    }
-}

@@ -66,6 +66,9 @@ fn title(screen: &mut Screen, kernel: &KernelCounters) {
         ": {}",
         counted(kernel.dispatches, "counted dispatch", "counted dispatches")
     );
+    if kernel.passes > 1 {
+        note += &format!(" in {} passes", kernel.passes);
+    }
     if kernel.nanoseconds.count > 0 {
         note += &format!(", {}", duration(kernel.nanoseconds.mean));
     }
@@ -180,7 +183,11 @@ fn in_full(screen: &mut Screen, kernel: &KernelCounters) {
         } else {
             vec![UNDEFINED.to_owned()]
         };
-        table.row([format!("  {name}")].into_iter().chain(cells));
+        let mut label = format!("  {name}");
+        if (1..kernel.dispatches).contains(&value.count) {
+            label += &format!(" (from {} of {})", value.count, kernel.dispatches);
+        }
+        table.row([label].into_iter().chain(cells));
     }
     screen.rows(&table, |_| Style::PLAIN);
 }

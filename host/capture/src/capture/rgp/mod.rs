@@ -13,9 +13,11 @@ mod rdf;
 
 use super::code_file::CodeFile;
 use super::part::Part;
+use super::trace::Source;
 use super::walk::Found;
-use super::{Source, Trace, TracedDispatch};
+use super::{Trace, TracedDispatch};
 use crate::code::{CodeError, CodeObject};
+use crate::names::FileKind;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io;
@@ -287,8 +289,12 @@ pub(super) fn dispatches(file: &Found, named_code: &[Arc<CodeFile>]) -> Vec<Trac
                 ..blank.clone()
             }
         });
-        let agent = gpu.map(|gpu| format!("_{gpu}")).unwrap_or_default();
-        let name = format!("{stem}{agent}_shader_engine_{engine}_{id}.att");
+        let name = FileKind::Trace {
+            agent: dispatch.agent,
+            engine,
+            dispatch: id,
+        }
+        .name(&stem);
         dispatch.traces.push(Trace {
             name,
             engine,

@@ -1,7 +1,6 @@
 //! Pairs the rows of two reports, where one name can stand for several kernels.
 
 use super::pairing::{self, Pair};
-use crate::report::counted_shapes::LOAD;
 use crate::report::model::{Kernel, KernelCounters, Shape};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,7 +40,7 @@ type Likeness = fn(&Shape) -> Option<Shape>;
 /// The rounds of pairing, strictest first. An edit changes code and registers sooner than the launch.
 const ROUNDS: [Likeness; 9] = [
     |shape| {
-        let is_fingerprint = !shape.code.as_ref()?.starts_with(LOAD);
+        let is_fingerprint = !shape.code.as_ref()?.starts_with(Shape::LOAD);
         is_fingerprint.then(|| shape.clone())
     },
     |shape| {

@@ -17,12 +17,14 @@ pub struct KernelCounters {
     pub disturbed: Vec<Disturbance>,
     /// The lowest number among its dispatches.
     pub first_dispatch: u64,
-    /// Its dispatches, over all passes.
+    /// Its dispatches. One that several passes measured counts once.
     pub dispatches: u64,
+    /// The most passes that measured one of them.
+    pub passes: u32,
     /// How long they took.
     pub nanoseconds: Spread,
     /// The mean of that in each process, if several ran it.
     pub ranks: Option<Ranks>,
-    /// Each counter's value for a dispatch. One that was never defined has no samples.
+    /// Each counter's value for a dispatch. Its `count` leaves out the dispatches in which it was undefined.
     pub values: BTreeMap<String, Spread>,
 }

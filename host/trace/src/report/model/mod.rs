@@ -2,7 +2,6 @@
 
 mod code;
 mod counters;
-mod shape;
 mod split;
 mod spread;
 mod times;
@@ -10,8 +9,6 @@ mod traces;
 
 pub use code::{Awaited, Barrier, Cost, Loop, Row, Site, SourceCost, Wait};
 pub use counters::KernelCounters;
-pub use shape::Shape;
-pub(super) use shape::volume;
 pub(super) use split::totals;
 pub use split::{Cause, Kind, Pipe, Resource, TimeSplit};
 pub use spread::Spread;
@@ -23,6 +20,8 @@ pub use traces::{
     WaveDetail, WaveId,
 };
 pub use wavetap_capture::launch::Disturbance;
+pub use wavetap_capture::run::Shape;
+pub(super) use wavetap_capture::run::volume;
 
 use crate::Warnings;
 use serde::Serialize;
@@ -37,6 +36,8 @@ pub struct Report {
     pub simulated: bool,
     /// What the reader should know.
     pub warnings: Warnings,
+    /// The id of the run.
+    pub run: String,
     /// How many dispatches were analysed.
     pub dispatch_count: u64,
     /// The traced kernels, costliest first. Those without traced waves come after the others, and HIP's own after

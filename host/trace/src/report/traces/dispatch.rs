@@ -208,7 +208,7 @@ impl DispatchAnalysis {
         analysis.code = Box::new(code);
         analysis.simulated = dispatch.simulated;
         analysis.process.clone_from(&dispatch.process);
-        analysis.rank = crate::report::rank_of(&dispatch.prefix, &mut analysis.warnings);
+        analysis.rank = dispatch.rank;
         if let Some(launch) = &dispatch.launch {
             analysis.set_launch(launch.clone(), options.families());
             if analysis.traced_function() != analysis.kernel() {

@@ -2,10 +2,11 @@
 
 use super::dispatch::DispatchAnalysis;
 use super::pass::PassOptions;
-use crate::capture::{Capture, TracedDispatch, ViewerFolder};
+use crate::capture::{TracedDispatch, ViewerFolder};
 use crate::decode::Options;
 use crate::report::{ReportError, Selection, viewer};
 use std::sync::Arc;
+use wavetap_capture::run::Run;
 
 #[derive(Clone, Copy)]
 enum TraceSource<'a> {
@@ -17,30 +18,28 @@ enum TraceSource<'a> {
 #[derive(Clone)]
 pub(in crate::report) struct TraceSources<'a> {
     sources: Arc<[TraceSource<'a>]>,
-    targets: Arc<viewer::Targets>,
     options: &'a Options,
 }
 
 impl<'a> TraceSources<'a> {
     pub(in crate::report) fn new(
-        capture: &'a Capture,
+        run: &'a Run,
         options: &'a Options,
         selection: &Selection,
     ) -> Self {
         let mut sources = Vec::new();
-        for dispatch in capture.dispatches() {
+        for dispatch in &run.traced {
             if selection.wants_number(dispatch.id) {
                 sources.push(TraceSource::Raw(dispatch));
             }
         }
-        for folder in capture.viewer_folders() {
+        for folder in &run.viewer_folders {
             if selection.wants_number(folder.id) {
                 sources.push(TraceSource::Viewer(folder));
             }
         }
         Self {
             sources: sources.into(),
-            targets: Arc::new(viewer::Targets::of(capture)),
             options,
         }
     }
@@ -73,10 +72,11 @@ impl<'a> TraceSources<'a> {
         pass: PassOptions,
     ) -> Result<DispatchAnalysis, ReportError> {
         Ok(match source {
-            TraceSource::Raw(dispatch) => DispatchAnalysis::decode(dispatch, self.options, pass)?,
-            TraceSource::Viewer(folder) => {
-                viewer::analyse(folder, &self.targets, self.options, pass)?
+            TraceSource::Raw(dispatch) => {
+                let decoded = DispatchAnalysis::decode(dispatch, self.options, pass)?;
+                viewer::with_listed_code(decoded, dispatch, self.options, pass)
             }
+            TraceSource::Viewer(folder) => viewer::analyse(folder, self.options, pass)?,
         })
     }
 

@@ -2,9 +2,10 @@
 
 mod files;
 mod listing;
+mod published;
 mod target;
 
-pub(super) use target::Targets;
+pub(super) use published::with_listed_code;
 
 use super::traces::{CodeView, DispatchAnalysis, EngineAnalysis, PassOptions};
 use crate::Warnings;
@@ -15,7 +16,6 @@ use listing::Listing;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
-use wavetap_capture::sidecar::Sidecar;
 use wavetap_core::sqtt::stitch::{LineId, Program};
 use wavetap_core::sqtt::{Location, Occupancy, Records, Summary, TokenFeatures, TraceInfo, Wave};
 use wavetap_host::input::InputError;
@@ -216,7 +216,6 @@ fn read_listing(
 /// The analysis of `folder`. A wave file that cannot be used is a warning, unless none can.
 pub(super) fn analyse(
     folder: &ViewerFolder,
-    targets: &Targets,
     options: &Options,
     pass: PassOptions,
 ) -> Result<DispatchAnalysis, InputError> {
@@ -255,7 +254,7 @@ pub(super) fn analyse(
         ));
     };
     let listing = Box::new(read_listing(&folder.path, &instructions, &waves)?);
-    let stated = targets.stated(folder, generation);
+    let stated = target::stated(folder, generation);
     let gfx = stated.or_else(|| target::assumed(&listing, generation, options.families()));
 
     let mut analysis = DispatchAnalysis::new(folder.id);
@@ -309,13 +308,11 @@ pub(super) fn analyse(
     analysis.process = folder.process.clone();
     analysis.simulated = index.simulated;
     analysis.counter_names = index.counter_names;
-    match Sidecar::read(&folder.path) {
-        Ok(sidecar) => {
-            if let Some(launch) = sidecar.and_then(|sidecar| sidecar.launch) {
-                analysis.set_launch(launch, options.families());
-            }
-        }
-        Err(error) => analysis.warnings.add(error.to_string()),
+    if let Some(launch) = folder.launch() {
+        analysis.set_launch(launch.clone(), options.families());
+    }
+    if let Err(error) = &folder.sidecar {
+        analysis.warnings.push(error.clone());
     }
     Ok(analysis)
 }

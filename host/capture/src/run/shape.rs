@@ -1,10 +1,10 @@
 //! The shape of a launch: all but its name that tells one kernel from another.
 
+use crate::launch::Launch;
+use crate::rocprof_csv::Dispatch;
 use serde::Serialize;
 use std::fmt;
 use std::sync::Arc;
-use wavetap_capture::launch::Launch;
-use wavetap_capture::rocprof_csv::Dispatch;
 
 /// A kernel's GPU, sizes, resources and code. A field is `None` where the capture does not say.
 ///
@@ -36,7 +36,7 @@ pub struct Shape {
 }
 
 /// The product of three sizes, which a damaged file can make overflow.
-pub(in crate::report) fn volume<T: Into<u64>>(sizes: [T; 3]) -> u64 {
+pub fn volume<T: Into<u64>>(sizes: [T; 3]) -> u64 {
     sizes.into_iter().map(T::into).fold(1, u64::saturating_mul)
 }
 
@@ -51,7 +51,34 @@ fn extent(sizes: Option<[u64; 3]>, product: Option<u64>) -> Option<String> {
 }
 
 impl Shape {
-    pub(in crate::report) fn of_launch(launch: &Launch) -> Self {
+    /// The start of a [`code`](Self::code) that only counts a kernel's loads, and so means nothing in another run.
+    pub const LOAD: &str = "load ";
+
+    /// Whether the two can be of one kernel: they agree in all that both know.
+    pub fn matches(&self, other: &Self) -> bool {
+        fn agree<T: PartialEq>(ours: &Option<T>, theirs: &Option<T>) -> bool {
+            ours.is_none() || theirs.is_none() || ours == theirs
+        }
+        let sizes_agree = agree(&self.gpu, &other.gpu)
+            && agree(&self.grid, &other.grid)
+            && agree(&self.grid_size, &other.grid_size)
+            && agree(&self.workgroup, &other.workgroup)
+            && agree(&self.workgroup_size, &other.workgroup_size);
+        // A launch and a counter file's columns state LDS and code differently, and only a launch has a `grid`.
+        if self.grid.is_some() != other.grid.is_some() {
+            return sizes_agree;
+        }
+        sizes_agree
+            && agree(&self.vgprs, &other.vgprs)
+            && agree(&self.agprs, &other.agprs)
+            && agree(&self.sgprs, &other.sgprs)
+            && agree(&self.lds_bytes, &other.lds_bytes)
+            && agree(&self.scratch_bytes, &other.scratch_bytes)
+            && agree(&self.code, &other.code)
+    }
+
+    /// The shape of a launch that `record` saw.
+    pub fn of_launch(launch: &Launch) -> Self {
         let by_id = || Some(format!("object {}", launch.code_object_id?).into());
         Self {
             gpu: Some(launch.gfx.clone()),
@@ -69,7 +96,7 @@ impl Shape {
     }
 
     /// The shape in a counter file's row. A missing column reads as 0, and no real kernel has 0 scalar registers.
-    pub(in crate::report) fn of_row(row: &Dispatch, gpu: Option<Arc<str>>) -> Self {
+    pub fn of_row(row: &Dispatch, gpu: Option<Arc<str>>) -> Self {
         let has_resources = row.vgprs > 0 || row.sgprs > 0;
         let resource = |amount| (has_resources || amount > 0).then_some(amount);
         Self {
@@ -86,7 +113,7 @@ impl Shape {
     }
 
     /// A phrase for each thing that is known, but for the code.
-    pub(in crate::report) fn phrases(&self) -> [Option<String>; 8] {
+    pub fn phrases(&self) -> [Option<String>; 8] {
         let workgroup = self.workgroup.map(|sizes| sizes.map(u64::from));
         [
             self.gpu.as_deref().map(str::to_owned),
