@@ -40,7 +40,16 @@ pub fn read_versioned<T: DeserializeOwned>(
     known: u32,
     what: &str,
 ) -> Result<Option<T>, InputError> {
-    const MAX_BYTES: u64 = 1 << 20;
+    read_versioned_up_to(path, known, what, 1 << 20)
+}
+
+/// The same as [`read_versioned`], for a file of up to `max_bytes`.
+pub fn read_versioned_up_to<T: DeserializeOwned>(
+    path: &Path,
+    known: u32,
+    what: &str,
+    max_bytes: u64,
+) -> Result<Option<T>, InputError> {
     #[derive(serde::Deserialize)]
     struct Versioned {
         version: u32,
@@ -48,7 +57,7 @@ pub fn read_versioned<T: DeserializeOwned>(
     if path.symlink_metadata().is_err() {
         return Ok(None);
     }
-    let text = read_text(path, MAX_BYTES)?;
+    let text = read_text(path, max_bytes)?;
     let malformed = |cause| InputError::new(path, format!("not {what}: {cause}"));
     let Versioned { version } = serde_json::from_str(&text).map_err(malformed)?;
     if !(1..=known).contains(&version) {

@@ -14,7 +14,7 @@ pub(crate) type TextFn =
 
 /// The room that an instruction's text is offered at first, and the most that it can ask for.
 const FIRST_CAPACITY: usize = 64;
-const MOST_CAPACITY: u64 = 1 << 24;
+const MAX_CAPACITY: u64 = 1 << 24;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Callback<F> {
@@ -43,7 +43,10 @@ impl<F> Callback<F> {
 ///
 /// `data` must be null or point to `size` bytes that stay unchanged for `'a`.
 pub(crate) unsafe fn bytes<'a>(data: *const c_void, size: u64) -> Option<&'a [u8]> {
-    let size = isize::try_from(size).ok().filter(|_| !data.is_null())?;
+    if data.is_null() {
+        return None;
+    }
+    let size = isize::try_from(size).ok()?;
     // SAFETY: the caller's promise.
     Some(unsafe { std::slice::from_raw_parts(data.cast(), size as usize) })
 }
@@ -51,7 +54,8 @@ pub(crate) unsafe fn bytes<'a>(data: *const c_void, size: u64) -> Option<&'a [u8
 impl Callback<BuffersFn> {
     /// The next trace, which is lent until the next call.
     pub(crate) fn next_buffer(&mut self) -> Option<&[u8]> {
-        let (mut buffer, mut size) = (std::ptr::null_mut(), 0);
+        let mut buffer = std::ptr::null_mut();
+        let mut size = 0;
         // SAFETY: by the promise to `new`, the callback takes these, and lends `size` bytes until it is called again.
         unsafe {
             let more = (self.function)(&mut buffer, &mut size, self.userdata) != 0 && size != 0;
@@ -96,7 +100,7 @@ impl Callback<TextFn> {
     /// The text and size of the instruction at `pc`. `room` lasts for a whole parse, since its capacity never shrinks.
     pub(crate) fn text<'a>(&self, pc: Pc, room: &'a mut Vec<u8>) -> Option<(Cow<'a, str>, u64)> {
         let mut answer = self.ask(pc, room, FIRST_CAPACITY);
-        if let (Status::OUT_OF_RESOURCES, needed @ ..=MOST_CAPACITY, _) = answer {
+        if let (Status::OUT_OF_RESOURCES, needed @ ..=MAX_CAPACITY, _) = answer {
             answer = self.ask(pc, room, needed as usize);
         }
         let (Status::SUCCESS, length, size) = answer else {
@@ -116,7 +120,8 @@ impl Callback<TextFn> {
         room.resize(room.len().max(least_capacity + 1), 0);
         // A ctypes callback that raises can seem to succeed, and must not leave the last instruction's text.
         room[0] = 0;
-        let (mut length, mut size) = (room.len() as u64 - 1, 0);
+        let mut length = room.len() as u64 - 1;
+        let mut size = 0;
         // SAFETY: by the promise to `new`, the callback writes no more than `length` bytes.
         let status = unsafe {
             (self.function)(

@@ -8,7 +8,7 @@ use crate::handle::Settings;
 use crate::layouts::{HandleId, Status, Version};
 use crate::lock;
 use crate::parse::{Traces, list_tokens, parse};
-use crate::records::Courier;
+use crate::records::RecordSender;
 use std::ffi::{c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
@@ -88,10 +88,8 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_dump_data(
 ) -> Status {
     guarded(|| {
         // SAFETY: the caller lends `size` bytes until this returns.
-        let (trace, callback) = (
-            given(unsafe { bytes(data.cast(), size) })?,
-            given(callback)?,
-        );
+        let trace = given(unsafe { bytes(data.cast(), size) })?;
+        let callback = given(callback)?;
         list_tokens(trace, |timed| {
             let line = timed.token().to_string();
             let (kind, fields) = line.split_once(' ').unwrap_or((&line, ""));
@@ -173,8 +171,9 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_codeobj_load(
     elf_size: u64,
 ) -> Status {
     guarded(|| {
+        let handle = handle.get()?;
         // SAFETY: the caller lends `elf_size` bytes until this returns.
-        let (handle, elf) = (handle.get()?, given(unsafe { bytes(elf, elf_size) })?);
+        let elf = given(unsafe { bytes(elf, elf_size) })?;
         let loaded = Loaded::new(elf, load_address, load_size).ok_or(Status::ERROR)?;
         Arc::make_mut(&mut lock(&handle.settings).code_objects).insert(id, Arc::new(loaded));
         Ok(())
@@ -199,11 +198,9 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_parse(
     userdata: *mut c_void,
 ) -> Status {
     guarded(|| {
+        let handle = handle.get()?;
         // SAFETY: the caller vouches for the callback until this returns.
-        let (handle, records) = (
-            handle.get()?,
-            given(unsafe { Callback::new(records, userdata) })?,
-        );
+        let records = given(unsafe { Callback::new(records, userdata) })?;
         let settings = lock(&handle.settings).clone();
         let traces = match settings.buffers {
             Some(lender) => Traces::Lent(lender),
@@ -237,14 +234,15 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_quick_scan(
         }
         // SAFETY: the caller lends `size` bytes and vouches for the callback until this returns.
         let (data, records) = unsafe { (bytes(data, size), Callback::new(records, userdata)) };
-        let (data, courier) = (
-            given(data.filter(|_| size >= WORD))?,
-            Courier::new(given(records)?),
-        );
+        if size < WORD {
+            return Err(Status::INVALID_ARGUMENT);
+        }
+        let data = given(data)?;
+        let sender = RecordSender::new(given(records)?);
         let cut_points = handle.get()?.chunks.scan(chunk, data)?;
         let mut answers = cut_points
             .iter()
-            .map(|(offset, cut_point)| courier.deliver_cut_point(*offset as u64, cut_point));
+            .map(|(offset, cut_point)| sender.deliver_cut_point(*offset as u64, cut_point));
         answers
             .find(|answer| *answer != Status::SUCCESS)
             .map_or(Ok(()), Err)

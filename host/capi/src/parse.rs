@@ -3,7 +3,7 @@
 use crate::callbacks::{BuffersFn, Callback, RecordsFn};
 use crate::code::{Code, writer_of};
 use crate::layouts::Status;
-use crate::records::Courier;
+use crate::records::RecordSender;
 use wavetap_core::Gfx;
 use wavetap_core::sqtt::stitch::Stitcher;
 use wavetap_core::sqtt::{Damage, Detail, Piece, Records, Sink, Summary, TimedToken};
@@ -21,10 +21,10 @@ pub(crate) fn parse(
     mut code: Code,
     records: Callback<RecordsFn>,
 ) -> Result<(), Status> {
-    let mut courier = Courier::new(records);
+    let mut sender = RecordSender::new(records);
     // AMD's decoder does not look at the callback's result here, so callers may return anything.
     let mut observer = InOrder::new(|delivery| {
-        courier.deliver(delivery);
+        sender.deliver(delivery);
         true
     });
     match traces {
@@ -98,7 +98,9 @@ pub(crate) fn list_tokens(trace: &[u8], each: impl FnMut(&TimedToken)) -> Result
     impl<F: FnMut(&TimedToken)> Sink for Tokens<F> {
         fn records(&mut self, records: Records<'_>) {
             if let Records::Tokens(tokens) = records {
-                tokens.iter().for_each(&mut self.0);
+                for token in tokens {
+                    (self.0)(token);
+                }
             }
         }
 
@@ -108,7 +110,8 @@ pub(crate) fn list_tokens(trace: &[u8], each: impl FnMut(&TimedToken)) -> Result
     }
 
     let decoder = writer_of(trace).and_then(|(_, family)| family.decoder(trace, Detail::TOKENS));
-    let (mut decoder, mut tokens) = (decoder.ok_or(Status::INVALID_SHADER_DATA)?, Tokens(each));
+    let mut decoder = decoder.ok_or(Status::INVALID_SHADER_DATA)?;
+    let mut tokens = Tokens(each);
     decoder.feed(trace, true, &mut tokens);
     verdict(&decoder.finish(&mut tokens))
 }

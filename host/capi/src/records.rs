@@ -5,15 +5,15 @@ use crate::layouts::{self as c, RecordType, Status};
 use wavetap_core::sqtt::{self, CutPoint, Location, Origin, Records};
 use wavetap_decode::decode::{Delivery, Stitched};
 
-/// Takes records to the caller.
-pub(crate) struct Courier {
+/// The sender of records to the caller's callback.
+pub(crate) struct RecordSender {
     callback: Callback<RecordsFn>,
     /// Each wave's arrays take the place of the last one's.
     timeline: Vec<c::WaveState>,
     instructions: Vec<c::Inst>,
 }
 
-impl Courier {
+impl RecordSender {
     pub(crate) fn new(callback: Callback<RecordsFn>) -> Self {
         Self {
             callback,
@@ -147,16 +147,14 @@ impl From<sqtt::Pc> for c::Pc {
 }
 
 fn occupancy(record: &sqtt::Occupancy) -> c::Occupancy {
-    let (
-        Location { cu, simd, slot },
-        Origin {
-            me,
-            pipe,
-            workgroup,
-            cluster,
-            ..
-        },
-    ) = (record.location, record.origin);
+    let Location { cu, simd, slot } = record.location;
+    let Origin {
+        me,
+        pipe,
+        workgroup,
+        cluster,
+        ..
+    } = record.origin;
     let field = |value: u8, start: u32, bits: u32| (u32::from(value) & ((1 << bits) - 1)) << start;
     let bits = field(record.is_start().into(), 0, 1)
         | field(me, 1, 3)

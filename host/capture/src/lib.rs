@@ -51,3 +51,5 @@ pub mod rocprof_csv;
 #[cfg(feature = "readers")]
 pub mod run;
 pub mod sidecar;
+#[cfg(feature = "readers")]
+pub mod source;

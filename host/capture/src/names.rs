@@ -46,6 +46,8 @@ pub enum FileKind {
     Launches,
     /// [The process's description](crate::process).
     Process,
+    /// The source files of the traced code.
+    Source,
     /// rocprofv3's table of dispatch times.
     KernelTrace,
     /// rocprofv3's table of PC samples from the host trap.
@@ -59,11 +61,12 @@ pub enum FileKind {
 }
 
 /// The kinds without numbers, each with the word that follows the prefix and its extension.
-const FIXED_NAMES: [(FileKind, &str, &str); 9] = [
+const FIXED_NAMES: [(FileKind, &str, &str); 10] = [
     (FileKind::Counters, "counter_collection", "csv"),
     (FileKind::Agents, "agent_info", "csv"),
     (FileKind::Launches, "dispatches", "jsonl"),
     (FileKind::Process, "process", "json"),
+    (FileKind::Source, "source", "json"),
     (FileKind::KernelTrace, "kernel_trace", "csv"),
     (FileKind::HostTrapSamples, "pc_sampling_host_trap", "csv"),
     (FileKind::StochasticSamples, "pc_sampling_stochastic", "csv"),

@@ -14,6 +14,7 @@
 use crate::launch::Launch;
 use crate::output::{WriteError, write_file};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 use wavetap_core::Gfx;
@@ -42,6 +43,9 @@ pub struct Sidecar {
     /// In a viewer folder, the launch of its one dispatch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub launch: Option<Launch>,
+    /// In a viewer folder, each engine's mask of traced SIMDs. The waves cannot show a SIMD that had none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub traced_simds: BTreeMap<u32, u8>,
 }
 
 impl Sidecar {
@@ -51,13 +55,22 @@ impl Sidecar {
     /// The sidecar of a capture that this program makes on `gpu`.
     pub fn new(gpu: Gfx, simulated: bool) -> Self {
         Self {
+            gpu: Some(gpu.to_string()),
+            ..Self::of_unknown_gpu(simulated)
+        }
+    }
+
+    /// The sidecar of files that this program makes from a capture that does not name its GPU.
+    pub fn of_unknown_gpu(simulated: bool) -> Self {
+        Self {
             version: VERSION,
             simulated,
-            gpu: Some(gpu.to_string()),
+            gpu: None,
             producer: Some(concat!("wavetap ", env!("CARGO_PKG_VERSION")).to_owned()),
             trace_counters: Vec::new(),
             warnings: Vec::new(),
             launch: None,
+            traced_simds: BTreeMap::new(),
         }
     }
 

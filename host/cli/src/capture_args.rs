@@ -5,6 +5,7 @@ use crate::failure::{Failure, Outcome};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use std::path::PathBuf;
 use std::time::Duration;
+use wavetap_capture::source::PathMapping;
 use wavetap_host::Families;
 use wavetap_trace::capture::{Capture, CaptureError, NamedCode};
 use wavetap_trace::code::Disassembler;
@@ -20,6 +21,10 @@ pub(crate) struct CaptureArgs {
     /// A code object, and for a trace without load markers where it was loaded; may be repeated
     #[arg(long, value_name = "FILE[@LOAD_ADDRESS]")]
     code_object: Vec<NamedCode>,
+
+    /// A folder of source files, and the recorded path that it stands for; may be repeated
+    #[arg(long, value_name = "[RECORDED=]FOLDER")]
+    source_path: Vec<PathMapping>,
 
     /// How many traces to decode at once [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -85,6 +90,7 @@ impl CaptureArgs {
         Ok(Decoding {
             options: options
                 .with_disassembler(disassembler)
+                .with_source_paths(self.source_path.clone())
                 .with_progress(progress),
             bar,
         })

@@ -72,6 +72,14 @@ const REMEDIES: &[(&str, &str)] = &[
         "no_kernel_fits",
         "place one with --code-object FILE@LOAD_ADDRESS",
     ),
+    (
+        "source_changed",
+        "point to the version that ran with --source-path RECORDED=FOLDER",
+    ),
+    (
+        "source_not_shared",
+        "to include it, name its folder with --source-path",
+    ),
     ("trace_is_container", "decode and report read that"),
     // The report and the comparison.
     (

@@ -40,15 +40,15 @@ impl Prefix {
     /// The results that are there under this prefix, and under no longer one, whichever profiler wrote them.
     pub(crate) fn results(&self) -> Vec<PathBuf> {
         let mut kinds = self.kinds();
-        kinds.retain(|kind| *kind != FileKind::Process);
+        kinds.retain(|kind| !matches!(kind, FileKind::Process | FileKind::Source));
         let mut results: Vec<_> = kinds.iter().map(|kind| kind.path(&self.0)).collect();
         results.sort();
         results
     }
 
-    /// The results, and what wavetap has decoded from them.
+    /// The results, their source, and what wavetap has decoded from them.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let mut decoded = vec![self.decoded()];
+        let mut decoded = vec![self.decoded(), FileKind::Source.path(&self.0)];
         for kind in self.kinds() {
             if let FileKind::Trace {
                 agent: Some(agent),
@@ -101,6 +101,7 @@ mod tests {
         let ours = [
             "out_7_shader_engine_0_3.att",
             "out_7_shader_engine_0_4.att",
+            "out_source.json",
             "stats_ui_output_agent_7_dispatch_3.csv",
             "ui_output_agent_7_dispatch_3/wavetap.json",
         ];

@@ -1,9 +1,12 @@
 //! What wavetap's tests share: where the reference data is, how a test says that it skipped, fixed seeds, and the lists
 //! of what has been released.
 
+mod debug_info;
 mod pin;
 
 pub use pin::{Pinned, assert_pinned};
+
+pub use debug_info::with_source_file;
 
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;

@@ -208,7 +208,8 @@ pub(crate) mod c {
     pub(crate) fn call<T>(
         function: impl FnOnce(Out<'_, T>, Out<'_, Message>) -> Status,
     ) -> Result<T, (Status, String)> {
-        let (mut result, mut message) = (MaybeUninit::uninit(), MaybeUninit::new([0; 256]));
+        let mut result = MaybeUninit::uninit();
+        let mut message = MaybeUninit::new([0; 256]);
         let status = function(Some(&mut result), Some(&mut message));
         // SAFETY: the message was initialised, and a function that succeeds has written its result.
         unsafe {

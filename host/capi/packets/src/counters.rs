@@ -85,17 +85,17 @@ fn lay_out(
     device: Option<&Device>,
     counters: Option<&Counters>,
 ) -> Result<Layout<'static>, Failure> {
-    let (gpu, counters) = (open(device)?, given(counters, "counters")?);
+    let gpu = open(device)?;
+    let counters = given(counters, "counters")?;
     let flags = defined(
         counters.flags,
         CONCURRENT | UNVERIFIED_PATHS,
         "counters->flags",
     )?;
-    let (asked, mut events) = (
-        counters.events.get("counters->events")?,
-        heapless::Vec::<_, { Layout::MAX_COUNTERS }>::new(),
-    );
-    let (value, max) = (asked.len() as u64, Layout::MAX_COUNTERS as u64);
+    let asked = counters.events.get("counters->events")?;
+    let mut events = heapless::Vec::<_, { Layout::MAX_COUNTERS }>::new();
+    let value = asked.len() as u64;
+    let max = Layout::MAX_COUNTERS as u64;
     for event in asked {
         let too_many = |_| BuildError::OutOfRange {
             what: "the number of events",
@@ -213,7 +213,8 @@ mod tests {
     #[test]
     fn the_measured_memory_is_just_enough_for_the_builders_streams() {
         for device in Device::of_each_family() {
-            let (gpu, asked) = (open(Some(&device)).unwrap(), events(c"grbm", 2));
+            let gpu = open(Some(&device)).unwrap();
+            let asked = events(c"grbm", 2);
             let build = |dwords: &mut [u32]| {
                 let memory = CommandMemory::of(dwords);
                 call(|out, error| {
@@ -248,15 +249,13 @@ mod tests {
 
     #[test]
     fn each_sample_has_its_value_and_only_the_coordinates_of_its_block() {
-        let (device, asked, output) = (
-            Device::small(c"gfx90a"),
-            events(c"SQ", 1),
-            [11u64, 22].map(u64::to_le_bytes),
-        );
+        let device = Device::small(c"gfx90a");
+        let asked = events(c"SQ", 1);
+        let output = [11u64, 22].map(u64::to_le_bytes);
         let parse = |capacity| {
             call(|samples: Out<'_, [Sample; 2]>, error| {
-                let (output, samples) =
-                    (output.as_ptr().cast(), samples.unwrap().as_mut_ptr().cast());
+                let output = output.as_ptr().cast();
+                let samples = samples.unwrap().as_mut_ptr().cast();
                 // SAFETY: both buffers are as large as is said.
                 unsafe {
                     wavetap_counters_parse(

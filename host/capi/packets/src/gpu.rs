@@ -102,9 +102,13 @@ impl Device {
     }
 
     pub(crate) fn small(target: &'static std::ffi::CStr) -> Self {
-        let (target, cu_bitmap, bases) =
-            (crate::boundary::c::text(target), [[0; 4]; 4], [[0; 5]; 3]);
-        let (xccs, shader_engines, arrays_per_engine, compute_units) = (1, 2, 1, 16);
+        let target = crate::boundary::c::text(target);
+        let cu_bitmap = [[0; 4]; 4];
+        let bases = [[0; 5]; 3];
+        let xccs = 1;
+        let shader_engines = 2;
+        let arrays_per_engine = 1;
+        let compute_units = 16;
         Self {
             target,
             xccs,

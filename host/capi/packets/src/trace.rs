@@ -60,10 +60,8 @@ struct Marker {
 
 impl From<trace_control::EngineTrace> for EngineTrace {
     fn from(traced: trace_control::EngineTrace) -> Self {
-        let (failed, dropped) = (
-            traced.error || traced.overrun.is_some(),
-            traced.dropped.is_some_and(|count| count > 0),
-        );
+        let failed = traced.error || traced.overrun.is_some();
+        let dropped = traced.dropped.is_some_and(|count| count > 0);
         Self {
             offset: traced.offset,
             bytes: traced.bytes,
@@ -83,7 +81,8 @@ fn lay_out(
     device: Option<&Device>,
     asked: Option<&TraceRequest>,
 ) -> Result<Trace<'static>, Failure> {
-    let (gpu, asked) = (open(device)?, given(asked, "trace")?);
+    let gpu = open(device)?;
+    let asked = given(asked, "trace")?;
     let flags = defined(asked.flags, OCCUPANCY_ONLY | NO_TIMESTAMPS, "trace->flags")?;
     let mut settings = trace_control::Settings::default();
     settings.engine_mask = asked.engine_mask;
@@ -183,15 +182,13 @@ extern "C" fn wavetap_marker_build(
     error: Out<'_, Message>,
 ) -> Status {
     report(error, || {
-        let (
-            gpu,
-            &Marker {
-                id,
-                address,
-                bytes,
-                flags,
-            },
-        ) = (open(device)?, given(marker, "marker")?);
+        let gpu = open(device)?;
+        let &Marker {
+            id,
+            address,
+            bytes,
+            flags,
+        } = given(marker, "marker")?;
         let marker = match defined(flags, UNLOAD | FROM_START, "marker->flags")? & UNLOAD {
             0 => trace_control::Marker::load(id, address, bytes),
             _ => trace_control::Marker::unload(id),
@@ -217,14 +214,13 @@ mod tests {
 
     #[test]
     fn a_trace_is_the_builders_and_only_gfx9s_engines_need_a_header() {
-        let (control, data) = (GpuAddress(0x20_0000), GpuAddress(0x1_0000_0000));
+        let control = GpuAddress(0x20_0000);
+        let data = GpuAddress(0x1_0000_0000);
         let mut native = trace_control::Settings::default();
-        (
-            native.engine_mask,
-            native.buffer_bytes,
-            native.target_cu,
-            native.simd_select,
-        ) = (2, 1 << 26, 1, 3);
+        native.engine_mask = 2;
+        native.buffer_bytes = 1 << 26;
+        native.target_cu = 1;
+        native.simd_select = 3;
         let counters = array(Vec::new());
         let asked = TraceRequest {
             engine_mask: 2,
@@ -236,11 +232,13 @@ mod tests {
             counters,
         };
         for device in Device::of_each_family() {
-            let (gpu, device, asked) = (open(Some(&device)).unwrap(), Some(&device), Some(&asked));
+            let gpu = open(Some(&device)).unwrap();
+            let device = Some(&device);
+            let asked = Some(&asked);
             let sizes =
                 call(|sizes, error| wavetap_trace_measure(device, asked, sizes, error)).unwrap();
-            let (mut dwords, mut expected) =
-                (vec![0; sizes.command_dwords], vec![0; sizes.command_dwords]);
+            let mut dwords = vec![0; sizes.command_dwords];
+            let mut expected = vec![0; sizes.command_dwords];
             let memory = CommandMemory::of(&mut dwords);
             call(|out, error| {
                 wavetap_trace_build(device, asked, Some(&memory), control, data, out, error)

@@ -192,7 +192,8 @@ impl Caller {
     }
 
     pub(super) fn scan(&mut self, handle: HandleId, number: u64, chunk: &[u8]) -> Status {
-        let (data, size) = (chunk.as_ptr().cast(), chunk.len() as u64);
+        let data = chunk.as_ptr().cast();
+        let size = chunk.len() as u64;
         // SAFETY: as above.
         unsafe {
             rocprof_trace_decoder_quick_scan(

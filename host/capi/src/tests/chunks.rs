@@ -12,9 +12,12 @@ fn cut(
     chunk: &[u8],
     Range { start, end }: Range<u64>,
 ) -> Result<Vec<u8>, Status> {
-    let (data, size, mut out) = (chunk.as_ptr().cast(), chunk.len() as u64, vec![0u8; 1]);
+    let data = chunk.as_ptr().cast();
+    let size = chunk.len() as u64;
+    let mut out = vec![0u8; 1];
     for expected in [Status::OUT_OF_RESOURCES, Status::SUCCESS] {
-        let (room, mut needed) = (out.as_mut_ptr().cast(), out.len() as u64);
+        let room = out.as_mut_ptr().cast();
+        let mut needed = out.len() as u64;
         // SAFETY: both buffers are as large as is said.
         match unsafe {
             rocprof_trace_decoder_build_standalone(
@@ -80,7 +83,8 @@ fn halves(trace: &[u8]) -> (&[u8], &[u8]) {
 #[test]
 fn a_cut_from_one_dispatch_to_the_next_decodes_to_that_launch_alone() {
     for gfx in GPUS {
-        let (handle, trace) = (HandleId::create(), trace(gfx, 5));
+        let handle = HandleId::create();
+        let trace = trace(gfx, 5);
         let found = scanned(handle, 0, &trace);
         assert_eq!(found.order, [(0, RecordType::Dispatch); 5], "{gfx}");
         assert_eq!(
@@ -102,7 +106,8 @@ fn a_cut_from_one_dispatch_to_the_next_decodes_to_that_launch_alone() {
 #[test]
 fn registers_and_code_objects_carry_into_the_next_chunk() {
     for gfx in GPUS {
-        let (handle, trace) = (HandleId::create(), trace(gfx, 3));
+        let handle = HandleId::create();
+        let trace = trace(gfx, 3);
         let (first, second) = halves(&trace);
         let found = [
             scanned(handle, 0, first).dispatches,
@@ -127,7 +132,8 @@ fn registers_and_code_objects_carry_into_the_next_chunk() {
 
 #[test]
 fn a_scan_waits_for_the_chunk_before_it_and_then_gives_up() {
-    let (handle, trace) = (HandleId::create(), trace(GPUS[3], 3));
+    let handle = HandleId::create();
+    let trace = trace(GPUS[3], 3);
     let (first, second) = halves(&trace);
     assert_eq!(
         Caller::default().scan(handle, 1, second),
@@ -144,7 +150,9 @@ fn a_scan_waits_for_the_chunk_before_it_and_then_gives_up() {
 
 #[test]
 fn a_failing_callback_ends_the_scan_and_the_state_is_still_saved() {
-    let (handle, trace, mut caller) = (HandleId::create(), trace(GPUS[0], 3), Caller::default());
+    let handle = HandleId::create();
+    let trace = trace(GPUS[0], 3);
+    let mut caller = Caller::default();
     caller.answer = Some(Status(77));
     assert_eq!(
         (caller.scan(handle, 0, &trace), caller.order.len()),
@@ -155,7 +163,9 @@ fn a_failing_callback_ends_the_scan_and_the_state_is_still_saved() {
 
 #[test]
 fn short_chunks_unknown_headers_and_bad_ranges_are_told_apart() {
-    let (handle, trace, mut caller) = (HandleId::create(), trace(GPUS[0], 1), Caller::default());
+    let handle = HandleId::create();
+    let trace = trace(GPUS[0], 1);
+    let mut caller = Caller::default();
     assert_eq!(caller.scan(handle, 0, &[]), Status::SUCCESS);
     assert_eq!(
         caller.scan(handle, 0, &trace[..7]),
@@ -192,7 +202,8 @@ fn a_cut_at_a_real_dispatch_has_that_dispatch_and_every_later_one() {
     let mut cuts = 0;
     for capture in wavetap_testkit::files(&corpus.join("traces"), "") {
         let trace = std::fs::read(&wavetap_testkit::files(&capture, ".att")[0]).unwrap();
-        let (handle, trace) = (HandleId::create(), &trace[..trace.len().min(20_000)]);
+        let handle = HandleId::create();
+        let trace = &trace[..trace.len().min(20_000)];
         let found = scanned(handle, 0, trace).dispatches;
         assert_eq!(
             untimed(&found),

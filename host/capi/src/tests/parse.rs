@@ -126,10 +126,8 @@ fn what_has_no_header_or_only_one_is_invalid_and_a_cut_token_is_not() {
 fn a_handle_stitches_from_loaded_code_unless_it_has_a_text_callback() {
     for gfx in GPUS {
         let kernel = Kernel::sample(FAMILIES.get(gfx).unwrap().as_ref(), gfx).unwrap();
-        let (handle, trace) = (
-            HandleId::create(),
-            trace_of(gfx, &launch(0, kernel.entry(), 1, &[Category::SMEM])),
-        );
+        let handle = HandleId::create();
+        let trace = trace_of(gfx, &launch(0, kernel.entry(), 1, &[Category::SMEM]));
         let first_address = || {
             let mut caller = Caller::default();
             assert_eq!(caller.parse(handle, &trace), Status::SUCCESS);
@@ -172,11 +170,9 @@ fn a_handle_stitches_from_loaded_code_unless_it_has_a_text_callback() {
 
 #[test]
 fn a_handle_with_a_lender_ignores_the_bytes_it_is_given() {
-    let (handle, mut lender, mut caller) = (
-        HandleId::create(),
-        Caller::with(&[&trace(GPUS[4], 3)]),
-        Caller::default(),
-    );
+    let handle = HandleId::create();
+    let mut lender = Caller::with(&[&trace(GPUS[4], 3)]);
+    let mut caller = Caller::default();
     assert_eq!(
         (caller.parse(handle, &[]), caller.order.len()),
         (Status::SUCCESS, 0)
@@ -191,7 +187,8 @@ fn a_handle_with_a_lender_ignores_the_bytes_it_is_given() {
 
 #[test]
 fn threads_share_a_handle_while_its_code_is_replaced() {
-    let (handle, gfx) = (HandleId::create(), GPUS[3]);
+    let handle = HandleId::create();
+    let gfx = GPUS[3];
     let kernel = Kernel::sample(FAMILIES.get(gfx).unwrap().as_ref(), gfx).unwrap();
     let trace = trace_of(gfx, &launch(0, kernel.entry(), 1, &[Category::SMEM]));
     let work = || {
@@ -204,12 +201,18 @@ fn threads_share_a_handle_while_its_code_is_replaced() {
             assert_eq!(caller.waves[0][0].address, kernel.entry());
         }
     };
-    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(work);
+        }
+    });
 }
 
 #[test]
 fn null_pointers_and_dead_handles_are_invalid_arguments() {
-    let (live, dead, mut caller) = (HandleId::create(), HandleId::create(), Caller::default());
+    let live = HandleId::create();
+    let dead = HandleId::create();
+    let mut caller = Caller::default();
     assert_eq!(rocprof_trace_decoder_destroy_handle(dead), Status::SUCCESS);
     // SAFETY: every pointer is null or valid.
     let answers = unsafe {
@@ -251,7 +254,8 @@ fn a_dump_names_each_token_and_its_fields() {
         };
         lines.push(format!("{time} {kind:?} {fields:?}"));
     }
-    let (trace, mut lines) = (trace(GPUS[2], 1), Vec::<String>::new());
+    let trace = trace(GPUS[2], 1);
+    let mut lines = Vec::<String>::new();
     // SAFETY: the bytes are a slice, and the callback gets the vector that it expects.
     unsafe {
         rocprof_trace_decoder_dump_data(
@@ -284,12 +288,15 @@ proptest! {
     fn a_lightly_damaged_gfx9_trace_gives_every_wave_from_before_the_damage(
         damage in prop::collection::vec((any::<prop::sample::Index>(), 1..=u8::MAX), 1..5),
     ) {
-        let (mut bytes, mut first) = (trace(GPUS[0], 60), usize::MAX);
+let mut bytes = trace(GPUS[0], 60);
+let mut first = usize::MAX;
         for (place, flipped) in damage {
             let at = 8 + place.index(bytes.len() - 8);
-            (bytes[at], first) = (bytes[at] ^ flipped, first.min(at));
+bytes[at] = bytes[at] ^ flipped;
+first = first.min(at);
         }
-        let (mut damaged, mut intact) = (Caller::with(&[&bytes]), Caller::with(&[&bytes[..first]]));
+let mut damaged = Caller::with(&[&bytes]);
+let mut intact = Caller::with(&[&bytes[..first]]);
         prop_assert!(matches!(damaged.parse_data(), Status::SUCCESS | Status::INVALID_SHADER_DATA));
 
         intact.parse_data();

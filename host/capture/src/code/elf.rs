@@ -1,7 +1,6 @@
 //! Sections, symbols and notes. Stricter readers refuse tinygrad's files, which leave most of the header zero.
 
 use super::CodeError;
-use super::bytes::Bytes;
 use object::LittleEndian as Le;
 use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
 use object::pod;
@@ -13,7 +12,7 @@ type Header = FileHeader64<Le>;
 const NT_AMDGPU_METADATA: elf::NoteType = elf::NoteType(32);
 
 pub(super) struct Elf {
-    bytes: Bytes,
+    bytes: Vec<u8>,
     flags: u32,
     relocatable: bool,
     sections: Vec<Section>,
@@ -60,7 +59,7 @@ impl Symbol<'_> {
 }
 
 impl Elf {
-    pub(super) fn parse(bytes: Bytes, lenient: bool) -> Result<Self, CodeError> {
+    pub(super) fn parse(bytes: Vec<u8>, lenient: bool) -> Result<Self, CodeError> {
         if bytes.starts_with(&elf::ELFMAG) {
             return Self::read_sections(bytes);
         }
@@ -75,7 +74,7 @@ impl Elf {
         }
     }
 
-    fn read_sections(bytes: Bytes) -> Result<Self, CodeError> {
+    fn read_sections(bytes: Vec<u8>) -> Result<Self, CodeError> {
         let within = |offset: u64, size: u64| match offset.saturating_add(size) {
             end if end <= bytes.len() as u64 => Ok(offset as usize..end as usize),
             needed => Err(CodeError::CutOff {
@@ -88,7 +87,8 @@ impl Elf {
         let relocatable = header.e_type.get(Le) == elf::ET_REL;
         let table_size =
             u64::from(header.e_shnum.get(Le)) * size_of::<SectionHeader64<Le>>() as u64;
-        let (mut sections, mut code_end) = (Vec::new(), 0u64);
+        let mut sections = Vec::new();
+        let mut code_end = 0u64;
         for raw in table::<SectionHeader64<Le>>(&bytes[within(header.e_shoff.get(Le), table_size)?])
         {
             let kind = raw.sh_type.get(Le);
@@ -99,11 +99,9 @@ impl Elf {
                 0..0
             };
             let is_code = in_file && raw.sh_flags.get(Le).contains(elf::SHF_EXECINSTR);
-            let (name, link, address) = (
-                raw.sh_name.get(Le),
-                raw.sh_link.get(Le),
-                raw.sh_addr.get(Le),
-            );
+            let name = raw.sh_name.get(Le);
+            let link = raw.sh_link.get(Le);
+            let address = raw.sh_addr.get(Le);
             let mut section = Section {
                 name,
                 kind,

@@ -35,7 +35,8 @@ impl Functions {
         let mut sections: Vec<_> = elf.code_sections().collect();
         sections.sort_by_key(|section| section.address);
 
-        let (mut stretches, mut covered) = (Vec::new(), 0);
+        let mut stretches = Vec::new();
+        let mut covered = 0;
         let mut add = |start: u64, end: u64, symbol| {
             // An alias, or a label inside a function, adds nothing.
             if (covered..end).contains(&start) {

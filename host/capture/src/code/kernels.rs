@@ -110,14 +110,15 @@ pub(super) fn pipeline_hash(elf: &Elf) -> Option<[u64; 2]> {
 /// The entry points that descriptors give. In an unlinked file they give none.
 pub(super) fn entry_points(elf: &Elf) -> Vec<u64> {
     let mut entries = Vec::new();
-    for (_, symbol, descriptor) in Descriptor::all(elf).filter(|_| !elf.is_relocatable()) {
+    if elf.is_relocatable() {
+        return entries;
+    }
+    for (_, symbol, descriptor) in Descriptor::all(elf) {
         let entry = symbol.address.wrapping_add(descriptor.entry_offset());
         entries.push(entry);
-        entries.extend(
-            descriptor
-                .preloads_arguments()
-                .then(|| entry.wrapping_add(PRELOAD_HEADER_BYTES)),
-        );
+        if descriptor.preloads_arguments() {
+            entries.push(entry.wrapping_add(PRELOAD_HEADER_BYTES));
+        }
     }
     entries.sort_unstable();
     entries.dedup();

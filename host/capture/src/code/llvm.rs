@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use super::llvm_process::Sheltered;
+use super::llvm_process::ForkedDisassembler;
 use super::llvm_search;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -44,7 +44,7 @@ struct State {
     /// Not loaded yet, the most promising last.
     untried: Vec<PathBuf>,
     loaded: Vec<Llvm>,
-    contexts: HashMap<Gfx, Option<Sheltered>>,
+    contexts: HashMap<Gfx, Option<ForkedDisassembler>>,
 }
 
 impl Disassembler {
@@ -77,7 +77,7 @@ impl Disassembler {
     pub fn text(&self, gfx: Gfx, code: &[u8], address: u64) -> Option<String> {
         let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !state.contexts.contains_key(&gfx) {
-            let context = exclusively(|| state.new_context(gfx)).map(Sheltered::new);
+            let context = exclusively(|| state.new_context(gfx)).map(ForkedDisassembler::new);
             state.contexts.insert(gfx, context);
         }
         state.contexts.get_mut(&gfx)?.as_mut()?.text(code, address)
@@ -222,7 +222,8 @@ impl Context {
         address: u64,
         text: &'a mut [u8; MAX_TEXT_BYTES],
     ) -> Option<(usize, &'a str)> {
-        let (handle, length) = (self.handle.as_ptr(), code.len().min(MAX_INSTRUCTION_BYTES));
+        let handle = self.handle.as_ptr();
+        let length = code.len().min(MAX_INSTRUCTION_BYTES);
         // SAFETY: the handle is live, and both buffers have the lengths given.
         let size = unsafe {
             (self.llvm.disassemble)(
@@ -234,9 +235,10 @@ impl Context {
                 text.len(),
             )
         };
-        let text = CStr::from_bytes_until_nul(text)
-            .ok()
-            .filter(|_| (1..=length).contains(&size))?;
+        if !(1..=length).contains(&size) {
+            return None;
+        }
+        let text = CStr::from_bytes_until_nul(text).ok()?;
         Some((size, text.to_str().ok()?.trim()))
     }
 }

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 /// Callers mostly list whole functions, so one exchange covers this much code.
 const READ_AHEAD_BYTES: usize = u8::MAX as usize;
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const SYS_CLOSE_RANGE: c_long = 436;
 
 unsafe extern "C" {
@@ -28,21 +28,21 @@ unsafe extern "C" {
 }
 
 /// A disassembler for one target that outlives LLVM's crashes.
-pub(super) struct Sheltered {
+pub(super) struct ForkedDisassembler {
     context: Context,
     child: Option<Child>,
     /// After a crash only what was asked for is disassembled, or each instruction before a bad one would crash too.
     crashed: bool,
-    ahead: VecDeque<Line>,
+    ahead: VecDeque<Disassembled>,
 }
 
-struct Line {
+struct Disassembled {
     address: u64,
     bytes: Vec<u8>,
     text: String,
 }
 
-impl Sheltered {
+impl ForkedDisassembler {
     pub(super) fn new(context: Context) -> Self {
         Self {
             context,
@@ -85,7 +85,8 @@ impl Sheltered {
                 None
             };
         };
-        (self.child, self.ahead) = (Some(child), lines);
+        self.child = Some(child);
+        self.ahead = lines;
         self.ahead.pop_front().map(|line| line.text)
     }
 }
@@ -98,7 +99,7 @@ struct Child {
 impl Child {
     fn start(context: &mut Context) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        ours.set_read_timeout(Some(PATIENCE))?;
+        ours.set_read_timeout(Some(TIMEOUT))?;
         // SAFETY: no other thread is inside LLVM, the C library makes its allocator fit for use after a fork, and the
         // child touches nothing else before it exits.
         match exclusively(|| unsafe { fork() }) {
@@ -112,7 +113,7 @@ impl Child {
     }
 
     /// Sends a length, an address and the code. Each answer is a size, a length and a text, and a size of 0 ends them.
-    fn ask(&mut self, mut code: &[u8], mut address: u64) -> io::Result<VecDeque<Line>> {
+    fn ask(&mut self, mut code: &[u8], mut address: u64) -> io::Result<VecDeque<Disassembled>> {
         let request = [&[code.len() as u8][..], &address.to_le_bytes(), code].concat();
         self.socket.get_mut().write_all(&request)?;
         let mut lines = VecDeque::new();
@@ -123,7 +124,7 @@ impl Child {
                 .split_off(..usize::from(size))
                 .ok_or(io::ErrorKind::InvalidData)?
                 .to_vec();
-            lines.push_back(Line {
+            lines.push_back(Disassembled {
                 address,
                 bytes,
                 text: String::from_utf8(text).map_err(io::Error::other)?,
@@ -158,7 +159,9 @@ fn run_child(context: &mut Context, socket: &UnixStream) -> ! {
     unsafe {
         dup2(socket.as_raw_fd(), 0);
         if syscall(SYS_CLOSE_RANGE, 1, c_uint::MAX, 0) != 0 {
-            (1..4096).for_each(|descriptor| _ = close(descriptor));
+            for descriptor in 1..4096 {
+                close(descriptor);
+            }
         }
         let _ = answer(context, &UnixStream::from_raw_fd(0));
         _exit(0)
@@ -167,17 +170,21 @@ fn run_child(context: &mut Context, socket: &UnixStream) -> ! {
 
 /// Answers until the parent closes the socket.
 fn answer(context: &mut Context, socket: &UnixStream) -> io::Result<()> {
-    let (mut input, mut output) = (BufReader::new(socket), BufWriter::new(socket));
-    let (mut window, mut buffer) = ([0; READ_AHEAD_BYTES], [0; MAX_TEXT_BYTES]);
+    let mut input = BufReader::new(socket);
+    let mut output = BufWriter::new(socket);
+    let mut window = [0; READ_AHEAD_BYTES];
+    let mut buffer = [0; MAX_TEXT_BYTES];
     loop {
-        let ([length], mut address) = (read(&mut input)?, u64::from_le_bytes(read(&mut input)?));
+        let [length] = read(&mut input)?;
+        let mut address = u64::from_le_bytes(read(&mut input)?);
         let mut code = &mut window[..length.into()];
         input.read_exact(code)?;
         while let Some((size, text)) = context.disassemble(code, address, &mut buffer) {
             output.write_all(&[size as u8])?;
             output.write_all(&(text.len() as u16).to_le_bytes())?;
             output.write_all(text.as_bytes())?;
-            (code, address) = (&mut code[size..], address.wrapping_add(size as u64));
+            code = &mut code[size..];
+            address = address.wrapping_add(size as u64);
             // The window may cut the next one off.
             if code.len() < MAX_INSTRUCTION_BYTES {
                 break;

@@ -1,107 +1,55 @@
 //! Looks values up in MessagePack, the format of the metadata note, without building a tree.
 
+use rmp::decode::{MessageLen, read_array_len, read_int, read_map_len, read_str_from_slice};
+
 /// The bytes from the start of a value on.
 #[derive(Clone, Copy)]
 pub(super) struct Value<'a>(pub(super) &'a [u8]);
 
-enum Head<'a> {
-    Number(u64),
-    Text(&'a [u8]),
-    /// With its number of items.
-    Array(u64),
-    /// With its number of pairs.
-    Map(u64),
-    Other,
-}
-
 impl<'a> Value<'a> {
-    /// The value without its children, and what follows that.
-    fn head(self) -> Option<(Head<'a>, Self)> {
-        let (&tag, mut rest) = self.0.split_first()?;
-        let mut take = |count: u64| rest.split_off(..usize::try_from(count).ok()?);
-        let big_endian = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .fold(0, |sum, byte| sum << 8 | u64::from(*byte))
-        };
-        let head = match tag {
-            0x00..=0x7f => Head::Number(tag.into()),
-            0x80..=0x8f => Head::Map((tag & 0xf).into()),
-            0x90..=0x9f => Head::Array((tag & 0xf).into()),
-            0xa0..=0xbf => Head::Text(take((tag & 0x1f).into())?),
-            0xc4..=0xc6 => take(1 << (tag - 0xc4))
-                .map(big_endian)
-                .and_then(take)
-                .map(|_| Head::Other)?,
-            0xca | 0xcb => take(4 << (tag - 0xca)).map(|_| Head::Other)?,
-            0xcc..=0xcf => Head::Number(big_endian(take(1 << (tag - 0xcc))?)),
-            0xd0..=0xd3 => take(1 << (tag - 0xd0)).map(|_| Head::Other)?,
-            0xd9..=0xdb => Head::Text(take(1 << (tag - 0xd9)).map(big_endian).and_then(take)?),
-            0xdc | 0xdd => Head::Array(big_endian(take(2 << (tag - 0xdc))?)),
-            0xde | 0xdf => Head::Map(big_endian(take(2 << (tag - 0xde))?)),
-            0xc0 | 0xc2 | 0xc3 | 0xe0.. => Head::Other,
-            // Extension types, which no compiler writes here.
-            _ => return None,
-        };
-        Some((head, Self(rest)))
+    /// The value after this one and all its children.
+    fn following(self) -> Option<Self> {
+        let length = MessageLen::len_of(self.0).ok()?;
+        self.0.get(length..).map(Self)
     }
 
-    /// The value after this one and all its children.
-    fn following(mut self) -> Option<Self> {
-        let mut pending = 1u64;
-        while pending > 0 {
-            let (head, rest) = self.head()?;
-            (self, pending) = (rest, (pending - 1).saturating_add(head.children()));
+    /// The first child of an array or a map, and the number of children.
+    fn first_child(self) -> Option<(Self, usize)> {
+        let mut rest = self.0;
+        if let Ok(items) = read_array_len(&mut rest) {
+            return Some((Self(rest), items as usize));
         }
-        Some(self)
+        let mut rest = self.0;
+        let pairs = read_map_len(&mut rest).ok()?;
+        Some((Self(rest), 2 * pairs as usize))
     }
 
     /// An array's items, or a map's keys and values in turn.
     pub(super) fn children(self) -> impl Iterator<Item = Self> {
-        let (count, first) = self
-            .head()
-            .map_or((0, self), |(head, rest)| (head.children(), rest));
-        (0..count).scan(first, |child, index| {
-            *child = if index == 0 {
-                *child
-            } else {
-                child.following()?
-            };
-            Some(*child)
+        let (mut child, count) = self.first_child().unwrap_or((self, 0));
+        // A child is skipped only when the next is asked for, since skipping reads all of it.
+        (0..count).map_while(move |index| {
+            if index > 0 {
+                child = child.following()?;
+            }
+            Some(child)
         })
     }
 
     pub(super) fn get(self, key: &str) -> Option<Self> {
-        self.children()
-            .step_by(2)
-            .find(|candidate| candidate.text() == Some(key))?
+        let mut keys = self.children().step_by(2);
+        keys.find(|candidate| candidate.text() == Some(key))?
             .following()
     }
 
     pub(super) fn text(self) -> Option<&'a str> {
-        if let (Head::Text(bytes), _) = self.head()? {
-            str::from_utf8(bytes).ok()
-        } else {
-            None
-        }
+        let (text, _rest) = read_str_from_slice(self.0).ok()?;
+        Some(text)
     }
 
-    pub(super) fn number<T: TryFrom<u64>>(self) -> Option<T> {
-        if let (Head::Number(number), _) = self.head()? {
-            number.try_into().ok()
-        } else {
-            None
-        }
-    }
-}
-
-impl Head<'_> {
-    fn children(&self) -> u64 {
-        match self {
-            Self::Array(items) => *items,
-            Self::Map(pairs) => 2 * pairs,
-            _ => 0,
-        }
+    pub(super) fn number<T: TryFrom<u64>>(mut self) -> Option<T> {
+        let number: u64 = read_int(&mut self.0).ok()?;
+        number.try_into().ok()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Code objects: their instructions, functions, kernels and source lines, and LLVM's text for an instruction.
 //!
-//! Opening one reads only its section table. Symbols, metadata and debug information are read when first asked for.
+//! Opening one parses only its section table. Symbols, metadata and debug information are parsed when first asked for.
 //!
 //! # Files that load
 //!
@@ -28,8 +28,8 @@
 //! LLVM's disassembler crashes on some illegal operands, so it runs in a forked child process, and such an instruction
 //! only loses its text.
 
-mod bytes;
 mod elf;
+mod file;
 mod functions;
 mod kernels;
 mod llvm;
@@ -44,10 +44,10 @@ pub use llvm::{Disassembler, DisassemblerError};
 pub use source::SourceLine;
 pub use wavetap_host::text::demangle;
 
-use bytes::Bytes;
 use elf::Elf;
 use functions::Functions;
 use source::SourceLines;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -108,25 +108,25 @@ pub struct CodeObject {
 impl CodeObject {
     /// Reads a code object in memory.
     pub fn parse(bytes: Vec<u8>) -> Result<Self, CodeError> {
-        Self::new(Bytes::Owned(bytes), false)
+        Self::new(bytes, false)
     }
 
-    /// Opens a file. A large one is mapped, and must not shrink while in use.
+    /// The code object in a file. Later changes to the file do not affect it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, CodeError> {
-        Self::new(Bytes::open(path.as_ref())?, false)
+        Self::new(file::read(path.as_ref())?, false)
     }
 
     /// As [`parse`](Self::parse), but also takes zeros in place of the ELF magic, as some of tinygrad's files have.
     pub fn parse_lenient(bytes: Vec<u8>) -> Result<Self, CodeError> {
-        Self::new(Bytes::Owned(bytes), true)
+        Self::new(bytes, true)
     }
 
     /// The code object in a file, read as by [`parse_lenient`](Self::parse_lenient).
     pub fn open_lenient(path: &Path) -> Result<Self, CodeError> {
-        Self::new(Bytes::open(path)?, true)
+        Self::new(file::read(path)?, true)
     }
 
-    fn new(bytes: Bytes, lenient: bool) -> Result<Self, CodeError> {
+    fn new(bytes: Vec<u8>, lenient: bool) -> Result<Self, CodeError> {
         let elf = Arc::new(Elf::parse(bytes, lenient)?);
         Ok(Self {
             elf,
@@ -197,14 +197,23 @@ impl CodeObject {
 
     /// The source line of `address`, then each inlining call site outwards. Empty without debug information.
     pub fn source_at(&self, address: u64) -> Vec<SourceLine> {
-        let lines = self
-            .source_lines
-            .get_or_init(|| SourceLines::load(&self.elf));
-        lines
-            .as_ref()
-            .filter(|_| !self.code_at(address).is_empty())
-            .map(|lines| lines.at(address))
+        match self.source_lines() {
+            Some(lines) if !self.code_at(address).is_empty() => lines.at(address),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Every path that [`source_at`](Self::source_at) can give.
+    pub fn source_files(&self) -> BTreeSet<String> {
+        self.source_lines()
+            .map(SourceLines::files)
             .unwrap_or_default()
+    }
+
+    fn source_lines(&self) -> Option<&SourceLines> {
+        self.source_lines
+            .get_or_init(|| SourceLines::load(&self.elf))
+            .as_ref()
     }
 
     fn functions(&self) -> &Functions {

@@ -1,18 +1,19 @@
 //! Source lines from DWARF.
 
-// The index borrows the mapped file for as long as both live.
+// The index borrows the file's bytes for as long as both live.
 #![allow(unsafe_code)]
 
 use super::elf::Elf;
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use addr2line::{Context, Location};
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex, PoisonError};
 use wavetap_host::text::clipped;
 
 /// Listings repeat an instruction's source lines in every row, so a few bytes of DWARF could fill a disk.
-const LONGEST_PATH: usize = 4096;
-const MOST_FRAMES: usize = 128;
+const MAX_PATH_BYTES: usize = 4096;
+const MAX_FRAMES: usize = 128;
 
 /// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,8 +39,9 @@ pub(super) struct SourceLines {
 impl SourceLines {
     pub(super) fn load(elf: &Arc<Elf>) -> Option<Self> {
         // An unlinked file's offsets and addresses are still zero, so its lines would be wrong.
-        elf.section_named(".debug_info")
-            .filter(|_| !elf.is_relocatable())?;
+        if elf.is_relocatable() || elf.section_named(".debug_info").is_none() {
+            return None;
+        }
         let Ok(dwarf) = Dwarf::load(|section: SectionId| {
             let data = elf.section_named(section.name()).unwrap_or_default();
             // SAFETY: `_elf` keeps these bytes alive and in place, and nothing that borrows them leaves `Self`.
@@ -48,16 +50,36 @@ impl SourceLines {
                 LittleEndian,
             ))
         });
-        let unreadable = |error: &_| {
-            tracing::warn!(
-                "no source lines: the debug information is compressed or damaged ({error})"
-            )
+        let context = match Context::from_dwarf(dwarf) {
+            Ok(context) => context,
+            Err(error) => {
+                tracing::warn!(
+                    "no source lines: the debug information is compressed or damaged ({error})"
+                );
+                return None;
+            }
         };
-        let context = Context::from_dwarf(dwarf).inspect_err(unreadable).ok()?;
         Some(Self {
             context: Mutex::new(context),
             _elf: Arc::clone(elf),
         })
+    }
+
+    /// The paths of all lines. A file that only calls inlined code has no row of its own, so each row's frames count.
+    pub(super) fn files(&self) -> BTreeSet<String> {
+        let mut files = BTreeSet::new();
+        for address in self.row_addresses() {
+            files.extend(self.at(address).into_iter().map(|line| line.path));
+        }
+        files
+    }
+
+    fn row_addresses(&self) -> Vec<u64> {
+        let context = self.context.lock().unwrap_or_else(PoisonError::into_inner);
+        match context.find_location_range(0, u64::MAX) {
+            Ok(rows) => rows.map(|(address, ..)| address).collect(),
+            Err(_) => Vec::new(),
+        }
     }
 
     pub(super) fn at(&self, address: u64) -> Vec<SourceLine> {
@@ -67,12 +89,12 @@ impl SourceLines {
         };
         let line = |place: Location<'_>| {
             Some(SourceLine {
-                path: clipped(place.file?, LONGEST_PATH),
+                path: clipped(place.file?, MAX_PATH_BYTES),
                 line: place.line.unwrap_or(0),
             })
         };
         std::iter::from_fn(|| frames.next().ok().flatten())
-            .take(MOST_FRAMES)
+            .take(MAX_FRAMES)
             .filter_map(|frame| line(frame.location?))
             .collect()
     }

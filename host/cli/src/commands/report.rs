@@ -5,7 +5,7 @@ use crate::console;
 use crate::failure::{Failure, Outcome};
 use clap::builder::RangedU64ValueParser;
 use std::path::{Path, PathBuf};
-use wavetap_capture::output::{OutputFile, WriteError};
+use wavetap_capture::output::WriteError;
 use wavetap_host::Families;
 use wavetap_trace::capture::Capture;
 use wavetap_trace::html::Page;
@@ -148,7 +148,7 @@ impl Args {
     /// Writes the page, and then prints whatever else the command line asks for.
     fn write_page(&self, path: &Path, capture: &Capture, families: &Families) -> Outcome {
         // Before decoding, so that a path that cannot be written is refused at once.
-        let mut file = OutputFile::create(path)?;
+        let mut file = Page::create_file(path)?;
         let decoding = self
             .reading
             .decoding(families, capture.run().trace_bytes())?;
@@ -167,13 +167,21 @@ impl Args {
             .map_err(|cause| WriteError::new(path, cause))?;
         file.finish()?;
         console::tell("wrote", path.display());
-        if let Some(report) = report {
-            return self.print(report);
-        }
+        // The page can have warnings that the report lacks, as it quotes less source.
+        let printed_later = Vec::from_iter(
+            report
+                .iter()
+                .flat_map(|report| report.warnings.diagnostics()),
+        );
         for warning in page.warnings().diagnostics() {
-            console::warn(console::with_remedy(warning));
+            if !printed_later.contains(&warning) {
+                console::warn(console::with_remedy(warning));
+            }
         }
-        Ok(())
+        match report {
+            Some(report) => self.print(report),
+            None => Ok(()),
+        }
     }
 
     fn focus(&self) -> Option<Focus> {

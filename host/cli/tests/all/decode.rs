@@ -9,7 +9,7 @@ use wavetap_host::Families;
 use wavetap_host::kernel::Kernel;
 use wavetap_testkit::files;
 
-const BASE: u64 = 0x7f00_0000_0000;
+pub(crate) const BASE: u64 = 0x7f00_0000_0000;
 pub(crate) const WAVE: Location = Location {
     cu: 0,
     simd: 0,

@@ -18,7 +18,8 @@ fn a_page_is_written_beside_what_else_is_asked_for() {
 fn a_failed_report_keeps_the_old_page() {
     let folder = tempfile::tempdir().unwrap();
     json(folder.path(), "demo --json -d capture");
-    std::fs::write(folder.path().join("page.html"), "old").unwrap();
+    json(folder.path(), "report capture --json --html page.html");
+    let old = std::fs::read(folder.path().join("page.html")).unwrap();
     let (status, _, errors) = run(
         folder.path(),
         "report capture --kernel absent --html page.html",
@@ -27,8 +28,5 @@ fn a_failed_report_keeps_the_old_page() {
         status == 2 && errors.contains("no dispatch has \"absent\" in its kernel"),
         "{errors}"
     );
-    assert_eq!(
-        std::fs::read(folder.path().join("page.html")).unwrap(),
-        b"old"
-    );
+    assert_eq!(std::fs::read(folder.path().join("page.html")).unwrap(), old);
 }

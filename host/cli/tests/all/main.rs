@@ -2,6 +2,7 @@
 
 mod common;
 mod counters;
+mod damage;
 mod decode;
 mod demo;
 mod endings;
@@ -13,5 +14,7 @@ mod names;
 mod packets;
 mod record;
 mod released;
+mod replacing;
 mod report;
 mod runs;
+mod source;

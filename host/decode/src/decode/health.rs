@@ -1,6 +1,5 @@
 //! How much of a trace can be trusted: by its own tokens, and beside the other engines of its dispatch.
 
-use super::Decoded;
 use super::warning::DecodeWarning;
 use crate::capture::Trace;
 use std::ops::AddAssign;
@@ -45,7 +44,9 @@ impl AddAssign for Health {
 /// The launches and waves of a whole engine. Starts and ends are traced for every compute unit, so they show damage
 /// even where no instruction was traced.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Activity {
+pub struct Activity {
+    /// Whether the trace's own tokens show damage, which then has its own warning.
+    pub(super) is_damaged: bool,
     launches: u64,
     starts: u64,
     ends: u64,
@@ -143,20 +144,13 @@ pub(super) fn damage_warnings(
 }
 
 /// A warning for each engine of one dispatch that does not fit the others. Each names its trace.
-pub fn compare_engines<'a>(
-    engines: impl IntoIterator<Item = (&'a Trace, &'a Decoded)>,
-) -> Vec<Warning> {
-    let mut engines = Vec::from_iter(
-        engines
-            .into_iter()
-            .map(|(trace, decoded)| (trace, decoded.activity)),
-    );
+pub fn compare_engines(mut engines: Vec<(&Trace, Activity)>) -> Vec<Warning> {
     let mut warnings = Vec::new();
 
     // A launch writes its registers to every engine, so even one that gets no wave shows the launch.
     if engines.iter().any(|(_, activity)| activity.launches > 0) {
         for (trace, activity) in &engines {
-            if activity.is_empty() {
+            if activity.is_empty() && !activity.is_damaged {
                 warnings.push(Warning::from(DecodeWarning::EmptyEngine).about(&trace.name));
             }
         }
@@ -164,6 +158,7 @@ pub fn compare_engines<'a>(
 
     engines.sort_by_key(|(_, activity)| activity.cycles());
     if let [.., (_, next), (trace, longest)] = engines[..]
+        && !longest.is_damaged
         && next.cycles() > 0
         && longest.cycles() / next.cycles() >= MAX_SPAN_RATIO
     {

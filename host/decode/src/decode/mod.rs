@@ -32,8 +32,7 @@ mod warning;
 mod windows;
 
 pub use error::DecodeError;
-pub use health::{Health, compare_engines};
-#[doc(hidden)]
+pub use health::{Activity, Health, compare_engines};
 pub use in_order::{Delivery, InOrder, Info};
 pub use options::Options;
 pub use placed::Code;
@@ -41,12 +40,13 @@ pub use wavetap_core::sqtt::Detail;
 pub use wavetap_core::sqtt::stitch::Stitched;
 
 use crate::capture::{Trace, TracedDispatch};
-use health::Activity;
 use locate::Locator;
 use placed::Placement;
 use warning::DecodeWarning;
 use wavetap_core::sqtt::stitch::{LineId, Program, Stitcher};
-use wavetap_core::sqtt::{Category, Executed, Pc, Piece, Records, Sink, Summary, TraceInfo};
+use wavetap_core::sqtt::{
+    Category, Damage, Executed, Pc, Piece, Records, Sink, Summary, TraceInfo,
+};
 use wavetap_host::diagnostic::Warning;
 use windows::Opened;
 
@@ -169,7 +169,8 @@ pub struct Decoded {
     pub program: Program,
     /// What the user should know. The texts do not name the trace.
     pub warnings: Vec<Warning>,
-    activity: Activity,
+    /// The launches and waves of the whole engine, for [`compare_engines`].
+    pub activity: Activity,
     placements: Vec<Placement>,
 }
 
@@ -184,7 +185,6 @@ impl Decoded {
 }
 
 /// Names the kind of GPU that wrote a trace.
-#[doc(hidden)]
 pub fn describe(info: TraceInfo) -> String {
     let version = if info.is_of_wgp() {
         format!(" (trace version {})", info.version)
@@ -282,12 +282,13 @@ pub fn decode(
         stitcher,
         locator,
         mut health,
-        activity,
+        mut activity,
         observer,
         ..
     } = driver;
     let program = stitcher.finish(&mut summary);
     health.bytes = bytes;
+    activity.is_damaged = summary.damage != Damage::NONE;
     health.unpaired_waves = activity.unpaired_waves(health.unfinished_waves);
     observer.end(&summary);
 

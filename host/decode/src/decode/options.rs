@@ -3,6 +3,7 @@
 use crate::code::Disassembler;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+use wavetap_capture::source::PathMapping;
 use wavetap_host::Families;
 
 /// The families, threads and disassembler to decode with.
@@ -13,6 +14,7 @@ pub struct Options {
     busy: AtomicUsize,
     pool: OnceLock<Option<rayon::ThreadPool>>,
     disassembler: Option<Disassembler>,
+    source_paths: Vec<PathMapping>,
     progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
 }
 
@@ -25,6 +27,7 @@ impl Options {
             busy: AtomicUsize::new(0),
             pool: OnceLock::new(),
             disassembler: None,
+            source_paths: Vec::new(),
             progress: None,
         }
     }
@@ -42,6 +45,14 @@ impl Options {
     pub fn with_disassembler(self, disassembler: Option<Disassembler>) -> Self {
         Self {
             disassembler,
+            ..self
+        }
+    }
+
+    /// Looks in these folders for source files that did not come with the capture, and lets exports hold them.
+    pub fn with_source_paths(self, source_paths: Vec<PathMapping>) -> Self {
+        Self {
+            source_paths,
             ..self
         }
     }
@@ -71,6 +82,11 @@ impl Options {
     /// The disassembler.
     pub fn disassembler(&self) -> Option<&Disassembler> {
         self.disassembler.as_ref()
+    }
+
+    /// The folders of source files that the user gave.
+    pub fn source_paths(&self) -> &[PathMapping] {
+        &self.source_paths
     }
 
     pub(super) fn advance(&self, bytes: u64) {

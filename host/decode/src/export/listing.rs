@@ -110,7 +110,8 @@ impl Listing {
             .by_code()
             .map(|(code, sums)| (code.id, sums))
             .collect();
-        let (mut rows, mut listed) = (Vec::new(), HashSet::new());
+        let mut rows = Vec::new();
+        let mut listed = HashSet::new();
         for (summer, decoded) in traces {
             let ran = decoded
                 .program

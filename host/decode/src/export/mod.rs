@@ -1,20 +1,24 @@
 //! Writes decoded traces as files for other tools.
 
+mod first_pass;
 mod listing;
 mod perfetto;
 mod records;
+mod replace;
 mod stats_csv;
-mod survey;
 mod viewer;
 
+pub use replace::check_replaceable;
+
 use crate::capture::{Capture, CaptureError, Trace, TracedDispatch};
-use crate::decode::{DecodeError, Detail, Health, InOrder, Options, decode};
+use crate::decode::{DecodeError, Detail, Health, InOrder, Options, compare_engines, decode};
 use crate::stats::{Statistics, Summer};
 use crate::warnings::Warnings;
+use first_pass::{EarlyRecords, Engine, FirstPass};
 use listing::{Lister, Listing};
+use replace::Ledger;
 use std::path::{Path, PathBuf};
-use survey::{Engine, Forecast, Survey};
-use wavetap_capture::output::{OutputFile, WriteError, write_file};
+use wavetap_capture::output::{OutputFile, WriteError};
 use wavetap_host::diagnostic::{Diagnostic, Warning};
 
 /// A kind of output.
@@ -32,7 +36,6 @@ pub enum Format {
 
 impl Format {
     /// How many times [`export`] reads each trace to write `formats`.
-    #[doc(hidden)]
     pub fn passes(formats: &[Self]) -> u64 {
         1 + [Self::Viewer, Self::Perfetto]
             .iter()
@@ -50,7 +53,7 @@ impl<I: Iterator<Item: serde::Serialize> + Clone> serde::Serialize for Rows<I> {
     }
 }
 
-/// Why nothing, or not everything, was written.
+/// The reason why nothing, or not everything, was written.
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
     /// The capture has no traces.
@@ -70,7 +73,7 @@ pub enum ExportError {
     Write(#[from] WriteError),
 }
 
-/// What [`export`] did.
+/// The results of [`export`].
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Exported {
     /// The dispatches that were decoded.
@@ -91,38 +94,47 @@ pub struct Exported {
     first_refusal: Option<DecodeError>,
 }
 
+impl Exported {
+    fn add(&mut self, other: Self) {
+        self.dispatches += other.dispatches;
+        self.traces += other.traces;
+        self.health += other.health;
+        self.simulated |= other.simulated;
+        self.files.extend(other.files);
+        self.warnings.merge(other.warnings);
+        self.first_refusal = self.first_refusal.take().or(other.first_refusal);
+    }
+}
+
 fn lossy_paths<S: serde::Serializer>(paths: &[PathBuf], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(paths.iter().map(|path| path.to_string_lossy()))
 }
 
 /// Decodes `capture` and writes it into `folder`. Each file and viewer folder appears whole or not at all.
 ///
-/// A file that is no trace is a warning, unless all are.
+/// A file that is no trace is a warning, unless all are. Only files that wavetap wrote are replaced.
 pub fn export(
     capture: &Capture,
     folder: &Path,
     formats: &[Format],
     options: &Options,
 ) -> Result<Exported, ExportError> {
+    let ledger = Ledger::default();
     let mut all = Exported::default();
     // In batches, so that a failure to write ends the work soon.
     for batch in capture.traced()?.chunks(64) {
-        for one in options.map(batch, |dispatch| {
-            export_dispatch(
+        let results = options.map(batch, |dispatch| {
+            let export = DispatchExport {
                 dispatch,
-                &folder.join(&dispatch.subfolder),
+                folder: folder.join(&dispatch.subfolder),
                 formats,
                 options,
-            )
-        }) {
-            let one = one?;
-            (all.dispatches, all.traces) =
-                (all.dispatches + one.dispatches, all.traces + one.traces);
-            all.health += one.health;
-            all.simulated |= one.simulated;
-            all.files.extend(one.files);
-            all.warnings.merge(one.warnings);
-            all.first_refusal = all.first_refusal.or(one.first_refusal);
+                ledger: &ledger,
+            };
+            export.run()
+        });
+        for result in results {
+            all.add(result?);
         }
     }
     match all.first_refusal.take() {
@@ -131,152 +143,183 @@ pub fn export(
     }
 }
 
-fn export_dispatch(
-    dispatch: &TracedDispatch,
-    folder: &Path,
-    formats: &[Format],
-    options: &Options,
-) -> Result<Exported, ExportError> {
-    let path = |format, name: String| formats.contains(&format).then(|| folder.join(name));
-    let viewer = path(Format::Viewer, dispatch.output_name().viewer_folder());
-    viewer
-        .as_deref()
-        .map_or(Ok(()), viewer::check_replaceable)?;
-    if let Some(pipe) = dispatch
-        .traces
-        .iter()
-        .find(|trace| Format::passes(formats) > 1 && trace.is_stream())
-    {
-        return Err(ExportError::Changed {
-            path: pipe.path().to_owned(),
-        });
-    }
-
-    let mut done = Exported {
-        simulated: dispatch.simulated,
-        ..Exported::default()
-    };
-    let engines = first_pass(dispatch, folder, formats, options, &mut done)?;
-    if engines.is_empty() {
-        return Ok(done);
-    }
-    let mut statistics = Statistics::default();
-    engines
-        .iter()
-        .for_each(|engine| statistics.add(&engine.summer, &engine.decoded));
-    let lister = Lister {
-        llvm: options.disassembler(),
-        dispatch,
-    };
-    if let Some(path) = path(Format::Stats, dispatch.output_name().statistics()) {
-        write_file(&path, |file| stats_csv::write(file, &statistics, lister))?;
-        done.files.push(path);
-    }
-    if Format::passes(formats) == 1 {
-        return Ok(done);
-    }
-    let listing = Listing::new(
-        lister,
-        &statistics,
-        engines
-            .iter()
-            .map(|engine| (&engine.summer, &engine.decoded)),
-    );
-    let survey = Survey {
-        dispatch,
-        options,
-        engines,
-        listing,
-    };
-    if let Some(path) = viewer {
-        viewer::write(&survey, &path, &mut done.warnings)?;
-        done.files.push(path);
-    }
-    if let Some(path) = path(
-        Format::Perfetto,
-        format!("timeline_{}.pftrace", dispatch.output_name()),
-    ) {
-        perfetto::write(&survey, &path)?;
-        done.files.push(path);
-    }
-    Ok(done)
-}
-
-/// Sums each trace that can be decoded, and writes its records if they are wanted.
-fn first_pass<'a>(
+/// The export of one dispatch.
+struct DispatchExport<'a> {
     dispatch: &'a TracedDispatch,
-    folder: &Path,
-    formats: &[Format],
-    options: &Options,
-    done: &mut Exported,
-) -> Result<Vec<Engine<'a>>, ExportError> {
-    let records = |trace: &Trace| {
-        formats
-            .contains(&Format::Records)
-            .then(|| folder.join(format!("{}.records.jsonl", trace.name)))
-    };
-    let traces: Vec<_> = dispatch.traces.iter().collect();
-    let results = options.map(&traces, |trace| {
-        sum_trace(dispatch, trace, records(trace).as_deref(), formats, options)
-    });
-    let mut engines = Vec::new();
-    for result in results {
-        match result {
-            Ok(mut engine) => {
-                (done.dispatches, done.traces) = (1, done.traces + 1);
-                done.health += engine.decoded.health;
-                done.files.extend(records(engine.trace));
-                done.warnings
-                    .about(engine.trace, std::mem::take(&mut engine.decoded.warnings));
-                engines.push(engine);
-            }
-            Err(ExportError::Decode(refusal)) => {
-                done.warnings.push(Warning {
-                    code: refusal.code(),
-                    message: refusal.to_string(),
-                });
-                done.first_refusal.get_or_insert(refusal);
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(engines)
+    folder: PathBuf,
+    formats: &'a [Format],
+    options: &'a Options,
+    ledger: &'a Ledger,
 }
 
-fn sum_trace<'a>(
-    dispatch: &TracedDispatch,
-    trace: &'a Trace,
-    records: Option<&Path>,
-    formats: &[Format],
-    options: &Options,
-) -> Result<Engine<'a>, ExportError> {
-    let (mut file, mut written) = (records.map(OutputFile::create).transpose()?, Ok(()));
-    let lines = file.as_mut().map(|file| {
-        InOrder::new(|delivery| {
-            written = records::write(file, delivery, dispatch);
-            written.is_ok()
-        })
-    });
-    // The viewer's sums must be of the very waves that its second pass will see.
-    let detail = if lines.is_some() || formats.contains(&Format::Viewer) {
-        Detail::WHOLE_WAVES
-    } else {
-        Detail::PIECES
-    };
-    let mut all = (
-        Summer::default(),
-        ((Format::passes(formats) > 1).then(Forecast::default), lines),
-    );
-    let decoded = decode(dispatch, trace, options, detail, &mut all)?;
-    let (summer, (forecast, _)) = all;
-    if let Some((file, path)) = file.zip(records) {
-        written.map_err(|cause| WriteError::new(path, cause))?;
-        file.finish()?;
+impl<'a> DispatchExport<'a> {
+    fn run(&self) -> Result<Exported, ExportError> {
+        self.check_before_decoding()?;
+        let mut done = Exported {
+            simulated: self.dispatch.simulated,
+            ..Exported::default()
+        };
+        let engines = self.sum_traces(&mut done)?;
+        if engines.is_empty() {
+            return Ok(done);
+        }
+        done.dispatches = 1;
+
+        let mut statistics = Statistics::default();
+        for engine in &engines {
+            statistics.add(&engine.summer, &engine.decoded);
+        }
+        let lister = Lister {
+            llvm: self.options.disassembler(),
+            dispatch: self.dispatch,
+        };
+        if let Some(path) = self.stats_path() {
+            let mut table = Vec::new();
+            stats_csv::write(&mut table, &statistics, lister)
+                .map_err(|cause| WriteError::new(&path, cause))?;
+            self.ledger.write(&path, &table, &done.health)?;
+            done.files.push(path);
+        }
+        if !self.reads_twice() {
+            return Ok(done);
+        }
+
+        let traces = engines
+            .iter()
+            .map(|engine| (&engine.summer, &engine.decoded));
+        let first_pass = FirstPass {
+            dispatch: self.dispatch,
+            options: self.options,
+            listing: Listing::new(lister, &statistics, traces),
+            engines,
+        };
+        if let Some(path) = self.viewer_path() {
+            viewer::check_no_code_is_lost(&path, &first_pass.listing, &done.health)?;
+            viewer::write(&first_pass, &path, &mut done.warnings)?;
+            done.files.push(path);
+        }
+        if let Some(path) = self.perfetto_path() {
+            perfetto::write(&first_pass, &path)?;
+            done.files.push(path);
+        }
+        Ok(done)
     }
-    Ok(Engine {
-        trace,
-        decoded,
-        summer,
-        forecast: forecast.unwrap_or_default(),
-    })
+
+    /// Refuses what can be refused without decoding.
+    fn check_before_decoding(&self) -> Result<(), ExportError> {
+        if let Some(path) = self.viewer_path() {
+            viewer::check_replaceable(&path)?;
+        }
+        if let Some(path) = self.perfetto_path() {
+            check_replaceable(&path, "a timeline", perfetto::is_timeline)?;
+        }
+        for trace in &self.dispatch.traces {
+            if let Some(path) = self.records_path(trace) {
+                check_replaceable(&path, "a file of records", records::is_records)?;
+            }
+            if self.reads_twice() && trace.is_stream() {
+                return Err(ExportError::Changed {
+                    path: trace.path().to_owned(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Sums each trace that can be decoded, and writes its records if they are wanted.
+    fn sum_traces(&self, done: &mut Exported) -> Result<Vec<Engine<'a>>, ExportError> {
+        let traces = Vec::from_iter(&self.dispatch.traces);
+        let mut engines = Vec::new();
+        for result in self.options.map(&traces, |trace| self.sum_trace(trace)) {
+            match result {
+                Ok(mut engine) => {
+                    done.traces += 1;
+                    done.health += engine.decoded.health;
+                    done.files.extend(self.records_path(engine.trace));
+                    let warnings = std::mem::take(&mut engine.decoded.warnings);
+                    done.warnings.about(engine.trace, warnings);
+                    engines.push(engine);
+                }
+                Err(ExportError::Decode(refusal)) => {
+                    done.warnings.push(Warning {
+                        code: refusal.code(),
+                        message: refusal.to_string(),
+                    });
+                    done.first_refusal.get_or_insert(refusal);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        let activities = engines
+            .iter()
+            .map(|engine| (engine.trace, engine.decoded.activity));
+        for warning in compare_engines(activities.collect()) {
+            done.warnings.push(warning);
+        }
+        Ok(engines)
+    }
+
+    fn sum_trace(&self, trace: &'a Trace) -> Result<Engine<'a>, ExportError> {
+        let records_path = self.records_path(trace);
+        let mut file = records_path
+            .as_deref()
+            .map(OutputFile::create)
+            .transpose()?;
+        let mut written = Ok(());
+        let record_writer = file.as_mut().map(|file| {
+            InOrder::new(|delivery| {
+                written = records::write(file, delivery, self.dispatch);
+                written.is_ok()
+            })
+        });
+        // The viewer's sums must be of the very waves that its second pass will see.
+        let detail = if record_writer.is_some() || self.formats.contains(&Format::Viewer) {
+            Detail::WHOLE_WAVES
+        } else {
+            Detail::PIECES
+        };
+        let early_records = self.reads_twice().then(EarlyRecords::default);
+        let mut observers = (Summer::default(), (early_records, record_writer));
+        let decoded = decode(self.dispatch, trace, self.options, detail, &mut observers)?;
+        let (summer, (early_records, _)) = observers;
+        if let Some((file, path)) = file.zip(records_path) {
+            written.map_err(|cause| WriteError::new(&path, cause))?;
+            file.finish()?;
+        }
+        Ok(Engine {
+            trace,
+            decoded,
+            summer,
+            early_records: early_records.unwrap_or_default(),
+        })
+    }
+
+    fn reads_twice(&self) -> bool {
+        Format::passes(self.formats) > 1
+    }
+
+    fn records_path(&self, trace: &Trace) -> Option<PathBuf> {
+        self.path_if_wanted(Format::Records, format!("{}.records.jsonl", trace.name))
+    }
+
+    fn stats_path(&self) -> Option<PathBuf> {
+        let name = self.dispatch.output_name();
+        self.path_if_wanted(Format::Stats, name.statistics())
+    }
+
+    fn viewer_path(&self) -> Option<PathBuf> {
+        let name = self.dispatch.output_name();
+        self.path_if_wanted(Format::Viewer, name.viewer_folder())
+    }
+
+    fn perfetto_path(&self) -> Option<PathBuf> {
+        let name = self.dispatch.output_name();
+        self.path_if_wanted(Format::Perfetto, format!("timeline_{name}.pftrace"))
+    }
+
+    fn path_if_wanted(&self, format: Format, name: String) -> Option<PathBuf> {
+        self.formats
+            .contains(&format)
+            .then(|| self.folder.join(name))
+    }
 }

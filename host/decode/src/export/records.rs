@@ -34,6 +34,11 @@ impl std::fmt::Display for Address {
     }
 }
 
+/// Whether a file that starts like this is one of ours.
+pub(super) fn is_records(start: &str) -> bool {
+    start.starts_with(r#"{"record":"gfxip","#)
+}
+
 /// The first record, which has the marks that hold for all the others.
 fn write_first(out: &mut impl Write, major: u8, dispatch: &TracedDispatch) -> io::Result<()> {
     let mut first = serde_json::json!({ "record": "gfxip", "gfxip": major, "version": VERSION });
@@ -105,7 +110,8 @@ fn write_records(out: &mut impl Write, records: Records<'_>) -> io::Result<()> {
 
 #[rustfmt::skip]
 fn write_wave(out: &mut impl Write, piece: &Stitched<'_>) -> io::Result<()> {
-    let (wave, Location { cu, simd, slot }) = (piece.wave, piece.wave.location);
+let wave = piece.wave;
+let Location { cu, simd, slot } = piece.wave.location;
     let Origin { me, pipe, workgroup, cluster, .. } = wave.origin;
     open!(
         out, "wave", cu = cu, simd = simd, wave_id = slot, contexts = wave.contexts, dispatcher = me << 4 | pipe,

@@ -33,20 +33,19 @@ pub(super) fn write(
             .into_iter()
             .flat_map(|function| lister.rows(code, function, sums))
         {
-            let (
-                Row {
-                    code_object,
-                    address,
-                    ..
-                },
-                Sums {
-                    hits,
-                    latency,
-                    stall,
-                    idle,
-                },
-            ) = (&row, row.sums);
-            let (text, source) = (quoted(&row.text), quoted(&row.source));
+            let Row {
+                code_object,
+                address,
+                ..
+            } = &row;
+            let Sums {
+                hits,
+                latency,
+                stall,
+                idle,
+            } = row.sums;
+            let text = quoted(&row.text);
+            let source = quoted(&row.source);
             writeln!(
                 out,
                 r#"{code_object},{address},"{text}",{hits},{latency},{stall},{idle},"{source}""#

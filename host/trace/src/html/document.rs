@@ -64,6 +64,11 @@ pub(super) fn embedded_size(value: &impl Serialize) -> usize {
     serde_json::to_writer(&mut json, value).map_or(0, |()| json.0.len())
 }
 
+/// Whether a file that starts like this is a page of any release.
+pub(super) fn is_page(start: &str) -> bool {
+    start.starts_with("<!doctype html>") && start.contains("<title>wavetap report</title>")
+}
+
 pub(super) fn write(out: &mut dyn Write, data: &impl Serialize, simulated: bool) -> io::Result<()> {
     let (styles, banner) = (STYLES.concat(), if simulated { SIMULATED } else { "" });
     write!(

@@ -39,7 +39,11 @@ use budget::Budget;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::path::Path;
 use traces::DispatchDetail;
+use wavetap_capture::output::{OutputFile, WriteError};
+use wavetap_capture::source::Audience;
+use wavetap_decode::export::check_replaceable;
 
 /// How many entries each ranking has at least. A page has more room than a screen.
 const TOP: usize = 40;
@@ -103,6 +107,7 @@ impl Page {
         let query = Query {
             top: top.unwrap_or(0).max(TOP),
             always_lists: true,
+            source_for: Some(Audience::Others),
             ..Query::default()
         };
         let mut report = analysis.report(&query)?;
@@ -120,6 +125,12 @@ impl Page {
             report,
             details,
         }))
+    }
+
+    /// The file for a page at `path`. An earlier page is replaced, and any other file is refused.
+    pub fn create_file(path: &Path) -> Result<OutputFile, WriteError> {
+        check_replaceable(path, "a page", document::is_page)?;
+        OutputFile::create(path)
     }
 
     /// What the reader should know. The page shows it too.

@@ -163,6 +163,7 @@ impl<'a> Analysis<'a> {
         let query = Query {
             top: 256,
             dispatches: 64,
+            source_for: None,
             ..Query::default()
         };
         let before = self.report_on_all_kernels(&query, Choice::Typical)?;
@@ -183,10 +184,12 @@ impl<'a> Analysis<'a> {
         let traced = self
             .traces
             .report(query, choice, self.options.disassembler())?;
+        let mut warnings = self.warnings.clone();
+        warnings.merge(traced.warnings);
         Ok(Report {
             version: 1,
             simulated: self.simulated,
-            warnings: self.warnings.clone(),
+            warnings,
             run: self.run.id.clone(),
             dispatch_count: self.traces.count() as u64,
             kernels: traced.kernels,

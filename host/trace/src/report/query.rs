@@ -2,6 +2,7 @@
 
 use super::model::WaveId;
 use std::fmt;
+use wavetap_capture::source::Audience;
 
 /// The dispatches that an [`Analysis`](super::Analysis) covers. By default it covers all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,6 +76,8 @@ pub struct Query {
     pub wave: Option<WaveId>,
     /// Whether each dispatch lists its code even without a focus. One whose code is missing then lists nothing.
     pub always_lists: bool,
+    /// The readers of the source text that the report quotes, or `None` to quote none. The default is the user.
+    pub source_for: Option<Audience>,
 }
 
 impl Default for Query {
@@ -85,6 +88,7 @@ impl Default for Query {
             focus: None,
             wave: None,
             always_lists: false,
+            source_for: Some(Audience::User),
         }
     }
 }

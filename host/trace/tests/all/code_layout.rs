@@ -151,5 +151,6 @@ fn an_inlined_line_comes_before_its_call_site() {
         [20, 28, 32, u64::MAX].map(source),
         ["/k.hip:10", "/dot.h:30 -> /k.hip:11", "", ""]
     );
+    assert_eq!(Vec::from_iter(object.source_files()), ["/dot.h", "/k.hip"]);
     assert_eq!(elf(RELOCATABLE, &sections).source_at(20), []);
 }

@@ -7,7 +7,9 @@ use crate::failure::{Failure, Outcome};
 use crate::{console, tool};
 use std::ffi::OsString;
 use std::time::Duration;
+use wavetap_capture::capture::Capture;
 use wavetap_capture::process::Process;
+use wavetap_capture::source;
 use wavetap_host::{Families, agent};
 use wavetap_record::{
     Notice, Options, ProgramFailure, Progress, RecordError, Recorded, Recording, Settings, Severity,
@@ -156,9 +158,13 @@ impl Args {
                 format!("the earlier run of this name is now in {earlier}"),
             );
         }
-        if !self.no_report {
-            for output in &recorded.outputs {
-                self.decode(output, families)?;
+        for output in &recorded.outputs {
+            let capture = self.reading.open(&output.files)?;
+            for warning in source::keep(capture.dispatches())? {
+                console::warn(warning);
+            }
+            if !self.no_report {
+                self.decode(&capture, output, families)?;
             }
         }
         // No rank knows when the others are done, and a report from each would bury the program's output.
@@ -187,25 +193,24 @@ impl Args {
     }
 
     /// Writes the files that rocprofv3 decodes a trace into. The report repeats the decoder's warnings.
-    fn decode(&self, output: &wavetap_record::Output, families: &Families) -> Outcome {
+    fn decode(
+        &self,
+        capture: &Capture,
+        output: &wavetap_record::Output,
+        families: &Families,
+    ) -> Outcome {
         const FORMATS: [Format; 2] = [Format::Stats, Format::Viewer];
-        let capture = self.reading.open(&output.files)?;
         if capture.dispatches().is_empty() {
             return Ok(());
         }
         warn_of_missed_targets(&coverage::missed_targets(
-            &capture,
+            capture,
             &decode::Options::new(families),
         ));
         let decoding = self
             .reading
             .decoding(families, capture.size() * Format::passes(&FORMATS))?;
-        export::export(
-            &capture,
-            &output.decoded_folder,
-            &FORMATS,
-            &decoding.options,
-        )?;
+        export::export(capture, &output.decoded_folder, &FORMATS, &decoding.options)?;
         Ok(())
     }
 }

@@ -15,7 +15,7 @@ use wavetap_core::sqtt::Realtime;
 /// The rate of that clock on MI300, MI350 and RDNA. Most traces do not state it.
 pub(super) const USUAL_HZ: u64 = 100_000_000;
 /// A reading can be several ticks late, so two that are closer than this give a poor rate.
-const LEAST_TICKS: u64 = 512;
+const MIN_TICKS: u64 = 512;
 /// Times have 32 binary places until they are written.
 const FRACTION_BITS: u32 = 32;
 
@@ -53,14 +53,18 @@ impl Clock {
 
 /// The first and last of the pairs that advance both clocks, and those between that are far enough apart.
 fn spaced(pairs: &[Realtime]) -> Vec<Realtime> {
-    let (mut kept, mut latest) = (Vec::<Realtime>::new(), None::<Realtime>);
+    let mut kept = Vec::<Realtime>::new();
+    let mut latest = None::<Realtime>;
     for &pair in pairs {
-        if latest.is_none_or(|latest| pair.time > latest.time && pair.ticks > latest.ticks) {
-            latest = Some(pair);
-            kept.extend(Some(pair).filter(|_| {
-                kept.last()
-                    .is_none_or(|last| pair.ticks - last.ticks >= LEAST_TICKS)
-            }));
+        if latest.is_some_and(|latest| pair.time <= latest.time || pair.ticks <= latest.ticks) {
+            continue;
+        }
+        latest = Some(pair);
+        if kept
+            .last()
+            .is_none_or(|last| pair.ticks - last.ticks >= MIN_TICKS)
+        {
+            kept.push(pair);
         }
     }
     if kept.last() != latest.as_ref() {
@@ -84,9 +88,11 @@ fn stretches(pairs: &[Realtime], hz: u64) -> Vec<Stretch> {
         })
         .collect();
     for later in 1..stretches.len() {
-        let (from, to) = (stretches[later - 1], stretches[later]);
+        let from = stretches[later - 1];
+        let to = stretches[later];
         let rate = (to.time - from.time) / (i128::from(to.cycle) - i128::from(from.cycle));
-        (stretches[later - 1].rate, stretches[later].rate) = (rate, rate);
+        stretches[later - 1].rate = rate;
+        stretches[later].rate = rate;
     }
     stretches
 }
@@ -98,9 +104,11 @@ pub(super) fn common(engines: &[(u32, &[Realtime])], hz: u64) -> Option<Vec<Cloc
         .map(|(_, pairs)| stretches(pairs, hz))
         .collect();
     let rate = own.iter().find(|stretches| stretches.len() > 1)?[0].rate;
-    own.iter_mut()
-        .filter(|stretches| stretches.len() == 1)
-        .for_each(|only| only[0].rate = rate);
+    for stretches in &mut own {
+        if let [only] = &mut stretches[..] {
+            only.rate = rate;
+        }
+    }
     let clock = |index: usize| {
         // Where only one engine of a die has readings, it is the die's last.
         let source = (index..own.len())
@@ -114,10 +122,9 @@ pub(super) fn common(engines: &[(u32, &[Realtime])], hz: u64) -> Option<Vec<Cloc
     let mut clocks = (0..own.len()).map(clock).collect::<Option<Vec<_>>>()?;
     // Perfetto has no times before zero.
     let early = clocks.iter().map(|clock| clock.exact(0)).fold(0, i128::min);
-    clocks
-        .iter_mut()
-        .flat_map(|clock| &mut clock.stretches)
-        .for_each(|it| it.time = it.time.saturating_sub(early));
+    for stretch in clocks.iter_mut().flat_map(|clock| &mut clock.stretches) {
+        stretch.time = stretch.time.saturating_sub(early);
+    }
     Some(clocks)
 }
 
@@ -141,7 +148,8 @@ mod tests {
     fn pairs(list: &[(i64, u64)]) -> Vec<Realtime> {
         let pair = |&(time, ticks)| {
             let mut pair = Realtime::default();
-            (pair.time, pair.ticks) = (time, ticks);
+            pair.time = time;
+            pair.ticks = ticks;
             pair
         };
         list.iter().map(pair).collect()
@@ -170,7 +178,8 @@ mod tests {
 
     #[test]
     fn an_engine_without_a_rate_or_readings_follows_another() {
-        let (full, single) = (pairs(&[(0, 1000), (20_000, 2000)]), pairs(&[(0, 5000)]));
+        let full = pairs(&[(0, 1000), (20_000, 2000)]);
+        let single = pairs(&[(0, 5000)]);
         let clocks = common(&[(0, &single), (2, &[]), (3, &full), (4, &[])], USUAL_HZ).unwrap();
         let seen: Vec<_> = clocks
             .iter()

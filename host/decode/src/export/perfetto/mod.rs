@@ -6,8 +6,8 @@ mod records;
 mod waves;
 
 use super::ExportError;
+use super::first_pass::{Engine, FirstPass};
 use super::listing::marked;
-use super::survey::{Engine, Survey};
 use crate::decode::{Detail, Observer, Stitched};
 use clock::Clock;
 use proto::{Track, Writer};
@@ -31,7 +31,7 @@ mod rank {
 /// What all tracks of one engine are drawn with.
 struct Canvas<'a, 'w> {
     out: &'a mut Writer<'w>,
-    survey: &'a Survey<'a>,
+    first_pass: &'a FirstPass<'a>,
     engine: &'a Engine<'a>,
     clock: &'a Clock,
     group: Track,
@@ -58,16 +58,16 @@ impl Observer for EngineTracks<'_, '_> {
 }
 
 /// Each engine's clock, and what the user must know to read times off it.
-fn clocks(survey: &Survey<'_>) -> (Vec<Clock>, String) {
-    let stated = survey
+fn clocks(first_pass: &FirstPass<'_>) -> (Vec<Clock>, String) {
+    let stated = first_pass
         .engines
         .iter()
         .map(|engine| engine.decoded.summary.realtime_hz)
         .find(|hz| *hz > 0);
-    let pairs: Vec<_> = survey
+    let pairs: Vec<_> = first_pass
         .engines
         .iter()
-        .map(|engine| (engine.trace.engine, &engine.forecast.clock[..]))
+        .map(|engine| (engine.trace.engine, &engine.early_records.clock[..]))
         .collect();
     match (
         clock::common(&pairs, stated.unwrap_or(clock::USUAL_HZ)),
@@ -88,16 +88,22 @@ fn clocks(survey: &Survey<'_>) -> (Vec<Clock>, String) {
     }
 }
 
-pub(super) fn write(survey: &Survey<'_>, path: &Path) -> Result<(), ExportError> {
+/// Whether a file that starts like this is one of ours: the packet that clears sequence 1, then a dispatch's track.
+pub(super) fn is_timeline(start: &str) -> bool {
+    start.starts_with("\x0a\x04\x50\x01\x68\x01") && start.contains("Dispatch ")
+}
+
+pub(super) fn write(first_pass: &FirstPass<'_>, path: &Path) -> Result<(), ExportError> {
     let mut file = OutputFile::create(path)?;
     let mut out = Writer::new(&mut file);
-    let ((clocks, scale), counter_names) = (clocks(survey), survey.counter_names());
+    let (clocks, scale) = clocks(first_pass);
+    let counter_names = first_pass.counter_names();
     let title = marked(
-        &format!("Dispatch {} ({scale})", survey.dispatch.id),
-        survey.dispatch,
+        &format!("Dispatch {} ({scale})", first_pass.dispatch.id),
+        first_pass.dispatch,
     );
     let root = out.track(None, 0, &title);
-    for (engine, clock) in survey.engines.iter().zip(&clocks) {
+    for (engine, clock) in first_pass.engines.iter().zip(&clocks) {
         let borrowed = clock
             .borrowed_from
             .map(|other| format!(" (by the clock of {other})"))
@@ -109,16 +115,14 @@ pub(super) fn write(survey: &Survey<'_>, path: &Path) -> Result<(), ExportError>
         );
         let mut canvas = Canvas {
             out: &mut out,
-            survey,
+            first_pass,
             engine,
             clock,
             group,
         };
-        let (waves, records) = (
-            WaveTracks::new(&mut canvas),
-            RecordTracks::new(&mut canvas, &counter_names),
-        );
-        survey.replay(
+        let waves = WaveTracks::new(&mut canvas);
+        let records = RecordTracks::new(&mut canvas, &counter_names);
+        first_pass.replay(
             engine,
             Detail::PIECES,
             &mut EngineTracks {

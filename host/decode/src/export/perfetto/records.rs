@@ -3,8 +3,8 @@
 use super::proto::{Kind, Table, Track, Value};
 use super::{Canvas, rank};
 use crate::code::demangle;
+use crate::export::first_pass::BANK_SIZE;
 use crate::export::listing::kernel_name;
-use crate::export::survey::BANK_SIZE;
 use std::collections::HashMap;
 use wavetap_core::sqtt::{CounterSample, Dispatch, Records};
 
@@ -36,12 +36,10 @@ impl<'a> RecordTracks<'a> {
             tracks: HashMap::new(),
             waves: HashMap::new(),
         };
-        canvas
-            .engine
-            .forecast
-            .running
-            .iter()
-            .for_each(|(cu, waves)| tracks.occupy(canvas, 0, *cu, *waves));
+        let engine = canvas.engine;
+        for (cu, waves) in &engine.early_records.running {
+            tracks.occupy(canvas, 0, *cu, *waves);
+        }
         tracks
     }
 
@@ -125,7 +123,8 @@ impl<'a> RecordTracks<'a> {
         (category, name): (&str, &str),
         numbers: &[(&str, u32)],
     ) {
-        let (track, label) = (self.track(canvas, key), canvas.out.label(category, name));
+        let track = self.track(canvas, key);
+        let label = canvas.out.label(category, name);
         let numbers = [("cycle", cycle)]
             .into_iter()
             .chain(numbers.iter().map(|&(name, number)| (name, number.into())));
@@ -146,11 +145,11 @@ impl<'a> RecordTracks<'a> {
     }
 
     fn launch(&mut self, canvas: &mut Canvas<'_, '_>, launch: &Dispatch) {
-        let knows = canvas.survey.knowing(launch.entry, canvas.engine);
-        let (name, [x, y, z]) = (
-            demangle(&kernel_name(knows, launch.entry)),
-            launch.workgroup,
-        );
+        let knows = canvas
+            .first_pass
+            .trace_with_code_at(launch.entry, canvas.engine);
+        let name = demangle(&kernel_name(knows, launch.entry));
+        let [x, y, z] = launch.workgroup;
         let numbers = [
             ("lds_bytes", launch.lds_bytes),
             ("workgroup_x", x),
@@ -180,44 +179,56 @@ impl<'a> RecordTracks<'a> {
                     );
                 }
             }
-            Records::Counters(batch) => batch.iter().for_each(|sample| self.sample(canvas, sample)),
-            Records::Dispatches(batch) => {
-                batch.iter().for_each(|launch| self.launch(canvas, launch))
+            Records::Counters(batch) => {
+                for sample in batch {
+                    self.sample(canvas, sample);
+                }
             }
-            Records::Events(batch) => batch.iter().for_each(|event| {
-                let label = ("event", &*event.kind.to_string());
-                self.instant(
-                    canvas,
-                    (Key::Events, event.time),
-                    label,
-                    &[("payload", event.payload)],
-                );
-            }),
-            Records::ShaderData(batch) => batch.iter().for_each(|data| {
-                let [cu, simd, slot] =
-                    [data.location.cu, data.location.simd, data.location.slot].map(u32::from);
-                let numbers = [
-                    ("value", data.value),
-                    ("cu", cu),
-                    ("simd", simd),
-                    ("slot", slot),
-                ];
-                self.instant(
-                    canvas,
-                    (Key::ShaderData, data.time),
-                    ("shader data", "s_ttracedata"),
-                    &numbers,
-                );
-            }),
-            Records::OtherSimd(batch) => batch.iter().for_each(|other| {
-                let label = ("paired SIMD", &*other.category.to_string());
-                self.instant(
-                    canvas,
-                    (Key::OtherSimd, other.time),
-                    label,
-                    &[("cycles", other.cycles.into())],
-                );
-            }),
+            Records::Dispatches(batch) => {
+                for launch in batch {
+                    self.launch(canvas, launch);
+                }
+            }
+            Records::Events(batch) => {
+                for event in batch {
+                    let label = ("event", &*event.kind.to_string());
+                    self.instant(
+                        canvas,
+                        (Key::Events, event.time),
+                        label,
+                        &[("payload", event.payload)],
+                    );
+                }
+            }
+            Records::ShaderData(batch) => {
+                for data in batch {
+                    let [cu, simd, slot] =
+                        [data.location.cu, data.location.simd, data.location.slot].map(u32::from);
+                    let numbers = [
+                        ("value", data.value),
+                        ("cu", cu),
+                        ("simd", simd),
+                        ("slot", slot),
+                    ];
+                    self.instant(
+                        canvas,
+                        (Key::ShaderData, data.time),
+                        ("shader data", "s_ttracedata"),
+                        &numbers,
+                    );
+                }
+            }
+            Records::OtherSimd(batch) => {
+                for other in batch {
+                    let label = ("paired SIMD", &*other.category.to_string());
+                    self.instant(
+                        canvas,
+                        (Key::OtherSimd, other.time),
+                        label,
+                        &[("cycles", other.cycles.into())],
+                    );
+                }
+            }
             _ => {}
         }
     }

@@ -65,11 +65,10 @@ impl WaveTracks {
         let [cycle, duration, stall, address, source] =
             ["cycle", "cycles", "stall_cycles", "address", "source"]
                 .map(|it| canvas.out.intern(Table::ArgumentName, it));
-        let (slots, rows, labels) = Default::default();
         Self {
-            slots,
-            rows,
-            labels,
+            slots: Default::default(),
+            rows: Vec::new(),
+            labels: Default::default(),
             names: Names {
                 cycle,
                 duration,
@@ -82,7 +81,7 @@ impl WaveTracks {
 
     pub(super) fn add(&mut self, canvas: &mut Canvas<'_, '_>, piece: &Stitched<'_>) {
         canvas
-            .survey
+            .first_pass
             .listing
             .number(piece.program, &canvas.engine.decoded, &mut self.rows);
         self.labels.resize(self.rows.len(), None);
@@ -105,7 +104,8 @@ impl WaveTracks {
 
     /// The slot in which the wave's slice is open.
     fn take_slot(&mut self, canvas: &mut Canvas<'_, '_>, piece: &Stitched<'_>) -> Slot {
-        let (wave, at) = (piece.wave, piece.wave.location);
+        let wave = piece.wave;
+        let at = piece.wave.location;
         let slots = self.slots.entry(at).or_default();
         if let Some(own) = slots.iter().position(|slot| slot.wave == Some(wave.serial)) {
             return slots.swap_remove(own);
@@ -134,10 +134,8 @@ impl WaveTracks {
             || "wave".to_owned(),
             |entry| demangle(&kernel_name(&canvas.engine.decoded, entry)),
         );
-        let (label, time) = (
-            canvas.out.label("wave", &name),
-            slot.advance(canvas, wave.begin),
-        );
+        let label = canvas.out.label("wave", &name);
+        let time = slot.advance(canvas, wave.begin);
         canvas.out.mark(
             slot.track,
             time,
@@ -191,15 +189,11 @@ impl WaveTracks {
 
 /// An instruction without an address is named for its category.
 fn describe(canvas: &mut Canvas<'_, '_>, row: u32, category: Category) -> RowLabel {
-    let (row, kind) = (
-        canvas
-            .survey
-            .listing
-            .rows
-            .get(row as usize)
-            .filter(|_| row != 0),
-        category.to_string(),
-    );
+    let kind = category.to_string();
+    let row = match row {
+        0 => None,
+        row => canvas.first_pass.listing.rows.get(row as usize),
+    };
     let source = row
         .map(|row| &row.source)
         .filter(|source| !source.is_empty());

@@ -6,8 +6,8 @@ use super::wait_lists::WaitLists;
 use crate::capture::IndexEntry;
 use crate::decode::{Observer, Stitched};
 use crate::export::Rows;
+use crate::export::first_pass::Engine;
 use crate::export::listing::Listing;
-use crate::export::survey::Engine;
 use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -77,8 +77,9 @@ impl<'a> EngineWriter<'a> {
     }
 
     fn wave(&mut self, piece: &Stitched<'_>) -> Result<(), WriteError> {
-        let (Location { cu, simd, slot }, begin, end) =
-            (piece.wave.location, piece.wave.begin, piece.wave.end);
+        let Location { cu, simd, slot } = piece.wave.location;
+        let begin = piece.wave.begin;
+        let end = piece.wave.end;
         self.listing
             .number(piece.program, &self.engine.decoded, &mut self.rows);
         let rows = piece.lines.iter().map(|line| self.rows[line.index()]);
@@ -108,7 +109,8 @@ impl<'a> EngineWriter<'a> {
             .or_default()
             .entry(slot)
             .or_default();
-        let (id, engine) = (earlier.len(), self.written.number);
+        let id = earlier.len();
+        let engine = self.written.number;
         let name = format!("se{engine}_sm{simd}_sl{slot}_wv{id}.json");
         let file = WaveFile {
             duration: end - begin,

@@ -1,11 +1,16 @@
 //! A viewer folder that appears whole or not at all.
 
 use crate::capture::ViewerFolder;
+use crate::decode::Health;
+use crate::export::listing::Listing;
+use crate::export::replace::{Obstacle, may_lack_code};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
+use serde::de::IgnoredAny;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use wavetap_capture::output::{Scratch, WriteError, uninterrupted};
+use wavetap_capture::sidecar::Sidecar;
 
 /// A folder being written. Dropped before it is finished, it leaves nothing.
 pub(super) struct Draft {
@@ -27,12 +32,12 @@ impl Draft {
         name: &str,
         fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
     ) -> Result<(), WriteError> {
-        let written =
-            uninterrupted(|| File::create_new(self.hidden.path().join(name))).and_then(|file| {
-                let mut out = BufWriter::with_capacity(1 << 16, file);
-                fill(&mut out).and_then(|()| out.flush())
-            });
-        written.map_err(|cause| WriteError::new(&self.path.join(name), cause))
+        let failed = |cause| WriteError::new(&self.path.join(name), cause);
+        let file =
+            uninterrupted(|| File::create_new(self.hidden.path().join(name))).map_err(failed)?;
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        fill(&mut out).map_err(failed)?;
+        out.flush().map_err(failed)
     }
 
     pub(super) fn json(&self, name: &str, value: &impl serde::Serialize) -> Result<(), WriteError> {
@@ -42,24 +47,29 @@ impl Draft {
     /// Puts the folder in place. An earlier one ends up under a hidden name, and is deleted from there.
     pub(super) fn finish(self) -> Result<(), WriteError> {
         check_replaceable(&self.path)?;
-        let (new, path) = (self.hidden.path(), &self.path);
+        let new = self.hidden.path();
+        let path = &self.path;
         if uninterrupted(|| renameat_with(CWD, new, CWD, path, RenameFlags::EXCHANGE)).is_ok() {
             return Ok(());
         }
         // There is nothing to exchange with, or this is a network file system.
-        let in_two_steps = || {
-            let old = path
-                .exists()
-                .then(|| Scratch::folder_beside(path))
-                .transpose()?;
-            let old = old.as_ref().map(Scratch::path);
-            uninterrupted(|| {
-                old.map_or(Ok(()), |old| fs::rename(path, old))?;
-                fs::rename(new, path).inspect_err(|_| drop(old.map(|old| fs::rename(old, path))))
-            })
-        };
-        in_two_steps().map_err(|cause| WriteError::new(path, cause))
+        replace_in_two_steps(new, path).map_err(|cause| WriteError::new(path, cause))
     }
+}
+
+fn replace_in_two_steps(new: &Path, path: &Path) -> io::Result<()> {
+    if !path.exists() {
+        return uninterrupted(|| fs::rename(new, path));
+    }
+    let old = Scratch::folder_beside(path)?;
+    uninterrupted(|| {
+        fs::rename(path, old.path())?;
+        let placed = fs::rename(new, path);
+        if placed.is_err() {
+            fs::rename(old.path(), path)?;
+        }
+        placed
+    })
 }
 
 /// Whether rocprofv3 or wavetap could have put a file of this name in a viewer folder, or a file manager its own.
@@ -86,40 +96,60 @@ fn belongs(name: &str) -> bool {
     }
 }
 
-/// Refuses unless `path` is free, an empty folder, or a viewer folder with nothing else in it.
+/// Refuses unless `path` is free, an empty folder, or a viewer folder of wavetap's with nothing else in it.
 pub(in crate::export) fn check_replaceable(path: &Path) -> Result<(), WriteError> {
-    let objection = || -> io::Result<Option<String>> {
-        match path.symlink_metadata() {
-            Err(_) => return Ok(None),
-            Ok(there) if !there.is_dir() => {
-                return Ok(Some("a file or link of that name is in the way".to_owned()));
-            }
-            Ok(_) => {}
-        }
-        let mut is_empty = true;
-        for entry in path.read_dir()? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if entry.file_type()?.is_dir() || !belongs(&name) {
-                return Ok(Some(format!(
-                    "it exists and holds \"{name}\", which is no part of a viewer folder"
-                )));
-            }
-            is_empty = false;
-        }
-        let is_viewer = is_empty || path.join(ViewerFolder::INDEX).is_file();
-        Ok((!is_viewer).then(|| {
-            format!(
-                "it exists and is no viewer folder, as it has no {}",
-                ViewerFolder::INDEX
-            )
-        }))
+    match obstacle(path) {
+        Ok(None) => Ok(()),
+        Ok(Some(obstacle)) => Err(obstacle.at(path)),
+        Err(cause) => Err(WriteError::new(path, cause)),
+    }
+}
+
+fn obstacle(path: &Path) -> io::Result<Option<Obstacle>> {
+    let Ok(there) = path.symlink_metadata() else {
+        return Ok(None);
     };
-    let refusal =
-        |why| io::Error::other(format!("{why}; move it, or choose another output folder"));
-    let checked =
-        objection().and_then(|objection| objection.map_or(Ok(()), |why| Err(refusal(why))));
-    checked.map_err(|cause| WriteError::new(path, cause))
+    if !there.is_dir() {
+        return Ok(Some(Obstacle::NotAFolder));
+    }
+    let mut is_empty = true;
+    for entry in path.read_dir()? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type()?.is_dir() || !belongs(&name) {
+            return Ok(Some(Obstacle::Holds(name)));
+        }
+        is_empty = false;
+    }
+    Ok(if is_empty {
+        None
+    } else if !path.join(ViewerFolder::INDEX).is_file() {
+        Some(Obstacle::Lacks(ViewerFolder::INDEX))
+    } else if !path.join(Sidecar::FILE_NAME).is_file() {
+        Some(Obstacle::Foreign("a viewer folder"))
+    } else {
+        None
+    })
+}
+
+/// Refuses if the folder at `path` lists code that the new `listing`, made from traces of this `health`, may lack.
+pub(in crate::export) fn check_no_code_is_lost(
+    path: &Path,
+    listing: &Listing,
+    health: &Health,
+) -> Result<(), WriteError> {
+    #[derive(serde::Deserialize)]
+    struct CodeFile {
+        code: Vec<IgnoredAny>,
+    }
+
+    if may_lack_code(health)
+        && let Ok(old) = ViewerFolder::read::<CodeFile>(&path.join("code.json"))
+        && old.code.len() > listing.rows.len()
+    {
+        return Err(Obstacle::BetterListing.at(path));
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -132,6 +162,7 @@ mod tests {
         let path = parent.path().join("ui_output");
         let first = Draft::new(&path).unwrap();
         first.json(ViewerFolder::INDEX, &1).unwrap();
+        first.json(Sidecar::FILE_NAME, &1).unwrap();
         first.finish().unwrap();
 
         let second = Draft::new(&path).unwrap();

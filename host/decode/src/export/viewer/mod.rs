@@ -27,10 +27,10 @@ mod snapshots;
 mod states;
 mod wait_lists;
 
-pub(super) use folder::check_replaceable;
+pub(super) use folder::{check_no_code_is_lost, check_replaceable};
 
+use super::first_pass::FirstPass;
 use super::listing::{kernel_name, marked};
-use super::survey::Survey;
 use super::{ExportError, Rows};
 use crate::capture::ViewerFolder;
 use crate::decode::Detail;
@@ -50,43 +50,60 @@ use wavetap_core::sqtt::{Occupancy, Pc};
 const VERSION: &str = "3.0.0";
 
 pub(super) fn write(
-    survey: &Survey<'_>,
+    first_pass: &FirstPass<'_>,
     path: &Path,
     warnings: &mut Warnings,
 ) -> Result<(), ExportError> {
     let draft = Draft::new(path)?;
-    let engines = survey.options.map(&survey.engines, |engine| {
-        let mut writer = EngineWriter::new(&draft, engine, &survey.listing);
-        survey.replay(engine, Detail::WHOLE_WAVES, &mut writer)?;
+    let engines = first_pass.options.map(&first_pass.engines, |engine| {
+        let mut writer = EngineWriter::new(&draft, engine, &first_pass.listing);
+        first_pass.replay(engine, Detail::WHOLE_WAVES, &mut writer)?;
         Ok(writer.finish()?)
     });
     let mut engines = engines
         .into_iter()
         .collect::<Result<Vec<_>, ExportError>>()?;
-    code::write(&draft, &survey.listing)?;
-    snapshots::write(&draft, &survey.listing, warnings)?;
-    write_occupancy(&draft, survey, &engines)?;
-    write_realtime(&draft, survey)?;
+    code::write(&draft, &first_pass.listing)?;
+    snapshots::write(&draft, first_pass, warnings)?;
+    write_occupancy(&draft, first_pass, &engines)?;
+    write_realtime(&draft, first_pass)?;
     StateChanges::write(
         &draft,
         engines
             .iter_mut()
             .map(|engine| std::mem::take(&mut engine.states)),
     )?;
-    // rocprofv3's files give only the generation, and a report needs the very GPU.
-    let launch = survey.dispatch.launch.as_ref();
-    let launched_on = launch.and_then(|launch| launch.gfx.parse().ok());
-    if let Some(gfx) = launched_on.or(survey.gfx()) {
-        let mut sidecar = Sidecar::new(gfx, survey.dispatch.simulated);
-        sidecar.launch = launch.cloned();
-        draft.json(Sidecar::FILE_NAME, &sidecar)?;
-    }
-    write_index(&draft, survey, &engines)?;
+    draft.json(Sidecar::FILE_NAME, &sidecar(first_pass))?;
+    write_index(&draft, first_pass, &engines)?;
     Ok(draft.finish()?)
 }
 
-fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Result<(), WriteError> {
-    let generation = survey
+/// The facts that a report needs and rocprofv3's files have no place for. The file also marks the folder as ours.
+fn sidecar(first_pass: &FirstPass<'_>) -> Sidecar {
+    let dispatch = first_pass.dispatch;
+    let launched_on = dispatch
+        .launch
+        .as_ref()
+        .and_then(|launch| launch.gfx.parse().ok());
+    let mut sidecar = match launched_on.or(first_pass.gfx()) {
+        Some(gfx) => Sidecar::new(gfx, dispatch.simulated),
+        None => Sidecar::of_unknown_gpu(dispatch.simulated),
+    };
+    sidecar.launch = dispatch.launch.clone();
+    for engine in &first_pass.engines {
+        sidecar
+            .traced_simds
+            .insert(engine.trace.engine, engine.decoded.info.simds);
+    }
+    sidecar
+}
+
+fn write_index(
+    draft: &Draft,
+    first_pass: &FirstPass<'_>,
+    engines: &[Written],
+) -> Result<(), WriteError> {
+    let generation = first_pass
         .engines
         .first()
         .map_or(0, |engine| engine.decoded.info.generation);
@@ -95,7 +112,7 @@ fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Resul
         .filter(|engine| !engine.waves.is_empty())
         .map(|engine| (engine.number, &engine.waves));
     let mut index = json!({
-        "counter_names": survey.counter_names(),
+        "counter_names": first_pass.counter_names(),
         "gfxip": generation,
         "gfxv": if generation == 9 { "vega" } else { "navi" },
         "global_begin_time": 0,
@@ -112,7 +129,7 @@ fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Resul
             }
         }
     }
-    if survey.dispatch.simulated {
+    if first_pass.dispatch.simulated {
         index["simulated"] = true.into();
     }
     draft.json(ViewerFolder::INDEX, &index)
@@ -120,7 +137,7 @@ fn write_index(draft: &Draft, survey: &Survey<'_>, engines: &[Written]) -> Resul
 
 fn write_occupancy(
     draft: &Draft,
-    survey: &Survey<'_>,
+    first_pass: &FirstPass<'_>,
     engines: &[Written],
 ) -> Result<(), WriteError> {
     #[derive(Serialize)]
@@ -134,11 +151,11 @@ fn write_occupancy(
     // Kernels are numbered by their entry, and 0 is the unknown one.
     let mut numbers = HashMap::from([(Pc::NULL, 0)]);
     let mut dispatches = BTreeMap::from([(0, "0 / 0x0".to_owned())]);
-    for (written, engine) in engines.iter().zip(&survey.engines) {
+    for (written, engine) in engines.iter().zip(&first_pass.engines) {
         for &Occupancy { pc, .. } in &written.occupancy {
             numbers.entry(pc).or_insert_with(|| {
-                let name = kernel_name(survey.knowing(pc, engine), pc);
-                dispatches.insert(dispatches.len(), marked(&name, survey.dispatch));
+                let name = kernel_name(first_pass.trace_with_code_at(pc, engine), pc);
+                dispatches.insert(dispatches.len(), marked(&name, first_pass.dispatch));
                 dispatches.len() - 1
             });
         }
@@ -174,15 +191,15 @@ fn write_occupancy(
 }
 
 /// The viewer lines the engines up by these pairs, so all other times are written as the trace has them.
-fn write_realtime(draft: &Draft, survey: &Survey<'_>) -> Result<(), WriteError> {
+fn write_realtime(draft: &Draft, first_pass: &FirstPass<'_>) -> Result<(), WriteError> {
     let mut file = Map::new();
-    for engine in survey
+    for engine in first_pass
         .engines
         .iter()
-        .filter(|engine| !engine.forecast.clock.is_empty())
+        .filter(|engine| !engine.early_records.clock.is_empty())
     {
         let pairs = engine
-            .forecast
+            .early_records
             .clock
             .iter()
             .map(|pair| json!([pair.time, pair.ticks]));
@@ -194,7 +211,7 @@ fn write_realtime(draft: &Draft, survey: &Survey<'_>) -> Result<(), WriteError> 
     if file.is_empty() {
         return Ok(());
     }
-    let frequency = survey
+    let frequency = first_pass
         .engines
         .iter()
         .map(|engine| engine.decoded.summary.realtime_hz)

@@ -40,10 +40,11 @@ impl StateChanges {
             time = end;
         }
         // Waves that run together share most of their times.
-        self.0
-            .iter_mut()
-            .filter(|changes| changes.list.len() > 2 * changes.merged + (1 << 16))
-            .for_each(Changes::merge);
+        for changes in &mut self.0 {
+            if changes.list.len() > 2 * changes.merged + (1 << 16) {
+                changes.merge();
+            }
+        }
     }
 
     pub(super) fn write(
@@ -59,10 +60,9 @@ impl StateChanges {
 
         let mut all = Self::default();
         for engine in engines {
-            all.0
-                .iter_mut()
-                .zip(engine.0)
-                .for_each(|(all, changes)| all.list.extend(changes.list));
+            for (all, changes) in all.0.iter_mut().zip(engine.0) {
+                all.list.extend(changes.list);
+            }
         }
         for (state, mut changes) in STATES
             .into_iter()
@@ -74,10 +74,8 @@ impl StateChanges {
                 *count += change;
                 Some(*count)
             });
-            let (name, times) = (
-                &format!("wstates{}.json", state.0),
-                changes.list.iter().map(|(time, _)| time),
-            );
+            let name = &format!("wstates{}.json", state.0);
+            let times = changes.list.iter().map(|(time, _)| time);
             draft.json(
                 name,
                 &File {

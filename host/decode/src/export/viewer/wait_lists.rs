@@ -78,7 +78,8 @@ impl WaitLists {
     }
 
     fn drain(&mut self, counter: WaitCounter, left: usize) {
-        let (queue, before) = (&mut self.queues[counter as usize], self.awaited.len());
+        let queue = &mut self.queues[counter as usize];
+        let before = self.awaited.len();
         queue.unordered &= left > 0;
         if queue.unordered {
             return;

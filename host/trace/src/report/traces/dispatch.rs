@@ -178,6 +178,7 @@ impl DispatchAnalysis {
         let mut analysis = Self::new(dispatch.id);
         let mut code = CodeObjects::default();
         let mut first_error = None;
+        let mut activities = Vec::new();
         // An engine's tables are as large as the dispatch's, so only one for each thread is held.
         for traces in dispatch.traces.chunks(options.threads()) {
             let results = options.map(traces, |trace| {
@@ -190,6 +191,7 @@ impl DispatchAnalysis {
                 match result {
                     Ok((engine, decoded)) => {
                         analysis.add_decoded(engine, &decoded, &mut code);
+                        activities.push((trace, decoded.activity));
                         analysis.warnings.about(trace, decoded.warnings);
                     }
                     Err(error) => {
@@ -204,6 +206,10 @@ impl DispatchAnalysis {
             && analysis.health.traces == 0
         {
             return Err(error);
+        }
+        for warning in decode::compare_engines(activities) {
+            analysis.warnings.push(warning);
+            analysis.health.damaged_traces += 1;
         }
         analysis.code = Box::new(code);
         analysis.simulated = dispatch.simulated;

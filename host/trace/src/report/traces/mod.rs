@@ -63,6 +63,7 @@ pub(super) use source::TraceSources;
 
 use super::model::{Dispatch, Kernel};
 use super::{Focus, NoMatch, Query, ReportError};
+use crate::Warnings;
 use crate::code::Disassembler;
 use describe::describe;
 use kernels::KernelTable;
@@ -89,6 +90,8 @@ pub(super) struct TraceAnalysis<'a> {
 pub(super) struct TraceReport {
     pub kernels: Vec<Kernel>,
     pub dispatches: Vec<Dispatch>,
+    /// The warnings about the source text that the dispatches quote.
+    pub warnings: Warnings,
 }
 
 impl<'a> TraceAnalysis<'a> {
@@ -128,6 +131,7 @@ impl<'a> TraceAnalysis<'a> {
         let mut dispatches = Vec::new();
         let mut typical = BTreeMap::new();
         let mut other_loops = Vec::new();
+        let mut warnings = Warnings::default();
         for candidate in self.kernels.candidates(choice) {
             if dispatches.len() == query.dispatches {
                 break;
@@ -143,7 +147,8 @@ impl<'a> TraceAnalysis<'a> {
                     &fresh
                 }
             };
-            let view = View::new(tables, disassembler);
+            let sources = self.sources.source_text(candidate.index, query.source_for);
+            let view = View::new(tables, disassembler, sources);
             let variant = variants.of(candidate.row);
             let Some(dispatch) = describe(
                 &view,
@@ -160,6 +165,9 @@ impl<'a> TraceAnalysis<'a> {
             let best = typical.entry(candidate.row).or_insert(entry);
             *best = entry.min(*best);
             dispatches.push(dispatch);
+            for warning in view.sources.into_warnings() {
+                warnings.push(warning);
+            }
         }
         if dispatches.is_empty() && query.needs_trace() {
             return Err(what_is_missing(query, other_loops).into());
@@ -170,6 +178,7 @@ impl<'a> TraceAnalysis<'a> {
         Ok(TraceReport {
             kernels,
             dispatches,
+            warnings,
         })
     }
 }

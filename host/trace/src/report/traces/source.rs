@@ -4,9 +4,11 @@ use super::dispatch::DispatchAnalysis;
 use super::pass::PassOptions;
 use crate::capture::{TracedDispatch, ViewerFolder};
 use crate::decode::Options;
+use crate::report::sources::Sources;
 use crate::report::{ReportError, Selection, viewer};
 use std::sync::Arc;
 use wavetap_capture::run::Run;
+use wavetap_capture::source::{Audience, SourceFiles, SourcePlaces};
 
 #[derive(Clone, Copy)]
 enum TraceSource<'a> {
@@ -78,6 +80,19 @@ impl<'a> TraceSources<'a> {
             }
             TraceSource::Viewer(folder) => viewer::analyse(folder, self.options, pass)?,
         })
+    }
+
+    /// The source text of a dispatch that `audience` may see. Without an audience there is none.
+    pub(super) fn source_text(&self, index: usize, audience: Option<Audience>) -> Sources {
+        let Some(audience) = audience else {
+            return Sources::default();
+        };
+        let mappings = self.options.source_paths();
+        let places = match self.sources[index] {
+            TraceSource::Raw(dispatch) => SourcePlaces::of_traces(dispatch, mappings),
+            TraceSource::Viewer(folder) => SourcePlaces::of_viewer_folder(folder, mappings),
+        };
+        Sources::new(SourceFiles::new(places, audience))
     }
 
     pub(in crate::report) fn raw(&self, index: usize) -> Option<&'a TracedDispatch> {

@@ -153,7 +153,7 @@ fn finish(engine: EngineAnalysis, program: &Program, health: Health, query: Quer
         ..DispatchAnalysis::new(1)
     };
     analysis.add(engine, program, health, Some);
-    let view = View::new(&analysis, None);
+    let view = View::new(&analysis, None, Default::default());
     Described {
         dispatch: describe(&view, 0, &analysis.row().kernel, None, &query).unwrap(),
         warnings: analysis.warnings.clone(),

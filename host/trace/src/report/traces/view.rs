@@ -80,6 +80,7 @@ impl<'a> View<'a> {
     pub(in crate::report) fn new(
         analysis: &'a DispatchAnalysis,
         disassembler: Option<&'a Disassembler>,
+        sources: Sources,
     ) -> Self {
         let time = analysis.time();
         let exclusive = std::array::from_fn(|pipe| {
@@ -96,16 +97,15 @@ impl<'a> View<'a> {
                 ties.entry(*wait).or_default().push((access, *tie));
             }
         }
-        let (flow, sources, no_rare) = (Flow::of(analysis), Sources::default(), Rare::default());
         Self {
             analysis,
-            flow,
+            flow: Flow::of(analysis),
             time,
             sources,
             disassembler,
             exclusive,
             ties,
-            no_rare,
+            no_rare: Rare::default(),
         }
     }
 

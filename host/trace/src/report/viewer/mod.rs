@@ -259,6 +259,13 @@ pub(super) fn analyse(
 
     let mut analysis = DispatchAnalysis::new(folder.id);
     analysis.health.losses_unknown = true;
+    let sidecar = match Sidecar::read(&folder.path) {
+        Ok(sidecar) => sidecar,
+        Err(error) => {
+            analysis.warnings.add(error.to_string());
+            None
+        }
+    };
     for engine in engines {
         let (program, lines, health, summary) = Default::default();
         let mut replay = Replay {
@@ -269,7 +276,13 @@ pub(super) fn analyse(
             health,
             summary,
         };
-        replay.analysis.begin(trace_info(generation));
+        let simds = sidecar
+            .as_ref()
+            .and_then(|sidecar| sidecar.traced_simds.get(&engine));
+        replay.analysis.begin(TraceInfo {
+            simds: simds.copied().unwrap_or(0),
+            ..trace_info(generation)
+        });
         if let Some((gfx, family)) =
             gfx.and_then(|gfx| Some((gfx, options.families().get(gfx).ok()?)))
         {

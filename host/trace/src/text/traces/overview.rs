@@ -51,6 +51,11 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch) {
     }
     let troubles = [
         (counts.unfinished_waves, "wave cut off", "waves cut off"),
+        (
+            counts.unpaired_waves,
+            "wave without start or end",
+            "waves without start or end",
+        ),
         (health.lossy_traces, "trace lost data", "traces lost data"),
         (health.damaged_traces, "trace damaged", "traces damaged"),
         (counts.mismatches, "line unmatched", "lines unmatched"),

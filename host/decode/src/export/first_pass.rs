@@ -15,27 +15,28 @@ pub(super) const BANK_SIZE: usize = 4;
 
 /// The records that must be known before the first of the others is written.
 #[derive(Default)]
-pub(super) struct Forecast {
+pub(super) struct EarlyRecords {
     pub(super) clock: Vec<Realtime>,
     /// By compute unit, the waves that were running when the trace began. Each is reported only when it ends.
     pub(super) running: BTreeMap<u8, i64>,
     counter_banks: usize,
 }
 
-impl Observer for Forecast {
+impl Observer for EarlyRecords {
     fn records(&mut self, records: Records<'_>) {
         match records {
             Records::Realtime(pairs) => self.clock.extend(pairs),
             Records::Occupancy(batch) => {
-                let early = batch
-                    .iter()
-                    .filter(|record| record.is_start() && record.time == 0);
-                early.for_each(|record| *self.running.entry(record.location.cu).or_default() += 1);
+                for record in batch {
+                    if record.is_start() && record.time == 0 {
+                        *self.running.entry(record.location.cu).or_default() += 1;
+                    }
+                }
             }
             Records::Counters(batch) => {
-                self.counter_banks = batch.iter().fold(self.counter_banks, |most, it| {
-                    most.max(usize::from(it.bank) + 1)
-                });
+                for sample in batch {
+                    self.counter_banks = self.counter_banks.max(usize::from(sample.bank) + 1);
+                }
             }
             _ => {}
         }
@@ -47,17 +48,17 @@ pub(super) struct Engine<'a> {
     pub(super) trace: &'a Trace,
     pub(super) decoded: Decoded,
     pub(super) summer: Summer,
-    pub(super) forecast: Forecast,
+    pub(super) early_records: EarlyRecords,
 }
 
-pub(super) struct Survey<'a> {
+pub(super) struct FirstPass<'a> {
     pub(super) dispatch: &'a TracedDispatch,
     pub(super) options: &'a Options,
     pub(super) engines: Vec<Engine<'a>>,
     pub(super) listing: Listing,
 }
 
-impl Survey<'_> {
+impl FirstPass<'_> {
     pub(super) fn replay(
         &self,
         engine: &Engine<'_>,
@@ -76,7 +77,11 @@ impl Survey<'_> {
     }
 
     /// The trace that knows the code at `pc`. An engine without traced waves may not have learnt where it is.
-    pub(super) fn knowing<'s>(&'s self, pc: Pc, first_choice: &'s Engine<'_>) -> &'s Decoded {
+    pub(super) fn trace_with_code_at<'s>(
+        &'s self,
+        pc: Pc,
+        first_choice: &'s Engine<'_>,
+    ) -> &'s Decoded {
         let mut all = [&first_choice.decoded]
             .into_iter()
             .chain(self.engines.iter().map(|engine| &engine.decoded));
@@ -86,20 +91,16 @@ impl Survey<'_> {
 
     /// A name for each counter that was sampled.
     pub(super) fn counter_names(&self) -> Vec<String> {
+        let names = self.dispatch.counter_names();
+        if !names.is_empty() {
+            return names;
+        }
         let banks = self
             .engines
             .iter()
-            .map(|engine| engine.forecast.counter_banks)
-            .max()
-            .unwrap_or(0);
-        let numbered = || {
-            (0..banks * BANK_SIZE)
-                .map(|slot| format!("COUNTER_{slot}"))
-                .collect()
-        };
-        Some(self.dispatch.counter_names())
-            .filter(|names| !names.is_empty())
-            .unwrap_or_else(numbered)
+            .map(|engine| engine.early_records.counter_banks);
+        let slots = banks.max().unwrap_or(0) * BANK_SIZE;
+        (0..slots).map(|slot| format!("COUNTER_{slot}")).collect()
     }
 
     /// The GPU that the code was for.
