@@ -1,5 +1,19 @@
 //! The way out of a library's warning or error, in terms of this program's commands and options.
 
+use wavetap_trace::Hints;
+
+/// The options that show what a report, a page or a comparison leaves out.
+pub(crate) const HINTS: Hints = Hints {
+    more_kernels: "choose with --kernel TEXT, or raise --top",
+    other_dispatches: "choose others with --kernel or --dispatch",
+    longer_lists: "raise --top",
+    all_values: "--all shows them",
+    whole_listing: "--listing prints them all",
+    missing_code: "name the code with --code-object",
+    after_report: "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",
+    after_diff: "More: --all, --top N, --json",
+};
+
 /// The remedy for a [`Diagnostic`](wavetap_host::diagnostic::Diagnostic) of this code.
 pub(crate) fn remedy(code: &str) -> Option<&'static str> {
     let (_, remedy) = REMEDIES.iter().find(|(known, _)| *known == code)?;

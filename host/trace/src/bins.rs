@@ -12,7 +12,7 @@ pub(crate) fn bounded(cycle: i64) -> i64 {
     cycle.clamp(0, LAST_CYCLE)
 }
 
-/// What a bin holds.
+/// The contents of a bin.
 pub(crate) trait Sums: Copy + Default {
     fn merge(&mut self, other: &Self);
 }
@@ -22,9 +22,9 @@ where
     Self: Default,
 {
     fn merge(&mut self, other: &Self) {
-        self.iter_mut()
-            .zip(other)
-            .for_each(|(sum, more)| *sum = sum.saturating_add(*more));
+        for (sum, more) in self.iter_mut().zip(other) {
+            *sum = sum.saturating_add(*more);
+        }
     }
 }
 
@@ -32,7 +32,7 @@ where
 #[derive(Debug)]
 pub(crate) struct Bins<T> {
     bins: VecDeque<T>,
-    most: i64,
+    max_bins: i64,
     /// A bin is `1 << shift` cycles wide.
     shift: u32,
     /// The number of the first, counted from cycle 0.
@@ -40,10 +40,10 @@ pub(crate) struct Bins<T> {
 }
 
 impl<T: Sums> Bins<T> {
-    pub(crate) fn new(most: usize) -> Self {
+    pub(crate) fn new(max_bins: usize) -> Self {
         Self {
             bins: VecDeque::new(),
-            most: most.max(2) as i64,
+            max_bins: max_bins.max(2) as i64,
             shift: 0,
             first: 0,
         }
@@ -77,6 +77,7 @@ impl<T: Sums> Bins<T> {
 
     #[cold]
     fn reach(&mut self, cycle: i64) {
+        debug_assert!(cycle >= 0, "the cycle is not bounded");
         if self.bins.is_empty() {
             self.first = cycle >> self.shift;
         }
@@ -84,7 +85,7 @@ impl<T: Sums> Bins<T> {
             let number = cycle >> bins.shift;
             (bins.first + bins.bins.len() as i64).max(number + 1) - bins.first.min(number)
         };
-        while needed(self) > self.most {
+        while needed(self) > self.max_bins {
             self.widen();
         }
         while cycle >> self.shift < self.first {
@@ -97,12 +98,14 @@ impl<T: Sums> Bins<T> {
     fn widen(&mut self) {
         let mut wider = VecDeque::<T>::new();
         for (number, bin) in (self.first..).zip(&self.bins) {
-            match wider.back_mut().filter(|_| number % 2 == 1) {
-                Some(pair) => pair.merge(bin),
-                None => wider.push_back(*bin),
+            match wider.back_mut() {
+                Some(pair) if number % 2 == 1 => pair.merge(bin),
+                _ => wider.push_back(*bin),
             }
         }
-        (self.bins, self.first, self.shift) = (wider, self.first / 2, self.shift + 1);
+        self.bins = wider;
+        self.first = self.first / 2;
+        self.shift += 1;
     }
 }
 
@@ -112,19 +115,12 @@ pub(crate) fn overlaps<T>(
     from: f64,
     to: f64,
 ) -> impl Iterator<Item = (&mut T, f64)> {
-    let overlapped = columns
-        .iter_mut()
-        .enumerate()
-        .take(to.ceil() as usize)
-        .skip(from as usize);
-    overlapped
-        .filter(move |_| to > from)
-        .map(move |(index, column)| {
-            (
-                column,
-                (to.min(index as f64 + 1.0) - from.max(index as f64)) / (to - from),
-            )
-        })
+    let end = if to > from { to.ceil() as usize } else { 0 };
+    let overlapped = columns.iter_mut().enumerate().take(end).skip(from as usize);
+    overlapped.map(move |(index, column)| {
+        let overlap = to.min(index as f64 + 1.0) - from.max(index as f64);
+        (column, overlap / (to - from))
+    })
 }
 
 #[cfg(test)]
@@ -137,7 +133,9 @@ mod tests {
         #[test]
         fn each_bin_has_the_cycles_within_it_however_they_come(cycles in prop::collection::vec(0..1i64 << 20, 1..40)) {
             let mut bins = Bins::<[u64; 1]>::new(16);
-            cycles.iter().for_each(|cycle| bins.at(*cycle).0[0] += 1);
+            for cycle in cycles.iter() {
+                bins.at(*cycle).0[0] += 1;
+            }
             prop_assert!(bins.iter().count() <= 16);
             prop_assert_eq!(bins.iter().map(|(_, [count])| count).sum::<u64>(), cycles.len() as u64);
             for (within, [count]) in bins.iter() {

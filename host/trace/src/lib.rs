@@ -26,10 +26,12 @@
 //! The names that the README, the manual and the examples show are stable. The rest may change in any release.
 
 mod bins;
+mod hints;
 
 pub mod html;
 pub mod report;
 pub mod text;
 
+pub use hints::Hints;
 pub use wavetap_capture::{capture, code, run};
 pub use wavetap_decode::{Warnings, coverage, decode, export, stats};

@@ -67,7 +67,7 @@ fn role(file: &Found) -> Role {
             FileKind::Trace { .. } | FileKind::Counters => Role::Result(parsed.kind),
             FileKind::CodeObject { .. } => Role::Code,
             FileKind::Agents => Role::GpuTable,
-            FileKind::Launches | FileKind::Process => Role::Other,
+            FileKind::Launches | FileKind::Process | FileKind::Source => Role::Other,
             FileKind::KernelTrace => no_reader("table of kernel times"),
             FileKind::HostTrapSamples | FileKind::StochasticSamples => {
                 no_reader("table of PC samples")

@@ -72,7 +72,7 @@ impl Args {
             }));
         }
         console::print(|out| print_counters(out, &demo))?;
-        let mut screen = Screen::default();
+        let mut screen = Screen::new(crate::remedies::HINTS);
         traced
             .into_iter()
             .for_each(|dispatch| wavetap_trace::text::summary(&mut screen, dispatch));

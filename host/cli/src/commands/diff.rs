@@ -70,7 +70,11 @@ impl Args {
         let printed = if self.output.json {
             console::print_json(&diff)
         } else {
-            console::print_screen(&text::diff(&diff, self.output.extent()))
+            console::print_screen(&text::diff(
+                &diff,
+                self.output.extent(),
+                crate::remedies::HINTS,
+            ))
         };
         // The gate comes before a failure to print, so that a full disk does not hide a slowdown.
         if let Some(limit) = self.fail_above

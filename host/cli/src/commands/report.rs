@@ -3,6 +3,7 @@
 use crate::capture_args::CaptureArgs;
 use crate::console;
 use crate::failure::{Failure, Outcome};
+use crate::remedies::HINTS;
 use clap::builder::RangedU64ValueParser;
 use std::path::{Path, PathBuf};
 use wavetap_capture::output::WriteError;
@@ -161,7 +162,10 @@ impl Args {
         } else {
             None
         };
-        let page = Page::new(&analysis, self.output.top).map_err(refusal)?;
+        let mut page = Page::new(&analysis, self.output.top)
+            .map_err(refusal)?
+            .with_hints(HINTS);
+        page.warnings_mut().rewrite(console::with_remedy);
         drop(decoding);
         page.write(&mut file)
             .map_err(|cause| WriteError::new(path, cause))?;
@@ -220,6 +224,7 @@ impl Args {
                 &report,
                 self.focus(),
                 self.output.extent(),
+                HINTS,
             ));
         }
         if self.output.top.is_none() && self.focus().is_none() && !self.output.all {

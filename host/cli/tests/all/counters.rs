@@ -66,7 +66,8 @@ fn a_mistyped_name_exits_2_with_a_suggestion() {
         (status, errors.trim()),
         (
             2,
-            "error: gfx1201 has no counter `L2CachHit`; did you mean L2CacheHit or L0CacheHit?"
+            "error: gfx1201 has no counter `L2CachHit`; did you mean L2CacheHit or L0CacheHit? \
+             `wavetap counters list` shows what each GPU has"
         )
     );
 }

@@ -112,7 +112,7 @@ fn a_job_file_is_bounded_however_it_is_written() {
         &format!("jobs: [pmc_groups: [{}]]", "SQ_WAVES,".repeat(1025)),
         "1024 groups",
     );
-    job("job.yaml", &"[']',".repeat(200_000), "200 brackets deep");
+    job("job.yaml", &"[']',".repeat(200_000), "recursion limit");
     job("job.yaml", &"- ".repeat(1000), "recursion limit");
     job("job.json", &"[".repeat(1_000_000), "recursion limit");
     job(

@@ -154,8 +154,11 @@ fn a_suggested_option_can_be_pasted_into_a_shell() {
         ]);
         let decode = "wavetap decode in -o out --disassembler none";
         let (_, _, warning) = shell(folder.path(), decode);
-        let option = &warning[warning.rfind("--code-object").unwrap()..];
-        let option = &option[..option.find("@0x").unwrap() + "@0x7f0000000000".len()];
+        let (choices, _) = warning
+            .rsplit_once("; give one of these to --code-object")
+            .unwrap();
+        let (_, second) = choices.split_once("@0x7f0000000000 or ").unwrap();
+        let option = format!("--code-object {second}");
         let (_, out, errors) = shell(folder.path(), &format!("{decode} {option}"));
         assert!(
             out.contains("4 with an address") && !folder.path().join("ran").exists(),

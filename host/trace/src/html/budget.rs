@@ -1,14 +1,14 @@
-//! How much of a capture a page holds.
+//! The limits on what a page holds.
 
 use crate::capture::{Trace, TracedDispatch};
 
-/// For the report without its listings, as indented JSON.
+/// The bytes for the report without its listings, as indented JSON.
 pub(super) const REPORT_BYTES: usize = 2 << 20;
 
 /// The room of a page, or of one dispatch in it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Budget {
-    /// For executed instructions, which take about two bytes each.
+    /// The bytes for executed instructions, which take about two bytes each.
     pub step_bytes: usize,
     pub waves: usize,
     pub listing_bytes: usize,

@@ -19,7 +19,7 @@ const STYLES: &[&str] = &[
     include_str!("page/listing.css"),
 ];
 
-/// They share one scope, and only the last does anything at once.
+/// The scripts. They share one scope, and only the last does anything at once.
 const SCRIPTS: &[&str] = &[
     include_str!("page/dom.js"),
     include_str!("page/format.js"),
@@ -47,7 +47,9 @@ struct Embedded<W>(W);
 impl<W: Write> Write for Embedded<W> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
         for (index, part) in json.split(|byte| *byte == b'<').enumerate() {
-            self.0.write_all(if index > 0 { br"\u003c" } else { b"" })?;
+            if index > 0 {
+                self.0.write_all(br"\u003c")?;
+            }
             self.0.write_all(part)?;
         }
         Ok(json.len())
@@ -70,7 +72,8 @@ pub(super) fn is_page(start: &str) -> bool {
 }
 
 pub(super) fn write(out: &mut dyn Write, data: &impl Serialize, simulated: bool) -> io::Result<()> {
-    let (styles, banner) = (STYLES.concat(), if simulated { SIMULATED } else { "" });
+    let styles = STYLES.concat();
+    let banner = if simulated { SIMULATED } else { "" };
     write!(
         out,
         r#"<!doctype html>
@@ -84,7 +87,7 @@ pub(super) fn write(out: &mut dyn Write, data: &impl Serialize, simulated: bool)
 {styles}</style>
 </head>
 <body>
-{banner}<noscript>This report is drawn by a script within the file. Allow JavaScript, or run wavetap report.</noscript>
+{banner}<noscript>This report is drawn by a script within the file. Allow JavaScript to see it.</noscript>
 <script id="data" type="application/json">"#
     )?;
     serde_json::to_writer(Embedded(&mut *out), data)?;

@@ -31,10 +31,10 @@ mod budget;
 mod document;
 mod traces;
 
-use crate::Warnings;
 use crate::report::{
     Analysis, Cause, Disturbance, Kind, Pipe, Query, Report, ReportError, Resource,
 };
+use crate::{Hints, Warnings};
 use budget::Budget;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -45,21 +45,22 @@ use wavetap_capture::output::{OutputFile, WriteError};
 use wavetap_capture::source::Audience;
 use wavetap_decode::export::check_replaceable;
 
-/// How many entries each ranking has at least. A page has more room than a screen.
+/// The least length of each ranking. A page has more room than a screen.
 const TOP: usize = 40;
 
 /// A page, ready to be written. Its size, and the memory that making it takes, do not grow with the traces.
 #[derive(Debug)]
 pub struct Page(Data);
 
-/// What the page's script reads. `page/types.js` is its other half.
+/// The data that the page's script reads. `page/types.js` is its other half.
 #[derive(Debug, Serialize)]
 struct Data {
     version: u32,
     generator: &'static str,
     names: Names,
+    hints: Hints,
     report: Report,
-    /// One for each of the report's dispatches.
+    /// The details of each of the report's dispatches.
     details: Vec<DispatchDetail>,
 }
 
@@ -122,6 +123,7 @@ impl Page {
             version: 1,
             generator: concat!("wavetap ", env!("CARGO_PKG_VERSION")),
             names: Names::new(&report),
+            hints: Hints::default(),
             report,
             details,
         }))
@@ -133,7 +135,19 @@ impl Page {
         OutputFile::create(path)
     }
 
-    /// What the reader should know. The page shows it too.
+    /// The same page, with a program's hints.
+    #[must_use]
+    pub fn with_hints(mut self, hints: Hints) -> Self {
+        self.0.hints = hints;
+        self
+    }
+
+    /// The page's warnings, for a program to add its remedies to.
+    pub fn warnings_mut(&mut self) -> &mut Warnings {
+        &mut self.0.report.warnings
+    }
+
+    /// The warnings that the page shows.
     pub fn warnings(&self) -> &Warnings {
         &self.0.report.warnings
     }

@@ -16,7 +16,8 @@ use wavetap_sim::{Launch, Program, Simulator};
 
 /// A dispatch of the sample kernel under `name`, on two engines.
 fn dispatch(id: u64, name: &str, trips: u32) -> TracedDispatch {
-    let (families, gfx) = (Families::linked(), "gfx942".parse().unwrap());
+    let families = Families::linked();
+    let gfx = "gfx942".parse().unwrap();
     let family = families.get(gfx).unwrap();
     let sample = Kernel::sample(family.as_ref(), gfx).unwrap();
     let words: Vec<_> = sample
@@ -105,10 +106,8 @@ fn a_name_that_looks_like_markup_stays_text() {
 #[test]
 fn a_small_capture_is_there_whole() {
     let (_, data) = page(Budget::PAGE, vec![dispatch(1, "k", 3)]);
-    let (health, detail) = (
-        &data["report"]["dispatches"][0]["health"],
-        &data["details"][0],
-    );
+    let health = &data["report"]["dispatches"][0]["health"];
+    let detail = &data["details"][0];
     assert_eq!(waves(detail).count() as u64, health["waves"]);
     assert_eq!(sum(waves(detail), 7), health["instructions"]);
     assert_eq!(all(&detail["listing"], "gaps").count(), 0);

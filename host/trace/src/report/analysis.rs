@@ -6,6 +6,7 @@ use super::error::{NoMatch, ReportError};
 use super::model::{Dispatch, KernelCounters, Report};
 use super::query::{Query, Selection};
 use super::traces::{Choice, TraceAnalysis, TraceSources};
+use super::warning::AnalysisWarning;
 use crate::Warnings;
 use crate::capture::{Capture, TracedDispatch};
 use crate::decode::Options;
@@ -29,7 +30,7 @@ pub struct Analysis<'a> {
     counters: Vec<KernelCounters>,
 }
 
-/// How the reading of a run's files went. One bad file must not cost the user the others, so it is only a warning.
+/// The outcome of reading a run's files. One bad file must not cost the user the others, so it is only a warning.
 #[derive(Default)]
 struct Reading {
     warnings: Warnings,

@@ -1,4 +1,4 @@
-//! Why there is no analysis or no report.
+//! The reason why there is no analysis or no report.
 
 use super::model::WaveId;
 use super::query::Selection;
@@ -9,7 +9,7 @@ use wavetap_host::diagnostic::Diagnostic;
 use wavetap_host::input::InputError;
 use wavetap_host::text::shortened;
 
-/// Why there is no analysis or no report.
+/// The reason why there is no analysis or no report.
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
     /// The capture has neither traces nor counter results.
@@ -30,14 +30,14 @@ impl Diagnostic for ReportError {
     fn code(&self) -> &'static str {
         match self {
             Self::Empty(_) => "no_results",
-            Self::Decode(_) => "trace_unreadable",
-            Self::Input(_) => "file_unreadable",
+            Self::Decode(error) => error.code(),
+            Self::Input(error) => error.code(),
             Self::NoMatch(missing) => missing.code(),
         }
     }
 }
 
-/// What a selection or a query asks for and the run lacks.
+/// Something that a selection or a query asks for and the run lacks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NoMatch {
     /// The query needs a thread trace.

@@ -21,7 +21,7 @@ pub(super) fn cut<T>(
 }
 
 impl Report {
-    /// The size that `wavetap report --json` stays under, unless it is asked for more.
+    /// The size that suits a script or a coding agent which has not asked for more.
     pub const DEFAULT_BYTES: usize = 60_000;
 
     pub(super) fn keep_kernels(&mut self, most: usize) {
@@ -32,6 +32,7 @@ impl Report {
     /// Shortens lists from their ends, and then names, until the indented JSON has at most `bytes`. What is left out
     /// is counted in `omitted`. A listing stays whole.
     pub fn fit(&mut self, bytes: usize) {
+        // Each step gives the SIMDs and the entries of each ranking that a dispatch keeps.
         let steps = [(16, usize::MAX), (4, 8), (4, 5), (0, 3), (0, 2), (0, 1)];
         for (simds, most) in steps {
             if size(self) <= bytes {
@@ -57,12 +58,10 @@ impl Report {
             cut("barriers", &mut dispatch.barriers, most, omitted);
             cut("regions", &mut dispatch.regions, most, omitted);
             dispatch.slowest_waves.truncate(most);
-            for counter in dispatch
-                .trace_counters
-                .iter_mut()
-                .filter(|_| most < usize::MAX)
-            {
-                cut("trace_counter_parts", &mut counter.timeline, 0, omitted);
+            if most < usize::MAX {
+                for counter in &mut dispatch.trace_counters {
+                    cut("trace_counter_parts", &mut counter.timeline, 0, omitted);
+                }
             }
         }
     }
@@ -92,14 +91,16 @@ impl Report {
             .filter(|kernel| !kernel.values.is_empty())
         {
             let count = kernel.values.len().div_ceil(8);
-            (0..count).for_each(|_| drop(kernel.values.pop_last()));
+            for _ in 0..count {
+                kernel.values.pop_last();
+            }
             *self.omitted.entry("values").or_default() += count as u64;
         } else if self.dispatches.len() > 1 {
             self.dispatches.pop();
             let count = self.dispatches.len();
-            self.kernels
-                .iter_mut()
-                .for_each(|kernel| kernel.typical = kernel.typical.filter(|index| *index < count));
+            for kernel in self.kernels.iter_mut() {
+                kernel.typical = kernel.typical.filter(|index| *index < count);
+            }
         } else {
             return false;
         }

@@ -34,6 +34,7 @@ mod sources;
 mod times;
 mod traces;
 mod viewer;
+mod warning;
 
 pub use analysis::Analysis;
 pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
@@ -44,3 +45,4 @@ pub use model::{
     Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
 };
 pub use query::{Focus, Query, Selection};
+pub use warning::AnalysisWarning;

@@ -1,4 +1,4 @@
-//! What an analysis covers, and what it is asked.
+//! The dispatches that an analysis covers, and the questions that it is asked.
 
 use super::model::WaveId;
 use std::fmt;
@@ -63,12 +63,12 @@ pub enum Focus {
     Address(u64),
 }
 
-/// What a [`Report`](super::Report) is about, and how much it says.
+/// The subject and the length of a [`Report`](super::Report).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Query {
-    /// How many entries each ranking has. The default is 10.
+    /// The length of each ranking. The default is 10.
     pub top: usize,
-    /// How many traced dispatches are given in detail. The default is 8.
+    /// The number of traced dispatches that are given in detail. The default is 8.
     pub dispatches: usize,
     /// The code to list. Dispatches that did not run it are left out.
     pub focus: Option<Focus>,

@@ -6,6 +6,7 @@ use super::numbers::{counted, grouped, number};
 use super::screen::{Screen, Style, WIDTH};
 use super::table::Table;
 use super::times::{duration, ranks};
+use crate::hints::hinted;
 use crate::report::{KernelCounters, Report, Spread};
 use std::collections::BTreeSet;
 use wavetap_host::text::shortened;
@@ -159,15 +160,15 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
 
 fn in_brief(screen: &mut Screen, kernel: &KernelCounters) {
     const MAX_VALUES: usize = 8;
-    let values = kernel.values.iter().take(MAX_VALUES);
-    let values = values.map(|(name, value)| format!("{name}={}", mean(value)));
-    let more = (kernel.values.len() > MAX_VALUES)
-        .then(|| format!("and {} more in --all", kernel.values.len() - MAX_VALUES));
-    screen.wrapped(
-        Style::PLAIN,
-        "  ",
-        &values.chain(more).collect::<Vec<_>>().join(" "),
-    );
+    let mut words = Vec::new();
+    for (name, value) in kernel.values.iter().take(MAX_VALUES) {
+        words.push(format!("{name}={}", mean(value)));
+    }
+    if kernel.values.len() > MAX_VALUES {
+        let more = format!("and {} more", kernel.values.len() - MAX_VALUES);
+        words.push(hinted(&more, screen.hints.all_values));
+    }
+    screen.wrapped(Style::PLAIN, "  ", &words.join(" "));
 }
 
 fn in_full(screen: &mut Screen, kernel: &KernelCounters) {

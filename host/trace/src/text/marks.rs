@@ -1,7 +1,8 @@
-//! What every row of a kernel says about it, whatever was measured.
+//! The marks under every row of a kernel, whatever was measured.
 
 use super::numbers::grouped;
 use super::screen::{Screen, Style};
+use crate::hints::hinted;
 use crate::report::{Disturbance, Report};
 
 pub(super) const NO_NAME: &str = "(unknown kernel)";
@@ -31,13 +32,8 @@ pub(super) fn marks(
 
 pub(super) fn more(screen: &mut Screen, count: u64) {
     if count > 0 {
-        screen.line(
-            Style::FAINT,
-            &format!(
-                "  and {} more; choose with --kernel TEXT, or raise --top",
-                grouped(count)
-            ),
-        );
+        let text = format!("  and {} more", grouped(count));
+        screen.line(Style::FAINT, &hinted(&text, screen.hints.more_kernels));
     }
 }
 

@@ -3,12 +3,12 @@
 //! ```no_run
 //! use wavetap_host::Families;
 //! use wavetap_trace::report::{Analysis, Query, Selection};
-//! use wavetap_trace::{capture::Capture, decode::Options, text};
+//! use wavetap_trace::{Hints, capture::Capture, decode::Options, text};
 //!
 //! let capture = Capture::open(&["results".into()], &[])?;
 //! let options = Options::new(&Families::linked());
 //! let report = Analysis::new(&capture, &options, Selection::default())?.report(&Query::default())?;
-//! print!("{}", text::report(&report, None, text::Extent::default()).ansi());
+//! print!("{}", text::report(&report, None, text::Extent::default(), Hints::default()).ansi());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -27,16 +27,17 @@ pub use screen::{Screen, Style};
 pub use table::Table;
 pub use traces::summary;
 
+use crate::Hints;
 use crate::report::{Focus, Report};
 
 const SIMULATED: &str = "SIMULATED: these numbers come from wavetap's simulator and say nothing about a real GPU's speed.";
 
-/// How much of a result is shown. The default is what fits one screen.
+/// The amount of a result that is shown. The default is what fits one screen.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Extent {
     /// Whether every section is shown.
     pub all: bool,
-    /// How many entries each list has.
+    /// The length of each list.
     pub top: Option<usize>,
 }
 
@@ -53,8 +54,8 @@ impl Extent {
 }
 
 /// The text of `report`, whose query had `focus`: its kernels, and its first dispatch in detail.
-pub fn report(report: &Report, focus: Option<Focus>, extent: Extent) -> Screen {
-    let mut screen = Screen::default();
+pub fn report(report: &Report, focus: Option<Focus>, extent: Extent, hints: Hints) -> Screen {
+    let mut screen = Screen::new(hints);
     if report.simulated {
         screen.line(Style::NOTE, SIMULATED);
     }

@@ -1,6 +1,7 @@
 //! Text laid out for a terminal of 100 columns. Users' text is made safe here, and colour is added only here.
 
 use super::table::Table;
+use crate::Hints;
 use anstyle::AnsiColor;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use wavetap_host::text::printable;
@@ -30,9 +31,18 @@ impl Style {
 #[derive(Debug, Default)]
 pub struct Screen {
     text: String,
+    pub(super) hints: Hints,
 }
 
 impl Screen {
+    /// An empty screen, whose sections will give `hints`.
+    pub fn new(hints: Hints) -> Self {
+        Self {
+            text: String::new(),
+            hints,
+        }
+    }
+
     /// The text with ANSI colours. A stream of the `anstream` crate removes them where they are not wanted.
     pub fn ansi(&self) -> &str {
         &self.text

@@ -16,6 +16,6 @@ function kernelCounters(names, kernel, isOpen) {
 function countersCard({ names, report: { counters, omitted } }) {
   if (counters.length === 0) return null;
   const absent = [omitted.counters && counted(omitted.counters, 'more kernel'), omitted.values && counted(omitted.values, 'more value')].filter(Boolean);
-  const foot = absent.length > 0 && el('p.note', `Left out: ${absent.join(' and ')}. Choose with --kernel, or raise --top.`);
+  const foot = absent.length > 0 && el('p.note', hinted(`Left out: ${absent.join(' and ')}`, 'more_kernels'));
   return card('counters', 'Counters', 'for one dispatch; costliest kernel first', ...counters.map((kernel, i) => kernelCounters(names, kernel, i < 3)), foot);
 }

@@ -53,7 +53,7 @@ function table(headings, rows, omitted = 0, atFirst = 8) {
   const head = line('th', headings.map((heading) => heading.replace(/^>/, '')));
   const body = el('tbody', ...rows.slice(0, atFirst).map((cells) => line('td', cells)));
   const scroller = having(el('div.table', el('table', el('thead', head), body)), { tabindex: -1 });
-  const absent = omitted > 0 && `${whole(omitted)} more are left out; raise --top.`;
+  const absent = omitted > 0 && hinted(`${whole(omitted)} more are left out`, 'longer_lists');
   const more = link(`Show ${whole(rows.length - atFirst)} more`, () => {
     for (const cells of rows.slice(atFirst)) body.append(line('td', cells));
     scroller.focus({ preventScroll: true });

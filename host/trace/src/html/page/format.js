@@ -47,3 +47,9 @@ const total = (amounts) => Object.values(amounts).reduce((sum, amount) => sum + 
 
 /** @param {Amounts} amounts */
 const largestFirst = (amounts) => Object.entries(amounts).sort((a, b) => b[1] - a[1]);
+
+/** The hints of the program that made the page, by the names of `Hints`. @type {Record<string, string>} */
+const hints = {};
+
+/** A sentence that ends with the hint `name`, if there is one. @param {string} text @param {string} name */
+const hinted = (text, name) => (hints[name] ? `${text}; ${hints[name]}.` : `${text}.`);

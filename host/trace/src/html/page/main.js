@@ -28,7 +28,7 @@ function showDispatch({ names, report, details }, index, into) {
     healthStrip(scene),
     dispatch.time.cycles > 0 ? el('div.cards', findingsCard(scene), timeCard(scene)) : el('p.notice', advice),
     timeline?.element ?? (listing && el('p.notice', 'There is no timeline, which needs the raw traces (.att files).')),
-    listing?.element ?? (timeline && el('p.notice', 'There is no listing, as no instruction has an address. Name the code with --code-object.')),
+    listing?.element ?? (timeline && el('p.notice', hinted('There is no listing, as no instruction has an address', 'missing_code'))),
     loopsCard(scene),
     occupancyCard(scene),
     el('div.cards', ...rankings.map((make) => make(scene))),
@@ -71,6 +71,7 @@ function themeButton() {
 function main() {
   /** @type {Data} */
   const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
+  Object.assign(hints, data.hints);
   const { dispatches, warnings, simulated } = data.report;
   const [body, links] = [el('div.stack'), el('div.links')];
   const picker = having(document.createElement('select'), { 'aria-label': 'Dispatch' });

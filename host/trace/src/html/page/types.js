@@ -1,7 +1,7 @@
 // The data in a page, as `html::Data` writes it. Only the type checker reads this file.
 
 /**
- * @typedef {{version: number, generator: string, names: Names, report: WavetapReport, details: Detail[]}} Data
+ * @typedef {{version: number, generator: string, names: Names, hints: Record<string, string>, report: WavetapReport, details: Detail[]}} Data
  * @typedef {Record<'pipes' | 'causes' | 'kinds' | 'resources' | 'disturbances', Record<string, string>>} Names
  * @typedef {{shape: string, listing: PackedListing, timeline: PackedTimeline}} Detail
  */
@@ -13,12 +13,12 @@
  *   gaps: [number, number][]}} PackedListing
  * @typedef {[number: number, simd: number, slot: number, begin: number, end: number, finished: boolean,
  *   instructions: number, kept: number, steps: string]} PackedWave
- * @typedef {{engine: number, cu: number, turn: number, begin: number, end: number, cut_at: number | null,
+ * @typedef {{engine: number, cu: number, issue_cycles: number, begin: number, end: number, cut_at: number | null,
  *   rows: [line: number, row: number, count: number][], waves: PackedWave[]}} PackedEngine
  * @typedef {{cycles: number, activity: number[][], engines: PackedEngine[]}} PackedTimeline
  */
 
-// The rest is the part of `wavetap report --json` that the page shows.
+// The rest is the part of a report's JSON that the page shows.
 
 /**
  * @typedef {Record<string, number>} Amounts

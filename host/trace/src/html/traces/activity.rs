@@ -1,4 +1,4 @@
-//! What the waves did over a whole trace, in a bounded number of bins.
+//! The activity of the waves over a whole trace, in a bounded number of bins.
 
 use super::steps::{STATES, State};
 use crate::bins::{Bins, overlaps};
@@ -21,8 +21,10 @@ impl Activity {
         self.0.cover(cycles.end - 1);
         while !cycles.is_empty() {
             let (bin, end) = self.0.at(cycles.start);
-            let (sum, until) = (&mut bin[state as usize], end.min(cycles.end));
-            (*sum, cycles.start) = (sum.saturating_add((until - cycles.start) as u64), until);
+            let sum = &mut bin[state as usize];
+            let until = end.min(cycles.end);
+            *sum = sum.saturating_add((until - cycles.start) as u64);
+            cycles.start = until;
         }
     }
 
@@ -31,10 +33,9 @@ impl Activity {
         let place = |cycle: i64| (cycle.clamp(span.start, span.end) - span.start) as f64 / width;
         for (cycles, bin) in self.0.iter() {
             for (column, part) in overlaps(columns, place(cycles.start), place(cycles.end)) {
-                column
-                    .iter_mut()
-                    .zip(bin)
-                    .for_each(|(waves, cycles)| *waves += *cycles as f64 * (part / width));
+                for (waves, cycles) in column.iter_mut().zip(bin) {
+                    *waves += *cycles as f64 * (part / width);
+                }
             }
         }
     }
@@ -50,9 +51,12 @@ mod tests {
         #[test]
         fn no_cycle_is_lost_however_the_bins_widen(stretches in prop::collection::vec((0..1i64 << 30, 1..1i64 << 20), 1..40)) {
             let mut activity = Activity::new(16);
-            stretches.iter().for_each(|(start, cycles)| activity.add(State::Wait, *start..start + cycles));
+            for (start, cycles) in stretches.iter() {
+                activity.add(State::Wait, *start..start + cycles);
+            }
             let span = stretches.iter().map(|one| one.0).min().unwrap()..stretches.iter().map(|one| one.0 + one.1).max().unwrap();
-            let (width, mut columns) = ((span.end - span.start) as f64 / 10.0, [[0.0; STATES]; 10]);
+            let width = (span.end - span.start) as f64 / 10.0;
+            let mut columns = [[0.0; STATES]; 10];
             activity.spread(&span, width, &mut columns);
             let shown: f64 = columns.iter().map(|column| column[State::Wait as usize] * width).sum();
             prop_assert!((shown - stretches.iter().map(|one| one.1 as f64).sum::<f64>()).abs() < 0.5);

@@ -9,7 +9,7 @@ use wavetap_core::sqtt::Pc;
 use wavetap_host::text::clipped;
 
 const LONGEST_NAME: usize = 1000;
-/// What a row takes besides its strings, at most.
+/// The most bytes that a row takes besides its strings.
 const NUMBERS_BYTES: usize = 80;
 
 #[derive(Debug, Default, Serialize)]
@@ -50,14 +50,18 @@ impl Listing {
             .iter_mut()
             .filter_map(|row| row.cost.site.source.clone().zip(row.source_text.take()))
             .collect();
-        let (mut listing, mut numbers, mut function) = (Self::default(), HashMap::new(), None);
+        let mut listing = Self::default();
+        let mut numbers = HashMap::new();
+        let mut function = None;
         for (fits, row) in fitting(&rows, &texts, bytes).into_iter().zip(rows) {
             function = row.function.or(function);
             if !fits {
                 listing.skip();
                 continue;
             }
-            let (index, cost, site) = (listing.rows.len(), &row.cost, &row.cost.site);
+            let index = listing.rows.len();
+            let cost = &row.cost;
+            let site = &row.cost.site;
             listing.functions.extend(
                 function
                     .take()
@@ -74,9 +78,12 @@ impl Listing {
             listing
                 .places
                 .insert(Pc::new(site.code_object, site.address), index);
-            let (busy, exposed, waited) =
-                (cost.busy_cycles, cost.exposed_cycles, cost.waited_cycles);
-            let (object, text, runs) = (site.code_object, site.text.clone(), cost.executions);
+            let busy = cost.busy_cycles;
+            let exposed = cost.exposed_cycles;
+            let waited = cost.waited_cycles;
+            let object = site.code_object;
+            let text = site.text.clone();
+            let runs = cost.executions;
             listing.rows.push(Row(
                 object,
                 site.address,
@@ -123,7 +130,8 @@ fn fitting(rows: &[report::Row], texts: &Texts, mut bytes: usize) -> Vec<bool> {
                 .saturating_add(rows[*index].cost.busy_cycles),
         )
     });
-    let (mut fits, mut paid) = (vec![false; rows.len()], HashSet::new());
+    let mut fits = vec![false; rows.len()];
+    let mut paid = HashSet::new();
     for index in order {
         let site = &rows[index].cost.site;
         let source = site.source.as_ref().filter(|source| paid.insert(*source));
@@ -139,7 +147,8 @@ fn fitting(rows: &[report::Row], texts: &Texts, mut bytes: usize) -> Vec<bool> {
         let Some(left) = bytes.checked_sub(NUMBERS_BYTES + embedded_size(&strings)) else {
             break;
         };
-        (bytes, fits[index]) = (left, true);
+        bytes = left;
+        fits[index] = true;
     }
     fits
 }

@@ -1,4 +1,4 @@
-//! What a page holds of a traced dispatch beyond its report: the listing and the timeline.
+//! A page's data on a traced dispatch beyond its report: the listing and the timeline.
 
 mod activity;
 mod listing;

@@ -14,15 +14,15 @@ pub(super) struct KeptWave {
     pub wave: Wave,
     pub cycles: Range<i64>,
     pub instructions: u64,
-    /// How many of them, from the first, are in `steps`.
+    /// The number of them, from the first, that are in `steps`.
     pub kept: u64,
     pub steps: Vec<u8>,
 }
 
 /// A wave that is under way.
 #[derive(Clone, Copy, Debug)]
-struct Lane {
-    /// Its index among the kept waves.
+struct WaveState {
+    /// The wave's index among the kept waves.
     kept: Option<usize>,
     latest: Step,
 }
@@ -30,9 +30,9 @@ struct Lane {
 #[derive(Debug)]
 pub(super) struct Recorder {
     room: Room,
-    lanes: Vec<Option<Lane>>,
+    live: Vec<Option<WaveState>>,
     /// The cycles between two chances of a SIMD to issue.
-    pub turn: i64,
+    pub issue_cycles: i64,
     pub waves: Vec<KeptWave>,
     /// The start of the earliest wave that there was no room for.
     pub cut_at: Option<i64>,
@@ -43,19 +43,18 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub(super) fn new(room: Room) -> Self {
-        let (lanes, waves, cut_at, span) = Default::default();
         Self {
             room,
-            lanes,
-            turn: 1,
-            waves,
-            cut_at,
-            span,
+            live: Vec::new(),
+            issue_cycles: 1,
+            waves: Vec::new(),
+            cut_at: None,
+            span: None,
             activity: Activity::new(room.bins),
         }
     }
 
-    fn start(&mut self, wave: Wave) -> Lane {
+    fn start(&mut self, wave: Wave) -> WaveState {
         let begin = bounded(wave.begin);
         let kept = (self.waves.len() < self.room.waves).then_some(self.waves.len());
         match kept {
@@ -68,7 +67,7 @@ impl Recorder {
             }),
             None => self.cut_at = Some(self.cut_at.map_or(begin, |cut| cut.min(begin))),
         }
-        Lane {
+        WaveState {
             kept,
             latest: Step::launch(begin),
         }
@@ -77,20 +76,20 @@ impl Recorder {
     /// Accounts for the time from `step`'s start to `next`. From gfx10 on instructions overlap, and the later counts.
     #[inline]
     fn account(&mut self, step: &Step, next: i64) {
-        let (issue, end) = ((step.start + step.stall).min(next), step.end().min(next));
+        let issue = (step.start + step.stall).min(next);
+        let end = step.end().min(next);
         self.activity.add(State::Stall, step.start..issue);
         self.activity.add(step.state, issue..end);
         self.activity.add(State::Idle, end..next);
     }
 
-    fn keep(&mut self, lane: &Lane, step: &Step) {
-        if let Some(wave) = lane
-            .kept
-            .filter(|_| self.room.step_bytes > 0)
-            .map(|index| &mut self.waves[index])
+    fn keep(&mut self, state: &WaveState, step: &Step) {
+        if self.room.step_bytes > 0
+            && let Some(index) = state.kept
         {
+            let wave = &mut self.waves[index];
             let before = wave.steps.len();
-            step.encode(&lane.latest, self.turn, &mut wave.steps);
+            step.encode(&state.latest, self.issue_cycles, &mut wave.steps);
             wave.kept += 1;
             self.room.step_bytes = self
                 .room
@@ -99,19 +98,18 @@ impl Recorder {
         }
     }
 
-    fn finish(&mut self, lane: &Lane, wave: Wave) {
-        let (begin, end) = (
-            bounded(wave.begin),
-            bounded(wave.end).max(lane.latest.start),
-        );
-        self.account(&lane.latest, end);
+    fn finish(&mut self, state: &WaveState, wave: Wave) {
+        let begin = bounded(wave.begin);
+        let end = bounded(wave.end).max(state.latest.start);
+        self.account(&state.latest, end);
         self.span = Some(
             self.span
                 .take()
                 .map_or(begin..end, |span| span.start.min(begin)..span.end.max(end)),
         );
-        if let Some(kept) = lane.kept.map(|index| &mut self.waves[index]) {
-            (kept.wave, kept.cycles.end) = (wave, end);
+        if let Some(kept) = state.kept.map(|index| &mut self.waves[index]) {
+            kept.wave = wave;
+            kept.cycles.end = end;
             kept.steps.shrink_to_fit();
         }
     }
@@ -119,29 +117,30 @@ impl Recorder {
 
 impl Observer for Recorder {
     fn begin(&mut self, info: TraceInfo) {
-        self.turn = info.issue_cycles.into();
+        self.issue_cycles = info.issue_cycles.into();
     }
 
     fn piece(&mut self, piece: &Stitched<'_>) {
-        self.lanes
-            .resize(self.lanes.len().max(piece.live_index + 1), None);
-        let mut lane = self.lanes[piece.live_index]
-            .take()
-            .filter(|_| !piece.first)
-            .unwrap_or_else(|| self.start(piece.wave));
+        self.live
+            .resize(self.live.len().max(piece.live_index + 1), None);
+        let mut state = match self.live[piece.live_index].take() {
+            Some(state) if !piece.first => state,
+            _ => self.start(piece.wave),
+        };
         for (executed, line) in piece.instructions.iter().zip(piece.lines) {
             let instruction = (*line != LineId::NONE).then(|| &piece.program[*line].instruction);
-            let step = lane.latest.then(*executed, line.index(), instruction);
-            self.account(&lane.latest, step.start);
-            self.keep(&lane, &step);
-            lane.latest = step;
+            let step = state.latest.then(*executed, line.index(), instruction);
+            self.account(&state.latest, step.start);
+            self.keep(&state, &step);
+            state.latest = step;
         }
-        lane.kept
-            .into_iter()
-            .for_each(|index| self.waves[index].instructions += piece.lines.len() as u64);
-        match piece.last {
-            true => self.finish(&lane, piece.wave),
-            false => self.lanes[piece.live_index] = Some(lane),
+        if let Some(index) = state.kept {
+            self.waves[index].instructions += piece.lines.len() as u64;
+        }
+        if piece.last {
+            self.finish(&state, piece.wave);
+        } else {
+            self.live[piece.live_index] = Some(state);
         }
     }
 }

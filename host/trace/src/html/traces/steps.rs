@@ -8,13 +8,13 @@
 //! | 4 | line | the one after the step before |
 //! | 5 | start | the end of the step before, or the wave's start |
 //! | 6 | stall | 0 |
-//! | 7 | cycles after the stall | one turn of the SIMD |
+//! | 7 | cycles after the stall | one issue slot of the SIMD |
 
 use crate::bins::bounded;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::{Category, Executed};
 
-/// What a wave is doing. `page/traces/states.js` lists them in the same order.
+/// The activity of a wave. `page/traces/states.js` lists them in the same order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
     Matrix,
@@ -63,7 +63,7 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// What stands before a wave's first instruction.
+    /// The step that stands before a wave's first instruction.
     pub(super) fn launch(start: i64) -> Self {
         Self {
             state: State::Idle,
@@ -81,10 +81,8 @@ impl Step {
         line: usize,
         instruction: Option<&Instruction>,
     ) -> Self {
-        let (state, duration) = (
-            State::of(executed.category(), instruction),
-            executed.duration().max(0),
-        );
+        let state = State::of(executed.category(), instruction);
+        let duration = executed.duration().max(0);
         let stall = if state.uses_pipe() {
             executed.stall().min(duration)
         } else {
@@ -104,14 +102,14 @@ impl Step {
         self.start + self.stall + self.cycles
     }
 
-    pub(super) fn encode(&self, before: &Self, turn: i64, out: &mut Vec<u8>) {
+    pub(super) fn encode(&self, before: &Self, issue_cycles: i64, out: &mut Vec<u8>) {
         let head = out.len();
         out.push(self.state as u8);
         let surprises = [
             self.line - before.line - 1,
             self.start - before.end(),
             self.stall,
-            self.cycles - turn,
+            self.cycles - issue_cycles,
         ];
         for (bit, surprise) in (4..).zip(surprises).filter(|(_, surprise)| *surprise != 0) {
             out[head] |= 1 << bit;
@@ -131,7 +129,8 @@ mod tests {
 
     #[test]
     fn a_usual_step_is_one_byte_and_each_surprise_adds_a_number() {
-        let (launch, mut bytes) = (Step::launch(100), Vec::new());
+        let launch = Step::launch(100);
+        let mut bytes = Vec::new();
         let first = launch.then(Executed::new(Category::VALU, 100, 0, 4), 1, None);
         first.encode(&launch, 4, &mut bytes);
         first

@@ -26,7 +26,7 @@ pub(super) struct Timeline {
 struct Engine {
     engine: u32,
     cu: u8,
-    turn: i64,
+    issue_cycles: i64,
     begin: i64,
     end: i64,
     cut_at: Option<i64>,
@@ -49,7 +49,8 @@ impl From<KeptWave> for Wave {
             steps,
         }: KeptWave,
     ) -> Self {
-        let (at, finished) = (wave.location, wave.is_finished());
+        let at = wave.location;
+        let finished = wave.is_finished();
         Self(
             wave.serial,
             at.simd,
@@ -92,7 +93,7 @@ impl Timeline {
             engines.push(Engine {
                 engine,
                 cu: first.wave.location.cu,
-                turn: recorder.turn,
+                issue_cycles: recorder.issue_cycles,
                 begin: span.start,
                 end: span.end,
                 cut_at: recorder.cut_at,

@@ -1,4 +1,4 @@
-//! What a report says about instructions and loops. Addresses are ELF addresses, and times are cycles.
+//! A report's entries for instructions and loops. Addresses are ELF addresses, and times are cycles.
 
 use super::{Cause, Kind, Spread, TimeSplit};
 use serde::Serialize;
@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 pub struct Site {
     /// The id of its code object.
     pub code_object: u64,
-    /// Its address.
+    /// The instruction's address.
     pub address: u64,
-    /// Its disassembly. Without LLVM that is its mnemonic, and for a wait the counts.
+    /// The instruction's disassembly. Without LLVM that is its mnemonic, and for a wait the counts.
     pub text: String,
     /// `path:line`, if there is debug information.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,7 +28,8 @@ impl Site {
         word.trim_end_matches("_e32").trim_end_matches("_e64")
     }
 
-    /// Its mnemonic and address, for people to read. A wait keeps its operands, which tell it from its neighbours.
+    /// The instruction's mnemonic and address, for people to read. A wait keeps its operands, which tell it from its
+    /// neighbours.
     pub fn brief(&self) -> String {
         format!(
             "{} at {}",
@@ -42,25 +43,25 @@ impl Site {
     }
 }
 
-/// What all executions of an instruction cost.
+/// The cost of all executions of an instruction.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Cost {
     /// The instruction.
     #[serde(flatten)]
     pub site: Site,
-    /// How often it ran.
+    /// The number of executions.
     pub executions: u64,
-    /// Its share of the SIMDs' exposed cycles.
+    /// The instruction's share of the SIMDs' exposed cycles.
     pub exposed_cycles: u64,
     /// The cause of most of them.
     pub cause: Option<Cause>,
-    /// Its share of the SIMDs' busy cycles.
+    /// The instruction's share of the SIMDs' busy cycles.
     pub busy_cycles: u64,
     /// The cycles that waves were held up at it, whether or not other waves hid them.
     pub waited_cycles: u64,
 }
 
-/// What the instructions of one source line cost.
+/// The cost of the instructions of one source line.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SourceCost {
     /// `path:line`.
@@ -88,7 +89,7 @@ pub struct Row {
     /// The source line's text, where it is not that of the row before and the file is on this machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_text: Option<String>,
-    /// How many loops are around it.
+    /// The number of enclosing loops.
     pub depth: u32,
 }
 
@@ -104,17 +105,17 @@ pub struct Loop {
     /// The closing branch's `path:line`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
-    /// How many loops are around it.
+    /// The number of enclosing loops.
     pub depth: u32,
     /// The `back_edge` of the nearest of them.
     pub parent: Option<u64>,
-    /// Its iterations, over all waves.
+    /// The loop's iterations, over all waves.
     pub iterations: u64,
     /// The mean iterations each time that it is entered.
     pub trips: f64,
-    /// How long an iteration takes a wave, over all iterations.
+    /// The time that an iteration takes a wave, over all iterations.
     pub iteration_cycles: Spread,
-    /// The same over waves, from each wave's mean.
+    /// The time of an iteration over waves, from each wave's mean.
     pub iteration_cycles_by_wave: Spread,
     /// The mean time from a wave's start to its first iteration.
     pub prologue_cycles: f64,
@@ -135,13 +136,13 @@ pub struct Wait {
     /// The instruction and its cost.
     #[serde(flatten)]
     pub cost: Cost,
-    /// How long it took.
+    /// The duration of the wait.
     pub cycles: Spread,
-    /// How many executions held the wave up.
+    /// The number of executions that held the wave up.
     pub blocked: u64,
     /// The accesses that had to be complete, those that it was held up by first.
     pub awaited: Vec<Awaited>,
-    /// How many there are, counting those that the list leaves out.
+    /// The number of accesses, counting those that the list leaves out.
     pub awaited_count: u64,
 }
 
@@ -151,13 +152,13 @@ pub struct Awaited {
     /// The instruction.
     #[serde(flatten)]
     pub site: Site,
-    /// How often the wait needed it.
+    /// The number of times that the wait needed the access.
     pub count: u64,
     /// The mean number of instructions from it to the wait.
     pub distance_instructions: f64,
     /// The mean time from its issue to the wait.
     pub distance_cycles: f64,
-    /// How often it was the access that held the wave up.
+    /// The number of times that this access held the wave up.
     pub blocked: u64,
     /// The mean time from its issue to the end of the wait, in those cases.
     pub latency_cycles: Option<f64>,
@@ -169,10 +170,11 @@ pub struct Barrier {
     /// The instruction and its cost.
     #[serde(flatten)]
     pub cost: Cost,
-    /// How long a wave waited.
+    /// The time that a wave waited.
     pub cycles: Spread,
     /// The time from the first to the last arrival among traced waves that were released together.
     pub skew_cycles: Spread,
-    /// Where the last wave had been held up longest since its previous barrier, in most of that skew.
+    /// The instruction at which the last wave had been held up longest since its previous barrier, in most of that
+    /// skew.
     pub late_at: Option<Site>,
 }

@@ -1,4 +1,4 @@
-//! What a report says about counter results.
+//! A report's entries for counter results.
 
 use super::{Disturbance, Ranks, Shape, Spread};
 use serde::Serialize;
@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 /// The counter results of one kernel. As with a traced [`Kernel`], disturbed dispatches have their own row.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct KernelCounters {
-    /// Its demangled name.
+    /// The kernel's demangled name.
     pub name: String,
     /// The words that tell it from other kernels of its name, if there are any.
     pub variant: Option<String>,
-    /// Its GPU, sizes, resources and code.
+    /// The kernel's GPU, sizes, resources and code.
     pub shape: Shape,
     /// The reasons why this row's values may hold other work. It is empty for a clean row.
     pub disturbed: Vec<Disturbance>,
@@ -21,7 +21,7 @@ pub struct KernelCounters {
     pub dispatches: u64,
     /// The most passes that measured one of them.
     pub passes: u32,
-    /// How long they took.
+    /// The duration of the dispatches.
     pub nanoseconds: Spread,
     /// The mean of that in each process, if several ran it.
     pub ranks: Option<Ranks>,

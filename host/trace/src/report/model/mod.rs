@@ -1,4 +1,4 @@
-//! A report, as plain data. Serialised, it is the output of `wavetap report --json`.
+//! A report, as plain data. Serialised, it is the JSON form of a report.
 
 mod code;
 mod counters;
@@ -27,18 +27,19 @@ use crate::Warnings;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// Where the cycles of a capture went.
+/// An account of where a run's cycles went.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
     /// The version of this form: 1.
     pub version: u32,
     /// Whether any of the data came from the simulator. Whatever shows the report must say so.
     pub simulated: bool,
-    /// What the reader should know.
+    /// The warnings. JSON has their texts in `warnings`, and their codes too in `diagnostics`.
+    #[serde(flatten, serialize_with = "Warnings::serialize_both")]
     pub warnings: Warnings,
     /// The id of the run.
     pub run: String,
-    /// How many dispatches were analysed.
+    /// The number of dispatches that were analysed.
     pub dispatch_count: u64,
     /// The traced kernels, costliest first. Those without traced waves come after the others, and HIP's own after
     /// the program's.
@@ -48,6 +49,6 @@ pub struct Report {
     pub dispatches: Vec<Dispatch>,
     /// Counter results by kernel, costliest first, with HIP's own kernels last.
     pub counters: Vec<KernelCounters>,
-    /// How many entries were left out of `kernels` and `counters`, by those names.
+    /// The number of entries that were left out of `kernels` and `counters`, by those names.
     pub omitted: BTreeMap<&'static str, u64>,
 }

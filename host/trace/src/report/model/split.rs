@@ -28,7 +28,7 @@ macro_rules! parts {
 }
 
 parts! {
-    /// Where useful work is done. A cycle in which several pipes work counts for the first of them.
+    /// A unit that does useful work. A cycle in which several pipes work counts for the first of them.
     Pipe {
         /// MFMA and WMMA.
         Matrix = "matrix",
@@ -46,27 +46,27 @@ parts! {
 parts! {
     /// Why a wave did no useful work.
     Cause {
-        /// It waited for vector loads or stores.
+        /// A wait for vector loads or stores.
         VectorMemory = "vector memory",
-        /// It waited for the LDS.
+        /// A wait for the LDS.
         Lds = "LDS",
-        /// It waited for scalar loads.
+        /// A wait for scalar loads.
         ScalarMemory = "scalar memory",
-        /// It waited for its workgroup.
+        /// A wait for its workgroup.
         Barrier = "barrier",
-        /// Its instruction was ready, and the pipe did not take it.
+        /// A ready instruction that its pipe did not take.
         PipeStall = "pipe stall",
-        /// Its next instruction was not ready: operands, hazards, `s_nop`, or a miss in the instruction cache.
+        /// An instruction that was not ready: operands, hazards, `s_nop`, or a miss in the instruction cache.
         Dependency = "dependency",
-        /// It had just started or taken a branch.
+        /// The fetch after a wave's start or a taken branch.
         Fetch = "instruction fetch",
-        /// It was ending, which lasts until its stores are done.
+        /// A wave's end, which lasts until its stores are done.
         WaveEnd = "wave end",
-        /// It waited, and there is no code to say for what.
+        /// A wait, with no code to say for what.
         UnknownWait = "unknown wait",
-        /// It slept, sent a message, or was trapped.
+        /// A sleep, a message or a trap.
         Other = "other",
-        /// Its instructions came too late to be looked at. The report warns of this.
+        /// Time of waves whose instructions came too late to be looked at. The report warns of this.
         Unattributed = "unattributed",
         /// The SIMD held no wave.
         NoWave = "no wave",

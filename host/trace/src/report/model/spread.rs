@@ -1,4 +1,4 @@
-//! How a quantity varies.
+//! The spread of a quantity.
 
 use serde::Serialize;
 
@@ -44,7 +44,8 @@ impl Accumulator {
         if self.count == 0 {
             *self = *other;
         } else if other.count > 0 {
-            let (step, before) = (other.mean - self.mean, self.count as i64 as f64);
+            let step = other.mean - self.mean;
+            let before = self.count as i64 as f64;
             self.count += other.count;
             let weight = other.count as i64 as f64 / self.count as i64 as f64;
             self.mean += step * weight;
@@ -81,7 +82,9 @@ impl Accumulator {
 impl FromIterator<f64> for Accumulator {
     fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
         let mut samples = Self::default();
-        values.into_iter().for_each(|value| samples.add(value));
+        for value in values.into_iter() {
+            samples.add(value);
+        }
         samples
     }
 }

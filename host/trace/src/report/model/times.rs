@@ -1,9 +1,9 @@
-//! What a report says about the times of dispatches.
+//! A report's entries for the times of dispatches.
 
 use super::Spread;
 use serde::Serialize;
 
-/// How a kernel's mean time varies over the ranks, or other processes, that ran it.
+/// The spread of a kernel's mean time over the ranks, or other processes, that ran it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Ranks {
     /// A sample for each.

@@ -1,4 +1,4 @@
-//! What a report says about thread traces.
+//! A report's entries for thread traces.
 
 use super::{
     Barrier, Cause, Cost, Disturbance, Loop, Pipe, Ranks, Resource, Row, Shape, Site, SourceCost,
@@ -7,17 +7,17 @@ use super::{
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// How many parts a timeline has.
+/// The number of parts in a timeline.
 pub(in crate::report) const PARTS: usize = 32;
 
 /// The traced dispatches of one kernel: the same code, launched in the same shape. Disturbed ones have their own row.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Kernel {
-    /// Its demangled name, if the launch or the code gives it.
+    /// The kernel's demangled name, if the launch or the code gives it.
     pub name: Option<String>,
     /// The words that tell it from other kernels of its name, if there are any.
     pub variant: Option<String>,
-    /// Its GPU, sizes, resources and code.
+    /// The kernel's GPU, sizes, resources and code.
     pub shape: Shape,
     /// The reasons why this row's values may hold other work. It is empty for a clean row.
     pub disturbed: Vec<Disturbance>,
@@ -27,12 +27,12 @@ pub struct Kernel {
     pub cycles: Spread,
     /// The lifetimes of its traced waves.
     pub wave_cycles: Spread,
-    /// How many times the traced compute units were filled afresh. Waves that run together are delayed together, so
-    /// this, not the number of waves, says how much evidence there is.
+    /// The number of times that the traced compute units were filled afresh. Waves that run together are delayed
+    /// together, so this, not the number of waves, says how much evidence there is.
     pub rounds: f64,
     /// The traced SIMDs' time.
     pub time: TimeSplit,
-    /// Its mean cycles in each process, if several ran it.
+    /// The kernel's mean cycles in each process, if several ran it.
     pub ranks: Option<Ranks>,
     /// The index of its most typical dispatch in [`Report::dispatches`](super::Report::dispatches), if one is there.
     pub typical: Option<usize>,
@@ -41,12 +41,12 @@ pub struct Kernel {
 /// One traced dispatch.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Dispatch {
-    /// Its place among the analysis's traced dispatches, by which its traces are found again.
+    /// The dispatch's place among the analysis's traced dispatches, by which its traces are found again.
     #[serde(skip)]
     pub(crate) index: usize,
-    /// Its number within its process.
+    /// The dispatch's number within its process.
     pub id: u64,
-    /// Its process: the folder within the capture, and the prefix of the files.
+    /// The dispatch's process: the folder within the capture, and the prefix of the files.
     pub process: String,
     /// The rank of that process in a parallel job.
     pub rank: Option<u32>,
@@ -54,7 +54,7 @@ pub struct Dispatch {
     pub kernel: Option<String>,
     /// The words that tell its kernel from others of that name, if there are any.
     pub variant: Option<String>,
-    /// Its kernel's GPU, sizes, resources and code.
+    /// The dispatch's kernel's GPU, sizes, resources and code.
     pub shape: Shape,
     /// The reasons why its trace may hold other work.
     pub disturbed: Vec<Disturbance>,
@@ -62,9 +62,9 @@ pub struct Dispatch {
     pub gpu: String,
     /// From the first wave's start to the last one's end, on the traced engine that took longest.
     pub cycles: u64,
-    /// How far the rest can be trusted.
+    /// The coverage and damage of the traces.
     pub health: Health,
-    /// What to change, most promising first.
+    /// The suggested changes, most promising first.
     pub findings: Vec<Finding>,
     /// The time of all traced SIMDs.
     pub time: TimeSplit,
@@ -100,11 +100,11 @@ pub struct Dispatch {
     /// The annotated listing that was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listing: Vec<Row>,
-    /// How many entries were left out of each list above, by its name.
+    /// The number of entries that were left out of each list above, by its name.
     pub omitted: BTreeMap<&'static str, u64>,
 }
 
-/// How much of a dispatch was traced, and how well.
+/// The coverage and damage of a dispatch's traces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Health {
     /// Waves, instructions, and how many of those have an address.
@@ -132,30 +132,30 @@ pub struct Health {
 pub struct Finding {
     /// A fixed word for what was found, such as `memory_latency`.
     pub kind: &'static str,
-    /// What was found, as a phrase.
+    /// The finding, as a phrase.
     pub title: String,
     /// The numbers behind it.
     pub evidence: String,
-    /// What to try.
+    /// The change to try.
     pub advice: String,
     /// The instruction or loop to look at first.
     pub address: Option<u64>,
     /// The SIMD time that would go if the fix were perfect.
     pub gain_cycles: u64,
-    /// That as a percentage of the traced time.
+    /// The gain as a percentage of the traced time.
     pub gain_percent: f64,
 }
 
 /// One traced SIMD.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Simd {
-    /// Its shader engine.
+    /// The SIMD's shader engine.
     pub engine: u32,
-    /// Its compute unit.
+    /// The SIMD's compute unit.
     pub cu: u8,
-    /// Its number there.
+    /// The SIMD's number there.
     pub simd: u8,
-    /// Its time, from the start of its compute unit's first traced wave to the end of the last.
+    /// The SIMD's time, from the start of its compute unit's first traced wave to the end of the last.
     #[serde(flatten)]
     pub time: TimeSplit,
 }
@@ -163,7 +163,7 @@ pub struct Simd {
 /// Resident waves for each SIMD, over the compute units of the traced engines that ran any.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Occupancy {
-    /// How many waves those engines ran, traced or not.
+    /// The number of waves that those engines ran, traced or not.
     pub waves: u64,
     /// The mean over the dispatch.
     pub mean: f64,
@@ -181,14 +181,14 @@ pub struct Occupancy {
     pub lds_bytes: Option<u32>,
     /// Bytes of scratch memory a lane.
     pub scratch_bytes: Option<u32>,
-    /// How many waves a SIMD each resource allows. Empty if the GPU is not known.
+    /// The waves per SIMD that each resource allows. Empty if the GPU is not known.
     pub limits: BTreeMap<Resource, f64>,
     /// The resources that allow fewest. If that is all the wave slots, only those are named.
     pub limited_by: Vec<Resource>,
 }
 
 impl Occupancy {
-    /// How many waves a SIMD has room for, if the GPU is known.
+    /// The number of waves that a SIMD has room for, if the GPU is known.
     pub fn room(&self) -> Option<f64> {
         self.limits.get(self.limited_by.first()?).copied()
     }
@@ -197,7 +197,7 @@ impl Occupancy {
 /// Names a traced wave of a dispatch. It prints and parses as `engine.number`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WaveId {
-    /// Its shader engine.
+    /// The wave's shader engine.
     pub engine: u32,
     /// Counts that engine's traced waves from 0, in the order of their starts.
     pub number: u64,
@@ -233,17 +233,17 @@ impl Serialize for WaveId {
 /// A traced wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Wave {
-    /// Its name.
+    /// The wave's name.
     pub id: WaveId,
-    /// Its SIMD.
+    /// The wave's SIMD.
     pub simd: u8,
-    /// Its slot there.
+    /// The wave's slot there.
     pub slot: u8,
-    /// When it started, on its trace's clock.
+    /// The wave's start, on its trace's clock.
     pub begin: u64,
-    /// How long it lived.
+    /// The wave's lifetime.
     pub cycles: u64,
-    /// How many instructions the trace has for it.
+    /// The number of the wave's instructions in the trace.
     pub instructions: u64,
 }
 
@@ -257,36 +257,36 @@ pub struct WaveDetail {
     pub active_cycles: u64,
     /// The rest, by cause.
     pub waited: BTreeMap<Cause, u64>,
-    /// Its longest delays.
+    /// The wave's longest delays.
     pub delays: Vec<Delay>,
 }
 
 /// A stretch in which a wave was held up.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Delay {
-    /// When it began, on the trace's clock.
+    /// The delay's start, on the trace's clock.
     pub begin: u64,
-    /// How long it lasted.
+    /// The delay's length.
     pub cycles: u64,
     /// Why.
     pub cause: Cause,
-    /// Where, if the instruction has an address.
+    /// The delayed instruction, if it has an address.
     pub site: Option<Site>,
 }
 
 /// A counter that was sampled into the trace.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct TraceCounter {
-    /// Its place in the list that was recorded.
+    /// The counter's place in the list that was recorded.
     pub index: u32,
-    /// Its name. The trace has none, so it comes from `wavetap.json` or the viewer's `filenames.json`.
+    /// The counter's name. The trace has none, so it comes from `wavetap.json` or the viewer's `filenames.json`.
     pub name: Option<String>,
     /// The sum over all compute units of the traced engines.
     pub total: u64,
     /// The largest sample.
     pub peak: u16,
-    /// The total in each of some equal parts of the dispatch, as in [`Occupancy::timeline`]. [`Report::fit`](super::Report::fit) may
-    /// empty it.
+    /// The total in each of some equal parts of the dispatch, as in [`Occupancy::timeline`].
+    /// [`Report::fit`](super::Report::fit) may empty it.
     pub timeline: Vec<u64>,
 }
 

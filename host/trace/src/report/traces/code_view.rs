@@ -12,10 +12,10 @@ pub(in crate::report) trait CodeView: Send + Sync {
     /// The instruction at `at`. It is asked for those that leave no token, to fill holes in a listing.
     fn instruction(&self, at: Pc) -> Option<Instruction>;
 
-    /// Its disassembly. It is asked only for lines that are shown.
+    /// The instruction's disassembly. It is asked only for lines that are shown.
     fn text(&self, at: Pc, disassembler: Option<&Disassembler>) -> Option<String>;
 
-    /// Its innermost source line, as a path and a number.
+    /// The instruction's innermost source line, as a path and a number.
     fn source(&self, at: Pc) -> Option<(String, u32)>;
 
     /// The demangled name of its function.
@@ -26,7 +26,7 @@ pub(in crate::report) trait CodeView: Send + Sync {
         None
     }
 
-    /// What the kernel around it needs of the GPU.
+    /// The resources that the kernel around the instruction needs.
     fn resources(&self, _at: Pc) -> Option<KernelResources> {
         None
     }

@@ -1,6 +1,7 @@
 //! Makes one dispatch's part of a report.
 
 use super::pass::{Reason, keep_slowest, kind, trace_counters};
+use super::scope::scope;
 use super::view::{Share, View};
 use super::{findings, is_silent, limits};
 use crate::report::identity::KernelKey;
@@ -12,78 +13,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use wavetap_core::sqtt::Pc;
 
-/// How many instructions on each side of an address are listed.
-const AROUND: usize = 12;
-
-/// What the user asked about.
-struct Scope {
-    /// The lines that rankings draw from.
-    lines: Vec<u32>,
-    listed: Vec<u32>,
-    cycles: Vec<usize>,
-}
-
-/// `None` if the dispatch lacks the loop or address in focus.
-fn scope(view: &View<'_>, focus: Option<Focus>) -> Option<Scope> {
-    let (all, mut cycles): (Vec<_>, _) = (view.placed().collect(), view.hottest_cycles());
-    let holder = |address: u64| {
-        let holds = |line: &u32| {
-            address.wrapping_sub(view.line(*line).at.address)
-                < view.line(*line).instruction.size().into()
-        };
-        all.iter().position(holds)
-    };
-    match focus {
-        None => Some(Scope {
-            lines: all,
-            listed: Vec::new(),
-            cycles,
-        }),
-        Some(Focus::Listing) if all.is_empty() => None,
-        Some(Focus::Listing) => Some(Scope {
-            lines: all.clone(),
-            listed: all,
-            cycles,
-        }),
-        Some(Focus::Loop(address)) => {
-            let closed = cycles
-                .iter()
-                .copied()
-                .find(|cycle| view.back_edge(*cycle).address == address);
-            let cycle = closed.or_else(|| view.flow.innermost[all[holder(address)?] as usize])?;
-            cycles.retain(|inner| view.flow.holds(cycle, view.flow.cycles[*inner].header));
-            let lines: Vec<_> = all
-                .into_iter()
-                .filter(|line| view.flow.holds(cycle, *line))
-                .collect();
-            Some(Scope {
-                listed: lines.clone(),
-                lines,
-                cycles,
-            })
-        }
-        Some(Focus::Address(address)) => {
-            let place = holder(address)?;
-            cycles.retain(|cycle| view.flow.holds(*cycle, all[place]));
-            let waits = view
-                .rare(all[place])
-                .awaited_by
-                .0
-                .iter()
-                .map(|(wait, _)| *wait)
-                .filter(|wait| *wait != 0);
-            let listed =
-                all[place.saturating_sub(AROUND)..all.len().min(place + AROUND + 1)].to_vec();
-            Some(Scope {
-                lines: [all[place]].into_iter().chain(waits).collect(),
-                listed,
-                cycles,
-            })
-        }
-    }
-}
-
-/// Keeps the first entries of lists, and counts the others.
+/// The limit on the length of lists, with a count of the entries that it has cut.
 struct Cutter {
     top: usize,
     omitted: BTreeMap<&'static str, u64>,
@@ -96,8 +26,9 @@ impl Cutter {
         all: Vec<T>,
         entry: impl FnMut(T) -> U,
     ) -> Vec<U> {
-        self.omitted
-            .extend((all.len() > self.top).then(|| (name, (all.len() - self.top) as u64)));
+        if all.len() > self.top {
+            self.omitted.insert(name, (all.len() - self.top) as u64);
+        }
         all.into_iter().take(self.top).map(entry).collect()
     }
 }
@@ -130,6 +61,12 @@ pub(in crate::report) fn describe(
         .take_while(|line| view.share([*line]).exposed_cycles() > 0)
         .collect();
     let whole = view.share(0..analysis.lines.len() as u32);
+    let stalled = |pipe| whole.exposed[Reason::stall(pipe).index()].round() as u64;
+    let listed = if query.always_lists {
+        &scope.lines
+    } else {
+        &scope.listed
+    };
     let occupancy = limits::occupancy(analysis);
     let mut slowest_waves = analysis.slowest.clone();
     keep_slowest(&mut slowest_waves, query.top);
@@ -154,12 +91,7 @@ pub(in crate::report) fn describe(
         health: analysis.health,
         findings: findings::of(view, &occupancy),
         time: view.time.clone(),
-        pipe_stalls: totals(Pipe::ALL.iter().map(|pipe| {
-            (
-                *pipe,
-                whole.exposed[Reason::stall(*pipe).index()].round() as u64,
-            )
-        })),
+        pipe_stalls: totals(Pipe::ALL.iter().map(|&pipe| (pipe, stalled(pipe)))),
         matrix_modelled: analysis.matrix_modelled,
         simds: analysis.simds.clone(),
         hotspots: cut.first("hotspots", exposed, |line| view.cost(line)),
@@ -174,7 +106,7 @@ pub(in crate::report) fn describe(
                 busy_cycles: share.busy_cycles(),
             },
         ),
-        loops: cut.first("loops", scope.cycles, |cycle| view.loop_of(cycle)),
+        loops: cut.first("loops", scope.loops, |number| view.loop_of(number)),
         waits: cut.first("waits", of_kind(Kind::Wait), |line| {
             view.wait(line, matches!(query.focus, Some(Focus::Address(_))))
         }),
@@ -191,14 +123,7 @@ pub(in crate::report) fn describe(
         ),
         regions: cut.first("regions", regions(view), |region| region),
         wave,
-        listing: listing(
-            view,
-            if query.always_lists {
-                &scope.lines
-            } else {
-                &scope.listed
-            },
-        ),
+        listing: listing(view, listed),
         omitted: cut.omitted,
     })
 }
@@ -230,7 +155,8 @@ fn regions(view: &View<'_>) -> Vec<Region> {
 
 fn wave_detail(view: &View<'_>, top: usize) -> Option<WaveDetail> {
     let watched = view.analysis.watched.as_ref()?;
-    let (wave, waited) = (watched.wave?, totals(watched.waited.clone()));
+    let wave = watched.wave?;
+    let waited = totals(watched.waited.clone());
     let delay = |&(cycles, begin, cause, line)| Delay {
         begin,
         cycles,
@@ -248,13 +174,16 @@ fn wave_detail(view: &View<'_>, top: usize) -> Option<WaveDetail> {
 
 /// `lines`, each with the hints after it, which leave no token.
 fn listing(view: &View<'_>, lines: &[u32]) -> Vec<Row> {
-    const MOST_HINTS: usize = 8;
-    let (code, mut rows) = (&view.analysis.code, Vec::<Row>::new());
+    const MAX_HINTS: usize = 8;
+    let code = &view.analysis.code;
+    let mut rows = Vec::<Row>::new();
     let mut previous = (None, None);
     for &index in lines {
-        let (line, cycle) = (view.line(index), view.flow.innermost[index as usize]);
-        let depth = cycle.map_or(0, |cycle| view.flow.cycles[cycle].depth + 1);
-        let (function, source) = (code.function(line.at), code.source(line.at));
+        let line = view.line(index);
+        let cycle = view.flow.innermost[index as usize];
+        let depth = cycle.map_or(0, |cycle| view.flow.loops[cycle].depth + 1);
+        let function = code.function(line.at);
+        let source = code.source(line.at);
         let changed = source.as_ref().filter(|_| source != previous.1);
         let source_text = changed.and_then(|(path, line)| view.sources.line(path, *line));
         rows.push(Row {
@@ -269,7 +198,7 @@ fn listing(view: &View<'_>, lines: &[u32]) -> Vec<Row> {
             ..at
         };
         let mut at = after(line.at, line.instruction.size());
-        for _ in 0..MOST_HINTS {
+        for _ in 0..MAX_HINTS {
             let is_hint = |hint: &_| {
                 is_silent(hint)
                     && !line.instruction.is_program_end()

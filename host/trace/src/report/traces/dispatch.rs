@@ -1,18 +1,18 @@
 //! Adds up the engines of one dispatch.
 
 use super::code_view::{CodeObjects, CodeView};
-use super::pass::PassOptions;
 use super::pass::{
-    Curve, EngineAnalysis, Found, Gpu, MOST_HELD, RegionSums, Sampled, Sums, Watched,
+    Curve, EngineAnalysis, EngineSums, Gpu, MAX_HELD, MAX_HELD_SLOTS, MAX_REGIONS, PassOptions,
+    RegionSums, Sampled, Sums, Watched,
 };
 use super::{is_silent, limits};
 use crate::Warnings;
 use crate::capture::TracedDispatch;
 use crate::code::{KernelResources, demangle};
 use crate::decode::{self, DecodeError, Decoded, Detail, Options};
-use crate::report::Query;
 use crate::report::identity::{KernelKey, RowKey};
 use crate::report::model::{Accumulator, Disturbance, Health, Shape, Simd, TimeSplit, Wave};
+use crate::report::{AnalysisWarning, Query};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavetap_capture::launch::Launch;
@@ -20,10 +20,11 @@ use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::Program;
 use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
 use wavetap_host::Families;
+use wavetap_host::diagnostic::{Diagnostic, Warning};
 
 /// An instruction that a wave reached.
 #[derive(Debug, Default)]
-pub(in crate::report) struct Line {
+pub(in crate::report) struct TracedInstruction {
     pub at: Pc,
     pub instruction: Instruction,
     pub sums: Sums,
@@ -32,14 +33,14 @@ pub(in crate::report) struct Line {
 /// The sums of one dispatch, from which its part of a report is made.
 #[derive(Default)]
 pub(in crate::report) struct DispatchAnalysis {
-    /// Its number within its process.
+    /// The dispatch's number within its process.
     pub id: u64,
     pub process: String,
     pub rank: Option<u32>,
     pub simulated: bool,
-    /// The launch, as `wavetap record` saw it. It outranks what the trace and the code suggest.
+    /// The launch, as it was recorded. It outranks what the trace and the code suggest.
     pub launch: Option<Launch>,
-    /// What the launched kernel's code object states, where the traced waves do not lead to it.
+    /// The resources that the launched kernel's code object states, where the traced waves do not lead to it.
     pub launched_resources: Option<KernelResources>,
     /// The names of its in-trace counters, if they are known.
     pub counter_names: Vec<String>,
@@ -49,7 +50,7 @@ pub(in crate::report) struct DispatchAnalysis {
     pub info: TraceInfo,
     pub gpu: Option<Gpu>,
     /// The first holds the instructions without an address.
-    pub lines: Vec<Line>,
+    pub lines: Vec<TracedInstruction>,
     /// The index of each other line.
     pub places: BTreeMap<Pc, u32>,
     pub simds: Vec<Simd>,
@@ -70,7 +71,7 @@ impl DispatchAnalysis {
     pub(in crate::report) fn new(id: u64) -> Self {
         Self {
             id,
-            lines: vec![Line::default()],
+            lines: vec![TracedInstruction::default()],
             ..Self::default()
         }
     }
@@ -88,35 +89,35 @@ impl DispatchAnalysis {
         // An engine can be set to trace only starts and ends. That says nothing about its SIMDs' time.
         if counts.instructions == 0 {
             self.health.waves_without_instructions += counts.waves;
-            found = Found {
+            found = EngineSums {
                 summary: found.summary,
                 curve: found.curve,
                 launches: found.launches,
                 sampled: found.sampled,
                 regions: found.regions,
-                ..Found::default()
+                ..EngineSums::default()
             };
         }
-        (self.info, self.gpu) = (info, self.gpu.take().or(gpu));
-        let lines = program.lines().iter().zip(&found.lines).enumerate();
-        let renamed: Vec<u32> = lines
-            .map(|(index, (line, sums))| {
-                let ran = index > 0 && (sums.hits > 0 || sums.waited > 0);
-                locate(line.pc)
-                    .filter(|_| ran)
-                    .map_or(0, |at| self.line_at(at, line.instruction))
-            })
-            .collect();
+        self.info = info;
+        self.gpu = self.gpu.take().or(gpu);
+        // Each engine numbers its lines in the order in which its waves reached them.
+        let mut renamed = Vec::new();
+        for (index, (line, sums)) in program.lines().iter().zip(&found.lines).enumerate() {
+            let ran = index > 0 && (sums.hits > 0 || sums.waited > 0);
+            renamed.push(match locate(line.pc) {
+                Some(at) if ran => self.line_at(at, line.instruction),
+                _ => 0,
+            });
+        }
         for (sums, line) in found.lines.iter().zip(&renamed) {
             self.lines[*line as usize]
                 .sums
-                .add(sums, found.turn, &renamed);
+                .add(sums, found.issue_cycles, &renamed);
         }
         if let Some(mut watched) = found.watched {
-            watched
-                .delays
-                .iter_mut()
-                .for_each(|(.., line)| *line = renamed.get(*line as usize).copied().unwrap_or(0));
+            for (.., line) in watched.delays.iter_mut() {
+                *line = renamed.get(*line as usize).copied().unwrap_or(0);
+            }
             self.watched = Some(watched);
         }
         for mut launch in found.launches {
@@ -130,9 +131,8 @@ impl DispatchAnalysis {
             self.regions.update(*values, |sums| sums.merge(samples));
         }
         if found.regions.overflowed || self.regions.overflowed {
-            self.warnings.add(
-                "s_ttracedata wrote over 1024 pairs of values; only the first are timed".to_owned(),
-            );
+            self.warnings
+                .push(AnalysisWarning::TooManyRegions(MAX_REGIONS));
         }
         self.health.counts += counts;
         self.health.traces += 1;
@@ -147,20 +147,19 @@ impl DispatchAnalysis {
         self.slowest.extend(found.slowest);
         self.curves.extend(found.curve);
         if found.ran_backwards {
-            self.warnings
-                .add("a trace's clock runs backwards, so its waves overlap and its times cannot be trusted".to_owned());
+            self.warnings.push(AnalysisWarning::ClockRunsBackwards);
         }
         if found.overflowed {
-            self.warnings.add(format!(
-                "some waves fell more than {MOST_HELD} delays or 16 million issue slots behind others, \
-                 so part of their time is shown as unattributed or as no wave"
-            ));
+            self.warnings.push(AnalysisWarning::WavesFellBehind {
+                delays: MAX_HELD,
+                issue_slots: MAX_HELD_SLOTS,
+            });
         }
     }
 
     fn line_at(&mut self, at: Pc, instruction: Instruction) -> u32 {
         *self.places.entry(at).or_insert_with(|| {
-            self.lines.push(Line {
+            self.lines.push(TracedInstruction {
                 at,
                 instruction,
                 sums: Sums::default(),
@@ -195,7 +194,10 @@ impl DispatchAnalysis {
                         analysis.warnings.about(trace, decoded.warnings);
                     }
                     Err(error) => {
-                        analysis.warnings.add(error.to_string());
+                        analysis.warnings.push(Warning {
+                            code: error.code(),
+                            message: error.to_string(),
+                        });
                         analysis.health.damaged_traces += 1;
                         first_error.get_or_insert(error);
                     }
@@ -251,8 +253,9 @@ impl DispatchAnalysis {
     }
 
     /// The line at which most waves started.
-    pub(in crate::report) fn entry(&self) -> Option<&Line> {
-        let starts = |line: &&Line| line.sums.rare.as_ref().map_or(0, |rare| rare.starts);
+    pub(in crate::report) fn entry(&self) -> Option<&TracedInstruction> {
+        let starts =
+            |line: &&TracedInstruction| line.sums.extra.as_ref().map_or(0, |extra| extra.starts);
         self.lines[1..].iter().max_by_key(starts)
     }
 
@@ -330,7 +333,7 @@ impl DispatchAnalysis {
     }
 }
 
-/// What the code object that `launch` names states about its kernel, if that file is in the capture.
+/// The resources that the code object which `launch` names states for its kernel, if that file is in the capture.
 fn stated_resources(dispatch: &TracedDispatch, launch: &Launch) -> Option<KernelResources> {
     let id = launch.code_object_id?;
     let file = dispatch.code.iter().find(|file| file.id == Some(id))?;

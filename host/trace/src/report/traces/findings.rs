@@ -49,7 +49,7 @@ pub(in crate::report) fn of(view: &View<'_>, occupancy: &Occupancy) -> Vec<Findi
     let stalled = |pipe| exposed(&[Reason::stall(pipe)]);
     let alu_stalls = [Pipe::Matrix, Pipe::Vector, Pipe::Scalar].map(Reason::stall);
     let matrix_loop = view
-        .hottest_cycles()
+        .hottest_loops()
         .into_iter()
         .map(|cycle| view.loop_of(cycle))
         .find(|found| found.matrix_percent.is_some());
@@ -359,7 +359,7 @@ impl Finder<'_> {
 
     fn fetch(&self) -> Option<Words> {
         let reasons = [Reason::of(Cause::Fetch)];
-        let (title, advice) = match self.view.rare(self.worst(&reasons)?.0).starts {
+        let (title, advice) = match self.view.extra(self.worst(&reasons)?.0).starts {
             0 => (
                 "Waves wait for code after branches",
                 "Unroll short loops, and keep the common path free of taken branches.",
@@ -433,7 +433,7 @@ impl Finder<'_> {
     fn work(&self, pipe: Pipe, claimed: Option<&Loop>) -> Option<Words> {
         let view = self.view;
         let cycle = claimed.and_then(|found| {
-            (0..view.flow.cycles.len())
+            (0..view.flow.loops.len())
                 .find(|cycle| view.back_edge(*cycle).address == found.back_edge)
         });
         let is_own = |line: &u32| {

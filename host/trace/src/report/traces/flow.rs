@@ -3,17 +3,17 @@
 //! A loop is a set of instructions that can all reach each other. Its header is the one at which it was entered most,
 //! and its inner loops are those that remain without the ways back to the header.
 
-use super::dispatch::{DispatchAnalysis, Line};
+use super::dispatch::{DispatchAnalysis, TracedInstruction};
 use wavetap_core::isa::Class;
 
 /// Loops nested deeper than this are counted with the one around them.
-const DEEPEST: u32 = 32;
+const MAX_DEPTH: u32 = 32;
 /// The most bytes of hints, which leave no token, between neighbours.
 const SILENT_BYTES: u64 = 256;
 
 /// A loop. Lines are indices into the analysis's.
 #[derive(Debug)]
-pub(in crate::report) struct Cycle {
+pub(in crate::report) struct FlowLoop {
     pub members: Vec<u32>,
     pub header: u32,
     /// The backward branches that are its own, the closing one first.
@@ -26,15 +26,15 @@ pub(in crate::report) struct Cycle {
 #[derive(Debug)]
 pub(in crate::report) struct Flow {
     /// Outer loops come before their inner ones.
-    pub cycles: Vec<Cycle>,
-    /// By line, the innermost loop around it.
+    pub loops: Vec<FlowLoop>,
+    /// The innermost loop around each line.
     pub innermost: Vec<Option<usize>>,
 }
 
-/// By line, where waves went next and how often.
+/// The lines to which waves went from each line, and how often.
 type Edges = Vec<Vec<(u32, u64)>>;
 
-fn is_call(line: &Line) -> bool {
+fn is_call(line: &TracedInstruction) -> bool {
     ["s_swap", "s_call"]
         .iter()
         .any(|start| line.instruction.mnemonic().starts_with(start))
@@ -42,26 +42,26 @@ fn is_call(line: &Line) -> bool {
 
 /// A call leads to the instruction after it, so that a function with two callers does not close a loop.
 fn edges(analysis: &DispatchAnalysis) -> Edges {
-    let (lines, order): (_, Vec<u32>) =
-        (&analysis.lines, analysis.places.values().copied().collect());
-    let (mut following, mut is_return_point) = (vec![None; lines.len()], vec![false; lines.len()]);
+    let lines = &analysis.lines;
+    let order: Vec<u32> = analysis.places.values().copied().collect();
+    let mut following = vec![None; lines.len()];
+    let mut is_return_point = vec![false; lines.len()];
     for pair in order.windows(2) {
-        let (line, next) = (&lines[pair[0] as usize], &lines[pair[1] as usize]);
+        let line = &lines[pair[0] as usize];
+        let next = &lines[pair[1] as usize];
         if line.at.code_object == next.at.code_object
             && next.at.address - line.at.address <= SILENT_BYTES
         {
-            (
-                following[pair[0] as usize],
-                is_return_point[pair[1] as usize],
-            ) = (Some(pair[1]), is_call(line));
+            following[pair[0] as usize] = Some(pair[1]);
+            is_return_point[pair[1] as usize] = is_call(line);
         }
     }
-    let successors = |(line, following): (&Line, Option<u32>)| {
+    let successors = |(line, following): (&TracedInstruction, Option<u32>)| {
         let seen = line
             .sums
-            .rare
+            .extra
             .iter()
-            .flat_map(|rare| &rare.successors.0)
+            .flat_map(|extra| &extra.successors.0)
             .copied()
             .filter(|(to, _)| *to != 0);
         match &line.instruction {
@@ -79,7 +79,8 @@ fn edges(analysis: &DispatchAnalysis) -> Edges {
 /// Tarjan's search for strongly connected sets, without recursion.
 struct Search<'a> {
     edges: &'a Edges,
-    /// By line: 0 until it is found, then the order in which it was, and `DONE` once it is in a set or out of bounds.
+    /// The state of each line: 0 until it is found, then the order in which it was, and `DONE` once it is in a set or
+    /// out of bounds.
     order: Vec<u32>,
     lowest: Vec<u32>,
 }
@@ -88,15 +89,23 @@ const DONE: u32 = u32::MAX;
 
 impl Search<'_> {
     /// The sets among `lines` that hold a cycle.
-    fn cycles(&mut self, lines: impl Iterator<Item = u32> + Clone) -> Vec<Vec<u32>> {
-        lines.clone().for_each(|line| self.order[line as usize] = 0);
-        let (mut sets, mut open, mut path, mut count) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    fn connected_sets(&mut self, lines: impl Iterator<Item = u32> + Clone) -> Vec<Vec<u32>> {
+        for line in lines.clone() {
+            self.order[line as usize] = 0;
+        }
+        let mut sets = Vec::new();
+        let mut open = Vec::new();
+        let mut path = Vec::new();
+        let mut count = 0;
         for root in lines {
-            path.extend((self.order[root as usize] == 0).then_some((root as usize, 0, open.len())));
+            if self.order[root as usize] == 0 {
+                path.push((root as usize, 0, open.len()));
+            }
             while let Some((line, edge, start)) = path.pop() {
                 if edge == 0 {
                     count += 1;
-                    (self.order[line], self.lowest[line]) = (count, count);
+                    self.order[line] = count;
+                    self.lowest[line] = count;
                     open.push(line as u32);
                 }
                 if let Some(&(to, _)) = self.edges[line].get(edge) {
@@ -105,14 +114,14 @@ impl Search<'_> {
                         0 => path.push((to as usize, 0, open.len())),
                         order => self.lowest[line] = self.lowest[line].min(order),
                     }
-                } else if let Some(&(parent, ..)) =
-                    path.last().filter(|_| self.lowest[line] < self.order[line])
+                } else if self.lowest[line] < self.order[line]
+                    && let Some(&(parent, ..)) = path.last()
                 {
                     self.lowest[parent] = self.lowest[parent].min(self.lowest[line]);
                 } else {
-                    open[start..]
-                        .iter()
-                        .for_each(|member| self.order[*member as usize] = DONE);
+                    for member in open[start..].iter() {
+                        self.order[*member as usize] = DONE;
+                    }
                     if open.len() > start + 1
                         || self.edges[line].iter().any(|(to, _)| *to as usize == line)
                     {
@@ -128,29 +137,28 @@ impl Search<'_> {
 
 impl Flow {
     pub(in crate::report) fn of(analysis: &DispatchAnalysis) -> Self {
-        let (lines, edges) = (&analysis.lines, edges(analysis));
+        let lines = &analysis.lines;
+        let edges = edges(analysis);
         let mut search = Search {
             edges: &edges,
             order: vec![DONE; lines.len()],
             lowest: vec![0; lines.len()],
         };
         let mut flow = Self {
-            cycles: Vec::new(),
+            loops: Vec::new(),
             innermost: vec![None; lines.len()],
         };
         let mut pending: Vec<_> = search
-            .cycles(1..lines.len() as u32)
+            .connected_sets(1..lines.len() as u32)
             .into_iter()
             .map(|set| (set, None, 0))
             .collect();
         let mut from_outside = vec![0; lines.len()];
         while let Some((members, parent, depth)) = pending.pop() {
-            let number = Some(flow.cycles.len());
+            let number = Some(flow.loops.len());
             for &member in &members {
-                (
-                    flow.innermost[member as usize],
-                    from_outside[member as usize],
-                ) = (number, lines[member as usize].sums.hits);
+                flow.innermost[member as usize] = number;
+                from_outside[member as usize] = lines[member as usize].sums.hits;
             }
             for &(to, count) in members.iter().flat_map(|member| &edges[*member as usize]) {
                 from_outside[to as usize] = from_outside[to as usize].saturating_sub(count);
@@ -163,11 +171,12 @@ impl Flow {
             };
             let header = members.iter().copied().max_by_key(entered).unwrap_or(0);
             let entries = members.iter().map(|line| entered(line).0).sum();
-            if depth + 1 < DEEPEST {
-                let inner = search.cycles(members.iter().copied().filter(|line| *line != header));
+            if depth + 1 < MAX_DEPTH {
+                let inner =
+                    search.connected_sets(members.iter().copied().filter(|line| *line != header));
                 pending.extend(inner.into_iter().map(|set| (set, number, depth + 1)));
             }
-            flow.cycles.push(Cycle {
+            flow.loops.push(FlowLoop {
                 members,
                 header,
                 back_edges: Vec::new(),
@@ -176,16 +185,17 @@ impl Flow {
                 depth,
             });
         }
-        for number in 0..flow.cycles.len() {
-            flow.cycles[number].back_edges = flow.back_edges(number, lines, &edges);
+        for number in 0..flow.loops.len() {
+            flow.loops[number].back_edges = flow.back_edges(number, lines, &edges);
         }
         flow
     }
 
     /// The backward branches to the header or, in a loop that is entered in its middle, the one most taken.
-    fn back_edges(&self, number: usize, lines: &[Line], edges: &Edges) -> Vec<u32> {
-        let (cycle, at) = (&self.cycles[number], |line: u32| lines[line as usize].at);
-        let all = cycle.members.iter().flat_map(|&from| {
+    fn back_edges(&self, number: usize, lines: &[TracedInstruction], edges: &Edges) -> Vec<u32> {
+        let flow_loop = &self.loops[number];
+        let at = |line: u32| lines[line as usize].at;
+        let all = flow_loop.members.iter().flat_map(|&from| {
             edges[from as usize]
                 .iter()
                 .map(move |&(to, count)| (from, to, count))
@@ -195,7 +205,7 @@ impl Flow {
             .collect();
         let mut closing: Vec<_> = backward
             .iter()
-            .filter(|(_, to, _)| *to == cycle.header)
+            .filter(|(_, to, _)| *to == flow_loop.header)
             .map(|(from, ..)| *from)
             .collect();
         closing.sort_by_key(|line| std::cmp::Reverse(at(*line)));
@@ -204,7 +214,7 @@ impl Flow {
             .iter()
             .max_by_key(|&&(from, to, count)| (is_own(from) || is_own(to), count, at(from)));
         if closing.is_empty() {
-            vec![most_taken.map_or(cycle.header, |(from, ..)| *from)]
+            vec![most_taken.map_or(flow_loop.header, |(from, ..)| *from)]
         } else {
             closing
         }
@@ -213,7 +223,7 @@ impl Flow {
     /// Whether `line` is in the loop `number`, or in one within it.
     pub(in crate::report) fn holds(&self, number: usize, line: u32) -> bool {
         std::iter::successors(self.innermost[line as usize], |inner| {
-            self.cycles[*inner].parent
+            self.loops[*inner].parent
         })
         .any(|around| around == number)
     }

@@ -18,13 +18,13 @@ pub(in crate::report) enum Choice {
 
 /// A dispatch that a report may describe.
 pub(super) struct Candidate<'a> {
-    /// Its index among the [sources](super::TraceSources).
+    /// The dispatch's index among the [sources](super::TraceSources).
     pub index: usize,
     pub row: &'a RowKey,
     pub distance: Distance,
 }
 
-/// How far a dispatch is from its kernel's typical one, which has traced waves and took the mean time.
+/// The distance of a dispatch from its kernel's typical one, which has traced waves and took the mean time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Distance {
     lacks_waves: bool,

@@ -13,10 +13,8 @@ const SIMDS: u64 = 4;
 
 pub(in crate::report) fn occupancy(analysis: &DispatchAnalysis) -> Occupancy {
     let curves = &analysis.curves;
-    let (cycles, simds) = (
-        analysis.cycles() as f64,
-        curves.iter().map(|curve| curve.simds).sum::<u64>() as f64,
-    );
+    let cycles = analysis.cycles() as f64;
+    let simds = curves.iter().map(|curve| curve.simds).sum::<u64>() as f64;
     let area = |part: usize| {
         curves
             .iter()
@@ -33,17 +31,20 @@ pub(in crate::report) fn occupancy(analysis: &DispatchAnalysis) -> Occupancy {
         waves: curves.iter().map(|curve| curve.waves).sum(),
         mean: mean(0, PARTS),
         peak: curves.iter().map(|curve| curve.peak).max().unwrap_or(0),
-        timeline: (0..PARTS)
-            .filter(|_| cycles > 0.0)
-            .map(|part| (100.0 * mean(part, part + 1)).round() / 100.0)
-            .collect(),
+
         ..Occupancy::default()
     };
+    if cycles > 0.0 {
+        for part in 0..PARTS {
+            let hundredths = (100.0 * mean(part, part + 1)).round();
+            occupancy.timeline.push(hundredths / 100.0);
+        }
+    }
     add_resources(analysis, &mut occupancy);
     occupancy
 }
 
-/// What a dispatch takes of the GPU. A field is `None` where nothing says.
+/// The resources that a dispatch takes. A field is `None` where nothing says.
 #[derive(Debug, Default)]
 pub(in crate::report) struct Needs {
     pub workgroup: Option<[u32; 3]>,
@@ -184,7 +185,7 @@ fn add_resources(analysis: &DispatchAnalysis, occupancy: &mut Occupancy) {
     };
 }
 
-/// How many waves a SIMD each resource allows.
+/// The waves per SIMD that each resource allows.
 fn allowed(limits: &OccupancyLimits, needs: &Occupancy, wave_size: u32) -> BTreeMap<Resource, f64> {
     let fit = |room: u32, need: u32, granule: u32| {
         room.checked_div(need.checked_next_multiple_of(granule)?)
@@ -249,7 +250,9 @@ mod tests {
             .unwrap()
             .occupancy_limits(gfx)
             .unwrap();
-        let (vgprs, lds_bytes, workgroup_size) = (Some(vgprs), Some(lds_bytes), Some(workgroup));
+        let vgprs = Some(vgprs);
+        let lds_bytes = Some(lds_bytes);
+        let workgroup_size = Some(workgroup);
         allowed(
             &limits,
             &Occupancy {

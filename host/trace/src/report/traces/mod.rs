@@ -50,6 +50,7 @@ mod flow;
 mod kernels;
 mod limits;
 mod pass;
+mod scope;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -71,7 +72,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use view::View;
 use wavetap_core::isa::{Class, Instruction};
 
-/// How many dispatches keep their tables, and how many instructions those may have in all (about 200 bytes each).
+/// The most dispatches that keep their tables, and the most instructions in all of those (about 200 bytes each).
 /// Most runs fit, and are decoded once.
 const MAX_CACHED_DISPATCHES: usize = 64;
 const MAX_CACHED_LINES: usize = 1 << 16;
@@ -157,7 +158,7 @@ impl<'a> TraceAnalysis<'a> {
                 variant,
                 query,
             ) else {
-                let loops = view.hottest_cycles().into_iter();
+                let loops = view.hottest_loops().into_iter();
                 other_loops.extend(loops.map(|number| view.back_edge(number).address));
                 continue;
             };

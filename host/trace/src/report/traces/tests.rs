@@ -1,4 +1,4 @@
-//! The analysis, fed with waves directly: against a turn-by-turn reference, and with times that no GPU gives.
+//! The analysis, fed with waves directly: against a slot-by-slot reference, and with times that no GPU gives.
 
 use super::*;
 use crate::Warnings;
@@ -62,11 +62,11 @@ struct Life {
 
 /// Feeds `waves` in pieces of `length` instructions, the piece that ends first before the others.
 fn analyse(waves: &[Life], length: usize, horizons: bool, query: Query) -> Described {
-    analyse_in_turns(1, waves, length, horizons, query)
+    analyse_with_clock(1, waves, length, horizons, query)
 }
 
-fn analyse_in_turns(
-    turn: u8,
+fn analyse_with_clock(
+    issue_cycles: u8,
     waves: &[Life],
     length: usize,
     horizons: bool,
@@ -79,30 +79,27 @@ fn analyse_in_turns(
             .unwrap_or(LineId::NONE)
     };
     let lines: Vec<_> = (0..=LISTING.len()).map(line).collect();
-    let (mut engine, mut info, mut health) = (
-        EngineAnalysis::new(0, PassOptions::for_query(&query)),
-        TraceInfo::default(),
-        Health::default(),
-    );
-    (info.generation, info.issue_cycles) = (11, turn);
+    let mut engine = EngineAnalysis::new(0, PassOptions::for_query(&query));
+    let mut info = TraceInfo::default();
+    let mut health = Health::default();
+    info.generation = 11;
+    info.issue_cycles = issue_cycles;
     engine.begin(info);
     let mut pieces = Vec::new();
-    for (lane, life) in waves.iter().enumerate() {
+    for (live_index, life) in waves.iter().enumerate() {
         let count = life.instructions.len().div_ceil(length);
         let mut due = i64::MIN;
         for (index, piece) in life.instructions.chunks(length).enumerate() {
             due = due.max(piece[piece.len() - 1].1);
-            pieces.push((due, lane, index, index + 1 == count, piece));
+            pieces.push((due, live_index, index, index + 1 == count, piece));
         }
-        (health.waves, health.instructions) = (
-            health.waves + 1,
-            health.instructions + life.instructions.len() as u64,
-        );
+        health.waves += 1;
+        health.instructions += life.instructions.len() as u64;
     }
-    pieces.sort_by_key(|&(due, lane, index, ..)| (due, lane, index));
-    let start = |&(_, lane, index, _, piece): &(_, usize, _, _, &[(_, i64, _, _)])| {
+    pieces.sort_by_key(|&(due, live_index, index, ..)| (due, live_index, index));
+    let start = |&(_, live_index, index, _, piece): &(_, usize, _, _, &[(_, i64, _, _)])| {
         if index == 0 {
-            waves[lane].begin
+            waves[live_index].begin
         } else {
             piece[0].1
         }
@@ -115,23 +112,21 @@ fn analyse_in_turns(
             Some(*least)
         })
         .collect();
-    for (_, lane, index, last, piece) in pieces {
-        earliest
-            .pop()
-            .into_iter()
-            .filter(|_| horizons)
-            .for_each(|time| engine.horizon(time));
+    for (_, live_index, index, last, piece) in pieces {
+        if let Some(time) = earliest.pop()
+            && horizons
+        {
+            engine.horizon(time);
+        }
         let category = |op: usize| LISTING.get(op).map_or(Category::IMMED, |line| line.1);
         let executed: Vec<_> = piece
             .iter()
             .map(|&(op, time, stall, duration)| Executed::new(category(op), time, stall, duration))
             .collect();
-        let (ids, life) = (
-            Vec::from_iter(piece.iter().map(|one| lines[one.0])),
-            &waves[lane],
-        );
+        let ids = Vec::from_iter(piece.iter().map(|one| lines[one.0]));
+        let life = &waves[live_index];
         let wave = Wave::new(
-            lane as u64,
+            live_index as u64,
             Location {
                 cu: 0,
                 simd: life.simd,
@@ -141,7 +136,9 @@ fn analyse_in_turns(
             life.end,
         );
         let mut stitched = Stitched::whole(wave, &executed, &ids, &program);
-        (stitched.live_index, stitched.first, stitched.last) = (lane, index == 0, last);
+        stitched.live_index = live_index;
+        stitched.first = index == 0;
+        stitched.last = last;
         engine.piece(&stitched);
     }
     finish(engine, &program, health, query)
@@ -167,7 +164,8 @@ struct Described {
 
 /// A wave of `count` working instructions, whose gaps come from `seed`. A few of them are long.
 fn life(simd: u8, begin: i64, count: usize, mut seed: u64) -> Life {
-    let (mut at, mut instructions) = (begin, Vec::new());
+    let mut at = begin;
+    let mut instructions = Vec::new();
     let mut below = |limit: u64| {
         seed = seed
             .wrapping_mul(6364136223846793005)
@@ -175,14 +173,12 @@ fn life(simd: u8, begin: i64, count: usize, mut seed: u64) -> Life {
         ((seed >> 33) % limit) as i64
     };
     for _ in 0..count {
-        let (idle, stall) = (
-            if below(700) == 0 {
-                below(6000)
-            } else {
-                below(8)
-            },
-            below(3) * below(5),
-        );
+        let idle = if below(700) == 0 {
+            below(6000)
+        } else {
+            below(8)
+        };
+        let stall = below(3) * below(5);
         let duration = stall + if below(40) == 0 { 1 + below(150) } else { 1 };
         instructions.push((below(4) as usize, at + idle, stall, duration));
         at += idle + duration;
@@ -197,18 +193,19 @@ fn life(simd: u8, begin: i64, count: usize, mut seed: u64) -> Life {
 
 /// The rule of the manual, one cycle at a time: busy cycles by pipe, empty ones, and exposed ones by instruction.
 fn by_the_rule(waves: &[Life]) -> ([u64; 4], u64, [f64; 4]) {
-    let (begin, end) = (
-        waves.iter().map(|wave| wave.begin).min().unwrap(),
-        waves.iter().map(|wave| wave.end).max().unwrap(),
-    );
-    let (mut busy, mut empty, mut exposed) = ([0; 4], 0, [0.0; 4]);
+    let begin = waves.iter().map(|wave| wave.begin).min().unwrap();
+    let end = waves.iter().map(|wave| wave.end).max().unwrap();
+    let mut busy = [0; 4];
+    let mut empty = 0;
+    let mut exposed = [0.0; 4];
     let mut simds = BTreeMap::<_, Vec<_>>::new();
-    waves
-        .iter()
-        .for_each(|wave| simds.entry(wave.simd).or_default().push((wave, 0)));
+    for wave in waves.iter() {
+        simds.entry(wave.simd).or_default().push((wave, 0));
+    }
     for waves in simds.values_mut() {
         for cycle in begin..end {
-            let (mut working, mut waiting) = (None, Vec::new());
+            let mut working = None;
+            let mut waiting = Vec::new();
             for (wave, next) in waves
                 .iter_mut()
                 .filter(|(wave, _)| (wave.begin..wave.end).contains(&cycle))
@@ -225,9 +222,11 @@ fn by_the_rule(waves: &[Life]) -> ([u64; 4], u64, [f64; 4]) {
             match working {
                 Some(op) => busy[op] += 1,
                 None if waiting.is_empty() => empty += 1,
-                None => waiting
-                    .iter()
-                    .for_each(|op| exposed[*op] += 1.0 / waiting.len() as f64),
+                None => {
+                    for op in &waiting {
+                        exposed[*op] += 1.0 / waiting.len() as f64;
+                    }
+                }
             }
         }
     }
@@ -330,7 +329,8 @@ fn a_wave_that_falls_too_far_behind_is_a_warning_and_the_parts_still_add_up() {
 
 #[test]
 fn a_wave_that_begins_before_the_horizon_is_a_warning() {
-    let (query, program) = (Query::default(), Program::default());
+    let query = Query::default();
+    let program = Program::default();
     let mut engine = EngineAnalysis::new(0, PassOptions::for_query(&query));
     engine.horizon(1000);
     engine.piece(&Stitched::whole(
@@ -359,7 +359,7 @@ fn a_wave_that_begins_before_the_horizon_is_a_warning() {
 proptest! {
     #![proptest_config(wavetap_testkit::seeded(24))]
 
-    /// No GPU has turns of two cycles, so they take the general way for every instruction.
+    /// No GPU has issue slots of two cycles, so they take the general way for every instruction.
     #[test]
     fn the_short_way_for_usual_instructions_gives_what_the_general_one_does(
         waves in prop::collection::vec(prop::collection::vec((0..=LISTING.len(), 0..6i64, 0..3i64, 1..5i64), 1..300), 1..4),
@@ -372,8 +372,9 @@ proptest! {
             });
             Life { simd: 0, begin: 0, instructions: instructions.collect(), end: at + 40 }
         };
-        let (waves, query) = (Vec::from_iter(waves.iter().map(life)), Query { top: 20, always_lists: true, ..Query::default() });
-        let [short, general] = [1, 2].map(|turn| analyse_in_turns(turn, &waves, 200, true, query).dispatch);
+        let waves = Vec::from_iter(waves.iter().map(life));
+        let query = Query { top: 20, always_lists: true, ..Query::default() };
+        let [short, general] = [1, 2].map(|issue_cycles| analyse_with_clock(issue_cycles, &waves, 200, true, query).dispatch);
         let costs = |dispatch: &Dispatch| {
             Vec::from_iter(dispatch.listing.iter().map(|Row { cost, .. }| (cost.executions, cost.waited_cycles, cost.busy_cycles)))
         };

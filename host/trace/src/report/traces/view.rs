@@ -1,8 +1,8 @@
 //! Turns a dispatch's sums into the entries of a report. Text is fetched only for entries that are kept.
 
-use super::dispatch::{DispatchAnalysis, Line};
+use super::dispatch::{DispatchAnalysis, TracedInstruction};
 use super::flow::Flow;
-use super::pass::{PIPES, REASONS, Rare, Reason, Tie, kind};
+use super::pass::{ExtraSums, PIPES, REASONS, Reason, WaitLink, kind};
 use crate::code::Disassembler;
 use crate::report::model::{
     Accumulator, Awaited, Barrier, Cause, Cost, Loop, Pipe, Site, TimeSplit, Wait, ratio, totals,
@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::Pc;
 
-/// How many of a wait's accesses are listed, unless it was asked about.
-const AWAITED: usize = 3;
+/// The number of a wait's accesses that are listed, unless it was asked about.
+const MAX_AWAITED: usize = 3;
 
 pub(in crate::report) struct View<'a> {
     pub analysis: &'a DispatchAnalysis,
@@ -24,9 +24,9 @@ pub(in crate::report) struct View<'a> {
     disassembler: Option<&'a Disassembler>,
     /// The part of each pipe's work that no earlier pipe, and no other instruction in the same pipe, overlapped.
     exclusive: [f64; PIPES],
-    /// By wait, its accesses.
-    ties: BTreeMap<u32, Vec<(u32, Tie)>>,
-    no_rare: Rare,
+    /// The accesses of each wait.
+    ties: BTreeMap<u32, Vec<(u32, WaitLink)>>,
+    no_extra: ExtraSums,
 }
 
 /// SIMD time in fractions of a cycle.
@@ -38,14 +38,12 @@ pub(in crate::report) struct Share {
 
 impl Share {
     pub(in crate::report) fn add(&mut self, other: &Self) {
-        self.busy
-            .iter_mut()
-            .zip(other.busy)
-            .for_each(|(sum, more)| *sum += more);
-        self.exposed
-            .iter_mut()
-            .zip(other.exposed)
-            .for_each(|(sum, more)| *sum += more);
+        for (sum, more) in self.busy.iter_mut().zip(other.busy) {
+            *sum += more;
+        }
+        for (sum, more) in self.exposed.iter_mut().zip(other.exposed) {
+            *sum += more;
+        }
     }
 
     pub(in crate::report) fn busy_cycles(&self) -> u64 {
@@ -57,10 +55,12 @@ impl Share {
     }
 
     pub(in crate::report) fn cause(&self) -> Option<Cause> {
-        let most = Reason::all()
+        if self.exposed_cycles() == 0 {
+            return None;
+        }
+        let largest = Reason::all()
             .max_by(|a, b| self.exposed[a.index()].total_cmp(&self.exposed[b.index()]));
-        most.filter(|_| self.exposed_cycles() > 0)
-            .map(Reason::cause)
+        largest.map(Reason::cause)
     }
 
     fn split(&self) -> TimeSplit {
@@ -93,7 +93,7 @@ impl<'a> View<'a> {
         });
         let mut ties = BTreeMap::<_, Vec<_>>::new();
         for (access, line) in (0..).zip(&analysis.lines) {
-            for (wait, tie) in line.sums.rare.iter().flat_map(|rare| &rare.awaited_by.0) {
+            for (wait, tie) in line.sums.extra.iter().flat_map(|extra| &extra.awaited_by.0) {
                 ties.entry(*wait).or_default().push((access, *tie));
             }
         }
@@ -105,20 +105,20 @@ impl<'a> View<'a> {
             disassembler,
             exclusive,
             ties,
-            no_rare: Rare::default(),
+            no_extra: ExtraSums::default(),
         }
     }
 
-    pub(in crate::report) fn line(&self, line: u32) -> &'a Line {
+    pub(in crate::report) fn line(&self, line: u32) -> &'a TracedInstruction {
         &self.analysis.lines[line as usize]
     }
 
-    pub(in crate::report) fn rare(&self, line: u32) -> &Rare {
+    pub(in crate::report) fn extra(&self, line: u32) -> &ExtraSums {
         self.line(line)
             .sums
-            .rare
+            .extra
             .as_deref()
-            .unwrap_or(&self.no_rare)
+            .unwrap_or(&self.no_extra)
     }
 
     /// The lines that have an address, in its order.
@@ -151,15 +151,15 @@ impl<'a> View<'a> {
         lines
     }
 
-    pub(in crate::report) fn back_edge(&self, cycle: usize) -> Pc {
-        self.line(self.flow.cycles[cycle].back_edges[0]).at
+    pub(in crate::report) fn back_edge(&self, number: usize) -> Pc {
+        self.line(self.flow.loops[number].back_edges[0]).at
     }
 
     pub(in crate::report) fn site_at(
         &self,
         at: Pc,
         instruction: &Instruction,
-        cycle: Option<usize>,
+        number: Option<usize>,
     ) -> Site {
         let bare = || {
             let counts = instruction
@@ -179,7 +179,7 @@ impl<'a> View<'a> {
                 .text(at, self.disassembler)
                 .unwrap_or_else(bare),
             source: self.source(at),
-            in_loop: cycle.map(|cycle| self.back_edge(cycle).address),
+            in_loop: number.map(|number| self.back_edge(number).address),
         }
     }
 
@@ -199,7 +199,8 @@ impl<'a> View<'a> {
     }
 
     pub(in crate::report) fn cost(&self, line: u32) -> Cost {
-        let (share, sums) = (self.share([line]), &self.line(line).sums);
+        let share = self.share([line]);
+        let sums = &self.line(line).sums;
         Cost {
             site: self.site(line),
             executions: sums.hits,
@@ -211,7 +212,7 @@ impl<'a> View<'a> {
     }
 
     /// The accesses of a wait, those that held it up most first, and then the nearest.
-    pub(in crate::report) fn ties(&self, wait: u32) -> Vec<(u32, Tie)> {
+    pub(in crate::report) fn ties(&self, wait: u32) -> Vec<(u32, WaitLink)> {
         let mut ties = self.ties.get(&wait).cloned().unwrap_or_default();
         ties.sort_by_key(|(_, tie)| {
             (
@@ -223,10 +224,11 @@ impl<'a> View<'a> {
     }
 
     pub(in crate::report) fn wait(&self, line: u32, in_full: bool) -> Wait {
-        let (ties, rare) = (self.ties(line), self.rare(line));
+        let ties = self.ties(line);
+        let extra = self.extra(line);
         let awaited = ties
             .iter()
-            .take(if in_full { usize::MAX } else { AWAITED })
+            .take(if in_full { usize::MAX } else { MAX_AWAITED })
             .map(|(access, tie)| Awaited {
                 site: self.site(*access),
                 count: tie.count,
@@ -236,19 +238,20 @@ impl<'a> View<'a> {
                 latency_cycles: (tie.blocked > 0)
                     .then(|| ratio(tie.latency as f64, tie.blocked as f64)),
             });
-        let (cycles, awaited_count) = (rare.cycles.spread(), ties.len() as u64);
+        let cycles = extra.cycles.spread();
+        let awaited_count = ties.len() as u64;
         Wait {
             cost: self.cost(line),
             cycles,
-            blocked: rare.blocked,
+            blocked: extra.blocked,
             awaited: awaited.collect(),
             awaited_count,
         }
     }
 
     pub(in crate::report) fn barrier(&self, line: u32) -> Barrier {
-        let rare = self.rare(line);
-        let late = rare
+        let extra = self.extra(line);
+        let late = extra
             .late_at
             .0
             .iter()
@@ -257,43 +260,41 @@ impl<'a> View<'a> {
         let late_at = late.map(|(line, _)| self.site(*line));
         Barrier {
             cost: self.cost(line),
-            cycles: rare.cycles.spread(),
-            skew_cycles: rare.skew.spread(),
+            cycles: extra.cycles.spread(),
+            skew_cycles: extra.skew.spread(),
             late_at,
         }
     }
 
     /// The loops, hottest first.
-    pub(in crate::report) fn hottest_cycles(&self) -> Vec<usize> {
-        let mut order: Vec<_> = (0..self.flow.cycles.len()).collect();
-        order.sort_by_cached_key(|cycle| {
+    pub(in crate::report) fn hottest_loops(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (0..self.flow.loops.len()).collect();
+        order.sort_by_cached_key(|number| {
             (
                 Reverse(
-                    self.share(self.flow.cycles[*cycle].members.iter().copied())
+                    self.share(self.flow.loops[*number].members.iter().copied())
                         .split()
                         .cycles,
                 ),
-                self.back_edge(*cycle),
+                self.back_edge(*number),
             )
         });
         order
     }
 
     pub(in crate::report) fn loop_of(&self, number: usize) -> Loop {
-        let (cycle, at) = (&self.flow.cycles[number], self.back_edge(number));
-        let (laps, iterations) = (
-            &self.rare(cycle.back_edges[0]).laps,
-            self.line(cycle.header).sums.hits,
-        );
+        let flow_loop = &self.flow.loops[number];
+        let at = self.back_edge(number);
+        let timed = &self.extra(flow_loop.back_edges[0]).iterations;
+        let iterations = self.line(flow_loop.header).sums.hits;
         // An earlier branch that is not taken leaves the rest of the iteration to come.
-        let mut all: Accumulator = laps.not_taken;
-        cycle
-            .back_edges
-            .iter()
-            .for_each(|edge| all.merge(&self.rare(*edge).laps.taken));
-        let time = self.share(cycle.members.iter().copied()).split();
+        let mut all: Accumulator = timed.not_taken;
+        for edge in flow_loop.back_edges.iter() {
+            all.merge(&self.extra(*edge).iterations.taken);
+        }
+        let time = self.share(flow_loop.members.iter().copied()).split();
         let mix = totals(
-            cycle
+            flow_loop
                 .members
                 .iter()
                 .map(|line| self.line(*line))
@@ -303,16 +304,18 @@ impl<'a> View<'a> {
         Loop {
             code_object: at.code_object,
             back_edge: at.address,
-            header: self.line(cycle.header).at.address,
+            header: self.line(flow_loop.header).at.address,
             source: self.source(at),
-            depth: cycle.depth,
-            parent: cycle.parent.map(|parent| self.back_edge(parent).address),
+            depth: flow_loop.depth,
+            parent: flow_loop
+                .parent
+                .map(|parent| self.back_edge(parent).address),
             iterations,
-            trips: ratio(iterations as f64, cycle.entries.max(1) as f64),
+            trips: ratio(iterations as f64, flow_loop.entries.max(1) as f64),
             iteration_cycles: all.spread(),
-            iteration_cycles_by_wave: laps.by_wave.spread(),
-            prologue_cycles: ratio(laps.prologue, laps.by_wave.count as f64),
-            epilogue_cycles: ratio(laps.epilogue, laps.by_wave.count as f64),
+            iteration_cycles_by_wave: timed.by_wave.spread(),
+            prologue_cycles: ratio(timed.prologue, timed.by_wave.count as f64),
+            epilogue_cycles: ratio(timed.epilogue, timed.by_wave.count as f64),
             matrix_percent: matrix.map(|cycles| ratio(100.0 * cycles as f64, time.cycles as f64)),
             mix: mix
                 .into_iter()

@@ -7,12 +7,13 @@ mod traces;
 use super::marks::disturbed;
 use super::screen::{Screen, Style, WIDTH};
 use super::{Extent, SIMULATED};
+use crate::hints::{Hints, hinted};
 use crate::report::{Change, Diff, Disturbance};
 use wavetap_host::text::shortened;
 
 /// The text of `diff`. Every kernel in it is shown, so [`Diff::keep`] decides the length.
-pub fn diff(diff: &Diff, extent: Extent) -> Screen {
-    let mut screen = Screen::default();
+pub fn diff(diff: &Diff, extent: Extent, hints: Hints) -> Screen {
+    let mut screen = Screen::new(hints);
     if diff.simulated {
         screen.line(Style::NOTE, SIMULATED);
     }
@@ -37,14 +38,14 @@ pub fn diff(diff: &Diff, extent: Extent) -> Screen {
         screen.gap();
         screen.line(
             Style::FAINT,
-            &format!("And {more} more kernels; choose with --kernel TEXT, or raise --top"),
+            &hinted(&format!("And {more} more kernels"), hints.more_kernels),
         );
     }
     if diff.changed && !extent.all {
         screen.gap();
         screen.line(
             Style::FAINT,
-            "These are the largest changes. More: --all, --top N, --json",
+            &format!("These are the largest changes. {}", hints.after_diff),
         );
     }
     if !diff.only_before.is_empty() {

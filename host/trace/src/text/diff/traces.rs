@@ -68,7 +68,8 @@ fn over_waves(screen: &mut Screen, what: &str, spreads: &[Spread; 2]) {
 }
 
 fn loop_details(screen: &mut Screen, found: &LoopDiff, all: bool) {
-    let ([before, after], [trips, new_trips]) = (found.back_edges, found.trips.map(number));
+    let [before, after] = found.back_edges;
+    let [trips, new_trips] = found.trips.map(number);
     let matrix = found
         .matrix_percent
         .map(|share| share.map_or("-".to_owned(), percent));
@@ -175,10 +176,8 @@ fn waits<'a>(screen: &mut Screen, title: &str, waits: impl Iterator<Item = &'a W
             (&wait.after, wait.cycles.after),
         ]
         .map(|(site, cycles)| site.as_ref().map_or("-".to_owned(), |_| whole(cycles)));
-        let (from, to) = (
-            format!("  {}", named(&wait.before, "(new)")),
-            format!("→ {}", named(&wait.after, "(gone)")),
-        );
+        let from = format!("  {}", named(&wait.before, "(new)"));
+        let to = format!("→ {}", named(&wait.after, "(gone)"));
         table.row([
             from,
             to,

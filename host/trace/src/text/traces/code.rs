@@ -87,14 +87,12 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
             .collect();
         screen.wrapped(Style::PLAIN, &format!("  {name}mix: "), &mix.join(", "));
         if found.matrix_percent.is_some() {
-            let (time, modelled) = (
-                &found.time,
-                if dispatch.matrix_modelled {
-                    " (modelled)"
-                } else {
-                    ""
-                },
-            );
+            let time = &found.time;
+            let modelled = if dispatch.matrix_modelled {
+                " (modelled)"
+            } else {
+                ""
+            };
             let working = time
                 .busy
                 .iter()
@@ -123,7 +121,7 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
 }
 
 pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cost]) {
-    /// What the other columns leave at the least.
+    /// The least width that the other columns leave.
     const ROOM: usize = 54;
     let mut table = Table::new(&[">Exposed", "cause", ">delay", ">address", "instruction"]);
     for cost in hotspots {
@@ -158,10 +156,8 @@ pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cos
 pub(super) fn source_lines(screen: &mut Screen, dispatch: &Dispatch, lines: &[SourceCost]) {
     let mut table = Table::new(&[">Exposed", "cause", ">busy", "source line", ""]);
     for line in lines {
-        let (source, text) = (
-            file_and_line(&line.source).to_owned(),
-            line.text.clone().unwrap_or_default(),
-        );
+        let source = file_and_line(&line.source).to_owned();
+        let text = line.text.clone().unwrap_or_default();
         table.row([
             share(dispatch, line.exposed_cycles),
             cause(line.cause),

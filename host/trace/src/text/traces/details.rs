@@ -1,6 +1,7 @@
 //! The sections about SIMDs, waves, and what else a trace may hold.
 
 use super::overview::{largest, need};
+use crate::hints::hinted;
 use crate::report::{Dispatch, Region, TimeSplit, TraceCounter, WaveDetail};
 use crate::text::numbers::{bar, grouped, number, percent, sparkline, whole};
 use crate::text::screen::{Screen, Style};
@@ -18,10 +19,12 @@ pub(super) fn trace_counters(screen: &mut Screen, dispatch: &Dispatch, in_full: 
         return;
     }
     if !in_full {
-        return screen.heading(
+        let count = format!(": {}", dispatch.trace_counters.len());
+        screen.heading(
             "In-trace counters",
-            &format!(": {}; --all shows them", dispatch.trace_counters.len()),
+            &hinted(&count, screen.hints.all_values),
         );
+        return;
     }
     let mut table = Table::new(&[
         "In-trace counter",
@@ -107,10 +110,8 @@ pub(super) fn main_causes(time: &TimeSplit, most: usize) -> String {
 pub(super) fn simds(screen: &mut Screen, dispatch: &Dispatch, most: usize) {
     let mut table = Table::new(&["SIMD", ">cycles", ">busy", ">exposed", "mostly by"]);
     for simd in dispatch.simds.iter().take(most) {
-        let (time, name) = (
-            &simd.time,
-            format!("  engine {} CU {} SIMD {}", simd.engine, simd.cu, simd.simd),
-        );
+        let time = &simd.time;
+        let name = format!("  engine {} CU {} SIMD {}", simd.engine, simd.cu, simd.simd);
         let [busy, exposed] =
             [time.busy_cycles(), time.exposed_cycles()].map(|cycles| percent(time.percent(cycles)));
         table.row([
@@ -127,7 +128,10 @@ pub(super) fn simds(screen: &mut Screen, dispatch: &Dispatch, most: usize) {
     if dispatch.simds.len() > most {
         screen.line(
             Style::FAINT,
-            &format!("  and {} more; raise --top", dispatch.simds.len() - most),
+            &hinted(
+                &format!("  and {} more", dispatch.simds.len() - most),
+                screen.hints.longer_lists,
+            ),
         );
     }
 }

@@ -20,7 +20,8 @@ pub(super) fn table(screen: &mut Screen, report: &Report, extent: Extent) {
         "exposed most by",
     ]);
     for kernel in shown {
-        let (cycles, time) = (&kernel.cycles, &kernel.time);
+        let cycles = &kernel.cycles;
+        let time = &kernel.time;
         let spread = if cycles.count > 1 {
             format!(" ±{}", whole(cycles.deviation))
         } else {

@@ -49,10 +49,9 @@ pub(super) fn footer(screen: &mut Screen, dispatch: &Dispatch) {
     if !dispatch.hotspots.is_empty() {
         screen.line(Style::FAINT, LEGEND);
     }
-    screen.line(
-        Style::FAINT,
-        "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",
-    );
+    if !screen.hints.after_report.is_empty() {
+        screen.line(Style::FAINT, screen.hints.after_report);
+    }
 }
 
 fn whole_dispatch(screen: &mut Screen, dispatch: &Dispatch, extent: Extent) {

@@ -20,7 +20,8 @@ fn launch(screen: &mut Screen, dispatch: &Dispatch) {
 }
 
 pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch) {
-    let (health, counts) = (&dispatch.health, &dispatch.health.counts);
+    let health = &dispatch.health;
+    let counts = &dispatch.health.counts;
     let rank = dispatch
         .rank
         .map(|rank| format!(" of rank {rank}"))
@@ -99,7 +100,7 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch) {
     );
 }
 
-/// How much of `resource` the kernel takes.
+/// The amount of `resource` that the kernel takes.
 pub(super) fn need(occupancy: &Occupancy, resource: Resource) -> Option<String> {
     match resource {
         Resource::Vgprs => occupancy.vgprs.map(|count| format!("{count} VGPRs")),
@@ -225,7 +226,8 @@ pub(super) fn split(
         None => [" ".repeat(COLUMN), String::new()],
     };
     for row in 0..busy.len().max(exposed.len()) {
-        let ([pipe, work], [cause, loss]) = (cells(busy.get(row)), cells(exposed.get(row)));
+        let [pipe, work] = cells(busy.get(row));
+        let [cause, loss] = cells(exposed.get(row));
         screen.parts(&[
             (Style::PLAIN, &pipe),
             (Style::GOOD, work.trim_end()),

@@ -17,6 +17,6 @@ function kernelsCard({ names, report }, open) {
   });
   const shown = report.dispatches.length;
   const note = `${counted(report.dispatch_count, 'traced dispatch', 'traced dispatches')}${
-    shown < report.dispatch_count ? `; the page has ${shown} in detail. Choose others with --kernel or --dispatch.` : ''}`;
+    shown < report.dispatch_count ? hinted(`; the page has ${shown} in detail`, 'other_dispatches') : ''}`;
   return card('kernels', 'Kernels', note, table(['Kernel', '>Dispatches', '>Cycles each', '>Busy', 'Its time'], rows, report.omitted.kernels, 5));
 }

@@ -57,7 +57,7 @@ class Listing {
     listenForKeys(search, { Enter: () => find(this.chosen + 1) });
     const head = el('div.line.heads', ...['Address', 'Runs', 'Delay', 'Busy', 'Exposed', 'Cause', 'Instruction'].map((name) => el('span', name)));
     const absent = this.scene.trace.listing.gaps.reduce((sum, [, count]) => sum + count, 0);
-    const cut = absent > 0 && el('p.notice', `To keep the page small, the ${whole(absent)} cheapest instructions are left out. --listing prints them all.`);
+    const cut = absent > 0 && el('p.notice', hinted(`To keep the page small, the ${whole(absent)} cheapest instructions are left out`, 'whole_listing'));
     const note = el('div.spread', el('span', 'every instruction that ran; delay is the mean cycles that it held a wave up'), search);
     return card('listing', 'Listing', note, cut, el('div.beside', el('div.code', head, this.scroller), this.inspector));
   }

@@ -3,9 +3,9 @@
 class Steps {
   /**
    * @param {string} base64 @param {number} count
-   * @param {number} begin The wave's start. @param {number} turn @param {Map<number, number>} rowOfLine
+   * @param {number} begin The wave's start. @param {number} issueCycles @param {Map<number, number>} rowOfLine
    */
-  constructor(base64, count, begin, turn, rowOfLine) {
+  constructor(base64, count, begin, issueCycles, rowOfLine) {
     this.count = count;
     this.state = new Uint8Array(count);
     /** In the listing; -1 for none. */
@@ -31,7 +31,7 @@ class Steps {
       line += 1 + (head & 0x10 ? surprise() : 0);
       this.start[i] = end + (head & 0x20 ? surprise() : 0);
       this.stall[i] = head & 0x40 ? surprise() : 0;
-      this.cycles[i] = this.stall[i] + turn + (head & 0x80 ? surprise() : 0);
+      this.cycles[i] = this.stall[i] + issueCycles + (head & 0x80 ? surprise() : 0);
       this.state[i] = head & 0xf;
       this.row[i] = rowOfLine.get(line) ?? -1;
       end = this.start[i] + this.cycles[i];

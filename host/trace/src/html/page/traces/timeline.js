@@ -112,7 +112,7 @@ class Timeline {
     let left = part * this.marks.reduce((sum, run) => sum + runCost(run), 0);
     const run = [...this.marks].sort((a, b) => runCost(a) - runCost(b)).find((run) => (left -= runCost(run)) <= 0);
     if (!run) return;
-    const width = Math.max(leastWidth, 8 * runCost(run), 400 * this.trace.lanes[run.wave.lane].engine.turn);
+    const width = Math.max(leastWidth, 8 * runCost(run), 400 * this.trace.lanes[run.wave.lane].engine.issue_cycles);
     this.setView((runStart(run) + runEnd(run) - width) / 2, width);
     this.choose(run);
   }

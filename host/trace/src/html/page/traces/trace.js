@@ -39,7 +39,7 @@ class Trace {
         this.lanes.push({ label: `SIMD ${simd} slot ${slot}`, engine, waves: [], startsSimd });
       }
       const [begin, end, lane] = [first - engine.begin, last - engine.begin, this.lanes.length - 1];
-      const steps = new Steps(packed, kept, begin, engine.turn, rowOfLine);
+      const steps = new Steps(packed, kept, begin, engine.issue_cycles, rowOfLine);
       const keptUntil = kept === instructions ? end : kept ? steps.shownEnd(kept - 1) : begin;
       const name = `${engine.engine}.${number}`;
       this.lanes[lane].waves.push({ name, lane, begin, end, finished, instructions, steps, keptUntil });

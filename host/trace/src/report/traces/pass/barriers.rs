@@ -1,6 +1,6 @@
 //! Barrier skew. Not every trace names workgroups, so waves that are released together are taken to have met.
 
-use super::line::Line;
+use super::line::LineState;
 
 /// The waves of a workgroup leave a barrier within this many cycles of each other.
 const TOGETHER_CYCLES: i64 = 16;
@@ -11,26 +11,28 @@ pub(super) struct Stay {
     pub release: i64,
     pub arrival: i64,
     pub line: u32,
-    /// The low bits of its serial number. Waves that come in one piece all have the same lane.
+    /// The low bits of the wave's serial number. A live index would not do: waves that come in one piece share one.
     pub wave: u32,
-    /// Where the wave had been held up longest since its previous barrier.
+    /// The line at which the wave had been held up longest since its previous barrier.
     pub delayed_at: u32,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Stays(pub Vec<Stay>);
+pub(super) struct BarrierStays(pub Vec<Stay>);
 
-impl Stays {
+impl BarrierStays {
     /// Charges `lines` with the skew of the meetings that ended before the cycle `until`.
-    pub(super) fn settle(&mut self, until: i64, lines: &mut [Line]) {
+    pub(super) fn attribute(&mut self, until: i64, lines: &mut [LineState]) {
         let (mut due, later): (Vec<_>, Vec<_>) =
             self.0.iter().partition(|stay| stay.release < until);
         sort_by_release(&mut due, &mut self.0);
         let mut rest = &due[..];
+        // A meeting is complete only once no later stay can be near enough to join it.
         while let Some(first) = rest
             .first()
             .filter(|first| first.release + TOGETHER_CYCLES < until)
         {
+            // A wave cannot meet itself: its second stay starts the next meeting, however soon it comes.
             let together = |(index, stay): &(usize, &Stay)| {
                 stay.release <= first.release + TOGETHER_CYCLES
                     && rest[..*index]
@@ -61,11 +63,14 @@ fn sort_by_release(stays: &mut Vec<Stay>, spare: &mut Vec<Stay>) {
         .take_while(|shift| (last - first) >> shift > 0)
     {
         let digit = |stay: &Stay| ((stay.release - first) >> shift) as usize % DIGITS;
-        let (mut places, mut before) = ([0u32; DIGITS], 0);
-        stays.iter().for_each(|stay| places[digit(stay)] += 1);
-        places
-            .iter_mut()
-            .for_each(|place| before += std::mem::replace(place, before));
+        let mut places = [0u32; DIGITS];
+        let mut before = 0;
+        for stay in stays.iter() {
+            places[digit(stay)] += 1;
+        }
+        for place in places.iter_mut() {
+            before += std::mem::replace(place, before);
+        }
         for stay in &*stays {
             spare[places[digit(stay)] as usize] = *stay;
             places[digit(stay)] += 1;
@@ -75,12 +80,11 @@ fn sort_by_release(stays: &mut Vec<Stay>, spare: &mut Vec<Stay>) {
 }
 
 /// Waves may meet from different lines, as the halves of a ping-pong kernel do. Each line is charged once.
-fn charge(meeting: &[Stay], lines: &mut [Line]) {
-    let Some(last) = meeting
-        .iter()
-        .max_by_key(|stay| stay.arrival)
-        .filter(|_| meeting.len() > 1)
-    else {
+fn charge(meeting: &[Stay], lines: &mut [LineState]) {
+    if meeting.len() < 2 {
+        return;
+    }
+    let Some(last) = meeting.iter().max_by_key(|stay| stay.arrival) else {
         return;
     };
     let skew = meeting
@@ -93,7 +97,7 @@ fn charge(meeting: &[Stay], lines: &mut [Line]) {
             .iter()
             .all(|earlier| earlier.line != stay.line)
         {
-            let sums = lines[stay.line as usize].rare();
+            let sums = lines[stay.line as usize].extra();
             sums.skew.add(skew as f64);
             sums.late_at.update(last.delayed_at, |sum| {
                 *sum = sum.saturating_add(skew as u64)

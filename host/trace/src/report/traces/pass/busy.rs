@@ -1,18 +1,20 @@
-//! Which pipes of a SIMD work in each turn, as bitmaps. Only pages with a set bit exist, so a gap costs nothing.
+//! The pipes of a SIMD that work in each issue slot, as bitmaps. Only pages with a set bit exist, so a gap costs
+//! nothing.
 
-use super::idle::IdleTurns;
+use super::idle::IdleSlots;
 use crate::report::model::Pipe;
 use std::collections::BTreeMap;
 
 pub(in crate::report) const PIPES: usize = Pipe::ALL.len();
 const WORDS: usize = 32;
 const PAGE_SHIFT: u32 = 11;
-pub(super) const PAGE_TURNS: i64 = 1 << PAGE_SHIFT;
-/// How many consecutive pages are found without a search. The waves of a SIMD are seldom further apart.
-const AT_HAND: usize = 256;
+pub(super) const PAGE_SLOTS: i64 = 1 << PAGE_SHIFT;
+/// The number of consecutive pages that are found without a search. The waves of a SIMD are seldom further apart.
+const CACHED_PAGES: usize = 256;
 
-/// Work that finds its pipe taken for more turns than this is dropped.
-const LONGEST_QUEUE: i64 = 1 << 10;
+/// The most issue slots for which work waits for its pipe. Past that it is dropped, so that damage cannot make
+/// queueing quadratic.
+const MAX_QUEUE: i64 = 1 << 10;
 
 type Page = [[u64; WORDS]; PIPES];
 
@@ -29,6 +31,7 @@ fn low_bits(count: i64) -> u64 {
 /// `count` bits from the bit `first` on, over two words. Both numbers are below 64.
 #[inline(always)]
 fn spread(count: i64, first: i64) -> [u64; 2] {
+    debug_assert!(count < 64 && first < 64);
     let bits = (1u64 << count) - 1;
     [bits << first, bits >> 1 >> (63 - first)]
 }
@@ -45,7 +48,7 @@ pub(super) struct Busy {
     places: BTreeMap<i64, usize>,
     spare: Vec<usize>,
     /// Some of `places`, by the low bits of the number.
-    at_hand: [(i64, usize); AT_HAND],
+    cache: [(i64, usize); CACHED_PAGES],
 }
 
 const NO_PAGE: (i64, usize) = (i64::MIN, 0);
@@ -56,7 +59,7 @@ impl Default for Busy {
             pages: Vec::new(),
             places: BTreeMap::new(),
             spare: Vec::new(),
-            at_hand: [NO_PAGE; AT_HAND],
+            cache: [NO_PAGE; CACHED_PAGES],
         }
     }
 }
@@ -66,27 +69,27 @@ impl Busy {
         self.places.len()
     }
 
-    /// Marks one turn if its page is at hand, and says whether it was.
+    /// Marks one issue slot if its page is cached, and says whether it was.
     #[inline(always)]
-    pub(super) fn try_mark(&mut self, pipe: Pipe, turn: i64) -> bool {
-        let (known, place) = self.at_hand[(turn >> PAGE_SHIFT) as usize % AT_HAND];
-        let Some(page) = self
-            .pages
-            .get_mut(place)
-            .filter(|_| known == turn >> PAGE_SHIFT)
-        else {
+    pub(super) fn try_mark(&mut self, pipe: Pipe, issue_slot: i64) -> bool {
+        let (known, place) = self.cache[(issue_slot >> PAGE_SHIFT) as usize % CACHED_PAGES];
+        if known != issue_slot >> PAGE_SHIFT {
+            return false;
+        }
+        let Some(page) = self.pages.get_mut(place) else {
             return false;
         };
-        page[pipe as usize][(turn >> 6) as usize % WORDS] |= 1 << (turn & 63);
+        page[pipe as usize][(issue_slot >> 6) as usize % WORDS] |= 1 << (issue_slot & 63);
         true
     }
 
-    /// Marks `turns` turns from `start` on. No turn is negative.
+    /// Marks `issue_slots` issue slots from `start` on. No issue slot is negative.
     #[inline(always)]
-    pub(super) fn mark(&mut self, pipe: Pipe, start: i64, turns: i64) {
-        match self.two_words(pipe, start, turns) {
-            Some(words) => set(words, spread(turns, start & 63)),
-            None => self.mark_anywhere(pipe, start, start + turns),
+    pub(super) fn mark(&mut self, pipe: Pipe, start: i64, issue_slots: i64) {
+        debug_assert!(start >= 0);
+        match self.two_words(pipe, start, issue_slots) {
+            Some(words) => set(words, spread(issue_slots, start & 63)),
+            None => self.mark_anywhere(pipe, start, start + issue_slots),
         }
     }
 
@@ -98,52 +101,56 @@ impl Busy {
         }
     }
 
-    /// Marks the first `turns` free turns from `start` on. The result does not depend on the order of the calls.
+    /// Marks the first `issue_slots` free issue slots from `start` on. The result does not depend on the order of the
+    /// calls.
     #[inline(always)]
-    pub(super) fn queue(&mut self, pipe: Pipe, start: i64, turns: i64) {
-        if let Some(words) = self.two_words(pipe, start, turns) {
+    pub(super) fn queue(&mut self, pipe: Pipe, start: i64, issue_slots: i64) {
+        if let Some(words) = self.two_words(pipe, start, issue_slots) {
             let first = (start & 63) + i64::from((words[0] >> (start & 63)).trailing_ones());
-            let wanted = spread(turns, first & 63);
+            let wanted = spread(issue_slots, first & 63);
             if first < 64 && words[0] & wanted[0] | words[1] & wanted[1] == 0 {
                 return set(words, wanted);
             }
         }
-        self.queue_anywhere(pipe, start, turns);
+        self.queue_anywhere(pipe, start, issue_slots);
     }
 
     #[inline(never)]
-    fn queue_anywhere(&mut self, pipe: Pipe, mut start: i64, mut turns: i64) {
-        let limit = start + turns + LONGEST_QUEUE;
-        while turns > 0 && start < limit {
-            let (word, bit) = (&mut self.words(pipe, start)[0], start & 63);
+    fn queue_anywhere(&mut self, pipe: Pipe, mut start: i64, mut issue_slots: i64) {
+        let limit = start + issue_slots + MAX_QUEUE;
+        while issue_slots > 0 && start < limit {
+            let word = &mut self.words(pipe, start)[0];
+            let bit = start & 63;
             let taken = i64::from((*word >> bit).trailing_ones());
             let free = i64::from((*word >> bit).trailing_zeros())
                 .min(64 - bit)
-                .min(turns);
+                .min(issue_slots);
             *word |= low_bits(free) << bit;
-            (start, turns) = (start + taken + free, turns - free);
+            start = start + taken + free;
+            issue_slots -= free;
         }
     }
 
-    /// The words that hold a few `turns` from `start` on. Taking two spares a branch that cannot be predicted.
+    /// The words that hold a few `issue_slots` from `start` on. Taking two spares a branch that cannot be predicted.
     #[inline(always)]
-    fn two_words(&mut self, pipe: Pipe, start: i64, turns: i64) -> Option<&mut [u64; 2]> {
-        (1..64)
-            .contains(&turns)
-            .then(|| self.words(pipe, start).first_chunk_mut())?
+    fn two_words(&mut self, pipe: Pipe, start: i64, issue_slots: i64) -> Option<&mut [u64; 2]> {
+        if !(1..64).contains(&issue_slots) {
+            return None;
+        }
+        self.words(pipe, start).first_chunk_mut()
     }
 
-    /// The word that holds `turn`, and the rest of its page.
+    /// The word that holds `issue_slot`, and the rest of its page.
     #[inline(always)]
-    fn words(&mut self, pipe: Pipe, turn: i64) -> &mut [u64] {
-        let number = turn >> PAGE_SHIFT;
-        let (known, place) = self.at_hand[number as usize % AT_HAND];
+    fn words(&mut self, pipe: Pipe, issue_slot: i64) -> &mut [u64] {
+        let number = issue_slot >> PAGE_SHIFT;
+        let (known, place) = self.cache[number as usize % CACHED_PAGES];
         let place = if known == number {
             place
         } else {
             self.open(number)
         };
-        &mut self.pages[place][pipe as usize][(turn >> 6) as usize % WORDS..]
+        &mut self.pages[place][pipe as usize][(issue_slot >> 6) as usize % WORDS..]
     }
 
     #[cold]
@@ -155,16 +162,18 @@ impl Busy {
                 self.pages.len() - 1
             })
         });
-        self.at_hand[number as usize % AT_HAND] = (number, place);
+        self.cache[number as usize % CACHED_PAGES] = (number, place);
         place
     }
 
-    /// Moves the turns before `until` to `idle`, and adds each to the first pipe that works in it.
-    pub(super) fn take(&mut self, until: i64, by_pipe: &mut [u64; PIPES], idle: &mut IdleTurns) {
+    /// Moves the issue slots before `until` to `idle`, and adds each to the first pipe that works in it.
+    pub(super) fn take(&mut self, until: i64, by_pipe: &mut [u64; PIPES], idle: &mut IdleSlots) {
         idle.clear();
         for (&number, &place) in self.places.range(..=until >> PAGE_SHIFT) {
-            let (start, mut due, mut any) = (number << PAGE_SHIFT, [u64::MAX; WORDS], [0; WORDS]);
-            if until < start + PAGE_TURNS {
+            let start = number << PAGE_SHIFT;
+            let mut due = [u64::MAX; WORDS];
+            let mut any = [0; WORDS];
+            if until < start + PAGE_SLOTS {
                 due =
                     std::array::from_fn(|word| low_bits((until - start - 64 * word as i64).max(0)));
             }
@@ -175,7 +184,7 @@ impl Busy {
         }
         let kept = self.places.split_off(&(until >> PAGE_SHIFT));
         for (number, place) in std::mem::replace(&mut self.places, kept) {
-            self.at_hand[number as usize % AT_HAND] = NO_PAGE;
+            self.cache[number as usize % CACHED_PAGES] = NO_PAGE;
             self.spare.push(place);
         }
     }
@@ -187,7 +196,8 @@ fn take_pipe(words: &mut [u64; WORDS], due: &[u64; WORDS], any: &mut [u64; WORDS
     let mut count = 0;
     for ((word, due), any) in words.iter_mut().zip(due).zip(any) {
         count += u64::from((*word & due & !*any).count_ones());
-        (*any, *word) = (*any | *word & due, *word & !due);
+        *any |= *word & due;
+        *word = *word & !due;
     }
     count
 }

@@ -1,6 +1,6 @@
 //! The stretches in which waves did no useful work, kept until it is known what the other waves did meanwhile.
 
-use super::line::{REASONS, Reason};
+use super::reason::{REASONS, Reason};
 use std::ops::Range;
 
 /// One such stretch. It began when the wave's work before it was over.
@@ -44,14 +44,14 @@ impl Gap {
 
 /// Consecutive gaps of one wave.
 #[derive(Debug)]
-struct Run {
+struct GapRun {
     start: i64,
     gaps: Range<usize>,
-    /// How many of them are settled.
+    /// The number of them that are attributed.
     done: usize,
 }
 
-/// What a run costs beyond its gaps, in gaps.
+/// The memory that a run takes beyond its gaps, in gaps.
 const RUN_WEIGHT: usize = 8;
 
 /// The gaps of one SIMD's waves.
@@ -59,7 +59,7 @@ const RUN_WEIGHT: usize = 8;
 pub(super) struct Gaps {
     /// Those of `runs`, end to end.
     store: Vec<Gap>,
-    runs: Vec<Run>,
+    runs: Vec<GapRun>,
 }
 
 impl Gaps {
@@ -72,10 +72,10 @@ impl Gaps {
         self.store.extend_from_slice(gaps);
     }
 
-    /// Ends that run, which began in the turn `start`, and returns its gaps.
+    /// Ends that run, which began in the issue slot `start`, and returns its gaps.
     pub(super) fn end_run(&mut self, start: i64) -> &[Gap] {
         let gaps = self.runs.last().map_or(0, |run| run.gaps.end)..self.store.len();
-        self.runs.push(Run {
+        self.runs.push(GapRun {
             start,
             gaps: gaps.clone(),
             done: 0,
@@ -83,13 +83,17 @@ impl Gaps {
         &self.store[gaps]
     }
 
-    /// Gives `settle` the start and the unsettled gaps of each run that has begun by `until`. It says how many it
-    /// has settled.
-    pub(super) fn settle(&mut self, until: i64, mut settle: impl FnMut(i64, &[Gap]) -> usize) {
+    /// Gives `attribute` the start and the unattributed gaps of each run that has begun by `until`. It says how many it
+    /// has attributed.
+    pub(super) fn attribute(
+        &mut self,
+        until: i64,
+        mut attribute: impl FnMut(i64, &[Gap]) -> usize,
+    ) {
         let mut used = 0;
         self.runs.retain_mut(|run| {
             if run.start <= until {
-                run.done += settle(
+                run.done += attribute(
                     run.start,
                     &self.store[run.gaps.start + run.done..run.gaps.end],
                 );

@@ -1,7 +1,10 @@
 //! The lines of one trace's program, as they become known.
 
 use super::Clock;
-use super::line::{Facts, Line, REASONS, Role, Sums};
+use super::facts::{Facts, Role};
+use super::line::{BackEdge, LineState};
+use super::reason::REASONS;
+use super::sums::Sums;
 use super::waits::Needs;
 use std::collections::BTreeMap;
 use wavetap_core::isa::Instruction;
@@ -9,18 +12,19 @@ use wavetap_core::sqtt::Pc;
 use wavetap_core::sqtt::stitch::Program;
 
 #[derive(Debug, Default)]
-pub(super) struct Lines {
-    /// By [`LineId::index`](wavetap_core::sqtt::stitch::LineId::index).
-    pub all: Vec<Line>,
-    /// By line, its exposed turns. They are apart because they are summed at another time.
+pub(super) struct LineTable {
+    /// The lines, by [`LineId::index`](wavetap_core::sqtt::stitch::LineId::index).
+    pub all: Vec<LineState>,
+    /// The exposed issue slots of each line. They are apart because they are summed at another time.
     pub exposed: Vec<[f64; REASONS]>,
     back_edge_count: u32,
     /// Backward branches whose targets no wave had reached when they became known.
     unresolved: Vec<usize>,
+    /// The lines that leave a token, by address.
     traced: BTreeMap<Pc, u32>,
 }
 
-impl Lines {
+impl LineTable {
     /// Adds the lines that `program` has gained.
     pub(super) fn learn(
         &mut self,
@@ -35,10 +39,10 @@ impl Lines {
             let instruction = &line.instruction;
             let mut facts = Facts::of(instruction, 0);
             if facts.role == Role::Matrix {
-                facts.matrix_turns =
-                    clock.turn(matrix_cycles(instruction).unwrap_or(0).into()) as u16;
+                facts.matrix_slots =
+                    clock.issue_slot(matrix_cycles(instruction).unwrap_or(0).into()) as u16;
             }
-            self.all.push(Line::new(facts, Needs::of(instruction)));
+            self.all.push(LineState::new(facts, Needs::of(instruction)));
             self.exposed.push([0.0; REASONS]);
             if !crate::report::traces::is_silent(instruction) {
                 self.traced.insert(line.pc, index as u32);
@@ -50,6 +54,8 @@ impl Lines {
                 self.unresolved.push(index);
             }
         }
+        // An iteration starts when a wave comes to the branch's target. If that is a hint, which leaves no token, the
+        // next traced instruction stands for it.
         self.unresolved.retain(|&index| {
             let line = &program.lines()[index];
             let target = Pc {
@@ -67,7 +73,10 @@ impl Lines {
             let Some(found) = found.filter(is_near) else {
                 return true;
             };
-            self.all[index].back_edge = Some((self.back_edge_count, found));
+            self.all[index].back_edge = Some(BackEdge {
+                number: self.back_edge_count,
+                target: found,
+            });
             self.back_edge_count += 1;
             false
         });

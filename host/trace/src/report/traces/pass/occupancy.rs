@@ -17,7 +17,8 @@ struct Bin {
 
 impl Sums for Bin {
     fn merge(&mut self, other: &Self) {
-        (self.net, self.moment) = (self.net + other.net, self.moment.wrapping_add(other.moment));
+        self.net += other.net;
+        self.moment = self.moment.wrapping_add(other.moment);
     }
 }
 
@@ -28,7 +29,7 @@ pub(super) struct Residents {
     span: Option<[i64; 2]>,
     /// Waves that were there before the trace began.
     initial: i64,
-    /// By compute unit, if it has had a wave: how many are on each SIMD.
+    /// The waves on each SIMD of each compute unit that has had any.
     resident: Vec<Option<[u32; SIMDS]>>,
     peak: u32,
     waves: u64,
@@ -78,6 +79,7 @@ impl Residents {
     pub(super) fn add(&mut self, change: &Occupancy) {
         self.count(change.location, change.is_start());
         let step = if change.is_start() { 1 } else { -1 };
+        // The decoder gives time 0 to waves that were resident before the trace began.
         if change.time == 0 {
             self.initial += step;
         } else {
@@ -103,13 +105,15 @@ impl Residents {
         } else {
             resident.saturating_sub(1)
         };
-        (self.peak, self.waves) = (self.peak.max(*resident), self.waves + u64::from(starts));
+        self.peak = self.peak.max(*resident);
+        self.waves += u64::from(starts);
     }
 
     #[inline]
     fn place(&mut self, time: i64, step: i64) {
         let [begin, end] = self.span.get_or_insert([time; 2]);
-        (*begin, *end) = (time.min(*begin), time.max(*end));
+        *begin = time.min(*begin);
+        *end = time.max(*end);
         self.bins.at(time).0.merge(&Bin {
             net: step,
             moment: step * time,
@@ -122,13 +126,12 @@ impl Residents {
             self.place(bounded(end_of_trace).max(self.span?[1]), 0);
         }
         let [begin, end] = self.span?;
-        let (mut net, mut moment, mut points) = (
-            self.initial,
-            self.initial.wrapping_mul(begin),
-            vec![(0.0, 0.0)],
-        );
+        let mut net = self.initial;
+        let mut moment = self.initial.wrapping_mul(begin);
+        let mut points = vec![(0.0, 0.0)];
         for (cycles, bin) in self.bins.iter() {
-            (net, moment) = (net + bin.net, moment.wrapping_add(bin.moment));
+            net += bin.net;
+            moment = moment.wrapping_add(bin.moment);
             let edge = cycles.end.min(end);
             points.push((
                 (edge - begin) as f64,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use wavetap_core::sqtt::{Location, Occupancy, ShaderData};
 
 /// More pairs of values than this are data, not marks.
-const MOST_REGIONS: usize = 1024;
+pub(in crate::report) const MAX_REGIONS: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(in crate::report) struct RegionSums {
@@ -22,7 +22,7 @@ impl RegionSums {
     ) {
         if let Some(samples) = self.by_values.get_mut(&values) {
             change(samples);
-        } else if self.by_values.len() < MOST_REGIONS {
+        } else if self.by_values.len() < MAX_REGIONS {
             change(self.by_values.entry(values).or_default());
         } else {
             self.overflowed = true;
@@ -33,7 +33,7 @@ impl RegionSums {
 #[derive(Debug, Default)]
 pub(super) struct Regions {
     pub sums: RegionSums,
-    /// By slot, the latest value of its wave and the time of that.
+    /// The latest value of each slot's wave, and its time.
     open: Vec<Option<(u32, i64)>>,
     /// The latest batch of starts and ends, which comes before the values of the same stretch of time.
     changes: Vec<Occupancy>,
@@ -62,10 +62,8 @@ impl Regions {
             .get(self.applied)
             .filter(|change| change.time <= until)
         {
-            if let Some(open) = self
-                .open
-                .get_mut(slot(change.location))
-                .filter(|_| change.is_start())
+            if change.is_start()
+                && let Some(open) = self.open.get_mut(slot(change.location))
             {
                 *open = None;
             }

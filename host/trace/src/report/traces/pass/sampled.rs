@@ -16,11 +16,11 @@ pub(in crate::report) struct Sampled {
     /// The largest of each counter that has any.
     peaks: [Option<u16>; COUNTERS],
     bins: Bins<[u64; COUNTERS]>,
-    /// By compute unit and bank, the time of the latest.
+    /// The time of the latest sample, by compute unit and bank.
     latest: [[Option<i64>; BANKS]; COMPUTE_UNITS],
     /// The least time between two of those. Not every capture states the period.
     period: Option<i64>,
-    /// When the engine's first wave started.
+    /// The start of the engine's first wave.
     pub begin: i64,
 }
 
@@ -38,7 +38,8 @@ impl Default for Sampled {
 
 impl Sampled {
     pub(super) fn add(&mut self, sample: &CounterSample) {
-        let (bank, time) = (usize::from(sample.bank), bounded(sample.time));
+        let bank = usize::from(sample.bank);
+        let time = bounded(sample.time);
         let Some(latest) = self.latest[usize::from(sample.cu) % COMPUTE_UNITS].get_mut(bank) else {
             return;
         };
@@ -64,8 +65,9 @@ impl Sampled {
         for (within, bin) in self.bins.iter() {
             let from = (within.start - self.period.unwrap_or(1) - self.begin).clamp(0, cycles - 1);
             let to = (within.end - 1 - self.begin).clamp(from + 1, cycles);
-            overlaps(parts, place(from), place(to))
-                .for_each(|(sum, part)| *sum += bin[counter] as f64 * part);
+            for (sum, part) in overlaps(parts, place(from), place(to)) {
+                *sum += bin[counter] as f64 * part;
+            }
         }
     }
 }
@@ -87,11 +89,12 @@ pub(in crate::report) fn trace_counters(
             .map(|(_, bin)| bin[index])
             .sum();
         let mut parts = [0.0; PARTS];
-        engines
-            .iter()
-            .for_each(|engine| engine.spread(index, cycles, &mut parts));
+        for engine in engines.iter() {
+            engine.spread(index, cycles, &mut parts);
+        }
         // Rounded as a running sum, so that rounding loses nothing.
-        let (mut running, mut given) = (0.0, 0);
+        let mut running = 0.0;
+        let mut given = 0;
         let timeline = parts.map(|part| {
             running += part;
             let before = std::mem::replace(&mut given, running.round() as u64);

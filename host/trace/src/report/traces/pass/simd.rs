@@ -1,58 +1,86 @@
-//! Divides one SIMD's time. A turn in which no pipe works is shared equally among the waves that are resident in it.
+//! Divides one SIMD's time. An issue slot in which no pipe works is shared equally among the waves that are resident in
+//! it.
 //!
-//! The share that a wave has collected by some turn is one function of time for all waves of the SIMD, and it stands
-//! still while any of them works. So a delay costs that function's rise since the end of the wave's previous delay.
+//! The share that a wave has collected by some issue slot is one function of time for all waves of the SIMD, and it
+//! stands still while any of them works. So a delay costs that function's rise since the end of the wave's previous
+//! delay.
 
 use super::busy::{Busy, PIPES};
 use super::gaps::{Gap, Gaps};
-use super::idle::{IdleTurns, Stretch};
-use super::line::REASONS;
+use super::idle::{IdleSlots, Stretch};
+use super::reason::{REASONS, Reason};
+use crate::report::model::{Cause, Pipe, TimeSplit};
 
 #[derive(Debug, Default)]
 pub(super) struct Simd {
     pub busy: Busy,
     pub gaps: Gaps,
-    /// Turns before this one have been divided.
-    pub settled: i64,
-    /// Waves that are resident then.
+    /// Issue slots before this one have been divided.
+    pub attributed: i64,
+    /// The number of waves that are resident at that time.
     resident: i32,
-    /// When later ones come and go.
+    /// The later starts (+1) and ends (-1) of waves, each with its issue slot.
     changes: Vec<(i64, i32)>,
-    /// How many of those the last settling left.
+    /// The number of changes that the last attribution left.
     changes_held: usize,
     pub sums: SimdSums,
 }
 
-/// What a SIMD's settled turns add up to.
+/// The sums of a SIMD's attributed issue slots.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct SimdSums {
     pub waves: u64,
     pub peak: u32,
     pub busy: [u64; PIPES],
-    /// Turns with a resident wave and no work.
+    /// Issue slots with a resident wave and no work.
     pub exposed: u64,
     pub by_reason: [f64; REASONS],
+}
+
+impl SimdSums {
+    /// The division of a span of `issue_slots`, in whole cycles.
+    pub(super) fn split(&self, issue_slots: u64, issue_cycles: u64) -> TimeSplit {
+        let exposed = self.exposed * issue_cycles;
+        let busy = self.busy.map(|slots| slots * issue_cycles);
+        // Shares are rounded as a running sum, so that rounding loses nothing.
+        let mut running = 0.0;
+        let mut given = 0;
+        let mut causes = Vec::new();
+        for reason in Reason::all() {
+            running += self.by_reason[reason.index()] * issue_cycles as f64;
+            let total = (running.round() as u64).clamp(given, exposed);
+            causes.push((reason.cause(), total - given));
+            given = total;
+        }
+        causes.push((Cause::Unattributed, exposed - given));
+
+        let cycles = issue_slots * issue_cycles;
+        let counted = exposed + busy.iter().sum::<u64>();
+        debug_assert!(counted <= cycles, "an issue slot was counted twice");
+        causes.push((Cause::NoWave, cycles.saturating_sub(counted)));
+        TimeSplit::new(Pipe::ALL.iter().copied().zip(busy), causes)
+    }
 }
 
 /// A stretch with one number of resident waves.
 #[derive(Clone, Copy)]
 struct Epoch {
     end: i64,
-    /// The turn that it starts with, less the busy turns before that.
+    /// The issue slot that it starts with, less the busy issue slots before that.
     idle_before: i64,
     share_before: f64,
-    share_a_turn: f64,
+    share_per_slot: f64,
 }
 
 impl Epoch {
-    /// The share that a wave has collected once `idle` turns have passed.
+    /// The share that a wave has collected once `idle` issue slots have passed.
     #[inline(always)]
     fn share(&self, idle: i64) -> f64 {
-        self.share_before + (idle - self.idle_before) as f64 * self.share_a_turn
+        self.share_before + (idle - self.idle_before) as f64 * self.share_per_slot
     }
 }
 
-/// The exposed turns of each [account](Gap::account), and of each reason on one SIMD.
+/// The exposed issue slots of each [account](Gap::account), and of each reason on one SIMD.
 struct Ledger<'a> {
     by_account: &'a mut [f64],
     by_reason: &'a mut [f64; REASONS],
@@ -60,24 +88,24 @@ struct Ledger<'a> {
 
 impl Ledger<'_> {
     #[inline(always)]
-    fn charge(&mut self, gap: Gap, turns: f64) {
-        self.by_account[gap.account()] += turns;
-        self.by_reason[gap.reason().index()] += turns;
+    fn charge(&mut self, gap: Gap, issue_slots: f64) {
+        self.by_account[gap.account()] += issue_slots;
+        self.by_reason[gap.reason().index()] += issue_slots;
     }
 }
 
 /// Charges the gaps of one run, in their order.
 struct Charger<'a> {
-    idle: &'a IdleTurns,
-    /// From the epoch of the latest turn on.
+    idle: &'a IdleSlots,
+    /// From the epoch of the latest issue slot on.
     epochs: &'a [Epoch],
     stretch: Stretch<'a>,
-    /// The share by the latest turn.
+    /// The share by the latest issue slot.
     share: f64,
 }
 
 impl<'a> Charger<'a> {
-    fn new(idle: &'a IdleTurns, epochs: &'a [Epoch], start: i64) -> Self {
+    fn new(idle: &'a IdleSlots, epochs: &'a [Epoch], start: i64) -> Self {
         let epochs = &epochs[epochs.partition_point(|epoch| epoch.end < start)..];
         let mut charger = Self {
             idle,
@@ -89,16 +117,16 @@ impl<'a> Charger<'a> {
         charger
     }
 
-    /// Goes on to any later turn, and says by how much the share rose.
+    /// Goes on to any later issue slot, and says by how much the share rose.
     #[inline(always)]
-    fn advance(&mut self, turn: i64) -> f64 {
-        while turn > self.epochs[0].end {
+    fn advance(&mut self, issue_slot: i64) -> f64 {
+        while issue_slot > self.epochs[0].end {
             self.epochs = &self.epochs[1..];
         }
-        if turn > self.stretch.last_turn {
-            self.stretch = self.idle.around(turn);
+        if issue_slot > self.stretch.last_slot {
+            self.stretch = self.idle.around(issue_slot);
         }
-        let share = self.epochs[0].share(self.stretch.idle_before(turn));
+        let share = self.epochs[0].share(self.stretch.idle_before(issue_slot));
         share - std::mem::replace(&mut self.share, share)
     }
 
@@ -126,7 +154,8 @@ impl<'a> Charger<'a> {
             by_account: &mut *ledger.by_account,
             by_reason: &mut *ledger.by_reason,
         };
-        let (epoch, mut before) = (self.epochs[0], self.share);
+        let epoch = self.epochs[0];
+        let mut before = self.share;
         let near = self.stretch.until(epoch.end);
         let done = gaps.iter().position(|gap| {
             let Some(idle) = near.in_row(gap.end) else {
@@ -146,38 +175,44 @@ impl Simd {
         self.gaps.held() + self.changes_held
     }
 
-    pub(super) fn change_residents(&mut self, turn: i64, by: i32) {
-        self.changes.push((turn.max(self.settled), by));
+    pub(super) fn change_residents(&mut self, issue_slot: i64, by: i32) {
+        // Time that has been attributed is final, so a wave that arrives late counts only from its end.
+        self.changes.push((issue_slot.max(self.attributed), by));
     }
 
-    /// Divides the turns before `until`, and adds the exposed ones to each gap's account. `idle` is working space.
-    pub(super) fn settle(&mut self, until: i64, exposed: &mut [f64], idle: &mut IdleTurns) {
-        let (from, until) = (self.settled, until.max(self.settled));
+    /// Divides the issue slots before `until`, and adds the exposed ones to each gap's account. `idle` is working
+    /// space.
+    pub(super) fn attribute(&mut self, until: i64, exposed: &mut [f64], idle: &mut IdleSlots) {
+        let from = self.attributed;
+        let until = until.max(self.attributed);
         self.busy.take(until, &mut self.sums.busy, idle);
         let epochs = self.epochs(until, idle);
         let mut ledger = Ledger {
             by_account: exposed,
             by_reason: &mut self.sums.by_reason,
         };
-        self.gaps.settle(until, |start, gaps| {
+        self.gaps.attribute(until, |start, gaps| {
+            // Gaps that ended in time which was attributed without them can no longer be charged.
             let late = gaps.iter().take_while(|gap| gap.end <= from).count();
-            late + Charger::new(idle, &epochs, start.max(from)).charge(
-                &gaps[late..],
-                until,
-                &mut ledger,
-            )
+            let mut charger = Charger::new(idle, &epochs, start.max(from));
+            late + charger.charge(&gaps[late..], until, &mut ledger)
         });
-        (self.settled, self.changes_held) = (until, self.changes.len());
+        self.attributed = until;
+        self.changes_held = self.changes.len();
     }
 
-    /// The epochs from the settled turn to `until`. There is at least one.
-    fn epochs(&mut self, until: i64, turns: &IdleTurns) -> Vec<Epoch> {
+    /// The epochs from the attributed issue slot to `until`. There is at least one.
+    fn epochs(&mut self, until: i64, issue_slots: &IdleSlots) -> Vec<Epoch> {
         self.changes.sort_unstable();
-        let due = self.changes.partition_point(|(turn, _)| *turn <= until);
+        let due = self
+            .changes
+            .partition_point(|(issue_slot, _)| *issue_slot <= until);
         let mut epochs = Vec::with_capacity(due + 1);
-        let (mut start, mut idle_before, mut share_before) = (self.settled, self.settled, 0.0);
+        let mut start = self.attributed;
+        let mut idle_before = self.attributed;
+        let mut share_before = 0.0;
         for (end, change) in self.changes.drain(..due).chain([(until, 0)]) {
-            let share_a_turn = if self.resident > 0 {
+            let share_per_slot = if self.resident > 0 {
                 1.0 / f64::from(self.resident)
             } else {
                 0.0
@@ -186,20 +221,19 @@ impl Simd {
                 end,
                 idle_before,
                 share_before,
-                share_a_turn,
+                share_per_slot,
             });
-            let idle = turns.around(end).idle_before(end) - idle_before;
+            let idle = issue_slots.around(end).idle_before(end) - idle_before;
             if self.resident > 0 && end > start {
                 self.sums.exposed += idle as u64;
                 self.sums.peak = self.sums.peak.max(self.resident as u32);
             }
-            (start, idle_before, share_before) = (
-                end,
-                idle_before + idle,
-                share_before + idle as f64 * share_a_turn,
-            );
+            start = end;
+            idle_before += idle;
+            share_before += idle as f64 * share_per_slot;
             self.resident += change;
         }
+        debug_assert!(self.resident >= 0, "more waves ended than started");
         epochs
     }
 }

@@ -1,13 +1,16 @@
-//! Ties each wait to the accesses that it needs, by following a wave's counters.
+//! Links each wait to the accesses that it needs, by following a wave's counters.
 
-use super::line::{Facts, Line, Reason, Tie};
+use super::facts::Facts;
+use super::line::LineState;
+use super::reason::Reason;
+use super::sums::WaitLink;
 use crate::report::model::Cause;
 use std::hint::select_unpredictable;
 use std::ops::Range;
 use wavetap_core::isa::{Instruction, WaitCounter};
 
 /// No counter goes higher, so an access with this many behind it is complete.
-const MOST_IN_FLIGHT: usize = 64;
+const MAX_IN_FLIGHT: usize = 64;
 /// A wait that takes no longer found its counters ready.
 const UNBLOCKED_CYCLES: i64 = 4;
 /// A wait for several kinds of access that ends this soon after an LDS access was issued is put down to the LDS.
@@ -17,7 +20,7 @@ const LDS_CYCLES: i64 = 128;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Moment {
     pub cycle: i64,
-    /// How many instructions came before. It wraps.
+    /// The number of earlier instructions. It wraps.
     pub ordinal: u32,
     pub line: u32,
 }
@@ -34,9 +37,9 @@ const _: () = assert!(2 * WaitCounter::COUNT <= QUEUES);
 /// A wait lasts until each of some queues holds no more accesses than it allows.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Needs {
-    /// A bit each.
+    /// The queues, a bit each.
     queues: u32,
-    /// By counter.
+    /// The accesses that may stay in flight, by counter.
     allowed: [u8; QUEUES / 2],
 }
 
@@ -61,35 +64,35 @@ pub(super) struct InFlight {
     lengths: [u8; QUEUES],
     /// Where in its ring the next access of each queue goes. It wraps.
     ends: [u8; QUEUES],
-    rings: [Option<Box<[Moment; MOST_IN_FLIGHT]>>; QUEUES],
+    rings: [Option<Box<[Moment; MAX_IN_FLIGHT]>>; QUEUES],
 }
 
 #[cold]
 #[inline(never)]
-fn new_ring() -> Box<[Moment; MOST_IN_FLIGHT]> {
-    Box::new([Moment::default(); MOST_IN_FLIGHT])
+fn new_ring() -> Box<[Moment; MAX_IN_FLIGHT]> {
+    Box::new([Moment::default(); MAX_IN_FLIGHT])
 }
 
 impl InFlight {
     pub(super) fn clear(&mut self) {
-        (self.filled, self.lengths) = (0, [0; QUEUES]);
+        self.filled = 0;
+        self.lengths = [0; QUEUES];
     }
 
     #[inline(always)]
     pub(super) fn issue(&mut self, facts: &Facts, access: Moment) {
+        debug_assert!(facts.queues == 0 || matches!(facts.step, 1 | 2));
         let mut queues = facts.queues;
         self.filled |= queues;
         while queues != 0 {
             let queue = queues.trailing_zeros() as usize % QUEUES;
-            let (ring, end) = (
-                self.rings[queue].get_or_insert_with(new_ring),
-                self.ends[queue],
-            );
-            // The step is 1 or 2.
+            let ring = self.rings[queue].get_or_insert_with(new_ring);
+            let end = self.ends[queue];
+            // An access that counts twice takes two places. Writing both ends spares a branch.
             self.ends[queue] = end.wrapping_add(facts.step);
-            ring[usize::from(end) % MOST_IN_FLIGHT] = access;
-            ring[usize::from(self.ends[queue].wrapping_sub(1)) % MOST_IN_FLIGHT] = access;
-            self.lengths[queue] = (self.lengths[queue] + facts.step).min(MOST_IN_FLIGHT as u8);
+            ring[usize::from(end) % MAX_IN_FLIGHT] = access;
+            ring[usize::from(self.ends[queue].wrapping_sub(1)) % MAX_IN_FLIGHT] = access;
+            self.lengths[queue] = (self.lengths[queue] + facts.step).min(MAX_IN_FLIGHT as u8);
             queues &= queues - 1;
         }
     }
@@ -101,7 +104,7 @@ impl InFlight {
         wait: Moment,
         end: i64,
         idle: Reason,
-        lines: &mut [Line],
+        lines: &mut [LineState],
     ) -> Reason {
         let queues = lines[wait.line as usize].needs.queues & self.filled;
         let decisive = match queues {
@@ -109,44 +112,42 @@ impl InFlight {
             _ if queues & (queues - 1) == 0 => self.complete(queues.trailing_zeros(), &wait, lines),
             _ => self.complete_several(queues, &wait, end, lines),
         };
-        let sums = lines[wait.line as usize].rare();
+        let sums = lines[wait.line as usize].extra();
         sums.cycles.add((end - wait.cycle) as f64);
         let Some(access) = decisive else { return idle };
         let blocked = end - wait.cycle > UNBLOCKED_CYCLES;
         let latency = select_unpredictable(blocked, (end - access.cycle).max(0) as u64, 0);
         sums.blocked += u64::from(blocked);
         let memory = Reason::of(lines[access.line as usize].facts.memory);
-        tie(lines, &access, &wait, blocked, latency);
+        link(lines, &access, &wait, blocked, latency);
         select_unpredictable(blocked, memory, idle)
     }
 
-    /// Takes what `wait` needs out of one queue. The youngest of those is returned, and the others are tied to it.
+    /// Takes what `wait` needs out of one queue. The youngest of those is returned, and the others are linked to it.
     #[inline(always)]
-    fn complete(&mut self, queue: u32, wait: &Moment, lines: &mut [Line]) -> Option<Moment> {
+    fn complete(&mut self, queue: u32, wait: &Moment, lines: &mut [LineState]) -> Option<Moment> {
         let queue = queue as usize % QUEUES;
-        let (length, allowed) = (
-            self.lengths[queue],
-            lines[wait.line as usize].needs.allowed[queue / 2],
-        );
+        let length = self.lengths[queue];
+        let allowed = lines[wait.line as usize].needs.allowed[queue / 2];
         if length <= allowed {
             return None;
         }
         self.lengths[queue] = allowed;
         self.filled ^= u32::from(allowed == 0) << queue;
         if length > allowed + 1 {
-            self.tie_all(queue, allowed + 1..length, wait, lines);
+            self.link_all(queue, allowed + 1..length, wait, lines);
         }
         self.behind(queue, allowed)
     }
 
-    /// The same for each of `queues`. The one returned is the likeliest to have ended the wait.
+    /// Completes each of `queues`. The access returned is the likeliest to have ended the wait.
     #[inline(never)]
     fn complete_several(
         &mut self,
         mut queues: u32,
         wait: &Moment,
         end: i64,
-        lines: &mut [Line],
+        lines: &mut [LineState],
     ) -> Option<Moment> {
         let mut decisive = None;
         while queues != 0 {
@@ -155,7 +156,7 @@ impl InFlight {
             {
                 let rank = |it: &Moment| {
                     (
-                        suspicion(lines[it.line as usize].facts.memory, end - it.cycle),
+                        likelihood(lines[it.line as usize].facts.memory, end - it.cycle),
                         it.cycle,
                     )
                 };
@@ -164,7 +165,7 @@ impl InFlight {
                 } else {
                     (youngest, rival)
                 };
-                tie(lines, &loser, wait, false, 0);
+                link(lines, &loser, wait, false, 0);
                 decisive = Some(winner);
             }
             queues &= queues - 1;
@@ -173,25 +174,25 @@ impl InFlight {
     }
 
     #[inline(never)]
-    fn tie_all(&self, queue: usize, places: Range<u8>, wait: &Moment, lines: &mut [Line]) {
-        places
-            .filter_map(|place| self.behind(queue, place))
-            .for_each(|access| tie(lines, &access, wait, false, 0));
+    fn link_all(&self, queue: usize, places: Range<u8>, wait: &Moment, lines: &mut [LineState]) {
+        for access in places.filter_map(|place| self.behind(queue, place)) {
+            link(lines, &access, wait, false, 0);
+        }
     }
 
     /// The access that has `younger` ones behind it.
     #[inline(always)]
     fn behind(&self, queue: usize, younger: u8) -> Option<Moment> {
         let place = usize::from(self.ends[queue]).wrapping_sub(usize::from(younger) + 1);
-        Some(self.rings[queue].as_ref()?[place % MOST_IN_FLIGHT])
+        Some(self.rings[queue].as_ref()?[place % MAX_IN_FLIGHT])
     }
 }
 
 #[inline(always)]
-fn tie(lines: &mut [Line], access: &Moment, wait: &Moment, blocked: bool, latency: u64) {
+fn link(lines: &mut [LineState], access: &Moment, wait: &Moment, blocked: bool, latency: u64) {
     let instructions = wait.ordinal.wrapping_sub(access.ordinal).into();
     let cycles = (wait.cycle - access.cycle).max(0) as u64;
-    let more = Tie {
+    let more = WaitLink {
         count: 1,
         instructions,
         cycles,
@@ -199,13 +200,14 @@ fn tie(lines: &mut [Line], access: &Moment, wait: &Moment, blocked: bool, latenc
         latency,
     };
     lines[access.line as usize]
-        .rare()
+        .extra()
         .awaited_by
         .update(wait.line, |sums| sums.add(&more));
 }
 
-/// How likely an access of this kind and age is to be the last of several to complete. The trace does not say.
-fn suspicion(memory: Cause, age: i64) -> u8 {
+/// The rank of an access of this kind and age as the last of several to complete. The trace does not say which was,
+/// so the slowest kind of memory is blamed, unless an LDS access is so young that it can hardly have finished earlier.
+fn likelihood(memory: Cause, age: i64) -> u8 {
     match memory {
         Cause::Lds if age <= LDS_CYCLES => 4,
         Cause::VectorMemory => 3,

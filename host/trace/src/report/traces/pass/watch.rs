@@ -1,16 +1,16 @@
 //! The life of the one wave that the user asked about.
 
 use super::Clock;
+use super::facts::{Role, pipe};
 use super::gaps::Gap;
-use super::line::Role;
-use super::wave::pipe;
+
 use crate::decode::Stitched;
 use crate::report::model::{Cause, Wave};
 use std::collections::BTreeMap;
 
 #[derive(Debug, Default)]
 pub(in crate::report) struct Watched {
-    /// Known once it has ended.
+    /// The wave, once it has ended.
     pub wave: Option<Wave>,
     pub waited: BTreeMap<Cause, u64>,
     /// The longest delays: cycles, beginning, cause and line.
@@ -18,7 +18,7 @@ pub(in crate::report) struct Watched {
 }
 
 impl Watched {
-    /// Adds the `gaps` of a piece that began in the turn `at`, and keeps the `top` longest.
+    /// Adds the `gaps` of a piece that began in the issue slot `at`, and keeps the `top` longest.
     pub(super) fn add(
         &mut self,
         piece: &Stitched<'_>,
@@ -38,7 +38,8 @@ impl Watched {
             while let Some([.., end]) = work.next_if(|[_, issue, _]| *issue <= at) {
                 at = at.max(end);
             }
-            let (cycles, cause) = (clock.cycles((gap.end - at).max(0)), gap.reason().cause());
+            let cycles = clock.cycles((gap.end - at).max(0));
+            let cause = gap.reason().cause();
             *self.waited.entry(cause).or_default() += cycles;
             self.delays
                 .push((cycles, clock.cycles(at), cause, gap.line()));

@@ -1,104 +1,73 @@
 //! Follows one wave through its instructions: what each did, in which pipe, and what it waited for.
 //!
-//! This is the report's inner loop. It branches on what an instruction is, which repeats with the kernel's loops and
-//! so is predicted, and not on its times, which do not.
+//! These are the rules for every instruction. [`fast_path`](super::fast_path) repeats them for the usual ones.
 
 use super::Clock;
-use super::barriers::{Stay, Stays};
+use super::barriers::{BarrierStays, Stay};
 use super::busy::Busy;
+use super::facts::{Role, pipe};
+use super::fast_path::usual_steps;
 use super::gaps::Gaps;
-use super::laps::Stopwatch;
-use super::line::{Line, Reason, Role};
-use super::steps::{CHUNK, Notes, Progress, Step};
+use super::iterations::LoopTimer;
+use super::line::{BackEdge, LineState};
+use super::reason::Reason;
+use super::steps::{CHUNK, ChunkNotes, Delay, Progress, Step};
 use super::waits::{InFlight, Moment};
-use crate::bins::{LAST_CYCLE, bounded};
+use crate::bins::bounded;
 use crate::decode::Stitched;
 use crate::report::model::{Cause, Pipe};
 use wavetap_core::sqtt::stitch::LineId;
 use wavetap_core::sqtt::{Category, Executed};
 
-/// No instruction holds a pipe for longer. The rest of a damaged duration becomes a gap.
-const LONGEST_WORK: i64 = 1 << 10;
-
-/// The pipe that works on each category but taken branches, which bear on the next instruction.
-const PIPES: [Option<Pipe>; 256] = {
-    let mut pipes = [None; 256];
-    let known = [
-        (Category::VALU, Pipe::Vector),
-        (Category::VMEM, Pipe::VectorMemory),
-        (Category::FLAT, Pipe::VectorMemory),
-        (Category::BVH, Pipe::VectorMemory),
-        (Category::LDS, Pipe::Lds),
-        (Category::SALU, Pipe::Scalar),
-        (Category::SMEM, Pipe::Scalar),
-        (Category::NEXT, Pipe::Scalar),
-    ];
-    let mut index = 0;
-    while index < known.len() {
-        pipes[known[index].0.0 as usize] = Some(known[index].1);
-        index += 1;
-    }
-    pipes
-};
-
-/// The pipe that works on an instruction, if any does.
-#[inline(always)]
-pub(super) fn pipe(category: Category, role: Role) -> Option<Pipe> {
-    let pipe = if category == Category::JUMP {
-        Pipe::Scalar
-    } else {
-        PIPES[usize::from(category.0)]?
-    };
-    Some(if role == Role::Matrix {
-        Pipe::Matrix
-    } else {
-        pipe
-    })
-}
-
-/// What lasts from one piece of a wave to the next. Times are turns.
+/// The state of a live wave, which lasts from one of its pieces to the next. Times are issue slots.
+///
+/// A later wave with the same live index reuses it, so that a wave costs no allocation.
 #[derive(Debug, Default)]
-pub(super) struct Lane {
+pub(super) struct WaveState {
     /// The wave's SIMD, while there is a wave.
     pub simd: Option<usize>,
     pub begin: i64,
     pub progress: Progress,
     pub instructions: u64,
-    pub stopwatch: Stopwatch,
-    /// By line, when a wave of this lane last came to it, plus `offset`.
-    visits: Vec<i64>,
-    /// Puts this wave's visits after those of the lane's earlier waves, so that those need no clearing.
-    offset: i64,
+    pub loop_timer: LoopTimer,
+    /// The time at which the wave last came to each line, plus `offset`.
+    pub visits: Vec<i64>,
+    /// A shift that puts this wave's visits after those of earlier users of the state, so that those need no clearing.
+    pub offset: i64,
     in_flight: InFlight,
     /// The line and category of the last instruction of the previous chunk.
     previous: (u32, Category),
-    /// What any time before the next instruction is ready is put down to.
-    idle: Reason,
+    /// The reason for any time that passes before the next instruction is ready.
+    pub idle: Reason,
 }
 
-impl Lane {
+impl WaveState {
     pub(super) fn start(&mut self, simd: usize, begin: i64) {
         self.offset = self.offset.wrapping_add(self.progress.at + 1 - begin);
-        (self.simd, self.begin, self.instructions) = (Some(simd), begin, 0);
+        self.simd = Some(simd);
+        self.begin = begin;
+        self.instructions = 0;
         self.progress = Progress {
             at: begin,
             ..Progress::default()
         };
-        (self.previous, self.idle) = ((0, Category::JUMP), Reason::of(Cause::Fetch));
+        // A new wave must fetch its first instruction, as after a jump.
+        self.previous = (0, Category::JUMP);
+        self.idle = Reason::of(Cause::Fetch);
         self.in_flight.clear();
     }
 }
 
 /// One piece of a wave, and where its work goes.
-pub(super) struct Walk<'a> {
+pub(super) struct Follower<'a> {
     pub piece: &'a Stitched<'a>,
-    pub lane: &'a mut Lane,
-    pub lines: &'a mut [Line],
+    pub state: &'a mut WaveState,
+    pub lines: &'a mut [LineState],
     pub busy: &'a mut Busy,
-    pub stays: &'a mut Stays,
-    pub notes: &'a mut Notes,
+    pub stays: &'a mut BarrierStays,
+    pub notes: &'a mut ChunkNotes,
     pub clock: Clock,
-    /// Work before this turn can no longer be marked.
+    /// The first issue slot in which work can still be marked. Earlier ones have been attributed.
     pub floor: i64,
     /// Whether a matrix instruction was given more time than the trace shows.
     pub modelled: &'a mut bool,
@@ -106,9 +75,9 @@ pub(super) struct Walk<'a> {
 
 /// Up to [`CHUNK`] instructions, and the line of each.
 #[derive(Clone, Copy)]
-struct Chunk<'a> {
-    instructions: &'a [Executed],
-    lines: &'a [LineId],
+pub(super) struct Chunk<'a> {
+    pub instructions: &'a [Executed],
+    pub lines: &'a [LineId],
     /// Whether they are the wave's last.
     last: bool,
 }
@@ -120,16 +89,15 @@ impl Chunk<'_> {
     }
 }
 
-impl Walk<'_> {
+impl Follower<'_> {
     pub(super) fn follow(&mut self, gaps: &mut Gaps) {
-        let (piece, count) = (
-            self.piece,
-            self.piece.instructions.len().min(self.piece.lines.len()),
-        );
-        self.lane.visits.resize(self.lines.len(), -1);
+        let piece = self.piece;
+        let count = self.piece.instructions.len().min(self.piece.lines.len());
+        self.state.visits.resize(self.lines.len(), -1);
         for start in (0..count).step_by(CHUNK) {
             let end = count.min(start + CHUNK);
-            let (instructions, lines) = (&piece.instructions[start..end], &piece.lines[start..end]);
+            let instructions = &piece.instructions[start..end];
+            let lines = &piece.lines[start..end];
             self.follow_chunk(Chunk {
                 instructions,
                 lines,
@@ -138,10 +106,9 @@ impl Walk<'_> {
             self.hand_on(gaps);
         }
         if piece.last {
-            let (line, end) = (
-                piece.lines.last().map_or(0, |line| line.index()),
-                self.clock.turn(piece.wave.end),
-            );
+            // The wave holds its place on the SIMD until it ends, so the time after its last instruction is a gap too.
+            let line = piece.lines.last().map_or(0, |line| line.index());
+            let end = self.clock.issue_slot(piece.wave.end);
             let reason = Reason::of(if piece.wave.is_finished() {
                 Cause::WaveEnd
             } else {
@@ -157,12 +124,13 @@ impl Walk<'_> {
     }
 
     fn hand_on(&mut self, gaps: &mut Gaps) {
-        gaps.extend(&self.notes.gaps[..usize::from(std::mem::take(&mut self.lane.progress.gaps))]);
+        let count = std::mem::take(&mut self.state.progress.gaps);
+        gaps.extend(&self.notes.gaps[..usize::from(count)]);
     }
 
     #[inline(always)]
     fn take(&mut self, step: Step) -> u8 {
-        self.lane.progress.take(
+        self.state.progress.take(
             step,
             &mut self.lines[step.line as usize].waited,
             &mut self.notes.gaps,
@@ -170,27 +138,11 @@ impl Walk<'_> {
     }
 
     fn follow_chunk(&mut self, chunk: Chunk<'_>) {
-        self.note_successor(self.lane.previous.0, chunk.lines.first());
+        self.note_successor(self.state.previous.0, chunk.lines.first());
         let mut place = 0;
         loop {
-            let Self {
-                lane,
-                lines,
-                busy,
-                notes,
-                floor,
-                ..
-            } = self;
-            let is_usual = |id: &LineId| lines[id.index()].facts.role.is_usual();
-            // A shift by a constant is a third of the work of one by a variable, and GPUs have only these two.
-            place = match self.clock.shift {
-                _ if lane.progress.at < *floor || !chunk.lines.get(place).is_some_and(is_usual) => {
-                    place
-                }
-                0 => usual_steps::<0>(&chunk, place, lane, lines, busy, notes),
-                2 => usual_steps::<2>(&chunk, place, lane, lines, busy, notes),
-                _ => place,
-            };
+            place = self.follow_usual(&chunk, place);
+
             if place >= chunk.instructions.len() {
                 break;
             }
@@ -198,18 +150,37 @@ impl Walk<'_> {
             place += 1;
         }
         self.mark_work(chunk);
-        self.tie_waits(chunk);
-        self.lane.previous = self.before(&chunk, place);
-        self.lane.instructions += place as u64;
+        self.link_waits(chunk);
+        self.state.previous = self.before(&chunk, place);
+        self.state.instructions += place as u64;
+    }
+
+    /// Follows the usual instructions from `place` on by the fast path, and returns the place of the first other one.
+    #[inline(always)]
+    fn follow_usual(&mut self, chunk: &Chunk<'_>, place: usize) -> usize {
+        let is_usual = |id: &LineId| self.lines[id.index()].facts.role.is_usual();
+        // The fast path marks work without asking whether its time has been attributed already.
+        let is_late = self.state.progress.at < self.floor;
+        if is_late || !chunk.lines.get(place).is_some_and(is_usual) {
+            return place;
+        }
+        // A shift by a constant is a third of the work of one by a variable, and GPUs have only these two.
+        match self.clock.shift {
+            0 => usual_steps::<0>(chunk, place, self.state, self.lines, self.busy, self.notes),
+            2 => usual_steps::<2>(chunk, place, self.state, self.lines, self.busy, self.notes),
+            _ => place,
+        }
     }
 
     /// Follows any instruction.
     #[inline(always)]
     fn step(&mut self, chunk: &Chunk<'_>, place: usize) {
         let (executed, id) = chunk.get(place);
-        let (line, category) = (&mut self.lines[id as usize], executed.category());
-        let (role, idle) = (line.facts.role, self.lane.idle);
-        self.lane.visits[id as usize] = self.lane.progress.at.wrapping_add(self.lane.offset);
+        let line = &mut self.lines[id as usize];
+        let category = executed.category();
+        let role = line.facts.role;
+        let idle = self.state.idle;
+        self.state.visits[id as usize] = self.state.progress.at.wrapping_add(self.state.offset);
         line.hits += 1;
         if let Some(pipe) = pipe(category, role) {
             self.take(Step {
@@ -219,91 +190,95 @@ impl Walk<'_> {
             });
             self.notes.work.push(place as u8);
         } else {
-            self.hold(chunk, place);
+            self.step_without_pipe(chunk, place);
         }
-        self.lane.idle = Reason::of(match (role, category) {
-            (Role::Control, Category::NEXT) => Cause::Dependency,
-            (Role::Sleep, _) => Cause::Other,
-            (Role::Control, _) | (_, Category::JUMP) => Cause::Fetch,
-            _ => Cause::Dependency,
-        });
+        self.state.idle = Reason::of(cause_after(role, category));
         if role == Role::Access {
             self.notes.memory.push((place as u8, 0));
         } else if role == Role::Control {
-            self.time_lap(id, category == Category::JUMP);
+            self.time_iteration(id, category == Category::JUMP);
             self.note_successor(id, chunk.lines.get(place + 1));
         }
     }
 
-    /// Follows an instruction that uses no pipe.
+    /// Follows an instruction that uses no pipe. All of its time is a gap.
     #[inline(always)]
-    fn hold(&mut self, chunk: &Chunk<'_>, place: usize) {
-        let ((executed, id), mut idle) = (chunk.get(place), self.lane.idle);
-        let (role, category, [start, end]) = (
-            self.lines[id as usize].facts.role,
-            executed.category(),
-            span(executed),
-        );
-        let after_arrival = |walk: &Self| walk.before(chunk, place) == (id, Category::MESSAGE);
+    fn step_without_pipe(&mut self, chunk: &Chunk<'_>, place: usize) {
+        let (executed, id) = chunk.get(place);
+        let role = self.lines[id as usize].facts.role;
+        let category = executed.category();
+        let is_last = chunk.last && place + 1 == chunk.instructions.len();
+        let follows_arrival = self.before(chunk, place) == (id, Category::MESSAGE);
         let cause = match (role, category) {
-            (_, Category::MESSAGE) if chunk.last && place + 1 == chunk.instructions.len() => {
-                Some(Cause::WaveEnd)
-            }
+            // `s_endpgm` shows as a message, which identifies it even without code.
+            (_, Category::MESSAGE) if is_last => Some(Cause::WaveEnd),
+            // The wave was saved, restored or asleep, or the trace never says what it issued. No access is to blame.
             (_, Category::CONTEXT | Category::PENDING) | (Role::Sleep, _) => Some(Cause::Other),
+            // The cause is the access that the wait needed, which `link_waits` finds.
             (Role::Wait, _) => None,
             (Role::End, _) => Some(Cause::WaveEnd),
+            // Arriving at a barrier is not yet a stay there.
             (Role::BarrierSignal, _) | (Role::TwoPartBarrier, Category::MESSAGE) => {
                 Some(Cause::Barrier)
             }
             (Role::Barrier | Role::TwoPartBarrier, _) => {
-                self.lines[id as usize].hits -=
-                    u64::from(role == Role::TwoPartBarrier && after_arrival(self));
-                self.lines[id as usize]
-                    .rare()
-                    .cycles
-                    .add((end - start) as f64);
-                let (wave, delayed_at) =
-                    (self.piece.wave.serial as u32, self.lane.progress.longest.1);
-                self.stays.0.push(Stay {
-                    release: end,
-                    arrival: start,
-                    line: id,
-                    wave,
-                    delayed_at,
-                });
+                if role == Role::TwoPartBarrier && follows_arrival {
+                    // The arrival and the wait are one execution, which has been counted twice.
+                    self.lines[id as usize].hits -= 1;
+                }
+                self.note_stay(id, executed);
                 Some(Cause::Barrier)
             }
             // Without code, a barrier is known by its message.
-            _ if id == 0 && (category == Category::MESSAGE || after_arrival(self)) => {
+            _ if id == 0 && (category == Category::MESSAGE || follows_arrival) => {
                 Some(Cause::Barrier)
             }
             _ if id == 0 => Some(Cause::UnknownWait),
             (_, Category::MESSAGE) => Some(Cause::Other),
+            // An `s_nop` or its like only prolongs whatever kept the wave idle before it.
             _ => None,
         };
-        if cause == Some(Cause::WaveEnd) {
-            idle = Reason::of(Cause::WaveEnd);
-        }
-        let [start, end] = [self.clock.turn(start), self.clock.turn(end)];
+        // A wave cannot end until its stores are done, so the time before its end is part of ending.
+        let idle = match cause {
+            Some(Cause::WaveEnd) => Reason::of(Cause::WaveEnd),
+            _ => self.state.idle,
+        };
+        let [start, end] = span(executed).map(|cycle| self.clock.issue_slot(cycle));
         let gap = self.take(Step {
             line: id,
             ends: [start, end, end],
             reasons: [idle, cause.map_or(idle, Reason::of)],
         });
+        let left_barrier =
+            role == Role::Barrier || (cause == Some(Cause::Barrier) && category == Category::IMMED);
         if role == Role::Wait && cause.is_none() {
             self.notes.memory.push((place as u8, gap));
-        } else if role == Role::Barrier
-            || cause == Some(Cause::Barrier) && category == Category::IMMED
-        {
-            self.lane.progress.longest = (0, 0);
+        } else if left_barrier {
+            // The waves leave together, so no earlier delay can make this one late at the next barrier.
+            self.state.progress.longest = Delay::default();
         }
+    }
+
+    /// Notes the wave's stay at the barrier on the line `id`.
+    #[inline(always)]
+    fn note_stay(&mut self, id: u32, executed: Executed) {
+        let [arrival, release] = span(executed);
+        let sums = self.lines[id as usize].extra();
+        sums.cycles.add((release - arrival) as f64);
+        self.stays.0.push(Stay {
+            release,
+            arrival,
+            line: id,
+            wave: self.piece.wave.serial as u32,
+            delayed_at: self.state.progress.longest.line,
+        });
     }
 
     /// The line and category of the instruction before the one at `place`.
     #[inline(always)]
     fn before(&self, chunk: &Chunk<'_>, place: usize) -> (u32, Category) {
         let before = place.checked_sub(1).map(|place| chunk.get(place));
-        before.map_or(self.lane.previous, |(executed, id)| {
+        before.map_or(self.state.previous, |(executed, id)| {
             (id, executed.category())
         })
     }
@@ -311,38 +286,44 @@ impl Walk<'_> {
     #[inline(always)]
     fn note_successor(&mut self, id: u32, next: Option<&LineId>) {
         let line = &mut self.lines[id as usize];
-        if let Some(next) = next.filter(|_| line.facts.role == Role::Control) {
-            line.rare()
+        if line.facts.role == Role::Control
+            && let Some(next) = next
+        {
+            line.extra()
                 .successors
                 .update(next.index() as u32, |count| *count += 1);
         }
     }
 
-    /// Times the lap that ends now, if the line `id` is a backward branch.
-    fn time_lap(&mut self, id: u32, taken: bool) {
-        let (lane, line) = (&mut *self.lane, &mut self.lines[id as usize]);
-        let Some((number, target)) = line.back_edge else {
+    /// Times the iteration that ends now, if the line `id` is a backward branch.
+    fn time_iteration(&mut self, id: u32, taken: bool) {
+        let state = &mut *self.state;
+        let line = &mut self.lines[id as usize];
+        let Some(BackEdge { number, target }) = line.back_edge else {
             return;
         };
-        let (start, end) = (
-            lane.visits[target as usize].wrapping_sub(lane.offset),
-            lane.progress.at,
-        );
-        if (lane.begin..=end).contains(&start)
-            && lane
-                .stopwatch
-                .lap(number as usize, id as usize, [start, end])
+        let start = state.visits[target as usize].wrapping_sub(state.offset);
+        let end = state.progress.at;
+        // A visit from outside this wave's life is an earlier wave's: this one entered the loop in its middle.
+        if !(state.begin..=end).contains(&start) {
+            return;
+        }
+        if !state
+            .loop_timer
+            .add(number as usize, id as usize, [start, end])
         {
-            let laps = &mut line.rare().laps;
-            if taken {
-                &mut laps.taken
-            } else {
-                &mut laps.not_taken
-            }
-            .add(self.clock.cycles(end - start) as f64);
+            return;
+        }
+        let cycles = self.clock.cycles(end - start) as f64;
+        let iterations = &mut line.extra().iterations;
+        if taken {
+            iterations.taken.add(cycles);
+        } else {
+            iterations.not_taken.add(cycles);
         }
     }
 
+    /// Marks the pipes as busy for the instructions whose work was deferred.
     #[inline(never)]
     fn mark_work(&mut self, chunk: Chunk<'_>) {
         for &place in self.notes.work.drain() {
@@ -354,7 +335,7 @@ impl Walk<'_> {
             };
             // A scaled WMMA lasts a cycle longer than it holds the matrix unit: the vector ALU loads its scales
             // while the unit finishes the one before.
-            if line.facts.is_scaled && end - issue > i64::from(line.facts.matrix_turns.max(1)) {
+            if line.facts.is_scaled && end - issue > i64::from(line.facts.matrix_slots.max(1)) {
                 line.executing[Pipe::Vector as usize] += 1;
                 if issue >= self.floor {
                     self.busy.mark(Pipe::Vector, issue, 1);
@@ -362,7 +343,7 @@ impl Walk<'_> {
                 issue += 1;
             }
             // The wave goes on once a matrix instruction is issued, while the unit is still at work on it.
-            let pipe_end = end.max(issue + i64::from(line.facts.matrix_turns));
+            let pipe_end = end.max(issue + i64::from(line.facts.matrix_slots));
             *self.modelled |= pipe_end > end;
             line.executing[pipe as usize] += (pipe_end - issue) as u64;
             let start = issue.max(self.floor);
@@ -376,123 +357,48 @@ impl Walk<'_> {
 
     /// Follows the wave's counters, and puts each wait that blocked down to what it waited for.
     #[inline(never)]
-    fn tie_waits(&mut self, chunk: Chunk<'_>) {
-        let (lines, in_flight, before) = (
-            &mut *self.lines,
-            &mut self.lane.in_flight,
-            self.lane.instructions as u32,
-        );
+    fn link_waits(&mut self, chunk: Chunk<'_>) {
+        let lines = &mut *self.lines;
+        let in_flight = &mut self.state.in_flight;
+        let before = self.state.instructions as u32;
         for &(place, gap) in self.notes.memory.drain() {
-            let ((executed, line), ordinal) =
-                (chunk.get(place.into()), before.wrapping_add(place.into()));
+            let (executed, line) = chunk.get(place.into());
+            let ordinal = before.wrapping_add(place.into());
             if lines[line as usize].facts.role == Role::Access {
                 let cycle = bounded(executed.time().wrapping_add(executed.stall()));
-                in_flight.issue(
-                    &lines[line as usize].facts,
-                    Moment {
-                        cycle,
-                        ordinal,
-                        line,
-                    },
-                );
+                let access = Moment {
+                    cycle,
+                    ordinal,
+                    line,
+                };
+                in_flight.issue(&lines[line as usize].facts, access);
             } else {
-                let ([cycle, end], gap) = (span(executed), &mut self.notes.gaps[usize::from(gap)]);
-                gap.set_reason(in_flight.wait(
-                    Moment {
-                        cycle,
-                        ordinal,
-                        line,
-                    },
-                    end,
-                    gap.reason(),
-                    lines,
-                ));
+                let [cycle, end] = span(executed);
+                let gap = &mut self.notes.gaps[usize::from(gap)];
+                let wait = Moment {
+                    cycle,
+                    ordinal,
+                    line,
+                };
+                let reason = in_flight.wait(wait, end, gap.reason(), lines);
+                gap.set_reason(reason);
             }
         }
     }
 }
 
-/// Does what [`Walk::step`] would from `place` on, for as long as there is no branch, barrier or other rarity, and
-/// returns the place of that. It calls nothing, so that its state stays in registers.
-#[inline(never)]
-fn usual_steps<const SHIFT: u32>(
-    chunk: &Chunk<'_>,
-    mut place: usize,
-    lane: &mut Lane,
-    lines: &mut [Line],
-    busy: &mut Busy,
-    notes: &mut Notes,
-) -> usize {
-    let (ids, visits) = (
-        &chunk.lines[..chunk.instructions.len()],
-        &mut lane.visits[..lines.len()],
-    );
-    let (mut progress, mut idle, offset) = (lane.progress, lane.idle, lane.offset);
-    let (floor, clock) = (progress.at, Clock { shift: SHIFT });
-    while let Some(executed) = chunk.instructions.get(place) {
-        let (id, category, at) = (ids[place].index(), executed.category(), progress.at);
-        let (line, ready) = (&mut lines[id], executed.time() >> SHIFT);
-        let role = line.facts.role;
-        // Any earlier time needs no bounding, even with a duration added.
-        if executed.time() as u64 >= LAST_CYCLE as u64 / 2 {
-            break;
-        }
-        visits[id] = at.wrapping_add(offset);
-        if let Some(pipe) = PIPES[usize::from(category.0)] {
-            let issue = ready + (executed.stall() >> SHIFT);
-            if matches!(role, Role::Plain | Role::Access)
-                && executed.duration() - executed.stall() < 2 << SHIFT
-                && issue >= floor
-                && busy.try_mark(pipe, issue)
-            {
-                line.executing[pipe as usize] += 1;
-                let step = Step {
-                    line: id as u32,
-                    ends: [ready, issue, issue + 1],
-                    reasons: [idle, Reason::stall(pipe)],
-                };
-                progress.take(step, &mut line.waited, &mut notes.gaps);
-            } else if matches!(role, Role::Plain | Role::Access | Role::Matrix) {
-                notes.work.push(place as u8);
-                let pipe = if role == Role::Matrix {
-                    Pipe::Matrix
-                } else {
-                    pipe
-                };
-                let ends = clock.work_from(ready, *executed);
-                let step = Step {
-                    line: id as u32,
-                    ends,
-                    reasons: [idle, Reason::stall(pipe)],
-                };
-                progress.take(step, &mut line.waited, &mut notes.gaps);
-            } else {
-                break;
-            }
-            if role == Role::Access {
-                notes.memory.push((place as u8, 0));
-            }
-        } else if category == Category::IMMED
-            && (role == Role::Wait || role == Role::Plain && id != 0)
-        {
-            let end = (executed.time() + executed.duration().max(0)) >> SHIFT;
-            let step = Step {
-                line: id as u32,
-                ends: [ready, end, end],
-                reasons: [idle; 2],
-            };
-            let gap = progress.take(step, &mut line.waited, &mut notes.gaps);
-            if role == Role::Wait {
-                notes.memory.push((place as u8, gap));
-            }
-        } else {
-            break;
-        }
-        line.hits += 1;
-        (place, idle) = (place + 1, Reason::of(Cause::Dependency));
+/// The cause of any time between an instruction and the moment when the next is ready. The trace does not state it.
+#[inline(always)]
+fn cause_after(role: Role, category: Category) -> Cause {
+    match (role, category) {
+        // A branch that is not taken goes on with instructions that are already fetched.
+        (Role::Control, Category::NEXT) => Cause::Dependency,
+        // The sleep itself shows as time before the next instruction.
+        (Role::Sleep, _) => Cause::Other,
+        // A jump discards the instructions that were fetched ahead.
+        (Role::Control, _) | (_, Category::JUMP) => Cause::Fetch,
+        _ => Cause::Dependency,
     }
-    (lane.progress, lane.idle) = (progress, idle);
-    place
 }
 
 /// The cycles in which an instruction that uses no pipe began and ended.
@@ -500,22 +406,4 @@ fn usual_steps<const SHIFT: u32>(
 fn span(executed: Executed) -> [i64; 2] {
     let start = bounded(executed.time());
     [start, start + executed.duration().max(0)]
-}
-
-impl Clock {
-    /// The turns in which an instruction that uses a pipe was ready, issued, and done.
-    #[inline(always)]
-    pub(super) fn work(self, executed: Executed) -> [i64; 3] {
-        self.work_from(self.turn(executed.time()), executed)
-    }
-
-    #[inline(always)]
-    fn work_from(self, ready: i64, executed: Executed) -> [i64; 3] {
-        let issue = ready + (executed.stall() >> self.shift);
-        [
-            ready,
-            issue,
-            issue + ((executed.duration() - executed.stall()) >> self.shift).clamp(1, LONGEST_WORK),
-        ]
-    }
 }

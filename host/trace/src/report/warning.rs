@@ -1,0 +1,40 @@
+//! The warnings that the analysis itself gives. Those of reading and decoding pass through with their own codes.
+
+use wavetap_host::diagnostic::Diagnostic;
+
+/// A reason to doubt a part of a report.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AnalysisWarning {
+    /// A warning that was given while the run was recorded, and stored with it as text.
+    #[error("{0}")]
+    Recorded(String),
+    /// The kernel's markers have more pairs of values than this limit.
+    #[error("s_ttracedata wrote over {0} pairs of values; only the first are timed")]
+    TooManyRegions(usize),
+    /// A wave began before a time up to which all waves had been decoded.
+    #[error("a trace's clock runs backwards, so its waves overlap and its times cannot be trusted")]
+    ClockRunsBackwards,
+    /// Time was attributed without waiting for some waves, to keep memory bounded.
+    #[error(
+        "some waves fell more than {delays} delays or {} million issue slots behind others, \
+         so part of their time is shown as unattributed or as no wave",
+        issue_slots / 1_000_000
+    )]
+    WavesFellBehind {
+        /// The limit on the delays that are held back.
+        delays: usize,
+        /// The limit on the issue slots that are held back.
+        issue_slots: i64,
+    },
+}
+
+impl Diagnostic for AnalysisWarning {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Recorded(_) => "while_recording",
+            Self::TooManyRegions(_) => "too_many_regions",
+            Self::ClockRunsBackwards => "clock_runs_backwards",
+            Self::WavesFellBehind { .. } => "waves_fell_behind",
+        }
+    }
+}
