@@ -1,4 +1,4 @@
-//! What the collectors need from a GPU, real or simulated: memory, loaded code and a queue.
+//! The collectors' interface to a GPU, real or simulated: memory, loaded code and a queue.
 //!
 //! A tool that puts its packets into another program's queue has memory but no queue of its own, so [`Allocator`] stands apart
 //! from [`Device`].
@@ -9,14 +9,14 @@ use std::time::Duration;
 use wavetap_core::GpuAddress;
 use wavetap_core::aql::AqlPacket;
 
-/// What a buffer is for, which decides the pool that it comes from.
+/// The use of a buffer, which decides the pool that it comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Purpose {
     /// PM4 commands: coherent host memory that the GPU may execute.
     Commands,
     /// Counter values and kernel arguments: uncached host memory.
     Results,
-    /// What the GPU and the host both touch, such as a trace's status: coherent host memory.
+    /// Data that the GPU and the host both touch, such as a trace's status: coherent host memory.
     Shared,
     /// Trace tokens: the GPU's own memory, which the host reads only by copying.
     Trace,
@@ -24,10 +24,10 @@ pub enum Purpose {
 
 /// Memory that the GPU can reach. Dropping it frees it, so one that the GPU may still use must be leaked.
 pub trait Buffer: Send + Sync {
-    /// Where the GPU finds it: a multiple of 4096.
+    /// The buffer's address on the GPU: a multiple of 4096.
     fn address(&self) -> GpuAddress;
 
-    /// Its size, as it was asked for.
+    /// The buffer's size, as it was asked for.
     fn bytes(&self) -> usize;
 
     /// Fills `out` from `offset` on. Passing the end is [`DeviceError::OutOfBounds`].
@@ -45,7 +45,7 @@ pub trait Allocator: Send + Sync {
 
 /// A GPU with a queue of its own, on which waves count.
 pub trait Device: Allocator {
-    /// Which GPU it is.
+    /// The kernel driver's description of the GPU.
     fn agent(&self) -> &Agent;
 
     /// Loads a code object (an ELF file), which stays loaded as long as the device lasts.
@@ -60,12 +60,12 @@ pub trait Device: Allocator {
     -> Result<Vec<KernelTime>, DeviceError>;
 }
 
-/// When a kernel ran, in nanoseconds of the system's clock.
+/// A kernel's start and end, in nanoseconds of the system's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct KernelTime {
-    /// When it began.
+    /// The kernel's start.
     pub start_ns: u64,
-    /// When it ended.
+    /// The kernel's end.
     pub end_ns: u64,
 }
 
@@ -79,13 +79,13 @@ impl KernelTime {
 /// A code object in a device's memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoadedCode {
-    /// Its number in a trace's markers and in a capture's file names, from 1.
+    /// The code object's number in a trace's markers and in a capture's file names, from 1.
     pub id: u64,
-    /// Where ELF address 0 lies.
+    /// The GPU address of ELF address 0.
     pub base: GpuAddress,
     /// How far it reaches from there.
     pub bytes: u64,
-    /// Its kernels.
+    /// The code object's kernels.
     pub kernels: Vec<LoadedKernel>,
 }
 
@@ -119,9 +119,9 @@ impl LoadedCode {
 /// A kernel that is ready to be dispatched.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoadedKernel {
-    /// Its symbol, mangled, without `.kd`.
+    /// The kernel's symbol, mangled, without `.kd`.
     pub name: String,
-    /// Its descriptor: the kernel object of a dispatch packet.
+    /// The kernel's descriptor: the kernel object of a dispatch packet.
     pub descriptor: GpuAddress,
     /// The local data share that each workgroup needs.
     pub lds_bytes: u32,
@@ -141,7 +141,7 @@ impl LoadedKernel {
     }
 }
 
-/// Why a device did not do what was asked.
+/// The reason that a device did not do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DeviceError {
     /// There is no GPU, runtime or permission. The text says which, and what to do.
@@ -156,7 +156,7 @@ pub enum DeviceError {
     /// An access passes the end of a buffer.
     #[error("{length} bytes at offset {offset} pass the end of a buffer of {bytes} bytes")]
     OutOfBounds {
-        /// Where the access begins.
+        /// The offset at which the access begins.
         offset: usize,
         /// How long it is.
         length: usize,

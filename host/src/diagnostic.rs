@@ -5,7 +5,7 @@ use std::fmt;
 
 /// A warning or an error with a stable code.
 ///
-/// Its text states the cause in the library's terms. A program adds the remedy in terms of its own commands and
+/// The message for the user states the cause in the library's terms. A program adds the remedy in terms of its own commands and
 /// options, which it looks up by the code.
 pub trait Diagnostic: fmt::Display {
     /// A name in `snake_case`, such as `trace_cut_off`, which stays the same from release to release.
@@ -15,7 +15,7 @@ pub trait Diagnostic: fmt::Display {
 /// A warning of any crate's, as results carry it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Warning {
-    /// Its [stable code](Diagnostic::code).
+    /// The [stable code](Diagnostic::code).
     pub code: &'static str,
     /// Its text.
     pub message: String,

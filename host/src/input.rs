@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 pub struct InputError {
     /// The file.
     pub path: PathBuf,
-    /// What is wrong, and where in the file.
+    /// The fault, and its place in the file.
     pub problem: String,
 }
 

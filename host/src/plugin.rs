@@ -14,7 +14,7 @@ use wavetap_plugin::{Imported, Refusal, SYMBOL, Table};
 pub struct PluginError {
     /// The file, or the folder that should hold it.
     pub path: PathBuf,
-    /// What is wrong with it.
+    /// The reason that it cannot be loaded.
     pub problem: String,
 }
 

@@ -22,10 +22,8 @@ impl Observer for LastToken {
 }
 
 fn main() {
-    let (families, mut criterion) = (
-        Families::linked(),
-        Criterion::default().configure_from_args(),
-    );
+    let families = Families::linked();
+    let mut criterion = Criterion::default().configure_from_args();
     let options = Options::new(&families);
     for gfx in [
         "gfx90a", "gfx950", "gfx1030", "gfx1100", "gfx1201", "gfx1250",

@@ -15,7 +15,8 @@ use wavetap_host::{Families, Gfx};
 
 /// Seconds and peak resident MiB of one run.
 fn measure(capture: &Path, arguments: &[&str]) -> String {
-    let (start, mut peak) = (Instant::now(), 0.0);
+    let start = Instant::now();
+    let mut peak = 0.0;
     let mut command = Command::new(env!("CARGO_BIN_EXE_wavetap"));
     let mut child = command
         .args(arguments)

@@ -79,7 +79,8 @@ impl CaptureArgs {
             ProgressStyle::with_template("decoding {wide_bar} {bytes}/{total_bytes}, {eta} left")?;
         let bar = ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden());
         let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
-        let (shown, showing) = (std::sync::Once::new(), bar.clone());
+        let shown = std::sync::Once::new();
+        let showing = bar.clone();
         let progress = move |bytes| {
             if showing.elapsed() > PATIENCE {
                 shown.call_once(|| showing.set_draw_target(ProgressDrawTarget::stderr()));

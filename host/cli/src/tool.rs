@@ -17,7 +17,9 @@ pub(crate) fn library() -> Outcome<ToolLibrary> {
         (Some(path), _) => ToolLibrary::at(path.as_ref())
             .map_err(|cause| format!("cannot use {}: {cause}", path.display())),
         (None, Some(path)) => ToolLibrary::at(path.as_ref()).map_err(|cause| {
-            format!("this wavetap was built without its tool library, and cannot use {path}: {cause}")
+            format!(
+                "this wavetap was built without its tool library, and cannot use {path}: {cause}"
+            )
         }),
         (None, None) => ToolLibrary::unpack(EMBEDDED)
             .map_err(|cause| format!("cannot unpack the tool library: {cause}")),

@@ -13,7 +13,7 @@ pub enum Verdict {
     Warning,
     /// Profiling will not work, or its numbers are wrong.
     Failed,
-    /// It was not tried.
+    /// The check was not tried.
     Skipped,
 }
 
@@ -21,11 +21,11 @@ pub enum Verdict {
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Check {
-    /// What was looked at.
+    /// The subject of the check.
     pub name: String,
     /// How it came out.
     pub verdict: Verdict,
-    /// What was seen.
+    /// The check's observation.
     pub detail: String,
     /// The command that mends it.
     pub fix: Option<String>,

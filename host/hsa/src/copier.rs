@@ -202,7 +202,7 @@ impl Buffer for CopiedBuffer {
 }
 
 impl Drop for CopiedBuffer {
-    /// What a stuck copy may still use is left to the end of the process.
+    /// Buffers that a stuck copy may still use are left to the end of the process.
     fn drop(&mut self) {
         if self.copier().is_stuck {
             std::mem::forget(Arc::clone(&self.0));

@@ -40,7 +40,7 @@ struct State {
     queue: Queue,
     executables: Vec<Executable>,
     idle_signals: Vec<Signal>,
-    /// Those of packets that did not finish in time, and may still.
+    /// The signals of packets that did not finish in time, and may still.
     busy_signals: Vec<Signal>,
 }
 
@@ -128,10 +128,8 @@ impl Device for HsaDevice {
         if !code_object.starts_with(b"\x7fELF") {
             return Err(DeviceError::BadCode("it is not an ELF file".into()));
         }
-        let (executable, inspector) = (
-            Executable::load(&self.gpu, code_object).map_err(bad_code)?,
-            Inspector::new(&self.gpu.runtime)?,
-        );
+        let executable = Executable::load(&self.gpu, code_object).map_err(bad_code)?;
+        let inspector = Inspector::new(&self.gpu.runtime)?;
         // SAFETY: the executable is frozen, and neither result is used after it is gone.
         let (kernels, loaded) = unsafe {
             (
@@ -183,10 +181,8 @@ impl State {
         timeout: Duration,
     ) -> Result<Vec<KernelTime>, DeviceError> {
         const FOR_EVER: Duration = Duration::from_secs(1 << 32);
-        let (deadline, first) = (
-            Instant::now() + timeout.min(FOR_EVER),
-            self.busy_signals.len(),
-        );
+        let deadline = Instant::now() + timeout.min(FOR_EVER);
+        let first = self.busy_signals.len();
         // The closing barrier's fence is what makes the results visible to the host.
         let closing = AqlPacket::from(Barrier::all_of([])).fenced();
         for (position, mut packet) in packets.iter().copied().chain([closing]).enumerate() {

@@ -1,4 +1,4 @@
-//! What stands between this machine and a profile. Nothing is changed, and no packet is submitted.
+//! Checks of whether this machine can be profiled. Nothing is changed, and no packet is submitted.
 
 use crate::Verdict::{Failed, Passed, Skipped, Warning};
 use crate::driver::{self, COMPUTE_NODE};

@@ -1,4 +1,4 @@
-//! What is asked of the kernel driver directly: the profiler lock and the performance level.
+//! Direct requests to the kernel driver: the profiler lock and the performance level.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -12,7 +12,7 @@ pub(crate) const COMPUTE_NODE: &str = "/dev/kfd";
 const GET_VERSION: u8 = 0x01;
 const MAINLINE_PROFILER: u8 = 0x28;
 const MAINLINE_SINCE: [u32; 2] = [1, 23];
-/// In AMD's out-of-tree module.
+/// The profiler ioctl's number in AMD's out-of-tree module.
 const DKMS_PROFILER: u8 = 0x86;
 const OPERATION_LOCK: u32 = 0;
 const OPERATION_VERSION: u32 = 2;
@@ -20,7 +20,7 @@ const OPERATION_VERSION: u32 = 2;
 /// The larger of the two drivers' structures. The kernel ignores what lies beyond its own.
 type ProfilerArguments = [u32; 10];
 
-/// Why the driver will not make every process's waves count.
+/// The reason that the driver will not make every process's waves count.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LockError {

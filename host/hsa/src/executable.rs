@@ -11,7 +11,7 @@ use wavetap_host::device::DeviceError;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KernelSymbol {
-    /// Its symbol, mangled, without the `.kd` of its descriptor.
+    /// The kernel's symbol, mangled, without the `.kd` of its descriptor.
     pub name: String,
     /// The address of its descriptor, by which dispatch packets name it.
     pub object: u64,
@@ -35,7 +35,7 @@ pub struct Descriptor {
     /// `COMPUTE_PGM_RSRC1`.
     pub rsrc1: u32,
     rsrc2: u32,
-    /// Which registers are set up, and the size of a wave.
+    /// Flags for the registers that are set up, and for the size of a wave.
     pub properties: u16,
 }
 
@@ -45,7 +45,7 @@ pub struct Descriptor {
 pub struct CodeObject<'a> {
     /// The GPU that it is loaded on.
     pub agent: sys::Agent,
-    /// What to add to an address in the file to get the GPU's.
+    /// The offset to add to an address in the file to get the GPU's.
     pub load_delta: u64,
     /// How much of the GPU's address space it takes.
     pub load_bytes: u64,
@@ -69,10 +69,8 @@ impl Inspector {
     /// Asks the runtime for the extension.
     pub fn new(runtime: &Runtime) -> Result<Self, DeviceError> {
         let mut loader = sys::Loader::default();
-        let (extension, table) = (
-            sys::HSA_EXTENSION_AMD_LOADER as u16,
-            (&raw mut loader).cast(),
-        );
+        let extension = sys::HSA_EXTENSION_AMD_LOADER as u16;
+        let table = (&raw mut loader).cast();
         // SAFETY: the runtime fills no more of the table than the size given.
         unsafe {
             call!(
@@ -208,10 +206,8 @@ impl Executable {
             reader,
             elf: elf.into(),
         };
-        let (profile, rounding) = (
-            sys::HSA_PROFILE_FULL,
-            sys::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT,
-        );
+        let profile = sys::HSA_PROFILE_FULL;
+        let rounding = sys::HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT;
         // SAFETY: the bytes and both handles live until `this` is dropped.
         unsafe {
             let bytes = this.elf.as_ptr().cast();
@@ -223,7 +219,8 @@ impl Executable {
                 runtime,
                 hsa_executable_create_alt(profile, rounding, null(), &mut this.handle)
             )?;
-            let (executable, reader) = (this.handle, this.reader);
+            let executable = this.handle;
+            let reader = this.reader;
             call!(
                 runtime,
                 hsa_executable_load_agent_code_object(

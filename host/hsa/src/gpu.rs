@@ -70,12 +70,12 @@ impl Runtime {
 }
 
 impl Gpu {
-    /// What the driver says about it.
+    /// The kernel driver's description of this GPU.
     pub fn agent(&self) -> &Agent {
         &self.agent
     }
 
-    /// Its name on the market, if the runtime knows one.
+    /// The GPU's product name, if the runtime knows one.
     pub fn product_name(&self) -> Option<String> {
         let name = self
             .runtime

@@ -49,7 +49,8 @@ impl Gpu {
 
     /// The flags of a global pool that can be allocated from, and that this GPU may be given access to.
     fn usable_flags(&self, pool: sys::Pool) -> Option<u32> {
-        let (runtime, access) = (&self.runtime, sys::HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS);
+        let runtime = &self.runtime;
+        let access = sys::HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS;
         // SAFETY: none of these attributes is wider than the zeroed, little-endian answer.
         unsafe {
             let info = |attribute| {
@@ -153,11 +154,9 @@ impl PoolBuffer {
         source_offset: usize,
         length: usize,
     ) -> Result<(), DeviceError> {
-        let (to, from, runtime) = (
-            self.at(offset, length)?,
-            source.at(source_offset, length)?,
-            &self.gpu.runtime,
-        );
+        let to = self.at(offset, length)?;
+        let from = source.at(source_offset, length)?;
+        let runtime = &self.gpu.runtime;
         let owner = |buffer: &Self| {
             if buffer.on_host {
                 buffer.gpu.nearest_cpu()
@@ -165,7 +164,9 @@ impl PoolBuffer {
                 Ok(buffer.gpu.handle)
             }
         };
-        let (taker, giver, done) = (owner(self)?, owner(source)?, Signal::new(runtime, 1)?);
+        let taker = owner(self)?;
+        let giver = owner(source)?;
+        let done = Signal::new(runtime, 1)?;
         let signal = sys::Signal(done.handle().0);
         // SAFETY: `at` checked both ranges. Neither they nor the signal are freed before the copy has finished.
         unsafe {

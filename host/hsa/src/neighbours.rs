@@ -19,7 +19,7 @@ pub struct OtherProcesses {
     marked: Option<File>,
     processes_folder: PathBuf,
     gpu_id: u32,
-    /// When the driver's list of queues was last read, and whether it showed several processes.
+    /// The time at which the driver's list of queues was last read, and whether it showed several processes.
     listed: Option<(Instant, bool)>,
 }
 

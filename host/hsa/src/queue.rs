@@ -31,11 +31,11 @@ unsafe extern "C" fn note_failure(status: sys::Status, _: *mut sys::Queue, failu
 
 impl Queue {
     pub(crate) fn new(gpu: &Gpu) -> Result<Self, DeviceError> {
-        let (runtime, failure) = (
-            gpu.runtime.clone(),
-            Box::new(AtomicU32::new(sys::HSA_STATUS_SUCCESS)),
-        );
-        let (mut queue, kind, unknown) = (null_mut(), sys::HSA_QUEUE_TYPE_SINGLE, u32::MAX);
+        let runtime = gpu.runtime.clone();
+        let failure = Box::new(AtomicU32::new(sys::HSA_STATUS_SUCCESS));
+        let mut queue = null_mut();
+        let kind = sys::HSA_QUEUE_TYPE_SINGLE;
+        let unknown = u32::MAX;
         // SAFETY: the boxed word outlives the queue.
         unsafe {
             let data = failure.as_ptr().cast();

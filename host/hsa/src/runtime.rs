@@ -182,7 +182,7 @@ pub(crate) fn answer<T: Pod>(
     ask((&raw mut value).cast()).map(|()| value)
 }
 
-/// Everything that one of the runtime's `iterate` functions visits. `iterate` gets the data for [`gather`].
+/// The items that one of the runtime's `iterate` functions visits. `iterate` gets the data for [`gather`].
 pub(crate) fn gathered<T>(
     iterate: impl FnOnce(*mut c_void) -> Result<(), DeviceError>,
 ) -> Result<Vec<T>, DeviceError> {

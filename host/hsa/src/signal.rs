@@ -8,7 +8,7 @@ use std::time::Instant;
 use wavetap_core::aql;
 use wavetap_host::device::{DeviceError, KernelTime};
 
-/// Where the GPU stamps a kernel's start and end in its completion signal (`amd_signal_t`).
+/// The offsets at which the GPU stamps a kernel's start and end in its completion signal (`amd_signal_t`).
 const STAMP_OFFSETS: [u64; 2] = [32, 40];
 
 /// A 64-bit value that a packet decrements when it completes. It must outlive every packet that names it.
@@ -48,12 +48,12 @@ impl Signal {
         })
     }
 
-    /// What a packet knows it by.
+    /// The handle by which a packet names this signal.
     pub fn handle(&self) -> aql::Signal {
         aql::Signal(self.handle.0)
     }
 
-    /// Its value, with acquire order.
+    /// The signal's value, read with acquire order.
     pub fn load(&self) -> i64 {
         // SAFETY: the handle lives as long as `self`.
         unsafe { (self.runtime.api().hsa_signal_load_scacquire)(self.handle) }
@@ -109,7 +109,7 @@ impl Signal {
         }
     }
 
-    /// When the kernel that completed this signal ran, in nanoseconds. Without a stamp this is nonsense, not an error.
+    /// The start and end of the kernel that completed this signal, in nanoseconds. Without a stamp this is nonsense, not an error.
     pub fn dispatch_time(&self, gpu: &Gpu) -> Result<KernelTime, DeviceError> {
         let mut time = sys::DispatchTime { start: 0, end: 0 };
         // SAFETY: both handles are alive.

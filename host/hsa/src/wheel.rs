@@ -14,9 +14,9 @@ const PRINT_SEARCH_PATH: &str =
 
 /// A package that can hold the runtime.
 struct Package {
-    /// Its name for the user.
+    /// The package's name in messages.
     title: &'static str,
-    /// Its folder in `site-packages`.
+    /// The package's folder in `site-packages`.
     folder: &'static str,
     /// Whether the folder's name may go on, as the SDK's does with a mark of its build.
     has_suffix: bool,
@@ -77,7 +77,7 @@ impl Wheel {
 }
 
 impl Package {
-    /// Its folder, if it is installed in the search path's `entry`.
+    /// The package's folder, if it is installed in the search path's `entry`.
     fn find(&self, entry: &Path) -> Option<PathBuf> {
         let mut folders = vec![entry.join(self.folder)];
         if self.has_suffix {
@@ -107,7 +107,7 @@ pub(crate) fn library_under(root: &Path) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-/// Where `python` looks for packages. Only it knows what virtual environments, conda and `.pth` files add up to.
+/// The folders where `python` looks for packages. Only it knows what virtual environments, conda and `.pth` files add up to.
 fn search_path(mut python: Command) -> Vec<PathBuf> {
     python.args(["-c", PRINT_SEARCH_PATH]).stdin(Stdio::null());
     let output = match python.output() {

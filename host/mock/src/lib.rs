@@ -1,4 +1,4 @@
-//! For tests: stands in for the amdgpu kernel driver, so that the real HSA runtime and real HIP programs run
+//! A stand-in for the amdgpu kernel driver in tests, so that the real HSA runtime and real HIP programs run
 //! with no GPU. Preload it; it makes no device node and no mount, and affects only the processes that load it.
 //!
 //! | Variable | Meaning |

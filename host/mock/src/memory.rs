@@ -1,4 +1,4 @@
-//! What the runtime has allocated, and which GPUs may reach it.
+//! The runtime's allocations, and the GPUs that may reach each.
 
 use bytemuck::Pod;
 use std::collections::BTreeMap;
@@ -25,7 +25,7 @@ const EXECUTABLE: u32 = 1 << 30;
 pub(crate) struct Allocation {
     address: u64,
     bytes: u64,
-    /// Where the mock reaches it. The process itself may have no mapping, as with most of VRAM.
+    /// The address of the mock's own mapping. The process itself may have no mapping, as with most of VRAM.
     host: usize,
     flags: u32,
     /// A bit for each GPU that has it mapped.
@@ -48,7 +48,7 @@ impl Allocation {
 
 pub(crate) struct Memory {
     file: File,
-    /// Where the file is mapped, from the first offset up to `end`.
+    /// The address at which the file is mapped, from the first offset up to `end`.
     view: usize,
     end: u64,
     next_offset: u64,

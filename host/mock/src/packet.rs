@@ -1,4 +1,4 @@
-//! What an AQL packet asks of its queue. The mock reads the dwords itself, since wavetap's own parser would share
+//! AQL packets, as a queue executes them. The mock reads the dwords itself, since wavetap's own parser would share
 //! wavetap's mistakes.
 
 use crate::memory::Mapped;

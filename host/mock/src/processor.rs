@@ -32,7 +32,7 @@ pub(crate) fn ticks(nanoseconds: u64) -> u64 {
     nanoseconds / (1_000_000_000 / TIMESTAMP_HZ)
 }
 
-/// What the queues share.
+/// The state that the queues share.
 pub(crate) struct Machine {
     /// One for each GPU.
     pub(crate) engines: Vec<Engine>,

@@ -11,13 +11,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
 
-/// What a doorbell holds until it is first rung: one less than the first packet's index.
+/// A doorbell's value until it is first rung: one less than the first packet's index.
 const NEVER_RUNG: u64 = u64::MAX;
 /// How far `queue_properties` lies behind `read_dispatch_id` in `amd_queue_t`.
 const PROPERTIES_OFFSET: u64 = 52;
 const ENABLE_PROFILING: u32 = 1 << 3;
 
-/// Where a queue's packets and indices are.
+/// The addresses of a queue's packets and indices.
 pub(crate) struct Ring {
     pub(crate) memory: Mapped,
     pub(crate) base: u64,
@@ -49,7 +49,7 @@ enum State {
     },
 }
 
-/// When a running packet ends.
+/// The condition that ends a running packet.
 #[derive(Clone, Copy)]
 enum Until {
     Now,
@@ -181,7 +181,7 @@ impl Queue {
         }
     }
 
-    /// When the running packet ended, if it has.
+    /// The time at which the running packet ended, if it has.
     fn end(&self, start_ns: u64, until: Until, machine: &Machine) -> Result<Option<u64>, String> {
         let now = nanoseconds();
         let is_over = match until {

@@ -1,4 +1,4 @@
-//! What the environment asks the mock to be.
+//! The mock's configuration, from environment variables.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -121,7 +121,7 @@ enum Fused {
     FirstEngine,
 }
 
-/// As in the driver, the bitmap describes the first XCC. Here the others are like it.
+/// The bitmap describes the first XCC, as in the driver. Here the others are like it.
 fn fill_cu_bitmap(gpu: &mut Agent, fused: Fused) {
     let engines = gpu.shader_engines / gpu.xccs;
     let arrays = engines * gpu.arrays_per_engine;

@@ -22,7 +22,7 @@ const REPLACED: [&str; 4] = [
 pub(crate) static FOLDER: LazyLock<Option<String>> =
     LazyLock::new(|| std::env::var("WAVETAP_MOCK_DIR").ok());
 
-/// Where to look instead of `path`, if it is the driver's.
+/// The path that replaces `path`, if that is the driver's.
 pub(crate) fn stand_in(path: &str) -> Option<String> {
     static WRITTEN: Once = Once::new();
     REPLACED.iter().find(|prefix| path.starts_with(*prefix))?;

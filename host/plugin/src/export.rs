@@ -37,7 +37,7 @@ impl Table {
     }
 }
 
-/// What `call` answers, or `None` if it panics. The panic's message has gone to standard error by then.
+/// The result of `call`, or `None` if it panics. The panic's message has gone to standard error by then.
 fn guarded<T>(call: impl FnOnce() -> Option<T>) -> Option<T> {
     catch_unwind(AssertUnwindSafe(call)).ok().flatten()
 }

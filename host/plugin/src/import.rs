@@ -19,23 +19,23 @@ use wavetap_core::sqtt::{
 };
 use wavetap_core::{Family, Gfx, Target};
 
-/// Why a table cannot be used.
+/// The reason that a table cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    /// It is not a table at all.
+    /// The symbol is not a plugin table.
     #[error("it is not a wavetap plugin")]
     NotAPlugin,
-    /// It has another version.
+    /// The table has another ABI version.
     #[error(
         "it has plugin ABI version {0}, and this program has version {VERSION}; rebuild it for this release"
     )]
     Version(u32),
-    /// It has this version, but not its layout.
+    /// The table has this ABI version, but another layout.
     #[error(
         "it was built from another revision of plugin ABI version {VERSION}; rebuild it for this release"
     )]
     Layout,
-    /// It could not say what it is.
+    /// The plugin failed to describe itself.
     #[error("it failed to describe itself")]
     Broken,
 }
@@ -159,7 +159,7 @@ impl KernelTables for Imported {
     }
 }
 
-/// What `call` writes, if it says that it has an answer.
+/// The value that `call` writes, if it says that it has an answer.
 fn filled<T: Zeroable>(call: impl FnOnce(&mut T) -> bool) -> Option<T> {
     let mut answer = T::zeroed();
     call(&mut answer).then_some(answer)

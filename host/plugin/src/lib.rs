@@ -30,7 +30,7 @@ pub use wavetap_core::Family;
 #[macro_export]
 macro_rules! export {
     ($family:expr) => {
-        /// What a wavetap host looks for in this library.
+        /// The table that a wavetap host looks for in this library.
         #[allow(unsafe_code)]
         #[unsafe(no_mangle)]
         pub static WAVETAP_PLUGIN: $crate::Table = {

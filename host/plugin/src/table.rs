@@ -104,7 +104,7 @@ unsafe impl Send for Table {}
 // SAFETY: as above.
 unsafe impl Sync for Table {}
 
-/// What stays the same as long as the plugin is loaded.
+/// The facts about a family that stay the same as long as the plugin is loaded.
 #[repr(C)]
 pub(crate) struct Description {
     pub(crate) name: Slice<'static, u8>,

@@ -105,7 +105,8 @@ fn imported() -> Imported {
 
 #[test]
 fn a_call_that_panics_has_no_answer() {
-    let (family, gfx) = (imported(), Gfx::new(9, 4, 2));
+    let family = imported();
+    let gfx = Gfx::new(9, 4, 2);
     assert!(family.chip(gfx).is_none() && family.recognise(&[0; 8]).is_none());
     assert!(family.occupancy_limits(gfx).is_none() && family.sample_kernels(gfx).is_none());
     assert_eq!(
@@ -117,7 +118,8 @@ fn a_call_that_panics_has_no_answer() {
 
 #[test]
 fn a_decoder_that_panics_keeps_what_it_gave_and_reports_where_it_stopped() {
-    let (mut decoder, mut seen) = (imported().decoder(&[], Detail::PIECES).unwrap(), Vec::new());
+    let mut decoder = imported().decoder(&[], Detail::PIECES).unwrap();
+    let mut seen = Vec::new();
     let mut sink = Horizons(|time| seen.push(time));
     assert_eq!(
         (

@@ -71,7 +71,7 @@ impl Capture {
         })
     }
 
-    /// Of each dispatch: its number, its process, its traced engines, and whether it is simulated.
+    /// A row for each dispatch: its number, its process, its traced engines, and whether it is simulated.
     fn dispatches(&self, py: Python<'_>) -> PyResult<Vec<(u64, &str, Vec<u32>, bool)>> {
         let engines = |dispatch: &capture::TracedDispatch| {
             dispatch.traces.iter().map(|trace| trace.engine).collect()
@@ -145,13 +145,12 @@ fn plan(
     definitions: Vec<PathBuf>,
 ) -> PyResult<(String, Vec<String>)> {
     detached(py, || {
-        let (families, gfx) = (
-            families()?,
-            gpu.parse::<Gfx>()
-                .map_err(|why| format!("{why}, not {gpu:?}"))?,
-        );
+let families = families()?;
+let gfx = gpu.parse::<Gfx>()
+                .map_err(|why| format!("{why}, not {gpu:?}"))?;
         let mut catalogue = Catalogue::new(&families, &Agent::typical(&families, gfx)?)?;
-        let (mut job, mut warnings) = (Job::default(), Vec::new());
+let mut job = Job::default();
+let mut warnings = Vec::new();
         for file in &definitions {
             for warning in catalogue.add_definitions(file)? {
                 warnings.push(warning.message);

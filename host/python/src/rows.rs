@@ -68,7 +68,8 @@ impl Tables {
             texts: vec![String::new()],
             ..Self::default()
         };
-        let (mut used, mut refusal) = (false, None);
+let mut used = false;
+let mut refusal = None;
         for trace in dispatch
             .traces
             .iter()

@@ -27,7 +27,7 @@ use wavetap_record::ToolLibrary;
 
 pub use recorded::workload;
 
-/// What the checks found, with all that is needed to make sense of it elsewhere. It names no host or user.
+/// The results of the checks, with the context that a remote reader needs. They name no host or user.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Report {
     version: u32,

@@ -34,10 +34,10 @@ const COUNTERS: &[&str] = &[
 ];
 const WAVES_PER_SIMD: u32 = 4;
 const TRACE_BYTES: u64 = 4 << 20;
-/// It begins every file's name, so that a file that leaves its folder still says what it is.
+/// The start of every file's name, so that a file that leaves its folder still says what it is.
 const PREFIX: &str = "simulated";
 
-/// What the demo collected. All of it is simulated.
+/// The demo's results, all of them simulated.
 #[derive(Debug)]
 pub struct Demo {
     /// The GPU.
@@ -46,9 +46,9 @@ pub struct Demo {
     pub product: String,
     /// The kernel, its launch and its times.
     pub dispatch: Dispatch,
-    /// Its counters.
+    /// The counter values.
     pub counters: Results,
-    /// Its trace.
+    /// The trace of each shader engine.
     pub engines: Vec<EngineData>,
     kernel: Kernel,
     code_object_id: u64,

@@ -73,7 +73,7 @@ impl Simulator {
         )?))
     }
 
-    /// What it simulates.
+    /// The model of the simulated GPU.
     pub fn model(&self) -> &Model {
         &self.model
     }

@@ -3,7 +3,7 @@
 use wavetap_core::{GpuAddress, RegisterAddress};
 use wavetap_host::device::DeviceError;
 
-/// Why a packet did not complete. Hardware would often go on with garbage; the simulator stops and says why.
+/// The reason that a packet did not complete. Hardware would often go on with garbage; the simulator stops and says why.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message says what its fields are")]
 pub enum Fault {

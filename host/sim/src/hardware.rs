@@ -1,4 +1,4 @@
-//! What the simulator knows of each generation by itself.
+//! The simulator's own facts about each generation, independent of the packet builders.
 //!
 //! The builders have the same facts in the families' tables. They are stated again here, from the register headers of
 //! the Linux amdgpu driver and from AMD's aqlprofile, so that a wrong table meets hardware that disagrees with it.
@@ -14,7 +14,7 @@ pub(crate) mod index {
     pub(crate) const ALL_ENGINES: u32 = 1 << 31;
     /// The value after power-up.
     pub(crate) const BROADCAST: u32 = 0xe000_0000;
-    /// Where the number of a WGP lies in the instance field.
+    /// The position of a WGP's number in the instance field.
     pub(crate) const WGP_SHIFT: u32 = 2;
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct IndexLayout {
     pub(crate) instance: Field,
     pub(crate) array: Field,
     pub(crate) engine: Field,
-    /// Where the instance of a block lies below the number of its WGP.
+    /// The position of a block's instance, below the number of its WGP.
     pub(crate) wgp_instance_shift: u32,
 }
 
@@ -88,10 +88,10 @@ pub(crate) struct TraceUnit {
 /// The two designs of the trace unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TraceDesign {
-    /// It traces a mask of SIMDs for every queue, and writes neither a header nor clock readings. `TOKEN_MASK` names the
+    /// The unit traces a mask of SIMDs for every queue, and writes neither a header nor clock readings. `TOKEN_MASK` names the
     /// tokens that are wanted.
     Gfx9,
-    /// It traces one SIMD for the queues that ask. `TOKEN_MASK` names the tokens that are left out.
+    /// The unit traces one SIMD for the queues that ask. `TOKEN_MASK` names the tokens that are left out.
     Rdna,
 }
 

@@ -36,13 +36,13 @@ pub enum SetupError {
     /// No family at hand serves its target.
     #[error(transparent)]
     Family(#[from] MissingFamily),
-    /// Its target cannot have its shape.
+    /// The GPU's shape is impossible for its target.
     #[error(transparent)]
     Shape(#[from] Unsupported),
-    /// Its counters' names cannot be read.
+    /// The GPU's counter names cannot be read.
     #[error(transparent)]
     Catalogue(#[from] CounterError),
-    /// Its family lacks a table.
+    /// The GPU's family lacks a table.
     #[error("{0} cannot be simulated: its family does not say how many waves a compute unit holds")]
     NoLimits(Gfx),
 }
@@ -155,7 +155,7 @@ impl Model {
         &self.agent
     }
 
-    /// What `cell` holds after `work` ran between a correct start and a correct read. It is 0 for a copy that the GPU
+    /// The value of `cell` after `work` ran between a correct start and a correct read. It is 0 for a copy that the GPU
     /// lacks or that is fused off, and is cut to the counter's width.
     ///
     /// `SQ_WAVES` adds up to [`Work::waves`] over all its cells, and each cell of `GRBM_COUNT` is [`Work::cycles`].
@@ -197,7 +197,7 @@ impl Model {
         }
     }
 
-    /// What the event called `name`, such as `SQ_WAVES`, adds up to over all its cells. `None` for an unknown name.
+    /// The sum of the event called `name`, such as `SQ_WAVES`, over all its cells. `None` for an unknown name.
     pub fn expected_total(&self, work: &Work, name: &str) -> Option<u64> {
         let (&(block, event), _) = self
             .event_names
@@ -230,7 +230,7 @@ impl Model {
         (u128::from(cycles) * u128::from(hz) / u128::from(self.clock_hz)) as u64
     }
 
-    /// What the timestamp clock reads `cycles` after power-up.
+    /// The timestamp clock's reading `cycles` after power-up.
     pub(crate) fn ticks(&self, cycles: u64) -> u64 {
         self.convert(cycles, self.gpu.topology().timestamp_hz.into())
     }

@@ -28,11 +28,11 @@ pub struct Program {
     pub(crate) path: Vec<Visit>,
     /// Whether the path stops short of the kernel's end.
     pub(crate) is_cut: bool,
-    /// Its code object, if it came from one.
+    /// The kernel's code object, if it came from one.
     pub(crate) code: Option<LoadedCode>,
 }
 
-/// What the command processor reads from a kernel descriptor.
+/// The fields that the command processor reads from a kernel descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Descriptor {
     pub(crate) entry: GpuAddress,

@@ -14,7 +14,7 @@ use wavetap_core::chip::Field;
 use wavetap_core::isa::WaitCounter;
 use wavetap_core::sqtt::Category;
 
-/// What bounds the time and the memory that one dispatch costs the simulator.
+/// A bound on the time and the memory that one dispatch costs the simulator.
 const MAX_TURNS: u64 = 1 << 22;
 /// A wave's turns besides its instructions: it drains, and it ends.
 pub(crate) const CLOSING_TURNS: u64 = 2;
@@ -37,7 +37,7 @@ impl Extent {
         }
     }
 
-    /// As much of `workgroups` as the simulator can afford. No wave reaches the end of a path that is cut.
+    /// The number of `workgroups` that the simulator can afford. No wave reaches the end of a path that is cut.
     pub(crate) fn bounded(program: &Program, workgroups: u64) -> Self {
         let max_turns = if program.is_cut {
             MAX_TURNS.min(program.path.len() as u64)
@@ -73,7 +73,7 @@ pub(crate) enum Deed {
         cycles: u32,
     },
     Immediate,
-    /// It issued an indirect jump to this address.
+    /// The wave issued an indirect jump to this address.
     JumpTo(GpuAddress),
     End {
         workgroup: u64,
@@ -89,7 +89,7 @@ pub(crate) struct Totals {
     pub(crate) waiting: u64,
     pub(crate) stalled: u64,
     pub(crate) stalled_on_lds: u64,
-    /// When the last wave ended, or the schedule was cut.
+    /// The time at which the last wave ended, or the schedule was cut.
     pub(crate) end: u64,
     /// The turns that the waves took: one for each instruction, and [`CLOSING_TURNS`].
     pub(crate) turns: u64,
@@ -102,11 +102,11 @@ struct Wave {
     slot: u8,
     seat: usize,
     began: u64,
-    /// When the last of its instructions leaves its pipe.
+    /// The time at which the wave's last instruction leaves its pipe.
     busy_until: u64,
-    /// Its next instruction, on the path.
+    /// The index of the wave's next instruction on the path.
     next: usize,
-    /// For each counter, when the operations in flight complete, earliest first.
+    /// The completion times of each counter's operations in flight, earliest first.
     in_flight: [Vec<u64>; WaitCounter::COUNT],
 }
 
@@ -131,7 +131,7 @@ pub(crate) struct Scheduler<'a, F> {
     /// By SIMD, then slot.
     waves: Vec<Option<Wave>>,
     ready: BinaryHeap<Reverse<(u64, usize)>>,
-    /// When each pipe is free again, by SIMD. Those that the SIMDs share are kept with the first.
+    /// The time at which each pipe is free, by SIMD. Pipes that the SIMDs share are kept with the first.
     pipes: [[u64; 5]; SIMDS_PER_UNIT as usize],
     totals: Totals,
     observe: F,

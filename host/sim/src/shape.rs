@@ -1,4 +1,4 @@
-//! Which parts a device has, worked out apart from the packet builders so that it can contradict them.
+//! The parts that a device has, worked out apart from the packet builders so that it can contradict them.
 
 use crate::hardware::{Hardware, index};
 use wavetap_core::chip::{Attributes, Block};
@@ -37,14 +37,14 @@ pub(crate) struct Unit {
 pub(crate) struct Shape {
     pub(crate) xccs: u32,
     pub(crate) xccs_per_io_die: u32,
-    /// In each XCC.
+    /// The shader engines in each XCC.
     pub(crate) engines: u32,
     pub(crate) arrays: u32,
     /// Places for units in an array, fused-off ones included.
     pub(crate) positions: u32,
     /// The working units, in the order in which workgroups are dealt to them.
     pub(crate) units: Vec<Unit>,
-    /// For each array of the device, a bit for each working unit.
+    /// A mask for each array of the device, with a bit for each working unit.
     masks: Vec<u32>,
     wgp_instances: u32,
 }

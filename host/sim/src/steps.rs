@@ -7,12 +7,12 @@ use crate::{Fault, Launch, Model, Program};
 use wavetap_core::chip::Field;
 use wavetap_core::sqtt::{Location, Step};
 
-/// Where a shader array's number lies in a trace's compute unit number.
+/// The position of a shader array's number in a trace's compute unit number.
 const ARRAY_SHIFT: u32 = 7;
-/// In `COMPUTE_PGM_RSRC2`.
+/// The LDS size field of `COMPUTE_PGM_RSRC2`.
 const LDS_GRANULES: Field = Field::bits(15, 23);
 
-/// Whose instructions are traced: SIMDs of one unit of the engine's first array.
+/// The SIMDs whose instructions are traced, all in one unit of the engine's first array.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Focus {
     pub(crate) unit: u32,
@@ -21,7 +21,7 @@ pub(crate) struct Focus {
 }
 
 impl Model {
-    /// What the first shader engine's trace holds when `launch` of `program` runs alone: the marker of its code
+    /// The steps of the first shader engine's trace when `launch` of `program` runs alone: the marker of its code
     /// object, two clock readings, the waves of every unit, and the instructions of the first unit's four SIMDs.
     ///
     /// It needs no packets and has no buffer to fill. [`Launch::filling`] says how many waves a SIMD should get.

@@ -1,4 +1,4 @@
-//! What each instruction costs. The figures are round and fixed: they give traces a realistic shape, and predict
+//! The cost of each instruction. The figures are round and fixed: they give traces a realistic shape, and predict
 //! nothing.
 
 use crate::Model;
@@ -13,14 +13,14 @@ pub(crate) const LDS_LATENCY: u32 = 64;
 pub(crate) const FETCH_LATENCY: u32 = 16;
 const VECTOR_MEMORY_BYTES_PER_CYCLE: u32 = 64;
 const LDS_BYTES_PER_CYCLE: u32 = 128;
-/// For a matrix instruction that has no published figure.
+/// The cycles of a matrix instruction that has no published figure.
 const MATRIX_CYCLES: u32 = 32;
 /// Transcendental and double-precision arithmetic runs at a quarter of the rate.
 const SLOW_ARITHMETIC: &[&str] = &[
     "_f64", "v_exp_", "v_log_", "v_rcp_", "v_rsq_", "v_sqrt_", "v_sin_", "v_cos_",
 ];
 
-/// What an instruction occupies. Each SIMD has the first three, and a unit's SIMDs share the others.
+/// The pipe that an instruction occupies. Each SIMD has the first three, and a unit's SIMDs share the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pipe {
     Scalar,
@@ -32,7 +32,7 @@ pub(crate) enum Pipe {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
-    /// It issues when `pipe` is free, and holds it for `cycles`.
+    /// The instruction issues when `pipe` is free, and holds it for `cycles`.
     Issue {
         category: Category,
         pipe: Pipe,
@@ -40,7 +40,7 @@ pub(crate) enum Action {
     },
     /// The sequencer handles it itself, once the counters that it names allow.
     Immediate,
-    /// It waits for the whole workgroup, after a message of its own if it is `announced`.
+    /// The wave waits for the whole workgroup, after a message of its own if it is `announced`.
     Barrier { announced: bool },
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Cost {
     pub(crate) action: Action,
     /// Cycles from leaving the pipe until the wait counters fall again.
     pub(crate) latency: u32,
-    /// What a wave's access moves.
+    /// The bytes that a wave's access moves.
     pub(crate) bytes: u32,
 }
 

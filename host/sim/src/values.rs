@@ -1,4 +1,4 @@
-//! What each event counts. An event is known by its name in the catalogue, so the rules hold for every family.
+//! The rules for each event's count. An event is known by its name in the catalogue, so the rules hold for every family.
 
 use crate::hardware::ACCUMULATOR;
 use crate::work::{LAUNCH_CYCLES, Profile};
@@ -8,7 +8,7 @@ use wavetap_core::chip::{Attributes, Block};
 /// The size of every request to and from the L2 cache.
 const LINE_BYTES: u64 = 64;
 
-/// What a slot has been told to count.
+/// The event that a slot has been told to count.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Source {
     event: u32,
@@ -19,9 +19,9 @@ pub(crate) struct Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     Plain,
-    /// It sums whatever the slot before it counts.
+    /// The slot sums whatever the slot before it counts.
     Accumulator,
-    /// It is the sum of `event` over time.
+    /// The value is the sum of `event` over time.
     Accumulated,
 }
 
@@ -122,7 +122,7 @@ fn rule_for(name: &str) -> Rule {
 }
 
 impl Source {
-    /// What this slot really counts, behind one that counts `before`.
+    /// The source that this slot really counts, behind one that counts `before`.
     pub(crate) fn after(self, before: Option<Self>) -> Self {
         match (self.kind, before) {
             (Kind::Accumulator, Some(before)) => before.accumulated(),
@@ -160,7 +160,7 @@ impl Model {
         }
     }
 
-    /// What `work` adds to a slot of the copy of `block` at `place`.
+    /// The count that `work` adds to a slot of the copy of `block` at `place`.
     pub(crate) fn amount(&self, work: &Work, block: &Block, source: Source, place: Place) -> u64 {
         let units = work.served_by(self, block, place);
         let waves = units.iter().sum::<u64>();

@@ -1,4 +1,4 @@
-//! What one dispatch amounts to: its waves, where they run, and what each of them does.
+//! The work of one dispatch: its waves, where they run, and what each of them does.
 
 use crate::program::Program;
 use crate::schedule::{CLOSING_TURNS, Extent, Scheduler, Totals, resident_workgroups};
@@ -62,7 +62,7 @@ impl Launch {
     }
 }
 
-/// What one wave does.
+/// The instructions and traffic of one wave.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Profile {
     pub(crate) lanes: u64,

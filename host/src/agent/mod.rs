@@ -32,7 +32,7 @@ const MAX_COUNT: u64 = 1 << 16;
 /// The node name that marks a [typical](Agent::typical) GPU.
 const SIMULATED: &str = "simulated";
 
-/// What the kernel driver lists.
+/// The nodes that the kernel driver lists.
 #[derive(Clone, Debug, Default)]
 pub struct System {
     /// The GPUs and partitions of GPUs, by node number, whether or not a family serves them.
@@ -57,9 +57,9 @@ impl System {
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, thiserror::Error)]
 #[error("node {node} is left out: {reason}")]
 pub struct Unreadable {
-    /// Its number.
+    /// The node's number.
     pub node: u32,
-    /// What is wrong with it.
+    /// The fault in the node.
     #[serde(serialize_with = "as_text")]
     pub reason: NodeError,
 }
@@ -74,13 +74,13 @@ impl Diagnostic for Unreadable {
     }
 }
 
-/// What is wrong with a node in sysfs.
+/// A fault in a node's sysfs files.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NodeError {
     /// One of its files cannot be read.
     #[error(transparent)]
     File(#[from] InputError),
-    /// Its `gpu_id` file holds something else.
+    /// The node's `gpu_id` file does not hold a number.
     #[error("its gpu_id is not a number")]
     BadGpuId,
     /// This property is missing.
@@ -89,17 +89,17 @@ pub enum NodeError {
     /// This property has this value, which no GPU has.
     #[error("its {0} is {1}, outside 1 to {MAX_COUNT}")]
     BadCount(&'static str, u64),
-    /// Its counts contradict each other.
+    /// The node's counts contradict each other.
     #[error(
         "{compute_units} CUs and {arrays} shader arrays do not make {xccs} XCCs of whole engines with \
          {arrays_per_engine} arrays each"
     )]
     BadShape {
-        /// Its compute units.
+        /// The number of compute units.
         compute_units: u32,
-        /// Its shader arrays.
+        /// The number of shader arrays.
         arrays: u32,
-        /// Its compute dies.
+        /// The number of compute dies.
         xccs: u32,
         /// The arrays in an engine.
         arrays_per_engine: u32,
@@ -123,7 +123,7 @@ pub enum Unsupported {
     /// No family at hand serves its target.
     #[error(transparent)]
     Family(#[from] MissingFamily),
-    /// Its target cannot have its shape.
+    /// The node's shape is impossible for its target.
     #[error(transparent)]
     Topology(#[from] BuildError),
 }
@@ -140,13 +140,13 @@ impl Diagnostic for Unsupported {
 /// A CPU or GPU, as the kernel driver lists it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
-    /// Its number in sysfs. The HSA runtime may number it otherwise.
+    /// The node's number in sysfs. The HSA runtime may number it otherwise.
     pub number: u32,
     /// The key that the HSA runtime and the driver's calls know it by; 0 for a CPU.
     pub gpu_id: u32,
     /// The driver's name for it, which is often empty or just `ip discovery`.
     pub name: String,
-    /// Its `properties` file: `simd_count`, `fw_version` and so on.
+    /// The node's `properties` file: `simd_count`, `fw_version` and so on.
     pub properties: BTreeMap<String, u64>,
 }
 
@@ -160,19 +160,19 @@ impl Node {
 /// One GPU, or one partition of a GPU.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Agent {
-    /// What the driver says about it.
+    /// The GPU's node in sysfs.
     pub node: Node,
-    /// Its target. `HSA_OVERRIDE_GFX_VERSION` does not change this.
+    /// The GPU's target. `HSA_OVERRIDE_GFX_VERSION` does not change this.
     pub gfx: Gfx,
-    /// Its compute dies.
+    /// The number of compute dies.
     pub xccs: u32,
-    /// Its shader engines, over all compute dies.
+    /// The number of shader engines, over all compute dies.
     pub shader_engines: u32,
     /// The shader arrays in an engine.
     pub arrays_per_engine: u32,
-    /// Its working compute units, over all compute dies.
+    /// The number of working compute units, over all compute dies.
     pub compute_units: u32,
-    /// Which compute units of the GPU's first compute die work, in the driver's layout, if the render node said.
+    /// The working compute units of the first compute die, in the driver's layout, if the render node said.
     pub cu_bitmap: Option<[[u32; 4]; 4]>,
     /// The rate of its timestamp clock, if the render node said.
     pub timestamp_hz: Option<u64>,
@@ -180,7 +180,7 @@ pub struct Agent {
     pub gc_bases: Option<Vec<u32>>,
     /// The bases of the address translation hub's register segments, if sysfs has them.
     pub athub_bases: Option<Vec<u32>>,
-    /// What could not be found out, and was assumed.
+    /// Warnings about facts that could not be read, and were assumed.
     pub notes: Vec<Warning>,
 }
 
@@ -282,7 +282,7 @@ impl Agent {
         })
     }
 
-    /// Its shape, as the packet builders take it.
+    /// The GPU's shape, as the packet builders take it.
     pub fn topology(&self) -> Topology {
         let mut topology = Topology::new(
             self.gfx,
@@ -308,7 +308,7 @@ impl Agent {
         topology
     }
 
-    /// Its topology with its family's tables: what every packet builder starts from.
+    /// The GPU's topology with its family's tables. Every packet builder starts from this.
     pub fn gpu(&self, families: &Families) -> Result<Gpu<'static>, Unsupported> {
         let chip = families.chip(self.gfx)?;
         let mut topology = self.topology();
@@ -325,7 +325,7 @@ impl Agent {
         self.node.name == SIMULATED
     }
 
-    /// Its PCI address, such as `0000:c1:00.0`. A partition has its index in place of the function.
+    /// The GPU's PCI address, such as `0000:c1:00.0`. A partition has its index in place of the function.
     pub fn pci_address(&self) -> Option<String> {
         let domain = self.node.property("domain").unwrap_or(0);
         let location = self.node.property("location_id")?;
@@ -337,7 +337,7 @@ impl Agent {
         ))
     }
 
-    /// Its render node, such as `/dev/dri/renderD128`.
+    /// The GPU's render node, such as `/dev/dri/renderD128`.
     pub fn render_node(&self) -> Option<PathBuf> {
         self.render_minor()
             .map(|minor| format!("/dev/dri/renderD{minor}").into())

@@ -30,7 +30,7 @@ pub enum DiscoveryError {
     NotATopology {
         /// The folder.
         folder: PathBuf,
-        /// What the system said.
+        /// The system's error.
         cause: io::Error,
     },
 }

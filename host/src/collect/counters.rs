@@ -78,12 +78,12 @@ pub fn enable_counting(
     })
 }
 
-/// What one pass counted.
+/// The results of one pass.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Counted {
     /// The output buffer, for [`Layout::results`].
     pub output: Vec<u8>,
-    /// When each kernel ran.
+    /// The start and end of each kernel.
     pub kernels: Vec<KernelTime>,
 }
 
@@ -104,7 +104,7 @@ impl<'a> CounterCollector<'a> {
         })
     }
 
-    /// With another limit on each wait than [`DEFAULT_TIMEOUT`](super::DEFAULT_TIMEOUT).
+    /// Sets the limit on each wait, in place of [`DEFAULT_TIMEOUT`](super::DEFAULT_TIMEOUT).
     #[must_use]
     pub fn with_timeout(mut self, timeout: Duration) -> Self {
         self.session.timeout = timeout;

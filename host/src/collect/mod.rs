@@ -30,7 +30,7 @@ use wavetap_core::{BuildError, GpuAddress};
 /// How long a collector waits for the GPU, unless it is told otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Why nothing was collected.
+/// The reason that nothing was collected.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CollectError {
     /// The request does not fit the GPU.

@@ -148,7 +148,7 @@ impl TracePackets {
 /// The trace of one shader engine.
 #[derive(Clone, PartialEq, Eq)]
 pub struct EngineData {
-    /// Which engine, and how its trace ended.
+    /// The engine's number, and how its trace ended.
     pub status: EngineTrace,
     /// The contents of its `.att` file. A [blank](EngineTrace::blank) trace has none, and needs no file.
     pub bytes: Vec<u8>,
@@ -173,7 +173,7 @@ impl EngineData {
     }
 }
 
-/// Why the trace of a shader engine is incomplete.
+/// The reason that the trace of a shader engine is incomplete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EngineWarning {
     /// The engine wrote nothing.
@@ -213,12 +213,12 @@ impl std::fmt::Debug for EngineData {
     }
 }
 
-/// What one trace recorded.
+/// The results of one trace.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Traced {
     /// Each traced engine.
     pub engines: Vec<EngineData>,
-    /// When each kernel ran.
+    /// The start and end of each kernel.
     pub kernels: Vec<KernelTime>,
 }
 
@@ -239,7 +239,7 @@ impl<'a> TraceCollector<'a> {
         })
     }
 
-    /// With another limit on each wait than [`DEFAULT_TIMEOUT`](super::DEFAULT_TIMEOUT).
+    /// Sets the limit on each wait, in place of [`DEFAULT_TIMEOUT`](super::DEFAULT_TIMEOUT).
     #[must_use]
     pub fn with_timeout(mut self, timeout: Duration) -> Self {
         self.session.timeout = timeout;

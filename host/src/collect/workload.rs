@@ -29,7 +29,7 @@ impl Workload {
         })
     }
 
-    /// Its code object, as a [`TraceCollector`](super::TraceCollector) takes it.
+    /// The workload's code object, as a [`TraceCollector`](super::TraceCollector) takes it.
     pub fn code(&self) -> &[LoadedCode] {
         std::slice::from_ref(&self.code)
     }

@@ -31,13 +31,13 @@ pub struct Catalogue {
 /// An event or a metric that can be asked for.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Counter {
-    /// Its name.
+    /// The counter's name.
     pub name: String,
-    /// What its values are in, such as `cycles` or `%`.
+    /// The unit of its values, such as `cycles` or `%`.
     pub unit: Option<String>,
-    /// What it means, in a line.
+    /// A description in one line.
     pub description: Option<String>,
-    /// What it stands for.
+    /// The event or formula that the name stands for.
     #[serde(flatten)]
     pub definition: Definition,
 }
@@ -45,13 +45,13 @@ pub struct Counter {
 /// A name for counters that go together.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Preset {
-    /// Its name, such as `memory`.
+    /// The preset's name, such as `memory`.
     pub name: String,
     /// The counters that it stands for on this GPU.
     pub counters: Vec<String>,
 }
 
-/// What a typed name turned out to be.
+/// The result of looking up a name that the user typed.
 pub(super) enum Meaning<'a> {
     Defined(&'a Definition),
     /// `X_sum` and its like, of the event `X`.
@@ -86,7 +86,7 @@ impl Catalogue {
         &self.agent
     }
 
-    /// For a chip without tables of its own, a note that says whose it uses.
+    /// A warning that names the chip whose tables are used, if this chip has none of its own.
     pub fn borrowing(&self) -> Option<Warning> {
         let gfx = self.agent.gfx;
         let lender = self.counters_of;

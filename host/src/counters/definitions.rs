@@ -25,7 +25,7 @@ pub(super) fn read(path: &Path, targets: [Gfx; 2]) -> Result<Vec<Entry>, InputEr
     parse(&read_text(path, MAX_BYTES)?, targets).map_err(|problem| InputError::new(path, problem))
 }
 
-/// Why a file gives no definitions.
+/// The reason that a file gives no definitions.
 #[derive(Debug, thiserror::Error)]
 enum DefinitionsError {
     #[error(transparent)]

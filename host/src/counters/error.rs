@@ -1,4 +1,4 @@
-//! Why a counter cannot be collected, and what to know about one that can.
+//! Errors and warnings about counters.
 
 use super::expression::MAX_BYTES;
 use super::formula::{MAX_NODES, MAX_REFERENCES};
@@ -32,7 +32,7 @@ pub enum CounterError {
         name: String,
         /// The GPU.
         gfx: Gfx,
-        /// Why not.
+        /// The fault in the name or formula.
         problem: FormulaError,
     },
     /// A request has no names, or too many.
@@ -76,7 +76,7 @@ fn did_you_mean(suggestions: &[String]) -> String {
     }
 }
 
-/// Why a name or a formula gives no value.
+/// The reason that a name or a formula gives no value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FormulaError {
     /// The text is too long.
@@ -88,7 +88,7 @@ pub enum FormulaError {
     /// The text breaks the grammar.
     #[error("expected {expected} at `{found}`")]
     Unexpected {
-        /// What the grammar allows here.
+        /// The text that the grammar allows here.
         expected: String,
         /// The start of the rest of the text.
         found: String,
@@ -108,7 +108,7 @@ pub enum FormulaError {
     /// Metrics are nested too deeply.
     #[error("it goes through more than {MAX_REFERENCES} metrics, one within the other")]
     TooDeep,
-    /// These metrics each use the next, and the last is among those before it.
+    /// A cycle of metrics: each uses the next, and the last is among those before it.
     #[error("its definition goes in a circle: {}", .0.join(" -> "))]
     Circular(Vec<String>),
     /// `accumulate` was given this metric or constant.
@@ -143,7 +143,7 @@ pub enum FormulaError {
     WithheldBlock {
         /// The block.
         block: &'static str,
-        /// Why not.
+        /// The reason for the refusal.
         reason: &'static str,
     },
     /// Every unit that counts this event is fused off.
@@ -160,7 +160,7 @@ pub enum FormulaError {
     EmptySelection(Place),
 }
 
-/// What a user should know before trusting a catalogue, a plan or its values.
+/// A warning about a catalogue, a plan or its values.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum CounterWarning {
     #[error("{gfx} has no counter list of its own, and uses that of {lender}")]

@@ -156,7 +156,7 @@ pub(super) fn parse(text: &str) -> Result<Expression, FormulaError> {
     Err(FormulaError::Unexpected { expected, found })
 }
 
-/// Where parsing stopped.
+/// The place where parsing stopped.
 struct Mismatch<'a> {
     rest: &'a str,
     expected: String,

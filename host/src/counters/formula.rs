@@ -11,7 +11,7 @@ pub(super) const MAX_NODES: usize = 4096;
 /// How many metrics may be defined one by the next.
 pub(super) const MAX_REFERENCES: usize = 24;
 
-/// What one slot counts, on every instance of its block.
+/// The event that one slot counts, on every instance of its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct CounterSignal {
     pub(super) block: BlockId,
@@ -41,7 +41,7 @@ impl CounterSignal {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum FormulaNode {
     Constant(f64),
-    /// With the name of its event.
+    /// A signal, with the name of its event.
     Signal(CounterSignal, String),
     Binary(Operator, usize, usize),
     Reduce(usize, Fold, Option<Vec<Dimension>>),
@@ -186,7 +186,7 @@ impl Total {
     }
 }
 
-/// Why resolving stopped. An unknown name is kept apart, since only one that the user typed gets suggestions.
+/// The reason that resolving stopped. An unknown name is kept apart, since only one that the user typed gets suggestions.
 enum Unresolved {
     Unknown(String),
     Problem(FormulaError),

@@ -19,7 +19,7 @@ const MAX_EFFORT: usize = 200_000;
 /// Slots, for each row of the chip's table of blocks.
 type Slots = [usize; Blocks::MAX];
 
-/// What one signal takes.
+/// The slots that one signal takes.
 struct Need {
     /// The row of its block, and that of the block whose slots it shares, if there is one.
     rows: Vec<usize>,
@@ -32,7 +32,7 @@ pub(super) struct Packer {
     signals: Vec<CounterSignal>,
     needs: Vec<Need>,
     capacity: Slots,
-    /// What all the signals take together.
+    /// The slots that all the signals take together.
     demand: Slots,
 }
 
@@ -180,7 +180,7 @@ impl Packer {
         bins
     }
 
-    /// What adding `set` to `bin` would take, by the scarcity of the slots; `None` if it does not fit.
+    /// The cost of adding `set` to `bin`, weighted by the scarcity of the slots; `None` if it does not fit.
     fn cost(&self, bin: &Bin, set: &[usize]) -> Option<usize> {
         let mut used = bin.used;
         let mut cost = 0;

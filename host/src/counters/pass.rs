@@ -27,11 +27,11 @@ pub struct Pass {
 /// An event that a pass counts on every instance of its block.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct PassEvent {
-    /// Its name; for a level that is added up, `accumulate(NAME,RESOLUTION)`.
+    /// The event's name; for a level that is added up, `accumulate(NAME,RESOLUTION)`.
     pub name: String,
-    /// Its block.
+    /// The event's block.
     pub block: String,
-    /// Its number there.
+    /// The event's number in its block.
     pub event: u32,
     /// The block's instances.
     pub instances: u32,

@@ -52,7 +52,7 @@ pub struct Split<'a> {
 }
 
 impl Plan {
-    /// Its passes. There is at least one.
+    /// The plan's passes. There is at least one.
     pub fn passes(&self) -> &[Pass] {
         &self.passes
     }
@@ -111,7 +111,7 @@ impl Plan {
         })
     }
 
-    /// What a user should know before trusting the values, splits included.
+    /// Warnings about the values, splits included.
     pub fn notes(&self) -> &[Warning] {
         &self.notes
     }
@@ -368,7 +368,7 @@ impl Catalogue {
         Ok(item)
     }
 
-    /// What the passes report in place of the metrics that are `split`.
+    /// The counters that the passes report in place of the metrics that are `split`.
     fn parts(
         &self,
         split: &[&RequestedCounter],

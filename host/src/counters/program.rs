@@ -12,15 +12,15 @@ use wavetap_core::counters::Cell;
 /// Far above all of a GPU's metrics at once, which take under 200,000.
 pub(super) const MAX_VALUES: usize = 1 << 21;
 
-/// Where on the GPU a value was counted. It has only the coordinates that tell its block's copies apart.
+/// The place on the GPU where a value was counted. It has only the coordinates that tell its block's copies apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place(pub(super) [Option<u16>; 6]);
 
 impl Place {
-    /// In the order of [`Dimension`].
+    /// The coordinates' names, in the order of [`Dimension`].
     const NAMES: [&str; 6] = ["xcc", "aid", "se", "sa", "wgp", "instance"];
 
-    /// Its coordinates, outermost first: some of `xcc`, `aid`, `se` (within its XCC), `sa`, `wgp` and `instance`.
+    /// The coordinates, outermost first: some of `xcc`, `aid`, `se` (within its XCC), `sa`, `wgp` and `instance`.
     pub fn coordinates(&self) -> impl Iterator<Item = (&'static str, u16)> + use<> {
         Self::NAMES
             .into_iter()
@@ -114,12 +114,12 @@ impl Calculation {
     }
 }
 
-/// Where a compiled formula leaves its result.
+/// The location of a compiled formula's result.
 #[derive(Clone, Debug)]
 pub(super) struct CompiledFormula {
     /// The sum of its values.
     pub(super) total: u32,
-    /// Its values; or, if it only folds something into one, the values of that.
+    /// The formula's values; if it only reduces an operand to one value, that operand's values.
     pub(super) instances: Spread,
 }
 

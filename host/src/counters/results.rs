@@ -5,7 +5,7 @@ use super::plan::{Plan, Wanted};
 use super::program::Place;
 use crate::diagnostic::{Warning, serialize_notes};
 
-/// What a [`Plan`] counted. It serialises as a versioned JSON object.
+/// The values that a [`Plan`] counted. They serialise as a versioned JSON object.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Results {
     version: u32,
@@ -17,7 +17,7 @@ pub struct Results {
     pub passes: usize,
     /// A value for each counter that was asked for.
     pub counters: Vec<CounterValue>,
-    /// What a user should know before trusting them.
+    /// Warnings about the values.
     #[serde(flatten, serialize_with = "serialize_notes")]
     pub notes: Vec<Warning>,
 }
@@ -27,14 +27,14 @@ pub struct Results {
 pub struct CounterValue {
     /// The counter's name.
     pub name: String,
-    /// Its value; for one with several, their sum. `None` if it is undefined.
+    /// The value; for a counter with several, their sum. `None` if it is undefined.
     pub value: Option<f64>,
-    /// Why it is undefined.
+    /// The reason that the value is undefined.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undefined: Option<&'static str>,
-    /// What it is in.
+    /// The value's unit.
     pub unit: Option<String>,
-    /// What it means.
+    /// The counter's description.
     pub description: Option<String>,
     /// Whether its inputs come from several runs.
     pub split: bool,
@@ -44,13 +44,13 @@ pub struct CounterValue {
     pub instances: Vec<Instance>,
 }
 
-/// What one copy of a block counted.
+/// The count of one copy of a block.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Instance {
-    /// Which copy.
+    /// The copy's coordinates.
     #[serde(flatten)]
     pub place: Place,
-    /// Its value, or `None` if that is undefined.
+    /// The copy's value, or `None` if that is undefined.
     pub value: Option<f64>,
 }
 

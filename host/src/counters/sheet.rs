@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use wavetap_core::Gfx;
 
-/// What a name stands for.
+/// The event or formula that a name stands for.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(untagged)]
 pub enum Definition {
@@ -11,7 +11,7 @@ pub enum Definition {
     Event {
         /// The block that counts it.
         block: String,
-        /// Its number there.
+        /// The event's number in its block.
         event: u32,
     },
     /// Something worked out from other names.
@@ -27,7 +27,7 @@ pub(super) struct About {
     pub(super) description: String,
 }
 
-/// What the sheets say about one chip.
+/// The definitions that the families' counter sheets give for one chip.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sheets {
     pub(super) definitions: BTreeMap<String, Definition>,
@@ -37,7 +37,7 @@ pub(super) struct Sheets {
     pub(super) presets: BTreeMap<String, Vec<String>>,
 }
 
-/// Where in a sheet the reader is.
+/// The reader's position in a sheet.
 #[derive(Default)]
 struct SheetPosition {
     /// Whether the last `for` left the chip out.

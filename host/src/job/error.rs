@@ -1,4 +1,4 @@
-//! What can be wrong with a job.
+//! Errors and warnings about jobs.
 
 use super::setting::{MAX_GROUPS, MAX_LIST};
 use crate::diagnostic::Diagnostic;
@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 pub struct JobError {
     /// The key.
     pub key: String,
-    /// What is wrong with it.
+    /// The fault in the key or its value.
     pub problem: KeyError,
 }
 
@@ -36,7 +36,7 @@ impl Diagnostic for JobError {
     }
 }
 
-/// What is wrong with one key of a job.
+/// A fault in one key of a job.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum KeyError {
     /// No key has this name, or one like it.
@@ -51,9 +51,9 @@ pub enum KeyError {
     /// The value is of another kind than the key takes.
     #[error("expected {expected}, and found {found}")]
     WrongKind {
-        /// What the key takes.
+        /// The kind of value that the key takes.
         expected: &'static str,
-        /// What it was given.
+        /// The value that was given.
         found: String,
     },
     /// The value is not a whole number that fits.

@@ -12,7 +12,7 @@ const MAX_JOBS: usize = 1024;
 /// A file that is no job file at all would get a warning for every line.
 const MAX_IGNORED_LINE_WARNINGS: usize = 10;
 
-/// Why a file gives no jobs.
+/// The reason that a file gives no jobs.
 #[derive(Debug, thiserror::Error)]
 enum JobFileError {
     #[error("a job file's name must end in .txt, .yaml, .yml or .json")]
@@ -38,7 +38,7 @@ enum JobFileError {
 pub struct JobFile {
     /// The jobs, in order. There is at least one.
     pub jobs: Vec<Job>,
-    /// What the file asks for and will not get, its jobs' [warnings](Job::warnings) included.
+    /// Warnings about what the file asks for and will not get, its jobs' [warnings](Job::warnings) included.
     pub warnings: Vec<Warning>,
     folder_prefix: &'static str,
 }

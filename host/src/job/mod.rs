@@ -1,4 +1,4 @@
-//! What one run of a program collects, from rocprofv3's job files or its flags.
+//! Jobs: the measurements of one run of a program, from rocprofv3's job files or its flags.
 //!
 //! ```
 //! use wavetap_host::job::Job;
@@ -103,7 +103,7 @@ job! {
     att_serialize_all: bool,
     /// Counters to sample inside the trace.
     att_perfcounters: Vec<TraceCounter>,
-    /// Their sampling period, 1 to 32; 0 is off.
+    /// The sampling period of in-trace counters, 1 to 32; 0 is off.
     att_perfcounter_ctrl: u32,
     /// Sample the usual activity counters with this period, 1 to 16; 0 is off.
     att_activity: u32,
@@ -117,9 +117,9 @@ job! {
     att_no_detail: bool,
     /// Trace all the time, without stopping at dispatches.
     att_no_intercept: bool,
-    /// When rocprofv3 makes its trace buffers.
+    /// The moment at which rocprofv3 makes its trace buffers.
     att_resource_mode: String,
-    /// Where rocprofv3 looks for its decoder. Nothing here needs one.
+    /// The folders where rocprofv3 looks for its decoder. Nothing here needs one.
     att_library_path: Vec<String>,
 }
 
@@ -137,7 +137,7 @@ fn merge_key<T: Clone + PartialEq>(
     Ok(())
 }
 
-/// What `att_activity` samples, in rocprofv3's order, which its viewer relies on.
+/// The counters that `att_activity` samples, in rocprofv3's order, which its viewer relies on.
 const ACTIVITY: [&str; 8] = [
     "SQ_BUSY_CU_CYCLES",
     "SQ_VALU_MFMA_BUSY_CYCLES",

@@ -27,7 +27,7 @@ pub struct Kernel {
     image: elf::Image,
 }
 
-/// What goes into a code object.
+/// The parts of a code object.
 struct Parts<'a> {
     name: &'a str,
     target: Target,
@@ -126,7 +126,7 @@ impl Kernel {
         self.image.entry as u64
     }
 
-    /// Its instructions.
+    /// The kernel's instructions.
     pub fn code(&self) -> &[u8] {
         &self.image.bytes[self.image.entry..][..self.code_bytes]
     }

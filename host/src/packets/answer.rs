@@ -16,7 +16,7 @@ use wavetap_core::{BuildError, GpuAddress};
 
 /// The answer to one line of JSON: its streams, or an `error`.
 pub fn answer(line: &str, families: &Families) -> Value {
-    /// What can still be told of a request that is refused.
+    /// The fields that identify a request, even one that is refused.
     #[derive(Deserialize)]
     struct Label {
         name: Value,

@@ -23,7 +23,7 @@ const MAX_NAME_CHARS: usize = 200;
 pub struct Dump {
     /// The streams.
     pub listings: Vec<PacketListing>,
-    /// What the reader should know about them.
+    /// Warnings about the streams.
     pub notes: Vec<Warning>,
 }
 
@@ -199,7 +199,7 @@ fn read_hex(line: &str, dwords: &mut Vec<u32>) -> Result<(), PacketsError> {
 }
 
 impl PacketListing {
-    /// Why the listing ends before its dwords do, if it does.
+    /// The reason that the listing ends before its dwords do, if it does.
     pub fn error(&self) -> Option<String> {
         let error = self.pm4().find_map(|(_, packet)| packet.err())?;
         Some(

@@ -1,4 +1,4 @@
-//! Why a request or a dump is refused, and what to know about one that is not.
+//! Errors and warnings about packet requests and dumps.
 
 use super::lines::MAX_LINE_BYTES;
 use crate::diagnostic::Diagnostic;
@@ -6,7 +6,7 @@ use crate::{Gfx, MissingFamily};
 use wavetap_core::BuildError;
 use wavetap_core::chip::TraceTables;
 
-/// Why a request or a dump cannot be served.
+/// The reason that a request or a dump cannot be served.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PacketsError {
     /// The builder refused.
@@ -109,7 +109,7 @@ impl Diagnostic for PacketsError {
     }
 }
 
-/// What the reader of an answer or a dump should know.
+/// A warning about an answer or a dump.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum PacketsWarning {
     #[error("{gfx} has no tables of its own and uses those of {lender}")]

@@ -14,7 +14,7 @@ pub(super) const MAX_LINE_BYTES: usize = 4 << 20;
 pub struct Tally {
     /// The requests that were answered, refusals included.
     pub requests: usize,
-    /// Those that were refused.
+    /// The requests that were refused.
     pub refused: usize,
 }
 
@@ -53,7 +53,7 @@ pub fn answer_lines(
     Ok(tally)
 }
 
-/// What a line says, unless it is blank or a comment.
+/// The text of a line, unless it is blank or a comment.
 pub(super) fn content(line: &str) -> Option<&str> {
     let line = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     (!line.is_empty() && !line.starts_with('#') && !line.starts_with("//")).then_some(line)

@@ -103,7 +103,8 @@ fn take_turns(starts: bool, path: impl Iterator<Item = (Instruction, bool)>) -> 
         .filter(|_| starts)
         .map(|(wave, _)| Step::wave_start(4, *wave, 0))
         .collect();
-    let (mut time, mut random) = (8, 1u64);
+    let mut time = 8;
+    let mut random = 1u64;
     while !waves.is_empty() {
         random = random
             .wrapping_mul(6364136223846793005)

@@ -132,11 +132,9 @@ fn another_process_s_code_is_not_used() {
 
 #[test]
 fn a_load_address_is_inferred_when_one_kernel_fits_and_asked_for_when_two_do() {
-    let (trace, scalar, vector) = (
-        trace(Category::SALU, false),
-        kernel("gfx942", "k", S_MOV),
-        kernel("gfx942", "v", V_MOV),
-    );
+    let trace = trace(Category::SALU, false);
+    let scalar = kernel("gfx942", "k", S_MOV);
+    let vector = kernel("gfx942", "v", V_MOV);
     let one = capture(&[
         ("t.att", &trace),
         ("a.hsaco", vector.elf()),

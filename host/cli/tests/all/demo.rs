@@ -41,7 +41,8 @@ fn every_family_counts_its_waves_and_stitches_its_whole_trace() {
                 .success()
                 .stderr("");
             let shown: Value = serde_json::from_slice(&output.get_output().stdout).unwrap();
-            let (waves, trace) = (&shown["counters"]["counters"][0], &shown["trace"]["health"]);
+            let waves = &shown["counters"]["counters"][0];
+            let trace = &shown["trace"]["health"];
             let lanes = if target.gfx.major == 9 { 64.0 } else { 32.0 };
             assert_eq!(
                 (&shown["simulated"], &shown["counters"]["simulated"]),

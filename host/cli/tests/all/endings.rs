@@ -139,10 +139,8 @@ fn a_signal_ends_the_program_and_leaves_no_draft() {
             Step::wave_end(time + 16, WAVE),
         ]
     };
-    let (steps, gfx) = (
-        Vec::from_iter((1..50_000).flat_map(|turn| wave(32 * turn))),
-        "gfx942".parse().unwrap(),
-    );
+    let steps = Vec::from_iter((1..50_000).flat_map(|turn| wave(32 * turn)));
+    let gfx = "gfx942".parse().unwrap();
     let folder = capture(&[(
         "t.att",
         &Families::linked()

@@ -14,7 +14,9 @@ const NAME: &str = "=a\"'\u{1b}[2J\u{9b}2J\u{202e}<!--<script>,$(touch ran)\\\r"
 /// A capture in which the kernel, a counter, the files and their folder all have the name.
 fn hostile() -> TempDir {
     let mut row = Dispatch::default();
-    (row.kernel_name, row.start_ns, row.end_ns) = (NAME.into(), 1000, 2000);
+    row.kernel_name = NAME.into();
+    row.start_ns = 1000;
+    row.end_ns = 2000;
     let mut counters = CounterWriter::new(Vec::new()).unwrap();
     counters.append(&row, [(NAME, Some(1.0))]).unwrap();
     let sidecar =
@@ -108,9 +110,8 @@ fn every_file_has_the_name_as_data() {
         wavetap report out/ui_output_* --disassembler none --json >out/again.json";
     assert_eq!(shell(folder.path(), script).0, 0);
     let read = |folder: &std::path::Path, suffix| fs::read(&files(folder, suffix)[0]).unwrap();
-    let (out, parse) = (folder.path().join("out"), |bytes: &[u8]| {
-        serde_json::from_slice::<Value>(bytes).unwrap()
-    });
+    let out = folder.path().join("out");
+    let parse = |bytes: &[u8]| serde_json::from_slice::<Value>(bytes).unwrap();
 
     let stats = String::from_utf8(read(&out, ".csv")).unwrap();
     assert!(stats.contains(&format!(",\"; {}\",", NAME.replace('"', "\"\""))));

@@ -60,10 +60,8 @@ fn the_report_fits_a_screen_without_colour_and_says_that_it_is_simulated() {
 fn a_loop_an_address_and_a_wave_can_be_looked_into_and_wrong_ones_are_explained() {
     let folder = demo();
     let report = json(folder.path(), "report demo --json --disassembler none");
-    let (edge, wait) = (
-        &report["dispatches"][0]["loops"][0]["back_edge"],
-        &report["dispatches"][0]["hotspots"][0]["address"],
-    );
+    let edge = &report["dispatches"][0]["loops"][0]["back_edge"];
+    let wait = &report["dispatches"][0]["hotspots"][0]["address"];
     assert!(text(&folder, &format!("report demo --loop {edge}")).contains("v_mfma"));
     assert!(
         text(

@@ -12,7 +12,7 @@ pub enum Table {
     AmdExtTable,
 }
 
-/// Where a function of type `F` is found.
+/// The location of a function of type `F`.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot<F> {
     pub name: &'static CStr,
@@ -62,7 +62,8 @@ pub trait Source {
 
 /// The sizes of a function's result and arguments, as the digits of one number.
 const fn shape(sizes: &[usize]) -> usize {
-    let (mut digits, mut next) = (0, 0);
+    let mut digits = 0;
+    let mut next = 0;
     while next < sizes.len() {
         digits = digits * 10 + sizes[next];
         next += 1;

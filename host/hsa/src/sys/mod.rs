@@ -16,7 +16,7 @@ use std::mem::offset_of;
 /// A C++ constant expression, and the value that this crate takes it to have.
 pub type Fact = (&'static str, usize);
 
-/// Everything that this crate assumes about the headers of ROCm 6.3.
+/// The facts that this crate assumes about the headers of ROCm 6.3.
 pub fn facts() -> impl Iterator<Item = Fact> {
     [CONSTANTS, FUNCTIONS, LOADER_FUNCTIONS, LAYOUTS]
         .into_iter()

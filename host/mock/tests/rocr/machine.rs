@@ -40,7 +40,8 @@ impl Machine {
     pub(crate) fn new(gpus: &str) -> Self {
         let last = gpus.rsplit(',').next().unwrap();
         let gfx: Gfx = last.split('-').next().unwrap().parse().unwrap();
-        let (families, folder) = (Families::linked(), tempfile::tempdir().unwrap());
+        let families = Families::linked();
+        let folder = tempfile::tempdir().unwrap();
         let family = families.get(gfx).unwrap().as_ref();
         let sample = Kernel::sample(family, gfx).unwrap();
         let words: Vec<u32> = sample

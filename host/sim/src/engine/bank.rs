@@ -12,7 +12,7 @@ pub(super) struct Port {
     kind: Kind,
     /// `None` for a result that the slots share.
     slot: Option<usize>,
-    /// Where each instance has registers of its own.
+    /// The instance, in a block where each has registers of its own.
     instance: Option<u32>,
 }
 
@@ -227,7 +227,7 @@ impl Bank {
         }
     }
 
-    /// What a select register with `value` counts. Without its enable and mask bits, nothing.
+    /// The source that a select register with `value` counts. There is none without its enable and mask bits.
     fn selected(&self, model: &Model, value: u32) -> Option<Source> {
         let Block {
             select_base,

@@ -32,7 +32,7 @@ pub struct Engine {
     xccs: Vec<Controls>,
     io_dies: Vec<Controls>,
     banks: Vec<Bank>,
-    /// For each shader engine of the device.
+    /// A tracer for each shader engine of the device.
     tracers: Vec<Tracer>,
     cycle: u64,
     loop_trips: u32,
@@ -61,9 +61,9 @@ pub enum Trouble {
 /// A kernel that ran.
 #[derive(Clone, Debug)]
 pub struct Ran {
-    /// What it amounted to, for [`Model::expected`].
+    /// The kernel's work, for [`Model::expected`].
     pub work: Arc<Work>,
-    /// When, by the simulated clock.
+    /// The kernel's start and end, by the simulated clock.
     pub time: KernelTime,
 }
 
@@ -101,7 +101,7 @@ impl Engine {
         }
     }
 
-    /// What it simulates.
+    /// The model of the simulated GPU.
     pub fn model(&self) -> &Arc<Model> {
         &self.model
     }

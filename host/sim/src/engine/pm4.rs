@@ -23,7 +23,7 @@ const SET_UCONFIG_REG: u8 = 0x79;
 const FIRST_SH_REGISTER: u32 = 0x2c00;
 const FIRST_UCONFIG_REGISTER: u32 = 0xc000;
 
-/// What `COPY_DATA` and `WRITE_DATA` read from and write to.
+/// The address spaces that `COPY_DATA` and `WRITE_DATA` read from and write to.
 mod space {
     pub(super) const REGISTER: u32 = 0;
     pub(super) const MEMORY: u32 = 1;

@@ -89,7 +89,7 @@ impl Controls {
         self.0[control as usize] = value;
     }
 
-    /// Those of a die that has just been powered up.
+    /// The registers of a die that has just been powered up.
     pub(super) fn of_die() -> Self {
         let mut controls = Self::default();
         controls.set(Control::GRBM_GFX_INDEX, index::BROADCAST);

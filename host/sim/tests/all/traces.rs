@@ -206,7 +206,8 @@ fn a_collected_trace_has_every_engines_waves_the_clock_and_the_code_object() {
         let kernel = sample(device.agent().gfx);
         let agent = device.agent();
         let trace = small_trace(&device, |settings| {
-            (settings.engine_mask, settings.buffer_bytes) = (u64::MAX, 8 << 20)
+            settings.engine_mask = u64::MAX;
+            settings.buffer_bytes = 8 << 20;
         });
         let mut collector = TraceCollector::new(&device, &trace).unwrap();
         let traced = collector

@@ -281,7 +281,8 @@ fn trace_start(name: &str, change: impl FnOnce(&mut Settings)) -> Vec<u32> {
 fn engine_masks_and_simd_selects_are_cut_to_fit() {
     let cut = |engines, simds| {
         trace_start("gfx1201", |settings| {
-            (settings.engine_mask, settings.simd_select) = (engines, simds)
+            settings.engine_mask = engines;
+            settings.simd_select = simds;
         })
     };
     assert_eq!(cut(0xf2, 6), cut(2, 2));

@@ -107,7 +107,8 @@ fn reads(dwords: &[u32]) -> Vec<Read> {
     while let Some(packet) = packets.next() {
         match packet.unwrap() {
             Packet::PredExec(pred) => {
-                (guard, guarded_until) = (pred.xccs(), packets.offset() + pred.dwords())
+                guard = pred.xccs();
+                guarded_until = packets.offset() + pred.dwords();
             }
             Packet::SetUconfigReg(set) if set.register() == 0x200 => index = set.value(),
             Packet::CopyData(copy) if !copy.to().is_register() => found.push(Read {

@@ -208,7 +208,8 @@ fn a_poll_says_when_to_swap() {
 fn a_refusal_names_the_limit_and_the_limit_is_accepted() {
     let sized = |bytes| {
         try_trace("gfx1100", |settings| {
-            (settings.buffer_bytes, settings.engine_mask) = (bytes, 3)
+            settings.buffer_bytes = bytes;
+            settings.engine_mask = 3;
         })
     };
     let Err(BuildError::TraceBufferTooSmall { min, .. }) = sized(4096) else {
