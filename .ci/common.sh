@@ -4,7 +4,7 @@
 profile=${PROFILE:-dev}
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 built=$target/${profile/#dev/debug}
-corpus=$(realpath "${WAVETAP_CORPUS:-../shared/corpus}")
+corpus=$(realpath -m "${WAVETAP_CORPUS:-../shared/corpus}")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -1,7 +1,7 @@
 //! Decoding through a plugin against decoding with the same family linked in.
 //!
 //! ```text
-//! cargo build --release -p wavetap-mi300-plugin -p wavetap-gfx12-plugin
+//! cargo build --profile bench -p wavetap-mi300-plugin -p wavetap-gfx12-plugin
 //! cargo bench -p wavetap-host --bench plugin
 //! ```
 //!
@@ -82,7 +82,7 @@ fn main() {
             .with_file_name(format!("libwavetap_{}.so", linked.name()));
         if let Err(missing) = loaded.load(&library) {
             println!(
-                "{missing}; run `cargo build --release -p wavetap-{}-plugin` first",
+                "{missing}; run `cargo build --profile bench -p wavetap-{}-plugin` first",
                 linked.name()
             );
             continue;

@@ -32,11 +32,7 @@ pub mod diagnostic;
 pub mod input;
 pub mod job;
 pub mod kernel;
-
-// For wavetap's own crates.
-#[doc(hidden)]
 pub mod packets;
-#[doc(hidden)]
 pub mod text;
 
 pub use families::{Families, ListingReader, MissingFamily};

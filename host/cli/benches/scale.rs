@@ -73,8 +73,10 @@ fn capture(
             .path()
             .join(format!("1_1_shader_engine_{engine}_{dispatch}.att"));
         write_file(&path, |file| {
-            made.stretches(bytes, endless)
-                .try_for_each(|part| file.write_all(part))
+            for part in made.stretches(bytes, endless) {
+                file.write_all(part)?;
+            }
+            Ok(())
         })
         .unwrap();
     }
@@ -138,9 +140,9 @@ fn main() {
     };
     let all = [Gfx::new(9, 4, 2), Gfx::new(12, 0, 1)].map(made);
     for (gfx, made) in &all {
-        [false, true]
-            .into_iter()
-            .for_each(|endless| ratio(made, *gfx, endless));
+        for endless in [false, true] {
+            ratio(made, *gfx, endless);
+        }
     }
     if std::env::args().any(|argument| argument == "ratio") {
         return;

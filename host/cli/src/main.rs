@@ -59,13 +59,11 @@ mod tests {
                 .chain(argument.get_all_aliases().unwrap_or_default());
             words.extend(longs.map(|long| format!("--{long}")));
             words.extend(argument.get_short().map(|short| format!("-{short}")));
-            let choices = argument
-                .get_possible_values()
-                .into_iter()
-                .filter(|_| argument.get_action().takes_values());
-            words.extend(
-                choices.map(|choice| format!("{}={}", argument.get_id(), choice.get_name())),
-            );
+            if argument.get_action().takes_values() {
+                for choice in argument.get_possible_values() {
+                    words.insert(format!("{}={}", argument.get_id(), choice.get_name()));
+                }
+            }
         }
         for inner in command.get_subcommands() {
             list(inner, &format!("{heading} {}", inner.get_name()), pinned);

@@ -26,6 +26,10 @@ const REMEDIES: &[(&str, &str)] = &[
         "unknown_counter",
         "`wavetap counters list` shows what each GPU has",
     ),
+    (
+        "device_unavailable",
+        "`wavetap doctor` says what is in the way",
+    ),
     ("pass_read_zero", "`wavetap doctor` checks the power level"),
     ("not_a_dword", "for raw bytes give --binary"),
     (

@@ -1,4 +1,4 @@
-//! What is done with counters, however they were asked for.
+//! The evaluation of counters, however they were asked for.
 
 use crate::{FAMILIES, GPUS};
 use std::sync::LazyLock;
@@ -22,10 +22,7 @@ pub fn evaluate(plan: &Plan) {
             .iter()
             .map(|pass| vec![1; pass.output_bytes()]),
     );
-    plan.passes()
-        .iter()
-        .zip(&outputs)
-        .for_each(|(pass, output)| pass.evaluator().totals(output).for_each(drop));
+    for (pass, output) in plan.passes().iter().zip(&outputs) { for total in pass.evaluator().totals(output) { std::hint::black_box(total); } }
     assert!(
         plan.results(&outputs)
             .totals()

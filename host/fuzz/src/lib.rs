@@ -1,4 +1,4 @@
-//! What the fuzz targets share. A panic, an overflow, or much time or memory for a small input is a finding.
+//! Code that the fuzz targets share. A panic, an overflow, or much time or memory for a small input is a finding.
 
 pub mod counters;
 pub mod requests;

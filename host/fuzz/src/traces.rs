@@ -13,7 +13,7 @@ use wavetap_trace::html::Page;
 use wavetap_trace::report::{Analysis, Selection};
 use wavetap_trace::stats::Summer;
 
-/// What all formats together may write: for any trace, and for each byte of input.
+/// The bytes that all formats together may write: for any trace, and for each byte of input.
 const OUTPUT_BYTES: (u64, u64) = (1 << 20, 4 << 10);
 
 const USES: [fn(&Capture, usize); 6] = [
@@ -46,7 +46,7 @@ macro_rules! trace_target {
 
 pub fn seeds<D: Dialect>(sample: &Sample) -> Vec<Vec<u8>> {
     let mut every_token = Writer::new(sample.rare_trace());
-    (0..=u8::MAX).for_each(|first_byte| every_token.push(D::FORMAT.layout_at(first_byte).token()));
+    for first_byte in 0..=u8::MAX { every_token.push(D::FORMAT.layout_at(first_byte).token()); }
 
     let traces = [
         sample.trace(),

@@ -26,10 +26,10 @@ struct Numbers {
     target: u32,
     shape: [u32; 6],
     tables: [u32; 31],
-    /// With the index of a block in place of its name.
+    /// The events, each with the index of a block in place of its name.
     events: [[u32; 4]; 4],
     sampled: [[u32; 2]; 2],
-    /// Of the events and of the sampled counters.
+    /// The number of events and of the sampled counters.
     counts: [u32; 2],
     flags: u32,
     padding: u32,

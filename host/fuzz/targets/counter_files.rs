@@ -55,6 +55,6 @@ fn seed() -> Vec<u8> {
 
 fn run(input: &[u8]) {
     let folder = unpack(FILES, input);
-    open(folder.path()).iter().for_each(analyse);
+    if let Some(capture) = open(folder.path()) { analyse(&capture); }
     let _ = AgentTable::read(&folder.path().join(FILES[1]));
 }

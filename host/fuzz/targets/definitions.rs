@@ -43,9 +43,6 @@ fn run(input: &[u8]) {
         .add_definitions(&save(folder.path(), "fuzz.yaml", input))
         .is_ok()
     {
-        ["A", "B", "C", "SQ_WAVES"]
-            .iter()
-            .filter_map(|name| catalogue.plan([name]).ok())
-            .for_each(|it| evaluate(&it));
+        for name in ["A", "B", "C", "SQ_WAVES"] { if let Ok(plan) = catalogue.plan([name]) { evaluate(&plan); } }
     }
 }

@@ -46,10 +46,6 @@ fn run(input: &[u8]) {
         .filter(|agent| agent.gpu(&FAMILIES).is_ok())
     {
         std::hint::black_box((agent.pci_address(), agent.render_node()));
-        Catalogue::new(&FAMILIES, agent)
-            .unwrap()
-            .plan(["SQ_WAVES", "L2CacheHit"])
-            .iter()
-            .for_each(evaluate);
+        let catalogue = Catalogue::new(&FAMILIES, agent).unwrap(); if let Ok(plan) = catalogue.plan(["SQ_WAVES", "L2CacheHit"]) { evaluate(&plan); }
     }
 }

@@ -38,5 +38,5 @@ fn seeds(sample: &Sample) -> [Vec<u8>; 2] {
 
 fn run(input: &[u8]) {
     let folder = unpack(FILES, input);
-    open(folder.path()).iter().for_each(analyse);
+    if let Some(capture) = open(folder.path()) { analyse(&capture); }
 }

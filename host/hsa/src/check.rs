@@ -5,7 +5,6 @@ use std::fmt::Display;
 /// How a check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Verdict {
     /// All is well.
     Passed,
@@ -19,7 +18,6 @@ pub enum Verdict {
 
 /// A finding, and what to do about it.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
 pub struct Check {
     /// The subject of the check.
     pub name: String,
@@ -33,7 +31,6 @@ pub struct Check {
 
 impl Check {
     /// A finding with no fix.
-    #[doc(hidden)]
     pub fn new(name: impl Display, verdict: Verdict, detail: impl Display) -> Self {
         Self {
             name: name.to_string(),

@@ -68,9 +68,7 @@ impl HsaDevice {
             }
         }
         let which = index.map(|index| format!(" {index}")).unwrap_or_default();
-        let none = format!(
-            "the HSA runtime shows no GPU{which}; `wavetap doctor` says what is in the way"
-        );
+        let none = format!("the HSA runtime shows no GPU{which}");
         Err(first_obstacle.unwrap_or(DeviceError::Unavailable(none)))
     }
 

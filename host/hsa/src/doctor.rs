@@ -100,10 +100,12 @@ fn gpus(system: &System, families: &Families) -> Vec<Check> {
         .iter()
         .any(|checks| checks.iter().all(|check| check.verdict != Failed))
     {
-        each.iter_mut()
-            .flatten()
-            .filter(|check| check.verdict == Failed)
-            .for_each(|check| check.verdict = Warning);
+        // One GPU can be profiled, so the faults of the others do not fail the machine.
+        for check in each.iter_mut().flatten() {
+            if check.verdict == Failed {
+                check.verdict = Warning;
+            }
+        }
     } else if each.is_empty() {
         each.push(vec![
             Check::new("GPUs", Failed, "the driver lists none")

@@ -22,7 +22,6 @@ type ProfilerArguments = [u32; 10];
 
 /// The reason that the driver will not make every process's waves count.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum LockError {
     /// The driver has no profiler ioctl.
     #[error(
@@ -157,7 +156,6 @@ fn ioctl<const WORDS: usize>(
 /// A GPU is at a performance level that gates its counters' clocks, so that they read zero with no error.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the performance level is `{level}`, at which this GPU's counters can read zero; run `{}`", self.remedy())]
-#[non_exhaustive]
 pub struct GatedClocks {
     /// The level that it is at.
     pub level: String,

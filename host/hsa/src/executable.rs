@@ -9,7 +9,6 @@ use wavetap_host::device::DeviceError;
 
 /// A kernel of a frozen executable.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct KernelSymbol {
     /// The kernel's symbol, mangled, without the `.kd` of its descriptor.
     pub name: String,
@@ -41,7 +40,6 @@ pub struct Descriptor {
 
 /// One code object of a frozen executable.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct CodeObject<'a> {
     /// The GPU that it is loaded on.
     pub agent: sys::Agent,

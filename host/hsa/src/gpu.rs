@@ -85,7 +85,7 @@ impl Gpu {
         (!name.is_empty()).then(|| name.into_owned())
     }
 
-    #[doc(hidden)]
+    /// The runtime's handle of this GPU.
     pub fn handle(&self) -> sys::Agent {
         self.handle
     }

@@ -50,27 +50,36 @@ impl Gpu {
     /// The flags of a global pool that can be allocated from, and that this GPU may be given access to.
     fn usable_flags(&self, pool: sys::Pool) -> Option<u32> {
         let runtime = &self.runtime;
-        let access = sys::HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS;
-        // SAFETY: none of these attributes is wider than the zeroed, little-endian answer.
-        unsafe {
-            let info = |attribute| {
+        let info = |attribute| {
+            // SAFETY: none of the attributes below is wider than the zeroed, little-endian answer.
+            unsafe {
                 answer::<u32>(|to| {
                     call!(runtime, hsa_amd_memory_pool_get_info(pool, attribute, to))
                 })
-                .ok()
-            };
-            let access = answer::<u32>(|to| {
+            }
+            .ok()
+        };
+        if info(sys::HSA_AMD_MEMORY_POOL_INFO_SEGMENT)? != sys::HSA_AMD_SEGMENT_GLOBAL {
+            return None;
+        }
+        if info(sys::HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED)? == 0 {
+            return None;
+        }
+
+        let attribute = sys::HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS;
+        // SAFETY: this attribute is an enumeration of 32 bits.
+        let access = unsafe {
+            answer::<u32>(|to| {
                 call!(
                     runtime,
-                    hsa_amd_agent_memory_pool_get_info(self.handle, pool, access, to)
+                    hsa_amd_agent_memory_pool_get_info(self.handle, pool, attribute, to)
                 )
-            });
-            let usable = info(sys::HSA_AMD_MEMORY_POOL_INFO_SEGMENT)?
-                == sys::HSA_AMD_SEGMENT_GLOBAL
-                && info(sys::HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED)? != 0
-                && access.ok()? != sys::HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
-            info(sys::HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS).filter(|_| usable)
+            })
+        };
+        if access.ok()? == sys::HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED {
+            return None;
         }
+        info(sys::HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS)
     }
 }
 
@@ -164,21 +173,30 @@ impl PoolBuffer {
                 Ok(buffer.gpu.handle)
             }
         };
-        let taker = owner(self)?;
-        let giver = owner(source)?;
+        let destination_agent = owner(self)?;
+        let source_agent = owner(source)?;
         let done = Signal::new(runtime, 1)?;
         let signal = sys::Signal(done.handle().0);
         // SAFETY: `at` checked both ranges. Neither they nor the signal are freed before the copy has finished.
         unsafe {
             call!(
                 runtime,
-                hsa_amd_memory_async_copy(to, taker, from, giver, length, 0, null(), signal)
+                hsa_amd_memory_async_copy(
+                    to,
+                    destination_agent,
+                    from,
+                    source_agent,
+                    length,
+                    0,
+                    null(),
+                    signal
+                )
             )
         }?;
         if !done.wait_until_complete(Instant::now() + COPY_TIMEOUT) {
-            [self, source]
-                .into_iter()
-                .for_each(|buffer| buffer.busy.store(true, Ordering::Relaxed));
+            // The copy may still run, so neither its buffers nor its signal may be freed.
+            self.busy.store(true, Ordering::Relaxed);
+            source.busy.store(true, Ordering::Relaxed);
             std::mem::forget(done);
             return Err(DeviceError::Timeout(COPY_TIMEOUT));
         }
@@ -217,12 +235,11 @@ impl Buffer for PoolBuffer {
             return Ok(());
         }
         let staging = self.staging(out.len())?;
-        out.chunks_mut(PIECE)
-            .zip((offset..).step_by(PIECE))
-            .try_for_each(|(piece, offset)| {
-                staging.copy_from(0, self, offset, piece.len())?;
-                staging.read(0, piece)
-            })
+        for (piece, offset) in out.chunks_mut(PIECE).zip((offset..).step_by(PIECE)) {
+            staging.copy_from(0, self, offset, piece.len())?;
+            staging.read(0, piece)?;
+        }
+        Ok(())
     }
 
     fn write(&mut self, offset: usize, data: &[u8]) -> Result<(), DeviceError> {
@@ -233,12 +250,11 @@ impl Buffer for PoolBuffer {
             return Ok(());
         }
         let mut staging = self.staging(data.len())?;
-        data.chunks(PIECE)
-            .zip((offset..).step_by(PIECE))
-            .try_for_each(|(piece, offset)| {
-                staging.write(0, piece)?;
-                self.copy_from(offset, &staging, 0, piece.len())
-            })
+        for (piece, offset) in data.chunks(PIECE).zip((offset..).step_by(PIECE)) {
+            staging.write(0, piece)?;
+            self.copy_from(offset, &staging, 0, piece.len())?;
+        }
+        Ok(())
     }
 }
 

@@ -56,9 +56,8 @@ impl Runtime {
         let library = &library::load()?.library;
         let api = Api::find(library).map_err(|name| too_old(name.to_string_lossy()))?;
         // SAFETY: it takes no arguments, and counts its callers.
-        check(&api, "hsa_init", unsafe { (api.hsa_init)() }).map_err(|cause| {
-            DeviceError::Unavailable(format!("{cause}; `wavetap doctor` says what is in the way"))
-        })?;
+        check(&api, "hsa_init", unsafe { (api.hsa_init)() })
+            .map_err(|cause| DeviceError::Unavailable(cause.to_string()))?;
         // SAFETY: it has just started, and is never shut down.
         Ok(opened.insert(unsafe { Self::running(api) }?).clone())
     }
@@ -67,7 +66,6 @@ impl Runtime {
     ///
     /// # Safety
     /// `api` is that runtime's, and [`retire`](Self::retire) is called before it shuts down.
-    #[doc(hidden)]
     pub unsafe fn running(api: Api) -> Result<Self, DeviceError> {
         let mut ticks_per_second = 0u64;
         let answer = (&raw mut ticks_per_second).cast();
@@ -83,7 +81,6 @@ impl Runtime {
     }
 
     /// From now on, whatever is dropped is left to the runtime instead of being given back to it.
-    #[doc(hidden)]
     pub fn retire(&self) {
         self.0.alive.store(false, Ordering::Release);
     }
@@ -92,12 +89,12 @@ impl Runtime {
         self.0.alive.load(Ordering::Acquire)
     }
 
-    #[doc(hidden)]
+    /// The runtime's functions.
     pub fn api(&self) -> &Api {
         &self.0.api
     }
 
-    #[doc(hidden)]
+    /// The `status` that `function` returned, as a result with the runtime's own message.
     pub fn check(&self, function: &'static str, status: Status) -> Result<(), DeviceError> {
         check(self.api(), function, status)
     }
@@ -142,7 +139,6 @@ impl Runtime {
     }
 
     /// The time in nanoseconds, on the clock of dispatch timestamps.
-    #[doc(hidden)]
     pub fn now(&self) -> u64 {
         // SAFETY: this attribute is a u64.
         let ticks = answer(|to| unsafe {

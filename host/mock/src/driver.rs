@@ -1,10 +1,10 @@
 //! The device nodes and their ioctls. Layouts are those of the kernel's `kfd_ioctl.h` and `amdgpu_drm.h`.
 
-use crate::events::{Awaited, Events};
+use crate::events::{EventData, Events};
 use crate::memory::{DOORBELL_STRIDE, Mapped, Memory};
 use crate::processor::{self, Processor};
 use crate::queue::Ring;
-use crate::settings::{FIRST_RENDER_MINOR, SETTINGS, TIMESTAMP_HZ};
+use crate::settings::{CONFIG, FIRST_RENDER_MINOR, TIMESTAMP_HZ};
 use crate::sysfs;
 use libc::{EBUSY, EINVAL, ENOMEM, ENOTTY, EPERM, c_int, c_void};
 use std::fs::File;
@@ -42,12 +42,15 @@ impl Node {
             .parse::<u64>()
             .ok()?
             .checked_sub(FIRST_RENDER_MINOR)? as usize;
-        (sysfs::FOLDER.is_some() && gpu < SETTINGS.gpus.len()).then_some(Self::Render(gpu))
+        (sysfs::FOLDER.is_some() && gpu < CONFIG.gpus.len()).then_some(Self::Render(gpu))
     }
 
     /// The node that a descriptor is open on, if it is one of the driver's.
     pub(crate) fn of(file: c_int) -> Option<Self> {
-        let driver = DRIVER.get().filter(|_| file >= 0)?;
+        if file < 0 {
+            return None;
+        }
+        let driver = DRIVER.get()?;
         // SAFETY: the descriptor is only borrowed.
         let mut file = ManuallyDrop::new(unsafe { File::from_raw_fd(file) });
         identity(&file).filter(|&found| found == driver.identity)?;
@@ -108,7 +111,7 @@ pub(crate) unsafe fn ioctl(file: c_int, request: u32, argument: *mut c_void) -> 
         Node::Compute => DRIVER.get()?.compute_ioctl(number, &arguments),
         Node::Render(gpu) => render_ioctl(gpu, number, &arguments),
     };
-    if SETTINGS.log {
+    if CONFIG.log {
         eprintln!("mock: ioctl {request:#010x}: {outcome:?}");
     }
     Some(outcome)
@@ -150,7 +153,7 @@ impl Arguments {
     }
 
     fn gpu(&self, offset: usize) -> Outcome<usize> {
-        SETTINGS.index_of(self.get(offset)).ok_or(EINVAL)
+        CONFIG.index_of(self.get(offset)).ok_or(EINVAL)
     }
 }
 
@@ -185,7 +188,7 @@ const AMDGPU_INFO: u8 = 0x45;
 impl Driver {
     fn compute_ioctl(&'static self, number: u8, arguments: &Arguments) -> Outcome {
         let memory = || self.memory.lock().unwrap();
-        let mainline = !matches!(SETTINGS.profiler.as_str(), "dkms" | "absent");
+        let mainline = !matches!(CONFIG.profiler.as_str(), "dkms" | "absent");
         match number {
             GET_VERSION => arguments.set(0, [1u32, if mainline { 23 } else { 16 }]),
             GET_APERTURES => apertures(arguments),
@@ -203,7 +206,7 @@ impl Driver {
             FREE_MEMORY => memory().free(arguments.get(0)).ok_or(EINVAL)?,
             MAP_MEMORY | UNMAP_MEMORY => {
                 for &mut gpu_id in arguments.array(8, 16) {
-                    let gpu = SETTINGS.index_of(gpu_id).ok_or(EINVAL)?;
+                    let gpu = CONFIG.index_of(gpu_id).ok_or(EINVAL)?;
                     memory()
                         .set_mapped(arguments.get(0), gpu, number == MAP_MEMORY)
                         .ok_or(EINVAL)?;
@@ -223,7 +226,7 @@ impl Driver {
                 let timeout = Duration::from_millis(arguments.get::<u32>(16).into());
                 let in_time = self
                     .events
-                    .wait_for_any(arguments.array::<Awaited>(0, 8), timeout);
+                    .wait_for_any(arguments.array::<EventData>(0, 8), timeout);
                 arguments.set(20, u32::from(!in_time));
             }
             CREATE_QUEUE => self.create_queue(arguments)?,
@@ -231,7 +234,7 @@ impl Driver {
             SET_XNACK_MODE if arguments.get::<i32>(0) > 0 => return Err(EPERM),
             SET_XNACK_MODE => arguments.set(0, 0i32),
             MAINLINE_PROFILER if mainline => profiler(&self.processor, arguments, 16, 4)?,
-            DKMS_PROFILER if SETTINGS.profiler == "dkms" => {
+            DKMS_PROFILER if CONFIG.profiler == "dkms" => {
                 profiler(&self.processor, arguments, 40, 8)?
             }
             SET_MEMORY_POLICY | UPDATE_QUEUE | SET_SCRATCH_BACKING | GET_TILE_CONFIG
@@ -271,7 +274,7 @@ fn apertures(arguments: &Arguments) {
     for (aperture, gpu) in arguments
         .array::<[u64; 7]>(0, 8)
         .iter_mut()
-        .zip(&SETTINGS.gpus)
+        .zip(&CONFIG.gpus)
     {
         let low = 1 << 24;
         let high = (1 << 47) - 1;
@@ -285,14 +288,14 @@ fn apertures(arguments: &Arguments) {
             gpu.node.gpu_id.into(),
         ];
     }
-    arguments.set(8, SETTINGS.gpus.len() as u32);
+    arguments.set(8, CONFIG.gpus.len() as u32);
 }
 
 /// The two drivers that have it place the same payload differently.
 fn profiler(processor: &Processor, arguments: &Arguments, bytes: usize, payload: usize) -> Outcome {
     const LOCK: u32 = 0;
     const VERSION: u32 = 2;
-    match (arguments.get::<u32>(0), SETTINGS.profiler.as_str()) {
+    match (arguments.get::<u32>(0), CONFIG.profiler.as_str()) {
         _ if arguments.bytes < bytes => return Err(EINVAL),
         (VERSION, _) => arguments.set(payload, 1u32),
         (LOCK, "denied") => return Err(EPERM),
@@ -311,7 +314,7 @@ fn render_ioctl(gpu: usize, number: u8, arguments: &Arguments) -> Outcome {
     if number != AMDGPU_INFO || arguments.get::<u32>(12) != DEVICE_INFO {
         return Err(EINVAL);
     }
-    let gpu = &SETTINGS.gpus[gpu];
+    let gpu = &CONFIG.gpus[gpu];
     let mut info = [0; 30];
     info[5..8].copy_from_slice(&[
         gpu.shader_engines,
@@ -324,10 +327,8 @@ fn render_ioctl(gpu: usize, number: u8, arguments: &Arguments) -> Outcome {
         .iter()
         .copied()
         .chain(std::iter::repeat(0));
-    arguments
-        .array::<u8>(0, 8)
-        .iter_mut()
-        .zip(known)
-        .for_each(|(answer, byte)| *answer = byte);
+    for (answer, byte) in arguments.array::<u8>(0, 8).iter_mut().zip(known) {
+        *answer = byte;
+    }
     Ok(())
 }

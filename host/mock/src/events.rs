@@ -15,7 +15,7 @@ pub(crate) struct Events {
 
 /// One event to wait for, as in `kfd_event_data`.
 #[repr(C)]
-pub(crate) struct Awaited {
+pub(crate) struct EventData {
     last_age: u64,
     exception: [u64; 4],
     id: u32,
@@ -47,9 +47,10 @@ impl Events {
     }
 
     /// Returns whether one of `awaited` was set in time. An age of 0 asks about an exception, which never comes.
-    pub(crate) fn wait_for_any(&self, awaited: &mut [Awaited], timeout: Duration) -> bool {
-        let age =
-            |ages: &[Option<u64>], event: &Awaited| ages.get(event.id as usize).copied().flatten();
+    pub(crate) fn wait_for_any(&self, awaited: &mut [EventData], timeout: Duration) -> bool {
+        let age = |ages: &[Option<u64>], event: &EventData| {
+            ages.get(event.id as usize).copied().flatten()
+        };
         let quiet = |ages: &mut Vec<_>| {
             awaited
                 .iter()

@@ -3,7 +3,7 @@
 //! `open` and `ioctl` are variadic in C. On x86-64 and AArch64 Linux a fixed third argument is passed the same way.
 
 use crate::driver::{self, Node};
-use crate::settings::SETTINGS;
+use crate::settings::CONFIG;
 use crate::sysfs;
 use libc::{DIR, FILE, c_char, c_int, c_uint, c_ulong, c_void};
 use std::ffi::{CStr, CString};
@@ -149,7 +149,7 @@ extern "C" fn amdgpu_query_gpu_info(device: usize, info: &mut [u32; 19]) -> c_in
         return -libc::EINVAL;
     };
     // The runtime's image support crashes on a family that it does not know.
-    let family = match SETTINGS.gpus[gpu].gfx.major {
+    let family = match CONFIG.gpus[gpu].gfx.major {
         9 => 141,
         10 => 143,
         11 => 145,

@@ -5,7 +5,7 @@
 
 use crate::driver::Driver;
 use crate::queue::{Queue, Ring};
-use crate::settings::{SETTINGS, TIMESTAMP_HZ};
+use crate::settings::{CONFIG, TIMESTAMP_HZ};
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, LazyLock, Mutex, Once};
@@ -59,13 +59,13 @@ impl Default for Machine {
             engine.set_trouble(
                 troubles
                     .into_iter()
-                    .find(|(name, _)| SETTINGS.has_fault(name))
+                    .find(|(name, _)| CONFIG.has_fault(name))
                     .map(|(_, it)| it),
             );
             engine
         };
         Self {
-            engines: SETTINGS.gpus.iter().map(engine).collect(),
+            engines: CONFIG.gpus.iter().map(engine).collect(),
             kernels_begun: 0,
         }
     }

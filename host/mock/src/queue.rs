@@ -4,7 +4,7 @@ use crate::events::Events;
 use crate::memory::Mapped;
 use crate::packet::{self, Dispatch, Packet};
 use crate::processor::{Machine, nanoseconds, ticks};
-use crate::settings::SETTINGS;
+use crate::settings::CONFIG;
 use crate::{blit, stream_ops, symbols};
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
@@ -45,13 +45,13 @@ enum State {
     Running {
         packet: Packet,
         start_ns: u64,
-        until: Until,
+        until: EndCondition,
     },
 }
 
 /// The condition that ends a running packet.
 #[derive(Clone, Copy)]
-enum Until {
+enum EndCondition {
     Now,
     /// A kernel's time has passed.
     KernelTime,
@@ -134,28 +134,28 @@ impl Queue {
         }
         let packet = Packet(ring.memory.load(slot)?);
         header.store(packet::INVALID.into(), Release);
-        if SETTINGS.log {
+        if CONFIG.log {
             eprintln!("mock: queue at {:#x}: {packet}", ring.base);
         }
         self.next += 1;
-        let due = Instant::now() + SETTINGS.read_lag;
+        let due = Instant::now() + CONFIG.read_lag;
         self.unpublished.push_back((due, self.next));
         Ok(Some(packet))
     }
 
-    fn begin(&mut self, packet: &Packet, machine: &mut Machine) -> Result<Until, String> {
+    fn begin(&mut self, packet: &Packet, machine: &mut Machine) -> Result<EndCondition, String> {
         let mut memory = self.ring.memory;
         let until = match packet.dispatch() {
             // The runtime's own kernels are the only ones outside VRAM.
             Some(kernel) if !memory.find(kernel.descriptor, 1)?.is_vram() => {
                 blit::run(&memory, kernel.arguments, packet.grid_width())?;
-                return Ok(Until::Now);
+                return Ok(EndCondition::Now);
             }
             Some(kernel) => self.begin_kernel(&kernel, machine)?,
-            None if SETTINGS.has_fault("hang-copy") && packet.is_dma(&memory)? => {
-                return Ok(Until::Never);
+            None if CONFIG.has_fault("hang-copy") && packet.is_dma(&memory)? => {
+                return Ok(EndCondition::Never);
             }
-            None => Until::Now,
+            None => EndCondition::Now,
         };
         machine.engines[memory.gpu]
             .execute(&mut self.registers, &packet.0, &mut memory)
@@ -163,37 +163,48 @@ impl Queue {
         Ok(until)
     }
 
-    fn begin_kernel(&self, kernel: &Dispatch, machine: &mut Machine) -> Result<Until, String> {
+    fn begin_kernel(
+        &self,
+        kernel: &Dispatch,
+        machine: &mut Machine,
+    ) -> Result<EndCondition, String> {
         let memory = &self.ring.memory;
         machine.kernels_begun += 1;
         let number = machine.kernels_begun;
-        if SETTINGS.fault_at("hang") == Some(number) {
-            return Ok(Until::Never);
+        if CONFIG.fault_at("hang") == Some(number) {
+            return Ok(EndCondition::Never);
         }
-        if SETTINGS.fault_at("waits") == Some(number) {
-            return Ok(Until::Kernels(number + 1));
+        if CONFIG.fault_at("waits") == Some(number) {
+            return Ok(EndCondition::Kernels(number + 1));
         }
         let arguments = kernel.arguments;
         match symbols::descriptor_symbol(memory, kernel.descriptor).as_deref() {
-            Some(stream_ops::WAIT) => Ok(Until::Value { arguments }),
-            Some(stream_ops::WRITE) => stream_ops::write(memory, arguments).map(|()| Until::Now),
-            _ => Ok(Until::KernelTime),
+            Some(stream_ops::WAIT) => Ok(EndCondition::Value { arguments }),
+            Some(stream_ops::WRITE) => {
+                stream_ops::write(memory, arguments).map(|()| EndCondition::Now)
+            }
+            _ => Ok(EndCondition::KernelTime),
         }
     }
 
     /// The time at which the running packet ended, if it has.
-    fn end(&self, start_ns: u64, until: Until, machine: &Machine) -> Result<Option<u64>, String> {
+    fn end(
+        &self,
+        start_ns: u64,
+        until: EndCondition,
+        machine: &Machine,
+    ) -> Result<Option<u64>, String> {
         let now = nanoseconds();
         let is_over = match until {
-            Until::Now => true,
-            Until::KernelTime => {
+            EndCondition::Now => true,
+            EndCondition::KernelTime => {
                 // However late this thread looks, the kernel takes exactly its time.
-                let end_ns = start_ns + SETTINGS.kernel_time.as_nanos() as u64;
+                let end_ns = start_ns + CONFIG.kernel_time.as_nanos() as u64;
                 return Ok((now >= end_ns).then_some(end_ns));
             }
-            Until::Kernels(count) => machine.kernels_begun >= count,
-            Until::Value { arguments } => stream_ops::is_met(&self.ring.memory, arguments)?,
-            Until::Never => false,
+            EndCondition::Kernels(count) => machine.kernels_begun >= count,
+            EndCondition::Value { arguments } => stream_ops::is_met(&self.ring.memory, arguments)?,
+            EndCondition::Never => false,
         };
         Ok(is_over.then_some(now))
     }

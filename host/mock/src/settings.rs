@@ -13,7 +13,7 @@ const AQL_DOORBELLS: u64 = 2 << 12;
 /// The capability of firmware that supports debuggers. Without it ROCm 7 cannot start again after it shuts down.
 const DEBUG_FIRMWARE: u64 = 1 << 29;
 
-pub(crate) struct Settings {
+pub(crate) struct MockConfig {
     pub(crate) gpus: Vec<Agent>,
     pub(crate) power_level: String,
     pub(crate) profiler: String,
@@ -25,13 +25,13 @@ pub(crate) struct Settings {
     fault: String,
 }
 
-pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+pub(crate) static CONFIG: LazyLock<MockConfig> = LazyLock::new(|| {
     let variable = |name, default: &str| {
         std::env::var(format!("WAVETAP_MOCK_{name}")).unwrap_or(default.into())
     };
     let micros =
         |name, default| Duration::from_micros(variable(name, default).parse().expect("a number"));
-    Settings {
+    MockConfig {
         gpus: variable("GPUS", "gfx90a")
             .split(',')
             .zip(0..)
@@ -47,7 +47,7 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     }
 });
 
-impl Settings {
+impl MockConfig {
     pub(crate) fn has_fault(&self, name: &str) -> bool {
         self.fault == name
     }

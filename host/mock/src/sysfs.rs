@@ -1,6 +1,6 @@
 //! The files that stand in for the driver's part of sysfs.
 
-use crate::settings::SETTINGS;
+use crate::settings::CONFIG;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Once};
@@ -93,12 +93,12 @@ impl Tree {
         let cpu = [
             ("cpu_cores_count", 1),
             ("mem_banks_count", 1),
-            ("io_links_count", SETTINGS.gpus.len() as u64),
+            ("io_links_count", CONFIG.gpus.len() as u64),
         ];
         self.properties("nodes/0/properties", cpu);
-        for gpu in &SETTINGS.gpus {
+        for gpu in &CONFIG.gpus {
             let node = &gpu.node;
-            let heap = if SETTINGS.small_bar {
+            let heap = if CONFIG.small_bar {
                 PRIVATE_VRAM
             } else {
                 PUBLIC_VRAM
@@ -124,7 +124,7 @@ impl Tree {
             );
             self.file(
                 &format!("{device}/power_dpm_force_performance_level"),
-                &SETTINGS.power_level,
+                &CONFIG.power_level,
             );
         }
     }

@@ -84,7 +84,8 @@ impl Imported {
             // SAFETY: as above.
             unsafe { (table.sheet)(table.family, index, &mut sheet) }.then(|| text(sheet))
         });
-        let (name, sheets) = (text(about.name)?, sheets.collect::<Result<_, _>>()?);
+        let name = text(about.name)?;
+        let sheets = sheets.collect::<Result<_, _>>()?;
         Ok(Self {
             table,
             name,
@@ -257,13 +258,13 @@ impl Drop for PluginDecoder {
 }
 
 /// A sink while a plugin has it. If it panics, the panic waits here until the plugin has returned.
-struct Lent<'a> {
+struct BorrowedSink<'a> {
     sink: &'a mut dyn sqtt::Sink,
     panic: Option<Box<dyn Any + Send>>,
 }
 
 fn lend(sink: &mut dyn sqtt::Sink, call: impl FnOnce(&Sink) -> bool) -> bool {
-    let mut lent = Lent { sink, panic: None };
+    let mut lent = BorrowedSink { sink, panic: None };
     let done = call(&Sink {
         context: (&raw mut lent).cast(),
         records,
@@ -274,8 +275,8 @@ fn lend(sink: &mut dyn sqtt::Sink, call: impl FnOnce(&Sink) -> bool) -> bool {
 }
 
 fn deliver<T>(context: *mut c_void, call: impl FnOnce(&mut dyn sqtt::Sink) -> T) -> Option<T> {
-    // SAFETY: the context is the `Lent` of the `lend` that is running, which leaves it alone until the plugin returns.
-    let lent = unsafe { &mut *context.cast::<Lent<'_>>() };
+    // SAFETY: the context is the `BorrowedSink` of the `lend` that is running, which leaves it alone until the plugin returns.
+    let lent = unsafe { &mut *context.cast::<BorrowedSink<'_>>() };
     if lent.panic.is_some() {
         return None;
     }

@@ -75,7 +75,8 @@ impl TraceFormats for Faulty {
 impl Decoder for Faulty {
     fn feed(&mut self, window: &[u8], last: bool, sink: &mut dyn Sink) -> usize {
         assert!(!last, "the plugin's panic");
-        (1..=2).for_each(|time| sink.horizon(time));
+        sink.horizon(1);
+        sink.horizon(2);
         window.len()
     }
 

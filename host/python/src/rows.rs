@@ -96,7 +96,7 @@ let mut refusal = None;
                 }
             }
         }
-        refusal.filter(|_| !used).map_or(Ok(tables), Err)
+        match refusal { Some(error) if !used => Err(error), _ => Ok(tables), }
     }
 
     pub(crate) fn bytes(&self) -> [&[u8]; 4] {

@@ -21,7 +21,7 @@ use wavetap_trace::stats::Summer;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) fn run(checks: &mut Checks, families: &Families, device: &dyn Device) {
-    let bench = Bench { families, device };
+    let bench = DeviceChecks { families, device };
     checks.run("a NOP completes", || bench.nop());
     checks.run("commands write to memory", || bench.write());
     checks.run("a kernel runs", || bench.kernel());
@@ -31,12 +31,12 @@ pub(crate) fn run(checks: &mut Checks, families: &Families, device: &dyn Device)
 }
 
 /// Whatever is handed to the GPU here is never freed, since after a timeout the GPU may still use it. It is little.
-struct Bench<'a> {
+struct DeviceChecks<'a> {
     families: &'a Families,
     device: &'a dyn Device,
 }
 
-impl Bench<'_> {
+impl DeviceChecks<'_> {
     fn submit(&self, write: impl FnOnce(&mut Stream<'_>)) -> Result<(), Box<dyn Error>> {
         let chip = self.families.chip(self.device.agent().gfx)?;
         let mut dwords = [0; 16];

@@ -57,11 +57,13 @@ pub fn workload(families: &Families, index: usize, queues: u32) -> Result<(), De
             .zip(&ready)
             .map(|(first, queue)| scope.spawn(move || launch(first, queue)))
             .collect();
-        threads.into_iter().try_for_each(|thread| {
-            thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
+        for thread in threads {
+            match thread.join() {
+                Ok(launched) => launched?,
+                Err(panic) => std::panic::resume_unwind(panic),
+            }
+        }
+        Ok(())
     })
 }
 
@@ -74,7 +76,7 @@ pub(crate) fn run(
 ) {
     let mut ours = None;
     checks.run("two streams count as one does", || {
-        let outside = Outside::new(families, agent, helper)?;
+        let outside = RecordChecks::new(families, agent, helper)?;
         let one = outside.record(tool, 1)?;
         let two = outside.record(tool, 2)?;
         let finding = compare(&one, &two, ["one stream", "two streams"]);
@@ -90,7 +92,7 @@ pub(crate) fn run(
     });
 }
 
-struct Outside<'a> {
+struct RecordChecks<'a> {
     families: &'a Families,
     helper: &'a [OsString],
     index: usize,
@@ -98,7 +100,7 @@ struct Outside<'a> {
     folder: Scratch,
 }
 
-impl<'a> Outside<'a> {
+impl<'a> RecordChecks<'a> {
     fn new(
         families: &'a Families,
         agent: &Agent,

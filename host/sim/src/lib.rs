@@ -20,7 +20,8 @@
 //! use wavetap_host::{Families, counters::Catalogue, device::Device, kernel::Kernel};
 //! use wavetap_sim::Simulator;
 //!
-//! let (families, gfx) = (Families::linked(), "gfx942".parse()?);
+//! let families = Families::linked();
+//! let gfx = "gfx942".parse()?;
 //! let device = Simulator::typical(&families, gfx)?;
 //! let workload = Workload::new(&device, &Kernel::sample(families.get(gfx)?.as_ref(), gfx)?)?;
 //!
@@ -36,7 +37,8 @@
 //! use wavetap_host::{Families, agent::Agent, kernel::Kernel};
 //! use wavetap_sim::{Launch, Model, Program};
 //!
-//! let (families, gfx) = (Families::linked(), "gfx1201".parse()?);
+//! let families = Families::linked();
+//! let gfx = "gfx1201".parse()?;
 //! let model = Model::new(&families, &Agent::typical(&families, gfx)?)?;
 //! let kernel = Kernel::sample(families.get(gfx)?.as_ref(), gfx)?;
 //!

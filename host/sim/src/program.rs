@@ -24,8 +24,8 @@ const MAX_INSTRUCTION_BYTES: usize = 20;
 pub struct Program {
     pub(crate) descriptor: Descriptor,
     /// Each instruction on the path, once.
-    pub(crate) lines: Vec<Line>,
-    pub(crate) path: Vec<Visit>,
+    pub(crate) lines: Vec<ProgramLine>,
+    pub(crate) path: Vec<Execution>,
     /// Whether the path stops short of the kernel's end.
     pub(crate) is_cut: bool,
     /// The kernel's code object, if it came from one.
@@ -44,7 +44,7 @@ pub(crate) struct Descriptor {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Line {
+pub(crate) struct ProgramLine {
     pub(crate) address: GpuAddress,
     pub(crate) instruction: Instruction,
     code: Vec<u8>,
@@ -52,7 +52,7 @@ pub(crate) struct Line {
 
 /// One execution of a line.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Visit {
+pub(crate) struct Execution {
     pub(crate) line: u32,
     pub(crate) jumps: bool,
 }
@@ -119,7 +119,9 @@ impl Program {
             let line = match known.get(&address) {
                 Some(&line) => line,
                 None => {
-                    program.lines.push(Line::fetch(model, memory, address)?);
+                    program
+                        .lines
+                        .push(ProgramLine::fetch(model, memory, address)?);
                     *known
                         .entry(address)
                         .or_insert(program.lines.len() as u32 - 1)
@@ -149,7 +151,7 @@ impl Program {
                 ),
             };
             if leaves_token {
-                program.path.push(Visit { line, jumps });
+                program.path.push(Execution { line, jumps });
             }
         }
         program.is_cut = next.is_some();
@@ -178,7 +180,7 @@ fn is_call(instruction: &Instruction) -> bool {
         .any(|prefix| instruction.mnemonic().starts_with(prefix))
 }
 
-impl Line {
+impl ProgramLine {
     fn fetch(model: &Model, memory: &dyn Memory, address: GpuAddress) -> Result<Self, Fault> {
         let mut window = [0; MAX_INSTRUCTION_BYTES];
         // The mapping may end right after the instruction.

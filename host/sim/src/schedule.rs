@@ -15,57 +15,57 @@ use wavetap_core::isa::WaitCounter;
 use wavetap_core::sqtt::Category;
 
 /// A bound on the time and the memory that one dispatch costs the simulator.
-const MAX_TURNS: u64 = 1 << 22;
-/// A wave's turns besides its instructions: it drains, and it ends.
-pub(crate) const CLOSING_TURNS: u64 = 2;
-/// The turns that a wave's start is charged. A trace gets a start and an end for each unit of the engine.
-const START_TURNS: u64 = 32;
+const MAX_WAVE_STEPS: u64 = 1 << 22;
+/// A wave's steps besides its instructions: it drains, and it ends.
+pub(crate) const CLOSING_STEPS: u64 = 2;
+/// The steps that a wave's start is charged. A trace gets a start and an end for each unit of the engine.
+const START_STEPS: u64 = 32;
 
 /// How much of a dispatch is scheduled.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {
     workgroups: u64,
-    /// The waves' turns after which the schedule stops, and leaves them unfinished.
-    max_turns: u64,
+    /// The waves' steps after which the schedule stops, and leaves them unfinished.
+    max_steps: u64,
 }
 
 impl Extent {
     pub(crate) fn whole(workgroups: u64) -> Self {
         Self {
             workgroups,
-            max_turns: u64::MAX,
+            max_steps: u64::MAX,
         }
     }
 
     /// The number of `workgroups` that the simulator can afford. No wave reaches the end of a path that is cut.
     pub(crate) fn bounded(program: &Program, workgroups: u64) -> Self {
-        let max_turns = if program.is_cut {
-            MAX_TURNS.min(program.path.len() as u64)
+        let max_steps = if program.is_cut {
+            MAX_WAVE_STEPS.min(program.path.len() as u64)
         } else {
-            MAX_TURNS
+            MAX_WAVE_STEPS
         };
         Self {
             workgroups,
-            max_turns,
+            max_steps,
         }
     }
 }
 
 /// Something that a wave did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Moment {
+pub(crate) struct WaveEvent {
     pub(crate) time: u64,
     pub(crate) simd: u8,
     pub(crate) slot: u8,
-    pub(crate) deed: Deed,
+    pub(crate) action: WaveAction,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Deed {
-    /// `workgroup` counts those of the unit, and `seat` is its place among those that are resident.
+pub(crate) enum WaveAction {
+    /// `workgroup` counts those of the unit, and `workgroup_slot` is its place among those that are resident.
     Start {
         workgroup: u64,
-        seat: u8,
+        workgroup_slot: u8,
     },
     Stall,
     Issue {
@@ -91,8 +91,8 @@ pub(crate) struct Totals {
     pub(crate) stalled_on_lds: u64,
     /// The time at which the last wave ended, or the schedule was cut.
     pub(crate) end: u64,
-    /// The turns that the waves took: one for each instruction, and [`CLOSING_TURNS`].
-    pub(crate) turns: u64,
+    /// The steps that the waves took: one for each instruction, and [`CLOSING_STEPS`].
+    pub(crate) steps: u64,
     /// Whether waves were left unfinished.
     pub(crate) is_cut: bool,
 }
@@ -100,7 +100,7 @@ pub(crate) struct Totals {
 struct Wave {
     simd: u8,
     slot: u8,
-    seat: usize,
+    workgroup_slot: usize,
     began: u64,
     /// The time at which the wave's last instruction leaves its pipe.
     busy_until: u64,
@@ -110,9 +110,9 @@ struct Wave {
     in_flight: [Vec<u64>; WaitCounter::COUNT],
 }
 
-/// A resident workgroup.
+/// A workgroup that has started and not ended.
 #[derive(Clone, Default)]
-struct Seat {
+struct ResidentWorkgroup {
     workgroup: u64,
     running: u32,
     /// The waves at a barrier, and since when.
@@ -127,7 +127,7 @@ pub(crate) struct Scheduler<'a, F> {
     slots_per_simd: usize,
     /// The workgroups that have not started.
     waiting: std::ops::Range<u64>,
-    seats: Vec<Seat>,
+    workgroup_slots: Vec<ResidentWorkgroup>,
     /// By SIMD, then slot.
     waves: Vec<Option<Wave>>,
     ready: BinaryHeap<Reverse<(u64, usize)>>,
@@ -147,17 +147,13 @@ pub(crate) fn resident_workgroups(model: &Model, program: &Program, launch: &Lau
     let by_waves = SIMDS_PER_UNIT * limits.waves_by_vgprs(vgprs, kernel.lanes)
         / launch.waves_per_workgroup(kernel.lanes);
     let lds_bytes = limits.lds_bytes * SIMDS_PER_UNIT / limits.simds.max(1);
-    by_waves
-        .min(
-            lds_bytes
-                .checked_div(crate::steps::lds_bytes(model, program, launch))
-                .unwrap_or(u32::MAX),
-        )
-        .max(1)
+    let lds_per_workgroup = crate::steps::lds_bytes(model, program, launch);
+    let by_lds = lds_bytes.checked_div(lds_per_workgroup).unwrap_or(u32::MAX);
+    by_waves.min(by_lds).max(1)
 }
 
-impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
-    /// Runs `extent` of `launch` from cycle 0. `observe` gets each wave's moments in order, but those of different
+impl<'a, F: FnMut(WaveEvent)> Scheduler<'a, F> {
+    /// Runs `extent` of `launch` from cycle 0. `observe` gets each wave's events in order, but those of different
     /// waves may come out of order.
     pub(crate) fn run(
         model: &Model,
@@ -184,7 +180,10 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             waves_per_workgroup,
             slots_per_simd,
             waiting: 0..extent.workgroups,
-            seats: vec![Seat::default(); resident_workgroups(model, program, launch) as usize],
+            workgroup_slots: vec![
+                ResidentWorkgroup::default();
+                resident_workgroups(model, program, launch) as usize
+            ],
             waves: (0..SIMDS_PER_UNIT as usize * slots_per_simd)
                 .map(|_| None)
                 .collect(),
@@ -193,16 +192,20 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             totals: Totals::default(),
             observe,
         };
-        for seat in 0..scheduler.seats.len() {
-            scheduler.start_workgroup(seat, seat as u64 * u64::from(FETCH_LATENCY));
+        for workgroup_slot in 0..scheduler.workgroup_slots.len() {
+            scheduler.start_workgroup(
+                workgroup_slot,
+                workgroup_slot as u64 * u64::from(FETCH_LATENCY),
+            );
         }
         while let Some(Reverse((time, wave))) = scheduler.ready.pop() {
             let totals = &mut scheduler.totals;
-            if totals.turns + totals.waves * START_TURNS >= extent.max_turns && totals.turns > 0 {
+            // The first step always runs, since the totals are later scaled by the number of steps.
+            if totals.steps + totals.waves * START_STEPS >= extent.max_steps && totals.steps > 0 {
                 scheduler.cut(time);
                 break;
             }
-            totals.turns += 1;
+            totals.steps += 1;
             scheduler.advance(wave, time);
         }
         scheduler.totals
@@ -213,17 +216,17 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
         for wave in self.waves.iter().flatten() {
             self.totals.lifetime += time.saturating_sub(wave.began);
         }
-        // Turns that were granted ahead of time must still lie inside the dispatch.
+        // Issue slots that were granted ahead of time must still lie inside the dispatch.
         let granted = self.ready.iter().map(|&Reverse((time, _))| time);
         self.totals.end = granted.fold(time, u64::max);
         self.totals.is_cut = true;
     }
 
-    fn start_workgroup(&mut self, seat: usize, time: u64) {
+    fn start_workgroup(&mut self, workgroup_slot: usize, time: u64) {
         let Some(workgroup) = self.waiting.next() else {
             return;
         };
-        self.seats[seat] = Seat {
+        self.workgroup_slots[workgroup_slot] = ResidentWorkgroup {
             workgroup,
             running: self.waves_per_workgroup,
             held: Vec::new(),
@@ -233,25 +236,25 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             let emptiest = simds.min_by_key(|(_, slots)| slots.iter().flatten().count());
             let free = emptiest
                 .and_then(|(simd, slots)| Some((simd, slots.iter().position(Option::is_none)?)));
-            let (simd, slot) = free.expect("a seat has a slot for each of its waves");
+            let (simd, slot) = free.expect("a resident workgroup has a slot for each of its waves");
             let id = simd * self.slots_per_simd + slot;
             let in_flight = Default::default();
             self.totals.waves += 1;
             self.waves[id] = Some(Wave {
                 simd: simd as u8,
                 slot: slot as u8,
-                seat,
+                workgroup_slot,
                 began: time,
                 busy_until: time,
                 next: 0,
                 in_flight,
             });
-            self.note(
+            self.emit(
                 id,
                 time,
-                Deed::Start {
+                WaveAction::Start {
                     workgroup,
-                    seat: seat as u8,
+                    workgroup_slot: workgroup_slot as u8,
                 },
             );
             self.ready
@@ -265,13 +268,13 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             .expect("only resident waves are scheduled")
     }
 
-    fn note(&mut self, id: usize, time: u64, deed: Deed) {
+    fn emit(&mut self, id: usize, time: u64, action: WaveAction) {
         let &mut Wave { simd, slot, .. } = self.wave(id);
-        (self.observe)(Moment {
+        (self.observe)(WaveEvent {
             time,
             simd,
             slot,
-            deed,
+            action,
         });
     }
 
@@ -279,8 +282,8 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
         let program = self.program;
         let at = self.wave(id).next;
         self.wave(id).next += 1;
-        let visit = match program.path.get(at) {
-            Some(&visit) => visit,
+        let execution = match program.path.get(at) {
+            Some(&execution) => execution,
             None if at == program.path.len() => {
                 // A decoder gives `s_endpgm` only the time between the instruction before it and the wave's end.
                 let drained = time.max(self.wave(id).busy_until) + u64::from(FETCH_LATENCY);
@@ -288,12 +291,13 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
             }
             None => return self.end(id, time),
         };
-        let line = &program.lines[visit.line as usize];
-        let cost = self.costs[visit.line as usize];
+        let line = &program.lines[execution.line as usize];
+        let cost = self.costs[execution.line as usize];
         match cost.action {
-            Action::Barrier { announced } => self.arrive(id, time, announced),
+            Action::Barrier { announced } => self.arrive_at_barrier(id, time, announced),
             Action::Immediate => {
                 let in_flight = &self.wave(id).in_flight;
+                // The wait is over when no more than `left` operations of each counter are in flight.
                 let over = line.instruction.waits().filter_map(|(counter, left)| {
                     in_flight[counter as usize]
                         .iter()
@@ -309,17 +313,18 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
                 pipe,
                 cycles,
             } => {
-                let issued = self.claim(id, time, pipe, cycles);
-                let category = if visit.jumps {
+                let issued = self.claim_issue_slot(id, time, pipe, cycles);
+                let category = if execution.jumps {
                     Category::JUMP
                 } else {
                     category
                 };
-                let deed = match line.instruction.is_indirect_jump() {
-                    true => Deed::JumpTo(line.address.offset(line.instruction.size().into())),
-                    false => Deed::Issue { category, cycles },
+                let action = if line.instruction.is_indirect_jump() {
+                    WaveAction::JumpTo(line.address.offset(line.instruction.size().into()))
+                } else {
+                    WaveAction::Issue { category, cycles }
                 };
-                self.note(id, issued, deed);
+                self.emit(id, issued, action);
                 let wave = self.wave(id);
                 wave.busy_until = wave.busy_until.max(issued + u64::from(cycles));
                 let done = issued + u64::from(cycles + cost.latency);
@@ -330,7 +335,9 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
                     in_flight.splice(place..place, std::iter::repeat_n(done, step.into()));
                 }
                 let busy = match pipe {
-                    _ if visit.jumps || line.instruction.is_indirect_jump() => FETCH_LATENCY.into(),
+                    _ if execution.jumps || line.instruction.is_indirect_jump() => {
+                        FETCH_LATENCY.into()
+                    }
                     Pipe::Vector => cycles.into(),
                     _ => self.beat,
                 };
@@ -339,71 +346,78 @@ impl<'a, F: FnMut(Moment)> Scheduler<'a, F> {
         }
     }
 
-    /// Takes the next turn of a pipe, and returns when that is.
-    fn claim(&mut self, id: usize, time: u64, pipe: Pipe, cycles: u32) -> u64 {
+    /// Takes the next issue slot of a pipe, and returns when that is.
+    fn claim_issue_slot(&mut self, id: usize, time: u64, pipe: Pipe, cycles: u32) -> u64 {
         let simd = if matches!(pipe, Pipe::Lds | Pipe::Memory) {
             0
         } else {
             self.wave(id).simd.into()
         };
         let free = &mut self.pipes[simd][pipe as usize];
-        let turn = time.max(*free);
-        *free = turn + u64::from(cycles);
-        if turn > time {
-            self.totals.stalled += turn - time;
-            self.totals.stalled_on_lds += if pipe == Pipe::Lds { turn - time } else { 0 };
-            self.note(id, time, Deed::Stall);
+        let issue_slot = time.max(*free);
+        *free = issue_slot + u64::from(cycles);
+        if issue_slot > time {
+            self.totals.stalled += issue_slot - time;
+            if pipe == Pipe::Lds {
+                self.totals.stalled_on_lds += issue_slot - time;
+            }
+            self.emit(id, time, WaveAction::Stall);
         }
-        turn
+        issue_slot
     }
 
     /// Ends a wait that began at `since`.
     fn resume(&mut self, id: usize, since: u64, time: u64) {
         self.totals.waiting += time - since;
-        self.note(id, time, Deed::Immediate);
+        self.emit(id, time, WaveAction::Immediate);
         self.ready.push(Reverse((time + self.beat, id)));
     }
 
-    fn arrive(&mut self, id: usize, mut time: u64, announced: bool) {
+    fn arrive_at_barrier(&mut self, id: usize, mut time: u64, announced: bool) {
         if announced {
             let cycles = self.beat as u32;
-            time = self.claim(id, time, Pipe::Scalar, cycles);
-            self.note(
+            time = self.claim_issue_slot(id, time, Pipe::Scalar, cycles);
+            self.emit(
                 id,
                 time,
-                Deed::Issue {
+                WaveAction::Issue {
                     category: Category::MESSAGE,
                     cycles,
                 },
             );
             time += self.beat;
         }
-        let seat = self.wave(id).seat;
-        let seat = &mut self.seats[seat];
-        seat.held.push((id, time));
-        if seat.held.len() == seat.running as usize {
-            let held = std::mem::take(&mut seat.held);
+        let workgroup_slot = self.wave(id).workgroup_slot;
+        let resident = &mut self.workgroup_slots[workgroup_slot];
+        resident.held.push((id, time));
+        if resident.held.len() == resident.running as usize {
+            let held = std::mem::take(&mut resident.held);
             let released = held.iter().fold(0, |last, &(_, since)| since.max(last)) + self.beat;
-            held.into_iter()
-                .for_each(|(id, since)| self.resume(id, since, released));
+            for (id, since) in held {
+                self.resume(id, since, released);
+            }
         }
     }
 
     fn end(&mut self, id: usize, time: u64) {
-        let &mut Wave { seat, began, .. } = self.wave(id);
-        self.note(
+        let &mut Wave {
+            workgroup_slot,
+            began,
+            ..
+        } = self.wave(id);
+        self.emit(
             id,
             time,
-            Deed::End {
-                workgroup: self.seats[seat].workgroup,
+            WaveAction::End {
+                workgroup: self.workgroup_slots[workgroup_slot].workgroup,
             },
         );
         self.waves[id] = None;
         self.totals.lifetime += time - began;
         self.totals.end = self.totals.end.max(time);
-        self.seats[seat].running -= 1;
-        if self.seats[seat].running == 0 {
-            self.start_workgroup(seat, time + u64::from(FETCH_LATENCY));
+        self.workgroup_slots[workgroup_slot].running -= 1;
+        if self.workgroup_slots[workgroup_slot].running == 0 {
+            self.start_workgroup(workgroup_slot, time + u64::from(FETCH_LATENCY));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! From a schedule to the steps that one shader engine's trace holds.
 
 use crate::engine::FIRST_CYCLE;
-use crate::schedule::{Deed, Extent, Moment, Scheduler};
+use crate::schedule::{Extent, Scheduler, WaveAction, WaveEvent};
 use crate::work::LAUNCH_CYCLES;
 use crate::{Fault, Launch, Model, Program};
 use wavetap_core::chip::Field;
@@ -14,7 +14,7 @@ const LDS_GRANULES: Field = Field::bits(15, 23);
 
 /// The SIMDs whose instructions are traced, all in one unit of the engine's first array.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Focus {
+pub(crate) struct TracedSimds {
     pub(crate) unit: u32,
     /// A bit for each SIMD.
     pub(crate) simds: u32,
@@ -33,7 +33,7 @@ impl Model {
         let mut steps: Vec<_> = code
             .chain([Step::realtime(0, self.ticks(FIRST_CYCLE))])
             .collect();
-        let focus = Focus {
+        let traced_simds = TracedSimds {
             unit: self.shape.units[0].number,
             simds: 0b1111,
         };
@@ -42,7 +42,7 @@ impl Model {
             self,
             program,
             launch,
-            (0, focus),
+            (0, traced_simds),
             LAUNCH_CYCLES,
             Extent::whole(share),
             &mut steps,
@@ -87,7 +87,7 @@ pub(crate) fn dispatch_steps(
     model: &Model,
     program: &Program,
     launch: &Launch,
-    (engine, focus): (u32, Focus),
+    (engine, traced_simds): (u32, TracedSimds),
     start: u64,
     extent: Extent,
     steps: &mut Vec<Step>,
@@ -99,16 +99,16 @@ pub(crate) fn dispatch_steps(
         .enumerate()
         .filter(|(_, unit)| unit.xcc * shape.engines + unit.engine == engine);
     let shares: Vec<_> = units
-        .map(|(turn, unit)| {
+        .map(|(index, unit)| {
             (
                 (unit.array << ARRAY_SHIFT | unit.number) as u8,
-                launch.share(turn, shape.units.len()),
+                launch.share(index, shape.units.len()),
             )
         })
         .collect();
     let traced_share = shares
         .iter()
-        .find(|&&(cu, _)| u32::from(cu) == focus.unit)
+        .find(|&&(cu, _)| u32::from(cu) == traced_simds.unit)
         .map_or(0, |&(_, share)| share);
     steps.push(Step::dispatch(
         start,
@@ -125,11 +125,11 @@ pub(crate) fn dispatch_steps(
         program,
         launch,
         extent,
-        |Moment {
+        |WaveEvent {
              time,
              simd,
              slot,
-             deed,
+             action,
          }| {
             let time = start + LAUNCH_CYCLES + time;
             let at = |cu| Location { cu, simd, slot };
@@ -140,22 +140,27 @@ pub(crate) fn dispatch_steps(
                     .map(|&(cu, _)| at(cu))
             };
             let traced = &mut traced[usize::from(simd)][usize::from(slot)];
-            let wave = at(focus.unit as u8);
-            match deed {
-                Deed::Start { workgroup, seat } => {
-                    *traced = workgroup < traced_share && focus.simds >> simd & 1 == 1;
-                    steps.extend(running(workgroup).map(|wave| Step::wave_start(time, wave, seat)));
+            let wave = at(traced_simds.unit as u8);
+            match action {
+                WaveAction::Start {
+                    workgroup,
+                    workgroup_slot,
+                } => {
+                    *traced = workgroup < traced_share && traced_simds.simds >> simd & 1 == 1;
+                    steps.extend(
+                        running(workgroup).map(|wave| Step::wave_start(time, wave, workgroup_slot)),
+                    );
                 }
-                Deed::End { workgroup } => {
+                WaveAction::End { workgroup } => {
                     steps.extend(running(workgroup).map(|wave| Step::wave_end(time, wave)))
                 }
                 _ if !*traced => {}
-                Deed::Stall => steps.push(Step::stall(time, wave)),
-                Deed::Issue { category, cycles } => {
+                WaveAction::Stall => steps.push(Step::stall(time, wave)),
+                WaveAction::Issue { category, cycles } => {
                     steps.push(Step::issue(time, wave, category, cycles))
                 }
-                Deed::Immediate => steps.push(Step::immediate(time, wave)),
-                Deed::JumpTo(address) => steps.push(Step::jump_to(time, wave, address.0)),
+                WaveAction::Immediate => steps.push(Step::immediate(time, wave)),
+                WaveAction::JumpTo(address) => steps.push(Step::jump_to(time, wave, address.0)),
             }
         },
     );

@@ -1,7 +1,7 @@
 //! The work of one dispatch: its waves, where they run, and what each of them does.
 
 use crate::program::Program;
-use crate::schedule::{CLOSING_TURNS, Extent, Scheduler, Totals, resident_workgroups};
+use crate::schedule::{CLOSING_STEPS, Extent, Scheduler, Totals, resident_workgroups};
 use crate::shape::SIMDS_PER_UNIT;
 use crate::timing::{Action, Cost, Pipe};
 use crate::{Model, Place};
@@ -54,10 +54,10 @@ impl Launch {
         self.workgroup.iter().product::<u32>().div_ceil(lanes)
     }
 
-    /// How many workgroups go to the unit whose turn is `turn` of `units`.
-    pub(crate) fn share(&self, turn: usize, units: usize) -> u64 {
+    /// How many workgroups go to the unit with this `index` among `units`.
+    pub(crate) fn share(&self, index: usize, units: usize) -> u64 {
         self.workgroups
-            .saturating_sub(turn as u64)
+            .saturating_sub(index as u64)
             .div_ceil(units as u64)
     }
 }
@@ -110,7 +110,7 @@ impl Work {
         let per_workgroup = u64::from(launch.waves_per_workgroup(program.descriptor.lanes));
         let extent = unit_extent(model);
         let mut unit_waves = vec![0; extent.places().count()];
-        for (turn, unit) in shape.units.iter().enumerate() {
+        for (index, unit) in shape.units.iter().enumerate() {
             let place = Place {
                 die: unit.xcc,
                 engine: unit.engine,
@@ -119,7 +119,7 @@ impl Work {
                 instance: 0,
             };
             unit_waves[extent.index_of(place)] =
-                launch.share(turn, shape.units.len()) * per_workgroup;
+                launch.share(index, shape.units.len()) * per_workgroup;
         }
         let most = launch.share(0, shape.units.len());
         let scheduled =
@@ -127,9 +127,9 @@ impl Work {
         let extent = Extent::bounded(program, scheduled);
         let totals = Scheduler::run(model, program, launch, extent, |_| ());
         let span = u128::from(most * per_workgroup)
-            * u128::from(turns_per_wave(program))
+            * u128::from(steps_per_wave(program))
             * u128::from(totals.end)
-            / u128::from(totals.turns);
+            / u128::from(totals.steps);
         Self {
             waves: launch.workgroups * per_workgroup,
             cycles: u64::try_from(span)
@@ -188,8 +188,8 @@ impl Work {
     }
 }
 
-fn turns_per_wave(program: &Program) -> u64 {
-    program.path.len() as u64 + CLOSING_TURNS
+fn steps_per_wave(program: &Program) -> u64 {
+    program.path.len() as u64 + CLOSING_STEPS
 }
 
 fn unit_extent(model: &Model) -> Place {
@@ -207,7 +207,7 @@ impl Profile {
     fn new(model: &Model, program: &Program, totals: &Totals) -> Self {
         // What was not scheduled is taken to run like the rest.
         let per_wave = |cycles: u64| {
-            (u128::from(cycles) * u128::from(turns_per_wave(program)) / u128::from(totals.turns))
+            (u128::from(cycles) * u128::from(steps_per_wave(program)) / u128::from(totals.steps))
                 as u64
         };
         let mut profile = Self {

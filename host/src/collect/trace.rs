@@ -164,7 +164,7 @@ impl EngineData {
         } else if status.error {
             Some(EngineWarning::WriteFailed(engine))
         } else if status.full {
-            Some(EngineWarning::BufferFull(engine, status.bytes.into()))
+            Some(EngineWarning::BufferFull(engine, status.bytes))
         } else if let Some(tokens @ 1..) = status.dropped {
             Some(EngineWarning::TokensDropped(engine, tokens.into()))
         } else {

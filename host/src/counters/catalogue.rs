@@ -52,7 +52,7 @@ pub struct Preset {
 }
 
 /// The result of looking up a name that the user typed.
-pub(super) enum Meaning<'a> {
+pub(super) enum Lookup<'a> {
     Defined(&'a Definition),
     /// `X_sum` and its like, of the event `X`.
     Folded(&'a str, Fold),
@@ -185,15 +185,15 @@ impl Catalogue {
                 (name, Some(meaning))
             });
         let definition = match meaning {
-            Some(Meaning::Defined(definition)) => definition.clone(),
-            Some(Meaning::Raw(block, event)) => Definition::Event {
+            Some(Lookup::Defined(definition)) => definition.clone(),
+            Some(Lookup::Raw(block, event)) => Definition::Event {
                 block: block.to_ascii_uppercase(),
                 event,
             },
-            Some(Meaning::Folded(event, fold)) => Definition::Metric {
+            Some(Lookup::Folded(event, fold)) => Definition::Metric {
                 formula: format!("reduce({event}, {})", fold.name()),
             },
-            Some(Meaning::Constant(_)) | None => Definition::Metric {
+            Some(Lookup::Constant(_)) | None => Definition::Metric {
                 formula: name.clone(),
             },
         };
@@ -213,15 +213,15 @@ impl Catalogue {
             return Some(about.clone());
         }
         match self.lookup(name)?.1 {
-            Meaning::Folded(event, Fold::Sum) => self.about(event),
-            Meaning::Folded(event, fold) => {
+            Lookup::Folded(event, Fold::Sum) => self.about(event),
+            Lookup::Folded(event, fold) => {
                 let about = self.about(event)?;
                 Some(About {
                     description: format!("{} ({} over instances)", about.description, fold.name()),
                     ..about
                 })
             }
-            Meaning::Defined(Definition::Metric { formula }) => match expression::parse(formula) {
+            Lookup::Defined(Definition::Metric { formula }) => match expression::parse(formula) {
                 Ok(Expression::Name(other)) => self.about(&other),
                 _ => None,
             },
@@ -230,12 +230,12 @@ impl Catalogue {
     }
 
     /// The proper spelling of `typed`, and what it stands for.
-    pub(super) fn lookup<'a>(&'a self, typed: &'a str) -> Option<(String, Meaning<'a>)> {
+    pub(super) fn lookup<'a>(&'a self, typed: &'a str) -> Option<(String, Lookup<'a>)> {
         if let Some((block, event)) = typed.split_once(':') {
             let event = crate::text::number(event).ok()?;
             return Some((
                 format!("{}:{event}", block.to_ascii_uppercase()),
-                Meaning::Raw(block, event),
+                Lookup::Raw(block, event),
             ));
         }
         let exact = |name: &str| self.sheets.definitions.get_key_value(name);
@@ -245,7 +245,7 @@ impl Catalogue {
             [only] => exact(only),
             _ => None,
         };
-        let constant = || Some((typed.to_owned(), Meaning::Constant(self.constant(typed)?)));
+        let constant = || Some((typed.to_owned(), Lookup::Constant(self.constant(typed)?)));
         defined(typed, exact)
             .or_else(constant)
             .or_else(|| defined(typed, any_case))
@@ -343,15 +343,15 @@ fn split_fold(name: &str) -> Option<(&str, Fold)> {
 fn defined<'a>(
     typed: &str,
     find: impl Fn(&str) -> Option<(&'a String, &'a Definition)>,
-) -> Option<(String, Meaning<'a>)> {
+) -> Option<(String, Lookup<'a>)> {
     if let Some((name, definition)) = find(typed) {
-        return Some((name.clone(), Meaning::Defined(definition)));
+        return Some((name.clone(), Lookup::Defined(definition)));
     }
     let (stem, fold) = split_fold(typed)?;
     let (event, _) =
         find(stem).filter(|(_, definition)| matches!(definition, Definition::Event { .. }))?;
     Some((
         format!("{event}_{}", fold.name()),
-        Meaning::Folded(event, fold),
+        Lookup::Folded(event, fold),
     ))
 }

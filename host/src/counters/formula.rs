@@ -1,6 +1,6 @@
 //! A name or a formula, resolved down to what the hardware counts.
 
-use super::catalogue::{Catalogue, Meaning};
+use super::catalogue::{Catalogue, Lookup};
 use super::expression::{self, Dimension, Expression, Fold, IndexSelection, Operator, Resolution};
 use super::sheet::Definition;
 use super::{CounterError, FormulaError};
@@ -253,13 +253,15 @@ impl Resolver<'_> {
             return Ok(node);
         }
         let node = match meaning {
-            Meaning::Defined(Definition::Metric { formula }) => self.metric(&name, formula)?,
-            Meaning::Constant(value) => self.push(FormulaNode::Constant(value))?,
-            Meaning::Folded(event, fold) => self
-                .name(event)
-                .and_then(|of| self.push(FormulaNode::Reduce(of, fold, None)))?,
-            Meaning::Defined(_) | Meaning::Raw(..) => {
-                self.event(typed, None).and_then(|event| self.push(event))?
+            Lookup::Defined(Definition::Metric { formula }) => self.metric(&name, formula)?,
+            Lookup::Constant(value) => self.push(FormulaNode::Constant(value))?,
+            Lookup::Folded(event, fold) => {
+                let operand = self.name(event)?;
+                self.push(FormulaNode::Reduce(operand, fold, None))?
+            }
+            Lookup::Defined(_) | Lookup::Raw(..) => {
+                let event = self.event(typed, None)?;
+                self.push(event)?
             }
         };
         self.resolved.insert(name, node);
@@ -294,10 +296,10 @@ impl Resolver<'_> {
             .lookup(typed)
             .ok_or_else(|| Unresolved::Unknown(typed.into()))?;
         let (block, event) = match meaning {
-            Meaning::Defined(Definition::Event { block, event }) => {
+            Lookup::Defined(Definition::Event { block, event }) => {
                 (self.catalogue.block(block)?, *event)
             }
-            Meaning::Raw(block, event) => (self.catalogue.block(block)?, event),
+            Lookup::Raw(block, event) => (self.catalogue.block(block)?, event),
             _ => {
                 return Err(FormulaError::NotAnEvent(name).into());
             }

@@ -20,7 +20,7 @@ const MAX_EFFORT: usize = 200_000;
 type Slots = [usize; Blocks::MAX];
 
 /// The slots that one signal takes.
-struct Need {
+struct SlotDemand {
     /// The row of its block, and that of the block whose slots it shares, if there is one.
     rows: Vec<usize>,
     /// The signals that cannot be in its pass.
@@ -30,7 +30,7 @@ struct Need {
 /// A chip's limits on a pass, for the signals of one request. Within it a signal is a position in `signals`.
 pub(super) struct Packer {
     signals: Vec<CounterSignal>,
-    needs: Vec<Need>,
+    needs: Vec<SlotDemand>,
     capacity: Slots,
     /// The slots that all the signals take together.
     demand: Slots,
@@ -60,7 +60,7 @@ impl Packer {
         };
         let mut needs: Vec<_> = signals
             .iter()
-            .map(|signal| Need {
+            .map(|signal| SlotDemand {
                 rows: rows(signal),
                 rivals: Vec::new(),
             })
@@ -185,7 +185,7 @@ impl Packer {
         let mut used = bin.used;
         let mut cost = 0;
         for &signal in set.iter().filter(|&&signal| !bin.holds[signal]) {
-            let Need { rows, rivals } = &self.needs[signal];
+            let SlotDemand { rows, rivals } = &self.needs[signal];
             for &row in rows {
                 used[row] += 1;
                 if used[row] > self.capacity[row] {

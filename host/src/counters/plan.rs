@@ -25,7 +25,7 @@ pub(super) const MAX_COUNTERS: usize = 4096;
 pub struct Plan {
     pub(super) gfx: Gfx,
     pub(super) simulated: bool,
-    pub(super) wanted: Vec<Wanted>,
+    pub(super) wanted: Vec<PlannedCounter>,
     /// Works out every wanted counter from the cells of all passes.
     pub(super) program: Calculation,
     passes: Vec<Pass>,
@@ -35,7 +35,7 @@ pub struct Plan {
 
 /// A counter that was asked for.
 #[derive(Clone, Debug)]
-pub(super) struct Wanted {
+pub(super) struct PlannedCounter {
     pub(super) counter: Counter,
     /// The passes that hold its inputs.
     pub(super) passes: Vec<usize>,
@@ -155,7 +155,7 @@ impl RequestedCounter {
         packed: &[Signals],
         passes: &[Pass],
         compiler: &mut Compiler,
-    ) -> Result<Wanted, FormulaError> {
+    ) -> Result<PlannedCounter, FormulaError> {
         let home = self.home(packed);
         let mut candidates = Vec::from_iter(home.map_or(0..passes.len(), |home| home..home + 1));
         candidates.sort_by_key(|&at| Reverse(self.signals.intersection(&packed[at]).count()));
@@ -170,7 +170,7 @@ impl RequestedCounter {
             .inputs()
             .filter_map(|(signal, _)| Some(source(signal)?.0))
             .chain(home);
-        Ok(Wanted {
+        Ok(PlannedCounter {
             counter: self.counter.clone(),
             passes: BTreeSet::from_iter(used).into_iter().collect(),
             output,

@@ -1,7 +1,7 @@
 //! The values of a plan's counters.
 
 use super::error::CounterWarning;
-use super::plan::{Plan, Wanted};
+use super::plan::{Plan, PlannedCounter};
 use super::program::Place;
 use crate::diagnostic::{Warning, serialize_notes};
 
@@ -67,7 +67,7 @@ impl Results {
                 .get(pass)
                 .filter(|cells| cells.len() >= plan.passes()[pass].output_bytes())
         };
-        let value = |wanted: &Wanted| {
+        let value = |wanted: &PlannedCounter| {
             CounterValue::of(
                 wanted,
                 &numbers,
@@ -105,11 +105,11 @@ impl Results {
 
 impl CounterValue {
     fn of(
-        Wanted {
+        PlannedCounter {
             counter,
             passes,
             output,
-        }: &Wanted,
+        }: &PlannedCounter,
         numbers: &[f64],
         collected: bool,
     ) -> Self {

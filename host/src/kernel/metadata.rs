@@ -1,6 +1,7 @@
 //! The metadata note, in MessagePack, from which runtimes learn a kernel's arguments.
 
 use super::{Kernel, Parts, descriptor_symbol};
+use rmp::encode::{self, ValueWriteError};
 
 enum Value<'a> {
     Number(u32),
@@ -10,34 +11,27 @@ enum Value<'a> {
 }
 
 impl Value<'_> {
-    fn write(&self, out: &mut Vec<u8>) {
-        // Each kind has a one-byte form for small values, and a tag for those of 32 bits.
-        let mut head = |short: u8, limit: usize, long: u8, value: usize| {
-            if value < limit {
-                out.push(short | value as u8);
-            } else {
-                out.push(long);
-                out.extend((value as u32).to_be_bytes());
-            }
-        };
+    fn write(&self, out: &mut Vec<u8>) -> Result<(), ValueWriteError> {
         match self {
-            Self::Number(number) => head(0, 128, 0xce, *number as usize),
-            Self::Text(text) => {
-                head(0xa0, 32, 0xdb, text.len());
-                out.extend(text.bytes());
+            Self::Number(number) => {
+                encode::write_uint(out, u64::from(*number))?;
             }
+            Self::Text(text) => encode::write_str(out, text)?,
             Self::Array(items) => {
-                head(0x90, 16, 0xdd, items.len());
-                items.iter().for_each(|item| item.write(out));
+                encode::write_array_len(out, items.len() as u32)?;
+                for item in *items {
+                    item.write(out)?;
+                }
             }
             Self::Map(pairs) => {
-                head(0x80, 16, 0xdf, pairs.len());
+                encode::write_map_len(out, pairs.len() as u32)?;
                 for (key, value) in *pairs {
-                    Value::Text(key).write(out);
-                    value.write(out);
+                    encode::write_str(out, key)?;
+                    value.write(out)?;
                 }
             }
         }
+        Ok(())
     }
 }
 
@@ -73,6 +67,7 @@ pub(super) fn document(parts: &Parts<'_>) -> Vec<u8> {
         ("amdhsa.target", Text(&target)),
         ("amdhsa.version", Array(&[Number(1), Number(2)])),
     ])
-    .write(&mut out);
+    .write(&mut out)
+    .expect("a vector takes every write");
     out
 }

@@ -11,7 +11,7 @@ pub(super) const MAX_LINE_BYTES: usize = 4 << 20;
 
 /// How a batch went.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct BatchSummary {
     /// The requests that were answered, refusals included.
     pub requests: usize,
     /// The requests that were refused.
@@ -23,9 +23,9 @@ pub fn answer_lines(
     mut input: impl BufRead,
     output: impl Write,
     families: &Families,
-) -> io::Result<Tally> {
+) -> io::Result<BatchSummary> {
     let mut output = io::BufWriter::new(output);
-    let mut tally = Tally::default();
+    let mut tally = BatchSummary::default();
     let mut bytes = Vec::new();
     while input
         .by_ref()

@@ -19,7 +19,7 @@ mod request;
 pub use answer::answer;
 pub use dump::{Dump, PacketListing};
 pub use error::PacketsError;
-pub use lines::{Tally, answer_lines};
+pub use lines::{BatchSummary, answer_lines};
 
 use crate::diagnostic::Warning;
 use crate::{Families, Gfx};

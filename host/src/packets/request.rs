@@ -156,14 +156,13 @@ impl AgentJson {
 /// The topology of the best-known product with this target.
 pub(super) fn usual_topology(gfx: Gfx, families: &Families) -> Result<Topology, PacketsError> {
     let product = families.product(gfx)?;
-    let [xccs, engines, arrays, cus] = [
-        product.xccs,
-        product.shader_engines,
-        product.arrays_per_engine,
-        product.compute_units,
-    ]
-    .map(u32::from);
-    Ok(Topology::new(gfx, xccs, engines, arrays, cus))
+    Ok(Topology::new(
+        gfx,
+        product.xccs.into(),
+        product.shader_engines.into(),
+        product.arrays_per_engine.into(),
+        product.compute_units.into(),
+    ))
 }
 
 #[derive(Deserialize)]

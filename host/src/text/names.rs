@@ -19,20 +19,17 @@ pub fn shortened(name: &str, width: usize) -> String {
         .replace("(anonymous namespace)::", "");
     let simpler = (1..=4).rev().map(|depth| outline(&bare, depth));
     let candidates: Vec<_> = [name.to_owned()].into_iter().chain(simpler).collect();
-    let cut = || {
-        clipped(
-            candidates
-                .get(1)
-                .filter(|outline| !outline.is_empty())
-                .map_or(name, String::as_str),
-            width,
-        )
-    };
-    candidates
+    if let Some(fitting) = candidates
         .iter()
         .find(|name| fits(name) && !name.is_empty())
-        .cloned()
-        .unwrap_or_else(cut)
+    {
+        return fitting.clone();
+    }
+    // Nothing fits, so the fullest outline is cut.
+    match candidates.get(1) {
+        Some(outline) if !outline.is_empty() => clipped(outline, width),
+        _ => clipped(name, width),
+    }
 }
 
 /// `name` without namespaces, parameters, and template arguments that are nested deeper than `deepest`.
@@ -106,21 +103,23 @@ pub(crate) fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>)
 /// ```
 pub fn demangle(name: &str) -> String {
     /// Back-references let a short symbol stand for a name of any length.
-    struct Bounded(String);
+    struct BoundedName(String);
 
-    impl std::fmt::Write for Bounded {
+    impl std::fmt::Write for BoundedName {
         fn write_str(&mut self, text: &str) -> std::fmt::Result {
             const MAX_BYTES: usize = 64 << 10;
-            (self.0.len() + text.len() <= MAX_BYTES)
-                .then(|| self.0.push_str(text))
-                .ok_or(std::fmt::Error)
+            if self.0.len() + text.len() > MAX_BYTES {
+                return Err(std::fmt::Error);
+            }
+            self.0.push_str(text);
+            Ok(())
         }
     }
 
     let demangled = || {
         let symbol =
             cpp_demangle::Symbol::new(Some(name).filter(|name| name.starts_with("_Z"))?).ok()?;
-        let mut text = Bounded(String::new());
+        let mut text = BoundedName(String::new());
         symbol
             .structured_demangle(&mut text, &cpp_demangle::DemangleOptions::new())
             .ok()

@@ -1,4 +1,4 @@
-//! What wavetap's tests share: where the reference data is, how a test says that it skipped, fixed seeds, and the lists
+//! Code that wavetap's tests share: where the reference data is, how a test says that it skipped, fixed seeds, and the lists
 //! of what has been released.
 
 mod debug_info;

@@ -22,18 +22,17 @@ use wavetap_tool::serialiser::{Limits, QueueId, Serialiser};
 const EIGHT: &str = "SQ_WAVES SQ_INSTS_VALU SQ_INSTS_SALU SQ_INSTS_SMEM SQ_INSTS_LDS SQ_INSTS_VMEM SQ_WAVE_CYCLES SQ_BUSY_CYCLES";
 
 fn per_dispatch(criterion: &mut Criterion, name: &str, gfx: &str, counters: &str) {
-    let (families, gfx, folder) = (
-        Families::linked(),
-        gfx.parse().unwrap(),
-        tempfile::tempdir().unwrap(),
-    );
+    let families = Families::linked();
+    let gfx = gfx.parse().unwrap();
+    let folder = tempfile::tempdir().unwrap();
     let gpu = Arc::new(Simulator::typical(&families, gfx).unwrap());
     let workload = Workload::new(
         &*gpu,
         &Kernel::sample(families.get(gfx).unwrap().as_ref(), gfx).unwrap(),
     )
     .unwrap();
-    let (mut job, system) = (Job::default(), System::with_agent(gpu.agent().clone()));
+    let mut job = Job::default();
+    let system = System::with_agent(gpu.agent().clone());
     job.set("pmc", counters).unwrap();
     let recorder = Box::leak(Box::new(
         Recorder::standalone(job, folder.path(), families, system).unwrap(),
@@ -50,7 +49,9 @@ fn per_dispatch(criterion: &mut Criterion, name: &str, gfx: &str, counters: &str
         begun: Signal(5),
         ended: Signal(6),
     };
-    let (packet, mut code, mut packets) = (workload.dispatch(1000), Code::default(), Vec::new());
+    let packet = workload.dispatch(1000);
+    let mut code = Code::default();
+    let mut packets = Vec::new();
     // One real run leaves values in the output buffer, which every later dispatch then reads.
     injector.rewrite(packet, &queue, 1, &mut code, &mut packets);
     gpu.run(&packets, Duration::from_secs(1)).unwrap();

@@ -1,4 +1,4 @@
-//! What the user is told when a dispatch takes too long.
+//! The warnings about a dispatch that takes too long.
 
 use crate::results::title;
 use crate::serialiser::Alarm;

@@ -26,11 +26,11 @@ struct LoadedKernel {
     executable: Executable,
     symbol: Arc<str>,
     code: Option<CodeIdentity>,
-    /// Its place among the launched. Libraries load thousands of kernels that never are, so those are not demangled.
+    /// The kernel's index among those that were launched. Libraries load thousands of kernels that never are, so those are not demangled.
     launched: Option<usize>,
 }
 
-/// What is the same for every launch of a kernel.
+/// The facts that are the same for every launch of a kernel.
 pub struct KernelFacts {
     /// The number that it got when it was first loaded.
     pub id: u64,
@@ -39,7 +39,7 @@ pub struct KernelFacts {
     pub symbol: Arc<str>,
     /// The name that results show.
     pub name: Arc<str>,
-    /// Its code object, if it came from the runtime's loader.
+    /// The kernel's code object, if it came from the runtime's loader.
     pub code: Option<CodeIdentity>,
     /// Whether it waits for work on other queues or on the host.
     pub waits: bool,

@@ -21,7 +21,7 @@ pub(crate) struct DisturbanceWatch {
 /// The cooperative queue is not intercepted, so only its indices show what it does.
 struct CooperativeQueue {
     queue: RuntimeQueue,
-    /// Its write index when the last measurement ended.
+    /// The queue's write index when the last measurement ended.
     written_before: u64,
 }
 
@@ -89,7 +89,7 @@ impl DisturbanceWatch {
         self.look_for_other_processes();
     }
 
-    /// What may have disturbed the dispatch that has just ended on the queue `measured`.
+    /// The other work that may have disturbed the dispatch that has just ended on the queue `measured`.
     pub(crate) fn end(
         &mut self,
         queues: &[Arc<InterceptedQueue>],

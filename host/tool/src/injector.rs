@@ -40,29 +40,29 @@ const BARRIER_VALUE_FORMAT: u8 = 2;
 #[derive(Clone, Copy, Debug)]
 pub struct QueueSignals {
     pub id: QueueId,
-    /// Falls when a dispatch arrives at its gate, and when it is done.
+    /// The signal that falls when a dispatch arrives at its gate, and when it is done.
     pub progress: Signal,
-    /// Falls after each of those. All queues of a GPU share it.
+    /// The signal that wakes the host after each fall of `progress`. All queues of a GPU share it.
     pub wake: Signal,
     pub gate: Signal,
     /// The completion signal of a measured kernel.
     pub timing: Signal,
-    /// Falls when a kernel that passes no gate may begin.
+    /// The signal that falls when a kernel that passes no gate may begin.
     pub begun: Signal,
-    /// Falls when such a kernel has ended.
+    /// The signal that falls when such a kernel has ended.
     pub ended: Signal,
 }
 
 /// A dispatch that takes a turn.
 #[derive(Default)]
 pub struct PendingDispatch {
-    /// Its columns in rocprofv3's files.
+    /// The dispatch's columns in rocprofv3's files.
     pub dispatch: Dispatch,
-    /// All that its launch knew.
+    /// The kernel, shape and resources of the launch.
     pub launch: Launch,
-    /// Which set of counters it is measured with.
+    /// The index of the set of counters that measures it.
     pub counters: Option<usize>,
-    /// If it is traced, the commands that name the code objects, which must outlive it.
+    /// The commands that name the code objects, if the dispatch is traced. They must outlive it.
     pub trace: Option<Arc<Announcement>>,
     /// The signal that the program gave the kernel, or none.
     pub program_signal: Signal,
@@ -74,24 +74,24 @@ impl PendingDispatch {
     }
 }
 
-/// What became of a packet.
+/// The way that a packet was rewritten.
 #[expect(
     clippy::large_enum_variant,
     reason = "it is never stored, and a box would cost each dispatch an allocation"
 )]
 pub enum Handling {
-    /// It runs freely, and needs nothing from the host.
+    /// A packet that runs freely, and needs nothing from the host.
     Passed,
-    /// It is a kernel that runs freely, with no packet to mark its beginning.
+    /// A kernel that runs freely, with no packet to mark its beginning.
     StartUnmarked,
-    /// It is a kernel that waits for its turn.
+    /// A kernel that waits for its turn.
     Gated(Turn, PendingDispatch),
 }
 
 pub struct Injector {
     recorder: &'static Recorder,
     allocator: Arc<dyn Allocator>,
-    /// What the CSV files call the GPU.
+    /// The GPU's name in the CSV files.
     label: Arc<str>,
     gpu_id: u64,
     gfx: Arc<str>,
@@ -335,23 +335,25 @@ impl Injector {
             launch_number: kernel.number,
             ..Launch::default()
         };
-        let mut dispatch = Dispatch::default();
-        dispatch.dispatch_id = dispatch_id;
-        dispatch.correlation_id = dispatch_id;
-        dispatch.agent = self.label.clone();
-        dispatch.queue_id = queue.0;
-        dispatch.process_id = self.recorder.pid().into();
-        dispatch.thread_id = thread.into();
-        dispatch.kernel_id = facts.id;
-        dispatch.kernel_name = facts.name.clone();
-        dispatch.grid_size = launch.grid.into_iter().fold(1, u64::saturating_mul);
-        dispatch.workgroup_size = launch.workgroup.into_iter().map(u64::from).product();
-        // rocprofv3's column has only the static part.
-        dispatch.lds_bytes = facts.descriptor.lds_bytes.into();
-        dispatch.scratch_bytes = launch.scratch_bytes.into();
-        dispatch.vgprs = vgprs.into();
-        dispatch.accum_vgprs = agprs.into();
-        dispatch.sgprs = sgprs.into();
+        let dispatch = Dispatch {
+            dispatch_id,
+            correlation_id: dispatch_id,
+            agent: self.label.clone(),
+            queue_id: queue.0,
+            process_id: self.recorder.pid().into(),
+            thread_id: thread.into(),
+            kernel_id: facts.id,
+            kernel_name: facts.name.clone(),
+            grid_size: launch.grid.into_iter().fold(1, u64::saturating_mul),
+            workgroup_size: launch.workgroup.into_iter().map(u64::from).product(),
+            // rocprofv3's column has only the static part.
+            lds_bytes: facts.descriptor.lds_bytes.into(),
+            scratch_bytes: launch.scratch_bytes.into(),
+            vgprs: vgprs.into(),
+            accum_vgprs: agprs.into(),
+            sgprs: sgprs.into(),
+            ..Dispatch::default()
+        };
         PendingDispatch {
             dispatch,
             launch,

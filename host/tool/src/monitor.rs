@@ -49,7 +49,7 @@ struct State {
     serialiser: Serialiser<PendingDispatch>,
     queues: Vec<Arc<InterceptedQueue>>,
     disturbances: DisturbanceWatch,
-    /// When the GPU last began a measured dispatch with no other under way, by the runtime's clock.
+    /// The time at which the GPU last began a measured dispatch with no other under way, by the runtime's clock.
     measuring_since_ns: u64,
     is_saving: bool,
     /// The threads that wait for `saved`.

@@ -90,7 +90,7 @@ pub(crate) struct InterceptedQueue {
 
     /// Kernels that pass no gate: how many have begun, and how many have ended.
     begun: PacketCount,
-    /// Those that have no packet to mark their beginning count as begun once they are submitted.
+    /// The number of kernels with no packet to mark their beginning. They count as begun once they are submitted.
     assumed_begun: AtomicU64,
     ended: PacketCount,
     ended_before_measurement: AtomicU64,
@@ -140,7 +140,7 @@ impl InterceptedQueue {
         self.signals.id
     }
 
-    /// Where the `index`th packet of a batch is. Some runtimes pass a batch that runs past the end of the ring.
+    /// The address of the `index`th packet of a batch. Some runtimes pass a batch that runs past the end of the ring.
     pub(crate) fn packet_address(&self, first: usize, index: usize) -> usize {
         let address = first + index * size_of::<AqlPacket>();
         if self.ring.contains(&first) {

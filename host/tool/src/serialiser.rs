@@ -17,7 +17,7 @@ pub struct QueueId(pub u64);
 pub enum Turn {
     /// The dispatch is measured.
     Alone,
-    /// It only has to keep out of the way of those that are, so kernels that must overlap still can.
+    /// The dispatch only has to keep out of the way of those that are, so kernels that must overlap still can.
     Shared,
 }
 
@@ -26,11 +26,11 @@ enum Stage {
     #[default]
     Approaching,
     AtGate,
-    Running(Run),
+    Running(RunningDispatch),
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Run {
+struct RunningDispatch {
     since: Instant,
     /// Another dispatch ran at the same time as this measured one.
     disturbed: bool,
@@ -65,13 +65,13 @@ pub struct Done<T> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alarm {
-    /// It has run for a whole watchdog period, and holds up no other queue.
+    /// The dispatch has run for a whole watchdog period, and holds up no other queue.
     Slow,
-    /// It has kept another queue waiting for that long, and may be waiting for that queue. Every gate now opens.
+    /// The dispatch has held up another queue for a watchdog period, and may be waiting for it. Every gate now opens.
     Stalled,
-    /// That has happened too often, and the gates stay open.
+    /// Dispatches have stalled too often, and the gates stay open.
     StalledForGood,
-    /// It has run past the timeout.
+    /// The dispatch has run past the timeout.
     Hung,
 }
 
@@ -83,7 +83,7 @@ pub struct Limits {
 
 pub struct Serialiser<T> {
     queues: BTreeMap<QueueId, QueueState<T>>,
-    /// In the order of their arrival.
+    /// The queues that wait at their gates, in the order of their arrival.
     at_gate: VecDeque<QueueId>,
     limits: Limits,
     /// After a stall every dispatch is let in, until the GPU is next idle.
@@ -181,7 +181,7 @@ impl<T> Serialiser<T> {
         };
         let place = self.at_gate.iter().position(may_go)?;
         let queue = self.at_gate.remove(place)?;
-        self.queues.get_mut(&queue)?.stage = Stage::Running(Run {
+        self.queues.get_mut(&queue)?.stage = Stage::Running(RunningDispatch {
             since: now,
             disturbed: false,
             found_slow: false,
@@ -262,7 +262,8 @@ mod tests {
 
     #[test]
     fn turns_go_by_arrival_and_not_by_submission() {
-        let (mut serialiser, now) = (serialiser(), Instant::now());
+        let mut serialiser = serialiser();
+        let now = Instant::now();
         serialiser.submit(A, Turn::Alone, "waits for an event of B");
         arrive(&mut serialiser, B, Turn::Alone, "b");
         assert_eq!(serialiser.admit(now), Some(B));
@@ -280,7 +281,8 @@ mod tests {
 
     #[test]
     fn kernels_that_are_not_measured_overlap_each_other_even_past_one_that_is() {
-        let (mut serialiser, now) = (serialiser(), Instant::now());
+        let mut serialiser = serialiser();
+        let now = Instant::now();
         arrive(&mut serialiser, A, Turn::Shared, "send");
         arrive(&mut serialiser, B, Turn::Alone, "gemm");
         arrive(&mut serialiser, C, Turn::Shared, "receive");
@@ -292,7 +294,8 @@ mod tests {
 
     #[test]
     fn the_watchdog_opens_the_gates_spoils_what_overlaps_and_gives_up_at_the_third_stall() {
-        let (mut serialiser, now) = (serialiser(), Instant::now());
+        let mut serialiser = serialiser();
+        let now = Instant::now();
         for alarm in [Alarm::Stalled, Alarm::Stalled, Alarm::StalledForGood] {
             arrive(&mut serialiser, A, Turn::Alone, "consumer");
             arrive(&mut serialiser, B, Turn::Alone, "producer");
@@ -314,7 +317,8 @@ mod tests {
 
     #[test]
     fn a_lone_kernel_is_found_slow_and_then_hung_once_each() {
-        let (mut serialiser, now) = (serialiser(), Instant::now());
+        let mut serialiser = serialiser();
+        let now = Instant::now();
         arrive(&mut serialiser, A, Turn::Alone, "spin");
         serialiser.admit(now);
         let alarms = [1, 2, 5, 6].map(|periods| {
@@ -327,26 +331,27 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(wavetap_testkit::seeded(200))]
+            #![proptest_config(wavetap_testkit::seeded(200))]
 
-        #[test]
-        fn every_dispatch_runs_and_a_measured_one_runs_alone(
-            dispatches in prop::collection::vec((0..4u64, any::<bool>()), 0..40),
-            order in prop::collection::vec(0..4u64, 0..200),
-        ) {
-            let (mut serialiser, now) = (serialiser(), Instant::now());
-            for &(queue, measured) in &dispatches {
-                serialiser.submit(QueueId(queue), if measured { Turn::Alone } else { Turn::Shared }, "");
-            }
-            for queue in order.into_iter().chain((0..4).cycle().take(400)).map(QueueId) {
-                if !serialiser.at_gate.contains(&queue) {
-                    prop_assert!(serialiser.report(queue).is_none_or(|done| !done.disturbed));
+            #[test]
+            fn every_dispatch_runs_and_a_measured_one_runs_alone(
+                dispatches in prop::collection::vec((0..4u64, any::<bool>()), 0..40),
+                order in prop::collection::vec(0..4u64, 0..200),
+            ) {
+    let mut serialiser = serialiser();
+    let now = Instant::now();
+                for &(queue, measured) in &dispatches {
+                    serialiser.submit(QueueId(queue), if measured { Turn::Alone } else { Turn::Shared }, "");
                 }
-                while serialiser.admit(now).is_some() {}
-                let running: Vec<_> = serialiser.queues.values().filter_map(QueueState::running).collect();
-                prop_assert!(running.len() < 2 || !running.contains(&Turn::Alone));
+                for queue in order.into_iter().chain((0..4).cycle().take(400)).map(QueueId) {
+                    if !serialiser.at_gate.contains(&queue) {
+                        prop_assert!(serialiser.report(queue).is_none_or(|done| !done.disturbed));
+                    }
+                    while serialiser.admit(now).is_some() {}
+                    let running: Vec<_> = serialiser.queues.values().filter_map(QueueState::running).collect();
+                    prop_assert!(running.len() < 2 || !running.contains(&Turn::Alone));
+                }
+                prop_assert_eq!(serialiser.outstanding(None), 0);
             }
-            prop_assert_eq!(serialiser.outstanding(None), 0);
         }
-    }
 }

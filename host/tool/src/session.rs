@@ -1,4 +1,4 @@
-//! What lasts from the runtime's start to its end.
+//! The state that lasts from the runtime's start to its end.
 #![allow(unsafe_code)]
 
 use crate::code::Code;

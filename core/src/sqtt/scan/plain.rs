@@ -115,7 +115,7 @@ impl<D: Dialect> Scanner<D> {
             }
             len += if LISTING { 1 } else { strides.kept[first] };
             let length = strides.length[first];
-            bit = bit + length;
+            bit += length;
             first = usize::from(raw.wrapping_shr(length as u32) as u8);
         }
         self.at = bit / 4;

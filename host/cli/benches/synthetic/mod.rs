@@ -20,9 +20,9 @@ pub(crate) struct Synthetic {
     pub(crate) head: Vec<u8>,
     /// The waves start, and run through the loop's first trip.
     pub(crate) start: Vec<u8>,
-    /// They make more trips.
+    /// The tokens of further iterations of the waves' loop.
     pub(crate) trips: Vec<u8>,
-    /// They make their last, and end.
+    /// The tokens of the last iteration, and of the waves' ends.
     pub(crate) end: Vec<u8>,
 }
 
@@ -98,11 +98,10 @@ fn take_turns(starts: bool, path: impl Iterator<Item = (Instruction, bool)>) -> 
     let mut waves: Vec<_> = (0..WAVES)
         .map(|slot| (Location { slot, ..TARGET }, path.iter()))
         .collect();
-    let mut steps: Vec<_> = waves
-        .iter()
-        .filter(|_| starts)
-        .map(|(wave, _)| Step::wave_start(4, *wave, 0))
-        .collect();
+    let mut steps = Vec::new();
+    if starts {
+        steps.extend(waves.iter().map(|(wave, _)| Step::wave_start(4, *wave, 0)));
+    }
     let mut time = 8;
     let mut random = 1u64;
     while !waves.is_empty() {

@@ -52,7 +52,7 @@ fn no_gpu(why: impl std::fmt::Display) -> Failure {
     Failure::unavailable(format!("{why}\n`wavetap demo` runs on a simulated GPU"))
 }
 
-/// What the reader should know about a GPU: how far it is supported, and what had to be assumed.
+/// Notes on a GPU: how far it is supported, and what had to be assumed.
 fn notes(agent: &Agent, families: &Families) -> Vec<Warning> {
     let mut notes = Vec::new();
     match families.product(agent.gfx) {

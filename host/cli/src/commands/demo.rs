@@ -58,7 +58,9 @@ impl Args {
         let capture = Capture::open(&[folder.to_owned()], &[])?;
         let report =
             Analysis::new(&capture, &options, Selection::default())?.report(&Query::default())?;
-        report.warnings.iter().for_each(console::warn);
+        for warning in report.warnings.iter() {
+            console::warn(warning);
+        }
         let traced = report.dispatches.first();
         if self.json {
             let kept = self
@@ -73,9 +75,9 @@ impl Args {
         }
         console::print(|out| print_counters(out, &demo))?;
         let mut screen = Screen::new(crate::remedies::HINTS);
-        traced
-            .into_iter()
-            .for_each(|dispatch| wavetap_trace::text::summary(&mut screen, dispatch));
+        if let Some(dispatch) = traced {
+            wavetap_trace::text::summary(&mut screen, dispatch);
+        }
         screen.gap();
         let next = match &self.output_directory {
             Some(folder) => format!("Saved in {}; `wavetap report` reads it.", folder.display()),

@@ -65,7 +65,7 @@ impl Selftest {
         let report =
             wavetap_selftest::selftest(families, self.gpu_index, &helper, &tool::library()?);
         let report = report.map_err(|error| match error {
-            DeviceError::Unavailable(_) => Failure::unavailable(error),
+            DeviceError::Unavailable(_) => Failure::unavailable(console::with_remedy(error)),
             _ => Failure::check(error),
         })?;
         if self.json {

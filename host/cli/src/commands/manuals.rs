@@ -9,7 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use wavetap_capture::output::write_file;
 
-/// What the first page says besides the commands and options.
+/// The sections of the first page besides the commands and options.
 const APPENDIX: &str = r".SH EXIT STATUS
 .TP
 0
@@ -76,8 +76,10 @@ fn write_pages(command: &Command, appendix: &str, folder: &Path) -> Outcome {
         page.render(file)?;
         file.write_all(appendix.as_bytes())
     })?;
-    let mut shown = command
-        .get_subcommands()
-        .filter(|inner| !inner.is_hide_set());
-    shown.try_for_each(|inner| write_pages(inner, "", folder))
+    for inner in command.get_subcommands() {
+        if !inner.is_hide_set() {
+            write_pages(inner, "", folder)?;
+        }
+    }
+    Ok(())
 }

@@ -54,7 +54,7 @@ pub(crate) struct Args {
     reading: CaptureArgs,
 }
 
-/// Which dispatches count.
+/// The options that select dispatches.
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Drilling down")]
 pub(crate) struct SelectionArgs {

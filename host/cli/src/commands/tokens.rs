@@ -109,12 +109,16 @@ impl<W: Write> Observer for TokenPrinter<'_, W> {
     }
 
     fn records(&mut self, records: Records<'_>) {
-        if let (Records::Tokens(tokens), Ok(())) = (records, &self.written) {
-            let padding = self.args.padding;
-            let mut shown = tokens
-                .iter()
-                .filter(|timed| padding || timed.token().kind() != Kind::NOP);
-            self.written = shown.try_for_each(|timed| self.token(timed));
+        let Records::Tokens(tokens) = records else {
+            return;
+        };
+        for timed in tokens {
+            if self.written.is_err() {
+                return;
+            }
+            if self.args.padding || timed.token().kind() != Kind::NOP {
+                self.written = self.token(timed);
+            }
         }
     }
 

@@ -32,9 +32,10 @@ pub(crate) fn kernel(gfx: &str, name: &str, word: u32) -> Kernel {
 
 /// A gfx942 trace of one wave of three `category` instructions, with a load marker for code object 1 or without.
 pub(crate) fn trace(category: Category, marked: bool) -> Vec<u8> {
-    let mut steps: Vec<_> = Step::code_object(0, 1, BASE, 1 << 16)
-        .filter(|_| marked)
-        .collect();
+    let mut steps = Vec::new();
+    if marked {
+        steps.extend(Step::code_object(0, 1, BASE, 1 << 16));
+    }
     let entry = BASE + kernel("gfx942", "k", S_MOV).entry();
     steps.extend([
         Step::dispatch(0, entry, [64, 1, 1], [0, 0]),

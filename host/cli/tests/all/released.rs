@@ -69,11 +69,9 @@ const KEYED_BY_DATA: [&str; 6] = [
 
 /// Adds each key in `value` with its type. That of a null is `?`.
 fn list_keys(value: &Value, path: &str, pinned: &mut Pinned) {
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .for_each(|item| list_keys(item, &format!("{path}[]"), pinned));
+    for item in value.as_array().into_iter().flatten() {
+        list_keys(item, &format!("{path}[]"), pinned);
+    }
     for (key, inner) in value.as_object().into_iter().flatten() {
         let key = if KEYED_BY_DATA.iter().any(|end| path.ends_with(end)) {
             "*"
@@ -147,9 +145,9 @@ fn every_json_has_its_version_and_its_released_keys() {
             .map(Result::unwrap)
             .collect();
         assert_eq!(values[0]["version"], 1, "{name}");
-        values
-            .iter()
-            .for_each(|value| list_keys(value, name, &mut pinned));
+        for value in &values {
+            list_keys(value, name, &mut pinned);
+        }
     }
     // The demo's trace is a dispatch of the report.
     pinned.retain(|path, _| !path.starts_with("demo.trace"));

@@ -90,9 +90,9 @@ fn a_loop_an_address_and_a_wave_can_be_looked_into_and_wrong_ones_are_explained(
 #[test]
 fn without_code_there_are_still_waves_occupancy_and_a_split() {
     let folder = demo();
-    files(&folder.path().join("demo"), ".out")
-        .iter()
-        .for_each(|code| fs::remove_file(code).unwrap());
+    for code in files(&folder.path().join("demo"), ".out") {
+        fs::remove_file(code).unwrap();
+    }
     let report = json(folder.path(), "report demo --json");
     let dispatch = &report["dispatches"][0];
     assert!(
@@ -127,13 +127,10 @@ fn many_dispatches_of_several_ranks_give_a_bounded_report_with_their_spread() {
             &code,
         )
         .unwrap();
-        (1..=4).for_each(|id| {
-            fs::write(
-                job.join(format!("1{rank}_5_shader_engine_0_{id}.att")),
-                &trace,
-            )
-            .unwrap()
-        });
+        for id in 1..=4 {
+            let name = format!("1{rank}_5_shader_engine_0_{id}.att");
+            fs::write(job.join(name), &trace).unwrap();
+        }
     }
     let report = json(folder.path(), "report job --json --disassembler none");
     assert_eq!(

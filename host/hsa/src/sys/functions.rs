@@ -6,7 +6,6 @@ use std::marker::PhantomData;
 
 /// One of the two tables of functions that a tool may read and change.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub enum Table {
     CoreApiTable,
     AmdExtTable,

@@ -8,7 +8,7 @@ use wavetap_core::chip::{Attributes, Block, Register};
 
 /// One of a block's registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Port {
+pub(super) struct BlockRegister {
     kind: Kind,
     /// `None` for a result that the slots share.
     slot: Option<usize>,
@@ -33,7 +33,7 @@ struct Counter {
 }
 
 #[derive(Debug)]
-struct Replica {
+struct BlockInstance {
     place: Place,
     result_control: u32,
     counters: Vec<Counter>,
@@ -44,7 +44,7 @@ pub(super) struct Bank {
     pub(super) block: &'static Block,
     extent: Place,
     /// Empty until the block is first written to.
-    replicas: Vec<Replica>,
+    copies: Vec<BlockInstance>,
 }
 
 impl Bank {
@@ -52,17 +52,17 @@ impl Bank {
         Self {
             block,
             extent: model.shape.extent(block),
-            replicas: Vec::new(),
+            copies: Vec::new(),
         }
     }
 
-    pub(super) fn ports(&self) -> Vec<(Register, Port)> {
+    pub(super) fn ports(&self) -> Vec<(Register, BlockRegister)> {
         let explicit = self.block.has(Attributes::EXPLICIT_INSTANCE);
         let mut ports = Vec::new();
         for number in 0..if explicit { self.extent.instance } else { 1 } {
             let slots = self.block.slots_of(number);
             for (slot, registers) in slots.iter().enumerate() {
-                let port = |kind, slot| Port {
+                let port = |kind, slot| BlockRegister {
                     kind,
                     slot,
                     instance: explicit.then_some(number),
@@ -92,7 +92,7 @@ impl Bank {
         model: &Model,
         die: u32,
         index: u32,
-        port: Port,
+        port: BlockRegister,
         value: u32,
     ) -> Result<(), Fault> {
         self.power_up();
@@ -117,7 +117,7 @@ impl Bank {
                 wgp: wgps.start + step.wgp,
                 instance: instances.start + step.instance,
             };
-            self.replica(model, place).write(port, value, source);
+            self.copy(model, place).write(port, value, source);
         }
         Ok(())
     }
@@ -127,13 +127,13 @@ impl Bank {
         model: &Model,
         die: u32,
         index: u32,
-        port: Port,
+        port: BlockRegister,
     ) -> Result<u32, Fault> {
         self.power_up();
         let [engine, array, wgp, instance] =
             self.steer(model, index, port)?.map(|range| range.start);
         let shared = self.block.has(Attributes::SHARED_RESULT);
-        let replica = self.replica(
+        let copy = self.copy(
             model,
             Place {
                 die,
@@ -143,9 +143,9 @@ impl Bank {
                 instance,
             },
         );
-        let counter = replica
+        let counter = copy
             .counters
-            .get(replica.slot(port))
+            .get(copy.slot(port))
             .copied()
             .unwrap_or_default();
         let count = if shared {
@@ -155,7 +155,7 @@ impl Bank {
         };
         Ok(match port.kind {
             Kind::Select => counter.select,
-            Kind::ResultControl => replica.result_control,
+            Kind::ResultControl => copy.result_control,
             Kind::Lo => count as u32,
             Kind::Hi => (count >> 32) as u32,
         })
@@ -167,13 +167,13 @@ impl Bank {
             return;
         }
         let resets = value & perfmon::STATE == perfmon::RESET && !self.block.has(Attributes::CLEAN);
-        let per_die = self.replicas.len() / self.extent.die as usize;
+        let per_die = self.copies.len() / self.extent.die as usize;
         let on_die = self
-            .replicas
+            .copies
             .iter_mut()
             .skip(die as usize * per_die)
             .take(per_die);
-        for counter in on_die.flat_map(|replica| &mut replica.counters) {
+        for counter in on_die.flat_map(|copy| &mut copy.counters) {
             if resets {
                 counter.live = 0;
                 counter.sampled = 0;
@@ -186,20 +186,20 @@ impl Bank {
     /// Adds `work` to every selected slot, on the dies that are `enabled`.
     pub(super) fn count(&mut self, model: &Model, work: &Work, enabled: &[bool]) {
         let block = self.block;
-        for replica in self
-            .replicas
+        for copy in self
+            .copies
             .iter_mut()
-            .filter(|replica| enabled[replica.place.die as usize])
+            .filter(|copy| enabled[copy.place.die as usize])
         {
             if block.has(Attributes::SHARED_RESULT)
-                && replica.result_control & result_control::ENABLE_ANY == 0
+                && copy.result_control & result_control::ENABLE_ANY == 0
             {
                 continue;
             }
             let mut before = None;
-            for counter in &mut replica.counters {
+            for counter in &mut copy.counters {
                 if let Some(source) = counter.source {
-                    let amount = model.amount(work, block, source.after(before), replica.place);
+                    let amount = model.amount(work, block, source.after(before), copy.place);
                     counter.live = counter.live.wrapping_add(amount);
                 }
                 before = counter.source;
@@ -208,7 +208,7 @@ impl Bank {
     }
 
     pub(super) fn is_used(&self) -> bool {
-        !self.replicas.is_empty()
+        !self.copies.is_empty()
     }
 
     pub(super) fn dies(&self) -> u32 {
@@ -218,12 +218,12 @@ impl Bank {
     fn power_up(&mut self) {
         if !self.is_used() {
             let counters = vec![Counter::default(); self.block.slot_count() as usize];
-            let replica = |place| Replica {
+            let copy = |place| BlockInstance {
                 place,
                 result_control: 0,
                 counters: counters.clone(),
             };
-            self.replicas = self.extent.places().map(replica).collect();
+            self.copies = self.extent.places().map(copy).collect();
         }
     }
 
@@ -237,15 +237,20 @@ impl Bank {
         (value & select_base == select_base).then(|| model.source(self.block, value & event_mask))
     }
 
-    fn replica(&mut self, model: &Model, mut place: Place) -> &mut Replica {
+    fn copy(&mut self, model: &Model, mut place: Place) -> &mut BlockInstance {
         if self.block.has(Attributes::PER_WGP) {
             place.wgp = model.shape.answering_wgp(place);
         }
-        &mut self.replicas[self.extent.index_of(place)]
+        &mut self.copies[self.extent.index_of(place)]
     }
 
     /// The engines, arrays, WGPs and instances that `index` selects.
-    fn steer(&self, model: &Model, index: u32, port: Port) -> Result<[Range<u32>; 4], Fault> {
+    fn steer(
+        &self,
+        model: &Model,
+        index: u32,
+        port: BlockRegister,
+    ) -> Result<[Range<u32>; 4], Fault> {
         let fields = &model.hardware.index;
         let extent = self.extent;
         let block = self.block;
@@ -310,24 +315,27 @@ impl Bank {
     }
 }
 
-impl Replica {
-    fn slot(&self, port: Port) -> usize {
+impl BlockInstance {
+    fn slot(&self, port: BlockRegister) -> usize {
         port.slot
             .unwrap_or((self.result_control & result_control::SLOT) as usize)
     }
 
-    fn write(&mut self, port: Port, value: u32, source: Option<Source>) {
+    fn write(&mut self, port: BlockRegister, value: u32, source: Option<Source>) {
         let slot = self.slot(port);
         match (port.kind, self.counters.get_mut(slot)) {
             (Kind::ResultControl, _) => {
                 self.result_control = value;
                 if value & result_control::CLEAR_ALL != 0 {
-                    self.counters
-                        .iter_mut()
-                        .for_each(|counter| counter.live = 0);
+                    for counter in &mut self.counters {
+                        counter.live = 0;
+                    }
                 }
             }
-            (Kind::Select, Some(counter)) => (counter.select, counter.source) = (value, source),
+            (Kind::Select, Some(counter)) => {
+                counter.select = value;
+                counter.source = source;
+            }
             (Kind::Lo, Some(counter)) => counter.set(counter.live >> 32 << 32 | u64::from(value)),
             (Kind::Hi, Some(counter)) => {
                 counter.set(u64::from(value) << 32 | u64::from(counter.live as u32))

@@ -80,10 +80,8 @@ impl Engine {
         let modelled =
             |block: &&Block| block.pool == block.id && !block.has(Attributes::UNVERIFIED);
         let blocks = model.gpu.chip().blocks.iter().filter(modelled);
-        let (banks, shape): (Vec<_>, _) = (
-            blocks.map(|block| Bank::new(&model, block)).collect(),
-            &model.shape,
-        );
+        let banks: Vec<_> = blocks.map(|block| Bank::new(&model, block)).collect();
+        let shape = &model.shape;
         Self {
             registers: registers::map(&model, &banks),
             xccs: vec![Controls::of_die(); shape.xccs as usize],
@@ -306,14 +304,13 @@ impl Processor<'_> {
         };
         let queue_counts = engine.every_queue_counts
             || self.queue.xccs[xcc].get(Control::COMPUTE_PERFCOUNT_ENABLE) & 1 == 1;
-        let stages = block
-            .slots_of(0)
-            .first()
-            .filter(|_| block.has(Attributes::SQ))
-            .map(|slot| slot.control);
+        let stage_register = match block.slots_of(0).first() {
+            Some(slot) if block.has(Attributes::SQ) => Some(slot.control),
+            _ => None,
+        };
         let stages = controls
             .iter()
-            .find(|&(_, register)| Some(register) == stages)
+            .find(|&(_, register)| Some(register) == stage_register)
             .map(|(control, _)| control);
         let sees_waves = queue_counts
             && allows(

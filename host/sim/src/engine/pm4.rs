@@ -210,9 +210,10 @@ impl Processor<'_> {
     }
 
     fn write_registers(&mut self, first: Target, values: &[u32]) -> Result<(), Fault> {
-        (first.register..)
-            .zip(values)
-            .try_for_each(|(register, &value)| self.write(Target { register, ..first }, value))
+        for (register, &value) in (first.register..).zip(values) {
+            self.write(Target { register, ..first }, value)?;
+        }
+        Ok(())
     }
 
     fn source(

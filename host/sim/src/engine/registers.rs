@@ -1,7 +1,7 @@
 //! The register map: what each address is, and which copies an access reaches.
 
 use super::Processor;
-use super::bank::{Bank, Port};
+use super::bank::{Bank, BlockRegister};
 use crate::hardware::index;
 use crate::{Fault, Model};
 use std::collections::BTreeMap;
@@ -52,7 +52,7 @@ impl Target {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Control(Control),
-    Counter { bank: usize, port: Port },
+    Counter { bank: usize, port: BlockRegister },
 }
 
 /// Roles by whether the register is on a chiplet, and its address.
@@ -110,9 +110,12 @@ impl Processor<'_> {
                 let (die, index) = self.steering(bank, target)?;
                 self.engine.banks[bank].write(&self.engine.model, die, index, port, value)
             }
-            Role::Control(control) if is_per_engine(control) => self
-                .selected_engines(target.xcc)?
-                .try_for_each(|engine| self.write_trace_register(engine, control, value)),
+            Role::Control(control) if is_per_engine(control) => {
+                for engine in self.selected_engines(target.xcc)? {
+                    self.write_trace_register(engine, control, value)?;
+                }
+                Ok(())
+            }
             Role::Control(control) => {
                 self.controls(control, target).set(control, value);
                 let perfmon = match (control, target.route) {
@@ -121,10 +124,11 @@ impl Processor<'_> {
                     _ => None,
                 };
                 if let Some((on_chiplet, die)) = perfmon {
-                    let banks = self.engine.banks.iter_mut();
-                    let reached =
-                        banks.filter(|bank| bank.block.has(Attributes::CHIPLET) == on_chiplet);
-                    reached.for_each(|bank| bank.perfmon(die, value));
+                    for bank in &mut self.engine.banks {
+                        if bank.block.has(Attributes::CHIPLET) == on_chiplet {
+                            bank.perfmon(die, value);
+                        }
+                    }
                 }
                 Ok(())
             }

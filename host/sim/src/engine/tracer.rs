@@ -5,7 +5,7 @@ use super::{Processor, Trouble};
 use crate::hardware::{TraceDesign, TraceUnit};
 use crate::memory::{load, store};
 use crate::schedule::Extent;
-use crate::steps::{Focus, dispatch_steps};
+use crate::steps::{TracedSimds, dispatch_steps};
 use crate::{Fault, Launch, Program};
 use wavetap_core::GpuAddress;
 use wavetap_core::chip::Control;
@@ -38,7 +38,7 @@ struct Run {
     buffer: GpuAddress,
     bytes: u64,
     /// `None` if it writes no tokens of waves at all.
-    focus: Option<Focus>,
+    focus: Option<TracedSimds>,
     target: Location,
     steps: Vec<Step>,
     clock_words: Vec<u32>,
@@ -83,7 +83,7 @@ impl Tracer {
     }
 
     /// The traced unit and SIMD, and which of their tokens are wanted.
-    fn focus(&self, unit: &TraceUnit) -> (Location, Option<Focus>) {
+    fn focus(&self, unit: &TraceUnit) -> (Location, Option<TracedSimds>) {
         let mask = self.registers.get(Control::SQ_THREAD_TRACE_MASK);
         let tokens = self.registers.get(Control::SQ_THREAD_TRACE_TOKEN_MASK);
         let selected = unit.simds.get(mask);
@@ -91,7 +91,7 @@ impl Tracer {
             TraceDesign::Gfx9 => (0, selected),
             TraceDesign::Rdna => (selected, 1 << selected),
         };
-        let focus = Focus {
+        let focus = TracedSimds {
             unit: unit.unit.get(mask),
             simds: if unit.writes_instructions(tokens) {
                 simds

@@ -152,16 +152,16 @@ fn amds_gfx9_counter_streams_put_each_value_at_its_coordinates() {
 
 #[test]
 fn amds_mi300_counter_streams_put_each_value_at_its_coordinates() {
-    ["gfx942", "gfx950"]
-        .into_iter()
-        .for_each(check_counter_streams);
+    for target in ["gfx942", "gfx950"] {
+        check_counter_streams(target);
+    }
 }
 
 #[test]
 fn amds_rdna_counter_streams_put_each_value_at_its_coordinates_unless_known_not_to() {
-    ["gfx10", "gfx11", "gfx120"]
-        .into_iter()
-        .for_each(check_counter_streams);
+    for target in ["gfx10", "gfx11", "gfx120"] {
+        check_counter_streams(target);
+    }
 }
 
 #[test]

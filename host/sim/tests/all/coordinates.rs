@@ -195,7 +195,10 @@ fn any_agent() -> impl Strategy<Value = Agent> {
             agent.xccs = 1 + xccs % agent.xccs;
             agent.shader_engines = agent.xccs * engines;
             agent.compute_units = agent.shader_engines * agent.arrays_per_engine * cus;
-            if let Some(fuses) = fuses.filter(|_| agent.xccs == 1 && agent.arrays_per_engine == 2) {
+            if let Some(fuses) = fuses
+                && agent.xccs == 1
+                && agent.arrays_per_engine == 2
+            {
                 let working = |wgps: u16| {
                     (0..5)
                         .filter(|wgp| wgps >> wgp & 1 == 1)

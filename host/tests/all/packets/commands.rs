@@ -243,7 +243,13 @@ fn what_does_not_fit_is_refused_with_its_limit() {
             "inside another",
         ),
         (
-            refusal(|out| out.only_if(AT, |out| (0..0x2000).for_each(|_| out.barrier()))),
+            refusal(|out| {
+                out.only_if(AT, |out| {
+                    for _ in 0..0x2000 {
+                        out.barrier();
+                    }
+                })
+            }),
             "from 0 to 16383, not 16384",
         ),
         (
@@ -288,7 +294,11 @@ proptest! {
         commands in prop::collection::vec((0..9u8, (0..1u64 << 43).prop_map(|line| line * 8), any::<u64>()), 1..12),
         short_by in 1..5usize,
     ) {
-        let write = |out: &mut Stream<'_>| commands.iter().for_each(|&command| any_command(out, command));
+        let write = |out: &mut Stream<'_>| {
+            for &command in &commands {
+                any_command(out, command);
+            }
+        };
         let dwords = try_write(name, write).unwrap();
         let packets: Vec<_> = Packets::new(&dwords).map(Result::unwrap).collect();
         assert!(!packets.iter().any(|packet| matches!(packet, Packet::Other(_))));

@@ -309,7 +309,9 @@ proptest! {
             settings.buffer_bytes = bytes >> bytes_shift;
             settings.buffers = buffers;
             settings.simd_select = simd_select;
-            (0..counters).for_each(|event| settings.add_counter(TraceCounter::new(event, 1)).unwrap());
+            for event in 0..counters {
+                settings.add_counter(TraceCounter::new(event, 1)).unwrap();
+            }
         });
         if let Ok(trace) = trace {
             let sizes = trace.sizes().unwrap();

@@ -1,4 +1,4 @@
-//! Where the runtime calls in: loading, unloading, and the functions that are replaced in its tables.
+//! The runtime's entry points into the tool: loading, unloading, and the functions that are replaced in its tables.
 //!
 //! Each hook does what the runtime would have done whether or not the tool's own part works, and no panic leaves one.
 #![allow(unsafe_code)]

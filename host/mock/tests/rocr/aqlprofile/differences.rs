@@ -37,35 +37,35 @@ const CS_PARTIAL_FLUSH: [u32; 2] = [0xc000_4600, 0x407];
 /// One difference, described by what 7.2.4 does. All but the first are changes that AMD has made since.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Difference {
-    /// It never selects the shader array of GL1A.
+    /// aqlprofile never selects the shader array of GL1A.
     UnselectedArray,
-    /// It reads a counter with two 32-bit copies.
+    /// aqlprofile reads a counter with two 32-bit copies.
     NarrowCopies,
-    /// It reads TCP once for each array, not for each WGP.
+    /// aqlprofile reads TCP once for each array, not for each WGP.
     TcpByArray,
-    /// It reads two arrays of each engine, though the device has one.
+    /// aqlprofile reads two arrays of each engine, though the device has one.
     TwoArrays,
     /// Of RPB, `GC_UTCL2` and `GC_VML2` it starts only the one that is asked for first.
     OneSharedResult,
-    /// It waits for the GPU to be idle between the steps of a trace's start and stop.
+    /// aqlprofile waits for the GPU to be idle between the steps of a trace's start and stop.
     IdleWaits,
-    /// Its control records have 32 bytes, and no `STATUS2`.
+    /// aqlprofile's control records have 32 bytes, and no `STATUS2`.
     ShortRecords,
-    /// It saves the clock only where that also goes into the trace.
+    /// aqlprofile saves the clock only where that also goes into the trace.
     FewerClocks,
-    /// It flushes fewer buffers, and in another order.
+    /// aqlprofile flushes fewer buffers, and in another order.
     FewerFlushes,
-    /// It asks for other tokens.
+    /// aqlprofile asks for other tokens.
     OtherTokens,
-    /// It sets `AUTO_FLUSH_MODE`.
+    /// aqlprofile sets `AUTO_FLUSH_MODE`.
     Autoflush,
-    /// It sets `EXCLUDE_NONDETAIL_SHADERDATA`.
+    /// aqlprofile sets `EXCLUDE_NONDETAIL_SHADERDATA`.
     NoOtherShaderData,
-    /// It has other values for the low-water mark, the prefetch and the form of wave starts.
+    /// aqlprofile has other values for the low-water mark, the prefetch and the form of wave starts.
     OtherTraceControl,
-    /// It sets a page aside for each engine that is not traced, and on gfx12 runs that engine.
+    /// aqlprofile sets a page aside for each engine that is not traced, and on gfx12 runs that engine.
     IdleEngines,
-    /// It waits for "busy is not 1", which always holds, and afterwards resets the buffer registers.
+    /// aqlprofile waits for "busy is not 1", which always holds, and afterwards resets the buffer registers.
     OtherStop,
 }
 

@@ -23,9 +23,9 @@ use wavetap_host::agent::Agent;
 const UNSERVED: [&str; 6] = ["gfx904", "gfx909", "gfx90c", "gfx940", "gfx941", "gfx1250"];
 const MAX_DWORDS: usize = 1 << 18;
 
-/// What aqlprofile made of a request.
+/// The answer of aqlprofile to a request.
 struct Answer {
-    /// In the order of allocation: the output buffer of counters, or the control and the data buffer of a trace.
+    /// The buffers, in the order of allocation: the output buffer of counters, or the control and the data buffer of a trace.
     buffers: Vec<GpuAddress>,
     /// Start, stop and read, as far as the request has them. A refusal has none.
     streams: Vec<Vec<u32>>,
@@ -139,7 +139,7 @@ fn disagreement(
     None
 }
 
-/// What is wrong with the list of differences for `gfx`.
+/// The faults in the list of differences for `gfx`.
 fn faults(gfx: Gfx) -> Vec<String> {
     let families = Families::linked();
     let agent = Agent::typical(&families, gfx).unwrap();
