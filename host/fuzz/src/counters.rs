@@ -22,7 +22,11 @@ pub fn evaluate(plan: &Plan) {
             .iter()
             .map(|pass| vec![1; pass.output_bytes()]),
     );
-    for (pass, output) in plan.passes().iter().zip(&outputs) { for total in pass.evaluator().totals(output) { std::hint::black_box(total); } }
+    for (pass, output) in plan.passes().iter().zip(&outputs) {
+        for total in pass.evaluator().totals(output) {
+            std::hint::black_box(total);
+        }
+    }
     assert!(
         plan.results(&outputs)
             .totals()

@@ -46,7 +46,9 @@ macro_rules! trace_target {
 
 pub fn seeds<D: Dialect>(sample: &Sample) -> Vec<Vec<u8>> {
     let mut every_token = Writer::new(sample.rare_trace());
-    for first_byte in 0..=u8::MAX { every_token.push(D::FORMAT.layout_at(first_byte).token()); }
+    for first_byte in 0..=u8::MAX {
+        every_token.push(D::FORMAT.layout_at(first_byte).token());
+    }
 
     let traces = [
         sample.trace(),

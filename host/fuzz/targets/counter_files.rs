@@ -1,10 +1,10 @@
 //! rocprofv3's two CSV files and those that wavetap leaves beside them, through the report.
 #![no_main]
 
+use wavetap_capture::rocprof_csv::{AgentTable, CounterWriter, Dispatch, write_agents};
 use wavetap_fuzz::counters::CATALOGUES;
 use wavetap_fuzz::{analyse, join, open, target, unpack};
 use wavetap_host::agent::System;
-use wavetap_capture::rocprof_csv::{AgentTable, CounterWriter, Dispatch, write_agents};
 
 const FILES: [&str; 4] = [
     "1_counter_collection.csv",
@@ -55,6 +55,8 @@ fn seed() -> Vec<u8> {
 
 fn run(input: &[u8]) {
     let folder = unpack(FILES, input);
-    if let Some(capture) = open(folder.path()) { analyse(&capture); }
+    if let Some(capture) = open(folder.path()) {
+        analyse(&capture);
+    }
     let _ = AgentTable::read(&folder.path().join(FILES[1]));
 }

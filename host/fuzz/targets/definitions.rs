@@ -43,6 +43,10 @@ fn run(input: &[u8]) {
         .add_definitions(&save(folder.path(), "fuzz.yaml", input))
         .is_ok()
     {
-        for name in ["A", "B", "C", "SQ_WAVES"] { if let Ok(plan) = catalogue.plan([name]) { evaluate(&plan); } }
+        for name in ["A", "B", "C", "SQ_WAVES"] {
+            if let Ok(plan) = catalogue.plan([name]) {
+                evaluate(&plan);
+            }
+        }
     }
 }

@@ -23,6 +23,8 @@ fn run(input: &[u8]) {
     let [choice, text @ ..] = input else { return };
     let catalogue = &CATALOGUES[usize::from(*choice) % CATALOGUES.len()];
     let text = String::from_utf8_lossy(text);
-    if let Ok(plan) = catalogue.plan(text.lines()) { evaluate(&plan); }
+    if let Ok(plan) = catalogue.plan(text.lines()) {
+        evaluate(&plan);
+    }
     catalogue.derive(&text, |name| (name != text).then_some(2.0));
 }

@@ -1,11 +1,11 @@
 //! A copy of the driver's topology, and the packets for what it describes.
 #![no_main]
 
+use wavetap_capture::rocprof_csv::write_agents;
 use wavetap_fuzz::counters::{CATALOGUES, evaluate};
 use wavetap_fuzz::{FAMILIES, join, target, unpack};
 use wavetap_host::agent::{Agent, discover_in};
 use wavetap_host::counters::Catalogue;
-use wavetap_capture::rocprof_csv::write_agents;
 
 const FILES: [&str; 4] = [
     "nodes/1/properties",
@@ -46,6 +46,9 @@ fn run(input: &[u8]) {
         .filter(|agent| agent.gpu(&FAMILIES).is_ok())
     {
         std::hint::black_box((agent.pci_address(), agent.render_node()));
-        let catalogue = Catalogue::new(&FAMILIES, agent).unwrap(); if let Ok(plan) = catalogue.plan(["SQ_WAVES", "L2CacheHit"]) { evaluate(&plan); }
+        let catalogue = Catalogue::new(&FAMILIES, agent).unwrap();
+        if let Ok(plan) = catalogue.plan(["SQ_WAVES", "L2CacheHit"]) {
+            evaluate(&plan);
+        }
     }
 }

@@ -38,5 +38,7 @@ fn seeds(sample: &Sample) -> [Vec<u8>; 2] {
 
 fn run(input: &[u8]) {
     let folder = unpack(FILES, input);
-    if let Some(capture) = open(folder.path()) { analyse(&capture); }
+    if let Some(capture) = open(folder.path()) {
+        analyse(&capture);
+    }
 }

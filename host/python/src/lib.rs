@@ -145,12 +145,13 @@ fn plan(
     definitions: Vec<PathBuf>,
 ) -> PyResult<(String, Vec<String>)> {
     detached(py, || {
-let families = families()?;
-let gfx = gpu.parse::<Gfx>()
-                .map_err(|why| format!("{why}, not {gpu:?}"))?;
+        let families = families()?;
+        let gfx = gpu
+            .parse::<Gfx>()
+            .map_err(|why| format!("{why}, not {gpu:?}"))?;
         let mut catalogue = Catalogue::new(&families, &Agent::typical(&families, gfx)?)?;
-let mut job = Job::default();
-let mut warnings = Vec::new();
+        let mut job = Job::default();
+        let mut warnings = Vec::new();
         for file in &definitions {
             for warning in catalogue.add_definitions(file)? {
                 warnings.push(warning.message);

@@ -68,8 +68,8 @@ impl Tables {
             texts: vec![String::new()],
             ..Self::default()
         };
-let mut used = false;
-let mut refusal = None;
+        let mut used = false;
+        let mut refusal = None;
         for trace in dispatch
             .traces
             .iter()
@@ -96,7 +96,10 @@ let mut refusal = None;
                 }
             }
         }
-        match refusal { Some(error) if !used => Err(error), _ => Ok(tables), }
+        match refusal {
+            Some(error) if !used => Err(error),
+            _ => Ok(tables),
+        }
     }
 
     pub(crate) fn bytes(&self) -> [&[u8]; 4] {

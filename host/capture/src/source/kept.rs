@@ -2,13 +2,13 @@
 
 use super::disk::DiskFile;
 use super::{MAX_TOTAL_BYTES, SourceWarning, modified};
-use crate::names::FileKind;
 use crate::capture::TracedDispatch;
 use crate::code::CodeObject;
+use crate::names::FileKind;
 use crate::output::{WriteError, write_file};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 use wavetap_host::input::{InputError, read_versioned_up_to};
 

@@ -18,6 +18,7 @@ pub use mapping::{BadPathMapping, PathMapping};
 pub use snapshots::SNAPSHOT_INDEX;
 
 use crate::capture::{TracedDispatch, ViewerFolder};
+use crate::names::FileKind;
 use disk::DiskFile;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -96,8 +97,11 @@ impl SourcePlaces {
     pub fn of_traces(dispatch: &TracedDispatch, mappings: &[PathMapping]) -> Self {
         let times = dispatch.traces.iter().map(|trace| modified(trace.path()));
         Self {
-            kept: Some(crate::names::FileKind::Source.path(&dispatch.prefix)),
-            viewer_folder: dispatch.viewer_folder().map(Path::to_owned),
+            kept: Some(FileKind::Source.path(&dispatch.prefix)),
+            viewer_folder: dispatch
+                .viewer_folder
+                .as_ref()
+                .map(|folder| folder.path.clone()),
             captured: times.flatten().min(),
             mappings: mappings.to_vec(),
         }

@@ -6,7 +6,6 @@ use super::error::{NoMatch, ReportError};
 use super::model::{Dispatch, KernelCounters, Report};
 use super::query::{Query, Selection};
 use super::traces::{Choice, TraceAnalysis, TraceSources};
-use super::warning::AnalysisWarning;
 use crate::Warnings;
 use crate::capture::{Capture, TracedDispatch};
 use crate::decode::Options;

@@ -5,9 +5,6 @@ use wavetap_host::diagnostic::Diagnostic;
 /// A reason to doubt a part of a report.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AnalysisWarning {
-    /// A warning that was given while the run was recorded, and stored with it as text.
-    #[error("{0}")]
-    Recorded(String),
     /// The kernel's markers have more pairs of values than this limit.
     #[error("s_ttracedata wrote over {0} pairs of values; only the first are timed")]
     TooManyRegions(usize),
@@ -31,7 +28,6 @@ pub enum AnalysisWarning {
 impl Diagnostic for AnalysisWarning {
     fn code(&self) -> &'static str {
         match self {
-            Self::Recorded(_) => "while_recording",
             Self::TooManyRegions(_) => "too_many_regions",
             Self::ClockRunsBackwards => "clock_runs_backwards",
             Self::WavesFellBehind { .. } => "waves_fell_behind",

@@ -259,13 +259,7 @@ pub(super) fn analyse(
 
     let mut analysis = DispatchAnalysis::new(folder.id);
     analysis.health.losses_unknown = true;
-    let sidecar = match Sidecar::read(&folder.path) {
-        Ok(sidecar) => sidecar,
-        Err(error) => {
-            analysis.warnings.add(error.to_string());
-            None
-        }
-    };
+    let sidecar = folder.sidecar.as_ref().ok().and_then(Option::as_ref);
     for engine in engines {
         let (program, lines, health, summary) = Default::default();
         let mut replay = Replay {
@@ -276,9 +270,7 @@ pub(super) fn analyse(
             health,
             summary,
         };
-        let simds = sidecar
-            .as_ref()
-            .and_then(|sidecar| sidecar.traced_simds.get(&engine));
+        let simds = sidecar.and_then(|sidecar| sidecar.traced_simds.get(&engine));
         replay.analysis.begin(TraceInfo {
             simds: simds.copied().unwrap_or(0),
             ..trace_info(generation)
