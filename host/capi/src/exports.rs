@@ -144,9 +144,8 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_set_isa_callback(
     userdata: *mut c_void,
 ) -> Status {
     // SAFETY: the caller vouches for the callback while it is set.
-    configure(handle, |settings| {
-        settings.text = unsafe { Callback::new(text, userdata) }
-    })
+    let callback = unsafe { Callback::new(text, userdata) };
+    configure(handle, |settings| settings.text = callback)
 }
 
 #[unsafe(no_mangle)]
@@ -156,9 +155,8 @@ pub(crate) unsafe extern "C" fn rocprof_trace_decoder_set_se_data_callback(
     userdata: *mut c_void,
 ) -> Status {
     // SAFETY: the caller vouches for the callback while it is set.
-    configure(handle, |settings| {
-        settings.buffers = unsafe { Callback::new(buffers, userdata) }
-    })
+    let callback = unsafe { Callback::new(buffers, userdata) };
+    configure(handle, |settings| settings.buffers = callback)
 }
 
 #[unsafe(no_mangle)]

@@ -119,9 +119,9 @@ unsafe extern "C" fn amdgpu_device_initialize(
     minor: &mut u32,
     device: &mut usize,
 ) -> c_int {
-    // SAFETY: duplicating a descriptor touches no memory.
     *major = 3;
     *minor = 57;
+    // SAFETY: duplicating a descriptor touches no memory.
     *device = unsafe { libc::fcntl(file, libc::F_DUPFD_CLOEXEC, 3) } as usize;
     0
 }

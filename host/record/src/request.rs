@@ -171,9 +171,11 @@ mod tests {
     use super::*;
 
     fn request(folder: &str, file: &str, job_folder: Option<&str>) -> Request {
-        let mut job = Job::default();
-        job.output_directory = Some(folder.into());
-        job.output_file = Some(file.into());
+        let job = Job {
+            output_directory: Some(folder.into()),
+            output_file: Some(file.into()),
+            ..Job::default()
+        };
         let job_folder = job_folder.map(String::from);
         Request {
             job,

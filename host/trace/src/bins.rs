@@ -104,7 +104,7 @@ impl<T: Sums> Bins<T> {
             }
         }
         self.bins = wider;
-        self.first = self.first / 2;
+        self.first /= 2;
         self.shift += 1;
     }
 }

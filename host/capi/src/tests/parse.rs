@@ -292,11 +292,11 @@ let mut bytes = trace(GPUS[0], 60);
 let mut first = usize::MAX;
         for (place, flipped) in damage {
             let at = 8 + place.index(bytes.len() - 8);
-bytes[at] = bytes[at] ^ flipped;
-first = first.min(at);
+            bytes[at] ^= flipped;
+            first = first.min(at);
         }
-let mut damaged = Caller::with(&[&bytes]);
-let mut intact = Caller::with(&[&bytes[..first]]);
+        let mut damaged = Caller::with(&[&bytes]);
+        let mut intact = Caller::with(&[&bytes[..first]]);
         prop_assert!(matches!(damaged.parse_data(), Status::SUCCESS | Status::INVALID_SHADER_DATA));
 
         intact.parse_data();

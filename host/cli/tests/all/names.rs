@@ -13,10 +13,12 @@ const NAME: &str = "=a\"'\u{1b}[2J\u{9b}2J\u{202e}<!--<script>,$(touch ran)\\\r"
 
 /// A capture in which the kernel, a counter, the files and their folder all have the name.
 fn hostile() -> TempDir {
-    let mut row = Dispatch::default();
-    row.kernel_name = NAME.into();
-    row.start_ns = 1000;
-    row.end_ns = 2000;
+    let row = Dispatch {
+        kernel_name: NAME.into(),
+        start_ns: 1000,
+        end_ns: 2000,
+        ..Dispatch::default()
+    };
     let mut counters = CounterWriter::new(Vec::new()).unwrap();
     counters.append(&row, [(NAME, Some(1.0))]).unwrap();
     let sidecar =

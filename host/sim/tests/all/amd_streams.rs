@@ -62,12 +62,13 @@ fn misread_events(case: &Value) -> Result<Vec<usize>, Fault> {
             () if block.has(Attributes::CHIPLET) => io_die,
             () => xcc,
         };
-        let mut place = Place::default();
-        place.die = die;
-        place.engine = engine;
-        place.array = array;
-        place.wgp = wgp;
-        place.instance = instance;
+        let place = Place {
+            die,
+            engine,
+            array,
+            wgp,
+            instance,
+        };
         let mut wanted = Cell::new(block.id, number(&event["event"]), place);
         wanted.accumulated = event["flags"] != 0;
         let found = u64::from_le_bytes(bench.get(output.offset(8 * u64::from(cell))));

@@ -146,12 +146,7 @@ mod tests {
     use proptest::prelude::*;
 
     fn pairs(list: &[(i64, u64)]) -> Vec<Realtime> {
-        let pair = |&(time, ticks)| {
-            let mut pair = Realtime::default();
-            pair.time = time;
-            pair.ticks = ticks;
-            pair
-        };
+        let pair = |&(time, ticks)| Realtime { time, ticks };
         list.iter().map(pair).collect()
     }
 

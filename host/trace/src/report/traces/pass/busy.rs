@@ -197,7 +197,7 @@ fn take_pipe(words: &mut [u64; WORDS], due: &[u64; WORDS], any: &mut [u64; WORDS
     for ((word, due), any) in words.iter_mut().zip(due).zip(any) {
         count += u64::from((*word & due & !*any).count_ones());
         *any |= *word & due;
-        *word = *word & !due;
+        *word &= !due;
     }
     count
 }
