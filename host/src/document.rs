@@ -1,7 +1,10 @@
 //! YAML and JSON files, read into one kind of tree.
 
 pub(crate) use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 
+/// The deepest nesting of lists and maps.
+const MAX_DEPTH: usize = 64;
 /// The most values that a file may stand for. Aliases let a short file stand for a huge tree.
 const MAX_VALUES: usize = 500_000;
 /// The most text that a file may stand for, with its aliases spelled out.
@@ -9,10 +12,29 @@ const MAX_TEXT_BYTES: usize = 16 << 20;
 
 /// A file is not well formed, or passes one of the parser's limits.
 #[derive(Debug, thiserror::Error)]
-#[error("not valid {format}: {cause}")]
-pub(crate) struct SyntaxError {
-    format: &'static str,
-    cause: Box<serde_saphyr::Error>,
+pub(crate) enum SyntaxError {
+    #[error("not valid {format}: {cause}")]
+    Malformed {
+        format: &'static str,
+        cause: Box<serde_saphyr::Error>,
+    },
+    #[error("its lists and maps are nested beyond the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("with its aliases spelled out it passes the limit of {} MiB or {MAX_VALUES} values", MAX_TEXT_BYTES >> 20)]
+    TooLarge,
+}
+
+impl SyntaxError {
+    fn new(format: &'static str, cause: serde_saphyr::Error) -> Self {
+        match cause.budget_breach() {
+            Some(BudgetBreach::Depth { .. }) => Self::TooDeep,
+            Some(BudgetBreach::Nodes { .. } | BudgetBreach::ScalarBytes { .. }) => Self::TooLarge,
+            _ => Self::Malformed {
+                format,
+                cause: Box::new(cause),
+            },
+        }
+    }
 }
 
 /// The tree of a JSON file, which may have trailing commas and lines of comment.
@@ -39,6 +61,7 @@ fn parse(text: &str, format: &'static str) -> Result<Value, SyntaxError> {
     let text = text.replace('\u{a0}', " ");
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {
+            max_depth: MAX_DEPTH,
             max_nodes: MAX_VALUES,
             max_total_scalar_bytes: MAX_TEXT_BYTES,
             // Hundreds of counters may share one list of architectures.
@@ -51,10 +74,8 @@ fn parse(text: &str, format: &'static str) -> Result<Value, SyntaxError> {
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         with_snippet: false,
     };
-    serde_saphyr::from_str_with_options(&text, options).map_err(|cause| SyntaxError {
-        format,
-        cause: Box::new(cause),
-    })
+    serde_saphyr::from_str_with_options(&text, options)
+        .map_err(|cause| SyntaxError::new(format, cause))
 }
 
 /// The value under `key` in a map, in any letter case.

@@ -288,8 +288,8 @@ proptest! {
     fn a_lightly_damaged_gfx9_trace_gives_every_wave_from_before_the_damage(
         damage in prop::collection::vec((any::<prop::sample::Index>(), 1..=u8::MAX), 1..5),
     ) {
-let mut bytes = trace(GPUS[0], 60);
-let mut first = usize::MAX;
+        let mut bytes = trace(GPUS[0], 60);
+        let mut first = usize::MAX;
         for (place, flipped) in damage {
             let at = 8 + place.index(bytes.len() - 8);
             bytes[at] ^= flipped;

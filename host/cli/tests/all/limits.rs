@@ -113,7 +113,7 @@ fn a_job_file_is_bounded_however_it_is_written() {
         "1024 groups",
     );
     job("job.yaml", &"[']',".repeat(200_000), "recursion limit");
-    job("job.yaml", &"- ".repeat(1000), "recursion limit");
+    job("job.yaml", &"- ".repeat(1000), "64 levels");
     job("job.json", &"[".repeat(1_000_000), "recursion limit");
     job(
         "job.yaml",

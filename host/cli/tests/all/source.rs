@@ -67,7 +67,10 @@ impl Run {
             self.path(),
             &format!("decode --json --format viewer -o {name} {arguments}"),
         );
-        let mut holders = files(out.path(), "");
+        let mut holders = files(out.path(), ".html");
+        for viewer_folder in files(out.path(), "_dispatch_1") {
+            holders.extend(files(&viewer_folder, ""));
+        }
         holders.retain(|path| fs::read_to_string(path).unwrap().contains(RAN));
         assert!(matches!(holders.len(), 0 | 2), "{holders:?}");
         !holders.is_empty()

@@ -110,8 +110,8 @@ fn write_records(out: &mut impl Write, records: Records<'_>) -> io::Result<()> {
 
 #[rustfmt::skip]
 fn write_wave(out: &mut impl Write, piece: &Stitched<'_>) -> io::Result<()> {
-let wave = piece.wave;
-let Location { cu, simd, slot } = piece.wave.location;
+    let wave = piece.wave;
+    let Location { cu, simd, slot } = piece.wave.location;
     let Origin { me, pipe, workgroup, cluster, .. } = wave.origin;
     open!(
         out, "wave", cu = cu, simd = simd, wave_id = slot, contexts = wave.contexts, dispatcher = me << 4 | pipe,

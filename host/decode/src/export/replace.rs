@@ -106,10 +106,11 @@ impl Ledger {
         let ledger = path.with_file_name(Self::FILE_NAME);
         if has_contents(path) {
             let old = fs::read(path).map_err(|cause| WriteError::new(path, cause))?;
-            if old == table {
-                return Ok(());
-            }
             if !self.lists(&ledger, &Checksum::of(&old)) {
+                // Someone else's table stays. If it is the one that was asked for, there is nothing to refuse.
+                if old == table {
+                    return Ok(());
+                }
                 return Err(Obstacle::Foreign("a table").at(path));
             }
             let rows = |table: &[u8]| table.split(|byte| *byte == b'\n').count();
@@ -118,7 +119,11 @@ impl Ledger {
             }
         }
         write_file(path, |file| file.write_all(table))?;
-        append(&ledger, &Checksum::of(table)).map_err(|cause| WriteError::new(&ledger, cause))
+        let checksum = Checksum::of(table);
+        if !self.lists(&ledger, &checksum) {
+            append(&ledger, &checksum).map_err(|cause| WriteError::new(&ledger, cause))?;
+        }
+        Ok(())
     }
 
     fn lists(&self, ledger: &Path, checksum: &Checksum) -> bool {

@@ -97,13 +97,13 @@ fn traces_win_over_the_folder_that_was_made_from_them() {
 }
 
 #[test]
-fn a_folder_cannot_be_decoded_again_and_the_error_says_what_reads_it() {
+fn a_folder_cannot_be_decoded_again_and_the_error_says_why() {
     let (root, folder) = decoded("gfx1100");
     assert!(
         decode(&folder, root.path(), &[Format::Stats])
             .unwrap_err()
             .to_string()
-            .contains("wavetap report")
+            .contains("only decoded results")
     );
 }
 
