@@ -47,6 +47,7 @@ pub mod launch;
 pub mod names;
 pub mod output;
 pub mod process;
+pub mod range_times;
 pub mod rocprof_csv;
 #[cfg(feature = "readers")]
 pub mod run;

@@ -48,8 +48,18 @@ pub enum FileKind {
     Process,
     /// The source files of the traced code.
     Source,
-    /// rocprofv3's table of dispatch times.
+    /// [Each dispatch's times](crate::rocprof_csv::KernelRow).
     KernelTrace,
+    /// [ROCTx ranges and marks](crate::rocprof_csv::MarkerRow).
+    MarkerTrace,
+    /// [The kernels' time by ROCTx range](crate::range_times).
+    RangeTimes,
+    /// The kernel trace's [statistics](crate::rocprof_csv::TimeStatistics).
+    KernelStatistics,
+    /// The marker trace's statistics.
+    MarkerStatistics,
+    /// The statistics of each trace as a whole.
+    DomainStatistics,
     /// rocprofv3's table of PC samples from the host trap.
     HostTrapSamples,
     /// rocprofv3's table of stochastic PC samples.
@@ -61,13 +71,18 @@ pub enum FileKind {
 }
 
 /// The kinds without numbers, each with the word that follows the prefix and its extension.
-const FIXED_NAMES: [(FileKind, &str, &str); 10] = [
+const FIXED_NAMES: [(FileKind, &str, &str); 15] = [
     (FileKind::Counters, "counter_collection", "csv"),
     (FileKind::Agents, "agent_info", "csv"),
     (FileKind::Launches, "dispatches", "jsonl"),
     (FileKind::Process, "process", "json"),
     (FileKind::Source, "source", "json"),
     (FileKind::KernelTrace, "kernel_trace", "csv"),
+    (FileKind::MarkerTrace, "marker_api_trace", "csv"),
+    (FileKind::RangeTimes, "range_times", "jsonl"),
+    (FileKind::KernelStatistics, "kernel_stats", "csv"),
+    (FileKind::MarkerStatistics, "marker_api_stats", "csv"),
+    (FileKind::DomainStatistics, "domain_stats", "csv"),
     (FileKind::HostTrapSamples, "pc_sampling_host_trap", "csv"),
     (FileKind::StochasticSamples, "pc_sampling_stochastic", "csv"),
     (FileKind::Database, "results", "db"),

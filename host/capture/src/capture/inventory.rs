@@ -68,6 +68,11 @@ fn role(file: &Found) -> Role {
             FileKind::CodeObject { .. } => Role::Code,
             FileKind::Agents => Role::GpuTable,
             FileKind::Launches | FileKind::Process | FileKind::Source => Role::Other,
+            FileKind::MarkerTrace
+            | FileKind::RangeTimes
+            | FileKind::KernelStatistics
+            | FileKind::MarkerStatistics
+            | FileKind::DomainStatistics => Role::Other,
             FileKind::KernelTrace => no_reader("table of kernel times"),
             FileKind::HostTrapSamples | FileKind::StochasticSamples => {
                 no_reader("table of PC samples")

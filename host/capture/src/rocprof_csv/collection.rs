@@ -1,6 +1,6 @@
 //! `*_counter_collection.csv`: a row for each dispatch and counter.
 
-use super::sheet::{header, push_text};
+use super::sheet::{header, push_integers, push_scientific, push_text};
 use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -66,6 +66,14 @@ pub struct Dispatch {
     pub end_ns: u64,
 }
 
+impl Dispatch {
+    /// Its `LDS_Block_Size`.
+    pub(super) fn lds_block_bytes(&self) -> u64 {
+        let rounded = self.lds_bytes.checked_next_multiple_of(512);
+        rounded.unwrap_or(self.lds_bytes)
+    }
+}
+
 /// Writes the file a dispatch at a time, each in a single write, so that a killed program leaves whole dispatches.
 #[derive(Debug)]
 pub struct CounterWriter<W> {
@@ -113,10 +121,6 @@ impl<W: Write> CounterWriter<W> {
     /// Formats the cells that all rows of a dispatch share.
     fn describe(&mut self, it: &Dispatch) {
         let Self { before, after, .. } = self;
-        let lds = it
-            .lds_bytes
-            .checked_next_multiple_of(512)
-            .unwrap_or(it.lds_bytes);
         before.clear();
         push_integers(before, &[it.correlation_id, it.dispatch_id]);
         push_text(before, &it.agent);
@@ -137,7 +141,7 @@ impl<W: Write> CounterWriter<W> {
             before,
             &[
                 it.workgroup_size,
-                lds,
+                it.lds_block_bytes(),
                 it.scratch_bytes,
                 it.vgprs,
                 it.accum_vgprs,
@@ -146,12 +150,6 @@ impl<W: Write> CounterWriter<W> {
         );
         after.clear();
         let _ = writeln!(after, ",{},{}", it.start_ns, it.end_ns);
-    }
-}
-
-fn push_integers(row: &mut String, numbers: &[u64]) {
-    for number in numbers {
-        let _ = write!(row, "{number},");
     }
 }
 
@@ -165,11 +163,7 @@ fn push_value(row: &mut String, value: Option<f64>) {
             write!(row, "{}.000000", value as u64)
         }
         Some(value @ 1.0..) => write!(row, "{value:.6}"),
-        Some(value) => {
-            let text = format!("{value:.8e}");
-            let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-            write!(row, "{digits}e{:+03}", exponent.parse().unwrap_or(0))
-        }
+        Some(value) => return push_scientific(row, value, 8),
     };
 }
 

@@ -1,4 +1,4 @@
-//! rocprofv3's two counter files, `*_counter_collection.csv` and `*_agent_info.csv`: written, and read back.
+//! rocprofv3's tables of counters, GPUs, times and markers: written, and read back.
 //!
 //! ```
 //! use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch};
@@ -15,10 +15,14 @@ mod agents;
 mod collection;
 mod counter_reader;
 mod sheet;
+mod time_rows;
+mod time_statistics;
 
 pub use agents::{AgentTable, agent_label, write_agents};
 pub use collection::{CounterWriter, Dispatch};
 pub use counter_reader::{CounterReader, CounterTable, CutLine, DispatchCounters};
+pub use time_rows::{KernelRow, MarkerRow};
+pub use time_statistics::TimeStatistics;
 
 /// How the name of a file of counter values ends.
 pub const COUNTERS_SUFFIX: &str = "counter_collection.csv";

@@ -2,6 +2,7 @@
 
 use csv::ByteRecord;
 use std::borrow::Cow;
+use std::fmt::Write;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Take};
 use std::path::Path;
@@ -17,6 +18,22 @@ pub(super) fn push_text(row: &mut String, text: &str) {
         row.push_str(piece);
     }
     row.push('"');
+}
+
+/// Appends each number with a comma after it.
+pub(super) fn push_integers(row: &mut String, numbers: &[u64]) {
+    let mut digits = itoa::Buffer::new();
+    for &number in numbers {
+        row.push_str(digits.format(number));
+        row.push(',');
+    }
+}
+
+/// Appends `value` as C's `%.Ne` prints it, with a sign and two digits in the exponent.
+pub(super) fn push_scientific(row: &mut String, value: f64, decimals: usize) {
+    let text = format!("{value:.decimals$e}");
+    let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+    let _ = write!(row, "{digits}e{:+03}", exponent.parse().unwrap_or(0));
 }
 
 pub(super) fn header<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
