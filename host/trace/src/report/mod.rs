@@ -39,6 +39,7 @@ mod warning;
 pub use analysis::Analysis;
 pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
 pub use error::{NoMatch, ReportError};
+pub use model::Limiter;
 pub use model::{
     Awaited, Barrier, Cause, Cost, Delay, Dispatch, Disturbance, Finding, Health, Kernel,
     KernelCounters, Kind, Loop, Occupancy, Pipe, Ranks, Region, Report, Resource, Row, Shape, Simd,

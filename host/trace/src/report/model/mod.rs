@@ -2,6 +2,7 @@
 
 mod code;
 mod counters;
+mod limiter;
 mod split;
 mod spread;
 mod times;
@@ -9,6 +10,7 @@ mod traces;
 
 pub use code::{Awaited, Barrier, Cost, Loop, Row, Site, SourceCost, Wait};
 pub use counters::KernelCounters;
+pub use limiter::Limiter;
 pub(super) use split::totals;
 pub use split::{Cause, Kind, Pipe, Resource, TimeSplit};
 pub use spread::Spread;
