@@ -17,10 +17,12 @@ mod chips;
 
 pub mod catalogue;
 pub mod isa;
+pub mod peaks;
 pub mod trace;
 
 pub use chips::{GFX1030, GFX1100, GFX1151};
 
+use wavetap_core::peaks::Peaks;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -52,5 +54,9 @@ impl Family for Gfx11 {
 
     fn targets(&self) -> &[Target] {
         TARGETS
+    }
+
+    fn peaks(&self) -> &[Peaks] {
+        peaks::PEAKS
     }
 }

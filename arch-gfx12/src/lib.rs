@@ -15,6 +15,7 @@
 
 mod blocks;
 mod chips;
+mod peaks;
 
 pub mod catalogue;
 pub mod isa;
@@ -22,6 +23,7 @@ pub mod trace;
 
 pub use chips::{GFX1200, GFX1201};
 
+use wavetap_core::peaks::Peaks;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -40,5 +42,9 @@ impl Family for Gfx12 {
 
     fn targets(&self) -> &[Target] {
         TARGETS
+    }
+
+    fn peaks(&self) -> &[Peaks] {
+        peaks::PEAKS
     }
 }

@@ -15,10 +15,12 @@ mod chips;
 
 pub mod catalogue;
 pub mod isa;
+pub mod peaks;
 pub mod trace;
 
 pub use chips::{GFX90A, GFX906, GFX908};
 
+use wavetap_core::peaks::Peaks;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -43,5 +45,9 @@ impl Family for Gfx9 {
 
     fn targets(&self) -> &[Target] {
         TARGETS
+    }
+
+    fn peaks(&self) -> &[Peaks] {
+        peaks::PEAKS
     }
 }

@@ -14,6 +14,7 @@
 
 mod blocks;
 mod chips;
+mod peaks;
 
 mod catalogue;
 mod isa;
@@ -21,6 +22,7 @@ mod trace;
 
 pub use chips::{GFX942, GFX950};
 
+use wavetap_core::peaks::Peaks;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -41,5 +43,9 @@ impl Family for Mi300 {
 
     fn targets(&self) -> &[Target] {
         TARGETS
+    }
+
+    fn peaks(&self) -> &[Peaks] {
+        peaks::PEAKS
     }
 }

@@ -12,6 +12,7 @@
 
 mod blocks;
 mod chips;
+mod peaks;
 
 mod catalogue;
 mod isa;
@@ -20,6 +21,7 @@ pub mod trace;
 
 pub use chips::GFX1250;
 
+use wavetap_core::peaks::Peaks;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -35,5 +37,9 @@ impl Family for Mi400 {
 
     fn targets(&self) -> &[Target] {
         TARGETS
+    }
+
+    fn peaks(&self) -> &[Peaks] {
+        peaks::PEAKS
     }
 }

@@ -4,6 +4,7 @@ use crate::Gfx;
 use crate::catalogue::CounterCatalogue;
 use crate::chip::ChipTables;
 use crate::isa::{InstructionSets, KernelTables};
+use crate::peaks::Peaks;
 use crate::sqtt::TraceFormats;
 use bytemuck::{Pod, Zeroable};
 
@@ -48,4 +49,9 @@ pub trait Family: PacketTables + TokenTables + KernelTables + Send + Sync {
 
     /// The GPUs that it serves.
     fn targets(&self) -> &[Target];
+
+    /// The peak rates of its products, each target's usual one first. Without any, reports give rates but no peaks.
+    fn peaks(&self) -> &[Peaks] {
+        &[]
+    }
 }

@@ -7,7 +7,7 @@
 //! | Collect a thread trace | [`trace_control`] |
 //! | Write, parse or print single packets | [`pm4`], [`aql`] |
 //! | Decode a thread trace | [`sqtt`], with instructions from [`isa`] |
-//! | Add a GPU family | [`Family`], with [`chip`] and [`catalogue`] |
+//! | Add a GPU family | [`Family`], with [`chip`], [`catalogue`] and [`peaks`] |
 //!
 //! # Packets and tokens
 //!
@@ -51,6 +51,7 @@ pub mod catalogue;
 pub mod chip;
 pub mod counters;
 pub mod isa;
+pub mod peaks;
 pub mod pm4;
 pub mod sqtt;
 pub mod topology;

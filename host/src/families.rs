@@ -7,6 +7,7 @@ use std::sync::Arc;
 use wavetap_core::catalogue::Product;
 use wavetap_core::chip::Chip;
 use wavetap_core::isa::Instruction;
+use wavetap_core::peaks::{Observed, Peaks};
 use wavetap_core::{Family, Gfx};
 
 /// The variable that lists folders of plugins.
@@ -202,6 +203,11 @@ impl Families {
             .iter()
             .find(|product| product.gfx == gfx)
             .ok_or_else(|| self.missing(gfx))
+    }
+
+    /// The peak rates of a GPU with the target `gfx`, if its family has any.
+    pub fn peaks(&self, gfx: Gfx, observed: Observed) -> Option<Peaks> {
+        Peaks::find(self.get(gfx).ok()?.peaks(), gfx, observed)
     }
 
     fn missing(&self, gfx: Gfx) -> MissingFamily {

@@ -65,6 +65,7 @@ unsafe extern "C" fn describe(family: FamilyHandle, out: &mut Description) -> bo
             name,
             targets: Slice::new(family.targets()),
             products: Slice::new(family.products()),
+            peaks: Slice::new(family.peaks()),
         })
     });
     answer(out, description)

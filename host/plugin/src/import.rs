@@ -14,6 +14,7 @@ use wavetap_core::chip::{Chip, ChipTables};
 use wavetap_core::isa::{
     Instruction, InstructionSets, KernelTables, OccupancyLimits, SampleKernels,
 };
+use wavetap_core::peaks::Peaks;
 use wavetap_core::sqtt::{
     self, Damage, Decoder, Detail, Location, Records, Step, Summary, TraceFormats, TraceInfo,
 };
@@ -48,6 +49,7 @@ pub struct Imported {
     name: &'static str,
     targets: &'static [Target],
     products: &'static [Product],
+    peaks: &'static [Peaks],
     sheets: Vec<&'static str>,
 }
 
@@ -72,6 +74,7 @@ impl Imported {
             name: Slice::new(&[]),
             targets: Slice::new(&[]),
             products: Slice::new(&[]),
+            peaks: Slice::new(&[]),
         };
         // SAFETY: here and below, a table's functions get that table's family, and their library is still loaded.
         if !unsafe { (table.describe)(table.family, &mut about) } {
@@ -91,6 +94,7 @@ impl Imported {
             name,
             targets: about.targets.get(),
             products: about.products.get(),
+            peaks: about.peaks.get(),
             sheets,
         })
     }
@@ -103,6 +107,10 @@ impl Family for Imported {
 
     fn targets(&self) -> &[Target] {
         self.targets
+    }
+
+    fn peaks(&self) -> &[Peaks] {
+        self.peaks
     }
 }
 

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use wavetap_core::catalogue::Product;
 use wavetap_core::chip::Chip;
 use wavetap_core::isa::{Instruction, OccupancyLimits, SampleKernels};
+use wavetap_core::peaks::Peaks;
 use wavetap_core::sqtt::{
     self, Anchor, Detail, Executed, Location, Span, Step, Summary, TraceInfo, Wave,
 };
@@ -34,6 +35,7 @@ pub(crate) const HEADER: Header = Header {
         size_of::<Table>(),
         size_of::<Target>(),
         size_of::<Product>(),
+        size_of::<Peaks>(),
         size_of::<Chip>(),
         size_of::<Instruction>(),
         size_of::<OccupancyLimits>(),
@@ -110,6 +112,7 @@ pub(crate) struct Description {
     pub(crate) name: Slice<'static, u8>,
     pub(crate) targets: Slice<'static, Target>,
     pub(crate) products: Slice<'static, Product>,
+    pub(crate) peaks: Slice<'static, Peaks>,
 }
 
 /// The host's way to copy bytes that the plugin owns.
@@ -188,7 +191,7 @@ impl<'a, T> SliceMut<'a, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use wavetap_core::{chip, isa};
+    use wavetap_core::{chip, isa, peaks};
     use wavetap_testkit::{Pinned, assert_pinned};
 
     macro_rules! layouts {
@@ -208,13 +211,16 @@ mod tests {
         let mut pinned = layouts! {
             Table { header family describe sheet chip classify classify_text matrix_cycles occupancy_limits
                 sample_kernels recognise write_trace open_decoder feed finish close_decoder }
-            Description { name targets products }
+            Description { name targets products peaks }
             Sink { context records piece horizon }
             Piece { wave instructions ready anchors timeline last }
             Gfx { major minor step }
             Target { gfx elf_machine }
             Product { gfx counters_of xccs shader_engines arrays_per_engine cu_slots_per_array compute_units
                 simds_per_cu waves_per_simd wave_size lds_kib clock_mhz }
+            Peaks { gfx memory_sustained_percent xccs compute_units clock_mhz memory_gbps memory_cache_mib
+                memory_cache_gbps l2_kib l2_channels l2_channel_bytes pci_device unit product }
+            peaks::UnitRates { l1_bytes lds_bytes vector matrix }
             chip::Chip { gfx max_xccs xccs_per_io_die wgps_per_array features bases encoding controls index counters
                 trace blocks }
             chip::IpBases { gc athub aigc }

@@ -23,6 +23,7 @@ use crate::input::InputError;
 use crate::{Families, MissingFamily};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use wavetap_core::peaks::{Observed, Peaks};
 use wavetap_core::topology::{Gpu, Topology};
 use wavetap_core::{BuildError, Gfx};
 
@@ -318,6 +319,17 @@ impl Agent {
             topology.cu_bitmap = Default::default();
         }
         Ok(Gpu::new(chip, &topology)?)
+    }
+
+    /// The GPU's peak rates, if its family has any.
+    pub fn peaks(&self, families: &Families) -> Option<Peaks> {
+        let property = |name| u32::try_from(self.node.property(name)?).ok();
+        let observed = Observed {
+            compute_units: Some(self.compute_units),
+            clock_mhz: property("max_engine_clk_fcompute"),
+            pci_device: property("device_id"),
+        };
+        families.peaks(self.gfx, observed)
     }
 
     /// Whether it is a [typical](Self::typical) GPU rather than a real one.
