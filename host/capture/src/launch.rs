@@ -33,19 +33,15 @@
 //! the dispatch. A last line that was cut off is skipped. At a damaged line or another version, reading stops with a
 //! warning.
 
+use crate::json_lines::JsonLines;
 use serde::{Deserialize, Serialize};
 use std::fmt;
-use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wavetap_host::input::InputError;
 
 const VERSION: u32 = 1;
-
-/// Template arguments make names of kilobytes, but a file without line ends must not fill memory.
-const MAX_LINE_BYTES: u64 = 16 << 20;
 
 /// The part of the file's name that follows the prefix.
 pub const SUFFIX: &str = "_dispatches.jsonl";
@@ -177,70 +173,17 @@ impl Launch {
 /// A last line that a killed writer left unfinished is passed over.
 #[derive(Debug)]
 pub struct Reader {
-    path: PathBuf,
-    file: BufReader<File>,
-    line: Vec<u8>,
-    line_number: u64,
+    lines: JsonLines,
     failed: bool,
 }
 
 impl Reader {
     /// Opens the file at `path`.
     pub fn open(path: &Path) -> Result<Self, InputError> {
-        let file = File::open(path).map_err(|cause| InputError::new(path, cause))?;
         Ok(Self {
-            path: path.to_owned(),
-            file: BufReader::new(file),
-            line: Vec::new(),
-            line_number: 0,
+            lines: JsonLines::open(path, VERSION, "a dispatch's description")?,
             failed: false,
         })
-    }
-
-    fn read_launch(&mut self) -> Result<Option<Launch>, InputError> {
-        loop {
-            self.line.clear();
-            self.line_number += 1;
-            let length = (&mut self.file)
-                .take(MAX_LINE_BYTES)
-                .read_until(b'\n', &mut self.line)
-                .map_err(|cause| InputError::new(&self.path, cause))?;
-            if length == 0 {
-                return Ok(None);
-            }
-            if length as u64 == MAX_LINE_BYTES {
-                return Err(self.error(format!("longer than {} MiB", MAX_LINE_BYTES >> 20)));
-            }
-            let text = self.line.strip_prefix("\u{feff}".as_bytes());
-            let text = text.unwrap_or(&self.line).trim_ascii();
-            if !text.is_empty() {
-                return self.parse(text);
-            }
-        }
-    }
-
-    /// The version is judged first, since a later one may have any shape.
-    fn parse(&self, text: &[u8]) -> Result<Option<Launch>, InputError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        let malformed = |cause| self.error(format!("not a dispatch's description: {cause}"));
-        let version = match serde_json::from_slice::<Versioned>(text) {
-            Ok(versioned) => versioned.version,
-            Err(cause) if cause.is_eof() && !self.line.ends_with(b"\n") => return Ok(None),
-            Err(cause) => return Err(malformed(cause)),
-        };
-        if version != VERSION {
-            return Err(self.error(format!(
-                "its version is {version} and this wavetap reads {VERSION}; use a newer wavetap"
-            )));
-        }
-        serde_json::from_slice(text).map(Some).map_err(malformed)
-    }
-
-    fn error(&self, problem: String) -> InputError {
-        InputError::new(&self.path, format!("line {}: {problem}", self.line_number))
     }
 }
 
@@ -251,7 +194,7 @@ impl Iterator for Reader {
         if self.failed {
             return None;
         }
-        let launch = self.read_launch();
+        let launch = self.lines.next_value();
         self.failed = launch.is_err();
         launch.transpose()
     }

@@ -14,7 +14,8 @@
 //!    its newest run unless another is chosen.
 //! 2. `run` is the model of one: its processes, each with its GPUs and passes, and one table of dispatches. A row of the
 //!    table has the dispatch's kernel, and the counters, times and traces of all passes. The table is a stream, so
-//!    memory does not grow with the length of the run.
+//!    memory does not grow with the length of the run. It reads rocprofv3's CSV and JSON files, rocprof-compute's
+//!    `workload` folders and, with the feature `databases`, rocpd databases.
 //! 3. `code` reads the code objects that the traces ran.
 //!
 //! ```
@@ -43,14 +44,21 @@
 pub mod capture;
 #[cfg(feature = "readers")]
 pub mod code;
+#[cfg(feature = "databases")]
+mod database;
+mod json_lines;
 pub mod launch;
 pub mod names;
 pub mod output;
 pub mod process;
 pub mod range_times;
+#[cfg(feature = "readers")]
+mod results_json;
 pub mod rocprof_csv;
 #[cfg(feature = "readers")]
 pub mod run;
 pub mod sidecar;
 #[cfg(feature = "readers")]
 pub mod source;
+#[cfg(feature = "readers")]
+pub mod workload;

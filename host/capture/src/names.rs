@@ -71,7 +71,7 @@ pub enum FileKind {
 }
 
 /// The kinds without numbers, each with the word that follows the prefix and its extension.
-const FIXED_NAMES: [(FileKind, &str, &str); 15] = [
+const FIXED_NAMES: [(FileKind, &str, &str); 16] = [
     (FileKind::Counters, "counter_collection", "csv"),
     (FileKind::Agents, "agent_info", "csv"),
     (FileKind::Launches, "dispatches", "jsonl"),
@@ -79,6 +79,8 @@ const FIXED_NAMES: [(FileKind, &str, &str); 15] = [
     (FileKind::Source, "source", "json"),
     (FileKind::KernelTrace, "kernel_trace", "csv"),
     (FileKind::MarkerTrace, "marker_api_trace", "csv"),
+    // The name that `rocpd convert` gives it.
+    (FileKind::MarkerTrace, "regions_trace", "csv"),
     (FileKind::RangeTimes, "range_times", "jsonl"),
     (FileKind::KernelStatistics, "kernel_stats", "csv"),
     (FileKind::MarkerStatistics, "marker_api_stats", "csv"),

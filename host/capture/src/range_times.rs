@@ -3,8 +3,11 @@
 //! A kernel runs after its launch, often after its range has ended, so rocprofv3's files cannot tell which range it
 //! belongs to. `wavetap record` knows at the launch, and leaves this beside them. Lines with the same ranges add up.
 
+use crate::json_lines::JsonLines;
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 use std::sync::Arc;
+use wavetap_host::input::InputError;
 
 /// The format's version, which every line has.
 const VERSION: u32 = 1;
@@ -30,6 +33,15 @@ impl RangeTime {
             launches: 1,
             nanoseconds,
         }
+    }
+
+    /// Gives `take` each line of the file at `path`. A last line that a killed writer left unfinished is passed over.
+    pub fn read(path: &Path, mut take: impl FnMut(Self)) -> Result<(), InputError> {
+        let mut lines = JsonLines::open(path, VERSION, "a range's time")?;
+        while let Some(time) = lines.next_value()? {
+            take(time);
+        }
+        Ok(())
     }
 
     /// Its line of the file, with its line end.

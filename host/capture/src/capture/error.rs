@@ -122,6 +122,9 @@ pub enum CaptureWarning {
     /// A table of GPUs cannot be read.
     #[error("{0}; the counted GPUs' targets are unknown")]
     GpusUnreadable(InputError),
+    /// A table of measured rates cannot be read.
+    #[error("{0}; its measured ceilings are not used")]
+    CeilingsUnreadable(InputError),
     /// `record` warned of this.
     #[error("{0}")]
     WhileRecording(String),
@@ -139,6 +142,7 @@ impl Diagnostic for CaptureWarning {
             Self::NoCounterRows(_) => "no_counter_rows",
             Self::LaunchesUnreadable(_) => "launches_unreadable",
             Self::GpusUnreadable(_) => "gpus_unreadable",
+            Self::CeilingsUnreadable(_) => "ceilings_unreadable",
             Self::WhileRecording(_) => "while_recording",
             Self::ProgramFailed(_) => "program_failed",
         }
@@ -166,7 +170,10 @@ pub enum PassedOver {
     /// A file of rocprofv3's has no reader. This is what it holds.
     #[error("it is rocprofv3's {0}, which this wavetap does not read")]
     NoReader(&'static str),
-    /// The user named a JSON file that no profiler wrote.
-    #[error("it is neither a trace, a code object nor a table of counters")]
+    /// A file with a result's name has no bytes.
+    #[error("it is empty")]
+    Empty,
+    /// The user named a JSON file or a database that no profiler wrote.
+    #[error("it is neither a trace, a code object nor a table of counters or times")]
     NotAResult,
 }

@@ -3,7 +3,10 @@
 use super::walk::Found;
 use super::{CaptureWarning, PassedOver, ViewerFolder, is_container};
 use crate::names::{DecodedName, FileKind, FileName};
+use crate::results_json;
+use crate::rocprof_csv::Sheet;
 use crate::sidecar::Sidecar;
+use crate::workload::WorkloadFile;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
@@ -12,6 +15,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 const PACKED_EXTENSIONS: [&str; 8] = ["7z", "bz2", "gz", "tar", "tgz", "xz", "zip", "zst"];
+const SQLITE_MAGIC: [u8; 8] = *b"SQLite f";
 
 /// A file that holds measurements of one process.
 pub(super) struct ResultFile<'a> {
@@ -33,6 +37,8 @@ impl ResultFile<'_> {
 #[derive(Default)]
 pub(super) struct Inventory<'a> {
     pub(super) results: Vec<ResultFile<'a>>,
+    /// One file of each of rocprof-compute's workloads.
+    pub(super) workloads: Vec<&'a Found>,
     pub(super) containers: Vec<&'a Found>,
     pub(super) code: Vec<&'a Found>,
     pub(super) viewer_indexes: Vec<&'a Found>,
@@ -42,6 +48,8 @@ pub(super) struct Inventory<'a> {
 
 enum Role {
     Result(FileKind),
+    /// A file of rocprof-compute's that has counters.
+    Workload,
     Container,
     Code,
     ViewerIndex,
@@ -61,24 +69,32 @@ const LONE_TRACE: FileKind = FileKind::Trace {
 /// Files in a folder are told by their names. One that the user names is a trace unless it is plainly something else.
 fn role(file: &Found) -> Role {
     let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+    match WorkloadFile::named(&name) {
+        Some(WorkloadFile::Joined | WorkloadFile::Pass) => return Role::Workload,
+        Some(WorkloadFile::Level(_)) if file.named => return Role::Workload,
+        Some(_) => return Role::Other,
+        None => {}
+    }
     if let Some(parsed) = FileName::parse(&name) {
-        let no_reader = |what| Role::PassedOver(PassedOver::NoReader(what));
         return match parsed.kind {
-            FileKind::Trace { .. } | FileKind::Counters => Role::Result(parsed.kind),
-            FileKind::CodeObject { .. } => Role::Code,
-            FileKind::Agents => Role::GpuTable,
-            FileKind::Launches | FileKind::Process | FileKind::Source => Role::Other,
-            FileKind::MarkerTrace
+            FileKind::Trace { .. }
+            | FileKind::Counters
+            | FileKind::KernelTrace
+            | FileKind::MarkerTrace
             | FileKind::RangeTimes
             | FileKind::KernelStatistics
-            | FileKind::MarkerStatistics
+            | FileKind::MarkerStatistics => Role::Result(parsed.kind),
+            FileKind::CodeObject { .. } => Role::Code,
+            FileKind::Agents => Role::GpuTable,
+            FileKind::Launches
+            | FileKind::Process
+            | FileKind::Source
             | FileKind::DomainStatistics => Role::Other,
-            FileKind::KernelTrace => no_reader("table of kernel times"),
             FileKind::HostTrapSamples | FileKind::StochasticSamples => {
-                no_reader("table of PC samples")
+                Role::PassedOver(PassedOver::NoReader("table of PC samples"))
             }
-            FileKind::Database => no_reader("database"),
-            FileKind::ResultsJson => no_reader("JSON output"),
+            FileKind::Database => database_role(file),
+            FileKind::ResultsJson => json_role(file),
         };
     }
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
@@ -90,23 +106,83 @@ fn role(file: &Found) -> Role {
         packed if PACKED_EXTENSIONS.contains(&packed) => {
             let holds_result =
                 FileName::parse(stem).is_some() || stem.ends_with(".att") || stem.ends_with(".rgp");
-            let is_unpacked_too = file.path.with_extension("").exists();
-            if (file.named || holds_result) && !is_unpacked_too {
-                Role::PassedOver(PassedOver::Packed)
-            } else {
+            let is_unpacked_too =
+                file.path.with_extension("").exists() && !(file.named && stem.ends_with(".json"));
+            if is_unpacked_too || !(file.named || holds_result) {
                 Role::Other
+            } else if packed == "gz" && stem.ends_with(".json") {
+                json_role(file)
+            } else {
+                Role::PassedOver(PassedOver::Packed)
             }
         }
         _ if !file.named || name == Sidecar::FILE_NAME => Role::Other,
         "out" => Role::Code,
         "csv" if DecodedName::parse(stem).is_some() => Role::Other,
-        "csv" => Role::Result(FileKind::Counters),
-        "json" | "jsonl" => Role::PassedOver(PassedOver::NotAResult),
+        "csv" => csv_role(&file.path),
+        "json" => json_role(file),
+        "jsonl" => Role::PassedOver(PassedOver::NotAResult),
         _ => match first_bytes(&file.path) {
             Some([0x7f, b'E', b'L', b'F', ..]) => Role::Code,
+            Some(SQLITE_MAGIC) => database_role(file),
             Some(start) if is_container(&start) => Role::Container,
             _ => Role::Result(LONE_TRACE),
         },
+    }
+}
+
+/// The role of a table with a name of the user's, by its columns. A pipe cannot be looked into, and is taken for counters.
+fn csv_role(path: &Path) -> Role {
+    let sheet = path
+        .is_file()
+        .then(|| Sheet::open(path, "_Id").ok())
+        .flatten();
+    let has = |names: &[&str]| {
+        sheet
+            .as_ref()
+            .is_some_and(|sheet| sheet.any_column(names).is_some())
+    };
+    if has(&["GPU_ID", "gpu-id"]) && has(&["Kernel_Name", "KernelName"]) {
+        Role::Workload
+    } else if has(&["Counter_Name", "Counter_Value"]) {
+        Role::Result(FileKind::Counters)
+    } else if has(&["Kernel_Name"]) && has(&["Start_Timestamp"]) {
+        Role::Result(FileKind::KernelTrace)
+    } else if has(&["Domain"]) && has(&["Function"]) {
+        Role::Result(FileKind::MarkerTrace)
+    } else {
+        Role::Result(FileKind::Counters)
+    }
+}
+
+fn json_role(file: &Found) -> Role {
+    if file.path.is_file() && results_json::is_rocprof_s(&file.path) {
+        Role::Result(FileKind::ResultsJson)
+    } else {
+        foreign_role(file)
+    }
+}
+
+fn database_role(file: &Found) -> Role {
+    if first_bytes(&file.path) != Some(SQLITE_MAGIC) {
+        foreign_role(file)
+    } else if cfg!(feature = "databases") {
+        Role::Result(FileKind::Database)
+    } else {
+        Role::PassedOver(PassedOver::NoReader("database"))
+    }
+}
+
+/// The role of a file that does not start as its name suggests. Many programs call their output `results`.
+fn foreign_role(file: &Found) -> Role {
+    if !file.path.is_file() {
+        return Role::PassedOver(PassedOver::NotRegular);
+    }
+    match File::open(&file.path).and_then(|opened| opened.metadata()) {
+        Err(cause) => Role::PassedOver(PassedOver::Unreadable(cause.to_string())),
+        Ok(facts) if facts.len() == 0 => Role::PassedOver(PassedOver::Empty),
+        Ok(_) if file.named => Role::PassedOver(PassedOver::NotAResult),
+        Ok(_) => Role::Other,
     }
 }
 
@@ -124,6 +200,7 @@ impl<'a> Inventory<'a> {
     pub(super) fn of(files: &'a [Found]) -> Self {
         let mut inventory = Self::default();
         let mut measured = Vec::new();
+        let mut workload_folders = HashSet::new();
         for file in files {
             match role(file) {
                 Role::Other => {}
@@ -132,6 +209,14 @@ impl<'a> Inventory<'a> {
                     inventory.pass_over(file, PassedOver::NotRegular)
                 }
                 Role::PassedOver(reason) => inventory.pass_over(file, reason),
+                Role::Workload => {
+                    let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+                    if WorkloadFile::named(&name).is_none()
+                        || workload_folders.insert(file.folder())
+                    {
+                        inventory.workloads.push(file);
+                    }
+                }
                 Role::Code => inventory.code.push(file),
                 Role::ViewerIndex => inventory.viewer_indexes.push(file),
                 Role::GpuTable => inventory.gpu_tables.push(&file.path),
@@ -191,7 +276,7 @@ impl<'a> Inventory<'a> {
 fn result_file(file: &Found, kind: FileKind) -> ResultFile<'_> {
     let name = file.path.file_name().unwrap_or_default().to_string_lossy();
     let stem = file.path.file_stem().unwrap_or_default().to_string_lossy();
-    let parsed = FileName::parse(&name).unwrap_or(FileName {
+    let parsed = FileName::parse(name.trim_end_matches(".gz")).unwrap_or(FileName {
         prefix: &stem,
         kind,
         addition: "",

@@ -4,6 +4,8 @@
 //! (`group`), and sorts it all into [`Run`]s (`passes`).
 
 mod code_file;
+#[cfg(feature = "databases")]
+mod databases;
 mod error;
 mod group;
 mod inventory;
@@ -11,6 +13,7 @@ mod launches;
 mod part;
 mod passes;
 mod rgp;
+mod tables;
 mod trace;
 mod traced;
 mod viewer_folder;
@@ -74,7 +77,7 @@ impl Capture {
             .filter_map(|dispatch| dispatch.viewer_folder.as_mut());
         viewer_folder::find_targets(attached.chain(&mut viewer_folders), &inventory.gpu_tables);
 
-        let passes = passes::gather(&inventory.results, &dispatches, &mut passed_over);
+        let passes = passes::gather(&inventory, &dispatches, &mut passed_over);
         let mut runs = passes::runs(passes, &mut dispatches, &viewer_folders)?;
         for run in &mut runs {
             group::keep_apart(&mut run.traced);

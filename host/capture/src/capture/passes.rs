@@ -1,21 +1,20 @@
 //! Gathers the files of each prefix into a [`Pass`], and the passes into [`Run`]s.
 
-use super::inventory::{ResultFile, parent};
+use super::inventory::{Inventory, ResultFile, parent};
+use super::tables;
 use super::walk::{archive, modified};
-use super::{CaptureWarning, TracedDispatch, ViewerFolder};
+use super::{CaptureWarning, PassedOver, TracedDispatch, ViewerFolder};
 use crate::names::{FileKind, PassFolder};
 use crate::process::Process;
-use crate::rocprof_csv::AgentTable;
-use crate::run::{CounterFile, Pass, Run, sort_into_runs};
+use crate::run::{Pass, Run, sort_into_runs};
 use crate::sidecar::Sidecar;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use wavetap_host::input::InputError;
 
 /// A pass for each prefix that has results, but for those in copies of a recorded folder.
 pub(super) fn gather(
-    results: &[ResultFile<'_>],
+    inventory: &Inventory<'_>,
     traced: &[TracedDispatch],
     warnings: &mut Vec<CaptureWarning>,
 ) -> Vec<Pass> {
@@ -27,20 +26,62 @@ pub(super) fn gather(
         pass.traced.insert((dispatch.agent, dispatch.id));
         pass.modified = pass.modified.max(modified(dispatch.traces[0].path()));
     }
-    for result in results {
-        let prefix = result.file.folder().join(result.process());
-        let name = result.file.within.join(result.process());
-        let pass = passes
-            .entry(prefix)
-            .or_insert_with_key(|prefix| open(prefix, &name.to_string_lossy()));
-        pass.is_namesake |= !result.addition.is_empty();
-        if result.kind == FileKind::Counters {
-            pass.counters = Some(Arc::new(CounterFile::new(result.file.path.clone())));
-            pass.modified = pass.modified.max(modified(&result.file.path));
-            read_gpus(pass);
+    #[cfg(feature = "databases")]
+    let databases = super::databases::Databases::among(&inventory.results, warnings);
+    for result in &inventory.results {
+        let path = &result.file.path;
+        #[cfg(feature = "databases")]
+        if let Some(original) = databases.original_of(result) {
+            warnings.push(CaptureWarning::Copy {
+                path: path.clone(),
+                original: original.to_owned(),
+            });
+            continue;
+        }
+        #[cfg(feature = "databases")]
+        if result.kind == FileKind::Database {
+            let processes = databases.processes(path);
+            for process in processes {
+                let pass = pass_of(
+                    &mut passes,
+                    result,
+                    if processes.len() > 1 { process } else { "" },
+                );
+                tables::add_dispatches(pass, path, crate::run::Format::Database(process.clone()));
+            }
+            continue;
+        }
+        tables::add(pass_of(&mut passes, result, ""), result.kind, path);
+    }
+    for pass in passes.values_mut() {
+        tables::read_gpus(pass);
+    }
+    let mut passes = without_copies(passes.into_values(), warnings);
+    for member in &inventory.workloads {
+        match tables::open_workload(member) {
+            Ok(pass) => passes.push(pass),
+            Err(cause) => warnings.push(CaptureWarning::PassedOver {
+                path: member.path.clone(),
+                reason: PassedOver::Unreadable(cause.to_string()),
+            }),
         }
     }
-    without_copies(passes.into_values(), warnings)
+    passes
+}
+
+/// The pass of the process that wrote `result`. `suffix` tells it from other processes in the same file.
+fn pass_of<'a>(
+    passes: &'a mut BTreeMap<PathBuf, Pass>,
+    result: &ResultFile<'_>,
+    suffix: &str,
+) -> &'a mut Pass {
+    let process = result.process() + &suffix.replace('/', "_");
+    let name = result.file.within.join(&process);
+    let pass = passes
+        .entry(result.file.folder().join(process))
+        .or_insert_with_key(|prefix| open(prefix, &name.to_string_lossy()));
+    pass.is_namesake |= !result.addition.is_empty();
+    pass
 }
 
 /// Reads the files that describe `prefix`, whether or not the user named them.
@@ -75,18 +116,6 @@ fn open(prefix: &Path, name: &str) -> Pass {
     pass
 }
 
-fn read_gpus(pass: &mut Pass) {
-    let path = FileKind::Agents.path(&pass.prefix);
-    if path.is_file() {
-        match AgentTable::read(&path) {
-            Ok(table) => pass.gpus = Arc::new(table),
-            Err(error) => pass
-                .warnings
-                .push(CaptureWarning::GpusUnreadable(error).into()),
-        }
-    }
-}
-
 /// A recorded process is in one place only, so a second pass with its description is in a copy of its folder.
 fn without_copies(
     passes: impl Iterator<Item = Pass>,
@@ -105,7 +134,7 @@ fn without_copies(
                 name,
                 folders,
                 pass.traced.clone(),
-                pass.counters.is_some(),
+                pass.files.len(),
             );
             let original = originals
                 .entry(identity)

@@ -129,6 +129,32 @@ impl AgentTable {
         read().map_err(|problem: String| InputError::new(path, problem))
     }
 
+    /// Adds an agent as rocprofv3's JSON and database describe it, if it is a GPU.
+    #[cfg(feature = "readers")]
+    pub(crate) fn add_json(
+        &mut self,
+        agent: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<(), String> {
+        let text = |key: &str| {
+            agent
+                .get(key)
+                .and_then(|value| value.as_str())
+                .unwrap_or_default()
+        };
+        let mut node = Node {
+            name: text("model_name").to_owned(),
+            ..Node::default()
+        };
+        for (name, value) in agent {
+            node.properties
+                .extend(value.as_u64().map(|number| (name.clone(), number)));
+        }
+        if node.property("simd_count").is_some_and(|count| count > 0) {
+            self.agents.push(gpu_of(node, text("name"))?);
+        }
+        Ok(())
+    }
+
     /// The GPU that a dispatch's [`agent`](super::Dispatch::agent) stands for.
     pub fn find(&self, label: &str) -> Option<&Agent> {
         let (kind, number) = label.rsplit_once(' ').unwrap_or(("", label));
@@ -154,11 +180,22 @@ fn agent_of(sheet: &Sheet) -> Result<Agent, String> {
         .split(' ')
         .filter(|name| text_cell(name, &Node::default(), None).is_none())
     {
-        if let Some(column) = sheet.column(name) {
-            node.properties
-                .insert(name.to_ascii_lowercase(), sheet.integer(Some(column))?);
+        let Some(column) = sheet.column(name) else {
+            continue;
+        };
+        match sheet.integer(Some(column)) {
+            Ok(number) => drop(node.properties.insert(name.to_ascii_lowercase(), number)),
+            // Spreadsheets and `rocpd convert` round the longest numbers, such as `Hive_Id`, which nothing needs.
+            Err(_) if sheet.number(column).is_ok() => {}
+            Err(problem) => return Err(problem),
         }
     }
+    gpu_of(node, &sheet.text(sheet.column("Name")))
+        .map_err(|problem| format!("line {}: {problem}", sheet.line()))
+}
+
+/// The GPU that has `node`'s properties, and `name` in rocprofv3's files.
+fn gpu_of(mut node: Node, name: &str) -> Result<Agent, String> {
     let small = |name| {
         node.property(name)
             .and_then(|number| u32::try_from(number).ok())
@@ -166,12 +203,7 @@ fn agent_of(sheet: &Sheet) -> Result<Agent, String> {
     };
     (node.number, node.gpu_id) = (small("node_id"), small("gpu_id"));
     let gfx = node.property("gfx_target_version").and_then(gfx_of_version);
-    let gfx = gfx.or_else(|| sheet.text(sheet.column("Name")).parse().ok());
-    let gfx = gfx.ok_or_else(|| {
-        format!(
-            "line {}: neither Gfx_Target_Version nor Name is a target",
-            sheet.line()
-        )
-    })?;
-    Agent::from_node(node, gfx).map_err(|problem| format!("line {}: {problem}", sheet.line()))
+    let gfx = gfx.or_else(|| name.parse().ok());
+    let gfx = gfx.ok_or("neither Gfx_Target_Version nor Name is a target")?;
+    Agent::from_node(node, gfx).map_err(|problem| problem.to_string())
 }

@@ -67,6 +67,16 @@ pub struct Dispatch {
 }
 
 impl Dispatch {
+    /// A dispatch of a kernel that its file's list of kernels lacks.
+    #[cfg(feature = "readers")]
+    pub(crate) fn of_unlisted_kernel(kernel_id: u64) -> Self {
+        Self {
+            kernel_id,
+            kernel_name: format!("(unlisted kernel {kernel_id})").into(),
+            ..Self::default()
+        }
+    }
+
     /// Its `LDS_Block_Size`.
     pub(super) fn lds_block_bytes(&self) -> u64 {
         let rounded = self.lds_bytes.checked_next_multiple_of(512);

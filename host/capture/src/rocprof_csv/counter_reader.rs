@@ -1,10 +1,12 @@
 //! Reads `*_counter_collection.csv`, as wavetap, rocprofv3 or a spreadsheet wrote it.
 
 use super::collection::{COLUMNS, Dispatch};
-use super::sheet::Sheet;
+use super::sheet::{Sheet, Texts};
+#[cfg(feature = "readers")]
+use crate::run::{Counter, Repeat, Row, Table, TakeRow};
 use csv::ByteRecord;
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use wavetap_host::diagnostic::Diagnostic;
@@ -67,7 +69,7 @@ impl DispatchCounters {
 /// The warning about a file's last line, which a killed program left unfinished.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the last line is left out, as it seems cut short: {0}")]
-pub struct CutLine(String);
+pub struct CutLine(pub(super) String);
 
 impl Diagnostic for CutLine {
     fn code(&self) -> &'static str {
@@ -105,8 +107,9 @@ pub struct CounterReader {
     kernel_column: usize,
     name_column: usize,
     value_column: usize,
-    /// Kernel names run to kilobytes and repeat on every row, so each text is kept once.
-    texts: HashSet<Arc<str>>,
+    texts: Texts,
+    /// Whether the rows of a counter's instances stay apart, and are not added up.
+    keeps_instances: bool,
     /// The part whose rows are being read, and its first row.
     part: Option<DispatchCounters>,
     part_row: ByteRecord,
@@ -128,7 +131,8 @@ impl CounterReader {
             kernel_column: required("Kernel_Name")?,
             value_column: required("Counter_Value")?,
             sheet,
-            texts: HashSet::new(),
+            texts: Texts::default(),
+            keeps_instances: false,
             part: None,
             part_row: ByteRecord::new(),
             cut_line: None,
@@ -161,13 +165,18 @@ impl CounterReader {
         self.sheet.rejoin(self.kernel_column);
         self.sheet.check_width()?;
         let name = self.text(Some(self.name_column));
-        let value = self.value()?;
+        let value = self.sheet.number(self.value_column)?;
+        let value = value.is_finite().then_some(value);
         if let Some(part) = &mut self.part
             && self
                 .sheet
                 .repeats(&self.part_row, [self.name_column, self.value_column])
         {
-            part.add(name, value);
+            if self.keeps_instances {
+                part.values.push((name, value));
+            } else {
+                part.add(name, value);
+            }
             return Ok(None);
         }
         let part = DispatchCounters {
@@ -178,24 +187,12 @@ impl CounterReader {
         Ok(self.part.replace(part))
     }
 
-    fn value(&self) -> Result<Option<f64>, String> {
-        let text = self.sheet.text(Some(self.value_column));
-        if text.is_empty() {
-            return Ok(None);
-        }
-        match text.parse::<f64>() {
-            Ok(value) => Ok(value.is_finite().then_some(value)),
-            Err(_) => Err(self
-                .sheet
-                .misfit(self.value_column, "a number such as 1024.5")),
-        }
-    }
-
     fn dispatch(&mut self) -> Result<Dispatch, String> {
         let agent = self.text(self.columns[2]);
         let kernel_name = self.text(self.columns[8]);
         let integer = |column: usize| self.sheet.integer(self.columns[column]);
-        let dispatch = Dispatch {
+        let time_ns = self.sheet.times([self.columns[17], self.columns[18]])?;
+        Ok(Dispatch {
             correlation_id: integer(0)?,
             dispatch_id: integer(1)?,
             agent,
@@ -211,26 +208,13 @@ impl CounterReader {
             vgprs: integer(12)?,
             accum_vgprs: integer(13)?,
             sgprs: integer(14)?,
-            start_ns: integer(17)?,
-            end_ns: integer(18)?,
-        };
-        if dispatch.end_ns < dispatch.start_ns / 2 {
-            return Err(format!(
-                "line {}: End_Timestamp has lost digits",
-                self.sheet.line()
-            ));
-        }
-        Ok(dispatch)
+            start_ns: time_ns.start,
+            end_ns: time_ns.end,
+        })
     }
 
     fn text(&mut self, column: Option<usize>) -> Arc<str> {
-        let text = self.sheet.text(column);
-        if let Some(known) = self.texts.get(&*text) {
-            return known.clone();
-        }
-        let text = Arc::<str>::from(text);
-        self.texts.insert(text.clone());
-        text
+        self.texts.get(&self.sheet.text(column))
     }
 }
 
@@ -246,4 +230,27 @@ impl Iterator for CounterReader {
         part.map_err(|problem| InputError::new(&self.path, problem))
             .transpose()
     }
+}
+
+/// Gives `take` the parts of dispatches in a file.
+#[cfg(feature = "readers")]
+pub(crate) fn scan_counters(
+    path: &Path,
+    take: TakeRow<'_>,
+) -> Result<Vec<wavetap_host::diagnostic::Warning>, String> {
+    let mut reader = CounterReader::open(path).map_err(|error| error.problem)?;
+    reader.keeps_instances = true;
+    while let Some(part) = reader.next_part()? {
+        let mut row = Row::new(part.dispatch);
+        for (name, value) in part.values {
+            row.add(
+                Counter::new(name, value.unwrap_or(f64::NAN)),
+                Repeat::NextInstance,
+            );
+        }
+        if take(Table::Counters, row).is_break() {
+            break;
+        }
+    }
+    Ok(reader.sheet.warnings(reader.cut_line()))
 }

@@ -15,14 +15,28 @@ mod agents;
 mod collection;
 mod counter_reader;
 mod sheet;
+#[cfg(feature = "readers")]
+mod time_reader;
 mod time_rows;
 mod time_statistics;
+mod timestamps;
 
 pub use agents::{AgentTable, agent_label, write_agents};
 pub use collection::{CounterWriter, Dispatch};
 pub use counter_reader::{CounterReader, CounterTable, CutLine, DispatchCounters};
 pub use time_rows::{KernelRow, MarkerRow};
 pub use time_statistics::TimeStatistics;
+
+#[cfg(feature = "readers")]
+pub use time_reader::NamedTimes;
+#[cfg(feature = "databases")]
+pub(crate) use time_reader::converted_from;
+#[cfg(feature = "readers")]
+pub(crate) use {
+    counter_reader::scan_counters,
+    sheet::{Sheet, Texts},
+    time_reader::{scan_kernel_trace, scan_markers},
+};
 
 /// How the name of a file of counter values ends.
 pub const COUNTERS_SUFFIX: &str = "counter_collection.csv";

@@ -1,12 +1,22 @@
-//! The dialect that both files share.
+//! The dialect that all the CSV files share.
 
+use super::timestamps::Timestamp;
 use csv::ByteRecord;
 use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Take};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 use wavetap_host::text::inert_cell;
+#[cfg(feature = "readers")]
+use {
+    super::CutLine, super::timestamps::TimestampsRounded, std::ops::ControlFlow,
+    wavetap_host::diagnostic::Warning,
+};
 
 /// Far more than the longest mangled name, and little enough to refuse a file that is not text.
 const MAX_ROW_BYTES: u64 = 16 << 20;
@@ -45,18 +55,35 @@ pub(super) fn header<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
         + "\n"
 }
 
+/// The texts that a file has had so far. Kernel names run to kilobytes and repeat on every row, so each is kept once.
+#[derive(Default)]
+pub(crate) struct Texts(HashSet<Arc<str>>);
+
+impl Texts {
+    pub(crate) fn get(&mut self, text: &str) -> Arc<str> {
+        if let Some(known) = self.0.get(text) {
+            return known.clone();
+        }
+        let text = Arc::<str>::from(text);
+        self.0.insert(text.clone());
+        text
+    }
+}
+
 /// A file being read row by row, with its columns found by name.
-pub(super) struct Sheet {
+pub(crate) struct Sheet {
     reader: csv::Reader<Take<BufReader<File>>>,
     /// The lines before those of `reader`.
     above: u64,
     header: ByteRecord,
     row: ByteRecord,
+    /// The number of rows so far whose timestamps were rounded.
+    rounded_rows: Cell<u64>,
 }
 
 impl Sheet {
     /// The header is the first line that names the column `key`. Spreadsheets put titles or `sep=;` above it.
-    pub(super) fn open(path: &Path, key: &str) -> Result<Self, String> {
+    pub(crate) fn open(path: &Path, key: &str) -> Result<Self, String> {
         let mut file = BufReader::new(File::open(path).map_err(|cause| cause.to_string())?);
         let start = file.fill_buf().map_err(|cause| cause.to_string())?;
         if start.starts_with(&[0xff, 0xfe]) || start.starts_with(&[0xfe, 0xff]) {
@@ -94,25 +121,26 @@ impl Sheet {
             above: above as u64,
             header,
             row,
+            rounded_rows: Cell::new(0),
         };
         sheet.advance()?;
         sheet.header = sheet.row.clone();
         Ok(sheet)
     }
 
-    pub(super) fn column(&self, name: &str) -> Option<usize> {
+    pub(crate) fn column(&self, name: &str) -> Option<usize> {
         self.header
             .iter()
             .position(|heading| plain(unquoted(heading)).eq_ignore_ascii_case(name))
     }
 
-    pub(super) fn required(&self, name: &str) -> Result<usize, String> {
+    pub(crate) fn required(&self, name: &str) -> Result<usize, String> {
         self.column(name)
             .ok_or_else(|| format!("its header has no column {name}, so it is not rocprofv3's"))
     }
 
     /// Moves to the next row that is not blank. Returns whether there is one.
-    pub(super) fn advance(&mut self) -> Result<bool, String> {
+    pub(crate) fn advance(&mut self) -> Result<bool, String> {
         loop {
             self.reader.get_mut().set_limit(MAX_ROW_BYTES);
             let more = self
@@ -132,12 +160,12 @@ impl Sheet {
         }
     }
 
-    pub(super) fn line(&self) -> u64 {
+    pub(crate) fn line(&self) -> u64 {
         self.above + self.row.position().map_or(0, csv::Position::line)
     }
 
     /// rocprofv3 does not escape a quote in a string, which then falls apart at its commas. This joins it again.
-    pub(super) fn rejoin(&mut self, column: usize) {
+    pub(crate) fn rejoin(&mut self, column: usize) {
         let surplus = self.row.len().saturating_sub(self.header.len());
         let pieces = self.row.iter().skip(column).take(surplus + 1);
         if surplus > 0
@@ -161,19 +189,19 @@ impl Sheet {
     }
 
     /// Whether the row equals `earlier` in all cells but those of the columns in `except`.
-    pub(super) fn repeats(&self, earlier: &ByteRecord, except: [usize; 2]) -> bool {
+    pub(crate) fn repeats(&self, earlier: &ByteRecord, except: [usize; 2]) -> bool {
         let mut cells = self.row.iter().zip(earlier).enumerate();
         self.row.len() == earlier.len()
             && cells.all(|(column, (ours, theirs))| ours == theirs || except.contains(&column))
     }
 
     /// Moves the row into `kept`. It cannot be read again before the next one.
-    pub(super) fn keep_row(&mut self, kept: &mut ByteRecord) {
+    pub(crate) fn keep_row(&mut self, kept: &mut ByteRecord) {
         std::mem::swap(&mut self.row, kept);
     }
 
     /// Refuses a row whose cells do not line up with the header.
-    pub(super) fn check_width(&self) -> Result<(), String> {
+    pub(crate) fn check_width(&self) -> Result<(), String> {
         let (cells, columns) = (self.row.len(), self.header.len());
         if cells < columns || self.row.iter().skip(columns).any(|cell| !cell.is_empty()) {
             return Err(format!(
@@ -185,7 +213,7 @@ impl Sheet {
     }
 
     /// The text in a cell, without the apostrophe that kept it from being a formula.
-    pub(super) fn text(&self, column: Option<usize>) -> Cow<'_, str> {
+    pub(crate) fn text(&self, column: Option<usize>) -> Cow<'_, str> {
         plain(
             match column
                 .and_then(|column| self.row.get(column))
@@ -199,7 +227,7 @@ impl Sheet {
     }
 
     /// The number in a cell; 0 if the file lacks the column.
-    pub(super) fn integer(&self, column: Option<usize>) -> Result<u64, String> {
+    pub(crate) fn integer(&self, column: Option<usize>) -> Result<u64, String> {
         let Some(column) = column else { return Ok(0) };
         let text = self.text(Some(column));
         text.strip_suffix(".0")
@@ -208,13 +236,94 @@ impl Sheet {
             .map_err(|_| self.misfit(column, "a whole number"))
     }
 
-    pub(super) fn misfit(&self, column: usize, expected: &str) -> String {
+    /// The number in a cell; NaN if the cell is empty.
+    pub(crate) fn number(&self, column: usize) -> Result<f64, String> {
+        let text = self.text(Some(column));
+        if text.is_empty() {
+            return Ok(f64::NAN);
+        }
+        text.parse()
+            .map_err(|_| self.misfit(column, "a number such as 1024.5"))
+    }
+
+    /// The time between the row's two timestamps. It is `0..0` if they are missing or were rounded.
+    pub(crate) fn times(&self, columns: [Option<usize>; 2]) -> Result<Range<u64>, String> {
+        let [Some(start), Some(end)] = columns else {
+            return Ok(0..0);
+        };
+        if self.text(Some(start)).is_empty() && self.text(Some(end)).is_empty() {
+            return Ok(0..0);
+        }
+        let read = |column| {
+            Timestamp::parse(&self.text(Some(column)))
+                .ok_or_else(|| self.misfit(column, "a whole number"))
+        };
+        let (start, end) = (read(start)?, read(end)?);
+        if end.nanoseconds < start.nanoseconds / 2 {
+            return Err(format!(
+                "line {}: End_Timestamp has lost digits",
+                self.line()
+            ));
+        }
+        let time = start.until(end);
+        self.rounded_rows
+            .set(self.rounded_rows.get() + u64::from(time.is_none()));
+        Ok(time.unwrap_or(0..0))
+    }
+
+    pub(crate) fn misfit(&self, column: usize, expected: &str) -> String {
         let heading = String::from_utf8_lossy(self.header.get(column).unwrap_or_default());
         let found: String = self.text(Some(column)).chars().take(40).collect();
         format!(
             "line {}: {heading} is `{found}`, which is not {expected}",
             self.line()
         )
+    }
+}
+
+#[cfg(feature = "readers")]
+impl Sheet {
+    pub(crate) fn headings(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.header.iter().map(|heading| plain(unquoted(heading)))
+    }
+
+    /// The column with the first of `names` that the header has.
+    pub(crate) fn any_column(&self, names: &[&str]) -> Option<usize> {
+        names.iter().find_map(|name| self.column(name))
+    }
+
+    pub(crate) fn cells(&self) -> &ByteRecord {
+        &self.row
+    }
+
+    /// Gives `read` each row, and returns the warnings about the file. `name_column` has text of the user's.
+    pub(crate) fn each_row(
+        &mut self,
+        name_column: usize,
+        mut read: impl FnMut(&Self) -> Result<ControlFlow<()>, String>,
+    ) -> Result<Vec<Warning>, String> {
+        let mut has_good_rows = false;
+        let mut cut_line = None;
+        while self.advance()? {
+            self.rejoin(name_column);
+            match self.check_width().and_then(|()| read(self)) {
+                Ok(ControlFlow::Continue(())) => has_good_rows = true,
+                Ok(ControlFlow::Break(())) => break,
+                // Only a last line that follows good ones can be the work of a killed writer.
+                Err(problem) if !has_good_rows || self.advance()? => return Err(problem),
+                Err(problem) => cut_line = Some(CutLine(problem)),
+            }
+        }
+        Ok(self.warnings(cut_line))
+    }
+
+    /// The warnings about a file that has been read to its end.
+    pub(super) fn warnings(&self, cut_line: Option<CutLine>) -> Vec<Warning> {
+        let mut warnings = Vec::from_iter(cut_line.map(Warning::from));
+        if self.rounded_rows.get() > 0 {
+            warnings.push(TimestampsRounded(self.rounded_rows.get()).into());
+        }
+        warnings
     }
 }
 

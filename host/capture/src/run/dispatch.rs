@@ -8,7 +8,7 @@ use std::sync::Arc;
 use wavetap_host::agent::Agent;
 
 /// A kernel, which is its code and the shape of its launch. Many kernels can have one name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Kernel {
     /// Its name as the file has it, mangled or not.
     pub symbol: Arc<str>,
@@ -35,16 +35,28 @@ pub struct RunDispatch<'a> {
     pub id: u64,
     /// Its kernel. A trace of rocprofv3's names none until it is decoded.
     pub kernel: Option<Kernel>,
+    /// Its kernel as the table of all launches has it. That says less than `record` saw of a launch that it measured,
+    /// but it says the same of every launch.
+    pub timed_kernel: Option<Kernel>,
     /// Its GPU, if the process's table of GPUs is there.
     pub gpu: Option<&'a Agent>,
     /// Its queue, from 1.
     pub queue_id: Option<u64>,
-    /// The number of passes that measured it.
+    /// The number of the call, or the [range](super::MarkerRange), that launched it.
+    pub correlation_id: Option<u64>,
+    /// Whether it adds to the number of its process's launches. Passes can launch different kernels, so where one
+    /// [timed them all](RunProcess::timing_pass), only that pass's do.
+    pub counts_as_launch: bool,
+    /// The number of passes that counted or traced it.
     pub passes: u32,
-    /// Its start and end in each pass that timed it, in nanoseconds.
+    /// Its start and end in each of those that timed it, in nanoseconds.
     pub times_ns: Vec<Range<u64>>,
+    /// Its start and end in a pass that neither counted nor traced it.
+    pub undisturbed_ns: Option<Range<u64>>,
     /// Each counter's sum over the GPU, or `None` where it is undefined. Of several passes, the first with a value counts.
     pub counters: Vec<(Arc<str>, Option<f64>)>,
+    /// The values of each instance, such as each L2 channel, for the counters whose files have them.
+    pub instances: Vec<(Arc<str>, Vec<f64>)>,
     /// Its thread traces, with their code objects.
     pub traced: Option<&'a TracedDispatch>,
     /// The reasons why its values may hold other work.
@@ -62,7 +74,12 @@ impl<'a> RunDispatch<'a> {
             kernel: None,
             gpu: None,
             queue_id: None,
+            timed_kernel: None,
+            correlation_id: None,
+            counts_as_launch: true,
             passes: 1,
+            undisturbed_ns: None,
+            instances: Vec::new(),
             times_ns: Vec::new(),
             counters: Vec::new(),
             traced: None,
@@ -76,7 +93,13 @@ impl<'a> RunDispatch<'a> {
         self.counters.iter().find(|(known, _)| **known == *name)?.1
     }
 
-    /// Its duration: the mean over the passes that timed it.
+    /// The values of the instances of the counter `name`, in the file's order, if it has them.
+    pub fn instances_of(&self, name: &str) -> Option<&[f64]> {
+        let (_, values) = self.instances.iter().find(|(known, _)| **known == *name)?;
+        Some(values)
+    }
+
+    /// Its duration while it was counted or traced: the mean over the passes that timed it.
     pub fn nanoseconds(&self) -> Option<f64> {
         if self.times_ns.is_empty() {
             return None;
@@ -93,6 +116,12 @@ impl<'a> RunDispatch<'a> {
         if !time_ns.is_empty() {
             self.times_ns.push(time_ns);
         }
+    }
+
+    /// Notes that its pass only timed it.
+    pub(super) fn set_undisturbed(&mut self) {
+        self.passes = 0;
+        self.undisturbed_ns = self.times_ns.pop();
     }
 
     /// Takes what `record` saw of the launch, which is more than a counter file's columns hold.
@@ -125,21 +154,49 @@ impl<'a> RunDispatch<'a> {
     }
 
     /// Adds what a later pass measured of the same launch.
-    pub(super) fn join(&mut self, later: Self) {
+    pub(super) fn join(&mut self, mut later: Self) {
         debug_assert_eq!(self.id, later.id);
+        if self.passes == 0 && later.passes > 0 {
+            self.kernel.clone_from(&later.kernel);
+        }
+        if later.counts_as_launch && !self.counts_as_launch {
+            self.counts_as_launch = true;
+            self.timed_kernel = later.timed_kernel.take();
+            self.correlation_id = later.correlation_id;
+            self.undisturbed_ns = later.undisturbed_ns.take().or(self.undisturbed_ns.take());
+        }
         self.passes += later.passes;
-        self.times_ns.extend(later.times_ns);
-        for (name, value) in later.counters {
+        self.times_ns.append(&mut later.times_ns);
+        self.complete(later);
+    }
+
+    /// Takes what it lacks from another account of the same launch.
+    pub(super) fn complete(&mut self, other: Self) {
+        if self.times_ns.is_empty() {
+            self.times_ns = other.times_ns;
+        }
+        if self.undisturbed_ns.is_none() {
+            self.undisturbed_ns = other.undisturbed_ns;
+        }
+        if self.timed_kernel.is_none() {
+            self.timed_kernel = other.timed_kernel;
+        }
+        for (name, value) in other.counters {
             match self.counters.iter_mut().find(|(known, _)| *known == name) {
                 Some((_, known)) => *known = known.or(value),
                 None => self.counters.push((name, value)),
             }
         }
-        self.gpu = self.gpu.or(later.gpu);
-        self.traced = self.traced.or(later.traced);
-        self.disturbed.extend(later.disturbed);
+        for (name, values) in other.instances {
+            if self.instances_of(&name).is_none() {
+                self.instances.push((name, values));
+            }
+        }
+        self.gpu = self.gpu.or(other.gpu);
+        self.traced = self.traced.or(other.traced);
+        self.disturbed.extend(other.disturbed);
         self.disturbed.sort();
         self.disturbed.dedup();
-        self.simulated |= later.simulated;
+        self.simulated |= other.simulated;
     }
 }

@@ -24,6 +24,24 @@ impl Disorder {
     }
 }
 
+/// Tells the few rows that come far too late, such as that of a kernel which ran beside thousands of others.
+///
+/// They are read ahead and held, so that the many rows between need not be.
+#[derive(Debug, Default)]
+pub(super) struct Stragglers {
+    highest: u64,
+}
+
+impl Stragglers {
+    const MIN_LAG: u64 = 4096;
+
+    /// Whether the file's next row, which has the dispatch id `id`, is one.
+    pub(super) fn is_next(&mut self, id: u64) -> bool {
+        self.highest = self.highest.max(id);
+        self.highest - id >= Self::MIN_LAG
+    }
+}
+
 /// Each dispatch id with its rows, lowest first. An error takes the place of the rows that were still held.
 pub(super) struct InOrder<T, I> {
     rows: std::iter::Fuse<I>,

@@ -13,23 +13,33 @@
 //! ```
 
 mod choice;
-mod counter_rows;
 mod dispatch;
+mod file;
 mod in_order;
+mod kernels;
 mod pass;
+mod pass_reader;
 mod processes;
+mod ranges;
+mod row;
 mod shape;
 mod sorting;
+mod stream;
 mod table;
 
 pub use choice::{RunChoice, RunList};
 pub use dispatch::{Kernel, RunDispatch};
-pub use pass::{CounterFile, Pass};
+pub(crate) use file::{DispatchFile, Format};
+pub use pass::Pass;
+pub use ranges::MarkerRange;
+pub(crate) use ranges::TakeRange;
+pub(crate) use row::{Counter, Repeat, Row, Table, TakeRow};
 pub use shape::{Shape, volume};
 pub(crate) use sorting::sort_into_runs;
 pub use table::Dispatches;
 
 use crate::capture::{Trace, TracedDispatch, ViewerFolder};
+use crate::workload::Workload;
 use wavetap_host::agent::Agent;
 use wavetap_host::diagnostic::Warning;
 
@@ -67,6 +77,17 @@ impl RunProcess {
         let mut listed = self.passes.iter().map(|pass| &pass.gpus.agents[..]);
         listed.find(|gpus| !gpus.is_empty()).unwrap_or_default()
     }
+
+    /// The rest of what rocprof-compute found out about its GPU, if that recorded it.
+    pub fn workload(&self) -> Option<&Workload> {
+        self.passes.iter().find_map(|pass| pass.workload.as_deref())
+    }
+
+    /// The pass that timed all its launches and measured the least else, if any timed them.
+    pub fn timing_pass(&self) -> Option<&Pass> {
+        let timed = self.passes.iter().filter(|pass| pass.has_times());
+        timed.min_by_key(|pass| (pass.has_counters(), !pass.traced.is_empty()))
+    }
 }
 
 impl Run {
@@ -103,7 +124,7 @@ impl Run {
 
     /// Whether any process has a file of counter results.
     pub fn has_counters(&self) -> bool {
-        self.passes().any(|pass| pass.counters.is_some())
+        self.passes().any(Pass::has_counters)
     }
 
     /// The bytes of all traces.

@@ -1,17 +1,17 @@
 //! The files that one process wrote in one execution of the program.
 
-use super::in_order::Disorder;
-use crate::capture::CaptureWarning;
+use super::file::{DispatchFile, Outline};
+use super::row::Table;
 use crate::names::PassFolder;
 use crate::process::Process;
-use crate::rocprof_csv::{AgentTable, CounterReader};
+use crate::rocprof_csv::AgentTable;
+use crate::workload::Workload;
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
+use wavetap_host::agent::Agent;
 use wavetap_host::diagnostic::Warning;
-use wavetap_host::input::InputError;
 
 /// The files that share one prefix, apart from traces and code objects.
 #[derive(Clone, Debug, Default)]
@@ -26,8 +26,20 @@ pub struct Pass {
     pub simulated: bool,
     /// The GPUs of the machine. The table is empty if its file is missing.
     pub gpus: Arc<AgentTable>,
-    /// The counter results.
-    pub counters: Option<Arc<CounterFile>>,
+    /// The rest of what is known of the GPU, if the files are rocprof-compute's.
+    pub workload: Option<Arc<Workload>>,
+    /// The file of [kernel times by range](crate::range_times).
+    pub range_times: Option<PathBuf>,
+    /// The kernels' [statistics](crate::rocprof_csv::NamedTimes), which add nothing to a table of their times.
+    pub kernel_statistics: Option<PathBuf>,
+    /// The ranges' statistics, which add nothing to [the ranges](Self::read_ranges).
+    pub marker_statistics: Option<PathBuf>,
+    /// The table of ranges and marks.
+    pub(crate) marker_trace: Option<PathBuf>,
+    /// The files that list dispatches, with those that say most first.
+    pub(crate) files: Vec<Arc<DispatchFile>>,
+    /// The outline of all those files.
+    pub(crate) outline: OnceLock<Outline>,
     /// The file of [launches](crate::launch).
     pub launches: Option<PathBuf>,
     /// The trouble that was met while recording it or opening its files.
@@ -62,9 +74,36 @@ impl Pass {
         Some(self.description.as_ref()?.run.as_str()).filter(|name| !name.is_empty())
     }
 
-    /// The outline of its counter file, if it has a usable one.
-    pub(super) fn outline(&self) -> Option<&CounterOutline> {
-        self.counters.as_ref()?.outline().ok()
+    /// Whether it has counter results, or a file that is meant for them.
+    pub fn has_counters(&self) -> bool {
+        self.files
+            .iter()
+            .any(|file| file.is_for_counters() || file.has(Table::Counters))
+    }
+
+    /// Whether it has a table with the times of all its dispatches.
+    pub fn has_times(&self) -> bool {
+        self.files.iter().any(|file| file.has(Table::Times))
+    }
+
+    /// The outline of its dispatches, if a usable file lists any.
+    pub(super) fn outline(&self) -> Option<&Outline> {
+        let outline = self.outline.get_or_init(|| {
+            let mut outline = Outline::default();
+            for survey in self.files.iter().filter_map(|file| file.survey().ok()) {
+                outline.merge(&survey.outline);
+            }
+            outline
+        });
+        outline.first_gpu.is_some().then_some(outline)
+    }
+
+    /// The GPU that its files call `label`. rocprof-compute describes one GPU, whatever their labels.
+    pub(super) fn gpu(&self, label: &str) -> Option<&Agent> {
+        match self.workload {
+            Some(_) => self.gpus.agents.first(),
+            None => self.gpus.find(label),
+        }
     }
 
     /// The process id, from its description or else from its prefix.
@@ -83,77 +122,5 @@ impl Pass {
         self.pid()?;
         let folder = self.prefix.parent()?.file_name()?.to_str()?;
         PassFolder::parse(folder).is_none().then_some(folder)
-    }
-}
-
-/// A file of counter results.
-#[derive(Debug)]
-pub struct CounterFile {
-    /// The file.
-    pub path: PathBuf,
-    outline: OnceLock<Result<CounterOutline, InputError>>,
-}
-
-/// The facts about a counter file that must be known before its first dispatch is handed on.
-#[derive(Debug, Default)]
-pub(crate) struct CounterOutline {
-    pub(crate) counters: BTreeSet<Arc<str>>,
-    /// The label of the GPU in its first row.
-    pub(crate) first_gpu: Option<Arc<str>>,
-    /// The time from its first dispatch to its last, on its machine's clock.
-    pub(crate) clock_ns: Option<Range<u64>>,
-    pub(super) disorder: Disorder,
-    pub(super) warnings: Vec<Warning>,
-}
-
-impl CounterFile {
-    pub(crate) fn new(path: PathBuf) -> Self {
-        Self {
-            path,
-            outline: OnceLock::new(),
-        }
-    }
-
-    /// The outline, for which the whole file is read once. So a damaged file is refused before any of it is used.
-    pub(crate) fn outline(&self) -> Result<&CounterOutline, InputError> {
-        let outline = self.outline.get_or_init(|| self.read_outline());
-        outline.as_ref().map_err(InputError::clone)
-    }
-
-    fn read_outline(&self) -> Result<CounterOutline, InputError> {
-        let mut outline = CounterOutline::default();
-        // A pipe can be read only once, so its rows are all held.
-        if self.path.exists() && !self.path.is_file() {
-            outline.disorder = Disorder::UNKNOWN;
-            return Ok(outline);
-        }
-        let mut reader = CounterReader::open(&self.path)?;
-        for part in &mut reader {
-            let part = part?;
-            let dispatch = part.dispatch;
-            outline.disorder.note(dispatch.dispatch_id);
-            outline
-                .counters
-                .extend(part.values.into_iter().map(|(name, _)| name));
-            outline.first_gpu.get_or_insert(dispatch.agent);
-            if dispatch.start_ns > 0 {
-                let clock = outline
-                    .clock_ns
-                    .get_or_insert(dispatch.start_ns..dispatch.end_ns);
-                clock.start = clock.start.min(dispatch.start_ns);
-                clock.end = clock.end.max(dispatch.end_ns);
-            }
-        }
-        if let Some(cut) = reader.cut_line() {
-            outline
-                .warnings
-                .push(Warning::from(cut).about(self.path.display()));
-        }
-        if outline.first_gpu.is_none() {
-            outline
-                .warnings
-                .push(CaptureWarning::NoCounterRows(self.path.clone()).into());
-        }
-        Ok(outline)
     }
 }

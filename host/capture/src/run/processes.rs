@@ -42,8 +42,10 @@ fn is_another_pass(first: &Pass, second: &Pass) -> bool {
     match (first.outline(), second.outline()) {
         // People who run rocprofv3 once for each group of counters name the folders as they like.
         (Some(ours), Some(theirs)) => {
-            ours.first_gpu == theirs.first_gpu
-                && (is_in_other_folder || ours.counters != theirs.counters)
+            let is_other_request = ours.counters != theirs.counters
+                || (ours.counters.is_empty()
+                    && first.traced.is_empty() != second.traced.is_empty());
+            ours.first_gpu == theirs.first_gpu && (is_in_other_folder || is_other_request)
         }
         _ => is_in_other_folder,
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 /// A kernel's GPU, sizes, resources and code. A field is `None` where the capture does not say.
 ///
 /// It prints as a list of what is known.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Shape {
     /// The GPU's target.
     pub gpu: Option<Arc<str>>,
@@ -27,7 +27,7 @@ pub struct Shape {
     pub agprs: Option<u64>,
     /// Scalar registers a wave.
     pub sgprs: Option<u64>,
-    /// Bytes of LDS a workgroup. rocprofv3's counter files leave out the dynamic part.
+    /// Bytes of LDS a workgroup. rocprofv3's CSV files leave out the dynamic part.
     pub lds_bytes: Option<u64>,
     /// Bytes of scratch memory a lane.
     pub scratch_bytes: Option<u64>,
@@ -64,8 +64,15 @@ impl Shape {
             && agree(&self.grid_size, &other.grid_size)
             && agree(&self.workgroup, &other.workgroup)
             && agree(&self.workgroup_size, &other.workgroup_size);
-        // A launch and a counter file's columns state LDS and code differently, and only a launch has a `grid`.
-        if self.grid.is_some() != other.grid.is_some() {
+        // A launch, a table of times and a counter file each state LDS and code in their own way.
+        let origin = |shape: &Self| {
+            let is_from_columns = shape
+                .code
+                .as_ref()
+                .is_some_and(|code| code.starts_with(Self::LOAD));
+            shape.grid.map(|_| is_from_columns)
+        };
+        if origin(self) != origin(other) {
             return sizes_agree;
         }
         sizes_agree

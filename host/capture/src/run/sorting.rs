@@ -102,9 +102,11 @@ fn start(passes: &[Pass]) -> Start {
     }
 }
 
-/// Whether one profiler wrote both, and both or neither were moved aside.
+/// Whether one profiler wrote both, and both or neither were moved aside. A folder of rocprof-compute's is a whole run.
 fn are_alike(first: &Pass, second: &Pass) -> bool {
-    first.launcher().is_some() == second.launcher().is_some()
+    first.workload.is_none()
+        && second.workload.is_none()
+        && first.launcher().is_some() == second.launcher().is_some()
         && first.archive.is_some() == second.archive.is_some()
 }
 
@@ -127,30 +129,51 @@ fn is_rerun(old: &Pass, new: &Pass) -> bool {
         };
         return lower.launcher().is_some() && ran_before(higher, lower);
     }
-    old.launcher().is_some() || repeats_counters(old, new) || repeats_traces(old, new)
+    old.launcher().is_some()
+        || repeats_counters(old, new)
+        || repeats_traces(old, new)
+        || repeats_statistics(old, new)
 }
 
-/// Whether both counted the same on one GPU, one after the other. Ranks have a GPU each, or run at the same time.
+/// Whether both counted the same, or both only timed, on one GPU, one after the other. Ranks have a GPU each, or run at the same time.
 fn repeats_counters(old: &Pass, new: &Pass) -> bool {
     let (Some(ours), Some(theirs)) = (old.outline(), new.outline()) else {
         return false;
     };
-    let is_same_request =
-        ours.counters.is_subset(&theirs.counters) || theirs.counters.is_subset(&ours.counters);
+    let is_same_request = match (ours.counters.is_empty(), theirs.counters.is_empty()) {
+        (true, true) => old.traced.is_empty() == new.traced.is_empty(),
+        (false, false) => {
+            ours.counters.is_subset(&theirs.counters) || theirs.counters.is_subset(&ours.counters)
+        }
+        _ => false,
+    };
     let is_in_turn =
         old.is_namesake || new.is_namesake || ran_before(old, new) || ran_before(new, old);
     is_same_request && ours.first_gpu == theirs.first_gpu && is_in_turn
 }
 
-/// Whether both traced the same dispatch on one GPU, one after the other. Only the files' times can show that.
+/// Whether both traced the same dispatch on one GPU, one after the other.
 fn repeats_traces(old: &Pass, new: &Pass) -> bool {
+    let mut in_both = old.traced.intersection(&new.traced);
+    were_written_in_turn(old, new) && in_both.any(|(gpu, _)| gpu.is_some())
+}
+
+/// Whether both have the kernels' statistics, one of them nothing else, and one came after the other.
+fn repeats_statistics(old: &Pass, new: &Pass) -> bool {
+    old.kernel_statistics.is_some()
+        && new.kernel_statistics.is_some()
+        && (old.files.is_empty() || new.files.is_empty())
+        && were_written_in_turn(old, new)
+}
+
+/// Whether one machine wrote the two at different times. Traces and statistics have no clock, so the files' times must tell.
+fn were_written_in_turn(old: &Pass, new: &Pass) -> bool {
     let is_in_turn = match (old.modified, new.modified) {
         _ if old.is_namesake || new.is_namesake => true,
         (Some(ours), Some(theirs)) => ours.max(theirs) >= ours.min(theirs) + MIN_GAP_BETWEEN_FILES,
         _ => false,
     };
-    let mut in_both = old.traced.intersection(&new.traced);
-    is_in_turn && old.host() == new.host() && in_both.any(|(gpu, _)| gpu.is_some())
+    is_in_turn && old.host() == new.host()
 }
 
 /// Whether `first`'s dispatches had ended well before `second`'s began. Each machine has a clock of its own.

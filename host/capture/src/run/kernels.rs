@@ -1,0 +1,92 @@
+//! Gives the rows of one pass their GPUs and kernels.
+
+use super::row::{Row, Table};
+use super::{Kernel, Pass, RunDispatch, RunProcess, Shape};
+use crate::rocprof_csv::Dispatch;
+use std::collections::HashMap;
+use std::sync::Arc;
+use wavetap_host::agent::Agent;
+
+/// All that the columns say about a kernel, apart from its id and what a launch chooses.
+#[derive(PartialEq, Eq, Hash)]
+struct LoadedKernel {
+    process_id: u64,
+    agent: Arc<str>,
+    symbol: Arc<str>,
+    resources: Shape,
+}
+
+/// The GPUs and kernels that one table has named so far.
+#[derive(Default)]
+pub(super) struct Kernels<'a> {
+    /// By the label in the file, the GPU and its target.
+    gpus: HashMap<Arc<str>, Option<(&'a Agent, Arc<str>)>>,
+    /// By kernel id, the [`Shape::code`] of the kernels that the other columns do not tell apart.
+    loads: HashMap<LoadedKernel, HashMap<u64, Arc<str>>>,
+}
+
+impl<'a> Kernels<'a> {
+    pub(super) fn dispatch(
+        &mut self,
+        process: &'a RunProcess,
+        pass: &'a Pass,
+        table: Table,
+        row: Row,
+    ) -> RunDispatch<'a> {
+        let columns = &row.dispatch;
+        let found = self.gpus.entry(columns.agent.clone()).or_insert_with(|| {
+            let gpu = pass.gpu(&columns.agent)?;
+            Some((gpu, gpu.gfx.to_string().into()))
+        });
+        let (gpu, target) = found.clone().unzip();
+        let kernel = Kernel {
+            symbol: columns.kernel_name.clone(),
+            shape: Shape {
+                grid: row.grid,
+                workgroup: row.workgroup,
+                code: Some(self.load(columns)),
+                ..Shape::of_row(columns, target)
+            },
+        };
+
+        let mut dispatch = RunDispatch::new(process, columns.dispatch_id, pass.simulated);
+        if table == Table::Times {
+            dispatch.timed_kernel = Some(kernel.clone());
+        }
+        dispatch.kernel = Some(kernel);
+        dispatch.gpu = gpu;
+        dispatch.queue_id = (columns.queue_id > 0).then_some(columns.queue_id);
+        dispatch.correlation_id = (columns.correlation_id > 0).then_some(columns.correlation_id);
+        dispatch.add_time(columns.start_ns..columns.end_ns);
+        for counter in row.counters {
+            let sum = counter.sum();
+            if sum.is_some() && !counter.instances.is_empty() {
+                dispatch
+                    .instances
+                    .push((counter.name.clone(), counter.instances));
+            }
+            dispatch.counters.push((counter.name, sum));
+        }
+        dispatch
+    }
+
+    /// The columns say nothing about code, and an autotuner's candidates can agree in all of them but the kernel id.
+    /// So each id is taken for other code. Ids differ between ranks and passes, but their order does not.
+    fn load(&mut self, row: &Dispatch) -> Arc<str> {
+        let kernel = LoadedKernel {
+            process_id: row.process_id,
+            agent: row.agent.clone(),
+            symbol: row.kernel_name.clone(),
+            resources: Shape {
+                grid_size: None,
+                ..Shape::of_row(row, None)
+            },
+        };
+        let loads = self.loads.entry(kernel).or_default();
+        let number = loads.len() + 1;
+        let code = loads
+            .entry(row.kernel_id)
+            .or_insert_with(|| format!("{}{number}", Shape::LOAD).into());
+        code.clone()
+    }
+}
