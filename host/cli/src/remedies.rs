@@ -10,6 +10,7 @@ pub(crate) const HINTS: Hints = Hints {
     all_values: "--all shows them",
     whole_listing: "--listing prints them all",
     missing_code: "name the code with --code-object",
+    missing_trace: "record one with: wavetap record --att -- PROGRAM",
     after_report: "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",
     after_diff: "More: --all, --top N, --json",
 };

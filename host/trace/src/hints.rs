@@ -19,6 +19,8 @@ pub struct Hints {
     pub whole_listing: &'static str,
     /// The way to supply code that the run lacks.
     pub missing_code: &'static str,
+    /// The way to record a thread trace, for a run that has none.
+    pub missing_trace: &'static str,
     /// The last line of a brief report.
     pub after_report: &'static str,
     /// The last words of a brief comparison.

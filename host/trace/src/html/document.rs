@@ -19,10 +19,12 @@ const STYLES: &[&str] = &[
     include_str!("page/listing.css"),
 ];
 
-/// The scripts. They share one scope, and only the last does anything at once.
+/// The scripts. They share one scope, and only the last changes the page at once.
 const SCRIPTS: &[&str] = &[
     include_str!("page/dom.js"),
     include_str!("page/format.js"),
+    include_str!("page/address.js"),
+    include_str!("page/tip.js"),
     include_str!("page/marks.js"),
     include_str!("page/times.js"),
     include_str!("page/counters.js"),
@@ -38,6 +40,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/traces/gestures.js"),
     include_str!("page/traces/listing.js"),
     include_str!("page/traces/inspector.js"),
+    include_str!("page/traces/dispatch.js"),
     include_str!("page/main.js"),
 ];
 

@@ -29,6 +29,7 @@
 
 mod budget;
 mod document;
+mod origin;
 mod traces;
 
 use crate::report::{
@@ -36,6 +37,7 @@ use crate::report::{
 };
 use crate::{Hints, Warnings};
 use budget::Budget;
+use origin::Origin;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -57,6 +59,7 @@ pub struct Page(Data);
 struct Data {
     version: u32,
     generator: &'static str,
+    capture: Origin,
     names: Names,
     hints: Hints,
     report: Report,
@@ -122,6 +125,7 @@ impl Page {
         Ok(Self(Data {
             version: 1,
             generator: concat!("wavetap ", env!("CARGO_PKG_VERSION")),
+            capture: Origin::of(analysis.capture()),
             names: Names::new(&report),
             hints: Hints::default(),
             report,

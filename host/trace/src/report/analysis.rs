@@ -20,6 +20,7 @@ use wavetap_host::diagnostic::{Diagnostic, Warning};
 /// dispatches, so that memory depends on the threads and the code and not on the length of the run. A query that needs
 /// other tables decodes just those dispatches again, which is why the analysis borrows the run.
 pub struct Analysis<'a> {
+    capture: &'a Capture,
     run: &'a Run,
     options: &'a Options,
     selection: Selection,
@@ -127,6 +128,7 @@ impl<'a> Analysis<'a> {
         }
 
         let analysis = Self {
+            capture,
             run,
             options,
             selection,
@@ -174,6 +176,10 @@ impl<'a> Analysis<'a> {
     /// The raw traces behind a dispatch of one of this analysis's reports. A viewer folder has none.
     pub(crate) fn raw_traces(&self, dispatch: &Dispatch) -> Option<&'a TracedDispatch> {
         self.traces.sources.raw(dispatch.index)
+    }
+
+    pub(crate) fn capture(&self) -> &'a Capture {
+        self.capture
     }
 
     pub(crate) fn options(&self) -> &'a Options {

@@ -75,6 +75,18 @@ function modelled(why) {
   return having(el('span.modelled', 'modelled'), { title: why });
 }
 
+/** Calls the action of each key that is pressed in `element`, but for those typed into a field within it.
+ * @param {HTMLElement} element @param {Record<string, () => unknown>} actions */
+function listenForKeys(element, actions) {
+  element.addEventListener('keydown', (event) => {
+    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+    const isTyped = event.target !== element && event.target instanceof HTMLInputElement;
+    if (!action || isTyped || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    action();
+  });
+}
+
 /** @param {number} value @param {number} least @param {number} most */
 function clamp(value, least, most) {
   return Math.max(least, Math.min(value, most));

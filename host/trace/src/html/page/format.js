@@ -16,6 +16,9 @@ const percent = (part, all) => `${((100 * part) / Math.max(all, 1)).toFixed(1)}%
 /** @param {number} count @param {string} one */
 const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
 
+/** The parts that there are, in a row. @param {(string | false | null | undefined)[]} parts */
+const listed = (parts, separator = ', ') => parts.filter(Boolean).join(separator);
+
 /** @param {Spread} spread */
 const meanAndDeviation = ({ count, mean, deviation }) =>
   count === 0 ? '–' : whole(mean) + (count > 1 ? ` ±${whole(deviation)}` : '');

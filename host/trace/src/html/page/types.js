@@ -1,7 +1,8 @@
 // The data in a page, as `html::Data` writes it. Only the type checker reads this file.
 
 /**
- * @typedef {{version: number, generator: string, names: Names, hints: Record<string, string>, report: WavetapReport, details: Detail[]}} Data
+ * @typedef {{version: number, generator: string, capture: {name: string, started_seconds: number | null},
+ *   names: Names, hints: Record<string, string>, report: WavetapReport, details: Detail[]}} Data
  * @typedef {Record<'pipes' | 'causes' | 'kinds' | 'resources' | 'disturbances', Record<string, string>>} Names
  * @typedef {{shape: string, listing: PackedListing, timeline: PackedTimeline}} Detail
  */
@@ -52,7 +53,7 @@
  *   typical: number | null}} Kernel
  * @typedef {Marks & {name: string, dispatches: number, nanoseconds: Spread, ranks: Ranks | null,
  *   values: Record<string, Spread>}} KernelCounters
- * @typedef {{simulated: boolean, warnings: string[], dispatch_count: number, kernels: Kernel[],
+ * @typedef {{run: string, simulated: boolean, warnings: string[], dispatch_count: number, kernels: Kernel[],
  *   dispatches: Dispatch[], counters: KernelCounters[], omitted: Amounts}} WavetapReport
  */
 
@@ -63,4 +64,12 @@
  * @property {Dispatch} dispatch
  * @property {Trace} trace
  * @property {(row: number) => void} visit Shows a row in the listing, and a typical run of it in the timeline.
+ * @property {() => void} changed Notes that the reader chose another row, run or zoom.
+ */
+
+/**
+ * The ways in which a section changes the page's address.
+ * @typedef {object} Router
+ * @property {(section: string, change?: () => void) => void} go Makes a change that Back undoes, and shows the section.
+ * @property {(section: string) => void} amend Notes a small change within the section.
  */

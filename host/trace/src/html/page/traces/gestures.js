@@ -43,17 +43,6 @@ function listenForDrags(element, onClick, onDrag) {
   for (const end of ['pointerup', 'pointercancel']) element.addEventListener(end, () => (down = move = null));
 }
 
-/** @param {Timeline} timeline @param {PointerEvent} event */
-function showTip(timeline, event) {
-  const { tip } = timeline;
-  const run = event.buttons ? null : runUnder(timeline, event);
-  tip.hidden = !run;
-  if (!run) return;
-  fill(tip, ...timeline.describe(run).map((line) => el('div', line)));
-  tip.style.left = `${clamp(event.clientX + 12, 0, document.documentElement.clientWidth - tip.offsetWidth - 8)}px`;
-  tip.style.top = `${event.clientY + (event.clientY + 24 + tip.offsetHeight > window.innerHeight ? -12 - tip.offsetHeight : 18)}px`;
-}
-
 /** Moves the choice along its wave slot, or to the lane above or below. @param {Timeline} timeline @param {number} along @param {number} across */
 function moveChoice(timeline, along, across) {
   const { chosen, trace } = timeline;
@@ -69,21 +58,35 @@ function moveChoice(timeline, along, across) {
   if (next) timeline.pick({ wave: next, step: Math.min(along > 0 ? 0 : Infinity, next.steps.count - 1) });
 }
 
-/** Calls the action of each key that is pressed in `element`. @param {HTMLElement} element @param {Record<string, () => unknown>} actions */
-function listenForKeys(element, actions) {
-  element.addEventListener('keydown', (event) => {
-    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
-    event.preventDefault();
-    action();
-  });
+/** Moves the view by some of its own widths. @param {Timeline} timeline @param {number} views */
+const pan = (timeline, views) => timeline.setView(timeline.view.from + views * timeline.width, timeline.width);
+
+/** The keys that drive the timeline from anywhere in the page. @param {() => Timeline | null | undefined} shown */
+function timelineKeys(shown) {
+  /** @param {(timeline: Timeline) => void} action */
+  const key = (action) => () => {
+    const timeline = shown();
+    if (timeline) action(timeline);
+  };
+  const closer = key((timeline) => timeline.zoom(0.5));
+  const further = key((timeline) => timeline.zoom(2));
+  return {
+    w: closer,
+    '+': closer,
+    '=': closer,
+    s: further,
+    '-': further,
+    a: key((timeline) => pan(timeline, -0.2)),
+    d: key((timeline) => pan(timeline, 0.2)),
+    0: key((timeline) => timeline.setView(0, Infinity)),
+    n: key((timeline) => timeline.stepMark(1)),
+    p: key((timeline) => timeline.stepMark(-1)),
+  };
 }
 
 /** @param {Timeline} timeline */
 function listenForGestures(timeline) {
   const { canvas, overview, trace } = timeline;
-  const pan = (/** @type {number} */ views) => timeline.setView(timeline.view.from + views * timeline.width, timeline.width);
-  const [closer, further] = [() => timeline.zoom(0.5), () => timeline.zoom(2)];
 
   listenForDrags(canvas, (event) => {
     const run = runUnder(timeline, event);
@@ -97,30 +100,21 @@ function listenForGestures(timeline) {
     const [a, b] = [overviewTime(down), overviewTime(event)];
     timeline.setView(Math.min(a, b), Math.abs(a - b));
   });
-  canvas.addEventListener('pointermove', (event) => showTip(timeline, event));
-  canvas.addEventListener('pointerleave', () => (timeline.tip.hidden = true));
+  tip.attach(canvas, (pointer) => {
+    const run = runUnder(timeline, pointer);
+    return run && timeline.describe(run);
+  });
   canvas.addEventListener('dblclick', (event) => timeline.zoom(0.25, timeAt(timeline, event)));
   canvas.addEventListener('wheel', (event) => {
     const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 20;
     const sideways = event.deltaX || (event.shiftKey ? event.deltaY : 0);
-    timeline.tip.hidden = true;
     // A pinch on a touchpad comes as the wheel with Ctrl. The wheel alone is left to scroll.
     if (event.ctrlKey || event.metaKey) timeline.zoom(2 ** clamp((event.deltaY * unit) / 100, -1, 1), timeAt(timeline, event));
-    else if (event.shiftKey || Math.abs(sideways) > Math.abs(event.deltaY)) pan((sideways * unit) / canvas.clientWidth);
+    else if (event.shiftKey || Math.abs(sideways) > Math.abs(event.deltaY)) pan(timeline, (sideways * unit) / canvas.clientWidth);
     else return;
     event.preventDefault();
   }, { passive: false });
   listenForKeys(canvas, {
-    w: closer,
-    '+': closer,
-    '=': closer,
-    s: further,
-    '-': further,
-    a: () => pan(-0.2),
-    d: () => pan(0.2),
-    0: () => timeline.setView(0, Infinity),
-    n: () => timeline.stepMark(1),
-    p: () => timeline.stepMark(-1),
     ArrowLeft: () => moveChoice(timeline, -1, 0),
     ArrowRight: () => moveChoice(timeline, 1, 0),
     ArrowUp: () => moveChoice(timeline, 0, -1),

@@ -23,7 +23,7 @@ function runTools(timeline) {
   if (timeline.marks.length === 0) return el('p.note', 'The timeline has no run of it.');
   const tools = el(
     'div.tools',
-    button('Typical', () => timeline.zoomToMark(0.5), 'Typical run (Enter)'),
+    button('Typical', () => timeline.zoomToMark(TYPICAL), 'Typical run (Enter)'),
     button('Longest', () => timeline.zoomToMark(1), 'Longest run'),
     button('←', () => timeline.stepMark(-1), 'Previous run (P)'),
     button('→', () => timeline.stepMark(1), 'Next run (N)'),

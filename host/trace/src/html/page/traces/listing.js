@@ -68,7 +68,7 @@ class Listing {
       const row = rowUnder(event);
       if (row) this.pick(Number(row));
     });
-    this.scroller.addEventListener('dblclick', () => this.timeline?.zoomToMark(0.5));
+    this.scroller.addEventListener('dblclick', () => this.timeline?.zoomToMark(TYPICAL));
     const move = (/** @type {number} */ by) => () => this.pick(clamp(this.chosen + by, 0, this.rows.length - 1));
     listenForKeys(this.scroller, {
       ArrowDown: move(1),
@@ -77,9 +77,7 @@ class Listing {
       PageUp: move(-12),
       Home: move(-Infinity),
       End: move(Infinity),
-      Enter: () => this.timeline?.zoomToMark(0.5),
-      n: () => this.timeline?.stepMark(1),
-      p: () => this.timeline?.stepMark(-1),
+      Enter: () => this.timeline?.zoomToMark(TYPICAL),
     });
   }
 
@@ -104,15 +102,27 @@ class Listing {
   /** Chooses a row, or with -1 none, and brings it into view. @param {number} row */
   choose(row) {
     this.chosen = row;
-    const { scroller } = this;
+    this.scroller.setAttribute('aria-activedescendant', row < 0 ? '' : `row-${row}`);
+    fill(this.inspector, ...inspect(this.scene, row, this.timeline));
+    this.scrollToChosen();
+    this.scene.changed();
+  }
+
+  scrollToChosen() {
+    const { scroller, chosen: row } = this;
     const [top, room] = [this.lineOfRow[row] * LINE_HEIGHT, scroller.clientHeight - LINE_HEIGHT];
     if (row >= 0) {
       const least = clamp(scroller.scrollTop, top - room, top);
       scroller.scrollTop = Math.abs(least - scroller.scrollTop) > 3 * LINE_HEIGHT ? LINE_HEIGHT * Math.round((top - room / 2) / LINE_HEIGHT) : least;
     }
-    scroller.setAttribute('aria-activedescendant', row < 0 ? '' : `row-${row}`);
-    fill(this.inspector, ...inspect(this.scene, row, this.timeline));
     this.draw();
+  }
+
+  /** Takes the keyboard, and scrolls the page no more than it takes to show the chosen row. */
+  enter() {
+    this.scroller.focus({ preventScroll: true });
+    this.scrollToChosen();
+    document.getElementById(`row-${this.chosen}`)?.scrollIntoView({ block: 'nearest' });
   }
 
   draw() {

@@ -59,10 +59,10 @@ function hotspotsCard(scene) {
 
 /** @param {Scene} scene */
 function sourceLinesCard(scene) {
-  const { rows: listed, listing } = scene.trace;
+  const { rows: instructions, listing } = scene.trace;
   const rows = scene.dispatch.source_lines.map((line) => {
     const source = listing.sources.findIndex(([name]) => name === line.source);
-    const costliest = listed.reduce((best, row, i) => (row.source === source && row.exposed > (listed[best]?.exposed ?? -1) ? i : best), -1);
+    const costliest = instructions.reduce((best, row, i) => (row.source === source && row.exposed > (instructions[best]?.exposed ?? -1) ? i : best), -1);
     const name = fileAndLine(line.source);
     const place = el('code', costliest < 0 ? name : having(link(name, () => scene.visit(costliest)), { title: line.source }), ' ', line.text);
     return [share(scene, line.exposed_cycles), causeLabel(scene.names, line.cause), share(scene, line.busy_cycles), place];

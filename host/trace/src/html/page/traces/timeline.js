@@ -1,6 +1,7 @@
 // The wave timeline: what is in view, and what is chosen. paint.js draws it, and gestures.js drives it.
 
 const NARROWEST_VIEW = 16;
+/** The height of the lanes in a tall window, as in `--lanes-height`. */
 const TALLEST_LANES = 348;
 
 class Timeline {
@@ -8,6 +9,7 @@ class Timeline {
   constructor(scene, onPick) {
     this.trace = scene.trace;
     this.onPick = onPick;
+    this.changed = scene.changed;
     /** @type {View} */
     this.view = { from: 0, to: this.trace.cycles };
     /** The runs of the row that is chosen in the listing. @type {Run[]} */
@@ -23,17 +25,13 @@ class Timeline {
     // The canvas stays in place while an empty box gives the scroll bar its length.
     const content = el('div', this.canvas);
     content.style.height = `${RULER + lanes * this.laneHeight + 2}px`;
-    this.canvas.style.height = `min(100%, ${TALLEST_LANES}px)`;
     this.scroller = el('div.lanes', content);
-    this.scroller.style.maxHeight = `${TALLEST_LANES}px`;
     this.scroller.addEventListener('scroll', () => this.redraw());
     this.range = el('span.range');
-    this.status = having(el('p.status'), { 'aria-live': 'polite' });
-    this.tip = having(el('div.tip'), { hidden: '' });
+    this.status = having(el('div.status'), { 'aria-live': 'polite' });
     this.element = this.card(scene.dispatch);
     new ResizeObserver(() => this.redraw()).observe(this.canvas);
     listenForGestures(this);
-    this.setView(0, this.trace.cycles);
   }
 
   /** @param {Dispatch} dispatch */
@@ -45,8 +43,8 @@ class Timeline {
     const isCut = kept < health.instructions || this.trace.waves.length < tracedWaves(health);
     const cut = isCut && el('p.notice', `To keep the page small, the lanes have only the first ${whole(this.trace.waves.length)} of ${
       counted(tracedWaves(health), 'wave')} and ${whole(kept)} of ${counted(health.instructions, 'instruction')}. The overview and every figure cover them all.`);
-    const keys = having(el('p.note.small', 'Click an instruction to find it in the listing. Drag to pan, Ctrl+wheel to zoom, or drag over the overview. Keys: W S zoom, A D pan, 0 fits, arrows step.'), { id: 'timeline-keys' });
-    return card('timeline', 'Waves', el('div.spread', legend, tools), cut, el('div.above-lanes', this.overview), this.scroller, this.status, keys, this.tip);
+    const keys = having(el('p.note.small', 'Click an instruction to find it in the listing. Drag to pan, Ctrl+wheel to zoom, or drag over the overview. Keys: W S zoom, A D pan, 0 fits, N P next and previous run, arrows step.'), { id: 'timeline-keys' });
+    return card('timeline', 'Waves', el('div.spread', legend, tools), cut, el('div.above-lanes', this.overview), this.scroller, this.status, keys);
   }
 
   /** @param {number} from @param {number} width */
@@ -56,6 +54,22 @@ class Timeline {
     this.view = { from, to: from + width };
     fill(this.range, `${whole(from)} to ${whole(from + width)}`);
     this.redraw();
+    this.changed();
+  }
+
+  /** The zoom and the chosen run. @returns {Place} */
+  place() {
+    const { view, chosen } = this;
+    const zoom = { from: String(Math.round(view.from)), to: String(Math.round(view.to)) };
+    return chosen ? { ...zoom, wave: chosen.wave.name, step: String(chosen.step) } : zoom;
+  }
+
+  /** @param {Place} place */
+  restore(place) {
+    const wave = this.trace.waves.find(({ name }) => name === place.wave);
+    const step = numberIn(place.step);
+    this.choose(wave && Number.isInteger(step) && step >= -1 && step < wave.steps.count ? { wave, step } : null);
+    this.setView(numberIn(place.from), numberIn(place.to) - numberIn(place.from));
   }
 
   get width() {
@@ -91,13 +105,22 @@ class Timeline {
   /** Chooses a run and brings it into view. @param {Run | null} run */
   choose(run) {
     this.chosen = run;
-    fill(this.status, run && this.describe(run).join(' · '));
+    const [what, ...figures] = run ? this.describe(run) : [];
+    fill(this.status, el('p', what), el('p.figures', figures.join(' · ')));
     if (run) {
       if (!this.isInView(run)) this.setView(runStart(run) - this.width / 2, this.width);
-      const top = run.wave.lane * this.laneHeight;
-      this.scroller.scrollTop = clamp(this.scroller.scrollTop, top + this.laneHeight + RULER - this.scroller.clientHeight, top - this.laneHeight);
+      this.scrollToLane(run.wave.lane);
     }
     this.redraw();
+    this.changed();
+  }
+
+  /** Puts a lane among its neighbours, unless it is in view already. @param {number} lane */
+  scrollToLane(lane) {
+    const { scroller, laneHeight } = this;
+    const top = lane * laneHeight;
+    const room = scroller.clientHeight - RULER - laneHeight;
+    if (top < scroller.scrollTop || top > scroller.scrollTop + room) scroller.scrollTop = top - laneHeight * Math.floor(room / laneHeight / 2);
   }
 
   /** Chooses a run for the reader, and tells the listing. @param {Run} run */
@@ -117,12 +140,18 @@ class Timeline {
     this.choose(run);
   }
 
-  /** Goes to the next or previous marked run. @param {1 | -1} direction */
+  /** Goes to the next or previous marked run: from the chosen run if that is in view, else from the view's edge.
+   * It stops at the last and the first. @param {1 | -1} direction */
   stepMark(direction) {
-    const { marks, chosen } = this;
-    const at = marks.findIndex((run) => run.wave === chosen?.wave && run.step === chosen.step);
-    const next = at >= 0 ? at + direction : partitionPoint(marks.length, (i) => runStart(marks[i]) < this.view.from) + Math.min(direction, 0);
-    if (marks.length > 0) this.choose(marks[(next + marks.length) % marks.length]);
+    const { marks, view } = this;
+    const from = this.chosen && this.isInView(this.chosen) ? this.chosen : null;
+    const at = marks.findIndex((run) => run.wave === from?.wave && run.step === from.step);
+    const time = from ? runStart(from) : direction > 0 ? view.from : view.to;
+    const earlier = partitionPoint(marks.length, (i) => runStart(marks[i]) < time);
+    const next = marks[at >= 0 ? at + direction : earlier + Math.min(direction, 0)];
+    if (next) return this.choose(next);
+    this.status.querySelector('.note')?.remove();
+    this.status.firstElementChild?.append(el('span.note', ` · no ${direction > 0 ? 'later' : 'earlier'} run`));
   }
 
   /** @param {Run} run */
@@ -159,5 +188,6 @@ class Timeline {
     if (chosen) painter.outline('ink', runStart(chosen), runEnd(chosen), topOf(chosen.wave.lane) - 1, laneHeight + 1);
     painter.ruler();
     new Painter(this.overview, { from: 0, to: trace.cycles }).overview(trace.activity, this.view);
+    tip.refresh();
   }
 }
