@@ -2,45 +2,15 @@
 //!
 //! It begins with what a report costs beside a decode for the statistics. With the argument `ratio` it stops there.
 
+mod measure;
 mod synthetic;
 
+use measure::measure;
 use std::io::Write;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 use synthetic::Synthetic;
 use tempfile::TempDir;
 use wavetap_capture::output::write_file;
 use wavetap_host::{Families, Gfx};
-
-/// Seconds and peak resident MiB of one run.
-fn measure(capture: &Path, arguments: &[&str]) -> String {
-    let start = Instant::now();
-    let mut peak = 0.0;
-    let mut command = Command::new(env!("CARGO_BIN_EXE_wavetap"));
-    let mut child = command
-        .args(arguments)
-        .arg(".")
-        .current_dir(capture)
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
-    while child.try_wait().unwrap().is_none() {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let kib = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?
-                .trim_end_matches("kB")
-                .trim()
-                .parse()
-                .ok()
-        });
-        peak = kib.map_or(peak, |kib: f64| kib / 1024.0);
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    assert!(child.wait().unwrap().success());
-    format!("{:6.2} s {peak:4.0} MiB", start.elapsed().as_secs_f64())
-}
 
 /// The processor time of the children that have ended, in clock ticks.
 fn children_ticks() -> f64 {

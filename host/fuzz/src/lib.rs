@@ -12,6 +12,7 @@ use wavetap_host::Families;
 use wavetap_trace::capture::Capture;
 use wavetap_trace::decode::Options;
 use wavetap_trace::report::{Analysis, Focus, Query, Report, Selection};
+use wavetap_trace::{Hints, text};
 
 pub static FAMILIES: LazyLock<Families> = LazyLock::new(Families::linked);
 
@@ -90,6 +91,14 @@ pub fn open(path: &Path) -> Option<Capture> {
     Capture::open(&[path.to_owned()], &[]).ok()
 }
 
+/// Analyses a folder with the parts of `input` under these `names`.
+pub fn analyse_files<const N: usize>(names: [&str; N], input: &[u8]) {
+    let folder = unpack(names, input);
+    if let Some(capture) = open(folder.path()) {
+        analyse(&capture);
+    }
+}
+
 /// Reports on `capture`, with a listing if it has one, and compares the report with itself.
 pub fn analyse(capture: &Capture) {
     let options = options();
@@ -99,6 +108,7 @@ pub fn analyse(capture: &Capture) {
     if let Ok(diff) = analysis.diff(&analysis) {
         assert!(!diff.changed, "a report differs from itself");
     }
+    analysis.timeline();
     let listing = Query {
         focus: Some(Focus::Listing),
         wave: "0.0".parse().ok(),
@@ -108,6 +118,7 @@ pub fn analyse(capture: &Capture) {
         .report(&listing)
         .or_else(|_| analysis.report(&Query::default()))
     {
+        text::report(&report, None, text::Extent::default(), Hints::default());
         report.fit(Report::DEFAULT_BYTES);
     }
 }

@@ -34,6 +34,13 @@ def test_sums_over_the_arrays_are_the_programs_statistics(demo, tmp_path):
     assert trace.simulated and not trace.warnings
 
 
+def test_a_kernel_trace_gives_each_kernels_time(tmp_path: Path) -> None:
+    rows = "Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n1,scale,1000,6000\n2,scale,9000,16000\n"
+    (tmp_path / "7_kernel_trace.csv").write_text(rows)
+    (kernel,) = wavetap.Capture(tmp_path).report()["timing"]
+    assert (kernel["name"], kernel["launches"], kernel["nanoseconds"]["median"]) == ("scale", 2, 6000)
+
+
 def test_each_wave_has_its_own_instructions_and_ends_its_program(demo):
     trace = wavetap.Capture(str(demo), disassemble=False).dispatches[0].decode()
     assert trace.waves["finished"].all() and trace.waves["count"].sum() == len(trace.instructions) > 0

@@ -3,6 +3,7 @@
 
 mod debug_info;
 mod pin;
+pub mod rocprof;
 
 pub use pin::{Pinned, assert_pinned};
 

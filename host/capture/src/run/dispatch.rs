@@ -42,6 +42,8 @@ pub struct RunDispatch<'a> {
     pub gpu: Option<&'a Agent>,
     /// Its queue, from 1.
     pub queue_id: Option<u64>,
+    /// The thread that launched it.
+    pub thread_id: Option<u64>,
     /// The number of the call, or the [range](super::MarkerRange), that launched it.
     pub correlation_id: Option<u64>,
     /// Whether it adds to the number of its process's launches. Passes can launch different kernels, so where one
@@ -53,6 +55,9 @@ pub struct RunDispatch<'a> {
     pub times_ns: Vec<Range<u64>>,
     /// Its start and end in a pass that neither counted nor traced it.
     pub undisturbed_ns: Option<Range<u64>>,
+    /// Its start and end in the first pass in which it [counts as a launch](Self::counts_as_launch). Unlike the times of
+    /// different passes, those of one process's launches here lie on one clock.
+    pub own_pass_ns: Option<Range<u64>>,
     /// Each counter's sum over the GPU, or `None` where it is undefined. Of several passes, the first with a value counts.
     pub counters: Vec<(Arc<str>, Option<f64>)>,
     /// The values of each instance, such as each L2 channel, for the counters whose files have them.
@@ -75,10 +80,12 @@ impl<'a> RunDispatch<'a> {
             gpu: None,
             queue_id: None,
             timed_kernel: None,
+            thread_id: None,
             correlation_id: None,
             counts_as_launch: true,
             passes: 1,
             undisturbed_ns: None,
+            own_pass_ns: None,
             instances: Vec::new(),
             times_ns: Vec::new(),
             counters: Vec::new(),
@@ -162,7 +169,9 @@ impl<'a> RunDispatch<'a> {
         if later.counts_as_launch && !self.counts_as_launch {
             self.counts_as_launch = true;
             self.timed_kernel = later.timed_kernel.take();
+            self.thread_id = later.thread_id;
             self.correlation_id = later.correlation_id;
+            self.own_pass_ns = later.own_pass_ns.take();
             self.undisturbed_ns = later.undisturbed_ns.take().or(self.undisturbed_ns.take());
         }
         self.passes += later.passes;

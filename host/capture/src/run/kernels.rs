@@ -1,6 +1,6 @@
 //! Gives the rows of one pass their GPUs and kernels.
 
-use super::row::{Row, Table};
+use super::row::{Counter, Row, Table};
 use super::{Kernel, Pass, RunDispatch, RunProcess, Shape};
 use crate::rocprof_csv::Dispatch;
 use std::collections::HashMap;
@@ -14,6 +14,18 @@ struct LoadedKernel {
     agent: Arc<str>,
     symbol: Arc<str>,
     resources: Shape,
+}
+
+/// Whether a counter has a value for each instance. Some versions of rocprof-compute add the L2's channels up into
+/// fewer columns of unequal weight, which would look like an imbalance.
+fn has_true_instances(pass: &Pass, counter: &Counter) -> bool {
+    let channels = pass
+        .workload
+        .as_ref()
+        .and_then(|workload| workload.l2_channels);
+    let count = counter.instances.len() as u64;
+    count > 0
+        && (!counter.name.starts_with("TCC_") || channels.is_none_or(|channels| channels == count))
 }
 
 /// The GPUs and kernels that one table has named so far.
@@ -56,11 +68,12 @@ impl<'a> Kernels<'a> {
         dispatch.kernel = Some(kernel);
         dispatch.gpu = gpu;
         dispatch.queue_id = (columns.queue_id > 0).then_some(columns.queue_id);
+        dispatch.thread_id = (columns.thread_id > 0).then_some(columns.thread_id);
         dispatch.correlation_id = (columns.correlation_id > 0).then_some(columns.correlation_id);
         dispatch.add_time(columns.start_ns..columns.end_ns);
         for counter in row.counters {
             let sum = counter.sum();
-            if sum.is_some() && !counter.instances.is_empty() {
+            if sum.is_some() && has_true_instances(pass, &counter) {
                 dispatch
                     .instances
                     .push((counter.name.clone(), counter.instances));

@@ -74,6 +74,11 @@ impl Pass {
         Some(self.description.as_ref()?.run.as_str()).filter(|name| !name.is_empty())
     }
 
+    /// Whether `record` made it.
+    pub fn has_launcher(&self) -> bool {
+        self.launcher().is_some()
+    }
+
     /// Whether it has counter results, or a file that is meant for them.
     pub fn has_counters(&self) -> bool {
         self.files

@@ -233,6 +233,7 @@ impl<'a> PassReader<'a> {
         let mut finished = Vec::with_capacity(dispatches.len());
         for (mut dispatch, is_measured) in dispatches {
             dispatch.counts_as_launch = self.counts_launches;
+            dispatch.own_pass_ns = dispatch.times_ns.first().cloned();
             if !is_measured {
                 dispatch.set_undisturbed();
             }

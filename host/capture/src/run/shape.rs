@@ -50,20 +50,26 @@ fn extent(sizes: Option<[u64; 3]>, product: Option<u64>) -> Option<String> {
     })
 }
 
+fn agree<T: PartialEq>(ours: &Option<T>, theirs: &Option<T>) -> bool {
+    ours.is_none() || theirs.is_none() || ours == theirs
+}
+
 impl Shape {
     /// The start of a [`code`](Self::code) that only counts a kernel's loads, and so means nothing in another run.
     pub const LOAD: &str = "load ";
 
-    /// Whether the two can be of one kernel: they agree in all that both know.
-    pub fn matches(&self, other: &Self) -> bool {
-        fn agree<T: PartialEq>(ours: &Option<T>, theirs: &Option<T>) -> bool {
-            ours.is_none() || theirs.is_none() || ours == theirs
-        }
-        let sizes_agree = agree(&self.gpu, &other.gpu)
+    /// Whether the two agree in the GPU and the sizes, as far as both know them.
+    pub fn has_sizes_of(&self, other: &Self) -> bool {
+        agree(&self.gpu, &other.gpu)
             && agree(&self.grid, &other.grid)
             && agree(&self.grid_size, &other.grid_size)
             && agree(&self.workgroup, &other.workgroup)
-            && agree(&self.workgroup_size, &other.workgroup_size);
+            && agree(&self.workgroup_size, &other.workgroup_size)
+    }
+
+    /// Whether the two can be of one kernel: they agree in all that both know.
+    pub fn matches(&self, other: &Self) -> bool {
+        let sizes_agree = self.has_sizes_of(other);
         // A launch, a table of times and a counter file each state LDS and code in their own way.
         let origin = |shape: &Self| {
             let is_from_columns = shape

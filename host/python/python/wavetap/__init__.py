@@ -105,7 +105,7 @@ class Capture:
         rank: int | None = None,
         listing: bool = False,
     ) -> dict[str, Any]:
-        """Where the cycles went, as `wavetap report --json` gives it.
+        """Which kernels took the time (`timing`) and where their cycles went, as `wavetap report --json` gives it.
 
         Args:
             top: How many entries each ranking has.

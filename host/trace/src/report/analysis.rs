@@ -3,8 +3,9 @@
 use super::counters::Counters;
 use super::diff::Diff;
 use super::error::{NoMatch, ReportError};
-use super::model::{Dispatch, KernelCounters, Report};
+use super::model::{Dispatch, KernelCounters, Report, Timeline};
 use super::query::{Query, Selection};
+use super::timing::{Timing, TimingReader};
 use super::traces::{Choice, TraceAnalysis, TraceSources};
 use crate::Warnings;
 use crate::capture::{Capture, TracedDispatch};
@@ -28,6 +29,7 @@ pub struct Analysis<'a> {
     warnings: Warnings,
     traces: TraceAnalysis<'a>,
     counters: Vec<KernelCounters>,
+    timing: Timing,
 }
 
 /// The outcome of reading a run's files. One bad file must not cost the user the others, so it is only a warning.
@@ -61,12 +63,24 @@ impl Reading {
         self.first_error.get_or_insert(error);
     }
 
-    /// Adds the selected rows of the run's table of dispatches to `counters`.
-    fn read_counters(&mut self, run: &Run, selection: &Selection, counters: &mut Counters) {
+    /// Adds the selected rows of the run's table of dispatches to `counters`, and returns their times.
+    fn read_dispatches(
+        &mut self,
+        run: &Run,
+        selection: &Selection,
+        counters: &mut Counters,
+    ) -> Timing {
+        let mut timing = TimingReader::default();
+        for outcome in timing.begin(run, selection, &mut self.warnings) {
+            self.accept(outcome.map_err(ReportError::from));
+        }
         let mut dispatches = run.dispatches();
         for dispatch in &mut dispatches {
             match dispatch {
-                Ok(dispatch) => counters.add(&dispatch, selection),
+                Ok(dispatch) => {
+                    counters.add(&dispatch, selection);
+                    timing.add(&dispatch, selection);
+                }
                 Err(error) => self.refuse(error.into()),
             }
         }
@@ -77,6 +91,7 @@ impl Reading {
         if let Some(warning) = counters.partly_undefined() {
             self.warnings.push(warning);
         }
+        timing.finish(&mut self.warnings)
     }
 
     /// The warnings, or the first error if no file was usable.
@@ -96,9 +111,6 @@ impl<'a> Analysis<'a> {
         selection: Selection,
     ) -> Result<Self, ReportError> {
         let run = capture.run();
-        if run.traced.is_empty() && run.viewer_folders.is_empty() && !run.has_counters() {
-            capture.traced()?;
-        }
         let mut reading = Reading::default();
         let mut simulated = run.passes().any(|pass| pass.simulated);
         for warning in capture.warnings() {
@@ -123,8 +135,16 @@ impl<'a> Analysis<'a> {
         }
 
         let mut counters = Counters::default();
-        if run.has_counters() {
-            reading.read_counters(run, &selection, &mut counters);
+        let timing = reading.read_dispatches(run, &selection, &mut counters);
+        traces.order_by(|kernel, first_dispatch| {
+            timing.total_of(kernel.name.as_deref(), &kernel.shape, Some(first_dispatch))
+        });
+        if !reading.any_usable
+            && reading.first_error.is_none()
+            && run.traced.is_empty()
+            && run.viewer_folders.is_empty()
+        {
+            capture.traced()?;
         }
 
         let analysis = Self {
@@ -136,6 +156,7 @@ impl<'a> Analysis<'a> {
             warnings: reading.finish()?,
             traces,
             counters: counters.finish(),
+            timing,
         };
         if analysis.is_empty() && !analysis.selection.is_everything() {
             return Err(analysis.why_no_trace().into());
@@ -173,6 +194,11 @@ impl<'a> Analysis<'a> {
         Ok(Diff::between(&before, &after))
     }
 
+    /// The selected kernels over time. It reads the run's dispatches again.
+    pub fn timeline(&self) -> Timeline {
+        self.timing.timeline(self.run, &self.selection)
+    }
+
     /// The raw traces behind a dispatch of one of this analysis's reports. A viewer folder has none.
     pub(crate) fn raw_traces(&self, dispatch: &Dispatch) -> Option<&'a TracedDispatch> {
         self.traces.sources.raw(dispatch.index)
@@ -192,21 +218,26 @@ impl<'a> Analysis<'a> {
             .report(query, choice, self.options.disassembler())?;
         let mut warnings = self.warnings.clone();
         warnings.merge(traced.warnings);
-        Ok(Report {
+        let mut report = Report {
             version: 1,
             simulated: self.simulated,
             warnings,
             run: self.run.id.clone(),
             dispatch_count: self.traces.count() as u64,
+            timing: self.timing.kernels.clone(),
+            timing_total: self.timing.total,
+            ranges: self.timing.ranges.clone(),
             kernels: traced.kernels,
             dispatches: traced.dispatches,
             counters: self.counters.clone(),
             omitted: BTreeMap::new(),
-        })
+        };
+        self.timing.link(&mut report);
+        Ok(report)
     }
 
     fn is_empty(&self) -> bool {
-        self.traces.count() == 0 && self.counters.is_empty()
+        self.traces.count() == 0 && self.counters.is_empty() && self.timing.is_empty()
     }
 
     /// The reason why the analysis has no traced dispatch.

@@ -12,8 +12,8 @@ use wavetap_host::text::shortened;
 /// The reason why there is no analysis or no report.
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
-    /// The capture has neither traces nor counter results.
-    #[error("{0}; nor are there counter results (*_{COUNTERS_SUFFIX})")]
+    /// The capture has no traces, counter results or times.
+    #[error("{0}; nor are there counter results (*_{COUNTERS_SUFFIX}) or kernel times")]
     Empty(#[from] CaptureError),
     /// No trace can be decoded. This is the first one's error.
     #[error(transparent)]
@@ -42,7 +42,7 @@ impl Diagnostic for ReportError {
 pub enum NoMatch {
     /// The query needs a thread trace.
     #[error(
-        "loops, addresses, waves and listings need a thread trace, and the capture has only counters"
+        "loops, addresses, waves and listings need a thread trace, and the capture has only counters or times"
     )]
     Trace,
     /// No dispatch is selected.

@@ -27,6 +27,17 @@ impl Report {
     pub(super) fn keep_kernels(&mut self, most: usize) {
         cut("kernels", &mut self.kernels, most, &mut self.omitted);
         cut("counters", &mut self.counters, most, &mut self.omitted);
+        cut("timing", &mut self.timing, most, &mut self.omitted);
+        cut("ranges", &mut self.ranges, most, &mut self.omitted);
+        self.unlink_omitted();
+    }
+
+    /// Removes the places of counters and traced kernels that are no longer listed.
+    fn unlink_omitted(&mut self) {
+        for kernel in &mut self.timing {
+            kernel.traced = kernel.traced.filter(|place| *place < self.kernels.len());
+            kernel.counted = kernel.counted.filter(|place| *place < self.counters.len());
+        }
     }
 
     /// Shortens lists from their ends, and then names, until the indented JSON has at most `bytes`. What is left out
@@ -44,6 +55,7 @@ impl Report {
             self.shorten_names();
         }
         while size(self) > bytes && self.drop_last() {}
+        self.unlink_omitted();
     }
 
     fn keep_entries(&mut self, simds: usize, most: usize) {
@@ -75,6 +87,8 @@ impl Report {
         for name in traced
             .flatten()
             .chain(self.counters.iter_mut().map(|kernel| &mut kernel.name))
+            .chain(self.timing.iter_mut().map(|kernel| &mut kernel.name))
+            .chain(self.ranges.iter_mut().map(|range| &mut range.name))
         {
             *name = shortened(name, 200);
         }

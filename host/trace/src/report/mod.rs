@@ -19,7 +19,7 @@
 //! Each cycle of a traced SIMD is *busy*, if one of its pipes works, or else *exposed*. An exposed cycle is shared
 //! equally among the SIMD's waves, and each share goes to the instruction that holds that wave up.
 
-// Each kind of measurement (`traces`, `counters`, `times`) has a module of its name here, which sums it up; in `model`,
+// Each kind of measurement (`traces`, `counters`, `timing`) has a module of its name here, which sums it up; in `model`,
 // for its part of a report; in `diff`; in `crate::text`; and among the page's scripts. `Analysis` joins them.
 
 mod analysis;
@@ -32,6 +32,7 @@ mod model;
 mod query;
 mod sources;
 mod times;
+mod timing;
 mod traces;
 mod viewer;
 mod warning;
@@ -44,6 +45,10 @@ pub use model::{
     Awaited, Barrier, Cause, Cost, Delay, Dispatch, Disturbance, Finding, Health, Kernel,
     KernelCounters, Kind, Loop, Occupancy, Pipe, Ranks, Region, Report, Resource, Row, Shape, Simd,
     Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
+};
+pub use model::{
+    Durations, KernelTiming, Quartiles, RangeTiming, RunTiming, Timeline, TimelineKernel,
+    TimelineLane, TimelineLaunch,
 };
 pub use query::{Focus, Query, Selection};
 pub use warning::AnalysisWarning;

@@ -25,13 +25,15 @@ impl Selection {
         self.dispatch.is_none_or(|wanted| wanted == id)
     }
 
+    pub(super) fn wants_rank(&self, rank: Option<u32>) -> bool {
+        self.rank.is_none_or(|wanted| Some(wanted) == rank)
+    }
+
     pub(super) fn wants(&self, id: u64, rank: Option<u32>, kernel: Option<&str>) -> bool {
         let is_named = |part: &String| {
             kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()))
         };
-        self.wants_number(id)
-            && self.rank.is_none_or(|wanted| Some(wanted) == rank)
-            && self.kernel.as_ref().is_none_or(is_named)
+        self.wants_number(id) && self.wants_rank(rank) && self.kernel.as_ref().is_none_or(is_named)
     }
 }
 

@@ -8,6 +8,9 @@ pub enum AnalysisWarning {
     /// The kernel's markers have more pairs of values than this limit.
     #[error("s_ttracedata wrote over {0} pairs of values; only the first are timed")]
     TooManyRegions(usize),
+    /// The marker traces have more ranges than this limit.
+    #[error("there are over {0} ranges, so the kernels' time in them is not worked out")]
+    TooManyRanges(usize),
     /// A wave began before a time up to which all waves had been decoded.
     #[error("a trace's clock runs backwards, so its waves overlap and its times cannot be trusted")]
     ClockRunsBackwards,
@@ -29,6 +32,7 @@ impl Diagnostic for AnalysisWarning {
     fn code(&self) -> &'static str {
         match self {
             Self::TooManyRegions(_) => "too_many_regions",
+            Self::TooManyRanges(_) => "too_many_ranges",
             Self::ClockRunsBackwards => "clock_runs_backwards",
             Self::WavesFellBehind { .. } => "waves_fell_behind",
         }

@@ -15,10 +15,12 @@
 mod counters;
 mod diff;
 mod marks;
+mod names;
 mod numbers;
 mod screen;
 mod table;
 mod times;
+mod timing;
 mod traces;
 
 pub use diff::{diff, some_kernels};
@@ -53,20 +55,30 @@ impl Extent {
     }
 }
 
-/// The text of `report`, whose query had `focus`: its kernels, and its first dispatch in detail.
+/// The text of `report`, whose query had `focus`: which kernels matter, what limits each, and the first in detail.
 pub fn report(report: &Report, focus: Option<Focus>, extent: Extent, hints: Hints) -> Screen {
     let mut screen = Screen::new(hints);
     if report.simulated {
         screen.line(Style::NOTE, SIMULATED);
     }
-    traces::sections(&mut screen, report, focus, extent);
     // A question about some code or one wave gets only its answer.
-    if focus.is_some()
+    let is_question = focus.is_some()
         || report
             .dispatches
             .iter()
-            .any(|dispatch| dispatch.wave.is_some())
-    {
+            .any(|dispatch| dispatch.wave.is_some());
+    let ranks_by_time = !is_question && timing::is_shown(report);
+    if ranks_by_time {
+        timing::kernels(&mut screen, report, extent);
+    }
+    if !is_question {
+        timing::ranges(&mut screen, report, extent);
+    }
+    if report.dispatch_count > 1 && (!ranks_by_time || extent.all) {
+        traces::kernel_table(&mut screen, report, extent);
+    }
+    traces::sections(&mut screen, report, focus, extent);
+    if is_question {
         return screen;
     }
     counters::sections(&mut screen, report, extent);

@@ -7,7 +7,8 @@ use crate::report::Ranks;
 pub(super) fn duration(nanoseconds: f64) -> String {
     match nanoseconds {
         ..1e6 => format!("{} µs", number(nanoseconds / 1e3)),
-        _ => format!("{} ms", number(nanoseconds / 1e6)),
+        ..1e9 => format!("{} ms", number(nanoseconds / 1e6)),
+        _ => format!("{} s", number(nanoseconds / 1e9)),
     }
 }
 

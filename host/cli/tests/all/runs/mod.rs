@@ -3,6 +3,9 @@
 mod counters;
 mod files;
 mod reruns;
+mod rocprof;
+mod times;
+mod workloads;
 
 use crate::common::{json, run};
 use serde_json::{Value, json};
@@ -10,6 +13,7 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 use tempfile::TempDir;
+use wavetap_capture::capture::Capture;
 
 const SECOND_NS: u64 = 1_000_000_000;
 const TRACE: &str = "7_5_shader_engine_0_3.att";
@@ -113,6 +117,10 @@ impl Folder {
         run(self.0.path(), line)
     }
 
+    fn capture(&self) -> Capture {
+        Capture::open(&[self.path("")], &[]).unwrap()
+    }
+
     fn report(&self, options: &str) -> Value {
         json(
             self.0.path(),
@@ -128,6 +136,20 @@ fn waves(report: &Value) -> (f64, u64) {
         kernel["values"]["SQ_WAVES"]["mean"].as_f64().unwrap(),
         kernel["dispatches"].as_u64().unwrap(),
     )
+}
+
+/// Each kernel's name, launches and median time.
+fn times(report: &Value) -> Vec<(&str, u64, f64)> {
+    let mut times = Vec::new();
+    for kernel in report["timing"].as_array().unwrap() {
+        let median = kernel["nanoseconds"]["median"].as_f64().unwrap();
+        times.push((
+            kernel["name"].as_str().unwrap(),
+            kernel["launches"].as_u64().unwrap(),
+            median,
+        ));
+    }
+    times
 }
 
 fn warns(report: &Value, text: &str) -> bool {

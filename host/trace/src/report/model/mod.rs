@@ -6,6 +6,7 @@ mod limiter;
 mod split;
 mod spread;
 mod times;
+mod timing;
 mod traces;
 
 pub use code::{Awaited, Barrier, Cost, Loop, Row, Site, SourceCost, Wait};
@@ -16,6 +17,10 @@ pub use split::{Cause, Kind, Pipe, Resource, TimeSplit};
 pub use spread::Spread;
 pub(super) use spread::{Accumulator, ratio, tidy};
 pub use times::Ranks;
+pub use timing::{
+    Durations, KernelTiming, Quartiles, RangeTiming, RunTiming, Timeline, TimelineKernel,
+    TimelineLane, TimelineLaunch,
+};
 pub(super) use traces::PARTS;
 pub use traces::{
     Delay, Dispatch, Finding, Health, Kernel, Occupancy, Region, Simd, TraceCounter, Wave,
@@ -43,6 +48,12 @@ pub struct Report {
     pub run: String,
     /// The number of dispatches that were analysed.
     pub dispatch_count: u64,
+    /// The time of each kernel, costliest first.
+    pub timing: Vec<KernelTiming>,
+    /// The sums over all kernels.
+    pub timing_total: RunTiming,
+    /// The time of each ROCTx range, costliest first.
+    pub ranges: Vec<RangeTiming>,
     /// The traced kernels, costliest first. Those without traced waves come after the others, and HIP's own after
     /// the program's.
     pub kernels: Vec<Kernel>,
@@ -51,6 +62,6 @@ pub struct Report {
     pub dispatches: Vec<Dispatch>,
     /// Counter results by kernel, costliest first, with HIP's own kernels last.
     pub counters: Vec<KernelCounters>,
-    /// The number of entries that were left out of `kernels` and `counters`, by those names.
+    /// The number of entries that were left out of each list, by its name.
     pub omitted: BTreeMap<&'static str, u64>,
 }

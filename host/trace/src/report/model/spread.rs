@@ -29,6 +29,17 @@ pub(in crate::report) struct Accumulator {
 }
 
 impl Accumulator {
+    /// The samples that someone else has summed up as `spread`.
+    pub(in crate::report) fn of_spread(spread: Spread) -> Self {
+        Self {
+            count: spread.count,
+            mean: spread.mean,
+            squares: spread.deviation.powi(2) * spread.count.saturating_sub(1) as f64,
+            min: spread.min,
+            max: spread.max,
+        }
+    }
+
     pub(in crate::report) fn add(&mut self, value: f64) {
         self.merge(&Self {
             count: 1,

@@ -49,6 +49,8 @@ struct KernelSums {
     rounds: f64,
     time: TimeSplit,
     by_process: ByProcess,
+    /// The time of all the kernel's launches, traced or not.
+    total_nanoseconds: Option<u64>,
 }
 
 impl KernelSums {
@@ -107,6 +109,12 @@ impl KernelTable {
             before.busy.into_iter().chain(time.busy),
             before.exposed.into_iter().chain(time.exposed),
         );
+    }
+
+    pub(super) fn order_by(&mut self, total_time: impl Fn(&KernelKey, u64) -> Option<u64>) {
+        for (row, sums) in &mut self.rows {
+            sums.total_nanoseconds = total_time(&row.kernel, sums.first_dispatch.unwrap_or(0));
+        }
     }
 
     pub(super) fn dispatch_count(&self) -> usize {
@@ -168,7 +176,7 @@ impl KernelTable {
     }
 
     /// The key that orders rows: by kind, then costliest kernel first, and a kernel's clean row before its disturbed.
-    fn place(&self, row: &RowKey) -> (Precedence, Reverse<u64>, KernelKey, bool) {
+    fn place(&self, row: &RowKey) -> (Precedence, Reverse<(Option<u64>, u64)>, KernelKey, bool) {
         let sums = &self.rows[row];
         let name = row.kernel.name.as_deref();
         let precedence = match (name, sums.time.cycles > 0) {
@@ -182,7 +190,7 @@ impl KernelTable {
         let cost = sums.cycles.sum() + twin.map_or(0.0, |twin| twin.cycles.sum());
         (
             precedence,
-            Reverse(cost as u64),
+            Reverse((sums.total_nanoseconds, cost as u64)),
             row.kernel.clone(),
             row.is_disturbed,
         )

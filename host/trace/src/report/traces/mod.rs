@@ -32,7 +32,6 @@
 //! # Limits
 //!
 //! Memory grows with the code that ran and the number of kernels, not with the trace or the number of dispatches.
-//! Counter files are streamed, and take up to 60 bytes for each dispatch; its launch takes about 35 more.
 //!
 //! | Limit | Past it |
 //! |---|---|
@@ -62,6 +61,7 @@ pub(super) use kernels::Choice;
 pub(super) use pass::{EngineAnalysis, PassOptions};
 pub(super) use source::TraceSources;
 
+use super::identity::KernelKey;
 use super::model::{Dispatch, Kernel};
 use super::{Focus, NoMatch, Query, ReportError};
 use crate::Warnings;
@@ -115,6 +115,11 @@ impl<'a> TraceAnalysis<'a> {
         if fits || self.cache.is_empty() {
             self.cache.insert(index, dispatch);
         }
+    }
+
+    /// Orders the kernels by `total_time`, which takes a kernel and its first dispatch, where that knows it.
+    pub(super) fn order_by(&mut self, total_time: impl Fn(&KernelKey, u64) -> Option<u64>) {
+        self.kernels.order_by(total_time);
     }
 
     pub(super) fn count(&self) -> usize {

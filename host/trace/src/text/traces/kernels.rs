@@ -10,7 +10,7 @@ use crate::text::table::Table;
 use crate::text::times::ranks;
 use wavetap_host::text::shortened;
 
-pub(super) fn table(screen: &mut Screen, report: &Report, extent: Extent) {
+pub(in crate::text) fn table(screen: &mut Screen, report: &Report, extent: Extent) {
     let shown = extent.first(&report.kernels, 4);
     let mut table = Table::new(&[
         "Kernel",

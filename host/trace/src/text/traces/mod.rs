@@ -6,21 +6,20 @@ mod kernels;
 mod listing;
 mod overview;
 
+pub(super) use kernels::table as kernel_table;
+
 use super::Extent;
 use super::screen::{Screen, Style};
 use crate::report::{Dispatch, Focus, Loop, Report};
 
 const LEGEND: &str = "Exposed, busy and time are shares of all SIMD time; delay is a wave's mean wait there, in cycles.";
 
-/// Adds the table of kernels, if there are several dispatches, and then the first dispatch.
+/// Adds the first dispatch.
 pub(super) fn sections(screen: &mut Screen, report: &Report, focus: Option<Focus>, extent: Extent) {
-    if report.dispatch_count > 1 {
-        kernels::table(screen, report, extent);
-    }
     let Some(dispatch) = report.dispatches.first() else {
         return;
     };
-    if report.dispatch_count > 1 {
+    if report.dispatch_count > 1 || report.timing_total.every_launch || !report.ranges.is_empty() {
         screen.gap();
     }
     overview::health(screen, dispatch);
