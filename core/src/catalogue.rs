@@ -21,6 +21,20 @@
 //! - A later `metric`, `about` or `preset` replaces an earlier one of its name.
 //! - A chip has a metric only if it has all its inputs, and a preset keeps the names that the chip has.
 //! - Every event `X` also gives `X_sum`, `X_min`, `X_max` and `X_avr`.
+//!
+//! Two more kinds of line serve reports, which have only the totals that some program wrote to a file:
+//!
+//! ```text
+//! derive lds_cycles = SQ_LDS_IDX_ACTIVE / CU_NUM
+//! derive lds_cycles = LdsUtil / 100 * window_cycles
+//! distrust GRBM_COUNT SQ_WAVES if zero
+//! distrust FETCH_SIZE if below TCC_EA0_RDREQ / 16 because AMD's formula halves it
+//! ```
+//!
+//! - `derive` adds a way to a name, and the first whose inputs are in the file is taken. The common sheet lists the
+//!   names in lower case from which a report makes its verdict.
+//! - `distrust` marks values as invalid if one is `zero`, if all are `always zero` in a run, or if one is `below` a
+//!   formula. Without `because`, the cause is gated clocks. `if unchecked` only warns, where no `below` can be worked out.
 
 use crate::Gfx;
 use bytemuck::{Pod, Zeroable};

@@ -11,6 +11,7 @@ pub(crate) const HINTS: Hints = Hints {
     whole_listing: "--listing prints them all",
     missing_code: "name the code with --code-object",
     missing_trace: "record one with: wavetap record --att -- PROGRAM",
+    record_counters: "wavetap record --pmc",
     after_report: "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",
     after_diff: "More: --all, --top N, --json",
 };
@@ -105,6 +106,7 @@ const REMEDIES: &[(&str, &str)] = &[
         "no_such_dispatch",
         "the plain report lists those that there are",
     ),
+    ("counters_needed", "`wavetap record --pmc` collects them"),
     ("no_such_wave", "--all lists some that were"),
     ("no_such_address", "--listing shows those that ran"),
     ("nothing_to_list", "the plain report says why"),

@@ -50,6 +50,8 @@ pub struct Demo {
     pub counters: Results,
     /// The trace of each shader engine.
     pub engines: Vec<EngineData>,
+    /// The values of the preset `verdict`, where the family has it.
+    verdict: Option<Results>,
     kernel: Kernel,
     code_object_id: u64,
 }
@@ -80,15 +82,9 @@ impl Demo {
         let device = Simulator::typical(families, gfx)?;
         let model = device.model();
         let agent = device.agent();
-        let plan = Catalogue::new(families, agent)
-            .and_then(|catalogue| {
-                catalogue.plan(
-                    COUNTERS
-                        .iter()
-                        .filter(|name| catalogue.counter(name).is_ok()),
-                )
-            })
-            .map_err(SetupError::from)?;
+        let catalogue = Catalogue::new(families, agent).map_err(SetupError::from)?;
+        let shown = COUNTERS.iter().filter(|name| catalogue.knows(name));
+        let plan = catalogue.plan(shown).map_err(SetupError::from)?;
         let kernel = Kernel::sample(model.family.as_ref(), gfx).map_err(SetupError::from)?;
         let waves = model.shape.units.len() as u32 * SIMDS_PER_UNIT * WAVES_PER_SIMD;
         let workgroups = waves * kernel.wave_size() / Kernel::WORKGROUP_SIZE;
@@ -96,6 +92,11 @@ impl Demo {
         let workload = Workload::new(&device, &kernel).map_err(CollectError::from)?;
         let work = [workload.dispatch(workgroups)];
         let (counters, times) = measure_plan(&device, &model.gpu, &plan, &work)?;
+        let mut verdict = None;
+        if let Some(preset) = catalogue.preset("verdict") {
+            let plan = catalogue.plan(preset.counters).map_err(SetupError::from)?;
+            verdict = Some(measure_plan(&device, &model.gpu, &plan, &work)?.0);
+        }
         let mut settings = Settings::default();
         settings.buffer_bytes = TRACE_BYTES;
         let trace = Trace::new(&model.gpu, &settings).map_err(CollectError::from)?;
@@ -118,6 +119,7 @@ impl Demo {
             dispatch,
             counters,
             engines,
+            verdict,
             kernel,
             code_object_id,
         })
@@ -139,7 +141,9 @@ impl Demo {
             rocprof_csv::write_agents(out, &system)
         })?;
         save(FileKind::Counters.name(PREFIX), &|out| {
-            CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals())
+            let more = self.verdict.iter().flat_map(Results::totals);
+            let more = more.filter(|(name, _)| self.counters.get(name).is_none());
+            CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals().chain(more))
         })?;
         let code = FileKind::CodeObject {
             gfx: Some(self.agent.gfx),

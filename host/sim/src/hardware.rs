@@ -46,6 +46,8 @@ pub(crate) struct Hardware {
     pub(crate) fine_accumulator: Option<u32>,
     /// The bytes in which `COMPUTE_PGM_RSRC2` counts a workgroup's LDS.
     pub(crate) lds_granule: u32,
+    /// The bytes in a line of the first vector cache.
+    pub(crate) l1_line_bytes: u32,
 }
 
 /// The SQ event `ACCUM_PREV`.
@@ -175,6 +177,10 @@ impl Hardware {
                 (9, 4, _) => Some(184),
                 (9, 5, _) => Some(200),
                 _ => None,
+            },
+            l1_line_bytes: match version {
+                (9, 0, _) => 64,
+                _ => 128,
             },
             lds_granule: match version {
                 (9, 5, _) => 1280,

@@ -67,7 +67,7 @@
 //! - No values are computed, so all waves take one path: a loop runs 8 trips, other conditional branches are not taken,
 //!   a call returns at once, and a computed jump or an endless loop ends the wave.
 //! - `SQ_WAVES` adds up to the launch. Instruction counts, wave cycles and waits come from the schedule. Cache requests
-//!   are 64 bytes, and half of the reads miss. Any other event counts once a wave. With `Model::with_fingerprints` each
+//!   are 64 bytes, and one read in eight misses. Any other event counts once a wave. With `Model::with_fingerprints` each
 //!   event on each copy has a different full-width number instead.
 //!
 //! A wave issues every cycle on RDNA and every four on gfx9, and pipes serve waves in order of arrival:

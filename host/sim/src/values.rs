@@ -5,7 +5,7 @@ use crate::work::{LAUNCH_CYCLES, Profile};
 use crate::{Model, Place, Work};
 use wavetap_core::chip::{Attributes, Block};
 
-/// The size of every request to and from the L2 cache.
+/// The size of every request to and from the L2 cache, but for the reads of the first cache.
 const LINE_BYTES: u64 = 64;
 
 /// The event that a slot has been told to count.
@@ -50,9 +50,9 @@ fn reads(wave: &Profile) -> u64 {
     wave.loads.bytes / LINE_BYTES
 }
 
-/// Half of the reads miss each cache, and all writes go through to memory.
+/// One read in eight misses each cache, and all writes go through to memory.
 fn read_misses(wave: &Profile) -> u64 {
-    reads(wave) / 2
+    reads(wave) / 8
 }
 
 fn writes(wave: &Profile) -> u64 {
@@ -84,14 +84,19 @@ const RULES: &[(&[&str], Rule)] = {
         (&["INSTS_VMEM_RD", "INSTS_TEX_LOAD"],                      PerWave(|w| w.loads.count)),
         (&["INSTS_VMEM_WR", "INSTS_TEX_STORE"],                     PerWave(|w| w.stores.count)),
         (&["INSTS_VMEM", "INSTS_FLAT", "INSTS_TEX"],                PerWave(|w| w.loads.count + w.stores.count)),
-        (&["ACTIVE_INST_VALU", "INST_CYCLES_VALU"],                 PerWave(|w| w.vector.cycles / 4)),
+        (&["ACTIVE_INST_VALU"],                                     PerWave(|w| w.vector.cycles / 4)),
+        (&["INST_CYCLES_VALU"],                                     PerWave(|w| w.vector.cycles + w.matrix.cycles)),
         (&["THREAD_CYCLES_VALU"],                                   PerWave(|w| w.vector.cycles / 4 * w.lanes)),
         (&["VALU_MFMA_BUSY_CYCLES", "INST_CYCLES_VALU_WMMA"],       PerWave(|w| w.matrix.cycles)),
-        (&["INST_CYCLES_SALU"],                                     Beats(|w| w.scalar.cycles)),
+        (&["INST_CYCLES_SALU", "ACTIVE_INST_SCA"],                  Beats(|w| w.scalar.cycles)),
         (&["LDS_IDX_ACTIVE"],                                       PerWave(|w| w.lds.cycles)),
         (&["INST_LEVEL_LDS"],                                       PerWave(|w| w.lds.in_flight)),
         (&["INST_LEVEL_SMEM"],                                      PerWave(|w| w.scalar_memory.in_flight)),
         (&["INST_LEVEL_VMEM"],                                      PerWave(|w| w.loads.in_flight + w.stores.in_flight)),
+        (&["TOTAL_WAVEFRONTS"],                                     PerWave(|w| w.loads.count + w.stores.count)),
+        (&["TOTAL_CACHE_ACCESSES", "VMW_REQ"],                      PerWave(|w| reads(w) + writes(w))),
+        (&["TCC_READ_REQ"],                                         PerWave(|w| w.loads.bytes / w.l1_line_bytes)),
+        (&["TCC_WRITE_REQ"],                                        PerWave(writes)),
         (&["BUSY_CU_CYCLES"],                                       BusyUnits),
         (&["TA_BUSY", "VCA_VCA_BUSY"],                              MemoryPipe),
         (&["*BUSY", "BUSY_CYCLES"],                                 Busy),

@@ -66,6 +66,8 @@ impl Launch {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Profile {
     pub(crate) lanes: u64,
+    /// The bytes that the first cache reads from the L2 at a time.
+    pub(crate) l1_line_bytes: u64,
     pub(crate) instructions: u64,
     pub(crate) vector: Use,
     pub(crate) matrix: Use,
@@ -212,6 +214,7 @@ impl Profile {
         };
         let mut profile = Self {
             lanes: program.descriptor.lanes.into(),
+            l1_line_bytes: model.hardware.l1_line_bytes.into(),
             instructions: program.path.len() as u64 + 1,
             lifetime: per_wave(totals.lifetime),
             waiting: per_wave(totals.waiting),

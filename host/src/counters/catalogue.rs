@@ -2,9 +2,9 @@
 
 use super::error::CounterWarning;
 use super::expression::{self, Expression, Fold};
-use super::formula::Formula;
+use super::formula::{Formula, MAX_REFERENCES};
 use super::sheet::{About, Definition, Sheets};
-use super::{CounterError, FormulaError, definitions};
+use super::{Check, CounterError, FormulaError, definitions};
 use crate::diagnostic::Warning;
 
 use crate::Families;
@@ -139,6 +139,48 @@ impl Catalogue {
         usable.map(|name| self.describe(name)).collect()
     }
 
+    /// Whether `name` can be collected.
+    pub fn knows(&self, name: &str) -> bool {
+        Formula::of(self, name).is_ok()
+    }
+
+    /// The names of its events.
+    pub fn event_names(&self) -> impl Iterator<Item = &str> {
+        let definitions = self.sheets.definitions.iter();
+        definitions
+            .filter(|(_, definition)| matches!(definition, Definition::Event { .. }))
+            .map(|(name, _)| name.as_str())
+    }
+
+    /// The names of its family's metrics, also those for which this GPU lacks events.
+    pub fn metric_names(&self) -> impl Iterator<Item = &str> {
+        let definitions = self.sheets.definitions.iter();
+        definitions
+            .filter(|(_, definition)| matches!(definition, Definition::Metric { .. }))
+            .map(|(name, _)| name.as_str())
+    }
+
+    /// The unit of the counter `name`.
+    pub fn unit(&self, name: &str) -> Option<String> {
+        self.about(&self.lookup(name)?.0, 0)?.unit
+    }
+
+    /// The signs that a value in a file is wrong.
+    pub fn checks(&self) -> &[Check] {
+        &self.sheets.checks
+    }
+
+    pub(super) fn derivations(&self, name: &str) -> &[String] {
+        self.sheets.derivations.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The number of values that the GPU has of `event`.
+    pub(super) fn cells(&self, event: &str) -> Option<usize> {
+        let (signal, _) = Formula::of(self, event).ok()?.as_signal()?;
+        let plan = self.plan([event]).ok()?;
+        Some(plan.passes().first()?.cells_of(signal)?.len())
+    }
+
     /// The counter `name`, which may be anything that [`plan`](Self::plan) takes but a preset.
     pub fn counter(&self, name: &str) -> Result<Counter, CounterError> {
         self.resolve(name).map(|_| self.describe(name))
@@ -197,7 +239,7 @@ impl Catalogue {
                 formula: name.clone(),
             },
         };
-        let about = self.about(&name).unwrap_or_default();
+        let about = self.about(&name, 0).unwrap_or_default();
         let description = Some(about.description).filter(|description| !description.is_empty());
         Counter {
             name,
@@ -207,22 +249,25 @@ impl Catalogue {
         }
     }
 
-    /// A name's own description, or that of the counter that it is another name for. Only for names without cycles.
-    fn about(&self, name: &str) -> Option<About> {
+    /// A name's own description, or that of the counter that it is another name for.
+    fn about(&self, name: &str, depth: usize) -> Option<About> {
+        if depth > MAX_REFERENCES {
+            return None;
+        }
         if let Some(about) = self.sheets.abouts.get(name) {
             return Some(about.clone());
         }
         match self.lookup(name)?.1 {
-            Lookup::Folded(event, Fold::Sum) => self.about(event),
+            Lookup::Folded(event, Fold::Sum) => self.about(event, depth + 1),
             Lookup::Folded(event, fold) => {
-                let about = self.about(event)?;
+                let about = self.about(event, depth + 1)?;
                 Some(About {
                     description: format!("{} ({} over instances)", about.description, fold.name()),
                     ..about
                 })
             }
             Lookup::Defined(Definition::Metric { formula }) => match expression::parse(formula) {
-                Ok(Expression::Name(other)) => self.about(&other),
+                Ok(Expression::Name(other)) => self.about(&other, depth + 1),
                 _ => None,
             },
             _ => None,

@@ -1,7 +1,7 @@
 //! Packs sets of signals into as few passes as it can, keeping each set whole.
 //!
-//! This is bin packing in which items may overlap. Each set goes where it takes the fewest scarce slots, large sets
-//! first, and that is tried in a few orders.
+//! This is bin packing in which items may overlap. Each set goes where it takes the fewest scarce slots. That is tried
+//! in the order of the request, and then in a few orders with large sets first.
 
 use super::formula::CounterSignal;
 use std::cmp::Reverse;
@@ -111,27 +111,29 @@ impl Packer {
     }
 
     /// At least one pass, such that each of `sets`, which must [fit](Self::fits), lies within one.
-    pub(super) fn pack(&self, sets: &BTreeSet<&Signals>) -> Vec<Signals> {
-        let mut sets: Vec<_> = sets
+    ///
+    /// Unless that costs a pass, earlier sets are in earlier passes, so that a kernel with too few launches for all
+    /// passes gets what was named first.
+    pub(super) fn pack(&self, sets: &[&Signals]) -> Vec<Signals> {
+        let in_order: Vec<_> = sets.iter().map(|set| self.positions(set)).collect();
+        let mut best = self.fill(in_order.iter().map(Vec::as_slice), false);
+        let mut sets: Vec<_> = BTreeSet::from_iter(sets)
             .iter()
             .map(|set| self.positions(set))
             .zip(0..)
             .collect();
-        let mut best = Vec::new();
         for attempt in 0..MAX_ATTEMPTS {
+            if best.len() <= self.lower_bound() || attempt * sets.len() * best.len() > MAX_EFFORT {
+                break;
+            }
             // Single signals only fill gaps, so they are always last.
             sets.sort_by_cached_key(|(set, at)| match set.len() {
                 size @ 2.. => Reverse(4 * size + scrambled(*at, attempt) % (attempt + 1)),
                 _ => Reverse(0),
             });
             let bins = self.fill(sets.iter().map(|(set, _)| &set[..]), attempt % 2 == 1);
-            if best.is_empty() || bins.len() < best.len() {
+            if bins.len() < best.len() {
                 best = bins;
-            }
-            if best.len() <= self.lower_bound()
-                || (attempt + 1) * sets.len() * best.len() > MAX_EFFORT
-            {
-                break;
             }
         }
         let held = |bin: &Bin| {

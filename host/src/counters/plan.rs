@@ -209,7 +209,7 @@ impl Catalogue {
             items.iter().partition(|item| packer.fits(&item.signals));
         let parts = self.parts(&split, &items)?;
         let reported: Vec<_> = whole.into_iter().chain(&parts).collect();
-        let packed = packer.pack(&reported.iter().map(|item| &item.signals).collect());
+        let packed = packer.pack(&Vec::from_iter(reported.iter().map(|item| &item.signals)));
         let passes = self.passes(&packed, &reported)?;
 
         let mut compiler = Compiler::default();

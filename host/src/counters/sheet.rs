@@ -1,5 +1,6 @@
 //! Reads a family's sheets. Their form is described in [`wavetap_core::catalogue`].
 
+use super::Check;
 use std::collections::BTreeMap;
 use wavetap_core::Gfx;
 
@@ -35,6 +36,9 @@ pub(super) struct Sheets {
     pub(super) spellings: BTreeMap<String, Vec<String>>,
     pub(super) abouts: BTreeMap<String, About>,
     pub(super) presets: BTreeMap<String, Vec<String>>,
+    /// By name, the formulas of its `derive` lines.
+    pub(super) derivations: BTreeMap<String, Vec<String>>,
+    pub(super) checks: Vec<Check>,
 }
 
 /// The reader's position in a sheet.
@@ -90,6 +94,11 @@ impl Sheets {
                     },
                 );
             }
+            ["derive", name, "=", ref formula @ ..] => {
+                let formulas = self.derivations.entry(name.into()).or_default();
+                formulas.push(formula.join(" "));
+            }
+            ["distrust", ref check @ ..] => self.checks.push(Check::read(check)?),
             ["preset", name, "=", ref names @ ..] => {
                 self.presets
                     .insert(name.into(), names.iter().map(|&name| name.into()).collect());

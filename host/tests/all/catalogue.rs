@@ -215,7 +215,7 @@ fn what_the_hardware_would_miscount_is_refused() {
         ),
         ("gfx1100", "GUS:1", "start it"),
         ("gfx1201", "LdsLatency", "cannot accumulate"),
-        ("gfx1201", "WRITE_SIZE", "it needs GL2C_MC_WRREQ_sum"),
+        ("gfx1201", "GDSInsts", "it needs SQ_INSTS_GDS_sum"),
     ] {
         let refusal = refusal(&catalogue(gfx), name);
         assert!(refusal.contains(why), "{refusal}");
@@ -232,7 +232,7 @@ fn every_chip_has_the_common_presets_and_those_with_matrix_counters_have_theirs(
     {
         let catalogue = catalogue(&gfx);
         assert!(
-            ["memory", "LDS", "occupancy"]
+            ["memory", "LDS", "occupancy", "verdict"]
                 .iter()
                 .all(|name| catalogue.preset(name).is_some()),
             "{gfx}"
@@ -245,6 +245,8 @@ fn every_chip_has_the_common_presets_and_those_with_matrix_counters_have_theirs(
         for name in catalogue
             .presets()
             .iter()
+            // A report explains the counters of this one.
+            .filter(|preset| preset.name != "verdict")
             .flat_map(|preset| &preset.counters)
             .filter(|name| !name.contains("_FLOP_"))
         {

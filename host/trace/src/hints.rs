@@ -21,6 +21,8 @@ pub struct Hints {
     pub missing_code: &'static str,
     /// The way to record a thread trace, for a run that has none.
     pub missing_trace: &'static str,
+    /// The command that collects the counters named after it.
+    pub record_counters: &'static str,
     /// The last line of a brief report.
     pub after_report: &'static str,
     /// The last words of a brief comparison.

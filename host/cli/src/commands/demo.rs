@@ -70,13 +70,18 @@ impl Args {
                 .map(|path| path.to_string_lossy());
             return console::print_json(&json!({
                 "version": 1, "simulated": true, "gfx": demo.agent.gfx.to_string(), "product": demo.product,
-                "dispatch": demo.dispatch, "counters": demo.counters, "trace": traced, "files": Vec::from_iter(kept),
+                "dispatch": demo.dispatch, "counters": demo.counters, "trace": traced,
+                "verdict": report.counters.first().map(|kernel| &kernel.answer), "files": Vec::from_iter(kept),
             }));
         }
         console::print(|out| print_counters(out, &demo))?;
         let mut screen = Screen::new(crate::remedies::HINTS);
         if let Some(dispatch) = traced {
             wavetap_trace::text::summary(&mut screen, dispatch);
+        }
+        if let Some(kernel) = report.counters.first() {
+            screen.heading("Counters and trace together", "");
+            wavetap_trace::text::verdict_of_counters(&mut screen, kernel);
         }
         screen.gap();
         let next = match &self.output_directory {

@@ -9,8 +9,11 @@ use std::path::{Path, PathBuf};
 use wavetap_capture::output::WriteError;
 use wavetap_host::Families;
 use wavetap_trace::capture::Capture;
+use wavetap_trace::decode::Options;
 use wavetap_trace::html::Page;
-use wavetap_trace::report::{Analysis, Focus, Query, Report, ReportError, Selection, WaveId};
+use wavetap_trace::report::{
+    Analysis, Focus, Query, Report, ReportError, Selection, UserMetrics, WaveId,
+};
 use wavetap_trace::run::RunChoice;
 use wavetap_trace::text::{self, Extent};
 
@@ -49,6 +52,14 @@ pub(crate) struct Args {
     /// Show the life of one wave
     #[arg(long, value_name = "ENGINE.NUMBER")]
     wave: Option<WaveId>,
+
+    /// Work out a metric, a preset or a formula such as 'GBps=1024*FETCH_SIZE/nanoseconds' from the counters
+    #[arg(long, short, value_name = "[NAME=]FORMULA")]
+    metric: Vec<String>,
+
+    /// Add the metrics of this file, in the form of ROCm's counter_defs.yaml, to those that --metric can name
+    #[arg(short = 'E', long, value_name = "FILE", requires = "metric")]
+    extra_counters: Vec<PathBuf>,
 
     #[command(flatten)]
     reading: CaptureArgs,
@@ -138,12 +149,22 @@ impl Args {
         let decoding = self
             .reading
             .decoding(families, capture.run().trace_bytes())?;
-        let analysis =
-            Analysis::new(&capture, &decoding.options, self.selection.get()).map_err(refusal)?;
+        let analysis = self.analyse(&capture, &decoding.options).map_err(refusal)?;
         let report = analysis.report(&self.query()).map_err(refusal)?;
         // The progress bar goes before anything is printed.
         drop(decoding);
         self.print(report)
+    }
+
+    fn analyse<'a>(
+        &self,
+        capture: &'a Capture,
+        options: &'a Options,
+    ) -> Result<Analysis<'a>, ReportError> {
+        Analysis::new(capture, options, self.selection.get())?.with_metrics(&UserMetrics {
+            formulas: self.metric.clone(),
+            definitions: self.extra_counters.clone(),
+        })
     }
 
     /// Writes the page, and then prints whatever else the command line asks for.
@@ -153,8 +174,7 @@ impl Args {
         let decoding = self
             .reading
             .decoding(families, capture.run().trace_bytes())?;
-        let analysis =
-            Analysis::new(capture, &decoding.options, self.selection.get()).map_err(refusal)?;
+        let analysis = self.analyse(capture, &decoding.options).map_err(refusal)?;
         let prints_too =
             self.output.json || self.output.all || self.wave.is_some() || self.focus().is_some();
         let report = if prints_too {

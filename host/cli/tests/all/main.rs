@@ -18,3 +18,4 @@ mod replacing;
 mod report;
 mod runs;
 mod source;
+mod verdicts;

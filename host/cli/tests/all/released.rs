@@ -58,8 +58,11 @@ fn packet_requests_and_answers_of_the_first_release_are_read() {
 }
 
 /// Objects whose keys are names of counters, pipes or causes, and so depend on the capture.
-const KEYED_BY_DATA: [&str; 6] = [
+const KEYED_BY_DATA: [&str; 9] = [
     ".values",
+    ".metrics",
+    ".invalid",
+    ".occupancy_limits",
     ".busy",
     ".exposed",
     ".mix",

@@ -49,7 +49,7 @@ fn the_report_fits_a_screen_without_colour_and_says_that_it_is_simulated() {
         "100% with an address",
         "matrix (modelled)",
         "Findings",
-        "SQ_WAVES",
+        "Of peak",
     ] {
         assert!(screen.contains(part), "{part} in {screen}");
     }

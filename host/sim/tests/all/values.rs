@@ -68,11 +68,11 @@ fn the_metrics_of_every_preset_are_defined_and_percentages_are_within_a_hundred(
                 counter.value
             );
         }
-        // Each trip loads two dwords a lane, and half of the reads miss.
+        // Each trip loads two dwords a lane, and one read in eight misses.
         let read_kib = f64::from(20_000 * Kernel::WORKGROUP_SIZE * Kernel::SAMPLE_TRIPS * 8 / 1024);
         assert_eq!(
             results.get("FETCH_SIZE").unwrap().value,
-            Some(read_kib / 2.0),
+            Some(read_kib / 8.0),
             "{gfx}"
         );
     }

@@ -1,9 +1,9 @@
 //! The entry point: [`Analysis`].
 
-use super::counters::Counters;
+use super::counters::{CounterAnalysis, Counters, UserMetrics};
 use super::diff::Diff;
 use super::error::{NoMatch, ReportError};
-use super::model::{Dispatch, KernelCounters, Report, Timeline};
+use super::model::{Dispatch, Report, Timeline};
 use super::query::{Query, Selection};
 use super::timing::{Timing, TimingReader};
 use super::traces::{Choice, TraceAnalysis, TraceSources};
@@ -28,7 +28,7 @@ pub struct Analysis<'a> {
     simulated: bool,
     warnings: Warnings,
     traces: TraceAnalysis<'a>,
-    counters: Vec<KernelCounters>,
+    counters: CounterAnalysis<'a>,
     timing: Timing,
 }
 
@@ -64,11 +64,11 @@ impl Reading {
     }
 
     /// Adds the selected rows of the run's table of dispatches to `counters`, and returns their times.
-    fn read_dispatches(
+    fn read_dispatches<'a>(
         &mut self,
-        run: &Run,
+        run: &'a Run,
         selection: &Selection,
-        counters: &mut Counters,
+        counters: &mut Counters<'a>,
     ) -> Timing {
         let mut timing = TimingReader::default();
         for outcome in timing.begin(run, selection, &mut self.warnings) {
@@ -147,6 +147,8 @@ impl<'a> Analysis<'a> {
             capture.traced()?;
         }
 
+        let counters = CounterAnalysis::new(counters, options.families(), &mut reading.warnings);
+
         let analysis = Self {
             capture,
             run,
@@ -155,13 +157,19 @@ impl<'a> Analysis<'a> {
             simulated,
             warnings: reading.finish()?,
             traces,
-            counters: counters.finish(),
+            counters,
             timing,
         };
         if analysis.is_empty() && !analysis.selection.is_everything() {
             return Err(analysis.why_no_trace().into());
         }
         Ok(analysis)
+    }
+
+    /// The same analysis, in whose reports each kernel with counters also has the user's metrics.
+    pub fn with_metrics(mut self, wanted: &UserMetrics) -> Result<Self, ReportError> {
+        self.counters.add_user_metrics(wanted, &mut self.warnings)?;
+        Ok(self)
     }
 
     /// The report that answers `query`: the costliest kernels and, in detail, a few dispatches. The query can ask for
@@ -229,7 +237,7 @@ impl<'a> Analysis<'a> {
             ranges: self.timing.ranges.clone(),
             kernels: traced.kernels,
             dispatches: traced.dispatches,
-            counters: self.counters.clone(),
+            counters: self.counters.kernels.clone(),
             omitted: BTreeMap::new(),
         };
         self.timing.link(&mut report);
@@ -237,7 +245,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn is_empty(&self) -> bool {
-        self.traces.count() == 0 && self.counters.is_empty() && self.timing.is_empty()
+        self.traces.count() == 0 && self.counters.kernels.is_empty() && self.timing.is_empty()
     }
 
     /// The reason why the analysis has no traced dispatch.

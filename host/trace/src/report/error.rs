@@ -5,6 +5,7 @@ use super::query::Selection;
 use crate::capture::CaptureError;
 use crate::decode::DecodeError;
 use wavetap_capture::rocprof_csv::COUNTERS_SUFFIX;
+use wavetap_host::counters::CounterError;
 use wavetap_host::diagnostic::Diagnostic;
 use wavetap_host::input::InputError;
 use wavetap_host::text::shortened;
@@ -21,6 +22,9 @@ pub enum ReportError {
     /// No other file can be read. This is the first one's error.
     #[error(transparent)]
     Input(#[from] InputError),
+    /// One of the user's metrics cannot be worked out on the run's GPU.
+    #[error(transparent)]
+    Metric(#[from] CounterError),
     /// The run lacks what the selection or the query asks for.
     #[error(transparent)]
     NoMatch(#[from] NoMatch),
@@ -32,6 +36,7 @@ impl Diagnostic for ReportError {
             Self::Empty(_) => "no_results",
             Self::Decode(error) => error.code(),
             Self::Input(error) => error.code(),
+            Self::Metric(error) => error.code(),
             Self::NoMatch(missing) => missing.code(),
         }
     }
@@ -45,6 +50,9 @@ pub enum NoMatch {
         "loops, addresses, waves and listings need a thread trace, and the capture has only counters or times"
     )]
     Trace,
+    /// The query needs counter results.
+    #[error("metrics need counter results, and the capture has none")]
+    Counters,
     /// No dispatch is selected.
     #[error("no dispatch has {0}")]
     Dispatch(Selection),
@@ -72,6 +80,7 @@ impl Diagnostic for NoMatch {
     fn code(&self) -> &'static str {
         match self {
             Self::Trace => "trace_needed",
+            Self::Counters => "counters_needed",
             Self::Dispatch(_) => "no_such_dispatch",
             Self::Kernel(..) => "no_such_kernel",
             Self::AnyLoop(_) | Self::Loop(..) => "no_such_loop",

@@ -43,6 +43,7 @@ impl Report {
     /// Shortens lists from their ends, and then names, until the indented JSON has at most `bytes`. What is left out
     /// is counted in `omitted`. A listing stays whole.
     pub fn fit(&mut self, bytes: usize) {
+        self.shed_counter_lists(bytes);
         // Each step gives the SIMDs and the entries of each ranking that a dispatch keeps.
         let steps = [(16, usize::MAX), (4, 8), (4, 5), (0, 3), (0, 2), (0, 1)];
         for (simds, most) in steps {
@@ -56,6 +57,30 @@ impl Report {
         }
         while size(self) > bytes && self.drop_last() {}
         self.unlink_omitted();
+    }
+
+    /// A verdict is worth more than the numbers behind it, so those go before any kernel does: first the metrics of
+    /// all kernels but the first, then the values of a whole profile, then the first kernel's metrics.
+    fn shed_counter_lists(&mut self, bytes: usize) {
+        /// More counters than anyone names by hand.
+        const WHOLE_PROFILE: usize = 200;
+        for (list, first) in [("metrics", 1), ("values", 1), ("values", 0), ("metrics", 0)] {
+            if self.counters.is_empty() || size(self) <= bytes {
+                return;
+            }
+            for kernel in self.counters.iter_mut().skip(first) {
+                let count = match list {
+                    "metrics" => std::mem::take(&mut kernel.answer.metrics).len(),
+                    _ if kernel.values.len() > WHOLE_PROFILE && kernel.answer.gpu.is_some() => {
+                        std::mem::take(&mut kernel.values).len()
+                    }
+                    _ => 0,
+                };
+                if count > 0 {
+                    *self.omitted.entry(list).or_default() += count as u64;
+                }
+            }
+        }
     }
 
     fn keep_entries(&mut self, simds: usize, most: usize) {

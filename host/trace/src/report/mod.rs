@@ -23,7 +23,7 @@
 // for its part of a report; in `diff`; in `crate::text`; and among the page's scripts. `Analysis` joins them.
 
 mod analysis;
-mod counters;
+pub(crate) mod counters;
 mod diff;
 mod error;
 mod fit;
@@ -38,6 +38,7 @@ mod viewer;
 mod warning;
 
 pub use analysis::Analysis;
+pub use counters::UserMetrics;
 pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
 pub use error::{NoMatch, ReportError};
 pub use model::Limiter;
@@ -47,8 +48,9 @@ pub use model::{
     Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
 };
 pub use model::{
-    Durations, KernelTiming, Quartiles, RangeTiming, RunTiming, Timeline, TimelineKernel,
-    TimelineLane, TimelineLaunch,
+    CountedGpu, CounterAnswer, CounterFinding, Durations, Figure, Figures, KernelTiming, Metric,
+    Operations, Peak, Quartiles, RangeTiming, RunTiming, Timeline, TimelineKernel, TimelineLane,
+    TimelineLaunch, Unit, UnitLoad, UserMetric,
 };
 pub use query::{Focus, Query, Selection};
 pub use warning::AnalysisWarning;

@@ -23,6 +23,7 @@ mod times;
 mod timing;
 mod traces;
 
+pub use counters::verdict_of_counters;
 pub use diff::{diff, some_kernels};
 pub use numbers::{counted, grouped, number, percent};
 pub use screen::{Screen, Style};

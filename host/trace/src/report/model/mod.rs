@@ -10,7 +10,10 @@ mod timing;
 mod traces;
 
 pub use code::{Awaited, Barrier, Cost, Loop, Row, Site, SourceCost, Wait};
-pub use counters::KernelCounters;
+pub use counters::{
+    CountedGpu, CounterAnswer, CounterFinding, Figure, Figures, KernelCounters, Metric, Operations,
+    Peak, Unit, UnitLoad, UserMetric,
+};
 pub use limiter::Limiter;
 pub(super) use split::totals;
 pub use split::{Cause, Kind, Pipe, Resource, TimeSplit};

@@ -167,7 +167,16 @@ fn add_resources(analysis: &DispatchAnalysis, occupancy: &mut Occupancy) {
     let Some((limits, wave_size)) = gpu_limits(analysis).zip(needs.wave_size) else {
         return;
     };
-    occupancy.limits = allowed(&limits, occupancy, wave_size);
+    set_limits(occupancy, &limits, wave_size);
+}
+
+/// Fills in the waves that each of `occupancy`'s resources allows, and those that allow fewest.
+pub(in crate::report) fn set_limits(
+    occupancy: &mut Occupancy,
+    limits: &OccupancyLimits,
+    wave_size: u32,
+) {
+    occupancy.limits = allowed(limits, occupancy, wave_size);
     let fewest = occupancy
         .limits
         .values()

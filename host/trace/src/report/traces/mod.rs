@@ -58,6 +58,7 @@ mod view;
 pub(super) use code_view::CodeView;
 pub(super) use dispatch::DispatchAnalysis;
 pub(super) use kernels::Choice;
+pub(super) use limits::set_limits;
 pub(super) use pass::{EngineAnalysis, PassOptions};
 pub(super) use source::TraceSources;
 

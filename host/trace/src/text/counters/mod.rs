@@ -1,5 +1,7 @@
 //! The sections about counter results.
 
+mod answer;
+
 use super::Extent;
 use super::marks::{left_out, marks, more};
 use super::numbers::{counted, grouped, number};
@@ -14,6 +16,10 @@ use wavetap_host::text::shortened;
 /// The columns that a table of kernels has left for counters.
 const COUNTER_COLUMNS: usize = 44;
 const SCREEN_LINES: usize = 40;
+/// Beside a verdict, more counters than these are shown only on request.
+const MAX_VALUES: usize = 8;
+/// Without one, so are more than these.
+const MAX_PLAIN_VALUES: usize = 64;
 
 /// Adds one table of all kernels if there are few counters, or else a section for each of the first kernels.
 pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
@@ -27,6 +33,13 @@ pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
     let columns: usize = names.iter().map(|name| name.len().max(12) + 2).sum();
     if !is_beside_trace && !extent.all && report.counters.len() > 1 && columns <= COUNTER_COLUMNS {
         side_by_side(screen, report, &names);
+        let first = &report.counters[0];
+        if answer::has_answer(&first.answer) {
+            title(screen, first);
+            conclusions(screen, first);
+        } else {
+            answer::missing(screen, &first.answer);
+        }
         return;
     }
     let usual = if is_beside_trace {
@@ -36,11 +49,10 @@ pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
     };
     let shown = extent.first(&report.counters, usual);
     for kernel in shown {
-        title(screen, kernel);
         if is_beside_trace {
             in_brief(screen, kernel);
         } else {
-            in_full(screen, kernel);
+            in_full(screen, kernel, extent.all);
         }
     }
     more(
@@ -51,11 +63,10 @@ pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
 
 /// How many of the first `kernels` fit a screen in full. One is always shown.
 fn kernels_on_a_screen(kernels: &[KernelCounters]) -> usize {
-    let mut lines = 0;
+    let mut trial = Screen::default();
     for (count, kernel) in kernels.iter().enumerate() {
-        lines += 3 + kernel.values.len();
-        lines += usize::from(kernel.variant.is_some()) + usize::from(!kernel.disturbed.is_empty());
-        if lines >= SCREEN_LINES {
+        in_full(&mut trial, kernel, false);
+        if trial.ansi().lines().count() >= SCREEN_LINES {
             return count.max(1);
         }
     }
@@ -97,13 +108,14 @@ fn counted_marks(screen: &mut Screen, indent: &str, kernel: &KernelCounters) {
     );
 }
 
-const UNDEFINED: &str = "undefined";
-
-fn mean(value: &Spread) -> String {
+/// The mean of the counter `name`, or the word for why it has none.
+fn mean(kernel: &KernelCounters, name: &str, value: &Spread) -> String {
     if value.count > 0 {
         number(value.mean)
+    } else if kernel.answer.invalid.contains_key(name) {
+        "invalid".to_owned()
     } else {
-        UNDEFINED.to_owned()
+        "undefined".to_owned()
     }
 }
 
@@ -126,9 +138,12 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
         } else {
             "-".to_owned()
         };
-        let values = names
-            .iter()
-            .map(|name| kernel.values.get(*name).map_or("-".to_owned(), mean));
+        let values = names.iter().map(|name| {
+            kernel
+                .values
+                .get(*name)
+                .map_or("-".to_owned(), |value| mean(kernel, name, value))
+        });
         table.row(
             [
                 format!("  {}", shortened(&kernel.name, room)),
@@ -142,6 +157,7 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
     screen.gap();
     screen.rows_with_notes(&table, |screen, row| {
         counted_marks(screen, "    ", &report.counters[row]);
+        answer::user_metrics(screen, "    ", &report.counters[row]);
     });
     more(screen, left_out(report, "counters", 0));
     if let Some((kernel, spread)) = report
@@ -158,11 +174,25 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
     }
 }
 
+/// Adds the verdict of a kernel's counters, and the load of its units.
+pub fn verdict_of_counters(screen: &mut Screen, kernel: &KernelCounters) {
+    answer::verdict(screen, &kernel.answer);
+    answer::units_in_brief(screen, &kernel.answer);
+}
+
 fn in_brief(screen: &mut Screen, kernel: &KernelCounters) {
-    const MAX_VALUES: usize = 8;
+    title(screen, kernel);
+    answer::user_metrics(screen, "  ", kernel);
+    answer::invalid(screen, &kernel.answer);
+    if answer::has_answer(&kernel.answer) {
+        verdict_of_counters(screen, kernel);
+        if kernel.values.len() > MAX_VALUES {
+            return;
+        }
+    }
     let mut words = Vec::new();
     for (name, value) in kernel.values.iter().take(MAX_VALUES) {
-        words.push(format!("{name}={}", mean(value)));
+        words.push(format!("{name}={}", mean(kernel, name, value)));
     }
     if kernel.values.len() > MAX_VALUES {
         let more = format!("and {} more", kernel.values.len() - MAX_VALUES);
@@ -171,7 +201,40 @@ fn in_brief(screen: &mut Screen, kernel: &KernelCounters) {
     screen.wrapped(Style::PLAIN, "  ", &words.join(" "));
 }
 
-fn in_full(screen: &mut Screen, kernel: &KernelCounters) {
+fn conclusions(screen: &mut Screen, kernel: &KernelCounters) {
+    answer::verdict(screen, &kernel.answer);
+    answer::invalid(screen, &kernel.answer);
+    answer::units(screen, kernel);
+    answer::figures(screen, kernel);
+    answer::findings(screen, &kernel.answer);
+    answer::missing(screen, &kernel.answer);
+}
+
+fn in_full(screen: &mut Screen, kernel: &KernelCounters, all: bool) {
+    title(screen, kernel);
+    conclusions(screen, kernel);
+    answer::user_metrics(screen, "  ", kernel);
+    let most = if answer::has_answer(&kernel.answer) {
+        MAX_VALUES
+    } else {
+        MAX_PLAIN_VALUES
+    };
+    if all {
+        answer::metrics(screen, kernel);
+    }
+    if all || kernel.values.len() <= most {
+        values(screen, kernel);
+    } else {
+        let metrics = counted(kernel.answer.metrics.len() as u64, "metric", "metrics");
+        let text = format!(
+            "  {} counters and {metrics}",
+            grouped(kernel.values.len() as u64)
+        );
+        screen.line(Style::FAINT, &hinted(&text, screen.hints.all_values));
+    }
+}
+
+fn values(screen: &mut Screen, kernel: &KernelCounters) {
     let varies = kernel.values.values().any(|value| value.count > 1);
     let mut table = Table::new(if varies {
         &["  counter", ">mean", ">min", ">max"]
@@ -182,12 +245,9 @@ fn in_full(screen: &mut Screen, kernel: &KernelCounters) {
         let cells = if value.count > 0 {
             [value.mean, value.min, value.max].map(number).to_vec()
         } else {
-            vec![UNDEFINED.to_owned()]
+            vec![mean(kernel, name, value)]
         };
-        let mut label = format!("  {name}");
-        if (1..kernel.dispatches).contains(&value.count) {
-            label += &format!(" (from {} of {})", value.count, kernel.dispatches);
-        }
+        let label = format!("  {name}{}", answer::basis(value.count, kernel));
         table.row([label].into_iter().chain(cells));
     }
     screen.rows(&table, |_| Style::PLAIN);
