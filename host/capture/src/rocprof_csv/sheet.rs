@@ -77,6 +77,8 @@ pub(crate) struct Sheet {
     above: u64,
     header: ByteRecord,
     row: ByteRecord,
+    /// Whether semicolons part the cells, as they do where spreadsheets write a decimal comma.
+    has_semicolons: bool,
     /// The number of rows so far whose timestamps were rounded.
     rounded_rows: Cell<u64>,
 }
@@ -121,6 +123,7 @@ impl Sheet {
             above: above as u64,
             header,
             row,
+            has_semicolons: delimiter == b';',
             rounded_rows: Cell::new(0),
         };
         sheet.advance()?;
@@ -238,9 +241,12 @@ impl Sheet {
 
     /// The number in a cell; NaN if the cell is empty.
     pub(crate) fn number(&self, column: usize) -> Result<f64, String> {
-        let text = self.text(Some(column));
+        let mut text = self.text(Some(column));
         if text.is_empty() {
             return Ok(f64::NAN);
+        }
+        if self.has_semicolons && text.contains(',') {
+            text = text.replace(',', ".").into();
         }
         text.parse()
             .map_err(|_| self.misfit(column, "a number such as 1024.5"))

@@ -136,6 +136,14 @@ impl NamedTimes {
         let mut rows = Vec::new();
         let warnings =
             Self::scan(path, &mut rows).map_err(|problem| InputError::new(path, problem))?;
+        // Someone has added a row of totals.
+        if let [others @ .., last] = &rows[..]
+            && others.len() > 1
+            && others.iter().map(|row| u128::from(row.calls)).sum::<u128>() == last.calls.into()
+            && others.iter().map(|row| row.total_ns).sum::<f64>() == last.total_ns
+        {
+            rows.pop();
+        }
         let named = warnings
             .into_iter()
             .map(|warning| warning.about(path.display()));
@@ -151,9 +159,10 @@ impl NamedTimes {
         let max = sheet.required("MaxNs")?;
         let deviation = sheet.required("StdDev")?;
         sheet.each_row(name, |sheet| {
-            let time = |column| match sheet.number(column)? {
-                time @ 0.0..1e20 => Ok(time),
-                _ => Err(sheet.misfit(column, "a time")),
+            // A spreadsheet writes long numbers with an exponent. Any other point sets thousands apart.
+            let time = |column| match sheet.number(column) {
+                Ok(time @ 0.0..1e20) if sheet.text(Some(column)).contains(['e', 'E']) => Ok(time),
+                _ => sheet.integer(Some(column)).map(|time| time as f64),
             };
             let max_ns = time(max)?;
             let min_ns = time(min)?;

@@ -166,8 +166,21 @@ fn counter_of(name: &str, level: Option<&str>) -> (Arc<str>, Option<usize>) {
         .strip_suffix(']')
         .and_then(|rest| rest.rsplit_once('['));
     match parts.map(|(counter, index)| (counter, index.parse())) {
-        Some((counter, Ok(index @ ..MAX_INSTANCES))) => (counter.into(), Some(index)),
-        _ => (name.into(), None),
+        Some((counter, Ok(index @ ..MAX_INSTANCES))) => (in_usual_case(counter), Some(index)),
+        _ => (in_usual_case(name), None),
+    }
+}
+
+/// A name such as `TCC_HIT_sum`, from a header that was put all in one letter case.
+fn in_usual_case(name: &str) -> Arc<str> {
+    let upper_case = name.to_ascii_uppercase();
+    if name != upper_case && name != name.to_ascii_lowercase() {
+        return name.into();
+    }
+    match upper_case.rsplit_once('_') {
+        Some((counter, "SUM")) => format!("{counter}_sum").into(),
+        Some((counter, "AVR")) => format!("{counter}_avr").into(),
+        _ => upper_case.into(),
     }
 }
 
@@ -217,6 +230,10 @@ fn scan_wide(
     sheet.each_row(columns.name, |sheet| {
         let mut row = columns.row(sheet)?;
         for CounterColumns { name, columns } in &counters {
+            // A hardware counter's name has an underscore, so this is a column of someone's notes.
+            if !name.contains('_') && !sheet.number(columns[0].0).is_ok_and(f64::is_finite) {
+                continue;
+            }
             let mut counter = Counter::new(name.clone(), f64::NAN);
             for &(column, instance) in columns {
                 match instance {

@@ -62,7 +62,9 @@ fn table(title: &str, names: &[&str], mut columns: Vec<Column>) -> Table {
         .into_iter()
         .chain(columns.iter().map(|column| column.heading));
     let mut table = Table::new(&Vec::from_iter(headings));
-    let labels = distinct_labels(names, name_width(&columns).max(MIN_NAME_WIDTH));
+    let has_wide_characters = names.iter().any(|name| name.width() > name.chars().count());
+    let room = name_width(&columns).max(MIN_NAME_WIDTH);
+    let labels = distinct_labels(names, if has_wide_characters { room / 2 } else { room });
     for (row, label) in labels.into_iter().enumerate() {
         let cells = columns
             .iter()

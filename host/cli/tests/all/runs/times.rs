@@ -230,6 +230,21 @@ fn statistics_stand_in_only_for_a_missing_kernel_trace() {
     assert_eq!(times(&folder.report("")), [("gemm", 2, 6000.0)]);
 }
 
+#[test]
+fn a_row_of_totals_is_no_kernel_and_a_thousands_point_is_no_decimal_point() {
+    let folder = Folder::new();
+    let statistics = "Name;Calls;TotalDurationNs;MinNs;MaxNs;StdDev\na;1;5000;5000;5000;0\nb;2;7000;3000;4000;707,1\nSumme;3;12000;0;0;0\n";
+    folder.write("7_kernel_stats.csv", statistics);
+    assert_eq!(folder.report("")["timing_total"]["launches"], 3);
+    folder.write("7_kernel_stats.csv", statistics.replace("7000", "7.000"));
+    assert!(
+        folder
+            .run("report out")
+            .2
+            .contains("line 3: TotalDurationNs is `7.000`")
+    );
+}
+
 fn ranges(report: &Value) -> Value {
     let fields = |range: &Value| {
         json!(["name", "count", "launches", "kernel_nanoseconds"].map(|key| &range[key]))

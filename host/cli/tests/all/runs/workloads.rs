@@ -164,3 +164,19 @@ fn amd_s_own_workloads_have_their_waves_and_gpus() {
         );
     }
 }
+
+#[test]
+fn a_spreadsheet_s_copy_reads_like_the_original() {
+    let resaved =
+        "dispatch_id;kernel_name;sq_waves;tcc_hit_sum;Remarks\r\n0;copy;64,0;2,5;checked\r\n";
+    let folder = workload(&[("pmc_perf.csv", resaved)]);
+    let capture = folder.capture();
+    let dispatch = capture.run().dispatches().next().unwrap().unwrap();
+    assert_eq!(
+        dispatch.counters,
+        [
+            ("SQ_WAVES".into(), Some(64.0)),
+            ("TCC_HIT_sum".into(), Some(2.5))
+        ]
+    );
+}
