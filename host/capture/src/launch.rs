@@ -27,6 +27,7 @@
 //! | `lds_bytes`, `scratch_bytes` | A workgroup's LDS, static and dynamic; a work-item's scratch memory |
 //! | `start_ns`, `end_ns` | The kernel's times; absent if unknown |
 //! | `traced`, `counted` | What was measured |
+//! | `trace_dispatch` | The dispatch whose traces hold its waves, if that is an earlier one; else absent |
 //! | `disturbed` | Why the values may hold other work: `other_stream`, `cooperative_launch`, `other_process`; absent if nothing did |
 //!
 //! A second line for a dispatch adds to its `disturbed`. Unknown keys are ignored, and an unknown reason still marks
@@ -133,6 +134,9 @@ pub struct Launch {
     pub end_ns: Option<u64>,
     /// Whether it was traced.
     pub traced: bool,
+    /// The earlier dispatch whose traces run on through this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace_dispatch: Option<u64>,
     /// Whether its counters were read.
     pub counted: bool,
     /// The reasons why its values may hold other work.

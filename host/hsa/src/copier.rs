@@ -4,11 +4,10 @@
 //! waits for a kernel would hold up ours, while that kernel waits for ours to end. The command processor's DMA engine,
 //! driven from a queue that nobody else has, waits for nothing of the program's.
 
-use crate::queue::Queue;
-use crate::{Gpu, Signal};
+use crate::{Gpu, SideQueue};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
-use wavetap_core::aql::{AqlPacket, Barrier};
+use std::time::Duration;
+use wavetap_core::aql::AqlPacket;
 use wavetap_core::chip::Chip;
 use wavetap_core::pm4::Stream;
 use wavetap_core::topology::{self, Xcc};
@@ -49,8 +48,7 @@ impl Allocator for OwnQueueAllocator {
         let copier = Copier {
             chip: self.tables.chip(),
             has_several_xccs: self.tables.xccs().count() > 1,
-            queue: Queue::new(&self.gpu)?,
-            done: Signal::new(&self.gpu.runtime, 1)?,
+            queue: SideQueue::new(&self.gpu)?,
             commands: self
                 .gpu
                 .allocate(Purpose::Commands, 4 * MAX_COMMAND_DWORDS)?,
@@ -70,8 +68,7 @@ impl Allocator for OwnQueueAllocator {
 struct Copier {
     chip: &'static Chip,
     has_several_xccs: bool,
-    queue: Queue,
-    done: Signal,
+    queue: SideQueue,
     commands: Box<dyn Buffer>,
     staging: Box<dyn Buffer>,
     /// A copy did not end in time, and still may.
@@ -88,22 +85,9 @@ impl Copier {
             .build(&mut dwords, from, to, bytes)
             .map_err(|cause| DeviceError::Runtime(cause.to_string()))?;
         self.commands.write(0, bytemuck::cast_slice(commands))?;
-
-        // The closing barrier's fence is what makes the bytes visible to the host.
-        let closing = AqlPacket::from(Barrier::all_of([]))
-            .fenced()
-            .with_signal(self.done.handle());
-        let deadline = Instant::now() + TIMEOUT;
-        self.done.store(1);
-        let has_ended = self.queue.publish(&packet.fenced(), deadline)
-            && self.queue.publish(&closing, deadline)
-            && self.done.wait_until_complete(deadline);
-        if !has_ended {
-            self.is_stuck = true;
-            self.queue.check()?;
-            return Err(DeviceError::Timeout(TIMEOUT));
-        }
-        Ok(())
+        let outcome = self.queue.run(packet, TIMEOUT);
+        self.is_stuck = outcome.is_err();
+        outcome
     }
 
     fn build<'a>(

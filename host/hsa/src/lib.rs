@@ -35,5 +35,5 @@ pub mod sys;
 pub use copier::OwnQueueAllocator;
 pub use executable::{CodeObject, Descriptor, Inspector, KernelSymbol};
 pub use neighbours::OtherProcesses;
-pub use queue::publish;
+pub use queue::{SideQueue, publish};
 pub use signal::Signal;

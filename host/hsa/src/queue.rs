@@ -2,12 +2,12 @@
 #![allow(unsafe_code)]
 
 use crate::runtime::call;
-use crate::{Gpu, Runtime, sys};
+use crate::{Gpu, Runtime, Signal, sys};
 use std::ffi::c_void;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 use std::time::{Duration, Instant};
-use wavetap_core::aql::AqlPacket;
+use wavetap_core::aql::{AqlPacket, Barrier};
 use wavetap_host::device::DeviceError;
 
 const SLOTS: u32 = 64;
@@ -85,6 +85,41 @@ impl Queue {
     pub(crate) fn publish(&mut self, packet: &AqlPacket, deadline: Instant) -> bool {
         // SAFETY: the queue is alive, and `&mut self` makes this its only producer.
         unsafe { publish(&self.runtime, self.queue.as_ptr(), packet, deadline) }
+    }
+}
+
+/// A queue for single commands that must not wait behind the profiled program's.
+#[derive(Debug)]
+pub struct SideQueue {
+    queue: Queue,
+    done: Signal,
+}
+
+impl SideQueue {
+    /// A new queue on `gpu`.
+    pub fn new(gpu: &Gpu) -> Result<Self, DeviceError> {
+        Ok(Self {
+            queue: Queue::new(gpu)?,
+            done: Signal::new(&gpu.runtime, 1)?,
+        })
+    }
+
+    /// Runs `packet`, and waits until the host can see what it wrote.
+    pub fn run(&mut self, packet: AqlPacket, timeout: Duration) -> Result<(), DeviceError> {
+        // The closing barrier's fence is what makes the bytes visible to the host.
+        let closing = AqlPacket::from(Barrier::all_of([]))
+            .fenced()
+            .with_signal(self.done.handle());
+        let deadline = Instant::now() + timeout;
+        self.done.store(1);
+        let has_ended = self.queue.publish(&packet.fenced(), deadline)
+            && self.queue.publish(&closing, deadline)
+            && self.done.wait_until_complete(deadline);
+        if !has_ended {
+            self.queue.check()?;
+            return Err(DeviceError::Timeout(timeout));
+        }
+        Ok(())
     }
 }
 

@@ -91,6 +91,25 @@ impl Signal {
         }
     }
 
+    /// Sets it to 1, and wipes the times that an earlier kernel left in it.
+    pub fn arm(&self) {
+        for offset in STAMP_OFFSETS {
+            self.stamp(offset).store(0, Ordering::Relaxed);
+        }
+        self.store(1);
+    }
+
+    /// Whether a kernel has left its start and end in it since [`arm`](Self::arm).
+    pub fn is_stamped(&self) -> bool {
+        let mut stamps = STAMP_OFFSETS.into_iter();
+        stamps.all(|offset| self.stamp(offset).load(Ordering::Relaxed) != 0)
+    }
+
+    fn stamp(&self, offset: u64) -> &AtomicU64 {
+        // SAFETY: a handle is the address of its `amd_signal_t`, whose stamps are aligned words.
+        unsafe { AtomicU64::from_ptr((self.handle.0 + offset) as *mut u64) }
+    }
+
     /// Completes `other` as if it had been on the kernel that completed this signal: with that kernel's times.
     ///
     /// HIP reads the times straight from the signal, and a packet that completed it would stamp its own.
@@ -100,10 +119,9 @@ impl Signal {
     pub unsafe fn pass_completion_to(&self, other: aql::Signal) {
         // SAFETY: a handle is the address of its `amd_signal_t`, whose stamps are aligned words.
         unsafe {
-            let word = |address: u64| AtomicU64::from_ptr(address as *mut u64);
             for offset in STAMP_OFFSETS {
-                let stamp = word(self.handle.0 + offset).load(Ordering::Relaxed);
-                word(other.0 + offset).store(stamp, Ordering::Relaxed);
+                let stamp = self.stamp(offset).load(Ordering::Relaxed);
+                AtomicU64::from_ptr((other.0 + offset) as *mut u64).store(stamp, Ordering::Relaxed);
             }
             (self.runtime.api().hsa_signal_subtract_screlease)(sys::Signal(other.0), 1);
         }

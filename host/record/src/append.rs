@@ -31,6 +31,10 @@ impl AppendFile {
         let length = file.metadata()?.len();
         Ok(Self { file, length })
     }
+
+    pub(crate) fn length(&self) -> u64 {
+        self.length
+    }
 }
 
 impl Write for AppendFile {

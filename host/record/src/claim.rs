@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Files of a live process, of another rank or of this same run | The prefix gets a suffix |
 //! | Files that wavetap did not write | The same |
-//! | An earlier run's traces, when this one only counts, or the reverse | They stay, and this run adds to them |
+//! | An earlier run's traces, counters or times, when this one makes none of that kind | They stay, and this run adds to them |
 //! | Any other results of an earlier run | They move to `earlier_runs/<run>/`, and come back if this run measures nothing |
 
 use crate::prefix::Prefix;
@@ -14,7 +14,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use wavetap_capture::names::EARLIER_RUNS;
+use wavetap_capture::names::{EARLIER_RUNS, FileKind};
 use wavetap_capture::output::WriteError;
 use wavetap_capture::process::Process;
 use wavetap_capture::sidecar::Sidecar;
@@ -26,6 +26,7 @@ const MAX_SUFFIXES: u32 = 100;
 pub(crate) struct Kinds {
     pub(crate) traces: bool,
     pub(crate) counters: bool,
+    pub(crate) times: bool,
 }
 
 impl Kinds {
@@ -35,11 +36,16 @@ impl Kinds {
                 .iter()
                 .any(|file| file.extension().is_some_and(|extension| extension == "att")),
             counters: files.contains(&prefix.counters()),
+            times: [FileKind::KernelTrace, FileKind::MarkerTrace]
+                .iter()
+                .any(|&kind| files.contains(&prefix.path(kind))),
         }
     }
 
     fn overlaps(self, other: Self) -> bool {
-        (self.traces && other.traces) || (self.counters && other.counters)
+        (self.traces && other.traces)
+            || (self.counters && other.counters)
+            || (self.times && other.times)
     }
 }
 
@@ -287,10 +293,12 @@ mod tests {
     const TRACES: Kinds = Kinds {
         traces: true,
         counters: false,
+        times: false,
     };
     const COUNTERS: Kinds = Kinds {
         traces: false,
         counters: true,
+        times: false,
     };
     const TRACE: &str = "7_shader_engine_0_3.att";
 

@@ -3,7 +3,7 @@
 use crate::journal::{ProcessLog, Tally};
 use crate::request::Request;
 use crate::selection::Selection;
-use crate::trouble::Severity;
+use crate::trouble::{Severity, Trouble};
 use std::cmp::Reverse;
 use std::fmt;
 
@@ -33,6 +33,16 @@ pub enum EmptyRun {
          or its runtime is newer than this wavetap and makes queues in another way"
     )]
     NoQueue,
+    #[error(
+        "--selected-regions waits for a call of roctxProfilerResume, and the program made none"
+    )]
+    NeverResumed,
+    #[error("no kernel was launched inside the chosen regions, ranges or periods")]
+    NothingInRegions,
+    #[error(
+        "no kernel has a number within --kernel-variant, which counts those of one name from 1. {0}"
+    )]
+    NoSuchVariant(LaunchedKernels),
     #[error("the program launched no kernel")]
     NoKernel,
 }
@@ -54,33 +64,64 @@ impl fmt::Display for LaunchedKernels {
     }
 }
 
+/// The trouble of a launch that left nothing, or only times where the filters leave nothing else.
+///
 /// `None` if there are results, or if the user has already been told why not.
 pub(crate) fn diagnose(
     request: &Request,
     logs: &[ProcessLog],
     program_succeeded: bool,
-) -> Option<EmptyRun> {
-    if logs
-        .iter()
-        .any(|log| log.has_measured || log.worst_severity() > Some(Severity::Warning))
-    {
+) -> Option<Trouble> {
+    let is_explained =
+        |log: &ProcessLog| log.has_measured || log.worst_severity() > Some(Severity::Warning);
+    if logs.iter().any(is_explained) {
         return None;
     }
+    let profiled = Vec::from_iter(logs.iter().filter(|log| !log.is_left_out));
+    if profiled.is_empty() && !logs.is_empty() {
+        return None;
+    }
+    let cause = cause(request, &profiled, program_succeeded);
+    if !profiled.iter().any(|log| log.has_timed) {
+        return Some(Trouble::NothingRecorded(cause));
+    }
+    let job = &request.job;
+    let is_by_filter = match cause {
+        EmptyRun::NeverResumed | EmptyRun::NothingInRegions => true,
+        EmptyRun::NoKernelMatched(_) | EmptyRun::NoSuchVariant(_) => {
+            request.counts() || request.traces()
+        }
+        EmptyRun::NoLaunchInRange(_) => {
+            job.kernel_iteration_range.is_some() && (request.counts() || request.traces())
+        }
+        _ => false,
+    };
+    is_by_filter.then_some(Trouble::OnlyTimes(cause))
+}
+
+fn cause(request: &Request, logs: &[&ProcessLog], program_succeeded: bool) -> EmptyRun {
     let tallies = Vec::from_iter(logs.iter().filter_map(|log| log.tally.as_ref()));
     let total = |count: fn(&Tally) -> u64| tallies.iter().copied().map(count).sum::<u64>();
-    Some(if logs.is_empty() && !program_succeeded {
+    if logs.is_empty() && !program_succeeded {
         EmptyRun::FailedEarly
     } else if logs.is_empty() {
         EmptyRun::NeverLoaded
-    } else if total(|tally| tally.dispatches) > 0 {
+    } else if total(|tally| tally.kernels.len() as u64) > 0 {
         unmatched(request, &tallies)
+    } else if total(|tally| tally.dispatches) > 0 {
+        let waits_for_resume = request.job.selected_regions == Some(true);
+        if waits_for_resume && total(|tally| tally.resumes) == 0 {
+            EmptyRun::NeverResumed
+        } else {
+            EmptyRun::NothingInRegions
+        }
     } else if tallies.len() < logs.len() {
         EmptyRun::EndedAbruptly
     } else if total(|tally| tally.code_objects) > 0 && total(|tally| tally.queues) == 0 {
         EmptyRun::NoQueue
     } else {
         EmptyRun::NoKernel
-    })
+    }
 }
 
 /// The filter that left every dispatch out.
@@ -98,10 +139,13 @@ fn unmatched(request: &Request, tallies: &[&Tally]) -> EmptyRun {
         .max_by_key(|tally| (has_selected(tally), tally.dispatches));
     let mut kernels = busiest.map_or(Vec::new(), |tally| tally.kernels.clone());
     kernels.sort_by_key(|(name, launches)| Reverse((is_selected(name), *launches)));
-    if busiest.is_some_and(|tally| has_selected(tally)) {
-        EmptyRun::NoLaunchInRange(LaunchedKernels(kernels))
+    let kernels = LaunchedKernels(kernels);
+    if !busiest.is_some_and(|tally| has_selected(tally)) {
+        EmptyRun::NoKernelMatched(kernels)
+    } else if request.job.kernel_variant.is_some() && request.job.kernel_iteration_range.is_none() {
+        EmptyRun::NoSuchVariant(kernels)
     } else {
-        EmptyRun::NoKernelMatched(LaunchedKernels(kernels))
+        EmptyRun::NoLaunchInRange(kernels)
     }
 }
 
@@ -126,6 +170,7 @@ mod tests {
             code_objects: 1,
             queues: 1,
             dispatches: 43,
+            resumes: 0,
             kernels,
         })];
         let loaded = [Some(Tally {
@@ -135,6 +180,11 @@ mod tests {
         assert!(why("", &[]).contains("never loaded"));
         assert!(why("", &[None]).contains("exit handlers"));
         assert!(why("", &[Some(Tally::default())]).contains("launched no kernel"));
+        let paused = [Some(Tally {
+            dispatches: 2,
+            ..Tally::default()
+        })];
+        assert!(why("", &paused).contains("inside the chosen regions"));
         assert!(why("", &loaded).contains("no queue"));
         assert!(
             why("conv", &launched)

@@ -30,6 +30,9 @@ pub enum RecordError {
     /// A file cannot be written.
     #[error(transparent)]
     Output(#[from] WriteError),
+    /// Several options are refused.
+    #[error("{}", Vec::from_iter(.0.iter().map(Self::to_string)).join("\n"))]
+    Several(Vec<Self>),
     /// The program cannot be started.
     #[error("cannot run {}: {cause}", program.display())]
     Program {
@@ -38,6 +41,16 @@ pub enum RecordError {
         /// What the system said.
         cause: io::Error,
     },
+}
+
+impl RecordError {
+    /// One error for all of `refusals`, if there are any.
+    pub(crate) fn of_all(mut refusals: Vec<Self>) -> Result<(), Self> {
+        if refusals.len() > 1 {
+            return Err(Self::Several(refusals));
+        }
+        refusals.pop().map_or(Ok(()), Err)
+    }
 }
 
 /// The reason that no GPU is ready.
@@ -64,8 +77,6 @@ pub enum RequestError {
     NoProgram,
     #[error("no working folder: {0}")]
     NoWorkingFolder(io::Error),
-    #[error("nothing to collect; give --pmc NAME... for counters, or --att for a thread trace")]
-    NothingToCollect,
     #[error("--pmc names no counter")]
     NoCounter,
     #[error("{flag} is not supported; {instead}")]
@@ -127,7 +138,7 @@ impl Diagnostic for RecordError {
             Self::Request(RequestError::NoCounter) => "no_counter_named",
             Self::Request(RequestError::NoSuchGpu { .. }) => "gpu_out_of_range",
             Self::Request(RequestError::GroupTooLarge { .. }) => "group_too_large",
-            Self::Request(_) | Self::Job(_) => "bad_request",
+            Self::Request(_) | Self::Job(_) | Self::Several(_) => "bad_request",
             Self::Unavailable(Unavailable::NoGpu) => "no_usable_gpu",
             Self::Unavailable(_) => "gpu_unavailable",
             Self::Input(_) => "cannot_read",

@@ -3,18 +3,26 @@
 use crate::append::AppendFile;
 use crate::claim::Claim;
 use crate::prefix::Prefix;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io::Write;
-use wavetap_capture::launch::{self, Launch};
+use std::path::Path;
 use wavetap_capture::names::FileKind;
 use wavetap_capture::output::{WriteError, write_file};
-use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch};
-use wavetap_core::Gfx;
-use wavetap_host::collect::EngineData;
+use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch, KernelRow, MarkerRow};
+
+/// The files of lines that grow while a program runs, besides that of the counters.
+pub(crate) const LINE_FILES: [FileKind; 4] = [
+    FileKind::Launches,
+    FileKind::KernelTrace,
+    FileKind::MarkerTrace,
+    FileKind::RangeTimes,
+];
 
 /// The files under a claimed prefix. Those that grow are made when their first record comes.
 pub(crate) struct ProcessFiles {
     claim: Claim,
-    launches: Option<AppendFile>,
+    lines: HashMap<FileKind, AppendFile>,
     counters: Option<CounterWriter<AppendFile>>,
 }
 
@@ -22,7 +30,7 @@ impl ProcessFiles {
     pub(crate) fn new(claim: Claim) -> Self {
         Self {
             claim,
-            launches: None,
+            lines: HashMap::new(),
             counters: None,
         }
     }
@@ -31,14 +39,27 @@ impl ProcessFiles {
         &self.claim.prefix
     }
 
-    pub(crate) fn append_launch(&mut self, launch: &Launch) -> Result<(), WriteError> {
+    /// Appends whole `lines` to one of the [`LINE_FILES`], and returns its length.
+    pub(crate) fn append(&mut self, kind: FileKind, lines: &str) -> Result<u64, WriteError> {
+        debug_assert!(LINE_FILES.contains(&kind));
         let prefix = &self.claim.prefix;
-        let failed = |cause| WriteError::new(&launch::path(&prefix.0), cause);
-        let file = match &mut self.launches {
-            Some(file) => file,
-            none => none.insert(AppendFile::resume(&launch::path(&prefix.0)).map_err(failed)?),
+        let failed = |cause| WriteError::new(&prefix.path(kind), cause);
+        let file = match self.lines.entry(kind) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(place) => {
+                place.insert(AppendFile::resume(&prefix.path(kind)).map_err(failed)?)
+            }
         };
-        file.write_all(launch.line().as_bytes()).map_err(failed)
+        let header = match kind {
+            FileKind::KernelTrace => KernelRow::header,
+            FileKind::MarkerTrace => MarkerRow::header,
+            _ => String::new,
+        };
+        if file.length() == 0 {
+            file.write_all(header().as_bytes()).map_err(failed)?;
+        }
+        file.write_all(lines.as_bytes()).map_err(failed)?;
+        Ok(file.length())
     }
 
     pub(crate) fn append_counters<'a>(
@@ -58,29 +79,25 @@ impl ProcessFiles {
         writer.append(dispatch, values).map_err(failed)
     }
 
-    pub(crate) fn write_trace(
-        &self,
-        gpu_id: u64,
-        dispatch_id: u64,
-        engine: &EngineData,
-    ) -> Result<(), WriteError> {
-        let kind = FileKind::Trace {
-            agent: Some(gpu_id),
-            engine: engine.status.engine.0.into(),
-            dispatch: dispatch_id,
-        };
-        write_file(&kind.path(&self.prefix().0), |file| {
-            file.write_all(&engine.bytes)
+    /// Writes a whole trace or code object.
+    pub(crate) fn write(&self, kind: FileKind, bytes: &[u8]) -> Result<(), WriteError> {
+        write_file(&self.prefix().path(kind), |file| file.write_all(bytes))
+    }
+
+    /// Makes the file at `source` one of the results, unless that has been done.
+    pub(crate) fn copy_in(&self, kind: FileKind, source: &Path) -> Result<(), WriteError> {
+        let path = self.prefix().path(kind);
+        if path.exists() {
+            return Ok(());
+        }
+        write_file(&path, |file| {
+            std::io::copy(&mut std::fs::File::open(source)?, file).map(drop)
         })
     }
 
-    pub(crate) fn write_code_object(
-        &self,
-        gfx: Gfx,
-        id: u64,
-        elf: &[u8],
-    ) -> Result<(), WriteError> {
-        let kind = FileKind::CodeObject { gfx: Some(gfx), id };
-        write_file(&kind.path(&self.prefix().0), |file| file.write_all(elf))
+    /// Removes a file that this process wrote.
+    pub(crate) fn remove(&self, kind: FileKind) -> Result<(), WriteError> {
+        let path = self.prefix().path(kind);
+        std::fs::remove_file(&path).map_err(|cause| WriteError::new(&path, cause))
     }
 }

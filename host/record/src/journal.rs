@@ -24,6 +24,8 @@ pub(crate) struct Tally {
     pub(crate) code_objects: u64,
     pub(crate) queues: u64,
     pub(crate) dispatches: u64,
+    /// The calls of `roctxProfilerResume`.
+    pub(crate) resumes: u64,
     /// The displayed name and the launches of some kernels. Kernels that share a name are listed apart, since their
     /// launches are numbered apart.
     pub(crate) kernels: Vec<(String, u64)>,
@@ -62,8 +64,12 @@ pub(crate) struct Destination {
 pub(crate) enum Event {
     Started(Process),
     Writing(Destination),
-    /// The first measurement is about to be saved.
+    /// The process's rank is not among those that are profiled.
+    LeftOut,
+    /// The first counters or trace are about to be saved.
     Measured,
+    /// The first time is about to be saved.
+    Timed,
     Notice(Notice),
     Finished(Tally),
 }
@@ -107,7 +113,9 @@ impl Writer {
 pub(crate) struct ProcessLog {
     pub(crate) process: Option<Process>,
     pub(crate) destination: Option<Destination>,
+    pub(crate) is_left_out: bool,
     pub(crate) has_measured: bool,
+    pub(crate) has_timed: bool,
     pub(crate) notices: Vec<Notice>,
     /// Absent unless the process ran its exit handlers.
     pub(crate) tally: Option<Tally>,
@@ -119,6 +127,10 @@ pub(crate) struct ProcessLog {
 impl ProcessLog {
     pub(crate) fn prefix(&self) -> Option<&Prefix> {
         Some(&self.destination.as_ref()?.prefix)
+    }
+
+    pub(crate) fn has_results(&self) -> bool {
+        self.has_measured || self.has_timed
     }
 
     pub(crate) fn worst_severity(&self) -> Option<Severity> {
@@ -139,7 +151,9 @@ impl ProcessLog {
             match serde_json::from_slice(line) {
                 Ok(Event::Started(process)) => self.process = Some(process),
                 Ok(Event::Writing(destination)) => self.destination = Some(destination),
+                Ok(Event::LeftOut) => self.is_left_out = true,
                 Ok(Event::Measured) => self.has_measured = true,
+                Ok(Event::Timed) => self.has_timed = true,
                 Ok(Event::Notice(notice)) => self.notices.push(notice),
                 Ok(Event::Finished(tally)) => self.tally = Some(tally),
                 Err(cause) => self.notices.push(Trouble::JournalDamaged(cause).into()),

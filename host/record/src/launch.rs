@@ -2,6 +2,7 @@
 
 use crate::journal::{ProcessLog, Reader};
 use crate::request::{FOLDER_VARIABLE, Request};
+use crate::roctx_stand_in;
 use crate::trouble::{Notice, Severity};
 use crate::{RecordError, RequestError, ToolLibrary};
 use rustix::process::{Pid, Signal, kill_process};
@@ -39,6 +40,7 @@ pub(crate) fn launch(
     let mut command = Command::new(name);
     command.args(arguments).env(FOLDER_VARIABLE, folder.path());
     command.envs(loading_variables(&tool.path, |name| std::env::var_os(name)));
+    command.envs(search_path(folder.path(), tool)?);
     if request.settings.divert_output {
         command.stdout(std::io::stderr());
     }
@@ -54,7 +56,8 @@ pub(crate) fn launch(
     tracing::info!(%status, processes = reader.logs.len(), "the program has ended");
     let mut logs = Vec::from_iter(reader.logs.into_values());
     for log in &mut logs {
-        log.outlives_program = log.tally.is_none() && live_process(log, folder.path()).is_some();
+        log.outlives_program =
+            log.tally.is_none() && !log.is_left_out && live_process(log, folder.path()).is_some();
     }
     Ok(Ended { status, logs })
 }
@@ -72,6 +75,30 @@ fn prepare_folder(request: &Request) -> Result<TempDir, RecordError> {
         request.write(folder.path()).map(|()| folder)
     };
     Ok(prepare().map_err(|cause| WriteError::new(&parent, cause))?)
+}
+
+/// The loader's search path, with a stand-in for ROCTx first. A program that opens ROCTx by name passes a preloaded library by.
+fn search_path(
+    folder: &Path,
+    tool: &ToolLibrary,
+) -> Result<Option<(&'static str, OsString)>, WriteError> {
+    const VARIABLE: &str = "LD_LIBRARY_PATH";
+    // The loader would split or expand such a name.
+    if folder
+        .as_os_str()
+        .as_bytes()
+        .iter()
+        .any(|byte| b":;$".contains(byte))
+    {
+        return Ok(None);
+    }
+    roctx_stand_in::write(folder, &tool.path).map_err(|cause| WriteError::new(folder, cause))?;
+    let mut path = folder.as_os_str().to_owned();
+    if let Some(inherited) = std::env::var_os(VARIABLE).filter(|path| !path.is_empty()) {
+        path.push(":");
+        path.push(inherited);
+    }
+    Ok(Some((VARIABLE, path)))
 }
 
 /// The variables that get the library into a program and its children, added to what `inherited` gives.

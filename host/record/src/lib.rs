@@ -23,6 +23,7 @@ pub mod log;
 mod append;
 mod claim;
 mod clocks;
+mod code_store;
 mod diagnose;
 mod error;
 mod files;
@@ -36,10 +37,13 @@ mod plan;
 mod prefix;
 mod recorder;
 mod recording;
+mod regions;
 mod request;
+mod roctx_stand_in;
 mod run_name;
 mod selection;
 mod setup;
+mod statistics;
 mod trouble;
 mod unpack;
 
@@ -52,9 +56,11 @@ pub use unpack::ToolLibrary;
 
 /// What the tool library uses, inside the profiled program.
 pub mod inside {
+    pub use crate::code_store::CodeIdentity;
     pub use crate::launch::DIRECT_DOORBELL;
-    pub use crate::recorder::{CodeIdentity, Numbering, Recorder};
+    pub use crate::recorder::{Numbering, Recorder};
+    pub use crate::regions::Regions;
     pub use crate::selection::Selection;
-    pub use crate::setup::{CANARY, Group, Setup};
+    pub use crate::setup::{CANARY, Group, Setup, SetupPass};
     pub use crate::trouble::{Notice, Severity, Trouble};
 }

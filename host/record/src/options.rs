@@ -1,6 +1,7 @@
 //! From rocprofv3's flags and job files to the list of jobs.
 
 use crate::placeholders::expand;
+use crate::request::{Request, names_counters};
 use crate::selection::Selection;
 use crate::{RecordError, RequestError};
 use std::path::Path;
@@ -15,7 +16,7 @@ use wavetap_host::job::{Job, JobFile};
 /// let mut options = wavetap_record::Options::default();
 /// options.set("pmc", "SQ_WAVES GRBM_COUNT")?;
 /// options.set("kernel-include-regex", "gemm")?;
-/// assert!(options.set("hip-trace", "true").unwrap_err().to_string().contains("--hip-trace"));
+/// assert!(options.set("spm", "SQ_WAVES").unwrap_err().to_string().contains("--spm"));
 /// # Ok::<(), wavetap_record::RecordError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -27,10 +28,9 @@ pub struct Options {
 }
 
 /// A job, and its folder within the output directory.
-#[derive(Debug)]
-pub(crate) struct PlacedJob {
-    pub(crate) job: Job,
-    pub(crate) folder: Option<String>,
+struct PlacedJob {
+    job: Job,
+    folder: Option<String>,
 }
 
 impl Options {
@@ -42,7 +42,7 @@ impl Options {
             "--pmc" => {
                 let mut job = Job::default();
                 job.set(&flag, value)?;
-                if !counts(&job) {
+                if !names_counters(&job) {
                     return Err(RequestError::NoCounter.into());
                 }
                 self.counter_sets.push(job);
@@ -50,6 +50,19 @@ impl Options {
             _ => self.flags.set(&flag, value)?,
         }
         Ok(())
+    }
+
+    /// Takes several flags, and names all that it refuses at once.
+    pub fn set_all<'a>(
+        &mut self,
+        flags: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<(), RecordError> {
+        let mut refusals = Vec::new();
+        for (flag, value) in flags {
+            refusals.extend(self.set(flag, value).err());
+        }
+        refusals.extend(self.check().err());
+        RecordError::of_all(refusals)
     }
 
     /// Refuses what no GPU could do. [`Recording::plan`](crate::Recording::plan) does so too, but needs the GPUs.
@@ -65,15 +78,16 @@ impl Options {
             .collect()
     }
 
-    /// The jobs, each with the flags applied to it.
-    pub(crate) fn jobs(&self) -> Result<Vec<PlacedJob>, RecordError> {
+    /// The request of each job, with the flags applied to it.
+    pub(crate) fn jobs(&self) -> Result<Vec<Request>, RecordError> {
         let mut jobs = Vec::new();
         for PlacedJob { job, folder } in self.listed_jobs()? {
-            let mut job = job.merge(&self.flags)?;
-            // Asked for nothing in particular, say where the cycles go.
-            job.advanced_thread_trace = job.advanced_thread_trace.or(Some(!counts(&job)));
-            check(&job)?;
-            jobs.push(PlacedJob { job, folder });
+            let request = Request {
+                job_folder: folder,
+                ..Request::of_job(job.merge(&self.flags)?)
+            };
+            check(&request.job)?;
+            jobs.push(request);
         }
         Ok(jobs)
     }
@@ -85,7 +99,7 @@ impl Options {
         Ok(match (&self.counter_sets[..], in_file) {
             ([], []) => alone(Job::default()),
             ([set], []) => alone(set.clone()),
-            ([set], [job]) if !counts(job) => alone(job.clone().merge(set)?),
+            ([set], [job]) if !names_counters(job) => alone(job.clone().merge(set)?),
             (sets, _) => {
                 let folder = |index| match &self.file {
                     Some(file) if sets.is_empty() => file.folder(index),
@@ -102,51 +116,34 @@ impl Options {
     }
 }
 
-pub(crate) fn counts(job: &Job) -> bool {
-    job.pmc
-        .iter()
-        .chain(job.pmc_groups.iter().flatten())
-        .any(|names| !names.is_empty())
-}
-
-/// Refuses what rocprofv3 can do and wavetap cannot, mistyped patterns, and requests that would collect nothing.
-fn check(job: &Job) -> Result<(), RequestError> {
-    const BY_KERNEL: &str =
-        "choose dispatches with --kernel-include-regex and --kernel-iteration-range";
-    let unsupported = |flag, instead| Err(RequestError::Unsupported { flag, instead });
+/// Refuses what rocprofv3 can do and wavetap cannot, and mistyped patterns.
+fn check(job: &Job) -> Result<(), RecordError> {
+    let mut refusals = Vec::new();
     if job
         .replay_mode
         .as_deref()
         .is_some_and(|mode| mode != "application")
     {
-        return unsupported("--replay-mode", "each pass reruns the program");
-    }
-    if job.att_consecutive_kernels > Some(1) {
-        return unsupported("--att-consecutive-kernels", BY_KERNEL);
-    }
-    if job.selected_regions == Some(true) {
-        return unsupported("--selected-regions", BY_KERNEL);
+        refusals.push(RequestError::Unsupported {
+            flag: "--replay-mode",
+            instead: "give --spread-passes to count in one run",
+        });
     }
     if job.att_no_intercept == Some(true) {
-        return unsupported("--att-no-intercept", BY_KERNEL);
+        refusals.push(RequestError::Unsupported {
+            flag: "--att-no-intercept",
+            instead: "trace several dispatches with --att-consecutive-kernels",
+        });
     }
-    for template in [&job.output_directory, &job.output_file]
-        .into_iter()
-        .flatten()
-    {
-        expand(template, &Process::current())?;
+    for template in job.output_directory.iter().chain(&job.output_file) {
+        refusals.extend(expand(template, &Process::current()).err());
     }
-    Selection::new(job)?;
-
-    let traces = job.advanced_thread_trace == Some(true);
-    if !traces && !counts(job) {
-        return Err(RequestError::NothingToCollect);
-    }
+    refusals.extend(Selection::new(job).err());
     let (sampled, period) = job.trace_counters();
-    if traces && !sampled.is_empty() && period == 0 {
-        return Err(RequestError::NoSamplingPeriod);
+    if job.advanced_thread_trace == Some(true) && !sampled.is_empty() && period == 0 {
+        refusals.push(RequestError::NoSamplingPeriod);
     }
-    Ok(())
+    RecordError::of_all(refusals.into_iter().map(RecordError::from).collect())
 }
 
 #[cfg(test)]
@@ -156,7 +153,7 @@ mod tests {
     fn jobs(
         flags: &[(&str, &str)],
         file: Option<(&str, &str)>,
-    ) -> Result<Vec<PlacedJob>, RecordError> {
+    ) -> Result<Vec<Request>, RecordError> {
         let folder = tempfile::tempdir().unwrap();
         let mut options = Options::default();
         if let Some((name, text)) = file {
@@ -170,10 +167,12 @@ mod tests {
     }
 
     fn outline(flags: &[(&str, &str)], file: Option<(&str, &str)>) -> Vec<String> {
-        let line = |PlacedJob { job, folder }| {
+        let line = |Request {
+                        job, job_folder, ..
+                    }| {
             format!(
                 "{}/{}",
-                folder.unwrap_or_default(),
+                job_folder.unwrap_or_default(),
                 job.counters_on(0).join("+")
             )
         };
@@ -203,33 +202,32 @@ mod tests {
     }
 
     #[test]
-    fn a_job_without_counters_is_a_trace() {
-        let traces = |flags| jobs(flags, None).unwrap()[0].job.advanced_thread_trace;
-        assert_eq!(
-            [traces(&[]), traces(&[("pmc", "A")])],
-            [Some(true), Some(false)]
-        );
+    fn all_that_cannot_be_done_is_refused_at_once_by_name() {
+        let flags = [
+            ("replay-mode", "kernel"),
+            ("spm", "SQ_WAVES"),
+            ("att-no-intercept", "true"),
+            ("pid", "7"),
+        ];
+        let refusal = Options::default().set_all(flags).unwrap_err().to_string();
+        for (flag, _) in flags {
+            assert!(refusal.contains(flag), "{refusal}");
+        }
     }
 
     #[test]
-    fn what_cannot_be_done_is_refused_by_name() {
-        for (flag, value) in [
-            ("replay-mode", "kernel"),
-            ("att-consecutive-kernels", "4"),
-            ("selected-regions", "true"),
-        ] {
-            assert!(
-                jobs(&[("att", "true"), (flag, value)], None)
-                    .unwrap_err()
-                    .to_string()
-                    .contains(flag)
-            );
-        }
+    fn outputs_that_wavetap_lacks_get_one_warning() {
+        let mut options = Options::default();
+        options
+            .set_all([
+                ("hip-trace", "true"),
+                ("log-level", "info"),
+                ("att", "true"),
+            ])
+            .unwrap();
+        let warnings = options.warnings();
         assert!(
-            jobs(&[("att", "false")], None)
-                .unwrap_err()
-                .to_string()
-                .contains("nothing to collect")
+            matches!(&warnings[..], [only] if only.message.contains("`hip_trace`, `log_level`"))
         );
     }
 }

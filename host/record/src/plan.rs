@@ -2,7 +2,6 @@
 
 use crate::clocks::ClockTrouble;
 use crate::error::{RecordError, RequestError, Unavailable};
-use crate::options::PlacedJob;
 use crate::request::{Request, Settings};
 use crate::setup::Setup;
 use std::collections::HashMap;
@@ -25,26 +24,19 @@ pub(crate) struct PlannedJob {
 
 impl PlannedJob {
     pub(crate) fn new(
-        placed: PlacedJob,
+        mut request: Request,
         settings: &Settings,
         families: &Families,
         system: &System,
     ) -> Result<Self, RecordError> {
-        let base = std::env::current_dir().map_err(RequestError::NoWorkingFolder)?;
-        let mut job = placed.job;
+        request.base = std::env::current_dir().map_err(RequestError::NoWorkingFolder)?;
+        request.settings = settings.clone();
+        request.plugins = families.plugins().to_vec();
         // The program may change its working folder before the tool library reads this file.
-        job.extra_counters = job
-            .extra_counters
-            .map(|file| base.join(file).display().to_string());
-        let setups = setups(&job, settings, families, system)?;
-        let request = Request {
-            job,
-            settings: settings.clone(),
-            plugins: families.plugins().to_vec(),
-            base,
-            job_folder: placed.folder,
-            ..Request::default()
-        };
+        if let Some(file) = &mut request.job.extra_counters {
+            *file = request.base.join(&file).display().to_string();
+        }
+        let setups = setups(&request, families, system)?;
         request.common_folder()?;
         let passes = setups.values().map(Setup::passes).max().unwrap_or(1);
         tracing::info!(gpus = setups.len(), passes, job = ?request.job, "planned a job");
@@ -56,12 +48,8 @@ impl PlannedJob {
     }
 }
 
-fn setups(
-    job: &Job,
-    settings: &Settings,
-    families: &Families,
-    system: &System,
-) -> Result<Setups, RecordError> {
+fn setups(request: &Request, families: &Families, system: &System) -> Result<Setups, RecordError> {
+    let job = &request.job;
     let last = system
         .agents
         .len()
@@ -73,7 +61,7 @@ fn setups(
     let mut setups = Setups::new();
     let mut obstacles = Vec::new();
     for (agent, index) in system.agents.iter().zip(0..) {
-        match setup_on(job, settings, families, agent, index) {
+        match setup_on(request, families, agent, index) {
             Ok(Some(setup)) => {
                 let label = agent_label(system, agent, job.agent_index.unwrap_or_default());
                 setups.insert(label, setup);
@@ -104,23 +92,22 @@ fn named_gpus(job: &Job) -> impl Iterator<Item = u32> {
     counters.filter_map(|counter| counter.device).chain(traced)
 }
 
-/// What `job` can collect on the GPU with this `index`. `None` if it asks nothing of that GPU.
+/// What `request` can collect on the GPU with this `index`. `None` if it asks nothing of that GPU.
 fn setup_on(
-    job: &Job,
-    settings: &Settings,
+    request: &Request,
     families: &Families,
     agent: &Agent,
     index: u32,
 ) -> Result<Option<Setup>, RecordError> {
-    let Some(setup) = Setup::new(job, families, agent, index).transpose() else {
+    let Some(setup) = Setup::new(request, families, agent, index).transpose() else {
         return Ok(None);
     };
     if let Err(missing) = families.get(agent.gfx) {
         return Err(Unavailable::NoFamily(missing.into()).into());
     }
     let mut setup = setup?;
-    // If a trace is left, the tool library tells of the trouble, and only if the program uses this GPU.
-    if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, settings)
+    // If a trace or times are left, the tool library tells of the trouble, and only if the program uses this GPU.
+    if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, request)
         && setup.is_empty()
     {
         let gfx = agent.gfx;

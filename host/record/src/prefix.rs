@@ -24,6 +24,10 @@ impl Prefix {
         self.0.file_name().unwrap_or_default().to_string_lossy()
     }
 
+    pub(crate) fn path(&self, kind: FileKind) -> PathBuf {
+        kind.path(&self.0)
+    }
+
     pub(crate) fn counters(&self) -> PathBuf {
         FileKind::Counters.path(&self.0)
     }

@@ -5,26 +5,27 @@
 
 use crate::claim::{Claim, Kinds, Obstacle};
 use crate::clocks::ClockTrouble;
+use crate::code_store::{CodeIdentity, CodeStore, SpooledCode};
 use crate::files::ProcessFiles;
 use crate::journal::{Destination, Event, Tally, Writer};
-use crate::options::counts;
+use crate::regions::Regions;
 use crate::request::{FOLDER_VARIABLE, Request, Settings};
 use crate::selection::Selection;
 use crate::setup::Setup;
 use crate::trouble::{Notice, Severity, Trouble};
 use crate::{RecordError, RequestError, labels};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::error::Error;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wavetap_capture::launch::{self, Launch};
+use wavetap_capture::names::FileKind;
 use wavetap_capture::output::{WriteError, write_file};
 use wavetap_capture::process::Process;
-use wavetap_capture::rocprof_csv::{Dispatch, agent_label, write_agents};
+use wavetap_capture::rocprof_csv::{Dispatch, MarkerRow, agent_label, write_agents};
 use wavetap_capture::sidecar::Sidecar;
-use wavetap_core::Gfx;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent, System};
 use wavetap_host::collect::EngineData;
@@ -32,6 +33,8 @@ use wavetap_host::job::{Job, TraceCounter};
 
 /// A warning about each of a million dispatches would bury the first.
 const MAX_WARNINGS: usize = 20;
+/// The length at which a kernel trace that nobody asked for ends. A server would otherwise fill the disk.
+const MAX_AUTOMATIC_TIMES_BYTES: u64 = 1 << 30;
 
 /// Hands out numbers from 1.
 #[derive(Debug, Default)]
@@ -49,38 +52,40 @@ impl Numbering {
     }
 }
 
-/// A code object, whichever address and however often it is loaded.
-#[derive(Clone, Debug)]
-pub struct CodeIdentity {
-    /// Its number in traces and in file names.
-    pub id: u64,
-    /// The fingerprint of its bytes, if the runtime had them.
-    pub hash: Option<Arc<str>>,
-}
-
 /// Everything about a profiled process that outlasts the runtime's being shut down and started again.
 pub struct Recorder {
     /// The ids of dispatches, measured or not.
     pub dispatches: Numbering,
+    /// The ids of launches and of the markers that are written, which share one series.
+    pub correlations: Numbering,
     /// The ids of kernels.
     pub kernels: Numbering,
     /// The ids of intercepted queues.
     pub queues: Numbering,
     code_objects: Numbering,
-    /// The ids of the code objects that have been loaded, by target and fingerprint.
-    known_code: Mutex<HashMap<(Gfx, Arc<str>), u64>>,
+    code: Mutex<CodeStore>,
     request: Request,
+    /// The folder of the request and the journals, which goes when the launch ends.
+    launch_folder: PathBuf,
     process: Process,
     families: Families,
     system: System,
     selection: Selection,
+    regions: Regions,
     journal: Writer,
     /// The notices that have been given.
     said: Mutex<HashSet<String>>,
     /// Opened at the first result, so that a process with none leaves the name to one that has some.
     files: Mutex<Option<ProcessFiles>>,
     has_measured: AtomicBool,
+    has_timed: AtomicBool,
+    has_timed_enough: AtomicBool,
     cannot_write: AtomicBool,
+}
+
+fn code_file(agent: &Agent, id: u64) -> FileKind {
+    let gfx = Some(agent.gfx);
+    FileKind::CodeObject { gfx, id }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -88,11 +93,21 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// The filters and the families that the launcher had, and this machine's GPUs.
-fn prepare(request: &Request) -> Result<(Selection, Families, System), Box<dyn Error>> {
-    let selection = Selection::new(&request.job)?;
-    let families = request.families()?;
-    let system = agent::discover(&families)?;
-    Ok((selection, families, system))
+struct Surroundings {
+    selection: Selection,
+    families: Families,
+    system: System,
+}
+
+impl Surroundings {
+    fn of(request: &Request) -> Result<Self, Box<dyn Error>> {
+        let families = request.families()?;
+        Ok(Self {
+            selection: Selection::new(&request.job)?,
+            system: agent::discover(&families)?,
+            families,
+        })
+    }
 }
 
 impl Recorder {
@@ -117,10 +132,12 @@ impl Recorder {
         process.command.clone_from(&request.command);
         tracing::info!(?process, pass = request.pass, "recording this process");
         let journal = Writer::create(&folder, &process);
-        match prepare(&request) {
-            Ok((selection, families, system)) => Some(Self::new(
-                request, selection, process, journal, families, system,
-            )),
+        if !request.covers_rank(process.rank) {
+            journal.write(&Event::LeftOut);
+            return None;
+        }
+        match Surroundings::of(&request) {
+            Ok(surroundings) => Some(Self::new(request, folder, process, journal, surroundings)),
             Err(cause) => {
                 journal.write(&Event::Notice(
                     Trouble::ProcessNotProfiled(cause.to_string()).into(),
@@ -137,42 +154,53 @@ impl Recorder {
         families: Families,
         system: System,
     ) -> Result<Self, RequestError> {
-        let selection = Selection::new(&job)?;
+        let surroundings = Surroundings {
+            selection: Selection::new(&job)?,
+            families,
+            system,
+        };
         let request = Request {
-            job,
             base: folder.into(),
-            ..Request::default()
+            ..Request::of_job(job)
         };
         let process = Process::current();
         let journal = Writer::create(folder, &process);
         Ok(Self::new(
-            request, selection, process, journal, families, system,
+            request,
+            folder.into(),
+            process,
+            journal,
+            surroundings,
         ))
     }
 
     fn new(
         request: Request,
-        selection: Selection,
+        launch_folder: PathBuf,
         process: Process,
         journal: Writer,
-        families: Families,
-        system: System,
+        surroundings: Surroundings,
     ) -> Self {
         Self {
             dispatches: Numbering::default(),
+            correlations: Numbering::default(),
             kernels: Numbering::default(),
             queues: Numbering::default(),
             code_objects: Numbering::default(),
-            known_code: Mutex::default(),
+            code: Mutex::default(),
+            regions: Regions::new(&request.job),
             request,
+            launch_folder,
             process,
-            families,
-            system,
-            selection,
+            families: surroundings.families,
+            system: surroundings.system,
+            selection: surroundings.selection,
             journal,
             said: Mutex::default(),
             files: Mutex::default(),
             has_measured: AtomicBool::new(false),
+            has_timed: AtomicBool::new(false),
+            has_timed_enough: AtomicBool::new(false),
             cannot_write: AtomicBool::new(false),
         }
     }
@@ -192,13 +220,33 @@ impl Recorder {
         &self.request.job
     }
 
+    /// Whether the user left it to wavetap which launches are counted and traced.
+    pub fn is_automatic(&self) -> bool {
+        self.request.is_automatic
+    }
+
+    /// Whether dispatches get a row in the kernel trace.
+    pub fn times_kernels(&self) -> bool {
+        self.request.times_kernels() && !self.has_timed_enough.load(Ordering::Relaxed)
+    }
+
+    /// Whether ROCTx calls get a row in the marker trace.
+    pub fn times_markers(&self) -> bool {
+        self.request.times_markers()
+    }
+
+    /// The switch that pauses and resumes act on.
+    pub fn regions(&self) -> &Regions {
+        &self.regions
+    }
+
     /// The limits on waiting.
     pub fn settings(&self) -> &Settings {
         &self.request.settings
     }
 
     /// Which of the job's passes this run collects.
-    pub fn pass(&self) -> usize {
+    fn pass(&self) -> usize {
         self.request.pass.unwrap_or(0)
     }
 
@@ -234,14 +282,14 @@ impl Recorder {
             .iter()
             .position(|listed| listed == agent)? as u32;
         let gfx = agent.gfx;
-        let mut setup = match Setup::new(self.job(), &self.families, agent, index) {
+        let mut setup = match Setup::new(&self.request, &self.families, agent, index) {
             Ok(setup) => setup?,
             Err(cause) => {
                 self.notice(Trouble::RequestRefused { index, gfx, cause });
                 return None;
             }
         };
-        if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, self.settings()) {
+        if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, &self.request) {
             self.notice(Trouble::PerformanceLevel {
                 index,
                 gfx,
@@ -253,13 +301,7 @@ impl Recorder {
             self.notice(Trouble::UnplannedPasses { index, gfx });
             return None;
         }
-        // Of the whole job, only this pass's part is left.
-        setup
-            .groups
-            .retain(|group| self.pass() < group.plan.passes().len());
-        if !self.request.traces() {
-            setup.trace = None;
-        }
+        setup.keep_only_pass(self.pass());
         (!setup.is_empty()).then_some(setup)
     }
 
@@ -286,7 +328,9 @@ impl Recorder {
 
     /// Writes what a measured dispatch's launch knew.
     pub fn save_launch(&self, agent: &Agent, launch: &Launch) {
-        self.save(agent, |files| files.append_launch(launch));
+        self.save(agent, |files| {
+            files.append(FileKind::Launches, &launch.line()).map(drop)
+        });
     }
 
     /// Writes a dispatch's counters through to the file.
@@ -299,15 +343,54 @@ impl Recorder {
         self.save_measurement(agent, |files| files.append_counters(dispatch, values));
     }
 
-    /// Writes one engine's trace of a dispatch.
-    pub fn save_trace(&self, agent: &Agent, dispatch: &Dispatch, engine: &EngineData) {
+    /// Writes one engine's trace of a dispatch, and returns the file's kind unless the trace is blank.
+    pub fn save_trace(
+        &self,
+        agent: &Agent,
+        dispatch_id: u64,
+        engine: &EngineData,
+    ) -> Option<FileKind> {
         if engine.status.blank {
-            return;
+            return None;
         }
-        let gpu_id = agent.node.gpu_id.into();
-        self.save_measurement(agent, |files| {
-            files.write_trace(gpu_id, dispatch.dispatch_id, engine)
+        let kind = FileKind::Trace {
+            agent: Some(agent.node.gpu_id.into()),
+            engine: engine.status.engine.0.into(),
+            dispatch: dispatch_id,
+        };
+        self.save_measurement(agent, |files| files.write(kind, &engine.bytes));
+        Some(kind)
+    }
+
+    /// Removes a trace that this process saved.
+    pub fn remove_trace(&self, agent: &Agent, file: FileKind) {
+        self.save(agent, |files| files.remove(file));
+    }
+
+    /// Writes lines of the kernel trace, and the lines that give the same launches' time by range.
+    pub fn save_kernel_times(&self, agent: &Agent, rows: &str, range_lines: &str) {
+        let mut length = 0;
+        self.save_times(agent, |files| {
+            length = files.append(FileKind::KernelTrace, rows)?;
+            if !range_lines.is_empty() {
+                files.append(FileKind::RangeTimes, range_lines)?;
+            }
+            Ok(())
         });
+        if self.is_automatic() && length >= MAX_AUTOMATIC_TIMES_BYTES {
+            self.has_timed_enough.store(true, Ordering::Relaxed);
+            self.notice(Trouble::TimedEnough(MAX_AUTOMATIC_TIMES_BYTES));
+        }
+    }
+
+    /// Writes a line of the marker trace.
+    pub fn save_marker(&self, row: &MarkerRow<'_>) {
+        // A marker belongs to no GPU, but the description of the files names one.
+        if let Some(agent) = self.system.agents.first() {
+            self.save_times(agent, |files| {
+                files.append(FileKind::MarkerTrace, &row.line()).map(drop)
+            });
+        }
     }
 
     /// Numbers a code object that has been loaded, and keeps a copy if traces may need it.
@@ -322,21 +405,73 @@ impl Recorder {
             return CodeIdentity { id, hash: None };
         };
         let hash = launch::code_hash(elf);
+        let key = (agent.gfx, hash.clone());
+        let hash = Some(hash);
         // The lock is held while the copy is written, so that no thread launches code whose file is not there yet.
-        let mut known_code = lock(&self.known_code);
-        let id = *known_code
-            .entry((agent.gfx, hash.clone()))
-            .or_insert_with(|| {
-                let id = self.code_objects.next();
-                if self.request.traces() {
-                    self.save(agent, |files| files.write_code_object(agent.gfx, id, elf));
-                }
-                id
-            });
-        CodeIdentity {
-            id,
-            hash: Some(hash),
+        let mut code = lock(&self.code);
+        if let Some(&id) = code.ids.get(&key) {
+            return CodeIdentity { id, hash };
         }
+        let id = self.code_objects.next();
+        code.ids.insert(key, id);
+        if self.request.traces() && self.is_automatic() {
+            code.spooled
+                .extend(self.spool(id, elf).map(|copy| (id, copy)));
+        } else if self.request.traces() {
+            self.save(agent, |files| files.write(code_file(agent, id), elf));
+        }
+        CodeIdentity { id, hash }
+    }
+
+    fn spool(&self, id: u64, elf: &[u8]) -> Option<SpooledCode> {
+        let name = format!(".wavetap-code-{id}-");
+        let write = || {
+            let mut file = tempfile::Builder::new()
+                .prefix(&name)
+                .tempfile_in(&self.launch_folder)?;
+            file.write_all(elf)?;
+            std::io::Result::Ok(file.keep()?.1)
+        };
+        match write() {
+            Ok(path) => Some(SpooledCode { path, traces: 0 }),
+            Err(cause) => {
+                self.notice(Trouble::CodeNotCopied(cause));
+                None
+            }
+        }
+    }
+
+    /// Makes sure that the code object `id` is among the results, for one more trace that ran it.
+    pub fn keep_code(&self, agent: &Agent, id: u64) {
+        if let Some(copy) = lock(&self.code).spooled.get_mut(&id) {
+            copy.traces += 1;
+            self.save(agent, |files| {
+                files.copy_in(code_file(agent, id), &copy.path)
+            });
+        }
+    }
+
+    /// Undoes one [`keep_code`](Self::keep_code).
+    pub fn release_code(&self, agent: &Agent, id: u64) {
+        if let Some(copy) = lock(&self.code).spooled.get_mut(&id) {
+            copy.traces -= 1;
+            if copy.traces == 0 {
+                self.save(agent, |files| files.remove(code_file(agent, id)));
+            }
+        }
+    }
+
+    fn save_times(
+        &self,
+        agent: &Agent,
+        write: impl FnOnce(&mut ProcessFiles) -> Result<(), WriteError>,
+    ) {
+        self.save(agent, |files| {
+            if !self.has_timed.swap(true, Ordering::Relaxed) {
+                self.journal.write(&Event::Timed);
+            }
+            write(files)
+        });
     }
 
     /// Saves counters or a trace. The launcher hears of the first, which makes this run worth keeping.
@@ -380,7 +515,8 @@ impl Recorder {
         let wanted = self.request.prefix(&process)?;
         let kinds = Kinds {
             traces: self.request.traces(),
-            counters: counts(self.job()),
+            counters: self.request.counts(),
+            times: self.request.times_kernels(),
         };
         let claim = Claim::new(&wanted, &process, kinds)?;
         let prefix = &claim.prefix;
@@ -426,6 +562,7 @@ impl Recorder {
             code_objects: self.code_objects.count(),
             queues: self.queues.count(),
             dispatches: self.dispatches.count(),
+            resumes: self.regions.resumes(),
             ..Tally::default()
         };
         tracing::info!(

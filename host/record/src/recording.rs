@@ -3,6 +3,7 @@
 use crate::append::drop_torn_line;
 use crate::claim::Earlier;
 use crate::diagnose::diagnose;
+use crate::files::LINE_FILES;
 use crate::join::join;
 use crate::journal::{Destination, ProcessLog};
 use crate::labels;
@@ -10,6 +11,7 @@ use crate::launch::launch;
 use crate::plan::PlannedJob;
 use crate::request::{Request, Settings};
 use crate::run_name::{ParallelJob, RunName};
+use crate::statistics;
 use crate::trouble::{Notice, Severity, Trouble};
 use crate::{Options, RecordError, ToolLibrary};
 use std::collections::BTreeSet;
@@ -17,6 +19,7 @@ use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use wavetap_capture::names::FileKind;
 use wavetap_capture::output::WriteError;
 use wavetap_capture::process::Process;
 use wavetap_host::Families;
@@ -81,10 +84,11 @@ impl ProgramFailure {
 /// The results of one process.
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// Its counters, traces and code objects.
+    /// Its times, counters, traces and code objects.
     pub files: Vec<PathBuf>,
-    /// Where its decoded traces belong. Their names do not tell processes apart, so with several each has a folder.
-    pub decoded_folder: PathBuf,
+    /// Where its decoded traces belong, if the user asked for traces. Their names do not tell processes apart, so with
+    /// several each has a folder.
+    pub decoded_folder: Option<PathBuf>,
 }
 
 /// Whether this launcher is one of several, as under `mpirun wavetap record`.
@@ -236,10 +240,10 @@ impl Launcher<'_> {
         })?;
         self.recorded.failure = ProgramFailure::of(ended.status);
         for log in &ended.logs {
-            self.close_files(log);
+            self.close_files(request, log);
         }
-        if let Some(cause) = diagnose(request, &ended.logs, ended.status.success()) {
-            let mut notice = Notice::from(Trouble::NothingRecorded(cause));
+        if let Some(trouble) = diagnose(request, &ended.logs, ended.status.success()) {
+            let mut notice = Notice::from(trouble);
             // A rank that fails takes the whole job down, and it may simply have no work for a GPU.
             if has_other_ranks() {
                 notice.severity = Severity::Warning;
@@ -250,7 +254,7 @@ impl Launcher<'_> {
     }
 
     /// Leaves a process's files whole, with word of what went wrong. On a full disk that fails, as the user has heard.
-    fn close_files(&mut self, log: &ProcessLog) {
+    fn close_files(&mut self, request: &Request, log: &ProcessLog) {
         if log.outlives_program {
             let pid = log.process.as_ref().map_or(0, |process| process.pid);
             self.notice(Trouble::ProcessOutlives(pid));
@@ -260,7 +264,15 @@ impl Launcher<'_> {
             return;
         };
         if log.tally.is_none() {
-            let _ = drop_torn_line(&prefix.counters());
+            for kind in LINE_FILES.into_iter().chain([FileKind::Counters]) {
+                let _ = drop_torn_line(&prefix.path(kind));
+            }
+        }
+        if log.has_timed
+            && request.job.stats == Some(true)
+            && let Err(cause) = statistics::write(prefix)
+        {
+            self.notice(Trouble::CannotWrite(cause.to_string()));
         }
         let failure = self.recorded.failure.map(|failure| failure.to_string());
         let _ = labels::note_outcome(prefix, &log.notices, failure.as_deref());
@@ -277,7 +289,7 @@ impl Launcher<'_> {
         if log.outlives_program {
             return;
         }
-        let outcome = if !log.has_measured {
+        let outcome = if !log.has_results() {
             earlier.restore(prefix)
         } else if settings.overwrite && self.may_go_on() {
             earlier.discard(prefix)
@@ -296,7 +308,7 @@ impl Launcher<'_> {
 
 /// The results of the processes that measured anything. Code objects and launches alone are no result.
 fn outputs(request: &Request, logs: &[ProcessLog]) -> Result<Vec<Output>, RecordError> {
-    let measured = logs.iter().filter(|log| log.has_measured);
+    let measured = logs.iter().filter(|log| log.has_results());
     let destinations = Vec::from_iter(measured.filter_map(|log| log.destination.as_ref()));
     let of_all_ranks = request
         .common_folder()?
@@ -309,13 +321,14 @@ fn outputs(request: &Request, logs: &[ProcessLog]) -> Result<Vec<Output>, Record
             .filter(|other| other.directory == *directory)
             .count();
         let is_shared = processes > 1 || (has_other_ranks() && *directory == of_all_ranks);
+        let decoded_folder = if is_shared {
+            destination.prefix.decoded()
+        } else {
+            directory.clone()
+        };
         outputs.push(Output {
             files: destination.prefix.results(),
-            decoded_folder: if is_shared {
-                destination.prefix.decoded()
-            } else {
-                directory.clone()
-            },
+            decoded_folder: (!request.is_automatic).then_some(decoded_folder),
         });
     }
     Ok(outputs)

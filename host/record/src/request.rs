@@ -49,6 +49,8 @@ impl Default for Settings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub(crate) job: Job,
+    /// The user named nothing to collect, so everything is timed and the tool library chooses what else to measure.
+    pub(crate) is_automatic: bool,
     pub(crate) settings: Settings,
     /// The GPU families that the launcher loaded, in their order.
     pub(crate) plugins: Vec<PathBuf>,
@@ -64,7 +66,43 @@ pub(crate) struct Request {
     pub(crate) command: Vec<String>,
 }
 
+/// Whether `job` names any counter.
+pub(crate) fn names_counters(job: &Job) -> bool {
+    let mut sets = job.pmc.iter().chain(job.pmc_groups.iter().flatten());
+    sets.any(|names| !names.is_empty())
+}
+
 impl Request {
+    /// The request for `job`, with what its keys imply spelled out.
+    pub(crate) fn of_job(mut job: Job) -> Self {
+        if job.has_trace_options() {
+            job.advanced_thread_trace.get_or_insert(true);
+        }
+        if job.asks_for_every_trace() {
+            job.marker_trace.get_or_insert(true);
+        }
+        // A range's own time is only that of its launching. Users want the time of its kernels.
+        if job.stats == Some(true) || job.marker_trace == Some(true) {
+            job.kernel_trace.get_or_insert(true);
+        }
+        let switches = [
+            job.advanced_thread_trace,
+            job.kernel_trace,
+            job.marker_trace,
+        ];
+        let is_automatic = !names_counters(&job) && !switches.contains(&Some(true));
+        if is_automatic {
+            job.advanced_thread_trace.get_or_insert(true);
+            job.kernel_trace = Some(true);
+            job.spread_passes = Some(true);
+        }
+        Self {
+            job,
+            is_automatic,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn write(&self, folder: &Path) -> std::io::Result<()> {
         let file =
             serde_json::json!({ "version": VERSION, "request": serde_json::to_value(self)? });
@@ -98,6 +136,27 @@ impl Request {
     /// Of a job's passes, the first also takes the trace.
     pub(crate) fn traces(&self) -> bool {
         self.job.advanced_thread_trace == Some(true) && self.pass.unwrap_or(0) == 0
+    }
+
+    pub(crate) fn counts(&self) -> bool {
+        self.is_automatic || names_counters(&self.job)
+    }
+
+    /// Of a job's passes, only the first is timed.
+    pub(crate) fn times_kernels(&self) -> bool {
+        self.job.kernel_trace == Some(true) && self.pass.unwrap_or(0) == 0
+    }
+
+    pub(crate) fn times_markers(&self) -> bool {
+        self.job.marker_trace == Some(true) && self.pass.unwrap_or(0) == 0
+    }
+
+    /// Whether a process of this rank is profiled. One that no parallel launcher started always is.
+    pub(crate) fn covers_rank(&self, rank: Option<u32>) -> bool {
+        match (&self.job.profile_mpi_ranks, rank) {
+            (Some(ranks), Some(rank)) => ranks.contains(rank),
+            _ => true,
+        }
     }
 
     /// The output directory and the start of the file names, for `process`.
@@ -183,6 +242,41 @@ mod tests {
             job_folder,
             ..Request::default()
         }
+    }
+
+    #[test]
+    fn only_a_job_that_names_nothing_to_collect_is_automatic() {
+        let outline = |keys: &[(&str, &str)]| {
+            let mut job = Job::default();
+            for (key, value) in keys {
+                job.set(key, value).unwrap();
+            }
+            let request = Request::of_job(job);
+            let parts = [
+                (request.is_automatic, "automatic"),
+                (request.times_kernels(), "times"),
+                (request.times_markers(), "markers"),
+                (request.counts(), "counters"),
+                (request.traces(), "traces"),
+            ];
+            Vec::from_iter(
+                parts
+                    .iter()
+                    .filter(|(is_on, _)| *is_on)
+                    .map(|(_, name)| *name),
+            )
+            .join(" ")
+        };
+        assert_eq!(outline(&[]), "automatic times counters traces");
+        assert_eq!(outline(&[("hip_trace", "true")]), outline(&[]));
+        assert_eq!(outline(&[("att", "false")]), "automatic times counters");
+        assert_eq!(outline(&[("att_target_cu", "2")]), "traces");
+        assert_eq!(outline(&[("pmc", "SQ_WAVES")]), "counters");
+        assert_eq!(
+            outline(&[("stats", "true"), ("att", "true")]),
+            "times traces"
+        );
+        assert_eq!(outline(&[("sys_trace", "true")]), "times markers");
     }
 
     #[test]

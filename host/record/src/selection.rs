@@ -10,7 +10,9 @@ use wavetap_host::text::demangle;
 pub struct Selection {
     include: Option<Regex>,
     exclude: Option<Regex>,
+    range: Option<Regex>,
     launches: Option<Iterations>,
+    variants: Iterations,
     mangled: bool,
     truncated: bool,
 }
@@ -20,6 +22,8 @@ impl Selection {
         Ok(Self {
             include: pattern("--kernel-include-regex", &job.kernel_include_regex)?,
             exclude: pattern("--kernel-exclude-regex", &job.kernel_exclude_regex)?,
+            range: pattern("--range-include-regex", &job.range_include_regex)?,
+            variants: job.kernel_variant.clone().unwrap_or_default(),
             launches: job
                 .kernel_iteration_range
                 .clone()
@@ -47,6 +51,23 @@ impl Selection {
     pub fn matches(&self, name: &str) -> bool {
         let found = |pattern: &Regex| pattern.find(name).is_some();
         self.include.as_ref().is_none_or(found) && !self.exclude.as_ref().is_some_and(found)
+    }
+
+    /// Whether the kernel with this number among those of its name is profiled.
+    pub fn matches_variant(&self, variant: u64) -> bool {
+        self.variants.contains(variant)
+    }
+
+    /// Whether only launches inside certain ROCTx ranges are collected.
+    pub fn filters_by_range(&self) -> bool {
+        self.range.is_some()
+    }
+
+    /// Whether a range with this text is one of those.
+    pub fn matches_range(&self, text: &str) -> bool {
+        self.range
+            .as_ref()
+            .is_some_and(|pattern| pattern.find(text).is_some())
     }
 
     /// Whether a kernel's launch of this number is counted.

@@ -1,19 +1,22 @@
 //! What one job means for one GPU. The launcher works it out to refuse early, and the tool library again to collect.
 
 use crate::RequestError;
-use crate::options::counts;
+use crate::request::{Request, names_counters};
 use crate::trouble::Trouble;
 use wavetap_core::chip::TraceFeatures;
 use wavetap_core::topology::Gpu;
 use wavetap_core::trace_control::{Settings, Trace, TraceCounter};
 use wavetap_host::Families;
 use wavetap_host::agent::Agent;
-use wavetap_host::counters::{Catalogue, Definition, Plan};
+use wavetap_host::counters::{Catalogue, Definition, Pass, Plan};
 use wavetap_host::diagnostic::Warning;
 use wavetap_host::job::{CounterName, Job};
 
 /// The counter that shows whether the clocks were gated: it counts every clock, so it then reads zero.
 pub const CANARY: &str = "GRBM_COUNT";
+
+/// The preset that an automatic run collects.
+const VERDICT_PRESET: &str = "verdict";
 
 const DEFAULT_BUFFER_BYTES: u64 = 256 << 20;
 
@@ -33,35 +36,60 @@ pub struct Setup {
     pub groups: Vec<Group>,
     /// The thread trace.
     pub trace: Option<Trace<'static>>,
+    /// Whether every dispatch is timed.
+    pub is_timed: bool,
+    /// Whether a group's passes take turns over each kernel's launches, in one launch of the program.
+    pub spreads_passes: bool,
+    /// The pass that this launch of the program collects, if they do not.
+    pass: usize,
     pub(crate) catalogue: Catalogue,
     pub(crate) warnings: Vec<Warning>,
+}
+
+/// A pass that one launch of the program collects.
+#[derive(Clone, Copy, Debug)]
+pub struct SetupPass<'a> {
+    /// Its counters.
+    pub pass: &'a Pass,
+    /// Whether the canary is left out of its results.
+    pub hides_canary: bool,
 }
 
 impl Setup {
     /// `None` if the job asks nothing of the GPU with this `index`.
     pub(crate) fn new(
-        job: &Job,
+        request: &Request,
         families: &Families,
         agent: &Agent,
         index: u32,
     ) -> Result<Option<Self>, RequestError> {
+        let job = &request.job;
         let sets = job
             .pmc
             .iter()
             .chain(job.pmc_groups.iter().flatten())
             .map(|set| CounterName::on(set, index));
-        let sets: Vec<_> = sets.filter(|names| !names.is_empty()).collect();
+        let mut sets: Vec<_> = sets.filter(|names| !names.is_empty()).collect();
         let chosen = job
             .att_gpu_index
             .as_ref()
             .is_none_or(|gpus| gpus.is_empty() || gpus.contains(&index));
         let traced = job.advanced_thread_trace == Some(true) && chosen;
-        if sets.is_empty() && !traced {
+        let is_timed = job.kernel_trace == Some(true);
+        if sets.is_empty() && !traced && !is_timed {
             return Ok(None);
         }
         let mut catalogue = Catalogue::new(families, agent).map_err(RequestError::counters)?;
         let mut warnings = Vec::new();
-        if let Some(file) = job.extra_counters.as_ref().filter(|_| counts(job)) {
+        if request.is_automatic {
+            match catalogue.preset(VERDICT_PRESET) {
+                Some(_) => sets.push(vec![VERDICT_PRESET]),
+                None => warnings.push(Trouble::NoVerdictCounters(agent.gfx).into()),
+            }
+        }
+        if let Some(file) = &job.extra_counters
+            && names_counters(job)
+        {
             warnings = catalogue
                 .add_definitions(file.as_ref())
                 .map_err(RequestError::counters)?;
@@ -81,7 +109,10 @@ impl Setup {
                 gfx: agent.gfx,
             });
         }
-        warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).cloned());
+        // The notes are about the choice of counters, which in an automatic run is not the user's.
+        if !request.is_automatic {
+            warnings.extend(groups.iter().flat_map(|group| group.plan.notes()).cloned());
+        }
         let gpu = agent.gpu(families).map_err(RequestError::counters)?;
         let trace = traced
             .then(|| trace(job, &gpu, &catalogue, &mut warnings))
@@ -89,6 +120,9 @@ impl Setup {
         Ok(Some(Self {
             groups,
             trace,
+            is_timed,
+            spreads_passes: job.spread_passes == Some(true),
+            pass: 0,
             catalogue,
             warnings,
         }))
@@ -96,15 +130,58 @@ impl Setup {
 
     /// Whether nothing is left to collect.
     pub(crate) fn is_empty(&self) -> bool {
-        self.groups.is_empty() && self.trace.is_none()
+        self.groups.is_empty() && self.trace.is_none() && !self.is_timed
     }
 
     /// How often the program must run.
     pub(crate) fn passes(&self) -> usize {
-        self.groups
-            .first()
-            .map_or(1, |group| group.plan.passes().len())
+        match self.groups.first() {
+            Some(group) if !self.spreads_passes => group.plan.passes().len(),
+            _ => 1,
+        }
     }
+
+    /// Leaves what the launch of the program for `pass` collects. Only the first has the trace and the times.
+    pub(crate) fn keep_only_pass(&mut self, pass: usize) {
+        self.pass = pass;
+        self.groups.retain(|group| pass < group.plan.passes().len());
+        if pass > 0 {
+            self.trace = None;
+            self.is_timed = false;
+        }
+    }
+
+    /// The passes that take turns in this launch of the program.
+    ///
+    /// Spread passes are in the order in which their counters were named, so a kernel with too few launches gets the first.
+    pub fn collected_passes(&self) -> Vec<SetupPass<'_>> {
+        let mut collected = Vec::new();
+        for Group { plan, hides_canary } in &self.groups {
+            let mut passes = Vec::from_iter(plan.passes());
+            if self.spreads_passes {
+                passes.sort_by_cached_key(|pass| named_places(plan, pass));
+            } else {
+                passes = vec![passes[self.pass]];
+            }
+            collected.extend(passes.into_iter().map(|pass| SetupPass {
+                pass,
+                hides_canary: *hides_canary,
+            }));
+        }
+        collected
+    }
+}
+
+/// The places, in rising order, that the counters of `pass` have among those of `plan`. Other places follow as the largest.
+fn named_places(plan: &Plan, pass: &Pass) -> Vec<usize> {
+    let mut places = Vec::new();
+    for (place, counter) in plan.counters().enumerate() {
+        if pass.reports().any(|name| name == counter.name) {
+            places.push(place);
+        }
+    }
+    places.push(usize::MAX);
+    places
 }
 
 impl Group {
@@ -217,7 +294,7 @@ mod tests {
             job.set(key, value).unwrap();
         }
         Setup::new(
-            &job,
+            &Request::of_job(job),
             &families,
             &Agent::typical(&families, gfx.parse().unwrap()).unwrap(),
             0,
@@ -240,17 +317,30 @@ mod tests {
     }
 
     #[test]
+    fn spread_passes_take_one_run_and_begin_with_the_counter_that_was_named_first() {
+        let names = "GRBM_SPI_BUSY GRBM_TA_BUSY GRBM_TC_BUSY GRBM_CP_BUSY GRBM_EA_BUSY";
+        let setup = setup("gfx90a", &[("pmc", names), ("spread_passes", "true")])
+            .unwrap()
+            .unwrap();
+        let passes = setup.collected_passes();
+        assert_eq!((setup.passes(), passes.len()), (1, 3));
+        assert!(passes[0].pass.reports().any(|name| name == "GRBM_SPI_BUSY"));
+    }
+
+    #[test]
     fn a_fused_off_unit_is_avoided_by_default_and_refused_when_named() {
         let families = Families::linked();
         let mut agent = Agent::typical(&families, "gfx950".parse().unwrap()).unwrap();
         agent.cu_bitmap = Some([[0x1fd, 0, 0, 0]; 4]);
         let mut job = Job::default();
         job.set("att", "true").unwrap();
-        let setup = Setup::new(&job, &families, &agent, 0).unwrap().unwrap();
+        let setup = Setup::new(&Request::of_job(job.clone()), &families, &agent, 0)
+            .unwrap()
+            .unwrap();
         assert_eq!(setup.trace.unwrap().settings().target_cu, 0);
 
         job.set("att_target_cu", "1").unwrap();
-        let refusal = Setup::new(&job, &families, &agent, 0).unwrap_err();
+        let refusal = Setup::new(&Request::of_job(job.clone()), &families, &agent, 0).unwrap_err();
         assert!(
             refusal
                 .to_string()

@@ -96,6 +96,8 @@ pub enum Trouble {
     CodeNotInspected(String),
     #[error("the runtime has no copy of code object {0}")]
     CodeNotSaved(u64),
+    #[error("cannot keep a copy of a code object, so its traces have no instructions: {0}")]
+    CodeNotCopied(std::io::Error),
     #[error("wavetap's library has a bug, shown above; some results are missing")]
     Panic,
 
@@ -106,6 +108,12 @@ pub enum Trouble {
     SimdIsNumber { gfx: Gfx, given: u32 },
     #[error("{0}")]
     FusedOff(String),
+    #[error(
+        "wavetap knows no counters that give a verdict on a {0}, so the results have only times and traces"
+    )]
+    NoVerdictCounters(Gfx),
+    #[error(transparent)]
+    Unheeded(#[from] crate::regions::Unheeded),
 
     // Sharing the GPU.
     #[error("another profiler holds this GPU's counters; `fuser -v /dev/kfd` lists the candidates")]
@@ -144,11 +152,24 @@ pub enum Trouble {
     GatesWereOpen { dispatch: String },
     #[error("the GPU did not time some dispatches, whose timestamps are 0")]
     NoTimestamps,
+    #[error("some dispatches have no row in the kernel trace, since the GPU did not time them")]
+    NotTimed,
+    #[error("the kernel trace has reached {} MiB, so later dispatches are left out; --kernel-trace has no limit", .0 >> 20)]
+    TimedEnough(u64),
+    #[error("only times were recorded: {0}")]
+    OnlyTimes(EmptyRun),
     #[error(
         "{CANARY} read zero, so the counters' clocks were gated and such dispatches have `nan`; set the performance \
          level to `profile_standard`"
     )]
     GatedCounters,
+    #[error(
+        "the counters' clocks are gated, so the results have only times and traces; for counters set the performance \
+         level to `profile_standard`"
+    )]
+    GatedAutomaticCounters,
+    #[error("a GPU's kernels are only timed: {0}")]
+    OnlyTimed(String),
     #[error("a dispatch is not traced: {0}")]
     NotTraced(String),
     #[error("cannot read a dispatch's results: {0}")]
@@ -213,6 +234,7 @@ impl Trouble {
             Self::GpuUnavailable { .. } => (Unavailable, "gpu_unavailable"),
             Self::PerformanceLevel { trouble, .. } => match trouble {
                 ClockTrouble::NoCounters(_) => (Unavailable, "counters_need_stable_level"),
+                ClockTrouble::NoAutomaticCounters(_) => (Warning, "counters_need_stable_level"),
                 ClockTrouble::VaryingClock(_) => (Warning, "varying_clock"),
             },
             Self::QueueNotIntercepted(_) => (Warning, "queue_not_intercepted"),
@@ -223,10 +245,13 @@ impl Trouble {
             Self::UnknownPacket(_) => (Warning, "unknown_packet"),
             Self::CodeNotInspected(_) => (Warning, "code_not_inspected"),
             Self::CodeNotSaved(_) => (Warning, "code_not_saved"),
+            Self::CodeNotCopied(_) => (Warning, "code_not_saved"),
             Self::Panic => (Failed, "tool_panic"),
             Self::MaskTooWide { .. } => (Warning, "engine_mask_too_wide"),
             Self::SimdIsNumber { .. } => (Warning, "simd_is_a_number"),
             Self::FusedOff(_) => (Warning, "target_fused_off"),
+            Self::NoVerdictCounters(_) => (Warning, "no_verdict_counters"),
+            Self::Unheeded(_) => (Warning, "pause_ignored"),
             Self::RivalProfiler => (Warning, "rival_profiler"),
             Self::LimiterOn(_) => (Warning, "limiter_on"),
             Self::SharedGpu(_) => (Warning, "shared_gpu"),
@@ -238,7 +263,12 @@ impl Trouble {
             Self::Hung { .. } => (Hung, "hung"),
             Self::GatesWereOpen { .. } => (Warning, "gates_were_open"),
             Self::NoTimestamps => (Warning, "no_timestamps"),
+            Self::NotTimed => (Warning, "no_timestamps"),
+            Self::TimedEnough(_) => (Warning, "kernel_trace_full"),
+            Self::OnlyTimes(_) => (Failed, "only_times"),
             Self::GatedCounters => (Unavailable, "gated_counters"),
+            Self::GatedAutomaticCounters => (Warning, "gated_counters"),
+            Self::OnlyTimed(_) => (Warning, "only_timed"),
             Self::NotTraced(_) => (Failed, "not_traced"),
             Self::ResultsUnreadable(_) => (Unavailable, "results_unreadable"),
             Self::CopyStuck(_) => (Unavailable, "copy_stuck"),

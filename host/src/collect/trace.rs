@@ -6,7 +6,7 @@ use crate::device::{Allocator, Buffer, Device, KernelTime, LoadedCode, Purpose};
 use crate::diagnostic::Diagnostic;
 use std::time::Duration;
 use wavetap_core::aql::AqlPacket;
-use wavetap_core::topology::ShaderEngine;
+use wavetap_core::topology::{Gpu, ShaderEngine};
 use wavetap_core::trace_control::{Buffers, Commands, EngineTrace, Marker, Trace};
 
 /// The packets of a thread trace, with their commands and buffers in the GPU's reach.
@@ -19,11 +19,43 @@ pub struct TracePackets {
     control: Box<dyn Buffer>,
     data: Box<dyn Buffer>,
     announced: Announcement,
-    _streams: Box<dyn Buffer>,
+    streams: Box<dyn Buffer>,
 }
 
 /// The commands that tell a trace where code objects lie. They must outlive their execution.
 pub struct Announcement(Option<(Box<dyn Buffer>, AqlPacket)>);
+
+impl Announcement {
+    /// An announcement that the caller keeps, for a caller with several traces queued while code comes and goes.
+    pub fn new<'c>(
+        allocator: &dyn Allocator,
+        gpu: &Gpu<'_>,
+        code: impl IntoIterator<Item = &'c LoadedCode>,
+    ) -> Result<Self, CollectError> {
+        let mut stream = Vec::new();
+        for code in code {
+            let mut marker = [0; Trace::SHORT_STREAM_DWORDS];
+            let dwords = Marker::load(code.id, code.base, code.bytes)
+                .from_start(true)
+                .write(gpu, &mut marker)?;
+            stream.extend_from_slice(&marker[..dwords]);
+        }
+        if stream.is_empty() {
+            return Ok(Self(None));
+        }
+        let fill = |dwords: &mut [u32], at| {
+            dwords.copy_from_slice(&stream);
+            AqlPacket::pm4(gpu.chip(), at, dwords.len())
+        };
+        let commands = command_buffer(allocator, stream.len(), fill)?;
+        Ok(Self(Some(commands)))
+    }
+
+    /// The packet that follows a trace's start, unless there is no code to announce.
+    pub fn packet(&self) -> Option<AqlPacket> {
+        self.0.as_ref().map(|(_, packet)| packet.fenced())
+    }
+}
 
 impl TracePackets {
     /// Allocates and fills the buffers of `trace`, which must ask for one data buffer.
@@ -49,7 +81,7 @@ impl TracePackets {
             control,
             data,
             announced: Announcement(None),
-            _streams: streams,
+            streams,
         })
     }
 
@@ -59,51 +91,48 @@ impl TracePackets {
         allocator: &dyn Allocator,
         code: impl IntoIterator<Item = &'c LoadedCode>,
     ) -> Result<(), CollectError> {
-        self.announced = self.announcement(allocator, code)?;
+        self.announced = Announcement::new(allocator, self.trace.gpu(), code)?;
         Ok(())
     }
 
-    /// An announcement that the caller keeps, for a caller with several traces queued while code comes and goes.
-    pub fn announcement<'c>(
-        &self,
-        allocator: &dyn Allocator,
-        code: impl IntoIterator<Item = &'c LoadedCode>,
-    ) -> Result<Announcement, CollectError> {
-        let gpu = self.trace.gpu();
-        let mut stream = Vec::new();
-        for code in code {
-            let mut marker = [0; Trace::SHORT_STREAM_DWORDS];
-            let dwords = Marker::load(code.id, code.base, code.bytes)
-                .from_start(true)
-                .write(gpu, &mut marker)?;
-            stream.extend_from_slice(&marker[..dwords]);
+    /// The trace that its packets start.
+    pub fn trace(&self) -> &Trace<'static> {
+        &self.trace
+    }
+
+    /// Makes its packets trace another compute unit or SIMD, even those that are already on a queue.
+    ///
+    /// The GPU must not be between a start and a stop of them.
+    pub fn retarget(&mut self, target_cu: u32, simd_select: u32) -> Result<(), CollectError> {
+        let mut settings = self.trace.settings().clone();
+        if settings.target_cu == target_cu && settings.simd_select == simd_select {
+            return Ok(());
         }
-        if stream.is_empty() {
-            return Ok(Announcement(None));
-        }
-        let fill = |dwords: &mut [u32], at| {
-            dwords.copy_from_slice(&stream);
-            AqlPacket::pm4(gpu.chip(), at, dwords.len())
-        };
-        let commands = command_buffer(allocator, stream.len(), fill)?;
-        Ok(Announcement(Some(commands)))
+        settings.target_cu = target_cu;
+        settings.simd_select = simd_select;
+        let trace = Trace::new(self.trace.gpu(), &settings)?;
+        let mut dwords = vec![0; self.streams.bytes() / 4];
+        let data = [self.data.address()];
+        let buffers = Buffers::new(self.control.address(), &data);
+        let commands = trace.build(&mut dwords, self.streams.address(), &buffers)?;
+        // The target is a field of a register that is written anyway, so the streams keep their places.
+        assert_eq!(commands.start, self.commands.start);
+        assert_eq!(commands.stop, self.commands.stop);
+        self.streams.write(0, bytemuck::cast_slice(&dwords))?;
+        self.trace = trace;
+        Ok(())
     }
 
     /// Starts the trace, and then announces the code objects if there are any.
     pub fn start(&self) -> impl Iterator<Item = AqlPacket> + use<> {
-        self.start_with(&self.announced)
+        [self.bare_start()]
+            .into_iter()
+            .chain(self.announced.packet())
     }
 
-    /// Starts the trace, and then makes `announcement`.
-    pub fn start_with(
-        &self,
-        announcement: &Announcement,
-    ) -> impl Iterator<Item = AqlPacket> + use<> {
-        let markers = announcement.0.as_ref().map(|&(_, packet)| packet);
-        [self.commands.start]
-            .into_iter()
-            .chain(markers)
-            .map(AqlPacket::fenced)
+    /// Starts the trace, for a caller that keeps its own [`Announcement`]s.
+    pub fn bare_start(&self) -> AqlPacket {
+        self.commands.start.fenced()
     }
 
     /// Stops the trace, and records how far each engine got.

@@ -82,6 +82,9 @@ pub enum KeyError {
     /// This word is neither a launch number nor a range of them.
     #[error("`{0}` is no launch or range of launches; they count from 1, as in [1,[5-8]]")]
     Launches(String),
+    /// This word is neither a rank nor a range of them.
+    #[error("`{0}` is no rank or range of ranks, as in 0-3,8")]
+    Ranks(String),
     /// The mask of shader engines is empty.
     #[error("0 selects no engine to trace")]
     NoEngine,
@@ -100,6 +103,12 @@ pub(super) enum JobWarning {
     OutputFormat(String),
     #[error("line {number} (`{start}`) is ignored: a text job file has only `pmc:` lines")]
     IgnoredLine { number: usize, start: String },
+    #[error("`{0}` is ignored, since it is not inside a job under `jobs`")]
+    KeyOutsideJobs(String),
+    #[error("wavetap has no output for `{}`, and records the rest", .0.join("`, `"))]
+    Lacking(Vec<String>),
+    #[error("`collection_period_unit` is ignored without `collection_period`")]
+    UnitWithoutPeriod,
 }
 
 impl Diagnostic for JobWarning {
@@ -107,6 +116,8 @@ impl Diagnostic for JobWarning {
         match self {
             Self::OutputFormat(_) => "output_format_unsupported",
             Self::IgnoredLine { .. } => "job_line_ignored",
+            Self::KeyOutsideJobs(_) | Self::UnitWithoutPeriod => "job_key_ignored",
+            Self::Lacking(_) => "output_lacking",
         }
     }
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_JOBS: usize = 1024;
+const MAX_REFUSALS: usize = 20;
 /// A file that is no job file at all would get a warning for every line.
 const MAX_IGNORED_LINE_WARNINGS: usize = 10;
 
@@ -29,8 +30,14 @@ enum JobFileError {
     NotAMap(usize),
     #[error("line {0}: {1}")]
     InLine(usize, JobError),
-    #[error("job {0}: {1}")]
-    InJob(usize, JobError),
+    #[error("{}", refusals(.0))]
+    InJobs(Vec<(usize, JobError)>),
+}
+
+/// Each refused key with its job's number, so that one try shows all that must change.
+fn refusals(errors: &[(usize, JobError)]) -> String {
+    let shown = errors.iter().take(MAX_REFUSALS);
+    Vec::from_iter(shown.map(|(number, error)| format!("job {number}: {error}"))).join("; ")
 }
 
 /// The jobs of one of rocprofv3's `-i` files.
@@ -65,8 +72,14 @@ impl JobFile {
         let mut warnings = Vec::new();
         let (jobs, folder_prefix) = match extension {
             "txt" => (text_jobs(text, &mut warnings)?, "pmc"),
-            "yaml" | "yml" => (listed_jobs(&document::parse_yaml(text)?)?, "pass"),
-            "json" => (listed_jobs(&document::parse_json(text)?)?, "pass"),
+            "yaml" | "yml" => (
+                listed_jobs(&document::parse_yaml(text)?, &mut warnings)?,
+                "pass",
+            ),
+            "json" => (
+                listed_jobs(&document::parse_json(text)?, &mut warnings)?,
+                "pass",
+            ),
             _ => return Err(JobFileError::Extension),
         };
         if jobs.len() > MAX_JOBS {
@@ -111,26 +124,36 @@ fn text_jobs(text: &str, warnings: &mut Vec<Warning>) -> Result<Vec<Job>, JobFil
 }
 
 /// A job for each map under `jobs`.
-fn listed_jobs(tree: &Value) -> Result<Vec<Job>, JobFileError> {
+fn listed_jobs(tree: &Value, warnings: &mut Vec<Warning>) -> Result<Vec<Job>, JobFileError> {
     let listed = field(tree, "jobs").map(items).unwrap_or_default();
     if listed.is_empty() {
         return Err(JobFileError::NoJobs);
     }
+    let outer_keys = tree.as_object().into_iter().flat_map(|map| map.keys());
+    for key in outer_keys.take(MAX_IGNORED_LINE_WARNINGS) {
+        if !key.trim().eq_ignore_ascii_case("jobs") {
+            warnings.push(JobWarning::KeyOutsideJobs(key.clone()).into());
+        }
+    }
     let mut jobs = Vec::new();
+    let mut errors = Vec::new();
     for (keys, number) in listed.iter().zip(1..) {
-        let keys = keys.as_object().ok_or(JobFileError::NotAMap(number))?;
-        jobs.push(job_of(keys).map_err(|error| JobFileError::InJob(number, error))?);
+        let mut job = Job::default();
+        for (key, value) in keys.as_object().ok_or(JobFileError::NotAMap(number))? {
+            if let Err(error) = job.set_value(key, value) {
+                errors.push((number, error));
+            }
+        }
+        if let Err(error) = job.check() {
+            errors.push((number, error));
+        }
+        jobs.push(job);
     }
-    Ok(jobs)
-}
-
-fn job_of(keys: &serde_json::Map<String, Value>) -> Result<Job, JobError> {
-    let mut job = Job::default();
-    for (key, value) in keys {
-        job.set_value(key, value)?;
+    if errors.is_empty() {
+        Ok(jobs)
+    } else {
+        Err(JobFileError::InJobs(errors))
     }
-    job.check()?;
-    Ok(job)
 }
 
 #[cfg(test)]
@@ -188,6 +211,23 @@ mod tests {
             let problem = JobFile::parse(text, extension).unwrap_err().to_string();
             assert!(problem.contains(cause), "{problem}");
         }
+    }
+
+    #[test]
+    fn every_refused_key_is_named_at_once() {
+        let text = "jobs: [{spm: [A], att_target_cu: 99}, {attach: 7}]";
+        let problem = JobFile::parse(text, "yaml").unwrap_err().to_string();
+        for key in ["job 1: `spm`", "job 1: `att_target_cu`", "job 2: `attach`"] {
+            assert!(problem.contains(key), "{problem}");
+        }
+    }
+
+    #[test]
+    fn a_key_beside_the_jobs_is_pointed_out() {
+        let file = JobFile::parse("jobs: [{att: true}]\npmc: [SQ_WAVES]", "yaml").unwrap();
+        assert!(
+            matches!(&file.warnings[..], [only] if only.message.starts_with("`pmc` is ignored"))
+        );
     }
 
     #[test]

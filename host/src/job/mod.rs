@@ -16,17 +16,21 @@
 
 mod error;
 mod file;
+mod lacking;
 mod setting;
+mod timing;
 
 pub use error::{JobError, KeyError};
 pub use file::JobFile;
-pub use setting::{AgentIndex, CounterName, Iterations, TraceCounter};
+pub use setting::{AgentIndex, CounterName, Iterations, Ranks, TraceCounter};
+pub use timing::{Period, TimeUnit};
 
 use crate::diagnostic::Warning;
 use crate::document::{Value, scalar};
 use crate::text::closest;
 use error::JobWarning;
-use setting::Setting;
+use setting::{Bytes, Setting};
+use std::collections::BTreeSet;
 
 macro_rules! job {
     ($($(#[$doc:meta])+ $key:ident: $kind:ty,)+) => {
@@ -34,6 +38,8 @@ macro_rules! job {
         #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         pub struct Job {
             $($(#[$doc])+ pub $key: Option<$kind>,)+
+            /// The keys that were given and only add an output which wavetap lacks.
+            pub lacking: BTreeSet<String>,
         }
 
         const KEYS: &[&str] = &[$(stringify!($key)),+];
@@ -49,8 +55,14 @@ macro_rules! job {
             /// This job with the keys of `other` too. A key with two different values is an error.
             pub fn merge(mut self, other: &Self) -> Result<Self, JobError> {
                 $(merge_key(stringify!($key), &mut self.$key, &other.$key)?;)+
+                self.lacking.extend(other.lacking.iter().cloned());
                 self.check()?;
                 Ok(self)
+            }
+
+            /// Whether a key that starts with `att_` was given.
+            pub fn has_trace_options(&self) -> bool {
+                $((stringify!($key).starts_with("att_") && self.$key.is_some()))||+
             }
         }
     };
@@ -63,6 +75,8 @@ job! {
     pmc_groups: Vec<Vec<CounterName>>,
     /// The dispatches that each group's turn lasts; 1 by default.
     pmc_group_interval: u32,
+    /// Spread the passes of `pmc` over each kernel's launches, instead of running the program again. wavetap's own.
+    spread_passes: bool,
     /// A file of more counter definitions.
     extra_counters: String,
     /// Only kernels whose name has a match. Empty means all.
@@ -71,6 +85,28 @@ job! {
     kernel_exclude_regex: String,
     /// Only these launches of each kernel.
     kernel_iteration_range: Iterations,
+    /// Only these of the kernels that share a name, numbered by their first launch. wavetap's own.
+    kernel_variant: Iterations,
+    /// Only kernels that are launched inside a ROCTx range whose name has a match. wavetap's own.
+    range_include_regex: String,
+    /// Collect only from a ROCTx resume to the next pause.
+    selected_regions: bool,
+    /// Count resumes against pauses, so that regions can nest.
+    selected_regions_ref_count: bool,
+    /// Collect only at these times.
+    collection_period: Vec<Period>,
+    /// Their unit.
+    collection_period_unit: TimeUnit,
+    /// Only these ranks.
+    profile_mpi_ranks: Ranks,
+    /// Time every dispatch.
+    kernel_trace: bool,
+    /// Time ROCTx ranges and marks.
+    marker_trace: bool,
+    /// Sum those times up by name.
+    stats: bool,
+    /// Name each dispatch after its thread's innermost ROCTx range.
+    kernel_rename: bool,
     /// Show kernel names without their templates and arguments.
     truncate_kernels: bool,
     /// Show kernel names mangled.
@@ -111,8 +147,6 @@ job! {
     att_perfcounter_target_only: bool,
     /// One trace over this many dispatches.
     att_consecutive_kernels: u32,
-    /// One trace for each region that the program marks.
-    selected_regions: bool,
     /// Trace the starts and ends of waves only.
     att_no_detail: bool,
     /// Trace all the time, without stopping at dispatches.
@@ -169,10 +203,19 @@ impl Job {
         if value.is_null() {
             return Ok(());
         }
+        if name == "att_buffer_size" {
+            let Bytes(bytes) = Bytes::read(value).map_err(|problem| JobError::new(key, problem))?;
+            self.att_buffer_size = Some(bytes);
+            return Ok(());
+        }
         match self.set_known(name, value) {
             Some(read) => read.map_err(|problem| JobError::new(key, problem)),
             // rocprofv3 has many more switches, and those that are off ask for nothing.
             None if scalar(value).is_some() && bool::read(value) == Ok(false) => Ok(()),
+            None if lacking::is_lacking(name) => {
+                self.lacking.insert(name.to_owned());
+                Ok(())
+            }
             None => Err(JobError::new(
                 key,
                 match closest(name, KEYS.iter().copied()).first() {
@@ -222,6 +265,34 @@ impl Job {
             let others = "`pmc`; make those counters a group";
             return Err(JobError::new("pmc_groups", KeyError::Excluded(others)));
         }
+        let is_consecutive = self.att_consecutive_kernels > Some(1);
+        if self.selected_regions == Some(true) {
+            if self.collection_period.is_some() {
+                let others = "`collection_period`";
+                return Err(JobError::new(
+                    "selected_regions",
+                    KeyError::Excluded(others),
+                ));
+            }
+            if is_consecutive {
+                let others = "`att_consecutive_kernels`";
+                return Err(JobError::new(
+                    "selected_regions",
+                    KeyError::Excluded(others),
+                ));
+            }
+        }
+        if is_consecutive && (has_pmc || has_groups) {
+            let others = "counters, which are read around each dispatch; run twice";
+            return Err(JobError::new(
+                "att_consecutive_kernels",
+                KeyError::Excluded(others),
+            ));
+        }
+        if self.spread_passes == Some(true) && has_groups {
+            let others = "`pmc_groups`, which take turns already";
+            return Err(JobError::new("spread_passes", KeyError::Excluded(others)));
+        }
         if samples_named && samples_activity {
             let others = "`att_perfcounters` or `att_perfcounter_ctrl`";
             return Err(JobError::new("att_activity", KeyError::Excluded(others)));
@@ -235,11 +306,25 @@ impl Job {
 
     /// Warnings about what the job asks for and will not get.
     pub fn warnings(&self) -> Vec<Warning> {
-        let formats = self.output_format.iter().flatten();
-        formats
-            .filter(|format| !format.eq_ignore_ascii_case("csv"))
-            .map(|format| JobWarning::OutputFormat(format.clone()).into())
-            .collect()
+        let mut warnings = Vec::new();
+        for format in self.output_format.iter().flatten() {
+            if !format.eq_ignore_ascii_case("csv") {
+                warnings.push(JobWarning::OutputFormat(format.clone()).into());
+            }
+        }
+        if !self.lacking.is_empty() {
+            warnings.push(JobWarning::Lacking(Vec::from_iter(self.lacking.clone())).into());
+        }
+        if self.collection_period_unit.is_some() && self.collection_period.is_none() {
+            warnings.push(JobWarning::UnitWithoutPeriod.into());
+        }
+        warnings
+    }
+
+    /// Whether it asks for rocprofv3's trace of everything, of which wavetap has kernels and markers.
+    pub fn asks_for_every_trace(&self) -> bool {
+        let mut keys = lacking::WITH_KERNELS_AND_MARKERS.iter();
+        keys.any(|&key| self.lacking.contains(key))
     }
 
     /// The names in `pmc` that apply to the GPU with index `device`.
@@ -294,10 +379,7 @@ mod tests {
     #[test]
     fn an_unknown_key_is_refused_by_name_unless_it_is_a_switch_that_is_off() {
         assert_eq!(job(&[("sys_trace", "false")]), Job::default());
-        assert_eq!(
-            Job::default().set("sys_trace", "true").unwrap_err().key,
-            "sys_trace"
-        );
+        assert_eq!(Job::default().set("spm", "true").unwrap_err().key, "spm");
         assert!(
             Job::default()
                 .set("att_taget_cu", "1")
@@ -319,6 +401,49 @@ mod tests {
             ),
         ] {
             assert_eq!(job(keys).check().unwrap_err().key, blamed);
+        }
+    }
+
+    #[test]
+    fn keys_that_only_add_an_output_share_one_warning() {
+        let job = job(&[
+            ("--sys-trace", "true"),
+            ("att_parse", "trace"),
+            ("log-level", "info"),
+        ]);
+        let warnings = job.warnings();
+        assert_eq!(warnings.len(), 1);
+        assert!(
+            warnings[0]
+                .message
+                .contains("`att_parse`, `log_level`, `sys_trace`")
+        );
+        assert!(job.asks_for_every_trace());
+    }
+
+    #[test]
+    fn a_size_may_have_a_unit_which_is_a_power_of_1024() {
+        for text in [
+            "512MB",
+            "512 MiB",
+            "512m",
+            "0.5GB",
+            "0x20000000",
+            "524288KB",
+            "536870912B",
+        ] {
+            assert_eq!(
+                job(&[("att_buffer_size", text)]).att_buffer_size,
+                Some(512 << 20),
+                "{text}"
+            );
+        }
+        assert_eq!(
+            job(&[("att_buffer_size", "0x1b")]).att_buffer_size,
+            Some(27)
+        );
+        for bad in ["512XB", "-1MB", "MB", "1e30GB", "1,5GB"] {
+            assert!(Job::default().set("att_buffer_size", bad).is_err(), "{bad}");
         }
     }
 

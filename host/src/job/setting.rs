@@ -21,7 +21,7 @@ pub(super) trait Word: Sized + PartialEq {
 pub(super) const MAX_LIST: usize = 4096;
 pub(super) const MAX_GROUPS: usize = 1024;
 
-fn wrong_kind(expected: &'static str, found: &str) -> KeyError {
+pub(super) fn wrong_kind(expected: &'static str, found: &str) -> KeyError {
     KeyError::WrongKind {
         expected,
         found: found.to_owned(),
@@ -53,6 +53,37 @@ impl Setting for u32 {
 impl Setting for u64 {
     fn read(value: &Value) -> Result<Self, KeyError> {
         Ok(number(&String::read(value)?)?)
+    }
+}
+
+/// A size, as a number or with a unit such as `MB`. As in rocprofv3, the units are powers of 1024.
+pub(super) struct Bytes(pub(super) u64);
+
+impl Setting for Bytes {
+    fn read(value: &Value) -> Result<Self, KeyError> {
+        let text = String::read(value)?;
+        let lower_case = text.trim().to_ascii_lowercase();
+        let amount = lower_case.trim_end_matches(char::is_alphabetic);
+        let unit = &lower_case[amount.len()..];
+        if unit.is_empty() || lower_case.starts_with("0x") {
+            return Ok(Self(number(&text)?));
+        }
+        let misfit = || wrong_kind("a size such as 512MB", &format!("`{text}`"));
+        let unit_bytes: u64 = match unit {
+            "b" => 1,
+            "k" | "kb" | "kib" => 1 << 10,
+            "m" | "mb" | "mib" => 1 << 20,
+            "g" | "gb" | "gib" => 1 << 30,
+            _ => return Err(misfit()),
+        };
+        match amount
+            .trim()
+            .parse()
+            .map(|amount: f64| amount * unit_bytes as f64)
+        {
+            Ok(bytes @ 0.0..1e18) => Ok(Self(bytes as u64)),
+            _ => Err(misfit()),
+        }
     }
 }
 
@@ -257,22 +288,49 @@ impl Iterations {
     }
 }
 
-impl Word for RangeInclusive<u64> {
-    fn parse(word: &str) -> Result<Self, KeyError> {
-        let (first, last) = word.split_once('-').unwrap_or((word, word));
-        match (first.parse(), last.parse()) {
-            (Ok(first), Ok(last @ 1..)) if first <= last => Ok(first..=last),
-            _ => Err(KeyError::Launches(word.to_owned())),
+impl Setting for Iterations {
+    fn read(value: &Value) -> Result<Self, KeyError> {
+        let ranges = ranges(value, KeyError::Launches)?;
+        if ranges.iter().any(|range| *range.end() == 0) {
+            return Err(KeyError::Launches("0".into()));
         }
+        Ok(Self(ranges))
     }
 }
 
-impl Setting for Iterations {
-    fn read(value: &Value) -> Result<Self, KeyError> {
-        let text = flattened(value)?.replace(['[', ']'], ",");
-        let tight = text.split('-').map(str::trim).collect::<Vec<_>>().join("-");
-        Setting::read(&tight.into()).map(Self)
+/// Ranks of a parallel job, counted from 0: `0-3,8`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Ranks(Vec<RangeInclusive<u64>>);
+
+impl Ranks {
+    /// Whether `rank` is one of them. An empty list is every rank.
+    pub fn contains(&self, rank: u32) -> bool {
+        self.0.is_empty() || self.0.iter().any(|range| range.contains(&rank.into()))
     }
+}
+
+impl Setting for Ranks {
+    fn read(value: &Value) -> Result<Self, KeyError> {
+        ranges(value, KeyError::Ranks).map(Self)
+    }
+}
+
+/// Numbers and ranges of them, however they are bracketed. `misfit` makes the error for a word that is neither.
+fn ranges(
+    value: &Value,
+    misfit: fn(String) -> KeyError,
+) -> Result<Vec<RangeInclusive<u64>>, KeyError> {
+    let text = flattened(value)?.replace(['[', ']'], ",");
+    let tight = Vec::from_iter(text.split('-').map(str::trim)).join("-");
+    let mut ranges = Vec::new();
+    for word in Vec::<String>::read(&tight.into())? {
+        let (first, last) = word.split_once('-').unwrap_or((&word, &word));
+        match (first.parse(), last.parse()) {
+            (Ok(first), Ok(last)) if first <= last => ranges.push(first..=last),
+            _ => return Err(misfit(word)),
+        }
+    }
+    Ok(ranges)
 }
 
 #[cfg(test)]

@@ -19,6 +19,11 @@ const WAITING_KERNELS: [&str; 3] = [
     "__amd_rocclr_scheduler",
 ];
 
+/// The start of the names of HIP's own kernels.
+const RUNTIME_PREFIX: &str = "__amd_rocclr_";
+/// Parts of the names of the kernels of RCCL, and of the libraries of collectives that it includes.
+const COLLECTIVES: [&str; 4] = ["ncclDevKernel", "ncclKernel", "rccl", "msccl"];
+
 /// A kernel at one address.
 struct LoadedKernel {
     id: u64,
@@ -43,6 +48,26 @@ pub struct KernelFacts {
     pub code: Option<CodeIdentity>,
     /// Whether it waits for work on other queues or on the host.
     pub waits: bool,
+    /// Whether it is one of HIP's own.
+    pub is_of_runtime: bool,
+    /// Whether it exchanges data with other GPUs.
+    pub is_collective: bool,
+}
+
+impl KernelFacts {
+    /// A kernel of which only the names are known.
+    pub fn new(id: u64, symbol: Arc<str>, name: Arc<str>) -> Self {
+        Self {
+            id,
+            descriptor: Descriptor::default(),
+            code: None,
+            waits: WAITING_KERNELS.contains(&&*symbol),
+            is_of_runtime: symbol.starts_with(RUNTIME_PREFIX),
+            is_collective: COLLECTIVES.iter().any(|part| symbol.contains(part)),
+            symbol,
+            name,
+        }
+    }
 }
 
 struct LaunchedKernel {
@@ -78,6 +103,8 @@ pub struct Code {
     launched: Vec<LaunchedKernel>,
     /// The places in `launched`, by the code object's id and the symbol.
     places: HashMap<(Option<u64>, Arc<str>), usize>,
+    /// The number of launched kernels with each symbol.
+    variants: HashMap<Arc<str>, u64>,
 }
 
 impl Code {
@@ -147,14 +174,20 @@ impl Code {
     /// Identical code has one id, and a trace places each id at one address. Where code is loaded twice, the copy in
     /// `executable` is the one that will run.
     pub fn objects_for(&self, executable: Executable) -> impl Iterator<Item = &LoadedCode> {
+        let all = self.objects.iter().map(|object| &object.place);
+        let mut announced = HashSet::new();
+        self.objects_of(executable)
+            .chain(all)
+            .filter(move |place| announced.insert(place.id))
+    }
+
+    /// The code objects of `executable`.
+    pub fn objects_of(&self, executable: Executable) -> impl Iterator<Item = &LoadedCode> {
         let own = self
             .objects
             .iter()
             .filter(move |object| object.executable == executable);
-        let mut announced = HashSet::new();
-        own.chain(&self.objects)
-            .map(|object| &object.place)
-            .filter(move |place| announced.insert(place.id))
+        own.map(|object| &object.place)
     }
 
     /// Counts a launch. A kernel that did not come from the runtime's loader is named after its address.
@@ -176,7 +209,10 @@ impl Code {
                 );
                 let place = *self.places.entry(key).or_insert(self.launched.len());
                 if place == self.launched.len() {
-                    self.launched.push(LaunchedKernel::new(kernel, recorder));
+                    let variant = self.variants.entry(kernel.symbol.clone()).or_default();
+                    *variant += 1;
+                    self.launched
+                        .push(LaunchedKernel::new(kernel, *variant, recorder));
                 }
                 kernel.launched = Some(place);
                 place
@@ -201,17 +237,16 @@ impl Code {
 }
 
 impl LaunchedKernel {
-    fn new(kernel: &LoadedKernel, recorder: &Recorder) -> Self {
-        let name = recorder.selection().name(&kernel.symbol);
+    /// `variant` is its number among the kernels with its symbol, from 1.
+    fn new(kernel: &LoadedKernel, variant: u64, recorder: &Recorder) -> Self {
+        let selection = recorder.selection();
+        let name = selection.name(&kernel.symbol);
         Self {
-            is_selected: recorder.selection().matches(&name),
+            is_selected: selection.matches(&name) && selection.matches_variant(variant),
             facts: Arc::new(KernelFacts {
-                id: kernel.id,
                 descriptor: kernel.descriptor,
-                symbol: kernel.symbol.clone(),
-                name: name.into(),
                 code: kernel.code.clone(),
-                waits: WAITING_KERNELS.contains(&&*kernel.symbol),
+                ..KernelFacts::new(kernel.id, kernel.symbol.clone(), name.into())
             }),
             launches: 0,
         }

@@ -15,99 +15,109 @@
 //! dispatch that the program has seen complete survives however the program then ends.
 //!
 //! A kernel that is not measured either passes the first gate too, which keeps it out of the way of those that are, or
-//! runs freely and only marks when it begins and ends, so that a measurement that it overlaps can say so.
+//! runs freely and only marks when it begins and ends, so that a measurement that it overlaps can say so. Either
+//! way it may be [timed](crate::timer). A trace of several dispatches is a [span](crate::span).
 
-use crate::code::{self, Code, KernelUse};
+use crate::choice::Chooser;
+use crate::code::Code;
+use crate::describe::{Describer, Origin, Submission};
+use crate::packets::QueueSignals;
 use crate::results::{CounterSet, ResultWriter};
+use crate::schedule::{Choice, Schedule};
 use crate::serialiser::{QueueId, Turn};
+use crate::span::{OpenSpan, SharedSpan};
+use crate::timer::KernelTimer;
+use crate::times::TimedLaunch;
+use crate::{lock, roctx};
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use wavetap_capture::launch::Launch;
-use wavetap_capture::rocprof_csv::Dispatch;
-use wavetap_core::aql::{AqlPacket, Barrier, KernelLaunch, PacketType, Signal, View};
+use wavetap_core::aql::{AqlPacket, PacketType, Signal, View};
 use wavetap_core::counters::{Layout, Request};
-use wavetap_core::isa::OccupancyLimits;
+use wavetap_core::topology::Gpu;
 use wavetap_host::agent::Agent;
 use wavetap_host::collect::{Announcement, CounterPackets, TracePackets, enable_counting};
 use wavetap_host::device::{Allocator, Buffer};
 use wavetap_hsa::sys::Executable;
-use wavetap_record::inside::{Recorder, Setup, Trouble};
+use wavetap_record::inside::{Recorder, Setup, SetupPass, Trouble};
 
 /// The vendor packet with which HIP waits for a value. It launches nothing.
 const BARRIER_VALUE_FORMAT: u8 = 2;
 
-/// A queue, as its packets know it.
-#[derive(Clone, Copy, Debug)]
-pub struct QueueSignals {
-    pub id: QueueId,
-    /// The signal that falls when a dispatch arrives at its gate, and when it is done.
-    pub progress: Signal,
-    /// The signal that wakes the host after each fall of `progress`. All queues of a GPU share it.
-    pub wake: Signal,
-    pub gate: Signal,
-    /// The completion signal of a measured kernel.
-    pub timing: Signal,
-    /// The signal that falls when a kernel that passes no gate may begin.
-    pub begun: Signal,
-    /// The signal that falls when such a kernel has ended.
-    pub ended: Signal,
+/// The queue that a packet is rewritten for, and the packets that will go to it.
+pub struct Output<'a> {
+    pub queue: &'a QueueSignals,
+    pub timer: &'a KernelTimer,
+    pub packets: &'a mut Vec<AqlPacket>,
+    /// The times that these packets wait for a release by the host.
+    pub releases: u64,
 }
 
-/// A dispatch that takes a turn.
-#[derive(Default)]
-pub struct PendingDispatch {
-    /// The dispatch's columns in rocprofv3's files.
-    pub dispatch: Dispatch,
-    /// The kernel, shape and resources of the launch.
-    pub launch: Launch,
-    /// The index of the set of counters that measures it.
-    pub counters: Option<usize>,
-    /// The commands that name the code objects, if the dispatch is traced. They must outlive it.
-    pub trace: Option<Arc<Announcement>>,
-    /// The signal that the program gave the kernel, or none.
-    pub program_signal: Signal,
-}
+impl Output<'_> {
+    /// Appends a packet whose signal the GPU completes.
+    fn push_own(&mut self, packet: AqlPacket) {
+        if packet.header.barrier() && self.timer.take_need_for_release() {
+            self.packets.extend(self.queue.wait_for_release());
+            self.releases += 1;
+        }
+        self.packets.push(packet);
+    }
 
-impl PendingDispatch {
-    pub fn is_measured(&self) -> bool {
-        self.counters.is_some() || self.trace.is_some()
+    /// Tells the host that a measured dispatch is done, and waits until its results are saved.
+    fn push_end_of_turn(&mut self) {
+        self.packets.extend(self.queue.report(Signal::default()));
+        self.packets.push(self.queue.pass_gate());
     }
 }
 
+/// A dispatch that takes a turn.
+pub struct PendingDispatch {
+    /// The dispatch's columns in rocprofv3's files, and what its row in the kernel trace needs.
+    pub timed: TimedLaunch,
+    /// The kernel, shape and resources of the launch.
+    pub launch: Launch,
+    pub choice: Choice,
+    /// The commands that name the code objects, if the dispatch is traced. They must outlive it.
+    pub announcement: Option<Arc<Announcement>>,
+    /// The dispatches that its trace runs on through.
+    pub span: Option<SharedSpan>,
+    /// The signal that the program gave the kernel, if the host is to complete it with the results.
+    pub program_signal: Signal,
+}
+
 /// The way that a packet was rewritten.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "it is never stored, and a box would cost each dispatch an allocation"
-)]
-pub enum Handling {
-    /// A packet that runs freely, and needs nothing from the host.
-    Passed,
-    /// A kernel that runs freely, with no packet to mark its beginning.
-    StartUnmarked,
-    /// A kernel that waits for its turn.
-    Gated(Turn, PendingDispatch),
+#[derive(Default)]
+pub struct Handling {
+    /// The dispatch, if it waits for its turn.
+    pub gated: Option<(Turn, PendingDispatch)>,
+    /// Whether it is a kernel that runs freely, with no packet to mark its beginning.
+    pub is_start_unmarked: bool,
 }
 
 pub struct Injector {
     recorder: &'static Recorder,
     allocator: Arc<dyn Allocator>,
-    /// The GPU's name in the CSV files.
-    label: Arc<str>,
-    gpu_id: u64,
-    gfx: Arc<str>,
-    limits: Option<OccupancyLimits>,
+    gpu: Gpu<'static>,
+    chooser: Chooser,
+    describer: Describer,
     /// The start, read and stop packets of each set.
     counters: Vec<[AqlPacket; 3]>,
-    /// The dispatches that have been given a set.
-    counted: u64,
-    trace: Option<Arc<TracePackets>>,
+    trace: Option<TraceControl>,
     announced: Option<Announced>,
+    span: Option<OpenSpan>,
     /// The packet that lets a queue's waves count, with its commands.
     enable: (Box<dyn Buffer>, AqlPacket),
     /// The queues that have run it.
     enabled: Vec<QueueId>,
+    is_measuring: bool,
     gates_every_kernel: bool,
     has_several_queues: bool,
+}
+
+#[derive(Clone, Copy)]
+struct TraceControl {
+    start: AqlPacket,
+    stop: AqlPacket,
 }
 
 /// The latest announcement, and what it was built for.
@@ -125,60 +135,45 @@ pub fn prepare(
     allocator: Arc<dyn Allocator>,
 ) -> Result<(Injector, ResultWriter), Box<dyn Error>> {
     let gpu = agent.gpu(recorder.families())?;
+    let family = recorder.families().get(agent.gfx)?;
     let mut sets = Vec::new();
     let mut counters = Vec::new();
-    for group in &setup.groups {
-        let pass = &group.plan.passes()[recorder.pass()];
+    for SetupPass { pass, hides_canary } in setup.collected_passes() {
         let request = Request::new(pass.events());
         let packets = CounterPackets::new(&*allocator, &Layout::new(&gpu, &request)?)?;
         counters.push([packets.start(), packets.read(), packets.stop()]);
-        sets.push(CounterSet::new(packets, pass, group.hides_canary));
+        sets.push(CounterSet::new(packets, pass, hides_canary));
     }
     let trace = match &setup.trace {
-        Some(trace) => Some(Arc::new(TracePackets::new(&*allocator, trace)?)),
+        Some(trace) => Some(TracePackets::new(&*allocator, trace)?),
         None => None,
     };
+    let schedule = recorder
+        .is_automatic()
+        .then(|| Arc::new(Mutex::new(Schedule::new(sets.len(), trace.is_some()))));
+    // An automatic run measures few launches, and the others are to run as they would without it.
+    let counts_on_request = !sets.is_empty() && !recorder.is_automatic();
     let injector = Injector {
         recorder,
-        label: recorder.label(agent).into(),
-        gpu_id: agent.node.gpu_id.into(),
-        gfx: agent.gfx.to_string().into(),
-        limits: recorder
-            .families()
-            .get(agent.gfx)?
-            .occupancy_limits(agent.gfx),
+        chooser: Chooser::new(recorder, sets.len(), trace.is_some(), schedule.clone()),
+        describer: Describer::new(recorder, agent, family.occupancy_limits(agent.gfx)),
         counters,
-        counted: 0,
-        trace: trace.clone(),
+        trace: trace.as_ref().map(|trace| TraceControl {
+            start: trace.bare_start(),
+            stop: trace.stop(),
+        }),
         announced: None,
+        span: None,
         enable: enable_counting(&*allocator, &gpu)?,
         enabled: Vec::new(),
-        gates_every_kernel: !sets.is_empty() || recorder.job().att_serialize_all == Some(true),
+        is_measuring: !sets.is_empty() || trace.is_some(),
+        gates_every_kernel: counts_on_request || recorder.job().att_serialize_all == Some(true),
         has_several_queues: false,
         allocator,
+        gpu,
     };
-    Ok((
-        injector,
-        ResultWriter::new(recorder, agent.clone(), sets, trace),
-    ))
-}
-
-fn barrier<const N: usize>(wait_for: [Signal; N], then: Signal) -> AqlPacket {
-    AqlPacket::from(Barrier::all_of(wait_for)).with_signal(then)
-}
-
-impl QueueSignals {
-    /// Tells the host that all earlier packets are complete, and that `dependency` has fallen.
-    fn report(&self, dependency: Signal) -> [AqlPacket; 2] {
-        [
-            barrier([dependency], self.progress).fenced(),
-            barrier([], self.wake).after_earlier_packets(),
-        ]
-    }
-
-    fn pass_gate(&self) -> AqlPacket {
-        barrier([self.gate], self.gate).fenced()
-    }
+    let results = ResultWriter::new(recorder, agent, family.clone(), sets, trace, schedule);
+    Ok((injector, results))
 }
 
 impl Injector {
@@ -186,69 +181,61 @@ impl Injector {
     pub fn rewrite(
         &mut self,
         packet: AqlPacket,
-        queue: &QueueSignals,
-        thread: u32,
+        origin: &Origin,
         code: &mut Code,
-        out: &mut Vec<AqlPacket>,
+        out: &mut Output<'_>,
     ) -> Handling {
         let Some(launch) = packet.launch() else {
             self.check_known(&packet);
-            out.push(packet);
-            return Handling::Passed;
+            out.push_own(packet);
+            return Handling::default();
         };
         let dispatch_id = self.recorder.dispatches.next();
-        let kernel = code.launch(launch.kernel_object, self.recorder);
         // With nowhere to save results, measuring would only slow the program.
-        if !self.recorder.can_write() {
-            out.push(packet);
-            return Handling::Passed;
+        if !self.recorder.can_write() || !self.is_in_region(origin) {
+            self.end_span_before(out);
+            return self.let_run(packet, launch.dependency, None, out);
         }
-        let selection = self.recorder.selection();
-        let is_counted =
-            kernel.is_selected && !self.counters.is_empty() && selection.counts(kernel.number);
-        let is_traced =
-            kernel.is_selected && self.trace.is_some() && selection.traces(kernel.number);
+        let submission = Submission {
+            dispatch_id,
+            packet: launch,
+            kernel: code.launch(launch.kernel_object, self.recorder),
+            queue: out.queue.id,
+            origin,
+        };
+        let mut choice = Choice::default();
+        if self.is_measuring {
+            choice = self
+                .chooser
+                .choose(&submission.kernel, &launch, origin.now_ns);
+        }
         tracing::trace!(
             dispatch_id,
-            queue = queue.id.0,
-            name = &*kernel.facts.name,
-            is_counted,
-            is_traced,
+            queue = out.queue.id.0,
+            name = &*submission.kernel.facts.name,
+            ?choice,
             "launched"
         );
-        // A kernel that waits for other work would keep that work at its gate for ever.
-        if kernel.facts.waits || !(is_counted || is_traced || self.gates_every_kernel) {
-            return self.let_run(packet, launch.dependency, queue, out);
-        }
 
-        let mut pending = self.describe(dispatch_id, &launch, &kernel, queue.id, thread);
-        pending.program_signal = packet.completion_signal;
-        if is_counted {
-            pending.counters = Some(self.next_set());
+        if self
+            .span
+            .as_ref()
+            .is_some_and(|open| open.queue == out.queue.id)
+        {
+            return self.continue_span(packet, &submission, choice, code, out);
         }
-        if is_traced {
-            pending.trace = self.announcement(code, kernel.executable);
+        let keeps_away =
+            self.is_measuring && self.gates_every_kernel && !submission.kernel.facts.waits;
+        if !choice.is_measured() && !keeps_away {
+            let timed = self
+                .recorder
+                .times_kernels()
+                .then(|| self.timed(&submission, choice));
+            return self.let_run(packet, launch.dependency, timed, out);
         }
-        // The dependency comes before the gate, so that the kernel never holds the GPU's turn while it waits.
-        out.extend(queue.report(launch.dependency));
-        out.push(queue.pass_gate());
-        if !pending.is_measured() {
-            out.push(packet);
-            out.extend(queue.report(Signal::default()));
-            return Handling::Gated(Turn::Shared, pending);
-        }
-        if !self.enabled.contains(&queue.id) {
-            self.enabled.push(queue.id);
-            out.push(self.enable.1);
-        }
-        self.surround(
-            packet.after_earlier_packets().with_signal(queue.timing),
-            &pending,
-            out,
-        );
-        out.extend(queue.report(Signal::default()));
-        out.push(queue.pass_gate());
-        Handling::Gated(Turn::Alone, pending)
+        // This dispatch's turn would not come while a span on another queue waits for its next.
+        self.cut_span();
+        self.gate(packet, &submission, choice, code, out)
     }
 
     /// Says whether the GPU has more than one queue. Only then is a packet spent on marking where a kernel begins.
@@ -256,117 +243,216 @@ impl Injector {
         self.has_several_queues = has_several_queues;
     }
 
+    /// From now on kernels are only timed.
+    pub fn stop_measuring(&mut self) {
+        self.is_measuring = false;
+        self.cut_span();
+    }
+
+    pub fn has_open_span(&self) -> bool {
+        self.span.is_some()
+    }
+
+    /// Leaves it to the monitor to stop the trace that waits for more dispatches, if there is one.
+    pub fn cut_span(&mut self) {
+        if let Some(open) = self.span.take() {
+            lock(&open.span).is_cut = true;
+        }
+    }
+
     pub fn forget(&mut self, queue: QueueId) {
         self.enabled.retain(|&enabled| enabled != queue);
     }
 
-    /// Appends a kernel that passes no gate, with the marks of its beginning and its end.
+    fn is_in_region(&self, origin: &Origin) -> bool {
+        let is_in_range = || {
+            origin
+                .ranges
+                .as_ref()
+                .is_some_and(|ranges| ranges.is_included)
+                || roctx::is_included_range_started()
+        };
+        self.recorder.regions().is_collecting()
+            && (!self.recorder.selection().filters_by_range() || is_in_range())
+    }
+
+    fn timed(&self, submission: &Submission<'_>, choice: Choice) -> TimedLaunch {
+        TimedLaunch {
+            row: self.describer.row(submission),
+            ranges: submission
+                .origin
+                .ranges
+                .as_ref()
+                .map(|ranges| ranges.path.clone()),
+            shape: choice.shape,
+            is_measured: choice.is_measured(),
+            submitted_ns: submission.origin.now_ns,
+        }
+    }
+
+    /// Appends a kernel that passes no gate. A measurement on another queue needs to know when it begins and ends.
     fn let_run(
         &self,
         kernel: AqlPacket,
         dependency: Signal,
-        queue: &QueueSignals,
-        out: &mut Vec<AqlPacket>,
+        timed: Option<TimedLaunch>,
+        out: &mut Output<'_>,
     ) -> Handling {
-        // With no barrier bit, the mark waits only for what the program's own barriers wait for.
-        if self.has_several_queues {
-            out.push(barrier([dependency], queue.begun));
+        if self.is_measuring && self.has_several_queues {
+            out.packets.push(out.queue.mark_beginning(dependency));
         }
-        if kernel.completion_signal == Signal::default() {
-            out.push(kernel.with_signal(queue.ended));
+        if let Some(timed) = timed.and_then(|launch| out.timer.time(kernel, launch, true)) {
+            out.packets.push(timed);
+        } else if !self.is_measuring {
+            out.push_own(kernel);
+        } else if kernel.completion_signal == Signal::default() {
+            out.push_own(kernel.with_signal(out.queue.ended));
         } else {
-            out.push(kernel);
-            out.push(barrier([], queue.ended).after_earlier_packets());
+            out.push_own(kernel);
+            out.packets.push(out.queue.mark_end());
         }
-        if self.has_several_queues {
-            Handling::Passed
+        Handling {
+            gated: None,
+            is_start_unmarked: !self.has_several_queues,
+        }
+    }
+
+    /// Appends a kernel that waits for its turn.
+    fn gate(
+        &mut self,
+        kernel: AqlPacket,
+        submission: &Submission<'_>,
+        mut choice: Choice,
+        code: &Code,
+        out: &mut Output<'_>,
+    ) -> Handling {
+        let mut announcement = None;
+        if choice.is_traced {
+            announcement = self.announcement(code, submission.kernel.executable);
+            choice.is_traced = announcement.is_some();
+        }
+        let mut pending = PendingDispatch {
+            timed: self.timed(submission, choice),
+            launch: self.describer.launch(submission),
+            choice,
+            announcement,
+            span: None,
+            program_signal: Signal::default(),
+        };
+        // The dependency comes before the gate, so that the kernel never holds the GPU's turn while it waits.
+        out.packets
+            .extend(out.queue.report(submission.packet.dependency));
+        out.packets.push(out.queue.pass_gate());
+        if !choice.is_measured() {
+            let timed = self.recorder.times_kernels().then(|| pending.timed.clone());
+            match timed.and_then(|launch| out.timer.time(kernel, launch, false)) {
+                Some(timed) => out.packets.push(timed),
+                None => out.push_own(kernel),
+            }
+            out.packets.extend(out.queue.report(Signal::default()));
+            return Handling {
+                gated: Some((Turn::Shared, pending)),
+                is_start_unmarked: false,
+            };
+        }
+
+        self.push_starts(&pending, out);
+        let mut handling = Handling::default();
+        if let Some(announcement) = &pending.announcement
+            && let Some(dispatches @ 2..) = self.recorder.job().att_consecutive_kernels
+        {
+            let span = pending.span.insert(SharedSpan::default());
+            self.span = Some(OpenSpan {
+                queue: out.queue.id,
+                first_dispatch: submission.dispatch_id,
+                remaining: dispatches - 1,
+                latest_announcement: announcement.clone(),
+                span: span.clone(),
+            });
+            let timed = self.recorder.times_kernels().then(|| pending.timed.clone());
+            handling = self.let_run(kernel, Signal::default(), timed, out);
         } else {
-            Handling::StartUnmarked
+            pending.program_signal = kernel.completion_signal;
+            out.packets
+                .push(kernel.after_earlier_packets().with_signal(out.queue.timing));
+            self.push_stops(choice, out);
+        }
+        handling.gated = Some((Turn::Alone, pending));
+        handling
+    }
+
+    fn push_starts(&mut self, pending: &PendingDispatch, out: &mut Output<'_>) {
+        if !self.enabled.contains(&out.queue.id) {
+            self.enabled.push(out.queue.id);
+            out.packets.push(self.enable.1);
+        }
+        if let Some(set) = pending.choice.counters {
+            let [start, ..] = self.counters[set];
+            out.packets.push(start);
+        }
+        if let Some((trace, announcement)) = self.trace.zip(pending.announcement.as_ref()) {
+            out.packets.push(trace.start);
+            out.packets.extend(announcement.packet());
         }
     }
 
-    fn surround(&self, kernel: AqlPacket, pending: &PendingDispatch, out: &mut Vec<AqlPacket>) {
-        let counters = pending.counters.map(|set| self.counters[set]);
-        let trace = self.trace.as_ref().zip(pending.trace.as_ref());
-        if let Some([start, ..]) = counters {
-            out.push(start);
+    fn push_stops(&self, choice: Choice, out: &mut Output<'_>) {
+        if choice.is_traced {
+            out.packets.extend(self.trace.map(|trace| trace.stop));
         }
-        if let Some((trace, announcement)) = trace {
-            out.extend(trace.start_with(announcement));
+        if let Some(set) = choice.counters {
+            let [_, read, stop] = self.counters[set];
+            out.packets.extend([read, stop]);
         }
-        out.push(kernel);
-        if let Some((trace, _)) = trace {
-            out.push(trace.stop());
-        }
-        if let Some([_, read, stop]) = counters {
-            out.extend([read, stop]);
-        }
+        out.push_end_of_turn();
     }
 
-    fn describe(
-        &self,
-        dispatch_id: u64,
-        packet: &KernelLaunch,
-        kernel: &KernelUse,
-        queue: QueueId,
-        thread: u32,
-    ) -> PendingDispatch {
-        let facts = &kernel.facts;
-        let [vgprs, agprs, sgprs] = self
-            .limits
-            .map_or([0; 3], |limits| code::registers(&facts.descriptor, &limits));
-        let launch = Launch {
-            dispatch_id,
-            gpu_id: self.gpu_id,
-            gfx: self.gfx.clone(),
-            kernel_name: facts.symbol.clone(),
-            kernel_id: facts.id,
-            code_object_id: facts.code.as_ref().map(|code| code.id),
-            code_hash: facts.code.as_ref().and_then(|code| code.hash.clone()),
-            kernel_address: packet.kernel_object.0,
-            grid: packet.grid.map(|size| size.max(1)),
-            workgroup: packet.workgroup.map(|size| size.max(1).into()),
-            vgprs,
-            agprs,
-            sgprs,
-            lds_bytes: packet.group_segment_bytes,
-            scratch_bytes: packet.private_segment_bytes,
-            queue_id: queue.0,
-            launch_number: kernel.number,
-            ..Launch::default()
-        };
-        let dispatch = Dispatch {
-            dispatch_id,
-            correlation_id: dispatch_id,
-            agent: self.label.clone(),
-            queue_id: queue.0,
-            process_id: self.recorder.pid().into(),
-            thread_id: thread.into(),
-            kernel_id: facts.id,
-            kernel_name: facts.name.clone(),
-            grid_size: launch.grid.into_iter().fold(1, u64::saturating_mul),
-            workgroup_size: launch.workgroup.into_iter().map(u64::from).product(),
-            // rocprofv3's column has only the static part.
-            lds_bytes: facts.descriptor.lds_bytes.into(),
-            scratch_bytes: launch.scratch_bytes.into(),
-            vgprs: vgprs.into(),
-            accum_vgprs: agprs.into(),
-            sgprs: sgprs.into(),
-            ..Dispatch::default()
-        };
-        PendingDispatch {
-            dispatch,
-            launch,
-            ..PendingDispatch::default()
+    /// Appends a kernel to the span that is open on its queue.
+    fn continue_span(
+        &mut self,
+        kernel: AqlPacket,
+        submission: &Submission<'_>,
+        choice: Choice,
+        code: &Code,
+        out: &mut Output<'_>,
+    ) -> Handling {
+        // HIP loads a module at its first launch, which is often inside the span.
+        let announcement = self.announcement(code, submission.kernel.executable);
+        let mut is_last = false;
+        if let Some(open) = &mut self.span {
+            if let Some(announcement) = announcement
+                && !Arc::ptr_eq(&announcement, &open.latest_announcement)
+            {
+                out.packets.extend(announcement.packet());
+                lock(&open.span).announcements.push(announcement.clone());
+                open.latest_announcement = announcement;
+            }
+            if choice.is_traced {
+                open.remaining = self.recorder.job().att_consecutive_kernels.unwrap_or(1);
+            }
+            is_last = open.add(self.describer.launch(submission));
         }
+        let timed = self
+            .recorder
+            .times_kernels()
+            .then(|| self.timed(submission, choice));
+        let handling = self.let_run(kernel, submission.packet.dependency, timed, out);
+        if is_last {
+            self.end_span_before(out);
+        }
+        handling
     }
 
-    /// Groups of counters take turns.
-    fn next_set(&mut self) -> usize {
-        let interval = self.recorder.job().pmc_group_interval.unwrap_or(1).max(1);
-        let turn = self.counted / u64::from(interval);
-        self.counted += 1;
-        (turn % self.counters.len() as u64) as usize
+    /// Ends the open span, if there is one, so that it does not take the next packet of `out`.
+    fn end_span_before(&mut self, out: &mut Output<'_>) {
+        if self
+            .span
+            .take_if(|open| open.queue == out.queue.id)
+            .is_some()
+        {
+            out.packets.extend(self.trace.map(|trace| trace.stop));
+            out.push_end_of_turn();
+        }
     }
 
     /// The commands that name the code objects for a kernel of `executable`. They are built anew only when needed.
@@ -377,11 +463,13 @@ impl Injector {
         {
             return Some(announced.commands.clone());
         }
-        match self
-            .trace
-            .as_ref()?
-            .announcement(&*self.allocator, code.objects_for(executable))
-        {
+        // An automatic run keeps no code but the traced kernel's own.
+        let built = if self.recorder.is_automatic() {
+            Announcement::new(&*self.allocator, &self.gpu, code.objects_of(executable))
+        } else {
+            Announcement::new(&*self.allocator, &self.gpu, code.objects_for(executable))
+        };
+        match built {
             Ok(commands) => {
                 let commands = Arc::new(commands);
                 self.announced = Some(Announced {

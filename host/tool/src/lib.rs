@@ -10,8 +10,12 @@
 //! | `serialiser` | Whose turn it is on a GPU, and the watchdog |
 //! | `alarms` | What the watchdog tells the user |
 //! | `disturbance` | Work that could not be held back during a measurement |
-//! | `injector` | The packets that go around a dispatch |
-//! | `results` | From a finished dispatch to its files |
+//! | `roctx` | The program's ranges, pauses and resumes |
+//! | `choice`, `schedule` | Which launches are counted and traced, on request and in an automatic run |
+//! | `injector`, `packets`, `span` | The packets that go around a dispatch, or around several |
+//! | `timer`, `clock` | The signals that time kernels which run freely |
+//! | `describe`, `results`, `times` | From a launch and its results to the files |
+//! | `placement` | Whether a trace caught the kernel at work |
 //!
 //! **This crate is a part of the `wavetap` program, and has no stable interface.** The modules that need no runtime are
 //! public for its tests and benchmark. Here two queues each bring a measured kernel, and take turns:
@@ -32,6 +36,8 @@
 #![allow(missing_docs)]
 
 mod alarms;
+mod choice;
+mod clock;
 mod disturbance;
 mod hooks;
 mod monitor;
@@ -39,9 +45,17 @@ mod queue;
 mod session;
 
 pub mod code;
+pub mod describe;
 pub mod injector;
+pub mod packets;
+pub mod placement;
 pub mod results;
+pub mod roctx;
+pub mod schedule;
 pub mod serialiser;
+pub mod span;
+pub mod timer;
+pub mod times;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,10 +1,14 @@
 //! One intercepted queue: its signals, and the way of its packets into the hardware's ring.
 #![allow(unsafe_code)]
 
-use crate::injector::QueueSignals;
-use crate::lock;
+use crate::clock::RuntimeClock;
+use crate::describe::Origin;
 use crate::monitor::GpuMonitor;
+use crate::packets::QueueSignals;
 use crate::serialiser::QueueId;
+use crate::timer::KernelTimer;
+use crate::times::TimeWriter;
+use crate::{lock, roctx};
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -35,7 +39,7 @@ impl RuntimeQueue {
     }
 
     pub(crate) fn address(&self) -> usize {
-        self.0.addr().get()
+        self.0.expose_provenance().get()
     }
 
     fn header(&self) -> sys::Queue {
@@ -75,18 +79,29 @@ impl PacketCount {
 pub(crate) struct InterceptedQueue {
     monitor: Arc<GpuMonitor>,
     pub(crate) signals: QueueSignals,
+    /// The address of the runtime's queue.
+    address: usize,
     /// The addresses of the ring that the program writes to.
     ring: Range<usize>,
     /// `None` from when the queue is about to be destroyed.
     queue: Mutex<Option<RuntimeQueue>>,
     /// The interceptor has run since the monitor last looked.
     has_submitted: AtomicBool,
+    /// The hardware's ring may be full, so that the runtime keeps the program's packets back.
+    is_crowded: AtomicBool,
     rewritten: Mutex<Vec<AqlPacket>>,
 
     progress: PacketCount,
     reports_taken: AtomicU64,
     gate: Signal,
     timing: Signal,
+
+    pub(crate) timer: KernelTimer,
+    /// The waits for the host to complete the program's signals: how many were submitted, reached and released.
+    releases_submitted: AtomicU64,
+    holding: PacketCount,
+    releases_given: AtomicU64,
+    release: Signal,
 
     /// Kernels that pass no gate: how many have begun, and how many have ended.
     begun: PacketCount,
@@ -101,6 +116,7 @@ impl InterceptedQueue {
         monitor: &Arc<GpuMonitor>,
         id: QueueId,
         queue: RuntimeQueue,
+        times: TimeWriter,
     ) -> Result<Self, DeviceError> {
         let gpu = &monitor.gpu;
         let progress = PacketCount::new(gpu)?;
@@ -108,6 +124,8 @@ impl InterceptedQueue {
         let timing = Signal::without_interrupt(gpu, 1)?;
         let begun = PacketCount::new(gpu)?;
         let ended = PacketCount::new(gpu)?;
+        let holding = PacketCount::new(gpu)?;
+        let release = Signal::without_interrupt(gpu, CLOSED)?;
         let header = queue.header();
         let ring_start = header.base_address.addr();
         Ok(Self {
@@ -120,15 +138,24 @@ impl InterceptedQueue {
                 timing: timing.handle(),
                 begun: begun.0.handle(),
                 ended: ended.0.handle(),
+                holding: holding.0.handle(),
+                release: release.handle(),
             },
+            address: queue.address(),
             ring: ring_start..ring_start + header.size as usize * size_of::<AqlPacket>(),
             queue: Mutex::new(Some(queue)),
             has_submitted: AtomicBool::new(false),
+            is_crowded: AtomicBool::new(false),
             rewritten: Mutex::default(),
             progress,
             reports_taken: AtomicU64::new(0),
             gate,
             timing,
+            timer: KernelTimer::new(Box::new(RuntimeClock::new(&monitor.runtime, gpu)), times),
+            releases_submitted: AtomicU64::new(0),
+            holding,
+            releases_given: AtomicU64::new(0),
+            release,
             begun,
             assumed_begun: AtomicU64::new(0),
             ended,
@@ -150,18 +177,68 @@ impl InterceptedQueue {
         }
     }
 
-    /// Calls `write` once, with all that stands for `packets`.
+    /// Calls `write` once, with all that stands for `packets`, which end before `end_index` in the program's ring.
     pub(crate) fn rewrite(
         &self,
         packets: impl Iterator<Item = AqlPacket>,
+        end_index: u64,
         thread: u32,
         write: impl FnOnce(&[AqlPacket]),
     ) {
         self.has_submitted.store(true, Relaxed);
         let mut out = lock(&self.rewritten);
         out.clear();
-        self.monitor.submit(self, packets, thread, &mut out);
+        let origin = Origin {
+            thread,
+            now_ns: self.timer.now(),
+            // Packets that were kept back come later, on whichever thread, and that thread's ranges are not theirs.
+            ranges: roctx::open_ranges().filter(|_| !self.is_backlog(end_index)),
+        };
+        let packets_ahead = self.monitor.submit(self, packets, &origin, &mut out);
+        let is_crowded = 2 * packets_ahead * size_of::<AqlPacket>() >= self.ring.len();
+        if is_crowded || !self.is_backlog(end_index) {
+            self.is_crowded.store(is_crowded, Relaxed);
+        }
         write(&out);
+    }
+
+    /// Whether the packets before `end_index` may have been written long ago.
+    fn is_backlog(&self, end_index: u64) -> bool {
+        // SAFETY: this is only asked inside the interceptor, which the runtime calls for a live queue.
+        let written = || unsafe {
+            (self
+                .monitor
+                .runtime
+                .api()
+                .hsa_queue_load_write_index_relaxed)(self.address as *mut _)
+        };
+        self.is_crowded.load(Relaxed) && written() > end_index
+    }
+
+    pub(crate) fn add_releases(&self, releases: u64) {
+        if releases > 0 {
+            self.releases_submitted.fetch_add(releases, Relaxed);
+        }
+    }
+
+    /// Saves the times of the kernels that have ended, and lets the queue go on if it waits for that.
+    ///
+    /// Only the monitor's thread calls this.
+    pub(crate) fn collect_and_release(&self) {
+        // Read first: only the kernels that had ended by then are sure to be collected below.
+        let is_holding = self.holding.get() > self.releases_given.load(Relaxed);
+        self.timer.collect();
+        if is_holding {
+            self.releases_given.fetch_add(1, Relaxed);
+            self.release.store(OPEN);
+        }
+    }
+
+    /// Whether the program or the queue waits, or will wait, for the monitor to complete a signal.
+    pub(crate) fn needs_monitor(&self) -> bool {
+        let is_unreleased =
+            self.releases_submitted.load(Relaxed) > self.releases_given.load(Relaxed);
+        is_unreleased || self.timer.backlog().owed_since.is_some()
     }
 
     /// Rings the doorbell again, if nothing has been submitted since the last call.
@@ -229,13 +306,30 @@ impl InterceptedQueue {
     /// Notes that a measurement begins, on this queue or another.
     pub(crate) fn begin_measurement(&self) {
         self.ended_before_measurement
-            .store(self.ended.get(), Relaxed);
+            .store(self.kernels_ended(), Relaxed);
+    }
+
+    fn kernels_begun(&self) -> u64 {
+        self.begun.get() + self.assumed_begun.load(Relaxed)
+    }
+
+    fn kernels_ended(&self) -> u64 {
+        self.ended.get() + self.timer.free_kernels_ended()
     }
 
     /// Whether a kernel that passed no gate was running at any time since then.
     pub(crate) fn ran_during_measurement(&self) -> bool {
-        let begun = self.begun.get() + self.assumed_begun.load(Relaxed);
-        begun > self.ended_before_measurement.load(Relaxed)
+        self.kernels_begun() > self.ended_before_measurement.load(Relaxed)
+    }
+
+    /// The number of such kernels that have ended since then.
+    pub(crate) fn ended_during_measurement(&self) -> u64 {
+        self.kernels_ended() - self.ended_before_measurement.load(Relaxed)
+    }
+
+    /// Whether such a kernel is running now.
+    pub(crate) fn is_running_kernel(&self) -> bool {
+        self.kernels_begun() > self.kernels_ended()
     }
 
     /// Waits, for a while, until its dispatches are saved, and then lets go of the runtime's queue.

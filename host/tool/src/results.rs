@@ -1,11 +1,18 @@
 //! From a finished dispatch to its files.
 
 use crate::injector::PendingDispatch;
+use crate::lock;
+use crate::placement::{self, Placement, Target};
+use crate::schedule::{Choice, KeptTrace, Quality, ShapeId, SharedSchedule};
+use crate::times::{TimeWriter, repaired};
 use std::sync::Arc;
-use wavetap_capture::launch::Disturbance;
+use wavetap_capture::launch::{Disturbance, Launch};
+use wavetap_capture::names::FileKind;
 use wavetap_capture::rocprof_csv::Dispatch;
+use wavetap_core::Family;
+use wavetap_core::aql::AqlPacket;
 use wavetap_host::agent::Agent;
-use wavetap_host::collect::{CollectError, CounterPackets, TracePackets};
+use wavetap_host::collect::{CollectError, CounterPackets, EngineData, TracePackets};
 use wavetap_host::counters::{Evaluator, Pass};
 use wavetap_host::device::{DeviceError, KernelTime};
 use wavetap_host::diagnostic::Warning;
@@ -62,6 +69,8 @@ impl CounterSet {
 pub struct Conditions {
     /// The kernel's start and end, if the GPU stamped them.
     pub time: Option<KernelTime>,
+    /// The time at which it was seen to have ended.
+    pub now_ns: u64,
     /// The work that may be in its values.
     pub disturbances: Vec<Disturbance>,
     /// The watchdog let other dispatches in, which may have restarted the counters and overwritten the trace.
@@ -72,8 +81,13 @@ pub struct Conditions {
 pub struct ResultWriter {
     recorder: &'static Recorder,
     agent: Agent,
+    family: Arc<dyn Family>,
     counters: Vec<CounterSet>,
-    trace: Option<Arc<TracePackets>>,
+    trace: Option<TracePackets>,
+    /// The unit that is traced unless the schedule knows a better one.
+    default_target: Option<Target>,
+    schedule: Option<SharedSchedule>,
+    times: TimeWriter,
 }
 
 /// How a message names a dispatch. Template arguments can run to kilobytes.
@@ -90,15 +104,25 @@ pub fn title(dispatch: &Dispatch) -> String {
 impl ResultWriter {
     pub fn new(
         recorder: &'static Recorder,
-        agent: Agent,
+        agent: &Agent,
+        family: Arc<dyn Family>,
         counters: Vec<CounterSet>,
-        trace: Option<Arc<TracePackets>>,
+        trace: Option<TracePackets>,
+        schedule: Option<SharedSchedule>,
     ) -> Self {
+        let settings = trace.as_ref().map(|packets| packets.trace().settings());
         Self {
             recorder,
-            agent,
+            agent: agent.clone(),
+            family,
             counters,
+            default_target: settings.map(|settings| Target {
+                cu: settings.target_cu,
+                simd_select: settings.simd_select,
+            }),
             trace,
+            times: TimeWriter::new(recorder, agent.clone(), schedule.clone()),
+            schedule,
         }
     }
 
@@ -106,55 +130,123 @@ impl ResultWriter {
         !self.counters.is_empty()
     }
 
+    /// A writer of the times of kernels that are not measured.
+    pub fn time_writer(&self) -> TimeWriter {
+        self.times.sibling()
+    }
+
+    /// The packet that stops the trace, if there is one.
+    pub fn trace_stop(&self) -> Option<AqlPacket> {
+        self.trace.as_ref().map(TracePackets::stop)
+    }
+
+    /// Points the trace at the best unit for the dispatch that is about to be let in.
+    ///
+    /// This cannot be done at the launch: the trace that showed a better unit often had not run by then.
+    pub fn aim(&mut self, choice: Choice) {
+        if let (true, Some(shape), Some(schedule)) =
+            (choice.is_traced, choice.shape, &self.schedule)
+            && let Some(target) = lock(schedule).target(shape).or(self.default_target)
+            && let Some(trace) = &mut self.trace
+            && let Err(cause) = trace.retarget(target.cu, target.simd_select)
+        {
+            tracing::warn!(%cause, ?target, "the trace keeps its unit");
+        }
+    }
+
     /// Saves what was measured. A count that is not to be trusted is saved as undefined, and such a trace not at all.
-    pub fn save(&mut self, pending: PendingDispatch, conditions: Conditions) {
+    pub fn save(&mut self, mut pending: PendingDispatch, conditions: Conditions) {
+        let is_spoilt = conditions.gates_were_open;
+        self.save_time(&mut pending, &conditions);
         let PendingDispatch {
-            mut dispatch,
+            timed,
             mut launch,
-            counters,
-            trace,
+            choice,
+            span,
             ..
         } = pending;
-        let is_spoilt = conditions.gates_were_open;
-        if let Some(time) = conditions.time {
-            dispatch.start_ns = time.start_ns;
-            dispatch.end_ns = time.end_ns;
-            launch.start_ns = Some(time.start_ns);
-            launch.end_ns = Some(time.end_ns);
-        } else {
-            self.recorder.notice(Trouble::NoTimestamps);
-        }
-        launch.counted = counters.is_some();
-        launch.traced = trace.is_some() && !is_spoilt;
+        let dispatch = &timed.row.dispatch;
         launch.disturbed = conditions.disturbances;
         if is_spoilt {
             if !launch.disturbed.contains(&Disturbance::OtherStream) {
                 launch.disturbed.insert(0, Disturbance::OtherStream);
             }
-            let dispatch = title(&dispatch);
+            let dispatch = title(dispatch);
             self.recorder.notice(Trouble::GatesWereOpen { dispatch });
         }
         if launch.disturbed.contains(&Disturbance::OtherProcess) {
             self.recorder.notice(Trouble::SharedGpu(self.agent.gfx));
         }
+        let counters = choice
+            .counters
+            .filter(|&set| !self.is_repeated(set, choice, &launch));
+        launch.counted = counters.is_some();
+        launch.traced = choice.is_traced && !is_spoilt;
         tracing::debug!(launch.dispatch_id, launch.counted, launch.traced, ?launch.disturbed, "saving");
 
         // The marks come first, so that a kill never leaves a disturbed value without its own.
         self.recorder.save_launch(&self.agent, &launch);
+        if let Some(span) = span {
+            for later in &mut lock(&span).later {
+                later.traced = launch.traced;
+                later.disturbed.clone_from(&launch.disturbed);
+                self.recorder.save_launch(&self.agent, later);
+            }
+        }
         if let Some(set) = counters
-            && let Err(why) = self.save_counters(set, &dispatch, is_spoilt)
+            && let Err(why) = self.save_counters(set, dispatch, is_spoilt)
         {
             self.recorder
                 .notice(Trouble::ResultsUnreadable(why.to_string()));
         }
-        if launch.traced
-            && let Err(why) = self.save_trace(&dispatch)
-        {
+        let saved = match choice.shape {
+            Some(shape) if choice.is_traced => {
+                self.offer_trace(shape, choice.is_warm, dispatch, &launch)
+            }
+            _ if launch.traced => self
+                .fetch_trace()
+                .map(|engines| drop(self.save_trace(dispatch, &engines))),
+            _ => Ok(()),
+        };
+        if let Err(why) = saved {
             self.recorder.notice(match why {
                 CollectError::Device(DeviceError::Timeout(limit)) => Trouble::CopyStuck(limit),
                 why => Trouble::ResultsUnreadable(why.to_string()),
             });
         }
+    }
+
+    fn save_time(&mut self, pending: &mut PendingDispatch, conditions: &Conditions) {
+        // The kernels of a span have the timer's signals, as free ones do.
+        if pending.span.is_some() {
+            return;
+        }
+        let Some(time) = conditions.time else {
+            self.recorder.notice(Trouble::NoTimestamps);
+            return;
+        };
+        let time = repaired(time, pending.timed.submitted_ns, conditions.now_ns);
+        pending.timed.row.dispatch.start_ns = time.start_ns;
+        pending.timed.row.dispatch.end_ns = time.end_ns;
+        pending.launch.start_ns = Some(time.start_ns);
+        pending.launch.end_ns = Some(time.end_ns);
+        if self.recorder.times_kernels() {
+            self.times
+                .add(&mut pending.timed, Some(time), conditions.now_ns);
+            self.times.flush();
+        }
+    }
+
+    /// Whether the counts are dropped, because another stream is in them and a later launch will be counted instead.
+    ///
+    /// A first launch's counts stay, since there may be no later one.
+    fn is_repeated(&self, set: usize, choice: Choice, launch: &Launch) -> bool {
+        let (Some(shape), Some(schedule)) = (choice.shape, &self.schedule) else {
+            return false;
+        };
+        choice.is_warm
+            && launch.disturbed.contains(&Disturbance::OtherStream)
+            && lock(schedule).repeat_pass(shape, set)
     }
 
     fn save_counters(
@@ -164,25 +256,94 @@ impl ResultWriter {
         is_spoilt: bool,
     ) -> Result<(), CollectError> {
         let set = &mut self.counters[set];
-        let clocked = is_spoilt || set.read()?;
-        if !clocked {
+        let is_clocked = is_spoilt || set.read()?;
+        if !is_clocked {
+            if let Some(schedule) = &self.schedule {
+                lock(schedule).stop_counting();
+                self.recorder.notice(Trouble::GatedAutomaticCounters);
+                return Ok(());
+            }
             self.recorder.notice(Trouble::GatedCounters);
         }
         self.recorder
-            .save_counters(&self.agent, dispatch, set.rows(clocked && !is_spoilt));
+            .save_counters(&self.agent, dispatch, set.rows(is_clocked && !is_spoilt));
         Ok(())
     }
 
-    fn save_trace(&self, dispatch: &Dispatch) -> Result<(), CollectError> {
-        let Some(trace) = &self.trace else {
-            return Ok(());
-        };
-        for engine in trace.fetch()? {
-            self.recorder.save_trace(&self.agent, dispatch, &engine);
+    fn fetch_trace(&self) -> Result<Vec<EngineData>, CollectError> {
+        self.trace
+            .as_ref()
+            .map_or(Ok(Vec::new()), TracePackets::fetch)
+    }
+
+    fn save_trace(&self, dispatch: &Dispatch, engines: &[EngineData]) -> Vec<FileKind> {
+        let mut files = Vec::new();
+        for engine in engines {
+            files.extend(
+                self.recorder
+                    .save_trace(&self.agent, dispatch.dispatch_id, engine),
+            );
             if let Some(warning) = engine.warning() {
                 let warning = Warning::from(warning).about(title(dispatch));
                 self.recorder
                     .notice(Notice::new(Severity::Warning, warning));
+            }
+        }
+        files
+    }
+
+    /// Saves a scheduled trace if it is worth a place, and removes those that it displaces.
+    fn offer_trace(
+        &self,
+        shape: ShapeId,
+        is_warm: bool,
+        dispatch: &Dispatch,
+        launch: &Launch,
+    ) -> Result<(), CollectError> {
+        let Some(schedule) = &self.schedule else {
+            return Ok(());
+        };
+        let mut quality = Quality {
+            is_on_target: true,
+            is_alone: !launch.disturbed.contains(&Disturbance::OtherStream),
+            is_warm,
+        };
+        if !launch.traced || !lock(schedule).would_keep(shape, quality) {
+            lock(schedule).end_trace(shape, is_warm, 0, None);
+            return Ok(());
+        }
+        let engines = self.fetch_trace()?;
+        let bytes = engines.iter().map(|engine| engine.bytes.len() as u64).sum();
+        let mut better = None;
+        if let Some(engine) = engines.first()
+            && let Placement::Missed(target) = placement::judge(&*self.family, &engine.bytes)
+        {
+            quality.is_on_target = false;
+            better = target;
+        }
+        lock(schedule).end_trace(shape, is_warm, bytes, better);
+        if !lock(schedule).would_keep(shape, quality) {
+            return Ok(());
+        }
+
+        let code = launch.code_object_id;
+        if let Some(id) = code {
+            self.recorder.keep_code(&self.agent, id);
+        }
+        let files = self.save_trace(dispatch, &engines);
+        let dropped = lock(schedule).keep(KeptTrace {
+            shape,
+            quality,
+            files,
+            code,
+            bytes,
+        });
+        for trace in dropped {
+            for file in trace.files {
+                self.recorder.remove_trace(&self.agent, file);
+            }
+            if let Some(id) = trace.code {
+                self.recorder.release_code(&self.agent, id);
             }
         }
         Ok(())

@@ -129,6 +129,18 @@ impl<T> Serialiser<T> {
         self.queues.get(&queue)?.turn()
     }
 
+    /// The dispatch of `queue` that has been let in and is not done.
+    pub fn admitted(&self, queue: QueueId) -> Option<&T> {
+        let state = self.queues.get(&queue)?;
+        state.running()?;
+        state.dispatches.front().map(|(_, dispatch)| dispatch)
+    }
+
+    /// The queues that wait at their gates.
+    pub fn waiting(&self) -> &VecDeque<QueueId> {
+        &self.at_gate
+    }
+
     /// The dispatches that are running with this kind of turn.
     pub fn running(&self, turn: Turn) -> usize {
         self.queues
@@ -331,27 +343,27 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(wavetap_testkit::seeded(200))]
+        #![proptest_config(wavetap_testkit::seeded(200))]
 
-            #[test]
-            fn every_dispatch_runs_and_a_measured_one_runs_alone(
-                dispatches in prop::collection::vec((0..4u64, any::<bool>()), 0..40),
-                order in prop::collection::vec(0..4u64, 0..200),
-            ) {
-    let mut serialiser = serialiser();
-    let now = Instant::now();
-                for &(queue, measured) in &dispatches {
-                    serialiser.submit(QueueId(queue), if measured { Turn::Alone } else { Turn::Shared }, "");
-                }
-                for queue in order.into_iter().chain((0..4).cycle().take(400)).map(QueueId) {
-                    if !serialiser.at_gate.contains(&queue) {
-                        prop_assert!(serialiser.report(queue).is_none_or(|done| !done.disturbed));
-                    }
-                    while serialiser.admit(now).is_some() {}
-                    let running: Vec<_> = serialiser.queues.values().filter_map(QueueState::running).collect();
-                    prop_assert!(running.len() < 2 || !running.contains(&Turn::Alone));
-                }
-                prop_assert_eq!(serialiser.outstanding(None), 0);
+        #[test]
+        fn every_dispatch_runs_and_a_measured_one_runs_alone(
+            dispatches in prop::collection::vec((0..4u64, any::<bool>()), 0..40),
+            order in prop::collection::vec(0..4u64, 0..200),
+        ) {
+            let mut serialiser = serialiser();
+            let now = Instant::now();
+            for &(queue, measured) in &dispatches {
+                serialiser.submit(QueueId(queue), if measured { Turn::Alone } else { Turn::Shared }, "");
             }
+            for queue in order.into_iter().chain((0..4).cycle().take(400)).map(QueueId) {
+                if !serialiser.at_gate.contains(&queue) {
+                    prop_assert!(serialiser.report(queue).is_none_or(|done| !done.disturbed));
+                }
+                while serialiser.admit(now).is_some() {}
+                let running: Vec<_> = serialiser.queues.values().filter_map(QueueState::running).collect();
+                prop_assert!(running.len() < 2 || !running.contains(&Turn::Alone));
+            }
+            prop_assert_eq!(serialiser.outstanding(None), 0);
         }
+    }
 }

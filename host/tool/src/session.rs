@@ -4,7 +4,7 @@
 use crate::code::Code;
 use crate::monitor::GpuMonitor;
 use crate::queue::{InterceptedQueue, RuntimeQueue};
-use crate::{injector, lock};
+use crate::{injector, lock, roctx};
 use std::collections::HashMap;
 use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -77,8 +77,15 @@ impl Session {
         }
         let slot = self.slot(agent)?;
         let start = || {
-            let setup = self.recorder.setup(slot.gpu.agent())?;
-            let started = self.start_monitor(slot, &setup);
+            let mut setup = self.recorder.setup(slot.gpu.agent())?;
+            let mut started = self.start_monitor(slot, &setup);
+            // A program may leave no memory for a trace's buffer, and times need none.
+            if let (Err(why), true) = (&started, self.recorder.is_automatic()) {
+                self.recorder.notice(Trouble::OnlyTimed(why.to_string()));
+                setup.groups.clear();
+                setup.trace = None;
+                started = self.start_monitor(slot, &setup);
+            }
             if let Err(why) = &started {
                 let gfx = slot.gpu.agent().gfx;
                 let cause = why.to_string();
@@ -121,6 +128,7 @@ impl Session {
         monitor: &Arc<GpuMonitor>,
         queue: RuntimeQueue,
     ) -> Option<Arc<InterceptedQueue>> {
+        roctx::find_libraries();
         let address = queue.address();
         match monitor.attach(queue) {
             Ok(queue) => {
@@ -159,6 +167,7 @@ impl Session {
     /// # Safety
     /// `executable` has just been frozen, and the program's call to freeze it has not returned.
     pub(crate) unsafe fn note_code(&self, executable: sys::Executable) {
+        roctx::find_libraries();
         // SAFETY: the caller's promise.
         if let Err(why) = unsafe { self.add_code(executable) } {
             self.recorder
@@ -209,6 +218,15 @@ impl Session {
         self.gpus
             .iter()
             .filter_map(|slot| slot.monitor.get()?.as_ref())
+    }
+
+    /// Saves the times of the kernels that have ended.
+    pub(crate) fn collect_times(&self) {
+        if !self.has_ended.load(Ordering::Acquire) {
+            for monitor in self.monitors() {
+                monitor.collect_times();
+            }
+        }
     }
 
     /// The program is exiting. This may come before or after [`end`](Self::end).

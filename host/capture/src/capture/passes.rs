@@ -107,8 +107,7 @@ fn open(prefix: &Path, name: &str) -> Pass {
         let recorded = process
             .warnings
             .iter()
-            .cloned()
-            .map(CaptureWarning::WhileRecording);
+            .map(|text| CaptureWarning::WhileRecording(format!("while recording: {text}")));
         let failure = process.failure.clone().map(CaptureWarning::ProgramFailed);
         pass.warnings
             .extend(recorded.chain(failure).map(Into::into));

@@ -63,6 +63,10 @@ pub(crate) struct Args {
 
     #[command(flatten)]
     reading: CaptureArgs,
+
+    /// The capture has just been recorded, so the user has seen that trouble.
+    #[arg(skip)]
+    follows_recording: bool,
 }
 
 /// The options that select dispatches.
@@ -137,6 +141,7 @@ impl Args {
                 ..OutputArgs::default()
             },
             reading,
+            follows_recording: true,
             ..Self::default()
         }
     }
@@ -236,8 +241,10 @@ impl Args {
 
     fn print(&self, mut report: Report) -> Outcome {
         report.warnings.rewrite(console::with_remedy);
-        for warning in report.warnings.iter() {
-            console::warn(warning);
+        for warning in report.warnings.diagnostics() {
+            if !self.follows_recording || warning.code != "while_recording" {
+                console::warn(&warning.message);
+            }
         }
         if !self.output.json {
             return console::print_screen(&text::report(

@@ -9,12 +9,10 @@ fn a_request_that_cannot_work_is_refused_by_name_before_any_gpu_is_looked_for() 
     );
     let folder = tempfile::tempdir().unwrap();
     for (options, named) in [
-        ("--kernel-trace", "--kernel-trace"),
-        ("-s", "--sys-trace"),
-        ("--pc-sampling-unit time", "--pc-sampling-unit"),
+        ("--attach 3", "--attach"),
         (
-            "--att --att-consecutive-kernels 4",
-            "--att-consecutive-kernels",
+            "--selected-regions --att-consecutive-kernels 4",
+            "cannot go with",
         ),
         ("--att --att-target-cu 16", "outside 0 to 15"),
         ("--att maybe", "`maybe`"),

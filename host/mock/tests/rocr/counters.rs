@@ -1,6 +1,6 @@
 //! `record --pmc`.
 
-use crate::machine::{Machine, TARGETS};
+use crate::machine::{Machine, TARGETS, TWO_RANKS};
 use wavetap_capture::process::Process;
 use wavetap_capture::sidecar::Sidecar;
 
@@ -256,14 +256,13 @@ fn a_gpu_that_lacks_a_counter_matters_only_if_the_program_uses_it() {
 
 #[test]
 fn each_rank_writes_its_own_files_with_the_launcher_inside_or_outside() {
-    let mpirun = "mpirun --allow-run-as-root --oversubscribe --host localhost:2 --mca btl self,vader --mca oob_tcp_if_include lo -n 2";
     for gpu in TARGETS {
         // Ranks that shared a GPU would disturb each other, or not, by chance.
         let machine = with_slow_kernels(&format!("{gpu},{gpu}"));
         let program = "sh -c 'ROCR_VISIBLE_DEVICES=$OMPI_COMM_WORLD_RANK $HIP 3'";
         let job = "--pmc SQ_WAVES --att --kernel-iteration-range 1-3 -d out -o r%rank%of%size%";
         machine
-            .expect(0, &format!("{mpirun} wavetap record {job} -- {program}"))
+            .expect(0, &format!("{TWO_RANKS} wavetap record {job} -- {program}"))
             .says("wavetap report");
         for rank in 0..2 {
             let prefix = format!("out/r{rank}of2");
@@ -284,7 +283,7 @@ fn each_rank_writes_its_own_files_with_the_launcher_inside_or_outside() {
     machine
         .expect(
             0,
-            &format!("wavetap record --pmc SQ_WAVES -d out -o same -- {mpirun} $HIP 2"),
+            &format!("wavetap record --pmc SQ_WAVES -d out -o same -- {TWO_RANKS} $HIP 2"),
         )
         .says("put %rank%");
     let files = machine.list("out");

@@ -1,6 +1,7 @@
 //! A machine with mock GPUs, and the programs that run on it.
 
 use crate::runtime::{BUILT, PROGRAMS, RUNTIME};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
@@ -10,6 +11,9 @@ use wavetap_host::{Families, Gfx};
 
 /// One GPU of each kind that the builders treat differently. The gfx942 has 8 XCCs.
 pub(crate) const TARGETS: [&str; 4] = ["gfx90a", "gfx942", "gfx1100-harvested", "gfx1201"];
+
+/// Starts a command twice, on this machine alone.
+pub(crate) const TWO_RANKS: &str = "mpirun --allow-run-as-root --oversubscribe --host localhost:2 --mca btl self,vader --mca oob_tcp_if_include lo -n 2";
 
 /// A command that takes longer has hung.
 const DEADLINE_SECONDS: &str = "120";
@@ -33,6 +37,20 @@ pub(crate) struct Ran {
     pub(crate) status: Option<i32>,
     pub(crate) output: String,
     pub(crate) errors: String,
+}
+
+/// A row of a CSV file, by the names of its columns.
+#[derive(Debug)]
+pub(crate) struct Row(HashMap<String, String>);
+
+impl Row {
+    pub(crate) fn text(&self, column: &str) -> &str {
+        &self.0[column]
+    }
+
+    pub(crate) fn number(&self, column: &str) -> u64 {
+        self.text(column).parse().unwrap()
+    }
 }
 
 impl Machine {
@@ -140,7 +158,7 @@ impl Machine {
     pub(crate) fn counters(&self, prefix: &str) -> Vec<DispatchCounters> {
         let mut table =
             CounterTable::read(&self.path(&format!("{prefix}_{COUNTERS_SUFFIX}"))).unwrap();
-        assert_eq!(table.warnings, [""; 0]);
+        assert_eq!(table.warnings, []);
         table.dispatches.sort_by_key(|it| it.dispatch.dispatch_id);
         table.dispatches
     }
@@ -179,6 +197,21 @@ impl Machine {
             }
         }
         workgroups
+    }
+
+    #[track_caller]
+    pub(crate) fn table(&self, file: &str) -> Vec<Row> {
+        let mut reader = csv::Reader::from_path(self.path(file)).unwrap();
+        reader.deserialize().map(|row| Row(row.unwrap())).collect()
+    }
+
+    /// The rows of the kernel trace of `prefix` in the order of their launch, without HIP's own kernels.
+    #[track_caller]
+    pub(crate) fn kernel_trace(&self, prefix: &str) -> Vec<Row> {
+        let mut rows = self.table(&format!("{prefix}_kernel_trace.csv"));
+        rows.retain(|row| !row.text("Kernel_Name").starts_with("__amd_rocclr_"));
+        rows.sort_by_key(|row| row.number("Dispatch_Id"));
+        rows
     }
 
     /// The JSON report on `folder`.

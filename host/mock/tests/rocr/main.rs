@@ -2,6 +2,7 @@
 //! `cargo test` leaves them out.
 
 mod aqlprofile;
+mod automatic;
 mod counters;
 mod headers;
 mod machine;
@@ -9,9 +10,12 @@ mod memcheck;
 mod own_queue;
 mod queues;
 mod reruns;
+mod roctx;
 mod runtime;
 mod scenarios;
+mod spans;
 mod survival;
+mod times;
 mod traces;
 mod triton;
 mod units;

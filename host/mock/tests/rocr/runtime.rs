@@ -70,13 +70,15 @@ pub(crate) static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
     compile("hip_program", &["-lamdhip64"], &folder);
     compile("hsa_program", &["-l:libhsa-runtime64.so.1"], &folder);
     compile("newer_runtime", &["-shared"], &folder);
+    compile("new_roctx", &["-shared"], &folder);
+    compile("roctx_program", &["-lamdhip64", "-ldl"], &folder);
     compile("scenarios", &["-lamdhip64"], &folder);
     if RUNTIME.has_roctx() {
         let linked = folder.join("roctx");
         std::fs::create_dir_all(&linked).unwrap();
         compile(
-            "scenarios",
-            &["-DROCTX", "-lamdhip64", "-l:libroctx64.so.4"],
+            "roctx_program",
+            &["-DLINKED", "-lamdhip64", "-l:libroctx64.so.4"],
             &linked,
         );
     }

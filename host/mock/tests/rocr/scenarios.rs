@@ -1,7 +1,6 @@
 //! Things that real HIP programs do, from `programs/scenarios.c`. `record` harms none, and measures each launch.
 
 use crate::machine::{Machine, Ran, current_gpus};
-use crate::runtime::RUNTIME;
 use crate::traces::expect_stitched;
 
 const DONE: &str = "the program is done";
@@ -11,7 +10,7 @@ fn with_slow_kernels(gpu: &str) -> Machine {
     Machine::new(gpu).with("WAVETAP_MOCK_KERNEL_MICROS", "50000")
 }
 
-/// Records `program` with default settings, which trace the first launch of each of its `kernels`.
+/// Records `program` with default settings, which keep a trace of each of its `kernels` and shapes.
 #[track_caller]
 fn expect_traced(machine: &Machine, program: &str, kernels: u64) -> Ran {
     let ran = machine.expect(
@@ -84,7 +83,7 @@ fn every_kernel_of_a_graph_is_seen_at_every_launch() {
     let launched = [400, 1000, 1001, 400, 1000, 1001, 1002].repeat(3);
     for gpu in current_gpus() {
         let machine = Machine::new(gpu);
-        expect_traced(&machine, "$SCENARIO graphs", 2);
+        expect_traced(&machine, "$SCENARIO graphs", 4);
         expect_counted(&machine, "$SCENARIO graphs", &launched);
     }
 }
@@ -135,7 +134,7 @@ fn the_program_s_events_span_its_kernels_with_and_without_record() {
 fn a_module_that_is_loaded_again_is_saved_once_and_its_launches_count_on() {
     for gpu in current_gpus() {
         let machine = Machine::new(gpu);
-        expect_traced(&machine, "$SCENARIO modules", 1);
+        expect_traced(&machine, "$SCENARIO modules", 3);
 
         let job = "--pmc SQ_WAVES --att --kernel-iteration-range 3-4 -d out -o a";
         machine.expect(0, &format!("wavetap record {job} -- $SCENARIO modules"));
@@ -147,21 +146,6 @@ fn a_module_that_is_loaded_again_is_saved_once_and_its_launches_count_on() {
             .iter()
             .filter(|file| std::fs::read(file).unwrap() == alpha);
         assert_eq!(copies.count(), 1, "{saved:?}");
-    }
-}
-
-#[test]
-fn a_program_that_is_linked_with_roctx_is_recorded_and_its_ranges_nest_as_before() {
-    if !RUNTIME.has_roctx() {
-        println!("this runtime has no ROCTx");
-        return;
-    }
-    let program = Machine::program("roctx/scenarios") + " alpha.co minimal.co roctx";
-    for gpu in current_gpus() {
-        let machine = Machine::new(gpu);
-        let alone = machine.expect(0, &program).output;
-        expect_traced(&machine, &program, 2).says(&alone);
-        expect_counted(&machine, &program, &[400, 1000]).says(&alone);
     }
 }
 

@@ -9,7 +9,7 @@ fn the_default_trace_avoids_a_fused_off_unit_and_a_fused_off_engine() {
         for ending in ["no-cu1", "no-engine0"] {
             let machine = Machine::new(&format!("{gpu}-{ending}"));
             machine
-                .expect(0, "wavetap record -d out -- $SCENARIO idle")
+                .expect(0, "wavetap record --att -d out -- $SCENARIO idle")
                 .never_says("warning");
             expect_stitched(&machine, "out", 2);
         }
@@ -41,7 +41,7 @@ fn at_the_stock_performance_level_rdna_is_traced_with_a_warning_and_not_counted(
     for gpu in ["gfx1151", "gfx1201"] {
         let machine = Machine::new(gpu).with("WAVETAP_MOCK_POWER", "auto");
         machine
-            .expect(0, "wavetap record -d out -- $SCENARIO idle")
+            .expect(0, "wavetap record --att -d out -- $SCENARIO idle")
             .says("warning")
             .says("performance level");
         expect_stitched(&machine, "out", 2);

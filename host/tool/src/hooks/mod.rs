@@ -5,11 +5,14 @@
 
 mod counted;
 mod queues;
+mod signals;
 
 use crate::session::Session;
+use crate::{lock, roctx};
 use std::ffi::{c_char, c_void};
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::thread::JoinHandle;
 use wavetap_host::device::DeviceError;
@@ -27,6 +30,8 @@ static HSA_AMD_TOOL_PRIORITY: u32 = 25;
 
 /// The results go on in the same files if the program starts the runtime a second time.
 static RECORDER: RwLock<Option<&'static Recorder>> = RwLock::new(None);
+/// The process that last tried to start one.
+static STARTED_BY: Mutex<Option<u32>> = Mutex::new(None);
 static LOADED: RwLock<Option<Arc<Loaded>>> = RwLock::new(None);
 
 /// The tool inside one run of the runtime.
@@ -98,6 +103,40 @@ fn recorder() -> Option<&'static Recorder> {
     recorder.filter(|recorder| recorder.is_of_this_process())
 }
 
+/// The recorder, which is started if this process has not tried that yet.
+fn recorder_or_start() -> Option<&'static Recorder> {
+    let pid = std::process::id();
+    let mut started_by = lock(&STARTED_BY);
+    if started_by.replace(pid) == Some(pid) {
+        return recorder();
+    }
+    start_recorder()
+}
+
+/// The recorder for a ROCTx call, which may come before the runtime starts.
+///
+/// A forked child gets none this way. Data loaders are forked, and never use a GPU.
+pub(crate) fn recorder_for_markers() -> Option<&'static Recorder> {
+    static HAS_LOOKED: AtomicBool = AtomicBool::new(false);
+    let is_first = !HAS_LOOKED.load(Ordering::Acquire)
+        && RECORDER.read().is_ok_and(|recorder| recorder.is_none());
+    if !is_first {
+        return recorder();
+    }
+    let recorder = recorder_or_start();
+    HAS_LOOKED.store(true, Ordering::Release);
+    recorder
+}
+
+/// The calling thread's id in the kernel.
+pub(crate) fn thread_id() -> u32 {
+    thread_local! {
+        // SAFETY: the call has no arguments and cannot fail.
+        static THREAD: u32 = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    }
+    THREAD.with(|&id| id)
+}
+
 /// Runs the tool's own part of a hook. A panic costs results, and not the program.
 pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     let outcome = catch_unwind(AssertUnwindSafe(work)).ok();
@@ -143,7 +182,7 @@ extern "C" fn on_load(
     _names: *const *const c_char,
 ) -> bool {
     let load = || {
-        let (Some(root), Some(recorder)) = (root, recorder().or_else(start_recorder)) else {
+        let (Some(root), Some(recorder)) = (root, recorder_or_start()) else {
             return false;
         };
         let installed = install(&Tables(root), recorder);
@@ -204,6 +243,11 @@ fn install(tables: &Tables, recorder: &'static Recorder) -> Result<(), InstallEr
     tables.replace(slots::hsa_amd_counted_queue_release, counted::release);
     tables.replace(slots::hsa_executable_freeze, executable_freeze);
     tables.replace(slots::hsa_executable_destroy, executable_destroy);
+    if recorder.times_kernels() {
+        tables.replace(slots::hsa_signal_wait_scacquire, signals::wait);
+        tables.replace(slots::hsa_signal_destroy, signals::destroy);
+    }
+    roctx::find_libraries();
     Ok(())
 }
 
@@ -219,6 +263,8 @@ extern "C" fn on_unload() {
 extern "C" fn at_exit() {
     if let Some(loaded) = loaded() {
         loaded.with_session(Session::finish);
+    } else if let Some(recorder) = recorder() {
+        guarded(|| recorder.finish(&[]));
     }
 }
 

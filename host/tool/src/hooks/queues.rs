@@ -1,6 +1,6 @@
 //! The hooks on queues: each that the program makes is replaced by one whose packets pass through the tool.
 
-use super::{Loaded, SUCCESS, guarded, loaded};
+use super::{Loaded, SUCCESS, guarded, loaded, thread_id};
 use crate::lock;
 use crate::queue::{InterceptedQueue, RuntimeQueue};
 use std::ffi::c_void;
@@ -8,11 +8,6 @@ use std::sync::Arc;
 use wavetap_core::aql::AqlPacket;
 use wavetap_hsa::sys::{self, Agent, Queue, QueueDescriptor, QueueErrorHandler, Status};
 use wavetap_record::inside::{DIRECT_DOORBELL, Trouble};
-
-thread_local! {
-    // SAFETY: the call has no arguments and cannot fail.
-    static THREAD: u32 = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
-}
 
 /// The type of `hsa_queue_create`, and of its intercepting twin.
 pub(super) type Create = unsafe extern "C" fn(
@@ -282,7 +277,7 @@ pub(super) unsafe extern "C" fn get_info(
 unsafe extern "C" fn intercept(
     first: *const c_void,
     count: u64,
-    _: u64,
+    first_index: u64,
     queue: *mut c_void,
     write: sys::PacketWriter,
 ) {
@@ -294,7 +289,8 @@ unsafe extern "C" fn intercept(
             packet.cast::<AqlPacket>().read_unaligned()
         });
         let write_all = |all: &[AqlPacket]| write(all.as_ptr().cast(), all.len() as u64);
-        let written = guarded(|| queue.rewrite(packets, THREAD.with(|&id| id), write_all));
+        let written =
+            guarded(|| queue.rewrite(packets, first_index + count, thread_id(), write_all));
         if written.is_none() {
             write(first, count);
         }

@@ -17,7 +17,11 @@ type Flag = (&'static str, Option<char>, Takes, &'static str);
 const SUPPORTED: [(&str, &[Flag]); 4] = [
     ("What to collect", &[
         ("pmc", None, Several("NAME"), "Counters, metrics or presets for each dispatch. Each further --pmc is another run"),
-        ("att", None, Switch, "A thread trace of each kernel's first launch [default: on, unless there are counters]"),
+        ("spread-passes", None, Switch, "Spread the counters' passes over each kernel's launches, and run the program once"),
+        ("att", None, Switch, "A thread trace of each kernel's first launch, with viewer folders"),
+        ("kernel-trace", None, Switch, "The start and end of every dispatch"),
+        ("marker-trace", None, Switch, "Those of ROCTx ranges and marks too"),
+        ("stats", None, Switch, "Tables that sum those times up by name"),
         ("input", Some('i'), One("FILE"), "A job file: .txt, .yaml or .json"),
         ("extra-counters", Some('E'), One("FILE"), "More counter definitions, in the form of counter_defs.yaml"),
     ]),
@@ -25,6 +29,13 @@ const SUPPORTED: [(&str, &[Flag]); 4] = [
         ("kernel-include-regex", None, One("REGEX"), "Only kernels whose name has a match"),
         ("kernel-exclude-regex", None, One("REGEX"), "No kernel whose name has a match"),
         ("kernel-iteration-range", None, Several("RANGE"), "Only these launches of each kernel, from 1: 1,5-8"),
+        ("kernel-variant", None, Several("RANGE"), "Only these of the kernels that share a name, from 1 by first launch"),
+        ("range-include-regex", None, One("REGEX"), "Only launches inside a ROCTx range whose name has a match"),
+        ("selected-regions", None, Switch, "Only launches from roctxProfilerResume to roctxProfilerPause"),
+        ("selected-regions-ref-count", None, Switch, "Let those regions nest"),
+        ("collection-period", Some('P'), Several("DELAY:LENGTH:REPEATS"), "Only launches at these times; 0 repeats is for ever"),
+        ("collection-period-unit", None, One("UNIT"), "hour, min, sec, msec, usec or nsec [default: sec]"),
+        ("profile-mpi-ranks", None, One("RANKS"), "Only these ranks: 0-3,8"),
     ]),
     ("Output", &[
         ("output-directory", Some('d'), One("DIR"), "The folder for results [default: .]"),
@@ -33,13 +44,15 @@ const SUPPORTED: [(&str, &[Flag]); 4] = [
         ("agent-index", Some('A'), One("HOW"), "How GPUs are numbered: absolute, relative or type-relative [default: relative]"),
         ("mangled-kernels", Some('M'), Switch, "Do not demangle kernel names"),
         ("truncate-kernels", Some('T'), Switch, "Leave out scopes, templates and parameters"),
+        ("kernel-rename", None, Switch, "Name each dispatch after its thread's innermost ROCTx range"),
     ]),
     ("Thread trace", &[
         ("att-target-cu", None, One("N"), "The CU, or on RDNA the WGP, that is traced in detail [default: 1]"),
         ("att-simd-select", None, One("N"), "A mask of SIMDs, or on RDNA one SIMD's number [default: 0xF; on RDNA 3]"),
         ("att-shader-engine-mask", None, One("MASK"), "The shader engines to trace [default: 0x1]"),
-        ("att-buffer-size", None, One("BYTES"), "The buffer that they share [default: 0x10000000, which is 256 MiB]"),
+        ("att-buffer-size", None, One("SIZE"), "The buffer that they share [default: 256MB]"),
         ("att-gpu-index", None, One("LIST"), "The GPUs to trace [default: all]"),
+        ("att-consecutive-kernels", None, One("N"), "One trace from a chosen dispatch through N dispatches of its queue"),
         ("att-serialize-all", None, Switch, "Keep kernels that are not traced out of the trace"),
         ("att-no-detail", None, Switch, "Trace only the starts and ends of waves"),
         ("att-perfcounters", None, Several("NAME[:MASK]"), "Up to 8 SQ counters to sample inside the trace (gfx9)"),
@@ -49,19 +62,19 @@ const SUPPORTED: [(&str, &[Flag]); 4] = [
     ]),
 ];
 
-/// The rest of rocprofv3's flags. The library accepts those that change nothing, and refuses the others by name.
-const OTHERS: &str = "replay-mode kernel-replay-beta-enabled att-consecutive-kernels att-no-intercept att-resource-mode \
-    att-library-path selected-regions selected-regions-ref-count r:runtime-trace s:sys-trace hip-trace marker-trace \
-    kernel-trace hip-graph-trace hip-event-trace memory-copy-trace memory-allocation-trace kfd-trace scratch-memory-trace \
-    hsa-trace rccl-trace ompt-trace kokkos-trace rocdecode-trace rocjpeg-trace rocshmem-trace hipfile-trace \
-    hip-runtime-trace hip-compiler-trace hsa-core-trace hsa-amd-trace hsa-image-trace hsa-finalizer-trace \
-    kfd-page-migration-trace kfd-page-mapping-trace kfd-queue-trace kfd-dropped-events-trace spm spm-beta-enabled \
-    spm-sample-interval spm-sample-interval-unit pc-sampling-beta-enabled pc-sampling-unit pc-sampling-method \
-    pc-sampling-interval stats S:summary D:summary-per-domain summary-groups summary-output-file u:summary-units \
-    kernel-rename profile-mpi-ranks mpi-world-rank-variable mpi-world-size-variable P:collection-period \
-    collection-period-unit perfetto-backend perfetto-buffer-size perfetto-buffer-fill-policy perfetto-shmem-size-hint \
-    group-by-queue preload rocm-root sdk-soversion sdk-version output-config log-level disable-signal-handlers \
-    process-sync minimum-output-data p:pid attach attach-duration-msec attach-children attach-sync-output";
+/// The rest of rocprofv3's flags. The library warns of those that only add an output, and refuses the others by name.
+const OTHERS: &str = "replay-mode kernel-replay-beta-enabled att-no-intercept att-resource-mode att-library-path \
+    r:runtime-trace s:sys-trace hip-trace hip-graph-trace hip-event-trace memory-copy-trace \
+    memory-allocation-trace kfd-trace scratch-memory-trace hsa-trace rccl-trace ompt-trace kokkos-trace \
+    rocdecode-trace rocjpeg-trace rocshmem-trace hipfile-trace hip-runtime-trace hip-compiler-trace \
+    hsa-core-trace hsa-amd-trace hsa-image-trace hsa-finalizer-trace kfd-page-migration-trace \
+    kfd-page-mapping-trace kfd-queue-trace kfd-dropped-events-trace spm spm-beta-enabled spm-sample-interval \
+    spm-sample-interval-unit pc-sampling-beta-enabled pc-sampling-unit pc-sampling-method \
+    pc-sampling-interval S:summary D:summary-per-domain summary-groups summary-output-file u:summary-units \
+    mpi-world-rank-variable mpi-world-size-variable perfetto-backend perfetto-buffer-size \
+    perfetto-buffer-fill-policy perfetto-shmem-size-hint group-by-queue preload rocm-root sdk-soversion \
+    sdk-version output-config log-level disable-signal-handlers process-sync minimum-output-data p:pid \
+    attach attach-duration-msec attach-children attach-sync-output";
 
 fn arguments() -> impl Iterator<Item = Arg> {
     let supported = SUPPORTED.iter().flat_map(|(heading, flags)| {

@@ -6,6 +6,7 @@ use crate::capture_args::CaptureArgs;
 use crate::failure::{Failure, Outcome};
 use crate::{console, tool};
 use std::ffi::OsString;
+use std::path::Path;
 use std::time::Duration;
 use wavetap_capture::capture::Capture;
 use wavetap_capture::process::Process;
@@ -19,10 +20,15 @@ use wavetap_trace::{coverage, decode};
 
 #[derive(clap::Args)]
 #[command(override_usage = "wavetap record [OPTIONS] -- PROGRAM [ARGUMENT]...")]
-#[command(after_help = "Examples:
+#[command(
+    after_help = "With nothing named to collect, it times every kernel, and counts and traces those that take the most time.
+
+Examples:
+  wavetap record -- python train.py
   wavetap record --pmc memory -- ./train
   wavetap record --att --kernel-include-regex gemm -d out -- python bench.py
-  mpirun -n 8 wavetap record --pmc SQ_WAVES -d out -o rank%rank% -- ./solver")]
+  mpirun -n 8 wavetap record --pmc SQ_WAVES -d out -o rank%rank% -- ./solver"
+)]
 pub(crate) struct Args {
     /// The program and its arguments
     #[arg(trailing_var_arg = true, value_name = "PROGRAM")]
@@ -99,16 +105,16 @@ fn tell_notice(notice: Notice) {
 impl Args {
     pub(crate) fn run(self, families: &Families) -> Outcome {
         let mut options = Options::default();
-        for (flag, value) in &self.flags.0 {
-            options.set(flag, value).map_err(failure)?;
-        }
+        let flags = self.flags.0.iter();
+        options
+            .set_all(flags.map(|(flag, value)| (flag.as_str(), value.as_str())))
+            .map_err(failure)?;
         if self.list_avail {
             return super::counters::list_available(families, self.json);
         }
-        options.check().map_err(failure)?;
         if self.program.is_empty() {
             return Err(Failure::input(
-                "no program was given; put it after `--`, as in `wavetap record --pmc SQ_WAVES -- ./train`",
+                "no program was given; put it after `--`, as in `wavetap record -- ./train`",
             ));
         }
         let settings = Settings {
@@ -163,8 +169,10 @@ impl Args {
             for warning in source::keep(capture.dispatches())? {
                 console::warn(warning);
             }
-            if !self.no_report {
-                self.decode(&capture, output, families)?;
+            if !self.no_report
+                && let Some(folder) = &output.decoded_folder
+            {
+                self.decode(&capture, folder, families)?;
             }
         }
         // No rank knows when the others are done, and a report from each would bury the program's output.
@@ -193,12 +201,7 @@ impl Args {
     }
 
     /// Writes the files that rocprofv3 decodes a trace into. The report repeats the decoder's warnings.
-    fn decode(
-        &self,
-        capture: &Capture,
-        output: &wavetap_record::Output,
-        families: &Families,
-    ) -> Outcome {
+    fn decode(&self, capture: &Capture, folder: &Path, families: &Families) -> Outcome {
         const FORMATS: [Format; 2] = [Format::Stats, Format::Viewer];
         if capture.dispatches().is_empty() {
             return Ok(());
@@ -210,7 +213,7 @@ impl Args {
         let decoding = self
             .reading
             .decoding(families, capture.size() * Format::passes(&FORMATS))?;
-        export::export(capture, &output.decoded_folder, &FORMATS, &decoding.options)?;
+        export::export(capture, folder, &FORMATS, &decoding.options)?;
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 // A launch is known by its number of workgroups, each of 64 work-items. scenarios.rs lists them.
 #include "hip.h"
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -150,26 +151,41 @@ static void one_workgroup(void) {
     launch(minimal, 1000, NULL);
 }
 
-#ifdef ROCTX
-int roctxRangePushA(const char *), roctxRangePop(void);
-void roctxMarkA(const char *);
-
-static void roctx(void) {
-    roctxMarkA("start");
-    launch(alpha, 400, NULL);
-    printf("depth %d\n", roctxRangePushA("step"));
-    launch(minimal, 1000, NULL);
-    printf("depth %d\n", roctxRangePop());
+static void small_grid(void) {
+    for (int round = 0; round < 6; round++) launch(alpha, 1, NULL);
 }
-#endif
+
+static void repeats(void) {
+    for (int round = 0; round < 30; round++) {
+        launch(alpha, 400, NULL);
+        launch(alpha, 400, NULL);
+        launch(minimal, 1000, NULL);
+    }
+}
+
+// kernel_0 to kernel_249 are each in a file of their name. kernel_200 has the most launches.
+static void many_kernels(void) {
+    for (int number = 0; number < 250; number++) {
+        char name[32], file[40];
+        void *module;
+        sprintf(name, "kernel_%d", number);
+        sprintf(file, "%s.co", name);
+        void *kernel = load(&module, file, name);
+        for (int round = 0; round < (number == 200 ? 40 : 2); round++) launch(kernel, 1000, NULL);
+    }
+}
+
+static void killed(void) {
+    for (int round = 0; round < 20; round++) launch(minimal, 1000, NULL);
+    CHECK(hipDeviceSynchronize());
+    raise(SIGKILL);
+}
 
 static const struct { const char *name; void (*run)(void); } SCENARIOS[] = {
     {"idle", idle}, {"streams", streams}, {"threads", threads}, {"graphs", graphs},
     {"pinned-copy", pinned_copy}, {"later-copy", later_copy}, {"events", events}, {"modules", modules},
     {"wait-value", wait_value}, {"one-workgroup", one_workgroup},
-#ifdef ROCTX
-    {"roctx", roctx},
-#endif
+    {"small-grid", small_grid}, {"repeats", repeats}, {"many-kernels", many_kernels}, {"killed", killed},
 };
 
 int main(int count, char **words) {

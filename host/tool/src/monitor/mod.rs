@@ -1,46 +1,48 @@
 //! One GPU: its intercepted queues, and the thread that opens their gates and saves their results.
-//!
-//! The thread is our own. The runtime's handler thread also runs interceptors, so waiting or copying there can deadlock.
 
-use crate::alarms;
+mod thread;
+
 use crate::code::Code;
+use crate::describe::Origin;
 use crate::disturbance::DisturbanceWatch;
-use crate::hooks::{guarded, spawn_without_signals};
-use crate::injector::{Handling, Injector, PendingDispatch};
+use crate::hooks::spawn_without_signals;
+use crate::injector::{Injector, Output, PendingDispatch};
 use crate::lock;
 use crate::queue::{InterceptedQueue, RuntimeQueue};
-use crate::results::{Conditions, ResultWriter};
-use crate::serialiser::{Done, Limits, QueueId, Serialiser, Turn};
+use crate::results::ResultWriter;
+use crate::serialiser::{Limits, QueueId, Serialiser};
+use crate::times::TimeWriter;
 use std::error::Error;
-use std::sync::atomic::{Ordering, fence};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
+use thread::Equipment;
 use wavetap_core::aql::AqlPacket;
 use wavetap_host::agent::Agent;
-use wavetap_host::device::{DeviceError, KernelTime};
-use wavetap_hsa::{Gpu, LockError, OtherProcesses, ProfilerLock, Runtime, Signal};
+use wavetap_host::device::DeviceError;
+use wavetap_hsa::{Gpu, LockError, OtherProcesses, ProfilerLock, Runtime, SideQueue, Signal};
 use wavetap_record::inside::{Recorder, Trouble};
 
-/// How often the thread looks for stuck queues and slow kernels while dispatches wait for it, and while none do.
-const BUSY_STEP: Duration = Duration::from_millis(10);
-const IDLE_STEP: Duration = Duration::from_millis(100);
 /// How long a queue's destruction or the program's end waits for dispatches that the program itself did not wait for.
 const LONGEST_DRAIN: Duration = Duration::from_secs(10);
-/// The two clocks behind a timestamp are matched only now and then.
-const CLOCK_SLACK_NS: u64 = 10_000_000;
+/// The same for kernels that are only timed. Some never end.
+const LONGEST_TIMED_DRAIN: Duration = Duration::from_secs(2);
+/// The most packets that stand for a kernel which is timed, and for one that takes a turn.
+const PACKETS_PER_TIMED: usize = 2;
+const PACKETS_PER_TURN: usize = 14;
 
 pub(crate) struct GpuMonitor {
     pub(crate) gpu: Gpu,
     /// The one signal that the thread sleeps on. Every queue decrements it after a report, and the host clears it.
     pub(crate) wake: Signal,
     recorder: &'static Recorder,
-    runtime: Runtime,
+    pub(crate) runtime: Runtime,
+    times: TimeWriter,
     code: Arc<Mutex<Code>>,
     state: Mutex<State>,
     /// Told when a dispatch has been saved.
     saved: Condvar,
-    thread: Mutex<Option<JoinHandle<ResultWriter>>>,
+    thread: Mutex<Option<JoinHandle<Equipment>>>,
 }
 
 struct State {
@@ -51,6 +53,8 @@ struct State {
     disturbances: DisturbanceWatch,
     /// The time at which the GPU last began a measured dispatch with no other under way, by the runtime's clock.
     measuring_since_ns: u64,
+    /// The time since which a measurement has been waiting for other queues' kernels to end.
+    waiting_for_quiet: Option<Instant>,
     is_saving: bool,
     /// The threads that wait for `saved`.
     draining: u32,
@@ -83,6 +87,7 @@ impl GpuMonitor {
                 has_rival_profiler,
             ),
             measuring_since_ns: 0,
+            waiting_for_quiet: None,
             is_saving: false,
             draining: 0,
         };
@@ -91,15 +96,23 @@ impl GpuMonitor {
             wake: Signal::new(runtime, 1)?,
             recorder,
             runtime: runtime.clone(),
+            times: results.time_writer(),
             code,
             state: Mutex::new(state),
             saved: Condvar::new(),
             thread: Mutex::default(),
         });
+        let side_queue = match recorder.job().att_consecutive_kernels {
+            Some(2..) => Some(SideQueue::new(gpu)?),
+            _ => None,
+        };
         let watched = monitor.clone();
         let thread = spawn_without_signals(move || {
             let _held_until_the_end = profiler_lock;
-            watched.watch(results)
+            watched.watch(Equipment {
+                results,
+                side_queue,
+            })
         })?;
         *lock(&monitor.thread) = Some(thread);
         Ok(monitor)
@@ -110,7 +123,12 @@ impl GpuMonitor {
         queue: RuntimeQueue,
     ) -> Result<Arc<InterceptedQueue>, DeviceError> {
         let id = QueueId(self.recorder.queues.next());
-        let queue = Arc::new(InterceptedQueue::new(self, id, queue)?);
+        let queue = Arc::new(InterceptedQueue::new(
+            self,
+            id,
+            queue,
+            self.times.sibling(),
+        )?);
         lock(&self.state).queues.push(queue.clone());
         tracing::debug!(
             queue = id.0,
@@ -127,18 +145,14 @@ impl GpuMonitor {
         if let Some(injector) = &mut state.injector {
             injector.forget(queue.id());
         }
-        let unfinished = state.serialiser.remove(queue.id());
+        let unfinished = state.serialiser.remove(queue.id()).len() + queue.timer.backlog().running;
         // Closing has told of them already.
         if state.injector.is_none() {
             return;
         }
         drop(state);
-        tracing::debug!(
-            queue = queue.id().0,
-            unfinished = unfinished.len(),
-            "a queue was destroyed"
-        );
-        self.report_unfinished(unfinished.len());
+        tracing::debug!(queue = queue.id().0, unfinished, "a queue was destroyed");
+        self.report_unfinished(unfinished);
         self.wake.store(0);
     }
 
@@ -151,28 +165,55 @@ impl GpuMonitor {
     }
 
     /// Appends what stands for the program's `packets` to `out`, and enters their dispatches for a turn.
+    ///
+    /// Returns an upper bound on the packets that the queue has yet to complete.
     pub(crate) fn submit(
         &self,
         queue: &InterceptedQueue,
         packets: impl Iterator<Item = AqlPacket>,
-        thread: u32,
+        origin: &Origin,
         out: &mut Vec<AqlPacket>,
-    ) {
+    ) -> usize {
         let state = &mut *lock(&self.state);
-        let injector = match &mut state.injector {
-            Some(injector) if !state.serialiser.has_given_up() => injector,
-            _ => return out.extend(packets),
+        let Some(injector) = &mut state.injector else {
+            out.extend(packets);
+            return 0;
         };
+        if state.serialiser.has_given_up() {
+            injector.stop_measuring();
+        }
         injector.set_several_queues(state.queues.len() > 1);
+        let was_owing = queue.timer.backlog().owed_since.is_some();
+        let mut output = Output {
+            queue: &queue.signals,
+            timer: &queue.timer,
+            packets: out,
+            releases: 0,
+        };
         let mut code = lock(&self.code);
         for packet in packets {
-            match injector.rewrite(packet, &queue.signals, thread, &mut code, out) {
-                Handling::Gated(turn, dispatch) => {
-                    state.serialiser.submit(queue.id(), turn, dispatch)
-                }
-                Handling::StartUnmarked => queue.assume_kernel_begun(),
-                Handling::Passed => {}
+            let handling = injector.rewrite(packet, origin, &mut code, &mut output);
+            if handling.is_start_unmarked {
+                queue.assume_kernel_begun();
             }
+            if let Some((turn, dispatch)) = handling.gated {
+                state.serialiser.submit(queue.id(), turn, dispatch);
+            }
+        }
+        queue.add_releases(output.releases);
+        let backlog = queue.timer.backlog();
+        if backlog.owed_since.is_some() && !was_owing {
+            self.wake.store(0);
+        }
+        PACKETS_PER_TIMED * backlog.running
+            + PACKETS_PER_TURN * state.serialiser.outstanding(Some(queue.id()))
+    }
+
+    /// Saves the times of the kernels that have ended, on the caller's thread.
+    pub(crate) fn collect_times(&self) {
+        let queues = lock(&self.state).queues.clone();
+        for queue in queues {
+            queue.timer.collect();
         }
     }
 
@@ -185,8 +226,10 @@ impl GpuMonitor {
         let is_busy = |state: &mut State| {
             state.injector.is_some() && (state.is_saving || state.serialiser.outstanding(queue) > 0)
         };
+        self.drain_timers(queue);
         let mut state = lock(&self.state);
         state.draining += 1;
+        self.wake.store(0);
         let limit = self.recorder.settings().watchdog.min(LONGEST_DRAIN);
         (state, _) = self
             .saved
@@ -196,16 +239,43 @@ impl GpuMonitor {
         state
     }
 
+    fn drain_timers(&self, queue: Option<QueueId>) {
+        let mut queues = {
+            let state = lock(&self.state);
+            if state.injector.is_none() {
+                return;
+            }
+            state.queues.clone()
+        };
+        queues.retain(|other| queue.is_none_or(|id| id == other.id()));
+        let deadline = Instant::now() + LONGEST_TIMED_DRAIN;
+        for queue in queues {
+            queue.timer.collect();
+            while (queue.timer.backlog().running > 0 || queue.needs_monitor())
+                && Instant::now() < deadline
+            {
+                std::thread::sleep(Duration::from_millis(1));
+                queue.timer.collect();
+            }
+        }
+    }
+
     /// Stops profiling once all is saved. With dispatches still on the GPU it stops only `for_good`, since until the
     /// runtime ends someone must open their gates. Their buffers are then leaked.
     pub(crate) fn close(&self, for_good: bool) {
         let mut state = self.drain(None);
         let unfinished = state.serialiser.outstanding(None);
-        tracing::debug!(for_good, unfinished, "closing");
+        let untimed: usize = state
+            .queues
+            .iter()
+            .map(|queue| queue.timer.backlog().running)
+            .sum();
+        tracing::debug!(for_good, unfinished, untimed, "closing");
         if state.injector.is_some() {
-            self.report_unfinished(unfinished);
+            self.report_unfinished(unfinished + untimed);
         }
-        if unfinished > 0 && !for_good {
+        let is_needed = unfinished > 0 || state.queues.iter().any(|queue| queue.needs_monitor());
+        if is_needed && !for_good {
             return;
         }
         let injector = state.injector.take();
@@ -215,125 +285,16 @@ impl GpuMonitor {
             return;
         };
         self.wake.store(0);
-        let results = thread.join();
+        let equipment = thread.join();
         if unfinished > 0 {
             std::mem::forget(injector);
-            std::mem::forget(results);
+            std::mem::forget(equipment);
         }
     }
 
     fn report_unfinished(&self, dispatches: usize) {
         if dispatches > 0 {
             self.recorder.notice(Trouble::Unfinished(dispatches));
-        }
-    }
-
-    /// The thread's work, until the monitor is closed.
-    fn watch(&self, mut results: ResultWriter) -> ResultWriter {
-        let mut queues = Vec::new();
-        let mut last_rung = Instant::now();
-        loop {
-            // Whatever happens after this finds the signal set, and so ends the next wait.
-            self.wake.store(1);
-            fence(Ordering::SeqCst);
-            {
-                let state = lock(&self.state);
-                if state.injector.is_none() {
-                    return results;
-                }
-                queues.clone_from(&state.queues);
-            }
-            for queue in &queues {
-                self.take_reports(queue, &mut results);
-            }
-            guarded(|| self.raise_alarms());
-            guarded(|| self.open_gates());
-            if last_rung.elapsed() >= BUSY_STEP {
-                last_rung = Instant::now();
-                for queue in &queues {
-                    queue.ring_if_quiet(&self.runtime);
-                }
-            }
-            let is_idle = lock(&self.state).serialiser.outstanding(None) == 0;
-            let step = if is_idle { IDLE_STEP } else { BUSY_STEP };
-            self.wake.wait_until_complete(Instant::now() + step);
-        }
-    }
-
-    fn take_reports(&self, queue: &InterceptedQueue, results: &mut ResultWriter) {
-        while queue.take_report() {
-            let mut state = lock(&self.state);
-            let Some(done) = state.serialiser.report(queue.id()) else {
-                continue;
-            };
-            if done.dispatch.is_measured() {
-                let program_signal = done.dispatch.program_signal;
-                let conditions = guarded(|| self.conditions(&mut state, queue, &done));
-                state.is_saving = true;
-                drop(state);
-                if let Some(conditions) = conditions {
-                    guarded(|| results.save(done.dispatch, conditions));
-                }
-                queue.complete(program_signal);
-                state = lock(&self.state);
-                state.is_saving = false;
-            }
-            if state.draining > 0 {
-                self.saved.notify_all();
-            }
-        }
-    }
-
-    /// How the measured dispatch that has just ended on `queue` ran.
-    fn conditions(
-        &self,
-        state: &mut State,
-        queue: &InterceptedQueue,
-        done: &Done<PendingDispatch>,
-    ) -> Conditions {
-        // The runtime converts whatever is in the signal, so a time outside the dispatch's turn was never stamped.
-        let turn = state.measuring_since_ns.saturating_sub(CLOCK_SLACK_NS)
-            ..self.runtime.now() + CLOCK_SLACK_NS;
-        let is_plausible = |time: &KernelTime| {
-            time.start_ns <= time.end_ns
-                && turn.contains(&time.start_ns)
-                && turn.contains(&time.end_ns)
-        };
-        Conditions {
-            time: queue.kernel_time().ok().filter(is_plausible),
-            disturbances: state.disturbances.end(&state.queues, queue.id()),
-            gates_were_open: done.disturbed,
-        }
-    }
-
-    fn raise_alarms(&self) {
-        let now = Instant::now();
-        let state = &mut *lock(&self.state);
-        while let Some((alarm, id, pending)) = state.serialiser.check(now) {
-            let has_kernel_ended = state
-                .queues
-                .iter()
-                .any(|queue| queue.id() == id && queue.has_kernel_ended());
-            alarms::raise(self.recorder, alarm, &pending.dispatch, has_kernel_ended);
-        }
-    }
-
-    fn open_gates(&self) {
-        let now = Instant::now();
-        let state = &mut *lock(&self.state);
-        while let Some(id) = state.serialiser.admit(now) {
-            let Some(queue) = state.queues.iter().find(|queue| queue.id() == id) else {
-                continue;
-            };
-            // A second measured dispatch runs only when the watchdog has opened the gates, and the first one's watch
-            // then serves both.
-            let is_measured = state.serialiser.turn(id) == Some(Turn::Alone);
-            if is_measured && state.serialiser.running(Turn::Alone) == 1 {
-                state.measuring_since_ns = self.runtime.now();
-                guarded(|| state.disturbances.begin(&state.queues));
-            }
-            tracing::trace!(queue = id.0, is_measured, "opening the gate");
-            queue.admit();
         }
     }
 }
