@@ -87,6 +87,6 @@ const CODES: &[(usize, usize, Code)] = &[
     (22, 22, replay(3)),
     (23, 23, replay(4)),
     (24, 24, replay(14)),
-    (28, 28, Code::new(C::VALU, 2)),    // matrix
+    (28, 28, Code::new(C::VALU, 2).matrix()),
     (29, 29, Code::new(C::CONTEXT, 0).effect(Effect::Trap)),
 ];

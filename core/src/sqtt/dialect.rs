@@ -125,6 +125,7 @@ pub struct Code {
     pub(super) cycles: u16,
     pub(super) effect: Effect,
     pub(super) rate: Rate,
+    pub(super) is_matrix: bool,
     rising: bool,
     plain: bool,
 }
@@ -141,6 +142,7 @@ impl Code {
             cycles,
             effect: Effect::None,
             rate: Rate::Fixed,
+            is_matrix: false,
             rising: false,
             plain: category.0 != Category::NONE.0,
         }
@@ -156,6 +158,14 @@ impl Code {
     pub const fn rising(self) -> Self {
         Self {
             rising: true,
+            ..self
+        }
+    }
+
+    /// The code marks a matrix instruction.
+    pub const fn matrix(self) -> Self {
+        Self {
+            is_matrix: true,
             ..self
         }
     }

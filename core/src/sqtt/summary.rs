@@ -168,6 +168,8 @@ pub struct Summary {
     pub realtime_hz: u64,
     /// The byte at which [`damage`](Self::damage) was found.
     pub damage_offset: u64,
+    /// The matrix instructions of each traced SIMD, where tokens mark them, as on gfx9. Otherwise all are 0.
+    pub matrix_instructions: [u64; 4],
     /// The cycles between samples of in-trace counters, or 0 if the trace does not say.
     pub counter_interval: u32,
     pub(super) limits: u16,

@@ -12,6 +12,8 @@ pub(crate) const HINTS: Hints = Hints {
     missing_code: "name the code with --code-object",
     missing_trace: "record one with: wavetap record --att -- PROGRAM",
     record_counters: "wavetap record --pmc",
+    other_units: "set --att-target-cu or --att-shader-engine-mask",
+    larger_buffer: "raise --att-buffer-size",
     after_report: "More: --all, --listing, --loop ADDRESS, --address ADDRESS, --wave 0.0, --top N, --json",
     after_diff: "More: --all, --top N, --json",
 };

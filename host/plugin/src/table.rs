@@ -241,7 +241,7 @@ mod tests {
             isa::Launch { rsrc wave_size vgprs agprs sgprs elf_features padding }
             sqtt::TraceInfo { generation version cu simds issue_cycles header_bytes lds_granule features }
             sqtt::Step {}
-            sqtt::Summary { end_time realtime_hz damage_offset counter_interval damage }
+            sqtt::Summary { end_time realtime_hz damage_offset matrix_instructions counter_interval damage }
             sqtt::Wave { serial begin end location origin contexts }
             sqtt::Executed {}
             sqtt::Anchor { index pc }

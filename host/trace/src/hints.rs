@@ -23,6 +23,10 @@ pub struct Hints {
     pub missing_trace: &'static str,
     /// The command that collects the counters named after it.
     pub record_counters: &'static str,
+    /// The way to trace other compute units and engines.
+    pub other_units: &'static str,
+    /// The way to give a trace more room.
+    pub larger_buffer: &'static str,
     /// The last line of a brief report.
     pub after_report: &'static str,
     /// The last words of a brief comparison.

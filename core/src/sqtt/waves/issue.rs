@@ -96,6 +96,12 @@ impl<D: Dialect> Build<D> for Builder<D> {
     }
 }
 
+/// Counts `inst` if it is a matrix instruction. Its category does not say, and without code nothing else does.
+#[inline(always)]
+fn count_matrix(inst: InstToken, out: &mut Output) {
+    out.summary.matrix_instructions[inst.simd as usize % SIMDS] += u64::from(inst.code.is_matrix);
+}
+
 /// The builder during a run. Its waves keep timelines if `TIMELINE`.
 struct Running<'a, D, const TIMELINE: bool> {
     builder: &'a mut Builder<D>,
@@ -112,7 +118,11 @@ impl<D: Dialect, const TIMELINE: bool> TokenSink for Running<'_, D, TIMELINE> {
     #[inline(always)]
     fn inst(&mut self, raw: u32, time: i64) -> bool {
         let (slot, inst) = Builder::<D>::read_inst(&mut self.builder.slots, raw.into(), time);
-        slot.apply_plain_inst(inst, &mut self.builder.phase)
+        let is_applied = slot.apply_plain_inst(inst, &mut self.builder.phase);
+        if is_applied {
+            count_matrix(inst, self.out);
+        }
+        is_applied
     }
 
     fn other(&mut self, token: &Scanned) -> Result<(), Damage> {
@@ -210,6 +220,7 @@ impl<D: Dialect> Builder<D> {
             };
             Self::start(slot, wave, Pc::NULL, out);
         }
+        count_matrix(inst, out);
         match slot.with_drained(|slot| slot.apply_inst(inst, &mut self.phase)) {
             Ok(()) => {}
             Err(Unapplied::Passed(limit)) => out.summary.pass(limit),

@@ -329,12 +329,14 @@ impl Output {
         }
         let Summary {
             realtime_hz,
+            matrix_instructions,
             limits,
             lost,
             ..
         } = self.summary;
         Summary {
             realtime_hz,
+            matrix_instructions,
             counter_interval: self.samples.interval,
             limits: limits | scanned.limits,
             lost,

@@ -75,7 +75,7 @@ impl Capture {
         let attached = dispatches
             .iter_mut()
             .filter_map(|dispatch| dispatch.viewer_folder.as_mut());
-        viewer_folder::find_targets(attached.chain(&mut viewer_folders), &inventory.gpu_tables);
+        viewer_folder::find_gpus(attached.chain(&mut viewer_folders), &inventory.gpu_tables);
 
         let passes = passes::gather(&inventory, &dispatches, &mut passed_over);
         let mut runs = passes::runs(passes, &mut dispatches, &viewer_folders)?;

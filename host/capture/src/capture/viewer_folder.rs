@@ -10,7 +10,8 @@ use crate::sidecar::Sidecar;
 use serde::{Deserialize, Deserializer};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use wavetap_core::Gfx;
+use std::sync::Arc;
+use wavetap_host::agent::Agent;
 use wavetap_host::input::{InputError, read_text};
 
 /// A million waves take about 50 MB of index, and a million instructions about 200 MB of listing.
@@ -58,8 +59,8 @@ pub struct ViewerFolder {
     pub id: u64,
     /// The description that wavetap leaves in the folders that it writes.
     pub sidecar: Result<Option<Box<Sidecar>>, InputError>,
-    /// The targets in the tables of GPUs around it.
-    pub targets: BTreeSet<Gfx>,
+    /// The GPUs in the tables around it.
+    pub gpus: Arc<[Agent]>,
     /// The folder of the replaced run that it belongs to.
     pub(crate) archive: Option<PathBuf>,
 }
@@ -111,7 +112,7 @@ impl ViewerFolder {
             agent: numbers.map(|numbers| numbers.agent),
             id: numbers.map_or(1, |numbers| numbers.dispatch),
             sidecar: Sidecar::read(path).map(|sidecar| sidecar.map(Box::new)),
-            targets: BTreeSet::new(),
+            gpus: Arc::default(),
             archive: file.archive(),
         };
         if let Some(&Launch {
@@ -202,21 +203,19 @@ pub(super) fn attach(
     alone
 }
 
-/// Gives each folder the targets in the tables of GPUs that lie beside it, or are among `tables` and lie below those.
-pub(super) fn find_targets<'a>(
-    folders: impl Iterator<Item = &'a mut ViewerFolder>,
-    tables: &[&Path],
-) {
+/// Gives each folder the GPUs in the tables that lie beside it, or are among `tables` and lie below those. Without
+/// any there, it gets those of all `tables`.
+pub(super) fn find_gpus<'a>(folders: impl Iterator<Item = &'a mut ViewerFolder>, tables: &[&Path]) {
     let mut by_surroundings = HashMap::new();
     for folder in folders {
-        let targets = by_surroundings
+        let gpus = by_surroundings
             .entry(folder.surroundings())
-            .or_insert_with_key(|surroundings| targets_in(surroundings, tables));
-        folder.targets.clone_from(targets);
+            .or_insert_with_key(|surroundings| gpus_in(surroundings, tables));
+        folder.gpus.clone_from(gpus);
     }
 }
 
-fn targets_in(folder: &Path, tables: &[&Path]) -> BTreeSet<Gfx> {
+fn gpus_in(folder: &Path, tables: &[&Path]) -> Arc<[Agent]> {
     let below = tables.iter().filter(|table| table.starts_with(folder));
     let mut paths: BTreeSet<_> = below.map(|table| table.to_path_buf()).collect();
     // The user may have named the viewer folder alone.
@@ -228,12 +227,12 @@ fn targets_in(folder: &Path, tables: &[&Path]) -> BTreeSet<Gfx> {
             paths.insert(folder.join(name));
         }
     }
+    if paths.is_empty() {
+        paths.extend(tables.iter().map(|table| table.to_path_buf()));
+    }
     let tables = paths
         .iter()
         .filter(|path| path.is_file())
         .filter_map(|path| AgentTable::read(path).ok());
-    tables
-        .flat_map(|table| table.agents)
-        .map(|agent| agent.gfx)
-        .collect()
+    tables.flat_map(|table| table.agents).collect()
 }

@@ -93,6 +93,18 @@ impl Report {
             cut("loops", &mut dispatch.loops, most, omitted);
             cut("waits", &mut dispatch.waits, most, omitted);
             cut("barriers", &mut dispatch.barriers, most, omitted);
+            cut("phases", &mut dispatch.phases, most, omitted);
+            cut("branches", &mut dispatch.branches, most, omitted);
+            // A page draws every compute unit, and only its report has their timelines.
+            if let Some(grid) = &mut dispatch.grid
+                && grid
+                    .compute_units
+                    .iter()
+                    .all(|unit| unit.timeline.is_empty())
+            {
+                cut("compute_units", &mut grid.compute_units, simds, omitted);
+                cut("engines", &mut grid.engines, simds, omitted);
+            }
             cut("regions", &mut dispatch.regions, most, omitted);
             dispatch.slowest_waves.truncate(most);
             if most < usize::MAX {

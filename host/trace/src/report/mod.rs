@@ -41,7 +41,10 @@ pub use analysis::Analysis;
 pub use counters::UserMetrics;
 pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
 pub use error::{NoMatch, ReportError};
-pub use model::Limiter;
+pub use model::{
+    Amounts, Branch, Caveat, CaveatKind, Chip, ComputeUnit, DispatchVerdict, DispatchWork,
+    Distribution, Engine, Grid, Limiter, Phase, Work,
+};
 pub use model::{
     Awaited, Barrier, Cause, Cost, Delay, Dispatch, Disturbance, Finding, Health, Kernel,
     KernelCounters, Kind, Loop, Occupancy, Pipe, Ranks, Region, Report, Resource, Row, Shape, Simd,

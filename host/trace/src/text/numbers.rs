@@ -21,6 +21,18 @@ pub fn number(value: f64) -> String {
     }
 }
 
+/// An amount of `unit` with the decimal prefix that leaves it three digits, such as `8.25 TB/s`.
+pub(crate) fn scaled(value: f64, unit: &str) -> String {
+    const PREFIXES: [&str; 7] = ["", "k", "M", "G", "T", "P", "E"];
+    let mut value = value;
+    let mut steps = 0;
+    while value >= 999.5 && steps + 1 < PREFIXES.len() {
+        value /= 1000.0;
+        steps += 1;
+    }
+    format!("{} {}{unit}", number(value), PREFIXES[steps])
+}
+
 /// A count of cycles, to the nearest one.
 pub(crate) fn whole(value: f64) -> String {
     number(value.round())

@@ -83,6 +83,24 @@ impl Screen {
         self.parts(&[(style, line.trim_end())]);
     }
 
+    /// Adds `title` in its style and then `text`, in as many lines as they need.
+    pub(super) fn wrapped_after(&mut self, style: Style, title: &str, text: &str) {
+        let mut room = WIDTH.saturating_sub(title.width());
+        let mut taken = 0;
+        for word in text.split(' ') {
+            let Some(left) = room.checked_sub(1 + word.width()) else {
+                break;
+            };
+            room = left;
+            taken += word.len() + 1;
+        }
+        let (first, rest) = text.split_at(taken.min(text.len()));
+        self.parts(&[(style, title), (Style::PLAIN, &format!(" {first}"))]);
+        if !rest.is_empty() {
+            self.wrapped(Style::PLAIN, "", rest);
+        }
+    }
+
     /// Adds an empty line, except at the top.
     pub fn gap(&mut self) {
         if !self.text.is_empty() {

@@ -10,6 +10,7 @@ mod opcodes;
 mod perfetto;
 mod report_corpus;
 mod report_known;
+mod report_verdicts;
 mod rgp;
 mod sample;
 mod streaming;

@@ -7,9 +7,11 @@ use wavetap_host::Families;
 use wavetap_testkit::{assembled_corpus, corpus, files};
 use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Analysis, Cause, Diff, Dispatch, Query, Report, Selection, Verdict};
+use wavetap_trace::report::{
+    Analysis, Cause, Diff, Dispatch, Limiter, Query, Report, Selection, Verdict,
+};
 
-fn report_on(folder: &Path, query: &Query) -> Report {
+pub(crate) fn report_on(folder: &Path, query: &Query) -> Report {
     let capture = open(folder);
     let options = Options::new(&Families::linked());
     let analysis = Analysis::new(&capture, &options, Selection::default()).unwrap();
@@ -67,15 +69,19 @@ fn assert_parts_add_up(dispatch: &Dispatch, name: &Path) {
             "{name:?}"
         );
     }
-    assert!(
-        dispatch
-            .findings
-            .iter()
-            .map(|finding| finding.gain_cycles)
-            .sum::<u64>()
-            <= time.cycles + 5,
-        "{name:?}"
-    );
+    for finding in &dispatch.findings {
+        assert!(finding.gain_cycles <= dispatch.cycles, "{name:?}");
+    }
+    let mut findings = dispatch
+        .findings
+        .iter()
+        .skip_while(|it| it.kind == "early_exit");
+    if dispatch.limiter != Limiter::Unknown {
+        let first = findings.next().map(|finding| finding.limiter);
+        assert_eq!(first, Some(dispatch.limiter), "{name:?}");
+    }
+    let gains = findings.map(|finding| finding.gain_percent);
+    assert!(gains.is_sorted_by(|a, b| a >= b), "{name:?}");
 }
 
 #[test]

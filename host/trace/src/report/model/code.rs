@@ -1,6 +1,6 @@
 //! A report's entries for instructions and loops. Addresses are ELF addresses, and times are cycles.
 
-use super::{Cause, Kind, Spread, TimeSplit};
+use super::{Cause, Distribution, Kind, Spread, TimeSplit};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -19,6 +19,9 @@ pub struct Site {
     /// The [`back_edge`](Loop::back_edge) of the innermost loop around it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_loop: Option<u64>,
+    /// The address that it goes to, if it is a branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<u64>,
 }
 
 impl Site {
@@ -59,6 +62,9 @@ pub struct Cost {
     pub busy_cycles: u64,
     /// The cycles that waves were held up at it, whether or not other waves hid them.
     pub waited_cycles: u64,
+    /// The time that a wave was held up at it. In a large trace this comes from a sample, which can miss it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<Distribution>,
 }
 
 /// The cost of the instructions of one source line.
@@ -115,6 +121,8 @@ pub struct Loop {
     pub trips: f64,
     /// The time that an iteration takes a wave, over all iterations.
     pub iteration_cycles: Spread,
+    /// The usual, the slow and the first iterations.
+    pub iteration_distribution: Option<Distribution>,
     /// The time of an iteration over waves, from each wave's mean.
     pub iteration_cycles_by_wave: Spread,
     /// The mean time from a wave's start to its first iteration.
@@ -174,7 +182,43 @@ pub struct Barrier {
     pub cycles: Spread,
     /// The time from the first to the last arrival among traced waves that were released together.
     pub skew_cycles: Spread,
-    /// The instruction at which the last wave had been held up longest since its previous barrier, in most of that
-    /// skew.
+    /// The instruction at which the last wave had been held up since its previous barrier, if one explains most of
+    /// that skew.
     pub late_at: Option<Site>,
+    /// The barrier at which the last wave arrives, if that is usually another. The groups of a ping-pong kernel meet
+    /// in this way.
+    pub meets: Option<u64>,
+}
+
+/// The stretch from one barrier to the next, for one group of waves.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Phase {
+    /// The barrier that names the group: the first that its waves reach, or an early one that other waves skip.
+    pub group: u64,
+    /// The number of traced waves in the group.
+    pub waves: u64,
+    /// The barrier before the stretch.
+    pub from: u64,
+    /// The barrier after it.
+    pub to: u64,
+    /// The number of times that they ran it.
+    pub count: u64,
+    /// The mean time from leaving the one to reaching the other.
+    pub cycles: f64,
+    /// The mean time that they then waited.
+    pub wait_cycles: f64,
+    /// The instructions of the stretch. It is empty if waves take ways of different lengths.
+    pub mix: BTreeMap<Kind, u64>,
+}
+
+/// A branch. Its target is in its site.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Branch {
+    /// The instruction.
+    #[serde(flatten)]
+    pub site: Site,
+    /// The number of executions.
+    pub executions: u64,
+    /// The number of those that went to the target.
+    pub taken: u64,
 }

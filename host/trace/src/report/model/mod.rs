@@ -8,8 +8,9 @@ mod spread;
 mod times;
 mod timing;
 mod traces;
+mod whole;
 
-pub use code::{Awaited, Barrier, Cost, Loop, Row, Site, SourceCost, Wait};
+pub use code::{Awaited, Barrier, Branch, Cost, Loop, Phase, Row, Site, SourceCost, Wait};
 pub use counters::{
     CountedGpu, CounterAnswer, CounterFinding, Figure, Figures, KernelCounters, Metric, Operations,
     Peak, Unit, UnitLoad, UserMetric,
@@ -17,8 +18,8 @@ pub use counters::{
 pub use limiter::Limiter;
 pub(super) use split::totals;
 pub use split::{Cause, Kind, Pipe, Resource, TimeSplit};
-pub use spread::Spread;
 pub(super) use spread::{Accumulator, ratio, tidy};
+pub use spread::{Distribution, Spread};
 pub use times::Ranks;
 pub use timing::{
     Durations, KernelTiming, Quartiles, RangeTiming, RunTiming, Timeline, TimelineKernel,
@@ -32,6 +33,10 @@ pub use traces::{
 pub use wavetap_capture::launch::Disturbance;
 pub use wavetap_capture::run::Shape;
 pub(super) use wavetap_capture::run::volume;
+pub use whole::{
+    Amounts, Caveat, CaveatKind, Chip, ComputeUnit, DispatchVerdict, DispatchWork, Engine, Grid,
+    Work,
+};
 
 use crate::Warnings;
 use serde::Serialize;

@@ -17,6 +17,18 @@ pub struct Spread {
     pub max: f64,
 }
 
+/// The usual and the slow cases of a time, each within an eighth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Distribution {
+    /// The median.
+    pub median: f64,
+    /// The 90th percentile.
+    pub p90: f64,
+    /// The median of each wave's first trip, if waves came again. The other two then leave first trips out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_trip: Option<f64>,
+}
+
 /// Collects a [`Spread`] in constant memory.
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::report) struct Accumulator {

@@ -1,8 +1,9 @@
 //! A report's entries for thread traces.
 
 use super::{
-    Barrier, Cause, Cost, Disturbance, Loop, Pipe, Ranks, Resource, Row, Shape, Site, SourceCost,
-    Spread, TimeSplit, Wait,
+    Barrier, Branch, Cause, Caveat, Chip, Cost, DispatchVerdict, Distribution, Disturbance, Grid,
+    Limiter, Loop, Phase, Pipe, Ranks, Resource, Row, Shape, Site, SourceCost, Spread, TimeSplit,
+    Wait, Work,
 };
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -62,10 +63,30 @@ pub struct Dispatch {
     pub gpu: String,
     /// From the first wave's start to the last one's end, on the traced engine that took longest.
     pub cycles: u64,
+    /// Whether a trace ends before the dispatch does, so that its times are only lower bounds.
+    pub cut_off: bool,
+    /// The same time, if the traces have readings of the constant-rate clock.
+    pub microseconds: Option<f64>,
+    /// The shader clock meanwhile, by those readings.
+    pub clock_mhz: Option<f64>,
+    /// A word that is the same wherever the traced function has the same instructions.
+    pub code_fingerprint: Option<String>,
+    /// The thing that limits it.
+    pub limiter: Limiter,
+    /// The same in words, with how near to that limit it is.
+    pub verdict: DispatchVerdict,
+    /// The things that its traces cannot show.
+    pub caveats: Vec<Caveat>,
     /// The coverage and damage of the traces.
     pub health: Health,
-    /// The suggested changes, most promising first.
+    /// The suggested changes: an early exit or else the one for the limiter, and then the others by gain.
     pub findings: Vec<Finding>,
+    /// The product that it ran on, if that is known or likely.
+    pub chip: Option<Chip>,
+    /// Its spread over the compute units, if the traces have the starts and ends of waves.
+    pub grid: Option<Grid>,
+    /// Its bytes and operations, if there is code.
+    pub work: Option<Work>,
     /// The time of all traced SIMDs.
     pub time: TimeSplit,
     /// The cycles of [`Cause::PipeStall`], by the pipe that took no instruction.
@@ -84,10 +105,16 @@ pub struct Dispatch {
     pub waits: Vec<Wait>,
     /// Barriers, by exposed cycles.
     pub barriers: Vec<Barrier>,
+    /// The stretches between barriers, by total time.
+    pub phases: Vec<Phase>,
+    /// Branches, by executions.
+    pub branches: Vec<Branch>,
     /// Resident waves.
     pub occupancy: Occupancy,
     /// The lifetimes of the traced waves.
     pub wave_cycles: Spread,
+    /// The usual and the slow ones among those.
+    pub wave_distribution: Option<Distribution>,
     /// The longest-lived of them.
     pub slowest_waves: Vec<Wave>,
     /// The counters that were sampled into the trace.
@@ -132,6 +159,8 @@ pub struct Health {
 pub struct Finding {
     /// A fixed word for what was found, such as `memory_latency`.
     pub kind: &'static str,
+    /// The limit that it belongs to.
+    pub limiter: Limiter,
     /// The finding, as a phrase.
     pub title: String,
     /// The numbers behind it.
@@ -140,9 +169,9 @@ pub struct Finding {
     pub advice: String,
     /// The instruction or loop to look at first.
     pub address: Option<u64>,
-    /// The SIMD time that would go if the fix were perfect.
+    /// The most cycles of the dispatch that the change could save, before another limit is reached.
     pub gain_cycles: u64,
-    /// The gain as a percentage of the traced time.
+    /// The gain as a percentage of the dispatch.
     pub gain_percent: f64,
 }
 

@@ -7,6 +7,9 @@ use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::Pc;
 
+/// The most of a function that is read without a wave having run it.
+const MAX_FUNCTION_BYTES: u64 = 1 << 20;
+
 /// A program, by code object id and ELF address. It need not have machine code: a listing will do.
 pub(in crate::report) trait CodeView: Send + Sync {
     /// The instruction at `at`. It is asked for those that leave no token, to fill holes in a listing.
@@ -24,6 +27,11 @@ pub(in crate::report) trait CodeView: Send + Sync {
     /// A word that is the same wherever its function's instructions are the same.
     fn fingerprint(&self, _at: Pc) -> Option<Arc<str>> {
         None
+    }
+
+    /// The instructions of the function around `at`, whether or not a wave ran them.
+    fn function_instructions(&self, _at: Pc) -> Vec<Instruction> {
+        Vec::new()
     }
 
     /// The resources that the kernel around the instruction needs.
@@ -87,6 +95,24 @@ impl CodeView for CodeObjects {
         Some(fingerprint(
             &bytes[..bytes.len().min(function.size as usize)],
         ))
+    }
+
+    fn function_instructions(&self, at: Pc) -> Vec<Instruction> {
+        let mut instructions = Vec::new();
+        let Some(code) = self.get(at) else {
+            return instructions;
+        };
+        let Some(function) = code.object.function_at(at.address) else {
+            return instructions;
+        };
+        let mut offset = 0;
+        while offset < function.size.min(MAX_FUNCTION_BYTES)
+            && let Some(next) = code.instruction_at(function.address.wrapping_add(offset))
+        {
+            offset += u64::from(next.size().max(1));
+            instructions.push(next);
+        }
+        instructions
     }
 
     fn resources(&self, at: Pc) -> Option<KernelResources> {

@@ -3,10 +3,11 @@
 use super::pass::{Reason, keep_slowest, kind, trace_counters};
 use super::scope::scope;
 use super::view::{Share, View};
-use super::{findings, is_silent, limits};
+use super::whole::Whole;
+use super::{caveats, findings, grid, is_silent, phases, verdict};
 use crate::report::identity::KernelKey;
 use crate::report::model::{
-    self, Cost, Delay, Kind, Pipe, Region, Row, SourceCost, WaveDetail, totals,
+    self, Cost, Delay, Kind, Pipe, Region, Row, SourceCost, WaveDetail, tidy, totals,
 };
 use crate::report::{Focus, Query};
 use std::cmp::Reverse;
@@ -60,20 +61,41 @@ pub(in crate::report) fn describe(
         .copied()
         .take_while(|line| view.share([*line]).exposed_cycles() > 0)
         .collect();
-    let whole = view.share(0..analysis.lines.len() as u32);
-    let stalled = |pipe| whole.exposed[Reason::stall(pipe).index()].round() as u64;
+    let all = view.share(0..analysis.lines.len() as u32);
+    let stalled = |pipe| all.exposed[Reason::stall(pipe).index()].round() as u64;
     let listed = if query.always_lists {
         &scope.lines
     } else {
         &scope.listed
     };
-    let occupancy = limits::occupancy(analysis);
+    let mut branches: Vec<u32> = of_kind(Kind::Branch);
+    branches.sort_by_key(|line| Reverse(view.line(*line).sums.hits));
+    let whole = Whole::of(view);
+    let (limiter, findings) = findings::of(&whole);
+    let verdict = verdict::of(&whole, limiter, &findings);
+    let caveats = caveats::of(&whole);
     let mut slowest_waves = analysis.slowest.clone();
     keep_slowest(&mut slowest_waves, query.top);
     let mut cut = Cutter {
         top: query.top,
         omitted: BTreeMap::new(),
     };
+    let mut grid = whole.grid;
+    if let Some(grid) = &mut grid {
+        if query.always_lists {
+            grid::add_timelines(analysis, grid);
+        } else {
+            let mut units = std::mem::take(&mut grid.compute_units);
+            units.sort_by_key(|unit| Reverse(unit.end));
+            grid.compute_units = cut.first("compute_units", units, |unit| unit);
+            grid.compute_units
+                .sort_by_key(|unit| (unit.engine, unit.cu));
+        }
+    }
+    let clock_mhz = analysis.clock_mhz();
+    let fingerprint = analysis
+        .entry()
+        .and_then(|line| analysis.code.fingerprint(line.at));
     Some(model::Dispatch {
         index,
         id: analysis.id,
@@ -89,7 +111,17 @@ pub(in crate::report) fn describe(
         },
         cycles: analysis.cycles(),
         health: analysis.health,
-        findings: findings::of(view, &occupancy),
+        cut_off: analysis.is_cut_off(),
+        microseconds: clock_mhz.map(|mhz| tidy(analysis.cycles() as f64 / mhz)),
+        clock_mhz: clock_mhz.map(f64::round),
+        code_fingerprint: fingerprint.map(|word| word.to_string()),
+        limiter,
+        verdict,
+        caveats,
+        findings,
+        chip: analysis.chip.as_ref().map(|facts| facts.chip.clone()),
+        grid,
+        work: whole.work,
         time: view.time.clone(),
         pipe_stalls: totals(Pipe::ALL.iter().map(|&pipe| (pipe, stalled(pipe)))),
         matrix_modelled: analysis.matrix_modelled,
@@ -113,8 +145,13 @@ pub(in crate::report) fn describe(
         barriers: cut.first("barriers", of_kind(Kind::Barrier), |line| {
             view.barrier(line)
         }),
-        occupancy,
+        phases: cut.first("phases", phases::runs(view, &scope.lines), |run| {
+            phases::describe(view, &run)
+        }),
+        branches: cut.first("branches", branches, |line| view.branch(line)),
+        occupancy: whole.occupancy,
         wave_cycles: analysis.wave_cycles.spread(),
+        wave_distribution: analysis.wave_histogram.distribution(),
         slowest_waves,
         trace_counters: trace_counters(
             &analysis.sampled,
@@ -218,6 +255,7 @@ fn listing(view: &View<'_>, lines: &[u32]) -> Vec<Row> {
                 cause: None,
                 busy_cycles: 0,
                 waited_cycles: 0,
+                delay: None,
             };
             rows.push(Row {
                 cost,

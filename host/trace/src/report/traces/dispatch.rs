@@ -1,9 +1,10 @@
 //! Adds up the engines of one dispatch.
 
+use super::chip::ChipFacts;
 use super::code_view::{CodeObjects, CodeView};
 use super::pass::{
-    Curve, EngineAnalysis, EngineSums, Gpu, MAX_HELD, MAX_HELD_SLOTS, MAX_REGIONS, PassOptions,
-    RegionSums, Sampled, Sums, Watched,
+    Curve, EngineAnalysis, EngineSums, Gpu, Histogram, MAX_HELD, MAX_HELD_SLOTS, MAX_REGIONS,
+    PassOptions, RegionSums, Sampled, Sums, UnitSums, Watched,
 };
 use super::{is_silent, limits};
 use crate::Warnings;
@@ -11,11 +12,14 @@ use crate::capture::TracedDispatch;
 use crate::code::{KernelResources, demangle};
 use crate::decode::{self, DecodeError, Decoded, Detail, Options};
 use crate::report::identity::{KernelKey, RowKey};
-use crate::report::model::{Accumulator, Disturbance, Health, Shape, Simd, TimeSplit, Wave};
+use crate::report::model::{
+    Accumulator, Disturbance, Engine, Health, Pipe, Shape, Simd, TimeSplit, Wave,
+};
 use crate::report::{AnalysisWarning, Query};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use wavetap_capture::launch::Launch;
+use wavetap_core::Gfx;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::Program;
 use wavetap_core::sqtt::{self, Damage, Pc, TraceInfo};
@@ -49,6 +53,9 @@ pub(in crate::report) struct DispatchAnalysis {
     pub health: Health,
     pub info: TraceInfo,
     pub gpu: Option<Gpu>,
+    /// The target that a listing's matrix instructions suggest, where nothing names one.
+    pub suggested_gfx: Option<Gfx>,
+    pub chip: Option<ChipFacts>,
     /// The first holds the instructions without an address.
     pub lines: Vec<TracedInstruction>,
     /// The index of each other line.
@@ -56,10 +63,21 @@ pub(in crate::report) struct DispatchAnalysis {
     pub simds: Vec<Simd>,
     pub rounds: f64,
     pub matrix_modelled: bool,
+    /// The matrix instructions that tokens mark as such, on engines without code.
+    pub marked_matrix_instructions: u64,
     pub wave_cycles: Accumulator,
+    pub wave_histogram: Histogram,
+    /// The time for which a traced compute unit's memory pipe kept some wave waiting, summed over them.
+    pub memory_stall_cycles: u64,
     pub slowest: Vec<Wave>,
     pub watched: Option<Watched>,
     pub curves: Vec<Curve>,
+    pub engines: Vec<Engine>,
+    pub units: Vec<UnitSums>,
+    /// The shader clock, on each engine that has readings.
+    pub megahertz: Accumulator,
+    /// Whether damage stopped the decoding of a trace.
+    pub stopped_early: bool,
     /// The launches that the trace shows, with entries as ELF addresses where those are known.
     pub traced_launches: Vec<sqtt::Dispatch>,
     pub sampled: Vec<Sampled>,
@@ -89,7 +107,13 @@ impl DispatchAnalysis {
         // An engine can be set to trace only starts and ends. That says nothing about its SIMDs' time.
         if counts.instructions == 0 {
             self.health.waves_without_instructions += counts.waves;
+            for sums in &mut found.units {
+                sums.unit.traced = false;
+            }
             found = EngineSums {
+                engine: found.engine,
+                units: found.units,
+                megahertz: found.megahertz,
                 summary: found.summary,
                 curve: found.curve,
                 launches: found.launches,
@@ -97,6 +121,9 @@ impl DispatchAnalysis {
                 regions: found.regions,
                 ..EngineSums::default()
             };
+        }
+        if counts.stitched == 0 {
+            self.marked_matrix_instructions += count_marked_matrix(&mut found);
         }
         self.info = info;
         self.gpu = self.gpu.take().or(gpu);
@@ -145,7 +172,19 @@ impl DispatchAnalysis {
         self.wave_cycles.merge(&found.wave_cycles);
         self.simds.extend(found.simds);
         self.slowest.extend(found.slowest);
+        self.wave_histogram.merge(&found.wave_histogram);
+        self.memory_stall_cycles += found.memory_stall_cycles;
+        self.engines.push(Engine {
+            engine: found.engine,
+            cycles: found.curve.as_ref().map_or(0, |curve| curve.cycles),
+            waves: found.units.iter().map(|sums| sums.unit.waves).sum(),
+        });
+        self.units.extend(found.units);
         self.curves.extend(found.curve);
+        if let Some(megahertz) = found.megahertz {
+            self.megahertz.add(megahertz);
+        }
+        self.stopped_early |= found.summary.damage.stops_decoding();
         if found.ran_backwards {
             self.warnings.push(AnalysisWarning::ClockRunsBackwards);
         }
@@ -324,6 +363,22 @@ impl DispatchAnalysis {
             .unwrap_or(0)
     }
 
+    /// Whether a trace ends while waves still run.
+    pub(in crate::report) fn is_cut_off(&self) -> bool {
+        let has_unended_waves = self.units.iter().any(|sums| sums.unended_waves > 0);
+        self.stopped_early || has_unended_waves || self.health.counts.unfinished_waves > 0
+    }
+
+    /// Whether most traced instructions have an address.
+    pub(in crate::report) fn has_code(&self) -> bool {
+        self.health.counts.stitched > self.health.counts.instructions / 2
+    }
+
+    /// The measured shader clock.
+    pub(in crate::report) fn clock_mhz(&self) -> Option<f64> {
+        (self.megahertz.count > 0).then_some(self.megahertz.mean)
+    }
+
     pub(in crate::report) fn time(&self) -> TimeSplit {
         let times = || self.simds.iter().map(|simd| &simd.time);
         TimeSplit::new(
@@ -331,6 +386,27 @@ impl DispatchAnalysis {
             times().flat_map(|time| time.exposed.clone()),
         )
     }
+}
+
+/// Moves the issue of the matrix instructions that the tokens mark from the vector ALU to the matrix unit, and counts
+/// them. Only code could say for how long they go on.
+fn count_marked_matrix(found: &mut EngineSums) -> u64 {
+    let mut all = 0;
+    for simd in &mut found.simds {
+        let marked = found
+            .summary
+            .matrix_instructions
+            .get(usize::from(simd.simd));
+        let count = marked.copied().unwrap_or(0);
+        let vector = simd.time.busy_in(Pipe::Vector);
+        let moved = count.saturating_mul(found.issue_cycles).min(vector);
+        let mut busy = std::mem::take(&mut simd.time.busy);
+        busy.insert(Pipe::Vector, vector - moved);
+        *busy.entry(Pipe::Matrix).or_default() += moved;
+        simd.time = TimeSplit::new(busy, std::mem::take(&mut simd.time.exposed));
+        all += count;
+    }
+    all
 }
 
 /// The resources that the code object which `launch` names states for its kernel, if that file is in the capture.

@@ -29,6 +29,7 @@ pub(in crate::report) struct Flow {
     pub loops: Vec<FlowLoop>,
     /// The innermost loop around each line.
     pub innermost: Vec<Option<usize>>,
+    pub edges: Edges,
 }
 
 /// The lines to which waves went from each line, and how often.
@@ -147,6 +148,7 @@ impl Flow {
         let mut flow = Self {
             loops: Vec::new(),
             innermost: vec![None; lines.len()],
+            edges: Edges::new(),
         };
         let mut pending: Vec<_> = search
             .connected_sets(1..lines.len() as u32)
@@ -188,6 +190,7 @@ impl Flow {
         for number in 0..flow.loops.len() {
             flow.loops[number].back_edges = flow.back_edges(number, lines, &edges);
         }
+        flow.edges = edges;
         flow
     }
 

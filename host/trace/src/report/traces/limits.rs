@@ -9,7 +9,7 @@ use wavetap_core::isa::OccupancyLimits;
 use wavetap_core::sqtt;
 
 /// A workgroup is spread over four SIMDs: a compute unit, or from gfx10 on a workgroup processor.
-const SIMDS: u64 = 4;
+pub(super) const SIMDS: u64 = 4;
 
 pub(in crate::report) fn occupancy(analysis: &DispatchAnalysis) -> Occupancy {
     let curves = &analysis.curves;
@@ -61,6 +61,12 @@ impl Needs {
     pub(in crate::report) fn workgroup_size(&self) -> Option<u64> {
         self.workgroup.map(volume).filter(|size| *size > 0)
     }
+}
+
+/// The lanes of the dispatch's waves. Where nothing says, they are those that its kind of GPU has by default.
+pub(in crate::report) fn lanes(analysis: &DispatchAnalysis) -> u32 {
+    let usual = if analysis.info.is_of_wgp() { 32 } else { 64 };
+    needs(analysis).wave_size.unwrap_or(usual)
 }
 
 fn gpu_limits(analysis: &DispatchAnalysis) -> Option<OccupancyLimits> {
@@ -115,6 +121,21 @@ fn traced_launch(analysis: &DispatchAnalysis) -> Option<&sqtt::Dispatch> {
     }
 }
 
+/// MI350 counts LDS in 1,280 bytes, but most of its traces have the header of a chip that counts in 512.
+fn launched_lds(
+    analysis: &DispatchAnalysis,
+    launch: &sqtt::Dispatch,
+    limits: Option<OccupancyLimits>,
+) -> u32 {
+    let traced_unit = u32::from(analysis.info.lds_granule).max(1);
+    match limits {
+        Some(limits) if limits.lds_granule % traced_unit != 0 => {
+            launch.lds_bytes / traced_unit * limits.lds_granule
+        }
+        _ => launch.lds_bytes,
+    }
+}
+
 fn traced_needs(analysis: &DispatchAnalysis) -> Needs {
     /// The upper half of a size's register is the size of the last, partial workgroup.
     const FULL_SIZE: u32 = 0xffff;
@@ -125,7 +146,11 @@ fn traced_needs(analysis: &DispatchAnalysis) -> Needs {
         ..Needs::default()
     };
     let Some(limits) = gpu_limits(analysis) else {
-        return unknown;
+        let likely = analysis.chip.as_ref().and_then(|chip| chip.limits);
+        return Needs {
+            lds_bytes: launch.map(|launch| launched_lds(analysis, launch, likely)),
+            ..unknown
+        };
     };
     let stated = traced_resources(analysis).unwrap_or_default();
     // A viewer folder has neither, and a kernel that is not known to need anything would seem to leave room for all.
@@ -138,15 +163,8 @@ fn traced_needs(analysis: &DispatchAnalysis) -> Needs {
         .vgpr_blocks
         .or(launch.map(|launch| launch.vgprs / limits.vgpr_block.max(8)));
     let block = limits.vgpr_block / if wave_size > limits.wave_size { 2 } else { 1 };
-    // Only the launch has the LDS that was added to the kernel's own. MI350 counts it in 1,280 bytes, but most of
-    // its traces have the header of a chip that counts in 512.
-    let traced_unit = u32::from(analysis.info.lds_granule).max(1);
-    let unit = if limits.lds_granule % traced_unit == 0 {
-        traced_unit
-    } else {
-        limits.lds_granule
-    };
-    let launched_lds = launch.map(|launch| launch.lds_bytes / traced_unit * unit);
+    // Only the launch has the LDS that was added to the kernel's own.
+    let launched_lds = launch.map(|launch| launched_lds(analysis, launch, Some(limits)));
     Needs {
         vgprs: stated.vgprs.or(blocks.map(|blocks| blocks * block)),
         sgprs: stated.sgprs,

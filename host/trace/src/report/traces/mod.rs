@@ -3,7 +3,9 @@
 //! 1. [`pass`] follows the waves of one shader engine as they are decoded, and sums their time by instruction.
 //! 2. [`dispatch`] adds up the engines of a dispatch. Its result is called the dispatch's tables.
 //! 3. [`kernels`] adds up the dispatches of each kernel, and chooses those that a report describes.
-//! 4. [`describe`] turns a chosen dispatch's tables into rankings, loops and [`findings`].
+//! 4. [`describe`] turns a chosen dispatch's tables into rankings, loops and [`phases`].
+//! 5. [`whole`] extends those tables to the whole dispatch: its [`grid`] and its [`work`], on its [`chip`]. The
+//!    [`findings`], the [`verdict`] and the [`caveats`] come from that.
 //!
 //! # Loops, waits and barriers
 //!
@@ -41,20 +43,29 @@
 //! | Loops nested 32 deep | Deeper ones count with the loop around them |
 //! | `diff`: 64 kernels, with 256 loops and waits each | Other kernels are compared by time and cause only |
 
+mod caveats;
+mod chip;
 mod code_view;
 mod describe;
 mod dispatch;
 mod findings;
 mod flow;
+mod grid;
 mod kernels;
 mod limits;
+mod opcodes;
 mod pass;
+mod phases;
 mod scope;
 mod source;
 #[cfg(test)]
 mod tests;
+mod verdict;
 mod view;
+mod whole;
+mod work;
 
+pub(super) use chip::only_target;
 pub(super) use code_view::CodeView;
 pub(super) use dispatch::DispatchAnalysis;
 pub(super) use kernels::Choice;
@@ -73,7 +84,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use view::View;
 use wavetap_core::isa::{Class, Instruction};
 
-/// The most dispatches that keep their tables, and the most instructions in all of those (about 200 bytes each).
+/// The most dispatches that keep their tables, and the most instructions in all of those (about 300 bytes each).
 /// Most runs fit, and are decoded once.
 const MAX_CACHED_DISPATCHES: usize = 64;
 const MAX_CACHED_LINES: usize = 1 << 16;

@@ -1,5 +1,6 @@
 //! Where a run's traced dispatches come from, so that any of them can be analysed, and analysed again.
 
+use super::chip::ChipFacts;
 use super::dispatch::DispatchAnalysis;
 use super::pass::PassOptions;
 use crate::capture::{TracedDispatch, ViewerFolder};
@@ -9,6 +10,7 @@ use crate::report::{ReportError, Selection, viewer};
 use std::sync::Arc;
 use wavetap_capture::run::Run;
 use wavetap_capture::source::{Audience, SourceFiles, SourcePlaces};
+use wavetap_host::agent::Agent;
 
 #[derive(Clone, Copy)]
 enum TraceSource<'a> {
@@ -20,6 +22,7 @@ enum TraceSource<'a> {
 #[derive(Clone)]
 pub(in crate::report) struct TraceSources<'a> {
     sources: Arc<[TraceSource<'a>]>,
+    run: &'a Run,
     options: &'a Options,
 }
 
@@ -42,6 +45,7 @@ impl<'a> TraceSources<'a> {
         }
         Self {
             sources: sources.into(),
+            run,
             options,
         }
     }
@@ -73,13 +77,27 @@ impl<'a> TraceSources<'a> {
         source: TraceSource<'_>,
         pass: PassOptions,
     ) -> Result<DispatchAnalysis, ReportError> {
-        Ok(match source {
+        let (mut analysis, listed) = match source {
             TraceSource::Raw(dispatch) => {
                 let decoded = DispatchAnalysis::decode(dispatch, self.options, pass)?;
-                viewer::with_listed_code(decoded, dispatch, self.options, pass)
+                let analysis = viewer::with_listed_code(decoded, dispatch, self.options, pass);
+                (analysis, self.gpus_around(dispatch))
             }
-            TraceSource::Viewer(folder) => viewer::analyse(folder, self.options, pass)?,
-        })
+            TraceSource::Viewer(folder) => {
+                let analysis = viewer::analyse(folder, self.options, pass)?;
+                (analysis, &folder.gpus[..])
+            }
+        };
+        analysis.chip = ChipFacts::of(&analysis, listed, self.options.families());
+        Ok(analysis)
+    }
+
+    /// The GPUs that the process of `dispatch` lists, or else another process of the run.
+    fn gpus_around(&self, dispatch: &TracedDispatch) -> &'a [Agent] {
+        let processes = self.run.processes.iter();
+        let listing = processes.filter(|process| !process.gpus().is_empty());
+        let nearest = listing.min_by_key(|process| process.name != dispatch.process);
+        nearest.map_or(&[], |process| process.gpus())
     }
 
     /// The source text of a dispatch that `audience` may see. Without an audience there is none.

@@ -2,10 +2,11 @@
 
 use super::dispatch::{DispatchAnalysis, TracedInstruction};
 use super::flow::Flow;
-use super::pass::{ExtraSums, PIPES, REASONS, Reason, WaitLink, kind};
+use super::pass::{ExtraSums, PIPES, REASONS, Reason, Trips, WaitLink, kind};
 use crate::code::Disassembler;
 use crate::report::model::{
-    Accumulator, Awaited, Barrier, Cause, Cost, Loop, Pipe, Site, TimeSplit, Wait, ratio, totals,
+    Accumulator, Awaited, Barrier, Branch, Cause, Cost, Kind, Loop, Pipe, Site, TimeSplit, Wait,
+    ratio, totals,
 };
 use crate::report::sources::Sources;
 use std::cmp::Reverse;
@@ -180,6 +181,7 @@ impl<'a> View<'a> {
                 .unwrap_or_else(bare),
             source: self.source(at),
             in_loop: number.map(|number| self.back_edge(number).address),
+            target: instruction.branch_target(at.address),
         }
     }
 
@@ -208,6 +210,7 @@ impl<'a> View<'a> {
             cause: share.cause(),
             busy_cycles: share.busy_cycles(),
             waited_cycles: sums.waited,
+            delay: sums.delays.distribution(),
         }
     }
 
@@ -257,13 +260,62 @@ impl<'a> View<'a> {
             .iter()
             .max_by_key(|(_, skew)| *skew)
             .filter(|(line, skew)| *line != 0 && *skew > 0);
-        let late_at = late.map(|(line, _)| self.site(*line));
+        // Groups that take turns are late for each other by design, and not for some delay.
+        let meets = self.partner(line);
+        let late_at = late
+            .filter(|_| meets.is_none())
+            .map(|(line, _)| self.site(*line));
         Barrier {
             cost: self.cost(line),
             cycles: extra.cycles.spread(),
             skew_cycles: extra.skew.spread(),
             late_at,
+            meets: meets.map(|other| self.line(other).at.address),
         }
+    }
+
+    /// The other barrier whose waves those at `barrier` wait for most, if they usually meet waves at another.
+    pub(in crate::report) fn partner(&self, barrier: u32) -> Option<u32> {
+        let extra = self.extra(barrier);
+        if 2 * extra.mixed_meetings <= extra.skew.count {
+            return None;
+        }
+        let arrivals = extra.last_arrival_at.0.iter();
+        let others = arrivals.filter(|(line, _)| *line != barrier && *line != 0);
+        others.max_by_key(|(_, skew)| *skew).map(|(line, _)| *line)
+    }
+
+    pub(in crate::report) fn branch(&self, line: u32) -> Branch {
+        let site = self.site(line);
+        let target = site.target.unwrap_or(u64::MAX);
+        // A wave goes on at the first instruction that leaves a token, which may lie a little after the target.
+        let is_taken = |next: u32| {
+            let address = self.line(next).at.address;
+            address >= target && (target > site.address || address <= site.address)
+        };
+        let successors = self.extra(line).successors.0.iter();
+        let taken = successors.filter(|(next, _)| *next != 0 && is_taken(*next));
+        Branch {
+            taken: taken.map(|(_, count)| count).sum(),
+            executions: self.line(line).sums.hits,
+            site,
+        }
+    }
+
+    /// The lines that have an address and are of the kind `wanted`.
+    pub(in crate::report) fn of_kind(&self, wanted: Kind) -> impl Iterator<Item = u32> + Clone {
+        self.placed()
+            .filter(move |line| kind(&self.line(*line).instruction) == wanted)
+    }
+
+    /// The percentage of the waves' own lives that they spend at `lines`, working or held up.
+    pub(in crate::report) fn wave_percent(&self, lines: impl Iterator<Item = u32>) -> f64 {
+        let mut cycles = 0.0;
+        for line in lines {
+            let sums = &self.line(line).sums;
+            cycles += sums.waited as f64 + sums.executing.iter().sum::<u64>() as f64;
+        }
+        100.0 * cycles / self.analysis.wave_cycles.sum().max(1.0)
     }
 
     /// The loops, hottest first.
@@ -289,8 +341,10 @@ impl<'a> View<'a> {
         let iterations = self.line(flow_loop.header).sums.hits;
         // An earlier branch that is not taken leaves the rest of the iteration to come.
         let mut all: Accumulator = timed.not_taken;
+        let mut trips = Trips::default();
         for edge in flow_loop.back_edges.iter() {
             all.merge(&self.extra(*edge).iterations.taken);
+            trips.merge(&self.extra(*edge).iterations.trips);
         }
         let time = self.share(flow_loop.members.iter().copied()).split();
         let mix = totals(
@@ -313,6 +367,7 @@ impl<'a> View<'a> {
             iterations,
             trips: ratio(iterations as f64, flow_loop.entries.max(1) as f64),
             iteration_cycles: all.spread(),
+            iteration_distribution: trips.distribution(),
             iteration_cycles_by_wave: timed.by_wave.spread(),
             prologue_cycles: ratio(timed.prologue, timed.by_wave.count as f64),
             epilogue_cycles: ratio(timed.epilogue, timed.by_wave.count as f64),

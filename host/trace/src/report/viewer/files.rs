@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::collections::BTreeMap;
 use std::fmt;
-use wavetap_core::sqtt::{Category, CounterSample, Executed, Location, Occupancy, ShaderData};
+use wavetap_core::sqtt::{
+    Category, CounterSample, Executed, Location, Occupancy, Realtime, ShaderData,
+};
 
 /// Over a day. A later time is damage.
 const LAST_CYCLE: i64 = 1 << 48;
@@ -162,6 +164,36 @@ impl<'de> Visitor<'de> for OccupancyFile {
             }
         }
         Ok(self)
+    }
+}
+
+/// `realtime.json`: readings of the constant-rate clock, under `SE` and the engine's number.
+#[derive(Default, Deserialize)]
+pub(super) struct ClockFile {
+    #[serde(default)]
+    pub(super) metadata: ClockMetadata,
+    #[serde(flatten)]
+    engines: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct ClockMetadata {
+    /// The clock's rate in hertz, or 0.
+    #[serde(default)]
+    pub(super) frequency: u64,
+}
+
+impl ClockFile {
+    pub(super) fn readings(&self, engine: u32) -> Vec<Realtime> {
+        let rows = self.engines.get(&format!("SE{engine}"));
+        let rows = rows.and_then(|rows| rows.as_array()).into_iter().flatten();
+        let reading = |row: &serde_json::Value| {
+            Some(Realtime {
+                time: row.get(0)?.as_i64()?,
+                ticks: row.get(1)?.as_u64()?,
+            })
+        };
+        rows.filter_map(reading).collect()
     }
 }
 

@@ -91,6 +91,17 @@ impl Listing {
         self.lines.values().map(|line| &line.instruction)
     }
 
+    /// The lines of the function around `at`.
+    fn function_lines(&self, at: Pc) -> Option<impl Iterator<Item = &Line>> {
+        let earlier = Pc::new(at.code_object, 0)..=at;
+        let (&start, _) = self.functions.range(earlier).next_back()?;
+        let next_function = self.functions.range(start..).nth(1).map(|(at, _)| at);
+        let own = self.lines.range(start..).take_while(move |(at, _)| {
+            at.code_object == start.code_object && next_function.is_none_or(|next| *at < next)
+        });
+        Some(own.map(|(_, line)| line))
+    }
+
     pub(super) fn has_blind_branches(&self) -> bool {
         !self.blind_branches.is_empty()
     }
@@ -136,12 +147,12 @@ impl CodeView for Listing {
     }
 
     fn fingerprint(&self, at: Pc) -> Option<Arc<str>> {
-        let earlier = Pc::new(at.code_object, 0)..=at;
-        let (&start, _) = self.functions.range(earlier).next_back()?;
-        let next_function = self.functions.range(start..).nth(1).map(|(at, _)| at);
-        let own = self.lines.range(start..).take_while(|(at, _)| {
-            at.code_object == start.code_object && next_function.is_none_or(|next| *at < next)
-        });
-        Some(fingerprint(Vec::from_iter(own.map(|(_, line)| &line.text))))
+        let texts = self.function_lines(at)?.map(|line| &line.text);
+        Some(fingerprint(Vec::from_iter(texts)))
+    }
+
+    fn function_instructions(&self, at: Pc) -> Vec<Instruction> {
+        let lines = self.function_lines(at).into_iter().flatten();
+        lines.map(|line| line.instruction).collect()
     }
 }

@@ -11,7 +11,7 @@ use super::traces::{CodeView, DispatchAnalysis, EngineAnalysis, PassOptions};
 use crate::Warnings;
 use crate::capture::{Index, ViewerFolder};
 use crate::decode::{Health, Observer, Options, Stitched};
-use files::{CodeFile, CounterFile, OccupancyFile, ShaderDataFile, WaveFile};
+use files::{ClockFile, CodeFile, CounterFile, OccupancyFile, ShaderDataFile, WaveFile};
 use listing::Listing;
 use serde::de::DeserializeOwned;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -225,6 +225,7 @@ pub(super) fn analyse(
     );
     let (generation, waves) = (index.gfxip, entries(&index));
     let OccupancyFile(occupancy) = reader.optional("occupancy.json").unwrap_or_default();
+    let clock: ClockFile = reader.optional("realtime.json").unwrap_or_default();
     let engines: BTreeSet<_> = waves.keys().chain(occupancy.keys()).copied().collect();
     match (generation, engines.len()) {
         (_, 0) => {
@@ -280,6 +281,10 @@ pub(super) fn analyse(
         {
             replay.analysis.set_gpu(gfx, family);
         }
+        replay.summary.realtime_hz = clock.metadata.frequency;
+        replay
+            .analysis
+            .records(Records::Realtime(&clock.readings(engine)));
         let refused = reader.refusals.len();
         replay.records(
             engine,
@@ -307,6 +312,7 @@ pub(super) fn analyse(
     analysis.warnings.merge(reader.warnings);
     if stated.is_none() {
         analysis.gpu = None;
+        analysis.suggested_gfx = gfx;
     }
     warn(&mut analysis, &listing, gfx.filter(|_| stated.is_none()));
     analysis.code = listing;

@@ -45,6 +45,12 @@ pub(in crate::report) fn with_listed_code(
     if let Some(launch) = decoded.launch {
         listed.set_launch(launch, options.families());
     }
+    listed.traced_launches = decoded.traced_launches;
+    listed.info.lds_granule = decoded.info.lds_granule;
+    listed.stopped_early = decoded.stopped_early;
+    if listed.megahertz.count == 0 {
+        listed.megahertz = decoded.megahertz;
+    }
     listed.process = decoded.process;
     listed.rank = decoded.rank;
     listed.simulated |= decoded.simulated;

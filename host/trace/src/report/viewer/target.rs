@@ -2,6 +2,7 @@
 
 use super::listing::Listing;
 use crate::capture::ViewerFolder;
+use crate::report::traces::only_target;
 use wavetap_core::Gfx;
 use wavetap_host::Families;
 
@@ -13,11 +14,7 @@ pub(super) fn stated(folder: &ViewerFolder, generation: u8) -> Option<Gfx> {
     {
         return Some(gfx);
     }
-    let mut listed = folder.targets.iter().filter(|gfx| gfx.major == generation);
-    match (listed.next(), listed.next()) {
-        (Some(only), None) => Some(*only),
-        _ => None,
-    }
+    only_target(&folder.gpus, generation)
 }
 
 /// If the program has matrix instructions, the newest target of its generation that has a figure for each.

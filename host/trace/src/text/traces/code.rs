@@ -1,7 +1,10 @@
 //! The sections about instructions: loops, rankings, waits and barriers.
 
 use super::overview;
-use crate::report::{Barrier, Cause, Cost, Dispatch, Loop, Pipe, Site, SourceCost, Wait};
+use crate::report::{
+    Barrier, Branch, Cause, Cost, Dispatch, Distribution, Kind, Loop, Phase, Pipe, Site,
+    SourceCost, Wait,
+};
 use crate::text::numbers::{grouped, number, percent, whole};
 use crate::text::screen::{Screen, Style};
 use crate::text::table::Table;
@@ -20,6 +23,26 @@ pub(super) fn delay(cost: &Cost) -> String {
     whole(cost.waited_cycles as f64 / cost.executions.max(1) as f64)
 }
 
+/// The cells for a median, a 90th percentile and a first trip.
+fn percentiles(distribution: Option<Distribution>) -> [String; 3] {
+    let values = [
+        distribution.map(|it| it.median),
+        distribution.map(|it| it.p90),
+        distribution.and_then(|it| it.first_trip),
+    ];
+    values.map(|value| value.map_or("-".to_owned(), whole))
+}
+
+/// Counts of instructions, largest first.
+fn mix(counts: impl Iterator<Item = (Kind, f64)>) -> String {
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let parts = counts
+        .iter()
+        .map(|(kind, count)| format!("{} {kind}", number(*count)));
+    Vec::from_iter(parts).join(", ")
+}
+
 pub(super) fn file_and_line(source: &str) -> &str {
     source.rsplit(['/', '\\']).next().unwrap_or(source)
 }
@@ -32,10 +55,11 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
     let mut table = Table::new(&[
         "Loop",
         ">time",
-        ">iterations",
         ">trips",
         ">cycles each",
-        "min to max",
+        ">median",
+        ">p90",
+        ">first",
         ">prologue",
         ">epilogue",
         ">matrix",
@@ -49,6 +73,7 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
                 "-".to_owned()
             }
         };
+        let [median, p90, first] = percentiles(found.iteration_distribution);
         table.row([
             format!(
                 "  {}{}",
@@ -59,14 +84,11 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
                     .unwrap_or_default()
             ),
             share(dispatch, found.time.cycles),
-            grouped(found.iterations),
             number(found.trips),
-            timed(format!(
-                "{} ±{}",
-                whole(cycles.mean),
-                whole(cycles.deviation)
-            )),
-            timed(format!("{} to {}", whole(cycles.min), whole(cycles.max))),
+            timed(whole(cycles.mean)),
+            median,
+            p90,
+            first,
             timed(whole(found.prologue_cycles)),
             timed(whole(found.epilogue_cycles)),
             found.matrix_percent.map_or("-".to_owned(), percent),
@@ -79,13 +101,8 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
         } else {
             String::new()
         };
-        let mut mix: Vec<_> = found.mix.iter().collect();
-        mix.sort_by(|a, b| b.1.total_cmp(a.1));
-        let mix: Vec<_> = mix
-            .iter()
-            .map(|(kind, count)| format!("{} {kind}", number(**count)))
-            .collect();
-        screen.wrapped(Style::PLAIN, &format!("  {name}mix: "), &mix.join(", "));
+        let counts = found.mix.iter().map(|(kind, count)| (*kind, *count));
+        screen.wrapped(Style::PLAIN, &format!("  {name}mix: "), &mix(counts));
         if found.matrix_percent.is_some() {
             let time = &found.time;
             let modelled = if dispatch.matrix_modelled {
@@ -121,9 +138,15 @@ pub(super) fn loops(screen: &mut Screen, dispatch: &Dispatch, loops: &[Loop], in
 }
 
 pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cost]) {
-    /// The least width that the other columns leave.
-    const ROOM: usize = 54;
-    let mut table = Table::new(&[">Exposed", "cause", ">delay", ">address", "instruction"]);
+    let has_trips = hotspots
+        .iter()
+        .any(|cost| cost.delay.is_some_and(|it| it.first_trip.is_some()));
+    // The least width that the other columns leave.
+    let room = if has_trips { 42 } else { 49 };
+    let mut headings = vec![">Exposed", "cause", ">median", ">p90"];
+    headings.extend(has_trips.then_some(">first"));
+    headings.extend([">address", "instruction"]);
+    let mut table = Table::new(&headings);
     for cost in hotspots {
         let awaited = dispatch
             .waits
@@ -135,18 +158,27 @@ pub(super) fn hotspots(screen: &mut Screen, dispatch: &Dispatch, hotspots: &[Cos
             awaited.map(|access| (access.site.brief(), access.site.address)),
         ) {
             (text, None) => text.clone(),
-            (text, Some((access, _))) if text.len() + access.len() + 5 <= ROOM => {
+            (text, Some((access, _))) if text.len() + access.len() + 5 <= room => {
                 format!("{text} for {access}")
             }
-            (text, Some((_, address))) => format!("{text} for access at {address}"),
+            (text, Some((_, address))) if text.len() + 22 <= room => {
+                format!("{text} for access at {address}")
+            }
+            (text, Some((_, address))) => format!("{text} for {address}"),
         };
-        table.row([
+        let [mut median, p90, first] = percentiles(cost.delay);
+        if cost.delay.is_none() {
+            median = format!("~{}", delay(cost));
+        }
+        let mut cells = vec![
             share(dispatch, cost.exposed_cycles),
             cause(cost.cause),
-            delay(cost),
-            cost.site.address.to_string(),
-            text,
-        ]);
+            median,
+            p90,
+        ];
+        cells.extend(has_trips.then_some(first));
+        cells.extend([cost.site.address.to_string(), text]);
+        table.row(cells);
     }
     if !hotspots.is_empty() {
         screen.table_with_text(&table);
@@ -247,14 +279,59 @@ pub(super) fn barriers(screen: &mut Screen, dispatch: &Dispatch, barriers: &[Bar
             whole(barrier.cycles.mean),
             skew(barrier.skew_cycles.mean),
             skew(barrier.skew_cycles.max),
-            barrier
-                .late_at
-                .as_ref()
-                .map(Site::brief)
-                .unwrap_or_default(),
+            match barrier.meets {
+                Some(other) => format!("its own section, which ends at {other}"),
+                None => barrier
+                    .late_at
+                    .as_ref()
+                    .map(Site::brief)
+                    .unwrap_or_default(),
+            },
         ]);
     }
     if !barriers.is_empty() {
+        screen.table(&table);
+    }
+}
+
+/// Each group's phases, in the order of the code.
+pub(super) fn phases(screen: &mut Screen, phases: &[Phase]) {
+    let mut table = Table::new(&["Phase", ">group", ">waves", ">cycles", ">then waits", "mix"]);
+    let mut ordered = Vec::from_iter(phases);
+    ordered.sort_by_key(|phase| (phase.group, phase.from, phase.to));
+    for phase in ordered {
+        table.row([
+            format!("  {} to {}", phase.from, phase.to),
+            phase.group.to_string(),
+            grouped(phase.waves),
+            whole(phase.cycles),
+            whole(phase.wait_cycles),
+            mix(phase.mix.iter().map(|(kind, count)| (*kind, *count as f64))),
+        ]);
+    }
+    if !phases.is_empty() {
+        screen.table_with_text(&table);
+        screen.line(
+            Style::FAINT,
+            "  A group is named by its first barrier, or by an extra one that other waves skip.",
+        );
+    }
+}
+
+pub(super) fn branches(screen: &mut Screen, branches: &[Branch]) {
+    let mut table = Table::new(&["Branch", ">target", ">runs", ">taken"]);
+    for branch in branches {
+        table.row([
+            format!("  {}", branch.site.brief()),
+            branch
+                .site
+                .target
+                .map_or("-".to_owned(), |target| target.to_string()),
+            grouped(branch.executions),
+            grouped(branch.taken),
+        ]);
+    }
+    if !branches.is_empty() {
         screen.table(&table);
     }
 }

@@ -163,10 +163,11 @@ pub(super) fn waves(screen: &mut Screen, dispatch: &Dispatch) {
         screen.table(&table);
         let all = &dispatch.wave_cycles;
         let [mean, deviation, min, max] = [all.mean, all.deviation, all.min, all.max].map(whole);
-        screen.line(
-            Style::PLAIN,
-            &format!("  All waves last {mean} ±{deviation} cycles, from {min} to {max}."),
-        );
+        let mut text = format!("  All waves last {mean} ±{deviation} cycles, from {min} to {max}");
+        if let Some(lives) = dispatch.wave_distribution {
+            text += &format!("; median {}, p90 {}", whole(lives.median), whole(lives.p90));
+        }
+        screen.line(Style::PLAIN, &(text + "."));
     }
 }
 

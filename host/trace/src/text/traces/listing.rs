@@ -1,6 +1,6 @@
 //! The annotated listing, and what comes before that of a loop or an instruction.
 
-use super::code::{barriers, cause, delay, file_and_line, loops, waits};
+use super::code::{barriers, cause, delay, file_and_line, loops, phases, waits};
 use super::overview;
 use crate::report::{Cost, Dispatch, Focus};
 use crate::text::Extent;
@@ -24,6 +24,7 @@ pub(super) fn focus(screen: &mut Screen, dispatch: &Dispatch, focus: Focus, exte
             }
             waits(screen, dispatch, extent.first(&dispatch.waits, 5), 1);
             barriers(screen, dispatch, extent.first(&dispatch.barriers, 5));
+            phases(screen, extent.first(&dispatch.phases, 8));
         }
         Focus::Address(address) => {
             waits(screen, dispatch, &dispatch.waits, extent.top.unwrap_or(16));
@@ -72,8 +73,12 @@ fn listing(screen: &mut Screen, dispatch: &Dispatch, marked: Option<u64>) {
         };
         let figures = figures(dispatch, &row.cost);
         let nesting = "│ ".repeat((row.depth - outermost) as usize);
+        let target = site
+            .target
+            .map(|target| format!("  → {target}"))
+            .unwrap_or_default();
         let text = format!(
-            "{mark} {:>7} {figures}  {nesting}{}",
+            "{mark} {:>7} {figures}  {nesting}{}{target}",
             site.address,
             clipped(&site.text, 200)
         );

@@ -1,5 +1,6 @@
 //! The head of a dispatch's report: health, occupancy, the split of time, and findings.
 
+use super::whole;
 use crate::report::{Dispatch, Finding, Occupancy, Pipe, Resource, TimeSplit};
 use crate::text::marks::{NO_NAME, disturbed};
 use crate::text::numbers::{bar, counted, grouped, number, percent, sparkline};
@@ -19,37 +20,39 @@ fn launch(screen: &mut Screen, dispatch: &Dispatch) {
     disturbed(screen, "DISTURBED: ", &dispatch.disturbed);
 }
 
-pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch) {
-    let health = &dispatch.health;
-    let counts = &dispatch.health.counts;
+/// The dispatch's name and time, its verdict, and what was launched and traced.
+pub(super) fn head(screen: &mut Screen, dispatch: &Dispatch) {
     let rank = dispatch
         .rank
         .map(|rank| format!(" of rank {rank}"))
         .unwrap_or_default();
-    let rest = format!(
-        " on {}, dispatch {}{rank}: {} cycles",
+    let mut rest = format!(
+        " on {}, dispatch {}{rank}: {}{} cycles",
         dispatch.gpu,
         dispatch.id,
+        if dispatch.cut_off { "at least " } else { "" },
         grouped(dispatch.cycles)
     );
-
+    if let Some((microseconds, mhz)) = dispatch.microseconds.zip(dispatch.clock_mhz) {
+        rest += &format!(", {} µs at {} MHz", number(microseconds), number(mhz));
+    }
     let name = shortened(
         dispatch.kernel.as_deref().unwrap_or(NO_NAME),
-        WIDTH.saturating_sub(rest.len()),
+        WIDTH.saturating_sub(rest.chars().count()),
     );
     screen.parts(&[(Style::BOLD, &name), (Style::PLAIN, &rest)]);
+    whole::verdict(screen, dispatch);
     launch(screen, dispatch);
-    if counts.instructions == 0 {
-        let advice = match counts.waves {
-            0 => {
-                "No wave ran on a traced compute unit. Trace another (--att-target-cu), or more engines."
-            }
-            _ => {
-                "The trace has waves, but no instructions: the kernel is empty, or they were not traced."
-            }
-        };
-        return screen.line(Style::NOTE, advice);
+    if dispatch.health.counts.instructions > 0 {
+        health(screen, dispatch);
     }
+    whole::caveats(screen, dispatch);
+}
+
+fn health(screen: &mut Screen, dispatch: &Dispatch) {
+    let health = &dispatch.health;
+    let counts = &dispatch.health.counts;
+    let unit = dispatch.grid.as_ref().map_or("CU", |grid| grid.unit);
     let troubles = [
         (counts.unfinished_waves, "wave cut off", "waves cut off"),
         (
@@ -66,7 +69,7 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch) {
         .filter(|(count, ..)| *count > 0)
         .map(|(count, one, many)| counted(*count, one, many))
         .collect();
-    const UNKNOWN: &str = "but a viewer folder does not say whether data was lost";
+    const UNKNOWN: &str = "losses unknown";
     // Rounded down, so that 100% means all.
     let stitched = (1000 * u128::from(counts.stitched))
         .checked_div(counts.instructions.into())
@@ -78,7 +81,7 @@ pub(super) fn health(screen: &mut Screen, dispatch: &Dispatch) {
             "wave",
             "waves"
         ),
-        counted(health.compute_units, "CU", "CUs"),
+        counted(health.compute_units, unit, &format!("{unit}s")),
         counted(health.simds, "SIMD", "SIMDs"),
         counted(counts.instructions, "instruction", "instructions"),
         number(stitched as f64 / 10.0),
@@ -128,7 +131,11 @@ pub(super) fn occupancy(screen: &mut Screen, dispatch: &Dispatch) {
     let limit = match occupancy.room().map(number) {
         Some(room) if needs.is_empty() => format!("; limit {room} (wave slots)"),
         Some(room) => format!("; limit {room} ({})", needs.join(" and ")),
-        None => String::new(),
+        None => {
+            let lds = need(occupancy, Resource::Lds).filter(|_| occupancy.lds_bytes > Some(0));
+            lds.map(|lds| format!("; a workgroup has {lds}"))
+                .unwrap_or_default()
+        }
     };
     let pairs: Vec<_> = occupancy
         .timeline
@@ -148,6 +155,8 @@ pub(super) fn occupancy(screen: &mut Screen, dispatch: &Dispatch) {
 pub(super) fn pipe_name(pipe: Pipe, dispatch: &Dispatch) -> String {
     if pipe == Pipe::Matrix && dispatch.matrix_modelled {
         format!("{pipe} (modelled)")
+    } else if pipe == Pipe::Matrix && dispatch.work.is_none() {
+        format!("{pipe} issue")
     } else {
         pipe.to_string()
     }
@@ -175,12 +184,8 @@ pub(super) fn time(screen: &mut Screen, dispatch: &Dispatch, in_full: bool) {
         "SIMDs busy",
         dispatch,
         &dispatch.time,
-        if in_full { usize::MAX } else { 6 },
+        if in_full { usize::MAX } else { 5 },
     );
-    if dispatch.health.counts.stitched < dispatch.health.counts.instructions / 2 {
-        let caveat = "Without code, matrix instructions count only for their issue, as vector ALU, and the rest of their time shows as exposed.";
-        screen.wrapped(Style::NOTE, "  ", caveat);
-    }
 }
 
 /// Busy and exposed time side by side, in at most `rows` rows.
@@ -246,8 +251,13 @@ pub(super) fn findings(screen: &mut Screen, findings: &[Finding]) {
         );
     }
     for finding in findings {
+        // A finding that only names a limit has no gain.
+        let gain = match finding.gain_percent {
+            gain @ 0.05.. => percent(gain),
+            _ => "-".to_owned(),
+        };
         screen.parts(&[
-            (Style::BAD, &format!("{:>7}", percent(finding.gain_percent))),
+            (Style::BAD, &format!("{gain:>7}")),
             (Style::BOLD, &format!("  {}", finding.title)),
         ]);
         screen.wrapped(

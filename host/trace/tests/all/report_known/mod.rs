@@ -1,7 +1,10 @@
 //! Small gfx942 traces whose answers can be worked out on paper. An instruction takes one turn of four cycles.
 
 mod diff;
+mod findings;
 mod loops;
+mod screens;
+mod whole;
 
 use wavetap_core::sqtt::{Category, Location, Step};
 use wavetap_host::Families;
@@ -21,13 +24,19 @@ type Op = (&'static [u32], Category);
 
 const SALU: Op = (&[0xbe80_0080], Category::SALU);
 const VALU: Op = (&[0x7e00_0280], Category::VALU);
+const FMAC: Op = (&[0x7600_0301], Category::VALU);
+const CONVERT: Op = (&[0x7e00_1700], Category::VALU);
 /// `v_mfma_f32_32x32x8_f16`, which takes 32 cycles.
 const MFMA: Op = (&[0xd3cc_0000, 0x0402_0100], Category::VALU);
 const LOAD: Op = (&[0xdc50_8000, 0x007f_0000], Category::VMEM);
+const WIDE_LOAD: Op = (&[0xdc5c_8000, 0x007f_0000], Category::VMEM);
+const STORE: Op = (&[0xdc70_8000, 0x007f_0000], Category::VMEM);
+const SCRATCH_LOAD: Op = (&[0xdc50_4000, 0], Category::VMEM);
 const DS_READ: Op = (&[0xd86c_0000, 0], Category::LDS);
 const S_LOAD: Op = (&[0xc002_0000, 0], Category::SMEM);
 const VMCNT_0: Op = (&[0xbf8c_0f70], Category::IMMED);
 const VMCNT_1: Op = (&[0xbf8c_0f71], Category::IMMED);
+const VMCNT_2: Op = (&[0xbf8c_0f72], Category::IMMED);
 const LGKMCNT_0: Op = (&[0xbf8c_c07f], Category::IMMED);
 const LGKMCNT_1: Op = (&[0xbf8c_c17f], Category::IMMED);
 const BOTH_0: Op = (&[0xbf8c_0070], Category::IMMED);
@@ -47,6 +56,10 @@ struct Script {
     ops: Vec<Op>,
     kernel: Kernel,
     steps: Vec<Step>,
+    /// The instructions whose delays pass before they are ready, and not as stalls.
+    late: Vec<usize>,
+    /// The place, start and end of each traced wave that has ended.
+    lives: Vec<(Location, u64, u64)>,
 }
 
 impl Script {
@@ -73,6 +86,8 @@ impl Script {
             ops: ops.to_vec(),
             kernel,
             steps,
+            late: Vec::new(),
+            lives: Vec::new(),
         }
     }
 
@@ -87,11 +102,15 @@ impl Script {
     /// Adds a wave that runs `path`: each instruction with the cycles that it waits or stalls.
     fn wave(&mut self, [simd, slot]: [u8; 2], mut time: u64, path: &[(usize, u64)]) {
         let wave = Location { cu: 0, simd, slot };
+        let begin = time;
         self.steps.push(Step::wave_start(time, wave, 0));
         for (index, &(op, delay)) in path.iter().enumerate() {
             let jumps = path.get(index + 1).is_some_and(|next| next.0 != op + 1);
             match self.ops[op] {
-                END => self.steps.push(Step::wave_end(time, wave)),
+                END => {
+                    self.steps.push(Step::wave_end(time + delay, wave));
+                    self.lives.push((wave, begin, time + delay));
+                }
                 BARRIER => {
                     self.steps.extend([
                         Step::issue(time, wave, Category::MESSAGE, 4),
@@ -101,8 +120,9 @@ impl Script {
                 }
                 (_, Category::IMMED) => self.steps.push(Step::immediate(time + delay, wave)),
                 (_, category) => {
-                    self.steps
-                        .extend((delay > 0).then(|| Step::stall(time, wave)));
+                    if delay > 0 && !self.late.contains(&op) {
+                        self.steps.push(Step::stall(time, wave));
+                    }
                     self.steps.push(Step::issue(
                         time + delay,
                         wave,
@@ -129,6 +149,41 @@ impl Script {
             &Vec::from_iter((0..self.ops.len()).map(|op| (op, delay(op)))),
         );
         self
+    }
+
+    /// Adds a wave that is not traced.
+    fn untraced(&mut self, wave: Location, begin: u64, end: u64) {
+        self.steps.push(Step::wave_start(begin, wave, 0));
+        self.steps.push(Step::wave_end(end, wave));
+    }
+
+    /// Has each of `units` do as the traced compute unit did.
+    fn copied_to(mut self, units: std::ops::Range<u8>) -> Self {
+        for cu in units {
+            for (wave, begin, end) in self.lives.clone() {
+                self.untraced(Location { cu, ..wave }, begin, end);
+            }
+        }
+        self
+    }
+
+    /// Has all nine compute units of an MI300X's engine do the same.
+    fn on_all_units(self) -> Self {
+        self.copied_to(1..9)
+    }
+
+    /// Adds a wave on each SIMD that runs `path`.
+    fn workgroup(mut self, start: u64, path: &[(usize, u64)]) -> Self {
+        for simd in 0..4 {
+            self.wave([simd, 0], start, path);
+        }
+        self
+    }
+
+    /// A full engine on which each SIMD runs every instruction once.
+    fn everywhere(self, delays: &[(usize, u64)]) -> Self {
+        let script = (0..4).fold(self, |script, simd| script.straight([simd, 0], delays));
+        script.on_all_units()
     }
 
     fn capture(&self) -> Capture {
@@ -202,12 +257,6 @@ fn a_load_that_no_other_wave_hides_is_exposed_at_its_wait() {
         (8.0, Some(412.0))
     );
     assert_eq!(dispatch.time.exposed_by(Cause::NoWave), 3 * 420);
-    let findings: Vec<_> = dispatch
-        .findings
-        .iter()
-        .map(|finding| (finding.kind, finding.gain_cycles))
-        .collect();
-    assert_eq!(findings, [("no_wave", 1260), ("memory_latency", 404)]);
 }
 
 /// One wave waits 404 cycles for a load, while another on `simd` runs `work` vector instructions.

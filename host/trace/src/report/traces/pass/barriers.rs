@@ -1,9 +1,12 @@
-//! Barrier skew. Not every trace names workgroups, so waves that are released together are taken to have met.
+//! Barrier skew. Not every trace names workgroups, so waves are taken to have met if they are released together
+//! and have passed as many barriers.
 
 use super::line::LineState;
 
 /// The waves of a workgroup leave a barrier within this many cycles of each other.
 const TOGETHER_CYCLES: i64 = 16;
+/// A delay explains a skew of up to this many times its length.
+const EXPLAINED_SKEW: i64 = 2;
 
 /// A wave's stay at a barrier, in cycles.
 #[derive(Clone, Copy, Debug)]
@@ -12,9 +15,13 @@ pub(super) struct Stay {
     pub arrival: i64,
     pub line: u32,
     /// The low bits of the wave's serial number. A live index would not do: waves that come in one piece share one.
-    pub wave: u32,
+    pub wave: u16,
+    /// The low bits of the number of barriers that the wave had passed. All waves of a workgroup pass as many.
+    pub passed: u16,
     /// The line at which the wave had been held up longest since its previous barrier.
     pub delayed_at: u32,
+    /// The length of that delay.
+    pub delay: u32,
 }
 
 #[derive(Debug, Default)]
@@ -41,7 +48,7 @@ impl BarrierStays {
             };
             let (meeting, later) =
                 rest.split_at(rest.iter().enumerate().take_while(together).count());
-            charge(meeting, lines);
+            charge_each_workgroup(meeting, lines);
             rest = later;
         }
         self.0.clear();
@@ -79,6 +86,18 @@ fn sort_by_release(stays: &mut Vec<Stay>, spare: &mut Vec<Stay>) {
     }
 }
 
+/// Workgroups that share a compute unit can be released together by chance.
+fn charge_each_workgroup(stays: &[Stay], lines: &mut [LineState]) {
+    if stays.iter().all(|stay| stay.passed == stays[0].passed) {
+        return charge(stays, lines);
+    }
+    let mut sorted = stays.to_vec();
+    sorted.sort_by_key(|stay| stay.passed);
+    for meeting in sorted.chunk_by(|a, b| a.passed == b.passed) {
+        charge(meeting, lines);
+    }
+}
+
 /// Waves may meet from different lines, as the halves of a ping-pong kernel do. Each line is charged once.
 fn charge(meeting: &[Stay], lines: &mut [LineState]) {
     if meeting.len() < 2 {
@@ -92,6 +111,11 @@ fn charge(meeting: &[Stay], lines: &mut [LineState]) {
         .map(|stay| last.arrival - stay.arrival)
         .max()
         .unwrap_or(0);
+    // Some delay is always the longest. It is the reason for the skew only if it is a fair part of that.
+    let is_explained = i64::from(last.delay) * EXPLAINED_SKEW >= skew;
+    let culprit = if is_explained { last.delayed_at } else { 0 };
+    let is_mixed = meeting.iter().any(|stay| stay.line != last.line);
+    let add_skew = |sum: &mut u64| *sum = sum.saturating_add(skew as u64);
     for (index, stay) in meeting.iter().enumerate() {
         if meeting[..index]
             .iter()
@@ -99,9 +123,11 @@ fn charge(meeting: &[Stay], lines: &mut [LineState]) {
         {
             let sums = lines[stay.line as usize].extra();
             sums.skew.add(skew as f64);
-            sums.late_at.update(last.delayed_at, |sum| {
-                *sum = sum.saturating_add(skew as u64)
-            });
+            sums.late_at.update(culprit, add_skew);
+            if is_mixed {
+                sums.mixed_meetings += 1;
+                sums.last_arrival_at.update(last.line, add_skew);
+            }
         }
     }
 }
@@ -117,7 +143,7 @@ mod tests {
         fn stays_are_sorted_and_equal_ones_keep_their_order(
             releases in prop::collection::vec(prop_oneof![0..8i64, 0..5000i64, 0..1i64 << 49], 0..80),
         ) {
-            let stay = |(wave, release)| Stay { release, arrival: 0, line: 0, wave, delayed_at: 0 };
+            let stay = |(wave, release)| Stay { release, arrival: 0, line: 0, wave, passed: 0, delayed_at: 0, delay: 0 };
             let mut stays = Vec::from_iter((0..).zip(releases.clone()).map(stay));
             sort_by_release(&mut stays, &mut Vec::new());
             prop_assert!(stays.is_sorted_by(|a, b| (a.release, a.wave) < (b.release, b.wave)));

@@ -5,11 +5,14 @@ use super::busy::PAGE_SLOTS;
 use super::idle::IdleSlots;
 use super::lines::LineTable;
 use super::occupancy::Residents;
+use super::readings::Readings;
 use super::regions::Regions;
 use super::simd::Simd;
+use super::stalls::PipeStalls;
 use super::steps::ChunkNotes;
+use super::units::{UnitSums, Units};
 use super::wave::{Follower, WaveState};
-use super::{Clock, Curve, Gpu, PassOptions, RegionSums, SIMDS, Sampled, Sums, Watched};
+use super::{Clock, Curve, Gpu, Histogram, PassOptions, RegionSums, SIMDS, Sampled, Sums, Watched};
 use crate::decode::{Code, Observer, Stitched};
 use crate::report::model::{self, Accumulator, WaveId};
 use std::sync::Arc;
@@ -59,6 +62,7 @@ pub(in crate::report) struct EngineAnalysis {
     notes: ChunkNotes,
     idle: IdleSlots,
     stays: BarrierStays,
+    stalls: PipeStalls,
     /// The backlog that the last attribution left.
     kept: Backlog,
     /// The cycle before which no further wave will start.
@@ -68,6 +72,8 @@ pub(in crate::report) struct EngineAnalysis {
     residents: Residents,
     /// The stand-in for `residents` where the source has no occupancy records.
     traced_residents: Residents,
+    units: Units,
+    readings: Readings,
     regions: Regions,
     watched_id: Option<WaveId>,
     top: usize,
@@ -77,6 +83,7 @@ pub(in crate::report) struct EngineAnalysis {
 /// The result of a pass. Times are cycles, except in `lines`.
 #[derive(Debug, Default)]
 pub(in crate::report) struct EngineSums {
+    pub engine: u32,
     pub summary: Summary,
     pub cu: u8,
     pub issue_cycles: u64,
@@ -88,9 +95,15 @@ pub(in crate::report) struct EngineSums {
     /// Whether a wave began before a time up to which all waves had come.
     pub ran_backwards: bool,
     pub wave_cycles: Accumulator,
+    pub wave_histogram: Histogram,
+    /// The time for which the memory pipe kept some wave waiting.
+    pub memory_stall_cycles: u64,
     pub slowest: Vec<model::Wave>,
     pub watched: Option<Watched>,
     pub curve: Option<Curve>,
+    pub units: Vec<UnitSums>,
+    /// The shader clock while the engine had waves.
+    pub megahertz: Option<f64>,
     /// The latest launch of each kernel.
     pub launches: Vec<sqtt::Dispatch>,
     pub sampled: Option<Sampled>,
@@ -111,11 +124,14 @@ impl EngineAnalysis {
             notes: ChunkNotes::default(),
             idle: IdleSlots::default(),
             stays: BarrierStays::default(),
+            stalls: PipeStalls::default(),
             kept: Backlog::default(),
             horizon: i64::MIN,
             span: None,
             residents: Residents::default(),
             traced_residents: Residents::default(),
+            units: Units::default(),
+            readings: Readings::default(),
             regions: Regions::default(),
             watched_id: pass.wave,
             top: pass.top,
@@ -135,7 +151,7 @@ impl EngineAnalysis {
     fn backlog(&self) -> Backlog {
         let gaps: usize = self.simds.iter().map(Simd::held).sum();
         Backlog {
-            gaps: gaps + 2 * self.stays.0.len(),
+            gaps: gaps + 2 * self.stays.0.len() + self.stalls.pending.len(),
             pages: self.simds.iter().map(|simd| simd.busy.pages()).sum(),
         }
     }
@@ -155,6 +171,7 @@ impl EngineAnalysis {
     /// Attributes each SIMD's time up to the issue slot `until`.
     fn attribute(&mut self, until: i64, stragglers: Stragglers) {
         let until = until.min(self.newest());
+        let mut reached_by_all = until;
         for (index, simd) in self.simds.iter_mut().enumerate() {
             let mut limit = until;
             for state in &self.waves {
@@ -162,8 +179,10 @@ impl EngineAnalysis {
                     limit = limit.min(state.progress.at);
                 }
             }
+            reached_by_all = reached_by_all.min(limit);
             simd.attribute(limit, self.lines.exposed.as_flattened_mut(), &mut self.idle);
         }
+        self.stalls.attribute(reached_by_all << self.clock.shift);
         let released_before = match stragglers {
             Stragglers::Await => until << self.clock.shift,
             Stragglers::Pass => i64::MAX,
@@ -213,6 +232,8 @@ impl EngineAnalysis {
             lines: &mut self.lines.all,
             busy: &mut simd.busy,
             stays: &mut self.stays,
+            stalls: &mut self.stalls,
+            delays: &mut self.lines.delays,
             notes: &mut self.notes,
             clock: self.clock,
             modelled: &mut self.found.matrix_modelled,
@@ -261,6 +282,7 @@ impl EngineAnalysis {
             watched.wave = Some(wave);
         }
         self.found.wave_cycles.add(wave.cycles as f64);
+        self.found.wave_histogram.add(wave.cycles, 1);
         self.found.slowest.push(wave);
         // Sorting only now and then keeps its cost for each wave constant.
         if self.found.slowest.len() / 4 > self.top {
@@ -308,7 +330,16 @@ impl EngineAnalysis {
         if let Some((sampled, curve)) = self.found.sampled.as_mut().zip(curve.as_ref()) {
             sampled.begin = curve.begin;
         }
+        if let Some(curve) = &curve {
+            let traced = self.span.map(|_| self.found.cu);
+            self.found.units = self.units.finish(self.engine, curve, traced);
+            let span = [curve.begin, curve.begin + curve.cycles as i64];
+            let stated_hz = self.found.summary.realtime_hz;
+            self.found.megahertz = self.readings.megahertz(span, stated_hz);
+        }
         EngineSums {
+            engine: self.engine,
+            memory_stall_cycles: self.stalls.cycles,
             issue_cycles,
             simds,
             rounds: self.found.wave_cycles.count as f64 / f64::from(peaks.sum::<u32>().max(1)),
@@ -342,6 +373,7 @@ impl Observer for EngineAnalysis {
             Records::Occupancy(changes) => {
                 for change in changes {
                     self.residents.add(change);
+                    self.units.add(change);
                 }
                 self.regions.waves_changed(changes);
             }
@@ -353,6 +385,11 @@ impl Observer for EngineAnalysis {
             Records::Counters(samples) => {
                 for sample in samples {
                     self.found.sampled.get_or_insert_default().add(sample);
+                }
+            }
+            Records::Realtime(readings) => {
+                for reading in readings {
+                    self.readings.add(*reading);
                 }
             }
             Records::ShaderData(values) => self.regions.add(values),

@@ -81,6 +81,8 @@ pub(super) struct Facts {
     pub matrix_slots: u16,
     /// Whether it is a matrix instruction that loads its scales first.
     pub is_scaled: bool,
+    /// Whether a branch just before it can skip it.
+    pub is_guarded: bool,
 }
 
 impl Facts {
@@ -119,6 +121,7 @@ impl Facts {
             step,
             matrix_slots,
             is_scaled: role == Role::Matrix && name.contains("_scale"),
+            is_guarded: false,
         }
     }
 }

@@ -42,6 +42,11 @@ impl LoopTimer {
         true
     }
 
+    /// Whether the wave has made just one iteration at the backward branch `number`.
+    pub(super) fn is_first(&self, number: usize) -> bool {
+        self.tallies[number].count == 1
+    }
+
     /// Hands the iterations of a wave that lived from `begin` to `end` to `lines`, and starts afresh.
     pub(super) fn finish(
         &mut self,

@@ -2,6 +2,7 @@
 
 use super::busy::PIPES;
 use super::facts::Facts;
+use super::histogram::Trips;
 use super::reason::REASONS;
 use super::sums::{ExtraSums, Sums};
 use super::waits::Needs;
@@ -47,12 +48,13 @@ impl LineState {
         self.extra.get_or_insert_with(new_extra)
     }
 
-    pub(super) fn into_sums(self, exposed: [f64; REASONS]) -> Sums {
+    pub(super) fn into_sums(self, exposed: [f64; REASONS], delays: Trips) -> Sums {
         Sums {
             executing: self.executing,
             waited: self.waited,
             exposed,
             hits: self.hits,
+            delays,
             extra: self.extra,
         }
     }

@@ -1,6 +1,7 @@
 //! The lines of one trace's program, as they become known.
 
 use super::Clock;
+use super::delays::DelaySample;
 use super::facts::{Facts, Role};
 use super::line::{BackEdge, LineState};
 use super::reason::REASONS;
@@ -17,6 +18,7 @@ pub(super) struct LineTable {
     pub all: Vec<LineState>,
     /// The exposed issue slots of each line. They are apart because they are summed at another time.
     pub exposed: Vec<[f64; REASONS]>,
+    pub delays: DelaySample,
     back_edge_count: u32,
     /// Backward branches whose targets no wave had reached when they became known.
     unresolved: Vec<usize>,
@@ -41,6 +43,9 @@ impl LineTable {
             if facts.role == Role::Matrix {
                 facts.matrix_slots =
                     clock.issue_slot(matrix_cycles(instruction).unwrap_or(0).into()) as u16;
+            }
+            if matches!(facts.role, Role::Barrier | Role::TwoPartBarrier) {
+                facts.is_guarded = self.is_guarded(program, line.pc);
             }
             self.all.push(LineState::new(facts, Needs::of(instruction)));
             self.exposed.push([0.0; REASONS]);
@@ -82,11 +87,24 @@ impl LineTable {
         });
     }
 
+    /// Whether one of the instructions just before `at` is a branch to just after it.
+    fn is_guarded(&self, program: &Program, at: Pc) -> bool {
+        const NEAR_BYTES: u64 = 16;
+        let first = Pc::new(at.code_object, at.address.saturating_sub(NEAR_BYTES));
+        self.traced.range(first..at).any(|(from, index)| {
+            let target = program.lines()[*index as usize]
+                .instruction
+                .branch_target(from.address);
+            target.is_some_and(|target| (1..=NEAR_BYTES).contains(&target.wrapping_sub(at.address)))
+        })
+    }
+
     pub(super) fn into_sums(self) -> Vec<Sums> {
+        let mut delays = self.delays.by_line.into_iter();
         self.all
             .into_iter()
             .zip(self.exposed)
-            .map(|(line, exposed)| line.into_sums(exposed))
+            .map(|(line, exposed)| line.into_sums(exposed, delays.next().unwrap_or_default()))
             .collect()
     }
 }

@@ -9,29 +9,35 @@
 //!
 //! 1. *Following* a wave ([`wave`]) marks its work in the SIMD's bitmaps ([`busy`]) and leaves its delays as [`gaps`].
 //!    On the way it links [`waits`] to their accesses, times loop [`iterations`] and notes stays at [`barriers`].
+//!    It also samples [`delays`], and notes the memory pipe's [`stalls`].
 //! 2. *Attribution* ([`simd`]) starts once no wave can add to a stretch of time. It counts the [`idle`] issue slots in
 //!    the stretch, and charges the gaps with their shares.
 //!
-//! [`occupancy`], [`regions`] and [`sampled`] sum the records that are not instructions.
+//! [`occupancy`], [`units`], [`readings`], [`regions`] and [`sampled`] sum the records that are not instructions.
 
 mod barriers;
 mod busy;
 mod clock;
+mod delays;
 mod engine;
 mod facts;
 mod fast_path;
 mod gaps;
+mod histogram;
 mod idle;
 mod iterations;
 mod line;
 mod lines;
 mod occupancy;
+mod readings;
 mod reason;
 mod regions;
 mod sampled;
 mod simd;
+mod stalls;
 mod steps;
 mod sums;
+mod units;
 mod waits;
 mod watch;
 mod wave;
@@ -41,11 +47,13 @@ pub(in crate::report) use engine::{
     EngineAnalysis, EngineSums, MAX_HELD, MAX_HELD_SLOTS, keep_slowest,
 };
 pub(in crate::report) use facts::kind;
+pub(in crate::report) use histogram::{Histogram, Trips};
 pub(in crate::report) use occupancy::Curve;
 pub(in crate::report) use reason::{REASONS, Reason};
 pub(in crate::report) use regions::{MAX_REGIONS, RegionSums};
 pub(in crate::report) use sampled::{Sampled, trace_counters};
-pub(in crate::report) use sums::{ExtraSums, Sums, WaitLink};
+pub(in crate::report) use sums::{ExtraSums, PhaseSums, Sums, WaitLink};
+pub(in crate::report) use units::{UNIT_PARTS, UnitSums};
 pub(in crate::report) use watch::Watched;
 
 use crate::report::model::WaveId;

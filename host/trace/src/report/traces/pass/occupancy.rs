@@ -60,8 +60,14 @@ impl Curve {
 
 impl Default for Residents {
     fn default() -> Self {
+        Self::new(BINS)
+    }
+}
+
+impl Residents {
+    pub(super) fn new(bins: usize) -> Self {
         Self {
-            bins: Bins::new(BINS),
+            bins: Bins::new(bins),
             span: None,
             initial: 0,
             resident: Vec::new(),
@@ -69,9 +75,7 @@ impl Default for Residents {
             waves: 0,
         }
     }
-}
 
-impl Residents {
     pub(super) fn is_empty(&self) -> bool {
         self.span.is_none()
     }

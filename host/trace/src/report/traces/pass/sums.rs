@@ -1,6 +1,7 @@
 //! The sums of a line, and their addition over engines.
 
 use super::busy::PIPES;
+use super::histogram::Trips;
 use super::reason::REASONS;
 use crate::report::model::Accumulator;
 
@@ -14,6 +15,8 @@ pub(in crate::report) struct Sums {
     pub waited: u64,
     pub exposed: [f64; REASONS],
     pub hits: u64,
+    /// A sample of its delays.
+    pub delays: Trips,
     pub extra: Option<Box<ExtraSums>>,
 }
 
@@ -31,16 +34,46 @@ pub(in crate::report) struct ExtraSums {
     /// The waits that needed this access.
     pub awaited_by: Links<WaitLink>,
     pub skew: Accumulator,
-    /// The skew of this barrier, by the line at which the last wave had been held up.
+    /// The skew of this barrier, by the line at which the last wave had been held up. Line 0 has the skew that
+    /// no one delay explains.
     pub late_at: Links<u64>,
+    /// The same skew, by the barrier at which the last wave arrived.
+    pub last_arrival_at: Links<u64>,
+    /// The number of meetings here that had waves at another barrier too.
+    pub mixed_meetings: u64,
+    /// The number of waves in the group that this barrier names.
+    pub group_waves: u64,
+    /// The phases that end at this barrier, by group and then by the barrier before.
+    pub phases: Links<Links<PhaseSums>>,
+}
+
+/// The sums for the runs of one phase.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::report) struct PhaseSums {
+    pub count: u64,
+    pub cycles: u64,
+    pub wait_cycles: u64,
+    pub instructions: u64,
+}
+
+impl PhaseSums {
+    #[inline]
+    pub(in crate::report) fn add(&mut self, other: &Self) {
+        self.count += other.count;
+        self.cycles = self.cycles.saturating_add(other.cycles);
+        self.wait_cycles = self.wait_cycles.saturating_add(other.wait_cycles);
+        self.instructions += other.instructions;
+    }
 }
 
 /// The times from a backward branch's target to the branch.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::report) struct Iterations {
     pub taken: Accumulator,
     pub not_taken: Accumulator,
     pub by_wave: Accumulator,
+    /// The times of both kinds.
+    pub trips: Trips,
     /// The cycles before the first iteration, summed over the waves of `by_wave`.
     pub prologue: f64,
     pub epilogue: f64,
@@ -101,6 +134,7 @@ impl Sums {
     /// Adds a pass's sums, which count issue slots of `issue_cycles` and whose lines are `renamed` here.
     pub(in crate::report) fn add(&mut self, other: &Self, issue_cycles: u64, renamed: &[u32]) {
         self.hits += other.hits;
+        self.delays.merge(&other.delays);
         self.waited = self
             .waited
             .saturating_add(other.waited.saturating_mul(issue_cycles));
@@ -122,6 +156,9 @@ impl ExtraSums {
     fn add(&mut self, other: &Self, rename: impl Fn(u32) -> u32) {
         self.starts += other.starts;
         self.blocked += other.blocked;
+        self.mixed_meetings += other.mixed_meetings;
+        self.group_waves += other.group_waves;
+        self.iterations.trips.merge(&other.iterations.trips);
         self.cycles.merge(&other.cycles);
         self.skew.merge(&other.skew);
         self.iterations.taken.merge(&other.iterations.taken);
@@ -132,9 +169,17 @@ impl ExtraSums {
         for (own, others) in [
             (&mut self.successors, &other.successors),
             (&mut self.late_at, &other.late_at),
+            (&mut self.last_arrival_at, &other.last_arrival_at),
         ] {
             for (line, more) in others.0.iter() {
                 own.update(rename(*line), |sum| *sum = sum.saturating_add(*more));
+            }
+        }
+        for (group, phases) in &other.phases.0 {
+            for (from, more) in &phases.0 {
+                self.phases.update(rename(*group), |own| {
+                    own.update(rename(*from), |sums| sums.add(more));
+                });
             }
         }
         for (line, tie) in other.awaited_by.0.iter() {

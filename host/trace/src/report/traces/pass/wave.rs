@@ -5,13 +5,16 @@
 use super::Clock;
 use super::barriers::{BarrierStays, Stay};
 use super::busy::Busy;
+use super::delays::DelaySample;
 use super::facts::{Role, pipe};
 use super::fast_path::usual_steps;
 use super::gaps::Gaps;
 use super::iterations::LoopTimer;
 use super::line::{BackEdge, LineState};
 use super::reason::Reason;
+use super::stalls::{MIN_STALL_CYCLES, PipeStalls};
 use super::steps::{CHUNK, ChunkNotes, Delay, Progress, Step};
+use super::sums::PhaseSums;
 use super::waits::{InFlight, Moment};
 use crate::bins::bounded;
 use crate::decode::Stitched;
@@ -39,9 +42,30 @@ pub(super) struct WaveState {
     previous: (u32, Category),
     /// The reason for any time that passes before the next instruction is ready.
     pub idle: Reason,
+    /// The start of its present phase, once it has passed a barrier.
+    phase: Option<PhaseStart>,
+}
+
+/// The moment at which a wave left a barrier.
+#[derive(Clone, Copy, Debug)]
+struct PhaseStart {
+    /// The line of the barrier that names the wave's group.
+    group: u32,
+    /// The barriers that the wave has passed, with this one.
+    passed: u64,
+    line: u32,
+    cycle: i64,
+    /// The number of its earlier instructions.
+    ordinal: u64,
 }
 
 impl WaveState {
+    /// Whether the wave has followed an instruction of `line`.
+    #[inline]
+    pub(super) fn has_visited(&self, line: usize) -> bool {
+        self.visits[line].wrapping_sub(self.offset) >= self.begin
+    }
+
     pub(super) fn start(&mut self, simd: usize, begin: i64) {
         self.offset = self.offset.wrapping_add(self.progress.at + 1 - begin);
         self.simd = Some(simd);
@@ -55,6 +79,7 @@ impl WaveState {
         self.previous = (0, Category::JUMP);
         self.idle = Reason::of(Cause::Fetch);
         self.in_flight.clear();
+        self.phase = None;
     }
 }
 
@@ -65,6 +90,8 @@ pub(super) struct Follower<'a> {
     pub lines: &'a mut [LineState],
     pub busy: &'a mut Busy,
     pub stays: &'a mut BarrierStays,
+    pub stalls: &'a mut PipeStalls,
+    pub delays: &'a mut DelaySample,
     pub notes: &'a mut ChunkNotes,
     pub clock: Clock,
     /// The first issue slot in which work can still be marked. Earlier ones have been attributed.
@@ -138,6 +165,9 @@ impl Follower<'_> {
     }
 
     fn follow_chunk(&mut self, chunk: Chunk<'_>) {
+        let serial = self.piece.wave.serial;
+        self.delays
+            .add(&chunk, serial, self.state, self.lines, self.clock);
         self.note_successor(self.state.previous.0, chunk.lines.first());
         let mut place = 0;
         loop {
@@ -226,7 +256,7 @@ impl Follower<'_> {
                     // The arrival and the wait are one execution, which has been counted twice.
                     self.lines[id as usize].hits -= 1;
                 }
-                self.note_stay(id, executed);
+                self.note_stay(id, executed, self.state.instructions + place as u64);
                 Some(Cause::Barrier)
             }
             // Without code, a barrier is known by its message.
@@ -259,19 +289,58 @@ impl Follower<'_> {
         }
     }
 
-    /// Notes the wave's stay at the barrier on the line `id`.
+    /// Notes the wave's stay at the barrier on the line `id`, and the phase that ends there.
     #[inline(always)]
-    fn note_stay(&mut self, id: u32, executed: Executed) {
+    fn note_stay(&mut self, id: u32, executed: Executed, ordinal: u64) {
         let [arrival, release] = span(executed);
+        let passed = self.state.phase.map_or(0, |start| start.passed);
+        let group = self.group_from(id);
         let sums = self.lines[id as usize].extra();
         sums.cycles.add((release - arrival) as f64);
+        if let Some(start) = self.state.phase {
+            let run = PhaseSums {
+                count: 1,
+                cycles: (arrival - start.cycle).max(0) as u64,
+                wait_cycles: (release - arrival) as u64,
+                instructions: ordinal - start.ordinal,
+            };
+            sums.phases.update(group, |phases| {
+                phases.update(start.line, |phase| phase.add(&run));
+            });
+        }
+        self.state.phase = Some(PhaseStart {
+            group,
+            passed: passed + 1,
+            line: id,
+            cycle: release,
+            ordinal,
+        });
+        let longest = self.state.progress.longest;
         self.stays.0.push(Stay {
             release,
             arrival,
             line: id,
-            wave: self.piece.wave.serial as u32,
-            delayed_at: self.state.progress.longest.line,
+            wave: self.piece.wave.serial as u16,
+            passed: passed as u16,
+            delayed_at: longest.line,
+            delay: u32::try_from(self.clock.cycles(longest.issue_slots)).unwrap_or(u32::MAX),
         });
+    }
+
+    /// The wave's group from the barrier `id` on: its first barrier, or an early one that other waves may skip.
+    #[inline(always)]
+    fn group_from(&mut self, id: u32) -> u32 {
+        /// The extra barrier that sets groups apart is among a wave's first few. A later one brings them together.
+        const PROLOGUE_BARRIERS: u64 = 4;
+        if let Some(start) = self.state.phase {
+            let is_guarded = |line: u32| self.lines[line as usize].facts.is_guarded;
+            if start.passed >= PROLOGUE_BARRIERS || !is_guarded(id) || is_guarded(start.group) {
+                return start.group;
+            }
+            self.lines[start.group as usize].extra().group_waves -= 1;
+        }
+        self.lines[id as usize].extra().group_waves += 1;
+        id
     }
 
     /// The line and category of the instruction before the one at `place`.
@@ -314,12 +383,14 @@ impl Follower<'_> {
         {
             return;
         }
-        let cycles = self.clock.cycles(end - start) as f64;
+        let cycles = self.clock.cycles(end - start);
         let iterations = &mut line.extra().iterations;
+        let is_first = state.loop_timer.is_first(number as usize);
+        iterations.trips.add(is_first, cycles, 1);
         if taken {
-            iterations.taken.add(cycles);
+            iterations.taken.add(cycles as f64);
         } else {
-            iterations.not_taken.add(cycles);
+            iterations.not_taken.add(cycles as f64);
         }
     }
 
@@ -371,7 +442,11 @@ impl Follower<'_> {
                     ordinal,
                     line,
                 };
-                in_flight.issue(&lines[line as usize].facts, access);
+                let facts = &lines[line as usize].facts;
+                in_flight.issue(facts, access);
+                if facts.memory == Cause::VectorMemory && executed.stall() >= MIN_STALL_CYCLES {
+                    self.stalls.pending.push([bounded(executed.time()), cycle]);
+                }
             } else {
                 let [cycle, end] = span(executed);
                 let gap = &mut self.notes.gaps[usize::from(gap)];
@@ -403,7 +478,7 @@ fn cause_after(role: Role, category: Category) -> Cause {
 
 /// The cycles in which an instruction that uses no pipe began and ended.
 #[inline(always)]
-fn span(executed: Executed) -> [i64; 2] {
+pub(super) fn span(executed: Executed) -> [i64; 2] {
     let start = bounded(executed.time());
     [start, start + executed.duration().max(0)]
 }
