@@ -7,6 +7,7 @@ use super::model::{Dispatch, Report, Timeline};
 use super::query::{Query, Selection};
 use super::timing::{Timing, TimingReader};
 use super::traces::{Choice, TraceAnalysis, TraceSources};
+use super::verdicts;
 use crate::Warnings;
 use crate::capture::{Capture, TracedDispatch};
 use crate::decode::Options;
@@ -241,6 +242,7 @@ impl<'a> Analysis<'a> {
             omitted: BTreeMap::new(),
         };
         self.timing.link(&mut report);
+        verdicts::join(&mut report);
         Ok(report)
     }
 

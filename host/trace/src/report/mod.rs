@@ -34,6 +34,7 @@ mod sources;
 mod times;
 mod timing;
 mod traces;
+mod verdicts;
 mod viewer;
 mod warning;
 

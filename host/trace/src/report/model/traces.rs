@@ -33,6 +33,8 @@ pub struct Kernel {
     pub rounds: f64,
     /// The traced SIMDs' time.
     pub time: TimeSplit,
+    /// The limiter of its most typical dispatch, if that has one. Only the costliest kernels are judged.
+    pub limiter: Option<Limiter>,
     /// The kernel's mean cycles in each process, if several ran it.
     pub ranks: Option<Ranks>,
     /// The index of its most typical dispatch in [`Report::dispatches`](super::Report::dispatches), if one is there.

@@ -2,7 +2,7 @@
 
 use super::dispatch::DispatchAnalysis;
 use crate::report::identity::{KernelKey, RowKey, Variants, is_runtime_kernel};
-use crate::report::model::{Accumulator, Disturbance, Kernel, TimeSplit, tidy};
+use crate::report::model::{Accumulator, Disturbance, Kernel, Limiter, TimeSplit, tidy};
 use crate::report::times::ByProcess;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -152,6 +152,7 @@ impl KernelTable {
         &self,
         variants: &Variants,
         typical: impl Fn(&RowKey) -> Option<usize>,
+        limiters: &BTreeMap<&RowKey, Limiter>,
     ) -> Vec<Kernel> {
         let kernel = |(row, sums): (&RowKey, &KernelSums)| Kernel {
             name: row.kernel.name.as_deref().map(str::to_owned),
@@ -164,6 +165,7 @@ impl KernelTable {
             wave_cycles: sums.wave_cycles.spread(),
             rounds: tidy(sums.rounds),
             time: sums.time.clone(),
+            limiter: limiters.get(row).copied(),
             ranks: sums.by_process.ranks(),
         };
         self.ordered().into_iter().map(kernel).collect()

@@ -73,21 +73,25 @@ pub(super) use limits::set_limits;
 pub(super) use pass::{EngineAnalysis, PassOptions};
 pub(super) use source::TraceSources;
 
-use super::identity::KernelKey;
-use super::model::{Dispatch, Kernel};
+use super::identity::{KernelKey, RowKey};
+use super::model::{Dispatch, Kernel, Limiter};
+use super::sources::Sources;
 use super::{Focus, NoMatch, Query, ReportError};
 use crate::Warnings;
 use crate::code::Disassembler;
 use describe::describe;
-use kernels::KernelTable;
+use kernels::{Candidate, KernelTable};
 use std::collections::{BTreeMap, BTreeSet};
 use view::View;
 use wavetap_core::isa::{Class, Instruction};
+use whole::Whole;
 
 /// The most dispatches that keep their tables, and the most instructions in all of those (about 300 bytes each).
 /// Most runs fit, and are decoded once.
 const MAX_CACHED_DISPATCHES: usize = 64;
 const MAX_CACHED_LINES: usize = 1 << 16;
+/// The most kernels that get a limiter. Each may need a dispatch to be decoded again.
+const MAX_JUDGED_KERNELS: usize = 64;
 
 /// The traced dispatches of an analysis.
 pub(super) struct TraceAnalysis<'a> {
@@ -190,14 +194,41 @@ impl<'a> TraceAnalysis<'a> {
         if dispatches.is_empty() && query.needs_trace() {
             return Err(what_is_missing(query, other_loops).into());
         }
-        let kernels = self
-            .kernels
-            .kernels(&variants, |row| typical.get(row).map(|(_, place)| *place));
+        let limiters = self.limiters(query, &dispatches)?;
+        let place_of_typical = |row: &_| typical.get(row).map(|(_, place)| *place);
+        let kernels = self.kernels.kernels(&variants, place_of_typical, &limiters);
         Ok(TraceReport {
             kernels,
             dispatches,
             warnings,
         })
+    }
+
+    /// The known limiters of the listed kernels' typical dispatches, some of which are already `described`.
+    fn limiters(
+        &self,
+        query: &Query,
+        described: &[Dispatch],
+    ) -> Result<BTreeMap<&RowKey, Limiter>, ReportError> {
+        let judge = |tables: &DispatchAnalysis| {
+            let view = View::new(tables, None, Sources::default());
+            findings::of(&Whole::of(&view)).0
+        };
+        let mut limiters = BTreeMap::new();
+        let typical = self.kernels.candidates(Choice::Typical).into_iter();
+        for Candidate { index, row, .. } in typical.take(query.top.min(MAX_JUDGED_KERNELS)) {
+            let limiter = if let Some(dispatch) = described.iter().find(|it| it.index == index) {
+                dispatch.limiter
+            } else if let Some(tables) = self.cache.get(&index) {
+                judge(tables)
+            } else {
+                judge(&self.sources.analyse(index, PassOptions::default())?)
+            };
+            if limiter != Limiter::Unknown {
+                limiters.insert(row, limiter);
+            }
+        }
+        Ok(limiters)
     }
 }
 

@@ -12,7 +12,7 @@ const BAR_CELLS: usize = 16;
 
 /// Whether the counters gave any conclusion. A few counters that were picked by hand may not.
 pub(super) fn has_answer(answer: &CounterAnswer) -> bool {
-    answer.limiter.is_some() || !answer.units.is_empty()
+    answer.counted_limiter.is_some() || !answer.units.is_empty()
 }
 
 pub(super) fn verdict(screen: &mut Screen, answer: &CounterAnswer) {
@@ -273,7 +273,7 @@ pub(super) fn missing(screen: &mut Screen, answer: &CounterAnswer) {
             &answer.missing_counters.join(", "),
         );
     }
-    let lead = if answer.limiter.is_some() {
+    let lead = if answer.counted_limiter.is_some() {
         "For the rest"
     } else {
         "For a verdict"
