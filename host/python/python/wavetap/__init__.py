@@ -3,6 +3,7 @@
 >>> capture = wavetap.Capture("results")
 >>> trace = capture.dispatches[0].decode()
 >>> trace.instructions["stall"].sum()
+>>> capture.report()["dispatches"][0]["limiter"]
 >>> capture.report()["dispatches"][0]["hotspots"]
 >>> wavetap.plan("gfx942", ["memory"])["passes"]
 """

@@ -4,6 +4,9 @@ use super::model::Report;
 use std::collections::BTreeMap;
 use wavetap_host::text::shortened;
 
+/// The findings that a dispatch keeps however short its rankings get: as many as its text shows.
+const MIN_FINDINGS: usize = 3;
+
 pub(super) fn size(value: &impl serde::Serialize) -> usize {
     serde_json::to_vec_pretty(value).map_or(0, |json| json.len())
 }
@@ -87,7 +90,8 @@ impl Report {
         for dispatch in &mut self.dispatches {
             let omitted = &mut dispatch.omitted;
             cut("simds", &mut dispatch.simds, simds, omitted);
-            cut("findings", &mut dispatch.findings, most, omitted);
+            let findings = most.max(MIN_FINDINGS);
+            cut("findings", &mut dispatch.findings, findings, omitted);
             cut("hotspots", &mut dispatch.hotspots, most, omitted);
             cut("source_lines", &mut dispatch.source_lines, most, omitted);
             cut("loops", &mut dispatch.loops, most, omitted);

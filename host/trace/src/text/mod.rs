@@ -36,6 +36,9 @@ use crate::report::{Focus, Report};
 
 const SIMULATED: &str = "SIMULATED: these numbers come from wavetap's simulator and say nothing about a real GPU's speed.";
 
+/// The lines of a default report.
+const SCREEN_LINES: usize = 46;
+
 /// The amount of a result that is shown. The default is what fits one screen.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Extent {
@@ -79,15 +82,19 @@ pub fn report(report: &Report, focus: Option<Focus>, extent: Extent, hints: Hint
     if report.dispatch_count > 1 && (!ranks_by_time || extent.all) {
         traces::kernel_table(&mut screen, report, extent);
     }
-    traces::sections(&mut screen, report, focus, extent);
-    if is_question {
-        return screen;
-    }
-    counters::sections(&mut screen, report, extent);
-    if !extent.all
-        && let Some(dispatch) = report.dispatches.first()
-    {
-        traces::footer(&mut screen, dispatch);
-    }
+    let ending = |screen: &mut Screen| {
+        if is_question {
+            return;
+        }
+        counters::sections(screen, report, extent);
+        if !extent.all
+            && let Some(dispatch) = report.dispatches.first()
+        {
+            traces::footer(screen, dispatch);
+        }
+    };
+    let last_line = SCREEN_LINES.saturating_sub(screen.lines_of(ending));
+    traces::sections(&mut screen, report, focus, extent, last_line);
+    ending(&mut screen);
     screen
 }

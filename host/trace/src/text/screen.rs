@@ -48,6 +48,18 @@ impl Screen {
         &self.text
     }
 
+    /// The number of lines that `add` would add under others.
+    pub(super) fn lines_of(&self, add: impl FnOnce(&mut Self)) -> usize {
+        let mut trial = Self::new(self.hints);
+        trial.text.push('\n');
+        add(&mut trial);
+        trial.lines() - 1
+    }
+
+    pub(super) fn lines(&self) -> usize {
+        self.text.lines().count()
+    }
+
     /// Adds one line, from parts in their styles.
     pub fn parts(&mut self, parts: &[(Style, &str)]) {
         for (Style(style), text) in parts {

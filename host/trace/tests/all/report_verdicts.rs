@@ -153,3 +153,25 @@ fn a_cold_miss_and_useful_arithmetic_are_named_as_such() {
         assert!(evidence.contains("58 are single and 3 dual"), "{evidence}");
     }
 }
+
+#[test]
+fn a_burst_of_loads_is_not_told_to_have_more_in_flight() {
+    if let Some(dispatch) = with_code("traces/gfx942-aster_load_r1_d1_w1") {
+        let latency = finding(&dispatch, "memory_latency").unwrap();
+        assert!(latency.evidence.contains("128 loads"), "{latency:?}");
+        assert!(!latency.advice.contains("more loads"), "{latency:?}");
+    }
+}
+
+#[test]
+fn the_draining_wait_is_found_only_before_its_authors_removed_it() {
+    for (name, address) in [
+        ("elsewhere/fp4-3stage-drained", Some(8752)),
+        ("traces/gfx950-triton_fp4_bn64_3stage", None),
+    ] {
+        if let Some(dispatch) = with_code(name) {
+            let found = finding(&dispatch, "drained_pipeline");
+            assert_eq!(found.and_then(|it| it.address), address, "{name}");
+        }
+    }
+}

@@ -18,8 +18,12 @@ pub(super) fn of(whole: &Whole<'_>) -> Vec<Caveat> {
         });
     };
     if counts.waves == 0 {
-        let text = "No wave ran on a traced compute unit.";
-        add(CaveatKind::NoTracedWave, text, TRACE_OTHER_UNITS);
+        let elsewhere = whole.grid.as_ref().and_then(busiest_unit);
+        let text = format!(
+            "No wave ran on a traced compute unit{}.",
+            elsewhere.unwrap_or_default()
+        );
+        add(CaveatKind::NoTracedWave, &text, TRACE_OTHER_UNITS);
     } else if counts.instructions == 0 {
         add(
             CaveatKind::NoInstructions,
@@ -61,6 +65,16 @@ pub(super) fn of(whole: &Whole<'_>) -> Vec<Caveat> {
         add(CaveatKind::Untypical, &text, TRACE_OTHER_UNITS);
     }
     caveats
+}
+
+/// A clause that names the compute unit with the longest work.
+fn busiest_unit(grid: &Grid) -> Option<String> {
+    let units = grid.compute_units.iter();
+    let busiest = units.max_by_key(|unit| unit.busy_cycles)?;
+    Some(format!(
+        "; the busiest was {} {} of engine {}",
+        grid.unit, busiest.cu, busiest.engine
+    ))
 }
 
 fn untypical(grid: &Grid) -> Option<String> {

@@ -19,31 +19,44 @@ pub(super) fn of(whole: &Whole<'_>, limiter: Limiter, findings: &[Finding]) -> D
     if limiter == Limiter::Unknown {
         return DispatchVerdict {
             title: "No verdict".to_owned(),
-            evidence: why_unknown(whole).to_owned(),
+            evidence: why_unknown(whole),
             outlook: String::new(),
             utilisation,
         };
     }
+    let own = findings.iter().find(|finding| finding.limiter == limiter);
+    let title = match own.map(|finding| finding.kind) {
+        Some("scalar_latency") if limiter == Limiter::Scalar => {
+            "Limited by scalar loads".to_owned()
+        }
+        _ => format!("Limited by {limiter}"),
+    };
     DispatchVerdict {
-        title: format!("Limited by {limiter}"),
+        title,
         evidence: evidence(whole, limiter, findings).unwrap_or_default(),
         outlook: outlook(whole, limiter, &utilisation),
         utilisation,
     }
 }
 
-fn why_unknown(whole: &Whole<'_>) -> &'static str {
+fn why_unknown(whole: &Whole<'_>) -> String {
     let analysis = whole.view.analysis;
+    let time = &whole.view.time;
+    let unexplained = time.percent(time.exposed_by(Cause::UnknownWait));
     if analysis.health.counts.waves == 0 {
-        "No wave was traced."
+        "No wave was traced.".to_owned()
     } else if analysis.health.counts.instructions == 0 {
-        "No instruction was traced."
+        "No instruction was traced.".to_owned()
     } else if whole.early_exit.is_some() {
-        "The traced waves never reached the kernel's body."
-    } else if !analysis.has_code() {
-        "The kernel's code is missing."
+        "The traced waves never reached the kernel's body.".to_owned()
+    } else if analysis.has_code() {
+        "The time goes to sleeps, messages or traps, or to no one thing.".to_owned()
+    } else if unexplained >= 1.0 {
+        format!(
+            "The kernel's code is missing, and waits without a cause take {unexplained:.0}% of the time."
+        )
     } else {
-        "The time goes to sleeps, messages or traps, or to no one thing."
+        "The kernel's code is missing.".to_owned()
     }
 }
 
@@ -54,20 +67,20 @@ fn evidence(whole: &Whole<'_>, limiter: Limiter, findings: &[Finding]) -> Option
     let own = findings.iter().filter(|it| it.limiter == limiter);
     let gain = own.map(|it| it.gain_percent).sum::<f64>().min(100.0);
     Some(match limiter {
-        Limiter::MemoryBandwidth => {
-            let work = whole.dispatch_work()?;
-            format!(
-                "It asks for about {}, {:.0}% of the memory's peak; a cache may serve part.",
-                scaled(work.bytes_per_second?, "B/s"),
-                work.memory_percent?
-            )
-        }
+        Limiter::MemoryBandwidth => format!(
+            "It asks for about {}, {:.0}% of the memory's peak; a cache may serve part.",
+            scaled(whole.bytes_per_second?, "B/s"),
+            whole.memory_percent()?
+        ),
         Limiter::SmallGrid => {
             let grid = whole.grid.as_ref()?;
             let percent = number(simd_percent(grid)?);
+            let chip = whole.view.analysis.chip.as_ref();
+            let has_all = chip.is_some_and(|it| it.chip.engines as usize <= grid.engines.len());
+            let whose = if has_all { "" } else { "the traced engines' " };
             match grid.compute_units_available {
                 Some(units) => format!(
-                    "With {} on {} {}s, {percent}% of the SIMDs get a wave.",
+                    "With {} on {whose}{} {}s, {percent}% of the SIMDs get a wave.",
                     workgroups(grid),
                     grouped(units),
                     grid.unit
@@ -153,8 +166,9 @@ fn outlook(whole: &Whole<'_>, limiter: Limiter, utilisation: &BTreeMap<Limiter, 
         && 100.0 * asked >= BANDWIDTH_PERCENT * sustained
     {
         return format!(
-            "No unit is near its limit. It asks for {asked:.0}% of the memory's peak, but only counters tell how \
-             much of that caches serve."
+            "No unit of a {} is near its limit. It asks for {asked:.0}% of the memory's peak, but only counters tell \
+             how much of that caches serve.",
+            whole.grid.as_ref().map_or("CU", |grid| grid.unit)
         );
     }
     match utilisation[&unit] {

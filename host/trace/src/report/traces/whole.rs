@@ -27,6 +27,8 @@ pub(super) struct Whole<'a> {
     pub grid: Option<Grid>,
     pub work: Option<Work>,
     pub early_exit: Option<EarlyExit>,
+    /// The bytes that the whole GPU asks for in a second. Of a trace that is cut off, while that lasted.
+    pub bytes_per_second: Option<f64>,
     /// The use of each unit of the traced compute units while they had waves, as a percentage of its limit.
     pub traced_use: BTreeMap<Limiter, f64>,
 }
@@ -48,13 +50,18 @@ impl<'a> Whole<'a> {
         let grid = grid::of(analysis);
         let early_exit = early_exit(view);
         let mut work = analysis.has_code().then(|| work::traced(view));
-        // Waves that left early or were cut off say nothing of the others' work.
+        let mut bytes_per_second = None;
+        // Waves that left early say nothing of the others' work.
         if let Some(work) = &mut work
             && let Some(grid) = &grid
             && early_exit.is_none()
-            && !analysis.is_cut_off()
         {
-            work.dispatch = work::of_dispatch(analysis, grid, &work.traced);
+            if analysis.is_cut_off() {
+                bytes_per_second = work::rate_until_cut(view, grid, &work.traced);
+            } else {
+                work.dispatch = work::of_dispatch(analysis, grid, &work.traced);
+                bytes_per_second = work.dispatch.as_ref().and_then(|all| all.bytes_per_second);
+            }
         }
         Self {
             view,
@@ -66,6 +73,7 @@ impl<'a> Whole<'a> {
             grid,
             work,
             early_exit,
+            bytes_per_second,
         }
     }
 
@@ -118,13 +126,19 @@ impl<'a> Whole<'a> {
         (self.held_by_memory_percent() >= least_held).then_some(percent)
     }
 
-    /// The bytes that it asks for, as a percentage of the memory's peak.
+    /// The bytes that its instructions ask for with all lanes, as a percentage of the memory's peak.
+    pub(super) fn memory_percent(&self) -> Option<f64> {
+        let chip = &self.view.analysis.chip.as_ref()?.chip;
+        Some(100.0 * self.bytes_per_second? / chip.memory_bytes_per_second?)
+    }
+
+    /// The same, without spills and without lanes that have no work-item.
     pub(super) fn asked_percent(&self) -> Option<f64> {
-        let work = self.dispatch_work()?;
+        let amounts = self.work.as_ref()?.traced;
         // Spilled values are soon read back, from the cache.
-        let all = work.amounts.read_bytes as f64 + work.amounts.written_bytes as f64;
-        let unspilled = 1.0 - work.amounts.scratch_bytes as f64 / all.max(1.0);
-        Some(work.memory_percent? * unspilled * self.active_lanes())
+        let all = amounts.read_bytes as f64 + amounts.written_bytes as f64;
+        let unspilled = 1.0 - amounts.scratch_bytes as f64 / all.max(1.0);
+        Some(self.memory_percent()? * unspilled * self.active_lanes())
     }
 
     /// The share of a workgroup's lanes that have a work-item.
@@ -216,7 +230,10 @@ fn early_exit(view: &View<'_>) -> Option<EarlyExit> {
     let ran = || view.placed().map(|line| &view.line(line).instruction);
     let lines_ran = ran().count();
     let wrote = ran().any(is_write);
-    let worked = !view.flow.loops.is_empty() || ran().any(|it| it.is_matrix());
+    // From gfx10 on only one SIMD is traced, whose waves may hand their results to one that writes them all.
+    let handed_on = [Kind::Lds, Kind::Barrier].map(|wanted| ran().any(|it| kind(it) == wanted));
+    let worked =
+        !view.flow.loops.is_empty() || ran().any(|it| it.is_matrix()) || handed_on == [true; 2];
     let all_ended = analysis.health.counts.unfinished_waves == 0;
     if !analysis.has_code() || !all_ended || worked || wrote && lines_ran >= PROLOGUE_INSTRUCTIONS {
         return None;

@@ -2,7 +2,7 @@
 
 use super::dispatch::DispatchAnalysis;
 use super::grid::workgroup_waves;
-use super::limits;
+use super::limits::{self, SIMDS};
 use super::opcodes::{lane_bytes, lane_flops, matrix_flops};
 use super::pass::kind;
 use super::view::View;
@@ -127,6 +127,23 @@ fn launched_waves(analysis: &DispatchAnalysis) -> Option<f64> {
     Some(waves)
 }
 
+/// The shader clock as it was measured, or else at its peak.
+fn hertz(analysis: &DispatchAnalysis) -> Option<f64> {
+    let peak = analysis.chip.as_ref()?.chip.peak_mhz.map(f64::from);
+    Some(1e6 * analysis.clock_mhz().or(peak)?)
+}
+
+/// The bytes that the GPU asked for in a second, if all its compute units with waves did as the traced ones.
+///
+/// A trace that is cut off has no totals, and each engine's ends at another time, but it still has the SIMDs' pace.
+pub(super) fn rate_until_cut(view: &View<'_>, grid: &Grid, traced: &Amounts) -> Option<f64> {
+    let chip = &view.analysis.chip.as_ref()?.chip;
+    let used = grid.compute_units_used as f64 / grid.compute_units_available? as f64;
+    let simds = used * f64::from(chip.compute_units) * SIMDS as f64;
+    let bytes = traced.read_bytes as f64 + traced.written_bytes as f64;
+    Some(bytes / view.time.cycles.max(1) as f64 * simds * hertz(view.analysis)?)
+}
+
 /// The `traced` amounts, extended to the GPU.
 pub(super) fn of_dispatch(
     analysis: &DispatchAnalysis,
@@ -148,8 +165,7 @@ pub(super) fn of_dispatch(
         matrix_flops: extend(traced.matrix_flops),
         vector_flops: extend(traced.vector_flops),
     };
-    let megahertz = analysis.clock_mhz().or(chip.peak_mhz.map(f64::from));
-    let seconds = megahertz.map(|mhz| analysis.cycles() as f64 / mhz / 1e6);
+    let seconds = hertz(analysis).map(|hertz| analysis.cycles() as f64 / hertz);
     let rate = |amount: f64| seconds.map(|seconds| tidy(amount / seconds).round());
     let bytes_per_second = rate(amounts.read_bytes as f64 + amounts.written_bytes as f64);
     let against_peak = bytes_per_second.zip(chip.memory_bytes_per_second);

@@ -280,7 +280,7 @@ pub(super) fn barriers(screen: &mut Screen, dispatch: &Dispatch, barriers: &[Bar
             skew(barrier.skew_cycles.mean),
             skew(barrier.skew_cycles.max),
             match barrier.meets {
-                Some(other) => format!("its own section, which ends at {other}"),
+                Some(other) => format!("the other group, on its way to {other}"),
                 None => barrier
                     .late_at
                     .as_ref()

@@ -93,7 +93,7 @@ pub(super) fn limits(screen: &mut Screen, dispatch: &Dispatch) {
 }
 
 /// The largest causes of exposed time, as a phrase.
-pub(super) fn main_causes(time: &TimeSplit, most: usize) -> String {
+fn main_causes(time: &TimeSplit, most: usize) -> String {
     let causes = largest(
         time.exposed
             .iter()

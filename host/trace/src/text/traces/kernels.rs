@@ -1,6 +1,5 @@
 //! The table of traced kernels.
 
-use super::details::main_causes;
 use crate::report::Report;
 use crate::text::Extent;
 use crate::text::marks::{NO_NAME, left_out, marks, more};
@@ -17,7 +16,7 @@ pub(in crate::text) fn table(screen: &mut Screen, report: &Report, extent: Exten
         ">dispatches",
         ">cycles each",
         ">busy",
-        "exposed most by",
+        "limited by",
     ]);
     for kernel in shown {
         let cycles = &kernel.cycles;
@@ -41,7 +40,7 @@ pub(in crate::text) fn table(screen: &mut Screen, report: &Report, extent: Exten
             grouped(cycles.count),
             whole(cycles.mean) + &spread,
             busy,
-            main_causes(time, 1),
+            kernel.limiter.map_or("-".to_owned(), |it| it.to_string()),
         ]);
     }
     screen.gap();

@@ -82,6 +82,7 @@ fn a_wave_with_many_loads_in_flight_is_not_told_to_have_more() {
         format!("{} {}", finding.evidence, finding.advice)
     };
     assert!(advice(1).contains("more loads"));
+    assert!(advice(8).contains("sooner"));
     assert!(
         advice(128).contains("already issues 128 loads") && !advice(128).contains("more loads")
     );
@@ -312,6 +313,20 @@ fn a_partial_last_round_is_a_tail() {
 }
 
 #[test]
+fn workgroups_of_different_lengths_are_not_told_to_make_whole_rounds() {
+    let mut script = Script::new(&[LOAD, VMCNT_0, STORE, END]);
+    for (start, wait) in [(0, 1000), (1100, 1000), (2200, 14_000)] {
+        script = script.workgroup(START + start, &[(0, 0), (1, wait), (2, 0), (3, 0)]);
+    }
+    for (cu, simd) in (1..9).flat_map(|cu| (0..4).map(move |simd| (cu, simd))) {
+        script.untraced(Location { cu, simd, slot: 0 }, START, START + 8000);
+    }
+    let finding = script.dispatch().findings.remove(0);
+    assert_eq!(finding.kind, "tail");
+    assert!(finding.advice.contains("long workgroups"), "{finding:?}");
+}
+
+#[test]
 fn a_grid_that_leaves_compute_units_empty_is_small() {
     let few = || looping(&[FMAC; 20], &[], |_, _| 0);
     let small = few().copied_to(1..3);
@@ -364,6 +379,30 @@ fn waves_that_leave_before_the_body_get_no_other_advice() {
         (dispatch.limiter, kinds(&dispatch)),
         (Limiter::Unknown, vec!["early_exit"])
     );
+}
+
+#[test]
+fn waves_that_hand_their_results_to_their_workgroup_did_not_leave_early() {
+    let skipping_after = |first: Op, second: Op| {
+        let ops = [&[first, second, branch(42)][..], &[FMAC; 40], &[STORE, END]].concat();
+        let path = [0, 1, 2, ops.len() - 1].map(|op| (op, 0));
+        Script::new(&ops).workgroup(START, &path).on_all_units()
+    };
+    let reducing = skipping_after(DS_READ, BARRIER);
+    only_first_has("early_exit", &skipping_after(SALU, SALU), &reducing);
+}
+
+#[test]
+fn overlapping_arithmetic_with_matrix_instructions_gains_no_more_than_those_last() {
+    let body = [vec![MFMA], vec![FMAC; 80]].concat();
+    let dispatch = looping_with(&body, 0, 0).dispatch();
+    let finding = &dispatch.findings[0];
+    assert_eq!(
+        (dispatch.limiter, finding.kind),
+        (Limiter::VectorAlu, "matrix_overhead")
+    );
+    // The matrix instruction takes 32 cycles of a trip's 328, and the branch 4.
+    assert!((9.0..12.0).contains(&finding.gain_percent), "{finding:?}");
 }
 
 /// A loop of one matrix instruction, of 32 cycles, and `others`.

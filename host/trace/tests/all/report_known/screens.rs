@@ -3,6 +3,7 @@
 use super::findings::{guarded, partial_round, ping_pong, stream};
 use super::*;
 use expect_test::expect_file;
+use wavetap_trace::report::{Caveat, CaveatKind};
 use wavetap_trace::{Hints, text};
 
 fn screen(script: &Script, all: bool) -> String {
@@ -29,6 +30,27 @@ fn a_grid_with_a_partial_round() {
 #[test]
 fn waves_that_leave_early() {
     expect_file!["screens/early_exit.txt"].assert_eq(&screen(&guarded(true), false));
+}
+
+#[test]
+fn rankings_give_way_when_the_screen_is_full() {
+    let mut report = ping_pong().report(&Query::default());
+    let lines = |report: &Report| {
+        let screen = text::report(report, None, text::Extent::default(), Hints::default());
+        Vec::from_iter(screen.ansi().lines().map(str::to_owned))
+    };
+    let has_loops = |lines: &[String]| lines.iter().any(|line| line.contains("mix: "));
+    let roomy = lines(&report);
+    assert!(has_loops(&roomy));
+    let caveat = guarded(true).dispatch().caveats.remove(0);
+    let note = Caveat {
+        kind: CaveatKind::Untypical,
+        ..caveat
+    };
+    // Each takes two lines.
+    report.dispatches[0].caveats = vec![note; (52 - roomy.len()) / 2];
+    let full = lines(&report);
+    assert!(full.len() <= 46 && !has_loops(&full), "{full:#?}");
 }
 
 #[test]

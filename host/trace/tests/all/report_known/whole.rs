@@ -258,6 +258,34 @@ fn a_trace_without_a_traced_wave_or_without_instructions_gives_no_verdict() {
 }
 
 #[test]
+fn a_trace_without_a_traced_wave_names_a_compute_unit_that_had_one() {
+    let mut script = Script::new(&[END]);
+    for (cu, end) in [(3, 9000), (5, 5000)] {
+        let wave = Location {
+            cu,
+            simd: 0,
+            slot: 0,
+        };
+        script.untraced(wave, START, end);
+    }
+    let text = &analysed(&script.capture()).caveats[0].text;
+    assert!(text.contains("CU 3 of engine 0"), "{text}");
+}
+
+#[test]
+fn a_stream_that_is_cut_off_keeps_its_verdict() {
+    for (trip, limiter) in [
+        (560, Limiter::MemoryBandwidth),
+        (1200, Limiter::MemoryLatency),
+    ] {
+        let mut script = stream(CONVERT, trip);
+        script.steps.retain(|step| step.time() < START + 12 * trip);
+        let dispatch = analysed(&script.capture());
+        assert_eq!((dispatch.cut_off, dispatch.limiter), (true, limiter));
+    }
+}
+
+#[test]
 fn without_code_there_is_no_work_but_the_launch_gives_the_lds() {
     let mut script = in_turn(1, 0).on_all_units();
     let entry = BASE + script.kernel.entry();

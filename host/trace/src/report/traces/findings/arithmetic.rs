@@ -121,7 +121,7 @@ fn remedy(purpose: Purpose) -> (&'static str, &'static str) {
         ),
         Purpose::Selection => (
             "comparisons and selections",
-            "Where these are bounds checks or masks, take them out of the common path",
+            "Take bounds checks and masks out of the common path; a search or a sort needs a cheaper method",
         ),
         Purpose::Integer | Purpose::Arithmetic => (
             "integer and bit operations",
@@ -180,6 +180,9 @@ fn matrix_overhead(view: &View<'_>, number: usize) -> Option<Draft> {
     } else if vector.useful().busy_percent() >= vector.overhead().busy_percent() {
         // A softmax or a scaling cannot be hoisted, and larger tiles have more of it.
         draft.alternative = None;
+        // No more of it can hide behind matrix instructions than those last.
+        let matrix = view.time.percent(found.time.busy_in(Pipe::Matrix));
+        draft.remaining_percent = (vector.useful().gain_percent() - matrix).max(0.0);
         "Most is floating-point work: overlap it with another tile's matrix instructions"
     } else {
         match vector.overhead().costliest(purpose)? {

@@ -19,6 +19,8 @@ pub(super) struct Draft {
     pub limiter: Limiter,
     /// The share of the time that it claims.
     pub percent: f64,
+    /// The part of `percent` that its advice cannot save.
+    pub remaining_percent: f64,
     /// Whether it claims time in which the SIMDs work.
     pub is_work: bool,
     pub title: &'static str,

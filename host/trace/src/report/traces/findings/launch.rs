@@ -16,6 +16,8 @@ const MIN_TAIL_CYCLES: f64 = 2000.0;
 const MIN_TAIL_PERCENT: f64 = 5.0;
 /// Equal workgroups end this far apart, as a percentage, by their luck with memory.
 const MIN_UNEVEN_PERCENT: f64 = 12.0;
+/// The deviation of waves' lives, as a share of their mean, up to which their workgroups do the same work.
+const MAX_ALIKE_DEVIATION: f64 = 1.0 / 3.0;
 /// Spreading a kernel's work is not worth it if less than this share of a wave's life would shrink.
 const MIN_DIVISIBLE_SHARE: f64 = 0.25;
 
@@ -90,7 +92,8 @@ pub(super) fn small_grid(whole: &Whole<'_>) -> Option<Draft> {
             .iter()
             .filter(|engine| engine.waves == 0)
             .count();
-        evidence += &format!(" of their {}s, and {empty} of them get none", grid.unit);
+        let empty = count_of(empty as f64, "engine");
+        evidence += &format!(" of their {}s, which leaves {empty} empty", grid.unit);
     }
     let divisible = divisible_share(whole);
     if divisible < MIN_DIVISIBLE_SHARE {
@@ -143,7 +146,10 @@ pub(super) fn tail(whole: &Whole<'_>) -> Option<Draft> {
         percent: grid.tail_percent,
         ..Draft::default()
     };
-    if last.waves > first.waves {
+    // Where workgroups differ in length, some compute units run more of them whatever their number.
+    let lives = whole.view.analysis.wave_cycles.spread();
+    let are_alike = lives.deviation <= MAX_ALIKE_DEVIATION * lives.mean;
+    if last.waves > first.waves && are_alike && grid.rounds.fract() > 0.0 {
         let fullest = grid
             .compute_units
             .iter()
@@ -159,7 +165,7 @@ pub(super) fn tail(whole: &Whole<'_>) -> Option<Draft> {
         draft.advice =
             "Size the tiles for a whole number of rounds, or split the last round's work"
                 .to_owned();
-    } else if grid.tail_percent < MIN_UNEVEN_PERCENT {
+    } else if are_alike && grid.tail_percent < MIN_UNEVEN_PERCENT {
         return None;
     } else {
         draft.title = "Some workgroups run much longer than others";
@@ -169,8 +175,12 @@ pub(super) fn tail(whole: &Whole<'_>) -> Option<Draft> {
             grouped(first.end),
             grouped(last.end)
         );
-        draft.advice =
-            "Split the long workgroups' work, or pair long ones with short ones".to_owned();
+        let advice = if grid.rounds > 1.0 {
+            "Launch the long workgroups first, or split their work"
+        } else {
+            "Split the long workgroups' work, or pair long ones with short ones"
+        };
+        draft.advice = advice.to_owned();
     }
     Some(draft)
 }

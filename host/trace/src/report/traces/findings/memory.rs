@@ -16,6 +16,8 @@ const WAIT: Reason = Reason::of(Cause::VectorMemory);
 const STALL: Reason = Reason::stall(Pipe::VectorMemory);
 /// A wave with this many loads in flight gains nothing from more.
 const ENOUGH_LOADS: f64 = 16.0;
+/// With this many, a wave that has no loop gains more from starting them sooner than from a few more.
+const SEVERAL_LOADS: f64 = 4.0;
 /// The bytes of a lane from which an access is as wide as is worth making it.
 const WIDE_BYTES: u64 = 12;
 
@@ -25,19 +27,19 @@ pub(super) fn bandwidth(whole: &Whole<'_>) -> Option<Draft> {
         return None;
     }
     let held = whole.held_by_memory_percent();
-    let amounts = whole.dispatch_work()?.amounts;
+    let evidence = match whole.dispatch_work().map(|work| work.amounts) {
+        Some(all) => format!(
+            "The dispatch moves {}, and its waves wait for memory for {held:.0}% of their lives.",
+            scaled(all.read_bytes as f64 + all.written_bytes as f64, "B"),
+        ),
+        None => format!("Its waves wait for memory for {held:.0}% of their lives."),
+    };
     Some(Draft {
         kind: "memory_bandwidth",
         limiter: Limiter::MemoryBandwidth,
         percent: 100.0 - percent,
         title: "The memory is at its limit",
-        evidence: format!(
-            "The dispatch moves {}, and its waves wait for memory for {held:.0}% of their lives.",
-            scaled(
-                amounts.read_bytes as f64 + amounts.written_bytes as f64,
-                "B"
-            ),
-        ),
+        evidence,
         advice: "Move fewer bytes: fuse it with its neighbours, use narrower types, or reuse data"
             .to_owned(),
         ..Draft::default()
@@ -183,6 +185,8 @@ pub(super) fn latency(whole: &Whole<'_>, pool: &mut Pool<'_>) -> Option<Draft> {
         "Prefetch further ahead"
     } else if has_later_loads {
         "Issue later loads before this wait"
+    } else if in_flight >= SEVERAL_LOADS {
+        "Issue the loads sooner, with other work before the wait"
     } else {
         needs = Some(Size::Larger);
         "Give each wave more loads to keep in flight"

@@ -46,7 +46,8 @@ pub(super) fn of(whole: &Whole<'_>) -> (Limiter, Vec<Finding>) {
     let mut drafts = drafts(whole);
     let limiter = limiter(whole, &drafts);
     for draft in &mut drafts {
-        draft.percent = draft.percent.min(room(whole, draft)).max(0.0);
+        let removable = draft.percent - draft.remaining_percent;
+        draft.percent = removable.min(room(whole, draft)).max(0.0);
     }
     drafts.sort_by(|a, b| b.percent.total_cmp(&a.percent));
     let mut chosen = Vec::new();
