@@ -46,6 +46,7 @@ pub mod capture;
 pub mod code;
 #[cfg(feature = "databases")]
 mod database;
+mod gzip;
 mod json_lines;
 pub mod launch;
 pub mod names;

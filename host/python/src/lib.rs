@@ -13,7 +13,7 @@ use wavetap_host::{Families, Gfx};
 use wavetap_trace::capture::{self, NamedCode};
 use wavetap_trace::code::Disassembler;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Analysis, Focus, Query, Selection};
+use wavetap_trace::report::{Analysis, Focus, Query, Selection, UserMetrics};
 
 pyo3::create_exception!(
     wavetap,
@@ -109,6 +109,7 @@ impl Capture {
     }
 
     /// The report as JSON.
+    #[allow(clippy::too_many_arguments, reason = "each is a keyword in Python")]
     fn report(
         &self,
         py: Python<'_>,
@@ -117,6 +118,8 @@ impl Capture {
         dispatch: Option<u64>,
         rank: Option<u32>,
         listing: bool,
+        formulas: Vec<String>,
+        definitions: Vec<PathBuf>,
     ) -> PyResult<String> {
         let selection = Selection {
             kernel,
@@ -129,8 +132,13 @@ impl Capture {
             focus: listing.then_some(Focus::Listing),
             ..usual
         };
+        let metrics = UserMetrics {
+            formulas,
+            definitions,
+        };
         detached(py, || {
             let analysis = Analysis::new(&self.capture, &self.options, selection)?;
+            let analysis = analysis.with_metrics(&metrics)?;
             Ok(serde_json::to_string(&analysis.report(&query)?)?)
         })
     }

@@ -55,6 +55,13 @@ def test_the_report_is_the_programs(demo):
     assert len(wavetap.Capture(demo).report(top=2)["dispatches"][0]["hotspots"]) == 2
 
 
+def test_counters_give_a_limiter_and_the_users_formula(demo: Path) -> None:
+    (kernel,) = wavetap.Capture(demo).report(metrics="Twice=2*SQ_WAVES")["counters"]
+    (metric,) = kernel["user_metrics"]
+    assert (metric["name"], metric["value"]) == ("Twice", 2 * kernel["values"]["SQ_WAVES"]["mean"])
+    assert kernel["limiter"] and kernel["read_bytes"] > 0
+
+
 def test_the_plan_is_the_programs():
     want = json.loads(program("counters", "plan", "--gpu", "gfx942", "memory", "SQ_WAVES", "--json"))
     assert wavetap.plan("gfx942", ["memory", "SQ_WAVES"]) == wavetap.plan("GFX942", "memory SQ_WAVES") == want

@@ -1,10 +1,8 @@
 //! Streams chosen lists of the file, an element at a time, and skips the rest.
 
 use super::records::{Agent, Counted, CounterInfo, Marker, MarkerText, Symbol, Timed};
-use flate2::bufread::MultiGzDecoder;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::fmt;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -12,7 +10,6 @@ use std::path::Path;
 /// The one key of the outermost object.
 pub(super) const TOP_KEY: &str = "rocprofiler-sdk-tool";
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A list that has a reader.
@@ -74,14 +71,8 @@ pub(super) enum End {
 }
 
 /// The file's text, unpacked if need be.
-pub(super) fn open(path: &Path) -> io::Result<BufReader<Box<dyn Read>>> {
-    let mut file = BufReader::new(File::open(path)?);
-    let text: Box<dyn Read> = if file.fill_buf()?.starts_with(&GZIP_MAGIC) {
-        Box::new(MultiGzDecoder::new(file))
-    } else {
-        Box::new(file)
-    };
-    let mut text = BufReader::new(text);
+pub(super) fn open(path: &Path) -> io::Result<BufReader<Box<dyn Read + Send>>> {
+    let mut text = crate::gzip::open(path)?;
     if text.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
         text.consume(BYTE_ORDER_MARK.len());
     }

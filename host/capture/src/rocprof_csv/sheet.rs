@@ -6,7 +6,6 @@ use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::fmt::Write;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Take};
 use std::ops::Range;
 use std::path::Path;
@@ -72,7 +71,7 @@ impl Texts {
 
 /// A file being read row by row, with its columns found by name.
 pub(crate) struct Sheet {
-    reader: csv::Reader<Take<BufReader<File>>>,
+    reader: csv::Reader<Take<BufReader<Box<dyn Read + Send>>>>,
     /// The lines before those of `reader`.
     above: u64,
     header: ByteRecord,
@@ -86,7 +85,7 @@ pub(crate) struct Sheet {
 impl Sheet {
     /// The header is the first line that names the column `key`. Spreadsheets put titles or `sep=;` above it.
     pub(crate) fn open(path: &Path, key: &str) -> Result<Self, String> {
-        let mut file = BufReader::new(File::open(path).map_err(|cause| cause.to_string())?);
+        let mut file = crate::gzip::open(path).map_err(|cause| cause.to_string())?;
         let start = file.fill_buf().map_err(|cause| cause.to_string())?;
         if start.starts_with(&[0xff, 0xfe]) || start.starts_with(&[0xfe, 0xff]) {
             return Err("is in UTF-16; save it as UTF-8".into());

@@ -66,6 +66,8 @@ pub struct RunDispatch<'a> {
     pub traced: Option<&'a TracedDispatch>,
     /// The reasons why its values may hold other work.
     pub disturbed: Vec<Disturbance>,
+    /// Whether `record` saw that it was its kernel's first launch, which finds the caches cold.
+    pub is_first_launch: bool,
     /// Whether the simulator made any of it.
     pub simulated: bool,
 }
@@ -91,6 +93,7 @@ impl<'a> RunDispatch<'a> {
             counters: Vec::new(),
             traced: None,
             disturbed: Vec::new(),
+            is_first_launch: false,
             simulated,
         }
     }
@@ -106,16 +109,18 @@ impl<'a> RunDispatch<'a> {
         Some(values)
     }
 
-    /// Its duration while it was counted or traced: the mean over the passes that timed it.
+    /// Its duration while it was counted or traced: the median over the passes that timed it. Some passes of a real
+    /// profile take four times as long as the others, though their kernel counts no more cycles.
     pub fn nanoseconds(&self) -> Option<f64> {
-        if self.times_ns.is_empty() {
-            return None;
+        let duration = |time: &Range<u64>| time.end - time.start;
+        if let [only] = &self.times_ns[..] {
+            return Some(duration(only) as f64);
         }
-        let durations = self
-            .times_ns
-            .iter()
-            .map(|time| (time.end - time.start) as f64);
-        Some(durations.sum::<f64>() / self.times_ns.len() as f64)
+        let mut durations: Vec<_> = self.times_ns.iter().map(duration).collect();
+        durations.sort_unstable();
+        let upper = *durations.get(durations.len() / 2)?;
+        let lower = durations[(durations.len() - 1) / 2];
+        Some(f64::midpoint(lower as f64, upper as f64))
     }
 
     /// Adds a pass's time. A file without timestamps has an empty one.
@@ -143,6 +148,7 @@ impl<'a> RunDispatch<'a> {
         });
         self.queue_id = Some(launch.queue_id);
         self.disturbed.clone_from(&launch.disturbed);
+        self.is_first_launch = launch.launch_number == 1;
         if self.times_ns.is_empty()
             && let (Some(start), Some(end)) = (launch.start_ns, launch.end_ns)
         {
@@ -206,6 +212,7 @@ impl<'a> RunDispatch<'a> {
         self.disturbed.extend(other.disturbed);
         self.disturbed.sort();
         self.disturbed.dedup();
+        self.is_first_launch |= other.is_first_launch;
         self.simulated |= other.simulated;
     }
 }

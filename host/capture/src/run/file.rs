@@ -1,6 +1,7 @@
 //! A file that lists dispatches, in any of the formats that have a reader.
 
 use super::in_order::{Disorder, Stragglers};
+use super::registers::RegisterBits;
 use super::row::{Repeat, Row, Table, TakeRow};
 use crate::capture::CaptureWarning;
 use crate::rocprof_csv::{scan_counters, scan_kernel_trace};
@@ -61,6 +62,7 @@ pub(crate) struct Outline {
     pub(crate) first_gpu: Option<Arc<str>>,
     /// The time from the first dispatch to the last, on the machine's clock.
     pub(crate) clock_ns: Option<Range<u64>>,
+    pub(crate) registers: RegisterBits,
 }
 
 impl Outline {
@@ -68,6 +70,7 @@ impl Outline {
         let dispatch = row.dispatch;
         self.counters
             .extend(row.counters.into_iter().map(|counter| counter.name));
+        self.registers.note(&dispatch);
         self.first_gpu.get_or_insert(dispatch.agent);
         if dispatch.start_ns > 0 {
             self.cover(dispatch.start_ns..dispatch.end_ns);
@@ -82,6 +85,7 @@ impl Outline {
 
     pub(super) fn merge(&mut self, other: &Self) {
         self.counters.extend(other.counters.iter().cloned());
+        self.registers.merge(&other.registers);
         if self.first_gpu.is_none() {
             self.first_gpu.clone_from(&other.first_gpu);
         }

@@ -28,11 +28,33 @@ fn has_true_instances(pass: &Pass, counter: &Counter) -> bool {
         && (!counter.name.starts_with("TCC_") || channels.is_none_or(|channels| channels == count))
 }
 
+/// A GPU that a table names.
+#[derive(Clone)]
+struct NamedGpu<'a> {
+    agent: &'a Agent,
+    target: Arc<str>,
+    /// Whether the table has half of each kernel's vector [registers](super::registers).
+    halves_registers: bool,
+}
+
+impl<'a> NamedGpu<'a> {
+    fn find(pass: &'a Pass, label: &str) -> Option<Self> {
+        let agent = pass.gpu(label)?;
+        let is_own = pass.description.is_some() || pass.simulated;
+        let outline = pass.outline().filter(|_| !is_own);
+        Some(Self {
+            agent,
+            target: agent.gfx.to_string().into(),
+            halves_registers: outline.is_some_and(|it| it.registers.are_halved(label, agent.gfx)),
+        })
+    }
+}
+
 /// The GPUs and kernels that one table has named so far.
 #[derive(Default)]
 pub(super) struct Kernels<'a> {
-    /// By the label in the file, the GPU and its target.
-    gpus: HashMap<Arc<str>, Option<(&'a Agent, Arc<str>)>>,
+    /// By the label in the file, the GPU.
+    gpus: HashMap<Arc<str>, Option<NamedGpu<'a>>>,
     /// By kernel id, the [`Shape::code`] of the kernels that the other columns do not tell apart.
     loads: HashMap<LoadedKernel, HashMap<u64, Arc<str>>>,
 }
@@ -46,12 +68,11 @@ impl<'a> Kernels<'a> {
         row: Row,
     ) -> RunDispatch<'a> {
         let columns = &row.dispatch;
-        let found = self.gpus.entry(columns.agent.clone()).or_insert_with(|| {
-            let gpu = pass.gpu(&columns.agent)?;
-            Some((gpu, gpu.gfx.to_string().into()))
-        });
-        let (gpu, target) = found.clone().unzip();
-        let kernel = Kernel {
+        let entry = self.gpus.entry(columns.agent.clone());
+        let found = entry.or_insert_with_key(|label| NamedGpu::find(pass, label));
+        let halves_registers = found.as_ref().is_some_and(|gpu| gpu.halves_registers);
+        let (gpu, target) = found.clone().map(|gpu| (gpu.agent, gpu.target)).unzip();
+        let mut kernel = Kernel {
             symbol: columns.kernel_name.clone(),
             shape: Shape {
                 grid: row.grid,
@@ -60,6 +81,11 @@ impl<'a> Kernels<'a> {
                 ..Shape::of_row(columns, target)
             },
         };
+        if halves_registers {
+            // The halved count is of both kinds together.
+            kernel.shape.vgprs = Some(columns.vgprs.saturating_mul(2));
+            kernel.shape.agprs = None;
+        }
 
         let mut dispatch = RunDispatch::new(process, columns.dispatch_id, pass.simulated);
         if table == Table::Times {

@@ -21,6 +21,7 @@ mod pass;
 mod pass_reader;
 mod processes;
 mod ranges;
+mod registers;
 mod row;
 mod shape;
 mod sorting;

@@ -7,6 +7,8 @@
 //! | `SQ_*LEVEL*.csv` | The pass that accumulates the level counter of that name |
 //! | `sysinfo.csv` | The GPU |
 //! | `roofline.csv` | The rates that microbenchmarks reached on it |
+//!
+//! Versions of 2026 pack the files of counters with gzip, as in `results_pmc_perf_0.csv.gz`.
 
 mod counters;
 mod system;
@@ -61,7 +63,8 @@ impl WorkloadFile {
     /// The part of the file `name`, if that is one of rocprof-compute's.
     pub(crate) fn named(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
-        let stem = name.strip_suffix(".csv")?;
+        let unpacked = name.strip_suffix(".gz").unwrap_or(&name);
+        let stem = unpacked.strip_suffix(".csv")?;
         let pass = stem.strip_prefix("results_").unwrap_or(stem);
         let is_number = |text: &str| text.parse::<u32>().is_ok();
         let is_level = |text: &str| {
@@ -89,6 +92,10 @@ pub(crate) fn files(member: &Path) -> std::io::Result<Vec<Arc<DispatchFile>>> {
     for entry in member.with_file_name(".").read_dir()? {
         let name = entry?.file_name();
         let path = member.with_file_name(&name);
+        let is_packed = path.extension().is_some_and(|ending| ending == "gz");
+        if is_packed && path.with_extension("").is_file() {
+            continue;
+        }
         if let Some(part) = WorkloadFile::named(&name.to_string_lossy())
             && (path.is_file() || path == member)
         {

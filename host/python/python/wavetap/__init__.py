@@ -105,8 +105,10 @@ class Capture:
         dispatch: int | None = None,
         rank: int | None = None,
         listing: bool = False,
+        metrics: str | Iterable[str] = (),
+        extra_counters: _Path | Iterable[_Path] = (),
     ) -> dict[str, Any]:
-        """Which kernels took the time (`timing`) and where their cycles went, as `wavetap report --json` gives it.
+        """Which kernels took the time (`timing`) and what limits each, as `wavetap report --json` gives it.
 
         Args:
             top: How many entries each ranking has.
@@ -114,8 +116,12 @@ class Capture:
             dispatch: Only dispatches with this number.
             rank: Only this rank of a parallel job.
             listing: Adds every instruction that ran.
+            metrics: Metrics, presets or `NAME=FORMULA` to work out from each kernel's counters.
+            extra_counters: More definitions for `metrics`, in the form of ROCm's `counter_defs.yaml`.
         """
-        report: dict[str, Any] = json.loads(self._native.report(top, kernel, dispatch, rank, listing))
+        formulas = [metrics] if isinstance(metrics, str) else list(metrics)
+        text = self._native.report(top, kernel, dispatch, rank, listing, formulas, _paths(extra_counters))
+        report: dict[str, Any] = json.loads(text)
         _warn(report["warnings"])
         return report
 

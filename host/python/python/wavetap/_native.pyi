@@ -19,7 +19,14 @@ class Capture:
     def dispatches(self) -> list[tuple[int, str, list[int], bool]]: ...
     def decode(self, index: int, engines: Sequence[int]) -> tuple[list[bytearray], list[str], list[str]]: ...
     def report(
-        self, top: int | None, kernel: str | None, dispatch: int | None, rank: int | None, listing: bool
+        self,
+        top: int | None,
+        kernel: str | None,
+        dispatch: int | None,
+        rank: int | None,
+        listing: bool,
+        formulas: Sequence[str],
+        definitions: Sequence[str | PathLike[str]],
     ) -> str: ...
 
 def plan(gpu: str, names: str, definitions: Sequence[str | PathLike[str]]) -> tuple[str, list[str]]: ...

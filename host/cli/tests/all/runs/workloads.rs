@@ -89,6 +89,35 @@ fn every_layout_gives_the_same_dispatch() {
 }
 
 #[test]
+fn packed_passes_read_like_plain_ones_and_a_file_in_both_forms_counts_once() {
+    let folder = workload(&[]);
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, LONG.as_bytes()).unwrap();
+    let packed = packer.finish().unwrap();
+    folder.write("results_pmc_perf_0.csv.gz", &packed);
+    let expected = workload(&[("results_pmc_perf_0.csv", LONG)]).report("")["counters"].take();
+    assert_eq!(expected[0]["passes"], 2);
+    assert_eq!(folder.report("")["counters"], expected);
+    folder.write("results_pmc_perf_0.csv", LONG);
+    assert_eq!(folder.report("")["counters"], expected);
+
+    let cut = workload(&[]);
+    cut.write("pmc_perf.csv.gz", &packed[..packed.len() - 12]);
+    let (status, _, errors) = cut.run("report out");
+    assert!(
+        status == 2 && errors.contains("pmc_perf.csv.gz"),
+        "{errors}"
+    );
+}
+
+#[test]
+fn one_slow_pass_does_not_change_a_dispatchs_time() {
+    let slow = "2,1,4096,\"copy(int, int)\",90000,170000,SQ_INSTS_VALU,640\n";
+    let report = workload(&[("pmc_perf.csv", &(LONG.to_owned() + slow))]).report("");
+    assert_eq!(report["counters"][0]["nanoseconds"]["mean"], 7000.0);
+}
+
+#[test]
 fn columns_that_are_not_the_l2_s_channels_give_only_their_sum() {
     let folder = workload(&[
         ("pmc_perf.csv", WIDE),

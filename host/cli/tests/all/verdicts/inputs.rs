@@ -109,6 +109,16 @@ fn each_chip_has_its_own_sizes_of_request() {
             None,
         ),
         (
+            "gfx1250",
+            &[
+                ("GC_EA_SE_SARB_DRAM_RD_SIZE_REQ_sum", 10.0),
+                ("GC_EA_SE_SARB_DRAM_WR_SIZE_REQ_sum", 4.0),
+                ("GL2C_WRITE_SECTORS_sum", 100.0),
+            ],
+            Some(320),
+            Some(128),
+        ),
+        (
             "gfx1201",
             &[
                 ("GL2C_EA_RDREQ", 10.0),
@@ -179,4 +189,77 @@ fn the_user_can_ask_for_metrics_and_formulas() {
         let (status, _, errors) = run(folder.path(), &format!("report . -m {formula}"));
         assert!(status == 2 && errors.contains(error), "{errors}");
     }
+}
+
+#[test]
+fn a_first_launch_is_used_only_for_what_later_ones_did_not_count() {
+    let waves = ("SQ_WAVE_CYCLES", busy(400.0));
+    let cold = Launch {
+        nanoseconds: 400_000,
+        ..quiet().with(&reading(80.0)).with(&[waves])
+    };
+    let second_pass = hits(30.0, 10.0).with(&[("SQ_WAVE_CYCLES", busy(100.0))]);
+    let recorded = |launches: &[Launch]| {
+        let folder = capture(Some("gfx942"), launches);
+        let line = |number| {
+            let launch = wavetap_capture::launch::Launch {
+                dispatch_id: number,
+                launch_number: number,
+                grid: [2_560_000, 1, 1],
+                workgroup: [256, 1, 1],
+                gfx: "gfx942".into(),
+                ..Default::default()
+            };
+            launch.line()
+        };
+        let lines: String = (1..=launches.len() as u64).map(line).collect();
+        std::fs::write(folder.path().join("r_dispatches.jsonl"), lines).unwrap();
+        json(folder.path(), "report . --json")["counters"][0].take()
+    };
+    let early = recorded(&[cold.clone(), second_pass.clone()]);
+    assert_eq!(unit(&early, "memory")["percent"], 20.0);
+    assert_eq!(early["figures"]["waiting_percent"]["value"], 10.0);
+
+    let late = recorded(&[cold, second_pass, quiet().with(&reading(80.0))]);
+    let memory = unit(&late, "memory");
+    assert_eq!(memory["percent"], 80.0);
+    assert_eq!(memory["launches"], 1);
+    assert_eq!(late["values"]["TCC_BUBBLE"]["count"], 2);
+}
+
+#[test]
+fn registers_that_rocprofv3_halved_are_doubled() {
+    let registers = |gfx, counts: [u32; 2]| {
+        let launches = [("a", counts[0]), ("b", counts[1])].map(|(kernel, vgprs)| Launch {
+            kernel,
+            vgprs,
+            ..quiet()
+        });
+        let report = report(Some(gfx), &launches);
+        assert_eq!(report["timing"][0]["shape"], report["counters"][0]["shape"]);
+        report["counters"][0]["shape"]["vgprs"].clone()
+    };
+    assert_eq!(registers("gfx950", [128, 4]), 256);
+    assert_eq!(registers("gfx950", [128, 8]), 128);
+    assert_eq!(registers("gfx1250", [128, 8]), 256);
+    assert_eq!(registers("gfx942", [128, 4]), 128);
+}
+
+/// The counts are those of a copy of 8 MiB in AMD's profile of a Radeon 8050S.
+#[test]
+fn a_copy_on_rdna_has_writes_of_64_bytes_and_global_accesses_that_count_as_flat() {
+    let copy = Launch::of(&[
+        ("GL2C_HIT_sum", 65_536.0),
+        ("GL2C_MISS_sum", 131_072.0),
+        ("GL2C_MC_WRREQ_sum", 131_072.0),
+        ("SQ_INSTS_FLAT_sum", 65_536.0),
+        ("SQ_INSTS_TEX_LOAD_sum", 0.0),
+        ("SQ_INSTS_TEX_STORE_sum", 0.0),
+        ("TCP_REQ_sum", 0.0),
+    ]);
+    let kernel = answer("gfx1151", std::slice::from_ref(&copy));
+    assert_eq!(unit(&kernel, "l2")["bytes_per_second"], 16.0 * MIB / 1e-4);
+    assert!(kernel["invalid"]["TCP_REQ_sum"].is_string());
+    let kernel = answer("gfx1201", &[copy.with(&[("TCP_REQ_sum", 131_072.0)])]);
+    assert_eq!(kernel["figures"]["coalescing_percent"]["value"], 100.0);
 }

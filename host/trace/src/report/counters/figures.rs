@@ -207,7 +207,9 @@ impl Filler<'_, '_> {
             *slot(&mut self.answer.figures) = self.time_share(name);
         }
         let figures = &mut self.answer.figures;
-        figures.coalescing_percent = self.reader.get("coalescing_percent").map(|mut reading| {
+        // It is 0 only if the accesses were of a kind that the counted instructions leave out.
+        let coalescing = self.reader.get("coalescing_percent");
+        figures.coalescing_percent = coalescing.filter(|it| it.value > 0.0).map(|mut reading| {
             reading.value = reading.value.min(100.0);
             reading.figure()
         });
@@ -315,20 +317,19 @@ impl Filler<'_, '_> {
                 }
                 _ => peaks.vector_per_second(number_type),
             });
+            let mut ceilings = ceiling_names(unit, number_type).into_iter();
+            let measured = ceilings.find_map(|ceiling| self.facts.measured(&ceiling));
             self.answer.operations.push(Operations {
                 unit,
                 number_type: number_type.name(),
                 count: count.value.round(),
+                may_be_packed: self.reader.has_inputs(&format!("{name}_packs")),
                 launches: count.launches,
                 per_second: count.per_second().map(f64::round),
                 per_byte: moved
                     .filter(|bytes| *bytes > 0.0)
                     .map(|bytes| tidy(count.value / bytes)),
-                peak: peak(
-                    self.facts.measured(&ceiling_name(unit, number_type)),
-                    rated,
-                    rated,
-                ),
+                peak: peak(measured, rated, rated),
             });
         }
         self.answer
@@ -376,8 +377,11 @@ impl Filler<'_, '_> {
 
     fn missing(&mut self) {
         let mut inputs: Vec<String> = Vec::new();
+        let matrix = self.answer.load(Unit::Matrix);
+        let has_no_matrix_work = matrix.is_some_and(|load| load.percent == 0.0);
         for (figure, counters) in &self.facts.needs {
-            let is_pointless = figure == "xcc_imbalance" && self.facts.xccs == Some(1);
+            let is_pointless = (figure == "xcc_imbalance" && self.facts.xccs == Some(1))
+                || (figure.starts_with("matrix_") && has_no_matrix_work);
             if is_pointless || self.reader.has_inputs(figure) {
                 continue;
             }
@@ -401,14 +405,18 @@ impl Filler<'_, '_> {
     }
 }
 
-/// The name of a rate of arithmetic in `roofline.csv`, such as `FP32Flops` or `MFMAI8Ops`.
-fn ceiling_name(unit: Unit, number_type: NumberType) -> String {
+/// The names that a rate of arithmetic can have in `roofline.csv`, such as `FP32Flops` or `MFMAI8Ops`.
+fn ceiling_names(unit: Unit, number_type: NumberType) -> Vec<String> {
     let name = number_type.name();
+    let kind = if name.starts_with('i') {
+        "Ops"
+    } else {
+        "Flops"
+    };
     match (unit, name.strip_prefix('f')) {
-        (Unit::Matrix, _) if number_type == NumberType::I8 => "MFMAI8Ops".to_owned(),
-        (Unit::Matrix, _) => format!("MFMA{name}Flops"),
-        (_, Some(bits)) => format!("FP{bits}Flops"),
-        (_, None) => format!("{name}Ops"),
+        (Unit::Matrix, _) => vec![format!("MFMA{name}{kind}"), format!("WMMA{name}{kind}")],
+        (_, Some(bits)) => vec![format!("FP{bits}{kind}")],
+        (_, None) => vec![format!("{name}{kind}")],
     }
 }
 

@@ -81,7 +81,7 @@ fn of_limiter(kernel: &KernelCounters, facts: &Facts) -> Option<CounterFinding> 
             "memory_bandwidth",
             "The memory is the busiest unit",
             traffic(answer),
-            "Move fewer bytes, or keep more in flight with wider loads, which can gain no more than the rest of the peak.",
+            "Move fewer bytes. Wider loads, or more of them in flight, can gain only the rest of the peak.",
         ),
         Limiter::MemoryPipe => (
             "memory_pipe",
@@ -109,7 +109,7 @@ fn of_limiter(kernel: &KernelCounters, facts: &Facts) -> Option<CounterFinding> 
                 "The vector ALUs are the busiest unit"
             },
             arithmetic(answer, Unit::Vector),
-            "Run fewer vector instructions: use packed or matrix ones, and move what all lanes share to scalars.",
+            "Run fewer vector instructions: use packed or matrix ones where they fit, and move what all lanes share to scalars.",
         ),
         Limiter::Matrix if is_at_peak => (
             "matrix",
@@ -169,13 +169,18 @@ fn traffic(answer: &CounterAnswer) -> Option<String> {
     Some(text)
 }
 
-fn arithmetic(answer: &CounterAnswer, unit: Unit) -> Option<String> {
+pub(super) fn arithmetic(answer: &CounterAnswer, unit: Unit) -> Option<String> {
     let most = answer
         .operations
         .iter()
         .find(|operations| operations.unit == unit)?;
     let rate = rate(most.per_second?, operation_unit(most.number_type));
-    Some(format!("{rate} of {}", most.number_type))
+    let packed = if most.may_be_packed {
+        ", or up to twice that, as a packed instruction counts once"
+    } else {
+        ""
+    };
+    Some(format!("{rate} of {}{packed}", most.number_type))
 }
 
 /// The share of the kernel's time that `unit` works, if less work for it could make the kernel faster.
@@ -311,5 +316,5 @@ fn short_kernel(kernel: &KernelCounters) -> Waste {
         format!("it takes {} µs", number(kernel.nanoseconds.mean / 1e3)),
         "Fuse it with its neighbours, or give each launch more work.",
     );
-    is_short(kernel).then_some((weight, finding))
+    (is_short(kernel) || weight > MIN_WASTE_PERCENT).then_some((weight, finding))
 }

@@ -12,7 +12,7 @@ use crate::text::{counted, grouped};
 /// From this load on, the memory is the limit even if another unit is busier: that one's work hides behind it.
 pub(super) const SATURATED_PERCENT: f64 = 90.0;
 /// From this load on, a unit is the limit even if others were not counted.
-pub(super) const NEAR_PERCENT: f64 = 70.0;
+pub(in crate::report) const NEAR_PERCENT: f64 = 70.0;
 /// From this load on, the busiest unit is the limit.
 const BUSY_PERCENT: f64 = 50.0;
 /// From this load on, the busiest unit is the limit unless waves mostly wait.
@@ -25,7 +25,7 @@ const WAITING_PERCENT: f64 = 50.0;
 const PIPE_PERCENT: f64 = 80.0;
 /// A grid that fills less of the GPU is small.
 const SMALL_FILL: f64 = 0.75;
-/// In a shorter kernel, filling and emptying the GPU leave compute units without waves.
+/// The most time for which filling and emptying the GPU leave a compute unit without waves.
 const SHORT_NANOSECONDS: f64 = 10_000.0;
 /// A workgroup runs on four SIMDs: a compute unit, or from gfx10 on a workgroup processor.
 const SIMDS_PER_WORKGROUP: u64 = 4;
@@ -170,11 +170,15 @@ fn why_incomplete(kernel: &KernelCounters, facts: &Facts) -> Option<&'static str
             .any(|(figure, _)| figure.starts_with("matrix_")),
     };
     if facts.simds.is_none() {
-        Some("the capture does not describe the GPU")
+        Some("no table of GPUs came with the counters, so the peaks are not known")
     } else if kernel.nanoseconds.count == 0 {
         Some("there is no duration, and so no rate")
-    } else if answer.read_bytes.is_none() || answer.written_bytes.is_none() {
+    } else if answer.read_bytes.is_none() && answer.written_bytes.is_none() {
         Some("the bytes to and from memory are not known")
+    } else if answer.read_bytes.is_none() {
+        Some("the bytes read from memory are not known")
+    } else if answer.written_bytes.is_none() {
+        Some("the bytes written to memory are not known")
     } else if answer.load(Unit::Memory).is_none() {
         Some("the load of the memory is not known")
     } else if answer.load(Unit::Vector).is_none() {
@@ -199,7 +203,8 @@ fn without_busy_unit(
         value(figures.resident_percent).filter(|share| *share < RESIDENT_PERCENT)
     {
         let evidence = format!("an average CU has a wave for {resident:.0}% of the time");
-        return Ok(if is_short(kernel) {
+        let empty_nanoseconds = kernel.nanoseconds.mean * (1.0 - resident / 100.0);
+        return Ok(if empty_nanoseconds < SHORT_NANOSECONDS {
             (
                 Limiter::WaveLaunch,
                 format!("the kernel is so short that {evidence}"),

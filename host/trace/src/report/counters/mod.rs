@@ -9,19 +9,23 @@
 //! | `figures` | Units against their peaks, rates and ratios. The formulas are in the families' sheets |
 //! | `limiter`, `findings` | The verdict, and the advice |
 //! | `metrics` | The catalogue's metrics, and the user's |
+//! | `packed` | Corrects operations by the packed instructions in a trace |
 
 mod figures;
 mod findings;
 mod gpu;
 mod limiter;
 mod metrics;
+mod packed;
 mod sums;
 mod totals;
 mod validity;
 mod warning;
 pub(crate) mod words;
 
+pub(super) use limiter::NEAR_PERCENT;
 pub use metrics::UserMetrics;
+pub(super) use packed::count_packed;
 pub(super) use sums::Counters;
 
 use super::error::ReportError;

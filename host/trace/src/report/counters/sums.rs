@@ -121,6 +121,15 @@ fn with_folds<'a>(dispatch: &'a RunDispatch<'_>) -> Cow<'a, [Value]> {
     values
 }
 
+/// The launches that are summed together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct SetKey {
+    /// The place of their counters in [`Columns::sets`].
+    pub columns: usize,
+    /// Whether each was the kernel's first in its process.
+    pub is_cold: bool,
+}
+
 /// The launches of a kernel that carry one set of counters.
 #[derive(Debug, Default)]
 pub(super) struct SetSums {
@@ -142,8 +151,7 @@ pub(super) struct Sums<'a> {
     pub workload: Option<&'a Workload>,
     /// Whether another program's formulas made any of its values.
     pub is_foreign: bool,
-    /// By the set's place in [`Columns::sets`].
-    pub sets: BTreeMap<usize, SetSums>,
+    pub sets: BTreeMap<SetKey, SetSums>,
 }
 
 impl<'a> Sums<'a> {
@@ -157,7 +165,11 @@ impl<'a> Sums<'a> {
         let mut passes = dispatch.process.passes.iter();
         self.is_foreign |= !dispatch.simulated && passes.any(|pass| pass.description.is_none());
 
-        let sums = self.sets.entry(set).or_default();
+        let key = SetKey {
+            columns: set,
+            is_cold: dispatch.is_first_launch,
+        };
+        let sums = self.sets.entry(key).or_default();
         sums.values.resize(values.len(), Accumulator::default());
         for (samples, (_, value)) in sums.values.iter_mut().zip(values) {
             if let Some(value) = value {

@@ -38,6 +38,8 @@ pub(super) struct Totals {
     undefined: Vec<Arc<str>>,
     /// The durations of the launches of each set.
     set_times: Vec<Accumulator>,
+    /// For each set, whether its launches were the kernel's first.
+    is_cold: Vec<bool>,
 }
 
 /// The value of a formula.
@@ -68,10 +70,11 @@ impl Totals {
             columns: Vec::new(),
             undefined: Vec::new(),
             set_times: sums.sets.values().map(|set| set.nanoseconds).collect(),
+            is_cold: sums.sets.keys().map(|key| key.is_cold).collect(),
         };
         let mut parts = Vec::new();
-        for (set, (number, sums)) in sums.sets.iter().enumerate() {
-            let ids = columns.sets[*number].iter();
+        for (set, (key, sums)) in sums.sets.iter().enumerate() {
+            let ids = columns.sets[key.columns].iter();
             parts.extend(
                 ids.zip(&sums.values)
                     .map(|(id, samples)| (*id, set, samples)),
@@ -180,6 +183,8 @@ impl Totals {
     }
 
     /// The value of `recipe` over the launches that have all its inputs. If none has, each input is the mean of its own.
+    ///
+    /// A first launch loads its code and misses in every cache, so it is used only where later ones lack an input.
     fn evaluate(&self, recipe: &Recipe) -> Option<Reading> {
         let carries = |set: usize, column: &usize| {
             let shares = &self.columns[*column].shares;
@@ -192,6 +197,11 @@ impl Totals {
             .collect();
         if used.is_empty() {
             used.extend(sets().filter(|set| inputs.iter().any(|column| carries(*set, column))));
+        }
+        let warm = || used.iter().copied().filter(|set| !self.is_cold[*set]);
+        let has_warm_value = |column| warm().any(|set| carries(set, column));
+        if inputs.iter().all(has_warm_value) {
+            used = warm().collect();
         }
         let samples = |column: usize| self.columns[column].over(&used);
         let mut time = Accumulator::default();

@@ -34,6 +34,8 @@ pub struct KernelCounters {
 }
 
 /// The conclusions from a kernel's counters. Every amount is that of one dispatch, and is absent if it was not counted.
+///
+/// A launch that `record` saw to be the kernel's first is used only for what later launches did not count.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct CounterAnswer {
     /// The thing that bounds the kernel's time, by the counters and by any trace of it.
@@ -52,7 +54,7 @@ pub struct CounterAnswer {
     pub gpu: Option<CountedGpu>,
     /// The units that were counted, busiest first.
     pub units: Vec<UnitLoad>,
-    /// The kinds of arithmetic that the kernel did, most first. A packed instruction counts as one of its halves.
+    /// The kinds of arithmetic that the kernel did, most first.
     pub operations: Vec<Operations>,
     /// Bytes, hit rates, and other causes of lost time.
     pub figures: Figures,
@@ -158,6 +160,9 @@ pub struct Operations {
     pub number_type: &'static str,
     /// Their number.
     pub count: f64,
+    /// Whether there can be up to twice as many. Counters count a packed instruction once, and only a trace of the
+    /// kernel shows how many are packed.
+    pub may_be_packed: bool,
     /// The number of launches that it rests on.
     pub launches: u64,
     /// Their rate.

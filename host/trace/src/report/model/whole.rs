@@ -160,6 +160,8 @@ pub struct Work {
     pub traced: Amounts,
     /// Their matrix operations, by the type of the inputs.
     pub matrix_flops_by_type: BTreeMap<String, u64>,
+    /// For `f16` and `f32`, the share of their vector operations that packed instructions did.
+    pub packed_percent: BTreeMap<&'static str, f64>,
     /// The lanes of a wave.
     pub lanes: u32,
     /// Their vector memory instructions whose opcodes give no size, such as image and tensor accesses.

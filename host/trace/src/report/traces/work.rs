@@ -7,6 +7,7 @@ use super::opcodes::{lane_bytes, lane_flops, matrix_flops};
 use super::pass::kind;
 use super::view::View;
 use crate::report::model::{Amounts, DispatchWork, Grid, Kind, Work, ratio, tidy};
+use std::collections::BTreeMap;
 use wavetap_core::isa::Instruction;
 
 /// Traced waves stand for the others one for one while their mean lives are within this factor.
@@ -38,6 +39,7 @@ pub(super) fn traced(view: &View<'_>) -> Work {
     let lanes = limits::lanes(view.analysis);
     let mut work = Work {
         lanes,
+        packed_percent: packed_percent(view),
         ..Work::default()
     };
     let amounts = &mut work.traced;
@@ -86,6 +88,31 @@ pub(super) fn traced(view: &View<'_>) -> Work {
     }
     work.bytes_in_flight = (byte_cycles / view.time.cycles.max(1) as f64) as u64;
     work
+}
+
+/// By type, the share of the additions and multiplications that packed instructions did.
+fn packed_percent(view: &View<'_>) -> BTreeMap<&'static str, f64> {
+    let mut shares = BTreeMap::new();
+    for (number_type, ending) in [("f16", "_f16"), ("f32", "_f32")] {
+        let mut all = 0.0;
+        let mut packed = 0.0;
+        for index in view.placed() {
+            let line = view.line(index);
+            let name = line.instruction.mnemonic();
+            if !name.contains(ending) || name.contains("_dot") {
+                continue;
+            }
+            let operations = line.sums.hits as f64 * lane_flops(name) as f64;
+            all += operations;
+            if name.starts_with("v_pk_") {
+                packed += operations;
+            }
+        }
+        if all > 0.0 {
+            shares.insert(number_type, ratio(100.0 * packed, all));
+        }
+    }
+    shares
 }
 
 /// The time from the issue of a load to the end of the wait that needs it, summed over its runs.

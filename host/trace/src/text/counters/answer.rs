@@ -1,7 +1,9 @@
 //! The screen of one kernel's counters: the verdict, the units against their peaks, and the advice.
 
 use crate::report::counters::words::{bytes, operation_unit, rate};
-use crate::report::{CounterAnswer, Figure, KernelCounters, Operations, Peak, UnitLoad};
+use crate::report::{
+    CounterAnswer, Figure, KernelCounters, Operations, Peak, Shape, Unit, UnitLoad,
+};
 use crate::text::numbers::{bar, number};
 use crate::text::screen::{Screen, Style};
 use crate::text::table::Table;
@@ -153,6 +155,37 @@ fn line(
     }
 }
 
+/// The rate of the known bytes, if no peak is known to set it against.
+fn rate_without_peak(kernel: &KernelCounters) -> Option<String> {
+    let answer = &kernel.answer;
+    let is_invalid = answer.invalid.contains_key(&Unit::Memory.to_string());
+    if answer.load(Unit::Memory).is_some() || is_invalid || kernel.nanoseconds.count == 0 {
+        return None;
+    }
+    let known = [answer.read_bytes, answer.written_bytes]
+        .into_iter()
+        .flatten();
+    let moved = known.reduce(u64::saturating_add)?;
+    Some(rate(moved as f64 / kernel.nanoseconds.mean * 1e9, "B"))
+}
+
+/// Adds the kernel's sizes and resources, and the waves that they allow.
+pub(super) fn launch(screen: &mut Screen, kernel: &KernelCounters) {
+    let shape = Shape {
+        gpu: None,
+        sgprs: None,
+        ..kernel.shape.clone()
+    };
+    let mut text = shape.to_string();
+    if let Some(resource) = kernel.answer.occupancy_limited_by.first() {
+        let waves = number(kernel.answer.occupancy_limits[resource]);
+        text += &format!("; {waves} waves fit a SIMD ({resource})");
+    }
+    if !text.is_empty() {
+        screen.wrapped(Style::PLAIN, "  Launch  ", &text);
+    }
+}
+
 pub(super) fn figures(screen: &mut Screen, kernel: &KernelCounters) {
     let answer = &kernel.answer;
     let it = &answer.figures;
@@ -172,7 +205,13 @@ pub(super) fn figures(screen: &mut Screen, kernel: &KernelCounters) {
                 most.number_type
             ))
         });
-    line(screen, kernel, "Memory", &memory, intensity);
+    line(
+        screen,
+        kernel,
+        "Memory",
+        &memory,
+        rate_without_peak(kernel).or(intensity),
+    );
     let caches: [Phrase; 4] = [
         (it.l1_hit_percent, |share| format!("L1 hits {share:.1}%")),
         (it.l2_hit_percent, |share| format!("L2 hits {share:.1}%")),
@@ -190,7 +229,7 @@ pub(super) fn figures(screen: &mut Screen, kernel: &KernelCounters) {
         }),
         (it.bank_conflict_cycles, |cycles| {
             format!(
-                "cycles lost to conflicts, for each instruction: {}",
+                "conflicts add {} to an instruction's cycles",
                 number(cycles)
             )
         }),
@@ -205,17 +244,7 @@ pub(super) fn figures(screen: &mut Screen, kernel: &KernelCounters) {
             format!("lanes enabled {share:.0}%")
         }),
     ];
-    let limit = answer
-        .occupancy_limited_by
-        .first()
-        .filter(|_| it.waves_per_simd.is_some());
-    let limit = limit.map(|resource| {
-        format!(
-            "{} fit, by {resource}",
-            number(answer.occupancy_limits[resource])
-        )
-    });
-    line(screen, kernel, "Waves", &waves, limit);
+    line(screen, kernel, "Waves", &waves, None);
     let balance: [Phrase; 3] = [
         (it.resident_percent, |share| {
             format!("CUs in use {share:.0}% of the time")
@@ -232,12 +261,11 @@ pub(super) fn figures(screen: &mut Screen, kernel: &KernelCounters) {
 
 pub(super) fn findings(screen: &mut Screen, answer: &CounterAnswer) {
     for (finding, rank) in answer.findings.iter().zip(1..) {
-        let colon = if finding.evidence.is_empty() {
-            ""
+        let text = if answer.verdict.contains(&finding.evidence) {
+            format!("{}.", finding.title)
         } else {
-            ": "
+            format!("{}: {}.", finding.title, finding.evidence)
         };
-        let text = format!("{}{colon}{}.", finding.title, finding.evidence);
         screen.wrapped(Style::PLAIN, &format!("  {rank}. "), &text);
         screen.wrapped(Style::FAINT, "     ", &finding.advice);
     }

@@ -4,6 +4,7 @@ mod answer;
 
 use super::Extent;
 use super::marks::{left_out, marks, more};
+use super::names::distinct_labels;
 use super::numbers::{counted, grouped, number};
 use super::screen::{Screen, Style, WIDTH};
 use super::table::Table;
@@ -45,7 +46,7 @@ pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
     let usual = if is_beside_trace {
         1
     } else {
-        kernels_on_a_screen(&report.counters)
+        kernels_on_a_screen(&report.counters, screen.ansi().lines().count())
     };
     let shown = extent.first(&report.counters, usual);
     for kernel in shown {
@@ -61,12 +62,12 @@ pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
     );
 }
 
-/// How many of the first `kernels` fit a screen in full. One is always shown.
-fn kernels_on_a_screen(kernels: &[KernelCounters]) -> usize {
+/// How many of the first `kernels` fit a screen in full, below `lines_above`. One is always shown.
+fn kernels_on_a_screen(kernels: &[KernelCounters], lines_above: usize) -> usize {
     let mut trial = Screen::default();
     for (count, kernel) in kernels.iter().enumerate() {
         in_full(&mut trial, kernel, false);
-        if trial.ansi().lines().count() >= SCREEN_LINES {
+        if lines_above + trial.ansi().lines().count() >= SCREEN_LINES {
             return count.max(1);
         }
     }
@@ -132,7 +133,12 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
             .iter()
             .map(|name| name.len().max(13) + 2)
             .sum::<usize>();
-    for kernel in &report.counters {
+    let full_names = Vec::from_iter(report.counters.iter().map(|kernel| kernel.name.as_str()));
+    for (kernel, label) in report
+        .counters
+        .iter()
+        .zip(distinct_labels(&full_names, room))
+    {
         let time = if kernel.nanoseconds.count > 0 {
             duration(kernel.nanoseconds.mean)
         } else {
@@ -145,13 +151,9 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
                 .map_or("-".to_owned(), |value| mean(kernel, name, value))
         });
         table.row(
-            [
-                format!("  {}", shortened(&kernel.name, room)),
-                grouped(kernel.dispatches),
-                time,
-            ]
-            .into_iter()
-            .chain(values),
+            [format!("  {label}"), grouped(kernel.dispatches), time]
+                .into_iter()
+                .chain(values),
         );
     }
     screen.gap();
@@ -206,6 +208,7 @@ fn conclusions(screen: &mut Screen, kernel: &KernelCounters) {
     answer::invalid(screen, &kernel.answer);
     answer::units(screen, kernel);
     answer::figures(screen, kernel);
+    answer::launch(screen, kernel);
     answer::findings(screen, &kernel.answer);
     answer::missing(screen, &kernel.answer);
 }
