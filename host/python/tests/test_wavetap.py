@@ -62,6 +62,13 @@ def test_counters_give_a_limiter_and_the_users_formula(demo: Path) -> None:
     assert kernel["limiter"] and kernel["read_bytes"] > 0
 
 
+def test_a_traced_dispatch_has_a_verdict_a_grid_and_its_work(demo: Path) -> None:
+    dispatch = wavetap.Capture(demo).report()["dispatches"][0]
+    assert dispatch["findings"][0]["limiter"] == dispatch["limiter"] != "unknown"
+    assert 0 <= dispatch["grid"]["idle_percent"] < 100
+    assert dispatch["work"]["read_bytes"] > 0 and dispatch["work"]["matrix_flops"] > 0
+
+
 def test_the_plan_is_the_programs():
     want = json.loads(program("counters", "plan", "--gpu", "gfx942", "memory", "SQ_WAVES", "--json"))
     assert wavetap.plan("gfx942", ["memory", "SQ_WAVES"]) == wavetap.plan("GFX942", "memory SQ_WAVES") == want
