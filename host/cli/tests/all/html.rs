@@ -1,4 +1,4 @@
-//! `wavetap report --html`. What the page does in a browser is tested by `tests/page.js`.
+//! `wavetap report --html`. What the page does in a browser is tested in `tests/page`.
 
 use crate::common::{json, run};
 

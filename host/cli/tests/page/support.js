@@ -24,10 +24,13 @@ before(async () => {
 });
 
 afterEach(async () => {
-  for (const context of browser.contexts()) await context.close();
+  for (const context of browser.contexts()) {
+    for (const tab of context.pages()) troubles.push(...(await tab.innerText('body')).match(/.*(NaN|Infinity|\bnull\b|\[object).*/g) ?? []);
+    await context.close();
+  }
   const met = troubles;
   troubles = [];
-  assert.deepEqual(met, [], 'the page throws nothing and asks for no other file');
+  assert.deepEqual(met, [], 'the page throws nothing, shows no broken value and asks for no other file');
 });
 
 after(async () => {
@@ -35,10 +38,10 @@ after(async () => {
   fs.rmSync(work, { recursive: true });
 });
 
-/** The address of the page of the capture `name`, whose folder `fill` makes. */
-function pageOf(name, fill) {
+/** The address of the page of the capture `name`, whose folder `fill` makes. `options` go to `report`. */
+function pageOf(name, fill, ...options) {
   fill(path.join(work, name));
-  wavetap('report', name, '--html', `${name}.html`);
+  wavetap('report', name, '--html', `${name}.html`, ...options);
   return pathToFileURL(path.join(work, `${name}.html`)).href;
 }
 
@@ -48,6 +51,20 @@ function demoPage(name, gpu, edit = () => {}) {
     wavetap('demo', '--gpu', gpu, '-d', name);
     edit(folder);
   });
+}
+
+/** Writes `rows`, which are objects with the same keys, as a CSV file. */
+function writeCsv(file, rows) {
+  const lines = [Object.keys(rows[0]), ...rows.map(Object.values)].map((cells) => cells.map((cell) => `"${cell}"`).join());
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, `${lines.join('\n')}\n`);
+}
+
+/** Removes the files of `folder` whose names have one of these endings. */
+function removeFiles(folder, ...endings) {
+  for (const name of fs.readdirSync(folder)) {
+    if (endings.some((ending) => name.endsWith(ending))) fs.rmSync(path.join(folder, name));
+  }
 }
 
 /** Waits until the page has drawn itself and written its address. */
@@ -83,4 +100,23 @@ function isWhollyShown(tab, selector) {
   });
 }
 
-module.exports = { HALF_A_LAPTOP, LAPTOP, demoPage, isWhollyShown, open, pageOf, press, reportOf, settle, text, wavetap };
+/** The text of each cell of each row of a table. */
+const cells = (tab, selector) => tab.locator(`${selector} tbody tr`).evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent)));
+
+/** Follows each link of the bar at the top, and checks that its section comes into view and that nothing is too wide. */
+async function visitEverySection(tab) {
+  const titles = await tab.locator('nav a').allTextContents();
+  for (const title of titles) {
+    const link = `nav a:text-is("${title}")`;
+    assert.ok(await isWhollyShown(tab, link), title);
+    const section = new URLSearchParams((await tab.getAttribute(link, 'href')).slice(1)).get('section');
+    await tab.click(link);
+    assert.ok(await isWhollyShown(tab, `#${section} h2`), title);
+  }
+  assert.ok(await tab.evaluate(() => document.documentElement.scrollWidth <= document.documentElement.clientWidth));
+  return titles;
+}
+
+module.exports = {
+  HALF_A_LAPTOP, LAPTOP, cells, demoPage, isWhollyShown, open, pageOf, press, removeFiles, reportOf, settle, text, visitEverySection, wavetap, writeCsv,
+};

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { HALF_A_LAPTOP, LAPTOP, demoPage, isWhollyShown, open, press, reportOf, settle, text } = require('./support.js');
+const { HALF_A_LAPTOP, LAPTOP, demoPage, isWhollyShown, open, press, reportOf, settle, text, visitEverySection } = require('./support.js');
 
 const DISTURBED = {
   version: 1, dispatch_id: 1, gpu_id: 1, gfx: 'gfx942', kernel_name: 'wavetap_sample_gemm', kernel_id: 1, kernel_address: 0,
@@ -164,15 +164,8 @@ for (const viewport of [LAPTOP, HALF_A_LAPTOP]) {
   });
 
   test(`at ${viewport.width} pixels every section can be reached, and nothing is wider than the window`, async () => {
-    const tab = await open(twice, viewport);
-    const titles = await tab.locator('nav a').allTextContents();
-    assert.ok(titles.length >= 7, String(titles));
-    for (const title of titles) {
-      assert.ok(await isWhollyShown(tab, `nav a:text-is("${title}")`), title);
-      await tab.click(`nav a:text-is("${title}")`);
-      assert.ok(await isWhollyShown(tab, `section[aria-label="${title}"] h2`), title);
-    }
-    assert.ok(await tab.evaluate(() => document.documentElement.scrollWidth <= document.documentElement.clientWidth));
+    const titles = await visitEverySection(await open(twice, viewport));
+    assert.ok(titles.length >= 10, String(titles));
   });
 }
 

@@ -2,8 +2,10 @@
 
 use crate::capture::{Trace, TracedDispatch};
 
-/// The bytes for the report without its listings, as indented JSON.
-pub(super) const REPORT_BYTES: usize = 2 << 20;
+/// The bytes for the report without its listings and counter values, as indented JSON.
+pub(super) const REPORT_BYTES: usize = 4 << 20;
+/// The compute units of a dispatch that are drawn. No GPU has as many.
+pub(super) const COMPUTE_UNITS: usize = 512;
 
 /// The room of a page, or of one dispatch in it.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +14,8 @@ pub(super) struct Budget {
     pub step_bytes: usize,
     pub waves: usize,
     pub listing_bytes: usize,
+    /// The bytes for the values and metrics of all counted kernels.
+    pub counter_bytes: usize,
 }
 
 impl Budget {
@@ -19,6 +23,7 @@ impl Budget {
         step_bytes: 6 << 20,
         waves: 1 << 15,
         listing_bytes: 6 << 20,
+        counter_bytes: 3 << 20,
     };
 
     /// No dispatch gets more than half, since a browser would draw more too slowly.
@@ -28,6 +33,7 @@ impl Budget {
             step_bytes: self.step_bytes / parts,
             waves: self.waves / parts,
             listing_bytes: self.listing_bytes / parts,
+            ..self
         }
     }
 

@@ -26,12 +26,19 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/address.js"),
     include_str!("page/tip.js"),
     include_str!("page/marks.js"),
-    include_str!("page/times.js"),
-    include_str!("page/counters.js"),
+    include_str!("page/verdict.js"),
+    include_str!("page/timing/kernels.js"),
+    include_str!("page/timing/launches.js"),
+    include_str!("page/counters/values.js"),
+    include_str!("page/counters/bytes.js"),
+    include_str!("page/counters/roofline.js"),
+    include_str!("page/counters/kernel.js"),
     include_str!("page/traces/states.js"),
     include_str!("page/traces/steps.js"),
     include_str!("page/traces/trace.js"),
     include_str!("page/traces/summary.js"),
+    include_str!("page/traces/whole.js"),
+    include_str!("page/traces/grid.js"),
     include_str!("page/traces/rankings.js"),
     include_str!("page/traces/occupancy.js"),
     include_str!("page/traces/kernels.js"),
@@ -108,6 +115,8 @@ mod tests {
     #[test]
     fn the_page_s_own_files_neither_end_their_elements_nor_make_markup_nor_name_a_host() {
         let own = [STYLES.concat(), SCRIPTS.concat()].concat().to_lowercase();
+        // The name of SVG's namespace is never fetched.
+        let own = own.replace("http://www.w3.org/2000/svg", "");
         for banned in [
             "</script",
             "</style",

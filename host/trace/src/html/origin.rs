@@ -12,6 +12,9 @@ pub(super) struct Origin {
     name: String,
     /// The run's start in Unix time.
     started_seconds: Option<u64>,
+    /// The folders above the capture's absolute paths, each with a slash at its end.
+    #[serde(skip)]
+    folders: Vec<String>,
 }
 
 impl Origin {
@@ -21,8 +24,23 @@ impl Origin {
         Self {
             name: first.map(|path| name(path)).unwrap_or_default(),
             started_seconds: started_ns.map(|ns| ns / NANOSECONDS_A_SECOND),
+            folders: Vec::from_iter(capture.paths().iter().filter_map(|path| folder_above(path))),
         }
     }
+
+    /// `text`, in which files are named from the capture down, as the capture itself is.
+    pub(super) fn without_folders(&self, mut text: String) -> String {
+        for folder in &self.folders {
+            text = text.replace(folder, "");
+        }
+        text
+    }
+}
+
+/// The folder above an absolute `path`, unless that is the root.
+fn folder_above(path: &Path) -> Option<String> {
+    let folder = path.parent()?;
+    (folder.is_absolute() && folder.parent().is_some()).then(|| format!("{}/", folder.display()))
 }
 
 /// A relative path as it was given, and only the last part of any other. Pages are passed on, and the folders above a

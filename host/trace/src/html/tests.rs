@@ -47,11 +47,14 @@ fn dispatch(id: u64, name: &str, trips: u32) -> TracedDispatch {
     )
 }
 
-/// The HTML, and the data in it as a browser would cut it out.
 fn page(budget: Budget, dispatches: Vec<TracedDispatch>) -> (String, Value) {
+    page_of(budget, &Capture::of(dispatches))
+}
+
+/// The HTML, and the data in it as a browser would cut it out.
+fn page_of(budget: Budget, capture: &Capture) -> (String, Value) {
     let options = Options::new(&Families::linked());
-    let capture = Capture::of(dispatches);
-    let analysis = Analysis::new(&capture, &options, Selection::default()).unwrap();
+    let analysis = Analysis::new(capture, &options, Selection::default()).unwrap();
     let mut bytes = Vec::new();
     Page::within(budget, &analysis, None)
         .unwrap()
@@ -85,6 +88,7 @@ const TIGHT: Budget = Budget {
     step_bytes: 2000,
     waves: 16,
     listing_bytes: 2000,
+    counter_bytes: 2000,
 };
 
 #[test]
@@ -240,4 +244,34 @@ fn a_trace_without_code_has_a_timeline_and_no_listing() {
     );
     let detail = &data["details"][0];
     assert!(sum(waves(detail), 7) > 0 && all(&detail["listing"], "rows").count() == 0);
+}
+
+#[test]
+fn counter_tables_are_kept_for_the_first_kernels_while_there_is_room() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut csv = "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n".to_owned();
+    for kernel in 1..=60 {
+        csv += &format!("{kernel},kernel_{kernel},SQ_WAVES,{kernel}\n");
+    }
+    let path = folder.path().join("counter_collection.csv");
+    std::fs::write(&path, csv).unwrap();
+    let (_, data) = page_of(TIGHT, &Capture::open(&[path], &[]).unwrap());
+    let kept = Vec::from_iter(all(&data, "counter_details").map(|it| it["tables"].is_object()));
+    assert_eq!(all(&data["report"], "counters").count(), 60);
+    assert_eq!((kept.len(), kept[0], kept[59]), (60, true, false));
+    assert!(kept.is_sorted_by(|a, b| a >= b));
+}
+
+#[test]
+fn a_warning_names_its_file_without_the_folders_above_the_capture() {
+    let home = tempfile::tempdir().unwrap();
+    let folder = home.path().join("results");
+    let csv = "Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n1,k,SQ_WAVES,1\n";
+    std::fs::create_dir(&folder).unwrap();
+    std::fs::write(folder.join("1_counter_collection.csv"), csv).unwrap();
+    std::fs::write(folder.join("1_results.json"), "").unwrap();
+    let (html, data) = page_of(Budget::PAGE, &Capture::open(&[folder], &[]).unwrap());
+    let warning = data["warnings"][0].as_str().unwrap();
+    assert!(warning.starts_with("results/1_results.json"), "{warning}");
+    assert!(!html.contains(home.path().to_str().unwrap()));
 }

@@ -176,6 +176,15 @@ impl<'a> Analysis<'a> {
     /// The report that answers `query`: the costliest kernels and, in detail, a few dispatches. The query can ask for
     /// a listing, a loop, an instruction or one wave.
     pub fn report(&self, query: &Query) -> Result<Report, ReportError> {
+        self.report_of_kernels(query, query.top)
+    }
+
+    /// The same with at most `kernels` kernels in each list of them, however long the other rankings are.
+    pub(crate) fn report_of_kernels(
+        &self,
+        query: &Query,
+        kernels: usize,
+    ) -> Result<Report, ReportError> {
         if query.needs_trace() && self.traces.count() == 0 {
             return Err(self.why_no_trace().into());
         }
@@ -186,7 +195,7 @@ impl<'a> Analysis<'a> {
             Choice::Typical
         };
         let mut report = self.report_on_all_kernels(query, choice)?;
-        report.keep_kernels(query.top);
+        report.keep_kernels(kernels);
         Ok(report)
     }
 

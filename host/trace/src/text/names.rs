@@ -7,7 +7,7 @@ use wavetap_host::text::shortened;
 const ROUNDS: usize = 4;
 
 /// A label of at most `width` characters for each of `names`. Only equal names get equal labels.
-pub(super) fn distinct_labels(names: &[&str], width: usize) -> Vec<String> {
+pub(crate) fn distinct_labels(names: &[&str], width: usize) -> Vec<String> {
     let mut labels: BTreeMap<&str, String> = names
         .iter()
         .map(|name| (*name, outline(name, width)))

@@ -13,7 +13,15 @@ function el(tag, ...children) {
   return fill(element, ...children);
 }
 
-/** @param {HTMLElement} element @param {...Child} children */
+/** An element of a drawing. @param {string} tag @param {Record<string, string | number>} attributes @param {...Child} children */
+function svg(tag, attributes, ...children) {
+  const [name, ...classes] = tag.split('.');
+  const element = document.createElementNS('http://www.w3.org/2000/svg', name);
+  element.classList.add(...classes);
+  return fill(having(element, attributes), ...children);
+}
+
+/** @template {Element} T @param {T} element @param {...Child} children */
 function fill(element, ...children) {
   element.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
   return element;
@@ -35,6 +43,17 @@ function button(label, action, hint) {
 /** A button that reads as a link. @param {string} label @param {() => void} action */
 function link(label, action) {
   return having(button(label, action), { class: 'link', title: label });
+}
+
+/** A sentence whose commands and options are set as code, so that no line ends within one. @param {string} text */
+function prose(text) {
+  return el('span', ...text.split(/(?<=^|[ (])(wavetap record --.*? PROGRAM|--[\w-]*)/).map((part, i) => (i % 2 ? el('code.option', part) : part)));
+}
+
+/** Cards in two columns, or in one where the window is narrow. @param {Child[]} left @param {Child[]} right */
+function twoColumns(left, right) {
+  const stacks = [left, right].filter((cards) => cards.some(Boolean)).map((cards) => el('div.stack', ...cards));
+  return stacks.length > 0 && el('div.cards', ...stacks);
 }
 
 /** @param {string} id @param {string} title @param {Child} note @param {...Child} children */
@@ -85,6 +104,18 @@ function listenForKeys(element, actions) {
     event.preventDefault();
     action();
   });
+}
+
+/** How far along an element's width a pointer is, from 0 to 1. @param {Element} element @param {MouseEvent} pointer */
+function alongWidth(element, pointer) {
+  const { left, width } = element.getBoundingClientRect();
+  return clamp((pointer.clientX - left) / width, 0, 1);
+}
+
+/** The first of 1, 2, 5, 10, 20 and so on that is at least `least`. @param {number} least */
+function roundStep(least) {
+  const decade = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
+  return decade * ([1, 2, 5].find((factor) => decade * factor >= least) ?? 10);
 }
 
 /** @param {number} value @param {number} least @param {number} most */

@@ -10,7 +10,7 @@ use wavetap_host::text::clipped;
 
 const LONGEST_NAME: usize = 1000;
 /// The most bytes that a row takes besides its strings.
-const NUMBERS_BYTES: usize = 80;
+const NUMBERS_BYTES: usize = 120;
 
 #[derive(Debug, Default, Serialize)]
 pub(super) struct Listing {
@@ -25,7 +25,8 @@ pub(super) struct Listing {
     places: HashMap<Pc, usize>,
 }
 
-/// Code object, address, text, source, loop depth, executions, busy, exposed and waited cycles, and cause.
+/// Code object, address, text, source, loop depth, executions, busy, exposed and waited cycles, cause, a branch's
+/// target, and the median, 90th percentile and first trip of its delay.
 #[derive(Debug, Serialize)]
 struct Row(
     u64,
@@ -38,6 +39,8 @@ struct Row(
     u64,
     u64,
     Option<Cause>,
+    Option<u64>,
+    Option<(f64, f64, Option<f64>)>,
 );
 
 /// The text of each source line.
@@ -95,6 +98,8 @@ impl Listing {
                 exposed,
                 waited,
                 cost.cause,
+                site.target,
+                cost.delay.map(|it| (it.median, it.p90, it.first_trip)),
             ));
         }
         listing

@@ -6,10 +6,10 @@ mod recorder;
 mod steps;
 mod timeline;
 
-use super::budget::Budget;
+use super::budget::{Budget, COMPUTE_UNITS};
 use crate::capture::TracedDispatch;
 use crate::decode::{Detail, Options, decode};
-use crate::report::{Analysis, Dispatch};
+use crate::report::{Analysis, ComputeUnit, Dispatch};
 use listing::Listing;
 use recorder::Recorder;
 use serde::Serialize;
@@ -21,10 +21,11 @@ pub(super) struct DispatchDetail {
     shape: String,
     listing: Listing,
     timeline: Timeline,
+    compute_units: Vec<ComputeUnit>,
 }
 
 impl DispatchDetail {
-    /// The detail of `dispatch`, whose listing moves here in a more compact form.
+    /// The detail of `dispatch`, whose listing and compute units move here.
     pub(super) fn take_from(
         dispatch: &mut Dispatch,
         analysis: &Analysis<'_>,
@@ -35,7 +36,13 @@ impl DispatchDetail {
             Some(traced) => record(traced, analysis.options(), budget, &listing),
             None => Vec::new(),
         };
+        let mut compute_units = Vec::new();
+        if let Some(grid) = &mut dispatch.grid {
+            compute_units = std::mem::take(&mut grid.compute_units);
+            compute_units.truncate(COMPUTE_UNITS);
+        }
         Self {
+            compute_units,
             shape: dispatch.shape.to_string(),
             timeline: Timeline::new(engines),
             listing,

@@ -6,13 +6,16 @@ const TYPICAL = 0.5;
 class DispatchView {
   /** @param {Data} data @param {number} index @param {Router} router */
   constructor({ names, report, details }, index, router) {
-    const trace = new Trace(details[index]);
     const dispatch = report.dispatches[index];
+    const trace = new Trace(details[index], dispatch.grid?.unit);
+    const timing = timingOf(report, dispatch);
     this.index = index;
     /** @type {Scene} */
     this.scene = {
       names,
       dispatch,
+      timing,
+      counters: report.counters[timing?.counted ?? -1],
       trace,
       visit: (row) => router.go(this.workbench, () => this.visit(row)),
       changed: () => router.amend(this.workbench),
@@ -21,7 +24,7 @@ class DispatchView {
     this.timeline = trace.waves.length > 0 ? new Timeline(this.scene, (row) => this.listing?.choose(row)) : null;
     /** @type {Listing | null} */
     this.listing = trace.rows.length > 0 ? new Listing(this.scene, this.timeline) : null;
-    this.element = this.sections(details[index]);
+    this.element = this.sections(report, details[index], router);
   }
 
   /** The section at the top of the timeline and the listing, which are used together. */
@@ -29,19 +32,31 @@ class DispatchView {
     return this.timeline ? 'timeline' : 'listing';
   }
 
-  /** @param {Detail} detail */
-  sections(detail) {
+  /** @param {WavetapReport} report @param {Detail} detail @param {Router} router */
+  sections(report, detail, router) {
     const { scene, timeline, listing } = this;
-    const advice = 'No wave ran on a traced compute unit. Trace another (--att-target-cu), or more engines.';
-    const rankings = [hotspotsCard, sourceLinesCard, waitsCard, barriersCard, simdsCard, traceCountersCard, regionsCard];
+    const { names, dispatch } = scene;
+    const rankings = [sourceLinesCard, branchesCard, simdsCard, traceCountersCard, regionsCard];
+    const note = listed([dispatchName(dispatch), shareOfRun(report, scene.timing)], ' · ');
+    const shape = listed([!detail.shape.startsWith(dispatch.gpu) && dispatch.gpu, detail.shape, dispatch.code_fingerprint && `code ${dispatch.code_fingerprint}`]);
+    const head = el(
+      'section.stack',
+      kernelTitle(names, dispatch.kernel, dispatch, note, shape),
+      healthStrip(scene),
+      dispatchVerdict(scene, () => router.go('counters', () => router.showCounters(scene.timing?.counted ?? 0))),
+      caveatsNotice(scene),
+    );
     return el(
       'div.stack',
-      dispatchTitle(scene, detail.shape),
-      healthStrip(scene),
-      scene.dispatch.time.cycles > 0 ? el('div.cards', findingsCard(scene), timeCard(scene)) : el('p.notice', advice),
+      having(head, { id: 'verdict', 'aria-label': 'Verdict' }),
+      twoColumns([findingsCard(scene), timeCard(scene)], [gridCard(scene, detail.compute_units), workCard(scene)]),
       timeline?.element ?? (listing && el('p.notice', 'There is no timeline, which needs the raw traces (.att files).')),
-      listing?.element ?? (timeline && el('p.notice', hinted('There is no listing, as no instruction has an address', 'missing_code'))),
+      listing?.element,
       loopsCard(scene),
+      phasesCard(scene),
+      hotspotsCard(scene),
+      waitsCard(scene),
+      barriersCard(scene),
       occupancyCard(scene),
       el('div.cards', ...rankings.map((make) => make(scene))),
     );
@@ -89,15 +104,12 @@ class DispatchView {
   }
 }
 
+/** The times of the kernel of a dispatch, which lead to its counters. @param {WavetapReport} report @param {Dispatch} dispatch */
+function timingOf({ timing, kernels }, dispatch) {
+  return timing.find(({ traced }) => traced !== null && kernels[traced].name === dispatch.kernel && kernels[traced].variant === dispatch.variant);
+}
+
 /** The words that tell a dispatch from the others of the page. @param {Dispatch} dispatch */
 function dispatchName({ id, rank }) {
   return `dispatch ${id}${rank === null ? '' : ` of rank ${rank}`}`;
-}
-
-/** @param {Scene} scene @param {string} shape */
-function dispatchTitle({ names, dispatch }, shape) {
-  const short = shortName(dispatch.kernel);
-  const full = dispatch.kernel && short !== dispatch.kernel && el('details', el('summary.note.small', 'Full name'), el('code', dispatch.kernel));
-  const heading = el('h1', short, ' ', el('span.note', `${dispatch.gpu}, ${dispatchName(dispatch)}`));
-  return having(el('div', heading, rowMarks(names, dispatch), el('div.note.small.shape', shape), full), { id: 'dispatch' });
 }

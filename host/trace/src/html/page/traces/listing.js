@@ -142,7 +142,7 @@ class Listing {
 
   /** @param {number} index */
   rowElement(index) {
-    const { address, text, depth, runs, busy, exposed, waited, cause } = this.rows[index];
+    const { address, text, depth, runs, busy, exposed, waited, cause, target } = this.rows[index];
     const all = this.scene.dispatch.time.cycles;
     const visible = (/** @type {number} */ cycles) => cycles >= all * LEAST_SHARE && percent(cycles, all);
     const cells = [
@@ -152,7 +152,7 @@ class Listing {
       el('span', visible(busy)),
       el('span.heat', visible(exposed) && sized(`i.${causeColour(cause)}`, 'width', exposed / this.most), el('span', visible(exposed))),
       el('span', visible(exposed) && cause && this.scene.names.causes[cause]),
-      el('span', ...Array.from({ length: Math.min(depth, 8) }, () => el('i.nest')), el('b', mnemonic(text)), text.slice(mnemonic(text).length)),
+      el('span', ...Array.from({ length: Math.min(depth, 8) }, () => el('i.nest')), el('b', mnemonic(text)), text.slice(mnemonic(text).length), target !== null && `  → ${target}`),
     ];
     return having(el('div.line', ...cells), { id: `row-${index}`, role: 'option', 'data-row': index });
   }

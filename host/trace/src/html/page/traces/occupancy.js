@@ -32,7 +32,7 @@ function occupancyChart({ occupancy, cycles }) {
 }
 
 /** @param {Scene} scene */
-function occupancyCard({ names, dispatch }) {
+function occupancyCard({ names, dispatch, trace }) {
   const { occupancy } = dispatch;
   if (occupancy.timeline.length === 0) return null;
   const rows = Object.entries(occupancy.limits).map(([resource, waves]) => {
@@ -45,6 +45,7 @@ function occupancyCard({ names, dispatch }) {
     ? el('div', el('h3', 'What there is room for', modelled(why)), table(['Resource', 'The kernel takes', '>Waves a SIMD', ''], rows))
     : el('p.note', 'Without the code object, what limits it is not known.');
   const scratch = occupancy.scratch_bytes ? el('p.bad', `Each lane has ${whole(occupancy.scratch_bytes)} bytes of scratch memory, for spills or private arrays.`) : null;
-  const note = `waves a SIMD on all CUs of the traced engines: mean ${occupancy.mean.toFixed(1)}, peak ${occupancy.peak}`;
+  const mean = dispatch.cut_off ? ', as far as each trace goes:' : `: mean ${occupancy.mean.toFixed(1)},`;
+  const note = `waves a SIMD on all ${trace.unit}s of the traced engines${mean} peak ${occupancy.peak}`;
   return card('occupancy', 'Occupancy', note, el('div.pair', occupancyChart(dispatch), el('div', limits, scratch)));
 }

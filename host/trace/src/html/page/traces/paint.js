@@ -160,9 +160,7 @@ class Painter {
 
   ruler() {
     const { from, to } = this.view;
-    const least = Math.max(((to - from) * 90) / Math.max(this.width - GUTTER, 1), 1);
-    const decade = 10 ** Math.floor(Math.log10(least));
-    const step = decade * ([1, 2, 5].find((factor) => decade * factor >= least) ?? 10);
+    const step = roundStep(((to - from) * 90) / Math.max(this.width - GUTTER, 1));
     this.box('surface', 0, 0, this.width, RULER);
     this.box('line', GUTTER, RULER - 1, this.width, 1);
     this.text('faint', 'cycles', 0, RULER / 2);

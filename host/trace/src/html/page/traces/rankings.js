@@ -1,6 +1,6 @@
 // The tables of a dispatch: loops, instructions, source lines, waits, barriers, SIMDs and what else a trace may hold.
 
-/** Text that leads to an address in the listing. @param {Scene} scene @param {string} text @param {number} address @param {number} object */
+/** Text that leads to an address in the listing. @param {Scene} scene @param {string} text @param {number} address @param {number} [object] */
 function addressLink(scene, text, address, object) {
   const row = scene.trace.rowAt(address, object);
   return el('code', row < 0 ? text : link(text, () => scene.visit(row)));
@@ -22,12 +22,30 @@ function rankingCard(scene, list, title, note, headings, rows) {
   return rows.length > 0 && card(list, title, note, table(headings, rows, scene.dispatch.omitted[list]));
 }
 
+/** The cells for a median, a 90th percentile and a first trip. @param {Distribution | null | undefined} times */
+const percentiles = (times) => [times?.median, times?.p90, times?.first_trip].map((cycles) => (cycles === undefined ? '–' : whole(cycles)));
+
+const PERCENTILES = ['>Median', '>90%', '>First trip'];
+const DELAY = ['>Mean delay', ...PERCENTILES, 'Median and 90%'];
+
+/** The cells of `DELAY` for each of `costs`. The bar is solid to the median, and pale to the 90th percentile. @param {Cost[]} costs */
+function delayCells(costs) {
+  const longest = Math.max(1, ...costs.map(({ delay }) => delay?.p90 ?? 0));
+  return costs.map(({ delay, cause, waited_cycles, executions }) => {
+    const part = (/** @type {string} */ classes, /** @type {number} */ cycles) => sized(`i.${causeColour(cause)}${classes}`, 'width', cycles / longest);
+    const bar = delay && el('span.meter.delay', part('', delay.median), part('.pale', delay.p90 - delay.median));
+    return [whole(waited_cycles / Math.max(executions, 1)), ...percentiles(delay), bar];
+  });
+}
+
+/** Counts of instructions, largest first. @param {Names} names @param {Amounts} mix */
+const mixWords = (names, mix) => largestFirst(mix).map(([kind, count]) => `${figure(count)} ${names.kinds[kind]}`).join(', ');
+
 /** @param {Scene} scene */
 function loopsCard(scene) {
   const { names, dispatch } = scene;
   const rows = dispatch.loops.map((loop) => {
     const where = [loop.parent !== null && `in ${loop.parent}`, loop.source && fileAndLine(loop.source)].filter(Boolean);
-    const mix = largestFirst(loop.mix).map(([kind, count]) => `${figure(count)} ${names.kinds[kind]}`);
     const timed = (/** @type {number} */ cycles) => (loop.iteration_cycles.count ? whole(cycles) : '–');
     return [
       el('div', addressLink(scene, String(loop.back_edge), loop.back_edge, loop.code_object), el('div.note.small', where.join(', '))),
@@ -35,26 +53,29 @@ function loopsCard(scene) {
       whole(loop.iterations),
       figure(loop.trips),
       el('div', meanAndDeviation(loop.iteration_cycles), el('div.note.small', extremes(loop.iteration_cycles))),
+      ...percentiles(loop.iteration_distribution),
       timed(loop.prologue_cycles),
       timed(loop.epilogue_cycles),
       loop.matrix_percent === null ? '–' : el('span', percent(loop.matrix_percent, 100), dispatch.matrix_modelled && modelled(MATRIX_MODEL)),
-      el('div.mix', splitBar(names, loop.time, dispatch.matrix_modelled), el('div.note.small', mix.join(', '))),
+      el('div.mix', splitBar(names, loop.time, dispatch.matrix_modelled), el('div.note.small', mixWords(names, loop.mix))),
     ];
   });
-  const headings = ['Closes at', '>Time', '>Iterations', '>Trips', '>Cycles each', '>Prologue', '>Epilogue', '>Matrix', 'Its time, and the instructions of an iteration'];
-  return rankingCard(scene, 'loops', 'Loops', 'hottest first', headings, rows);
+  const headings = ['Closes at', '>Time', '>Iterations', '>Trips', '>Cycles each', ...PERCENTILES, '>Prologue', '>Epilogue', '>Matrix', 'Its time, and the instructions of an iteration'];
+  return rankingCard(scene, 'loops', 'Loops', "hottest first; the median and the 90th percentile leave out each wave's first iteration", headings, rows);
 }
 
 /** @param {Scene} scene */
 function hotspotsCard(scene) {
-  const rows = scene.dispatch.hotspots.map((cost) => [
+  const delays = delayCells(scene.dispatch.hotspots);
+  const rows = scene.dispatch.hotspots.map((cost, i) => [
     share(scene, cost.exposed_cycles),
+    siteLink(scene, cost),
     causeLabel(scene.names, cost.cause),
     whole(cost.executions),
-    whole(cost.waited_cycles / Math.max(cost.executions, 1)),
-    siteLink(scene, cost),
+    ...delays[i],
   ]);
-  return rankingCard(scene, 'hotspots', 'Instructions', 'by exposed cycles', ['>Exposed', 'Cause', '>Runs', '>Delay', 'Instruction'], rows);
+  const headings = ['>Exposed', 'Instruction', 'Cause', '>Runs', ...DELAY];
+  return rankingCard(scene, 'hotspots', 'Instructions', "by exposed cycles; a delay is the cycles that one run held a wave up, and its percentiles leave out the wave's first trip", headings, rows);
 }
 
 /** @param {Scene} scene */
@@ -72,34 +93,78 @@ function sourceLinesCard(scene) {
 
 /** @param {Scene} scene */
 function waitsCard(scene) {
-  const rows = scene.dispatch.waits.map((wait) => {
+  const delays = delayCells(scene.dispatch.waits);
+  const rows = scene.dispatch.waits.map((wait, i) => {
     const [access] = wait.awaited;
     const what = access
       ? [briefLink(scene, access), whole(access.distance_instructions), access.latency_cycles === null ? '–' : whole(access.latency_cycles)]
       : ['no access: its count was met', '', ''];
-    return [share(scene, wait.exposed_cycles), siteLink(scene, { ...wait, text: wait.text.replace('s_waitcnt ', '') }), whole(wait.cycles.mean), ...what];
+    return [share(scene, wait.exposed_cycles), siteLink(scene, { ...wait, text: wait.text.replace('s_waitcnt ', '') }), ...what, ...delays[i]];
   });
   const note = 'distance is in instructions; latency is from the access to the end of the wait';
-  return rankingCard(scene, 'waits', 'Waits', note, ['>Exposed', 'Wait', '>Cycles', 'For', '>Distance', '>Latency'], rows);
+  return rankingCard(scene, 'waits', 'Waits', note, ['>Exposed', 'Wait', 'For', '>Distance', '>Latency', ...DELAY], rows);
 }
 
 /** @param {Scene} scene */
 function barriersCard(scene) {
-  const rows = scene.dispatch.barriers.map((barrier) => [
+  const delays = delayCells(scene.dispatch.barriers);
+  const rows = scene.dispatch.barriers.map((barrier, i) => [
     share(scene, barrier.exposed_cycles),
     briefLink(scene, barrier),
-    whole(barrier.cycles.mean),
+    barrier.meets === null
+      ? barrier.late_at && el('span', 'a wave that is late at ', briefLink(scene, barrier.late_at))
+      : el('span', 'a group that comes to barrier ', addressLink(scene, String(barrier.meets), barrier.meets, barrier.code_object)),
     meanAndDeviation(barrier.skew_cycles),
-    barrier.late_at && briefLink(scene, barrier.late_at),
+    ...delays[i],
   ]);
   const note = 'skew is from the first arrival to the last';
-  return rankingCard(scene, 'barriers', 'Barriers', note, ['>Exposed', 'Barrier', '>Cycles', '>Skew', 'Last wave delayed by'], rows);
+  return rankingCard(scene, 'barriers', 'Barriers', note, ['>Exposed', 'Barrier', 'Waits for', '>Skew', ...DELAY], rows);
+}
+
+/** The colour of the work that sets a phase apart: the first of these that it has. @param {Amounts} mix */
+const phaseColour = (mix) => pipeColour(['matrix', 'vector_memory', 'lds', 'vector'].find((kind) => mix[kind] > 0) ?? 'scalar');
+
+/** The phases that repeat most come first, group by group and in the order of the code. @param {Phase[]} phases */
+function inReadingOrder(phases) {
+  const most = Math.max(...phases.map(({ count, waves }) => count / waves));
+  const isRare = (/** @type {Phase} */ { count, waves }) => Number(count / waves < most / 2);
+  return [...phases].sort((a, b) => isRare(a) - isRare(b) || a.group - b.group || a.from - b.from || a.to - b.to);
+}
+
+/** @param {Scene} scene */
+function phasesCard(scene) {
+  const phases = inReadingOrder(scene.dispatch.phases);
+  const longest = Math.max(1, ...phases.map((phase) => phase.cycles + phase.wait_cycles));
+  const barrier = (/** @type {number} */ address) => addressLink(scene, String(address), address);
+  const rows = phases.map(({ group, waves, from, to, count, cycles, wait_cycles, mix }, i) => [
+    group !== phases[i - 1]?.group && `${counted(waves, 'wave')} that pass ${group}`,
+    el('span', barrier(from), ' to ', barrier(to)),
+    whole(count),
+    whole(cycles),
+    whole(wait_cycles),
+    el('span.meter.phase', sized(`i.${phaseColour(mix)}`, 'width', cycles / longest), sized('i.barrier', 'width', wait_cycles / longest)),
+    el('span.note.small.wraps', mixWords(scene.names, mix)),
+  ]);
+  const keys = [swatch('matrix', 'with matrix work'), swatch('memory', 'memory'), swatch('lds', 'LDS'), swatch('barrier', 'the wait')];
+  const note = el('div.spread', 'from one barrier to the next, in mean cycles', el('div.legend', ...keys));
+  return rankingCard(scene, 'phases', 'Phases', note, ['Group', 'Phase', '>Runs', '>Cycles', '>Then waits', 'Its time', 'Instructions'], rows);
+}
+
+/** @param {Scene} scene */
+function branchesCard(scene) {
+  const rows = scene.dispatch.branches.map((branch) => [
+    briefLink(scene, branch),
+    branch.target === undefined ? '–' : addressLink(scene, String(branch.target), branch.target, branch.code_object),
+    whole(branch.executions),
+    whole(branch.taken),
+  ]);
+  return rankingCard(scene, 'branches', 'Branches', 'by runs', ['Branch', 'Target', '>Runs', '>Taken'], rows);
 }
 
 /** @param {Scene} scene */
 function simdsCard(scene) {
   const rows = scene.dispatch.simds.map((simd) => [
-    `Engine ${simd.engine}, CU ${simd.cu}, SIMD ${simd.simd}`,
+    `Engine ${simd.engine}, ${scene.trace.unit} ${simd.cu}, SIMD ${simd.simd}`,
     whole(simd.cycles),
     percent(total(simd.busy), simd.cycles),
     el('div.mix', splitBar(scene.names, simd, scene.dispatch.matrix_modelled)),

@@ -15,19 +15,19 @@ class Steps {
     /** With the stall. */
     this.cycles = new Uint32Array(count);
 
-    const bytes = atob(base64);
+    const packed = atob(base64);
     let at = 0;
     // Shifts would cut the numbers to 32 bits.
     const surprise = () => {
       let zigzag = 0;
       for (let scale = 1, byte = 0x80; byte >= 0x80; scale *= 0x80) {
-        byte = bytes.charCodeAt(at++);
+        byte = packed.charCodeAt(at++);
         zigzag += (byte & 0x7f) * scale;
       }
       return zigzag % 2 ? -(zigzag + 1) / 2 : zigzag / 2;
     };
     for (let i = 0, line = 0, end = begin; i < count; i++) {
-      const head = bytes.charCodeAt(at++);
+      const head = packed.charCodeAt(at++);
       line += 1 + (head & 0x10 ? surprise() : 0);
       this.start[i] = end + (head & 0x20 ? surprise() : 0);
       this.stall[i] = head & 0x40 ? surprise() : 0;

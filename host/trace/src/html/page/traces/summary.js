@@ -18,37 +18,44 @@ function troubles(health) {
 }
 
 /** @param {Scene} scene */
-function healthStrip({ dispatch: { health, cycles, occupancy } }) {
+function healthStrip({ dispatch: { health, cycles, cut_off, microseconds, clock_mhz, occupancy }, trace }) {
   // Rounded down, so that 100% means all.
   const stitched = health.instructions ? Math.floor((1000 * health.stitched) / health.instructions) / 10 : 100;
   const lost = troubles(health);
+  const atLeast = cut_off ? 'at least ' : '';
   const room = occupancy.limits[occupancy.limited_by[0]];
   /** @param {string} value @param {string} label */
   const stat = (value, label, isBad = false) => el(isBad ? 'li.bad' : 'li', el('strong', value), ' ', el('span', label));
   return el(
     'ul.health',
-    stat(whole(cycles), 'cycles'),
-    stat(whole(tracedWaves(health)), `${tracedWaves(health) === 1 ? 'wave' : 'waves'} traced on ${counted(health.compute_units, 'CU')}`),
+    stat(atLeast + whole(cycles), 'cycles'),
+    microseconds !== null && clock_mhz !== null && stat(atLeast + duration(1000 * microseconds), `at ${whole(clock_mhz)} MHz`),
+    stat(whole(tracedWaves(health)), `${tracedWaves(health) === 1 ? 'wave' : 'waves'} traced on ${counted(health.compute_units, trace.unit)}`),
     health.waves_without_instructions > 0 && stat(whole(health.waves_without_instructions), 'more without instructions'),
     stat(whole(health.instructions), 'instructions'),
     health.instructions > 0 && stat(`${stitched}%`, 'with an address', stitched < 100),
-    stat(occupancy.mean.toFixed(1), `waves a SIMD${room ? `, room for ${figure(room)}` : ''}`),
+    !cut_off && stat(occupancy.mean.toFixed(1), `waves a SIMD${room ? `, room for ${figure(room)}` : ''}`),
     lost ? stat('Incomplete:', lost, true) : !health.losses_unknown && stat('Nothing', 'lost'),
     health.losses_unknown && stat('Unknown', 'whether data was lost: a viewer folder does not say'),
   );
 }
 
+/** A finding that only names a limit has no gain. @param {Finding} finding */
+const hasGain = (finding) => finding.gain_percent >= 0.05;
+
 /** @param {Scene} scene */
 function findingsCard(scene) {
-  const items = scene.dispatch.findings.map(({ title, evidence, advice, address, gain_percent }) => {
+  const items = scene.dispatch.findings.map((finding) => {
+    const { title, evidence, advice, address, gain_percent } = finding;
     const row = address === null ? -1 : scene.trace.rowAt(address);
     const head = el('h3', title, row >= 0 && link(`Show ${address}`, () => scene.visit(row)));
-    return el('li', el('strong.gain', percent(gain_percent, 100)), el('div', head, el('p', evidence, ' ', el('span.note', advice))));
+    const gain = hasGain(finding) && el('strong.gain', percent(gain_percent, 100));
+    return el('li', gain, el('div', head, el('p', evidence, ' ', el('span.note', advice))));
   });
   const [first, rest] = [items.slice(0, 3), items.slice(3)];
-  const body = items.length ? el('ol.findings', ...first) : el('p.note', 'Nothing stands out.');
   const more = rest.length > 0 && el('details', el('summary.note', `${rest.length} more`), el('ol.findings', ...rest));
-  return card('findings', 'Findings', 'with the most time that fixing each could save', body, more);
+  const note = listed([isOverruled(scene) && 'by the trace alone', scene.dispatch.findings.some(hasGain) && 'with the most of the dispatch that each could save']);
+  return items.length > 0 && card('findings', 'Findings', note, el('ol.findings', ...first), more);
 }
 
 /** @typedef {{name: string, cycles: number, colour: string, isModelled: boolean}} Part */
@@ -76,6 +83,7 @@ function splitBar(names, time, matrixModelled) {
 
 /** @param {Scene} scene */
 function timeCard({ names, dispatch: { time, health, matrix_modelled } }) {
+  if (time.cycles === 0) return null;
   const [busy, exposed] = partsOf(names, time, matrix_modelled);
   const most = Math.max(...[...busy, ...exposed].map((part) => part.cycles));
   /** @param {Part} part */
@@ -87,9 +95,7 @@ function timeCard({ names, dispatch: { time, health, matrix_modelled } }) {
   const column = (title, amounts, meaning, parts) =>
     el('div', el('h3', `${title} ${percent(total(amounts), time.cycles)} `, el('span.note', meaning)), el('ul.parts', ...parts.map(item)));
   const columns = el('div.pair', column('Busy', time.busy, 'some pipe worked', busy), column('Exposed', time.exposed, 'no wave did any work', exposed));
-  const caveat = health.stitched < health.instructions / 2
-    ? 'Without code, matrix instructions count only for their issue, as vector ALU, and the rest of their time shows as exposed.'
-    : matrix_modelled && `${MATRIX_MODEL} The other parts, and the findings, depend on it.`;
-  const note = `on ${counted(health.simds, 'traced SIMD')}`;
+  const caveat = matrix_modelled && 'matrix' in time.busy && `${MATRIX_MODEL} The other parts, and the findings, depend on it.`;
+  const note = `on ${counted(health.simds, 'traced SIMD')}, from the first wave there to the last`;
   return card('time', 'Where the time went', note, splitBar(names, time, matrix_modelled), columns, el('p.note.small', caveat));
 }

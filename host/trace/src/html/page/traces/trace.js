@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{object: number, address: number, text: string, source: number | null, depth: number, runs: number,
- *   busy: number, exposed: number, waited: number, cause: string | null}} Row
+ *   busy: number, exposed: number, waited: number, cause: string | null, target: number | null, delay: Distribution | null}} Row
  * @typedef {{name: string, lane: number, begin: number, end: number, finished: boolean, instructions: number,
  *   steps: Steps, keptUntil: number}} Wave
  * @typedef {{label: string, engine: PackedEngine, waves: Wave[], startsSimd: boolean}} Lane
@@ -11,14 +11,17 @@
  */
 
 class Trace {
-  /** @param {Detail} detail */
-  constructor({ listing, timeline }) {
+  /** @param {Detail} detail @param {string} unit The GPU's word for a compute unit. */
+  constructor({ listing, timeline }, unit = 'CU') {
+    this.unit = unit;
     this.listing = listing;
     this.cycles = timeline.cycles;
     this.activity = timeline.activity;
     /** @type {Row[]} */
-    this.rows = listing.rows.map(([object, address, text, source, depth, runs, busy, exposed, waited, cause]) => (
-      { object, address, text, source, depth, runs, busy, exposed, waited, cause }));
+    this.rows = listing.rows.map(([object, address, text, source, depth, runs, busy, exposed, waited, cause, target, delay]) => ({
+      object, address, text, source, depth, runs, busy, exposed, waited, cause, target,
+      delay: delay && { median: delay[0], p90: delay[1], first_trip: delay[2] ?? undefined },
+    }));
     /** @type {Lane[]} */
     this.lanes = [];
     timeline.engines.forEach((engine) => this.addEngine(engine));
@@ -31,7 +34,7 @@ class Trace {
     for (const [line, row, count] of engine.rows) {
       for (let i = 0; i < count; i++) rowOfLine.set(line + i, row + i);
     }
-    this.lanes.push({ label: `Engine ${engine.engine}, CU ${engine.cu}`, engine, waves: [], startsSimd: false });
+    this.lanes.push({ label: `Engine ${engine.engine}, ${this.unit} ${engine.cu}`, engine, waves: [], startsSimd: false });
     const bySlot = [...engine.waves].sort((a, b) => a[1] - b[1] || a[2] - b[2] || a[3] - b[3]);
     bySlot.forEach(([number, simd, slot, first, last, finished, instructions, kept, packed], index) => {
       const startsSimd = simd !== bySlot[index - 1]?.[1];
