@@ -57,6 +57,24 @@ fn the_report_fits_a_screen_without_colour_and_says_that_it_is_simulated() {
 }
 
 #[test]
+fn a_traces_verdict_takes_the_memorys_load_from_the_kernels_counters() {
+    let folder = demo();
+    let report = json(folder.path(), "report demo --json");
+    let dispatch = &report["dispatches"][0];
+    let counters = &report["counters"][0];
+    let mut units = counters["units"].as_array().unwrap().iter();
+    let counted = units.find(|load| load["unit"] == "memory").unwrap();
+    let counted = counted["percent"].as_f64().unwrap();
+    let used = dispatch["verdict"]["utilisation"]["memory_bandwidth"].as_f64();
+    assert!((used.unwrap() - counted).abs() < 0.01, "{used:?} {counted}");
+    // The sample's workgroups share tiles, so it asks for far more than reaches the memory.
+    let asked = dispatch["work"]["dispatch"]["memory_percent"].as_f64();
+    assert!(asked.unwrap() > 2.0 * counted, "{asked:?} {counted}");
+    assert_eq!(counters["traced_limiter"], dispatch["limiter"]);
+    assert_eq!(report["timing"][0]["limiter"], counters["limiter"]);
+}
+
+#[test]
 fn a_loop_an_address_and_a_wave_can_be_looked_into_and_wrong_ones_are_explained() {
     let folder = demo();
     let report = json(folder.path(), "report demo --json --disassembler none");

@@ -149,6 +149,12 @@ impl<'a> Analysis<'a> {
         }
 
         let counters = CounterAnalysis::new(counters, options.families(), &mut reading.warnings);
+        let memory_loads = verdicts::memory_loads(&timing, &counters.kernels);
+        traces.set_memory_loads(|kernel, first_dispatch| {
+            let name = kernel.name.as_deref();
+            let place = timing.place_of(name, &kernel.shape, Some(first_dispatch))?;
+            memory_loads.get(&place).copied()
+        });
 
         let analysis = Self {
             capture,

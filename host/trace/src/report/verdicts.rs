@@ -5,7 +5,23 @@
 //! instructions are packed.
 
 use super::counters::{NEAR_PERCENT, count_packed};
-use super::model::{CounterAnswer, DispatchVerdict, Limiter, Report};
+use super::model::{CounterAnswer, DispatchVerdict, KernelCounters, Limiter, Report, Unit};
+use super::timing::Timing;
+use std::collections::BTreeMap;
+
+/// The load of the memory in percent, for each row of `timing` whose reads and writes were both counted.
+pub(super) fn memory_loads(timing: &Timing, counters: &[KernelCounters]) -> BTreeMap<usize, f64> {
+    let mut loads = BTreeMap::new();
+    for kernel in counters.iter().filter(|it| it.disturbed.is_empty()) {
+        if let Some(load) = kernel.answer.load(Unit::Memory)
+            && !load.is_lower_bound
+            && let Some(place) = timing.place_of(Some(&kernel.name), &kernel.shape, None)
+        {
+            loads.entry(place).or_insert(load.percent);
+        }
+    }
+    loads
+}
 
 /// Gives each kernel of `report` one limiter. Its times must already point to its counters and traces.
 pub(super) fn join(report: &mut Report) {
@@ -90,7 +106,7 @@ fn add_trace(answer: &mut CounterAnswer, traced: Limiter) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::model::{Unit, UnitLoad};
+    use crate::report::model::UnitLoad;
     use Limiter::*;
 
     fn answer(counted: Option<Limiter>, busiest_percent: f64) -> CounterAnswer {

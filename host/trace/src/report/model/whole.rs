@@ -15,7 +15,8 @@ pub struct DispatchVerdict {
     pub outlook: String,
     /// The use of each unit as a percentage of its limit, over the whole dispatch and all compute units.
     ///
-    /// Memory bandwidth is left out where caches are likely to serve much of what is asked for.
+    /// Memory bandwidth is from the kernel's counters, if they tell. Otherwise it is left out where caches are likely
+    /// to serve much of what is asked for.
     pub utilisation: BTreeMap<Limiter, f64>,
 }
 

@@ -250,6 +250,19 @@ impl Timing {
         Some(self.kernels[place].total_nanoseconds? as u64)
     }
 
+    /// The place of a counted or traced kernel's row, if just one can be it.
+    pub(super) fn place_of(
+        &self,
+        name: Option<&str>,
+        shape: &Shape,
+        traced: Option<u64>,
+    ) -> Option<usize> {
+        match self.find(name, shape, traced)[..] {
+            [place] => Some(place),
+            _ => None,
+        }
+    }
+
     /// Puts the report's counters in the order of total time, and points each of its times to its counters and traces.
     pub(super) fn link(&self, report: &mut Report) {
         report.counters.sort_by_cached_key(|row| {
@@ -261,13 +274,13 @@ impl Timing {
         });
         // A kernel's clean row comes before its disturbed one.
         for (index, row) in report.counters.iter().enumerate() {
-            if let [place] = self.find(Some(&row.name), &row.shape, None)[..] {
+            if let Some(place) = self.place_of(Some(&row.name), &row.shape, None) {
                 report.timing[place].counted.get_or_insert(index);
             }
         }
         for (index, row) in report.kernels.iter().enumerate() {
-            if let [place] =
-                self.find(row.name.as_deref(), &row.shape, Some(row.first_dispatch))[..]
+            if let Some(place) =
+                self.place_of(row.name.as_deref(), &row.shape, Some(row.first_dispatch))
             {
                 report.timing[place].traced.get_or_insert(index);
             }

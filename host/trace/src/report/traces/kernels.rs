@@ -22,6 +22,8 @@ pub(super) struct Candidate<'a> {
     pub index: usize,
     pub row: &'a RowKey,
     pub distance: Distance,
+    /// The load of the memory in percent, by its kernel's counters.
+    pub memory_load: Option<f64>,
 }
 
 /// The distance of a dispatch from its kernel's typical one, which has traced waves and took the mean time.
@@ -51,6 +53,7 @@ struct KernelSums {
     by_process: ByProcess,
     /// The time of all the kernel's launches, traced or not.
     total_nanoseconds: Option<u64>,
+    memory_load: Option<f64>,
 }
 
 impl KernelSums {
@@ -58,6 +61,7 @@ impl KernelSums {
         self.members.iter().map(move |member| Candidate {
             index: member.index,
             row,
+            memory_load: self.memory_load,
             distance: Distance {
                 lacks_waves: !member.has_waves,
                 cycles_from_mean: member.cycles.abs_diff(self.cycles.mean as u64),
@@ -114,6 +118,12 @@ impl KernelTable {
     pub(super) fn order_by(&mut self, total_time: impl Fn(&KernelKey, u64) -> Option<u64>) {
         for (row, sums) in &mut self.rows {
             sums.total_nanoseconds = total_time(&row.kernel, sums.first_dispatch.unwrap_or(0));
+        }
+    }
+
+    pub(super) fn set_memory_loads(&mut self, load: impl Fn(&KernelKey, u64) -> Option<f64>) {
+        for (row, sums) in &mut self.rows {
+            sums.memory_load = load(&row.kernel, sums.first_dispatch.unwrap_or(0));
         }
     }
 

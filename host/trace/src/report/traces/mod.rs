@@ -138,6 +138,11 @@ impl<'a> TraceAnalysis<'a> {
         self.kernels.order_by(total_time);
     }
 
+    /// Gives each kernel the memory's `load` in percent, where its counters tell. A trace only has the bytes asked for.
+    pub(super) fn set_memory_loads(&mut self, load: impl Fn(&KernelKey, u64) -> Option<f64>) {
+        self.kernels.set_memory_loads(load);
+    }
+
     pub(super) fn count(&self) -> usize {
         self.kernels.dispatch_count()
     }
@@ -170,7 +175,8 @@ impl<'a> TraceAnalysis<'a> {
                 }
             };
             let sources = self.sources.source_text(candidate.index, query.source_for);
-            let view = View::new(tables, disassembler, sources);
+            let mut view = View::new(tables, disassembler, sources);
+            view.memory_load = candidate.memory_load;
             let variant = variants.of(candidate.row);
             let Some(dispatch) = describe(
                 &view,
@@ -210,13 +216,15 @@ impl<'a> TraceAnalysis<'a> {
         query: &Query,
         described: &[Dispatch],
     ) -> Result<BTreeMap<&RowKey, Limiter>, ReportError> {
-        let judge = |tables: &DispatchAnalysis| {
-            let view = View::new(tables, None, Sources::default());
-            findings::of(&Whole::of(&view)).0
-        };
         let mut limiters = BTreeMap::new();
         let typical = self.kernels.candidates(Choice::Typical).into_iter();
-        for Candidate { index, row, .. } in typical.take(query.top.min(MAX_JUDGED_KERNELS)) {
+        for candidate in typical.take(query.top.min(MAX_JUDGED_KERNELS)) {
+            let Candidate { index, row, .. } = candidate;
+            let judge = |tables: &DispatchAnalysis| {
+                let mut view = View::new(tables, None, Sources::default());
+                view.memory_load = candidate.memory_load;
+                findings::of(&Whole::of(&view)).0
+            };
             let limiter = if let Some(dispatch) = described.iter().find(|it| it.index == index) {
                 dispatch.limiter
             } else if let Some(tables) = self.cache.get(&index) {

@@ -67,6 +67,10 @@ fn evidence(whole: &Whole<'_>, limiter: Limiter, findings: &[Finding]) -> Option
     let own = findings.iter().filter(|it| it.limiter == limiter);
     let gain = own.map(|it| it.gain_percent).sum::<f64>().min(100.0);
     Some(match limiter {
+        Limiter::MemoryBandwidth if whole.view.memory_load.is_some() => format!(
+            "By its counters it moves {:.0}% of what a stream reaches.",
+            whole.view.memory_load?
+        ),
         Limiter::MemoryBandwidth => format!(
             "It asks for about {}, {:.0}% of the memory's peak; a cache may serve part.",
             scaled(whole.bytes_per_second?, "B/s"),
@@ -163,6 +167,7 @@ fn outlook(whole: &Whole<'_>, limiter: Limiter, utilisation: &BTreeMap<Limiter, 
         return format!("Unless the {name} has less to do, tuning can save at most {left:.0}%.");
     }
     if let Some((asked, sustained)) = whole.asked_percent().zip(whole.sustained_percent())
+        && whole.view.memory_load.is_none()
         && 100.0 * asked >= BANDWIDTH_PERCENT * sustained
     {
         return format!(

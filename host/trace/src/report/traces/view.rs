@@ -22,6 +22,8 @@ pub(in crate::report) struct View<'a> {
     pub flow: Flow,
     pub time: TimeSplit,
     pub sources: Sources,
+    /// The memory's traffic as a percentage of what a stream reaches, if the kernel's counters measured it.
+    pub memory_load: Option<f64>,
     disassembler: Option<&'a Disassembler>,
     /// The part of each pipe's work that no earlier pipe, and no other instruction in the same pipe, overlapped.
     exclusive: [f64; PIPES],
@@ -103,6 +105,7 @@ impl<'a> View<'a> {
             flow: Flow::of(analysis),
             time,
             sources,
+            memory_load: None,
             disassembler,
             exclusive,
             ties,

@@ -109,8 +109,12 @@ impl<'a> Whole<'a> {
         view.wave_percent(view.placed().filter(is_held))
     }
 
-    /// The bytes that it asks for as a percentage of what a stream reaches, unless caches are likely to serve much.
+    /// The memory's traffic as a percentage of what a stream reaches. Without counters it is taken to be the bytes that
+    /// the kernel asks for, unless caches are likely to serve much of them.
     pub(super) fn percent_of_sustained(&self) -> Option<f64> {
+        if self.view.memory_load.is_some() {
+            return self.view.memory_load;
+        }
         let asked = self
             .asked_percent()
             .filter(|asked| *asked <= CACHED_PERCENT)?;
@@ -173,7 +177,7 @@ impl<'a> Whole<'a> {
             *percent = tidy((*percent * factor).min(100.0));
         }
         if self.percent_of_sustained().is_some()
-            && let Some(percent) = self.asked_percent()
+            && let Some(percent) = self.view.memory_load.or(self.asked_percent())
         {
             all.insert(Limiter::MemoryBandwidth, tidy(percent));
         }

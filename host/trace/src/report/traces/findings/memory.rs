@@ -29,7 +29,7 @@ pub(super) fn bandwidth(whole: &Whole<'_>) -> Option<Draft> {
     let held = whole.held_by_memory_percent();
     let evidence = match whole.dispatch_work().map(|work| work.amounts) {
         Some(all) => format!(
-            "The dispatch moves {}, and its waves wait for memory for {held:.0}% of their lives.",
+            "The dispatch asks for {}, and its waves wait for memory for {held:.0}% of their lives.",
             scaled(all.read_bytes as f64 + all.written_bytes as f64, "B"),
         ),
         None => format!("Its waves wait for memory for {held:.0}% of their lives."),
