@@ -19,11 +19,13 @@ mod peaks;
 
 pub mod catalogue;
 pub mod isa;
+pub mod sampling;
 pub mod trace;
 
 pub use chips::{GFX1200, GFX1201};
 
 use wavetap_core::peaks::Peaks;
+use wavetap_core::sampling::Sampling;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -46,5 +48,9 @@ impl Family for Gfx12 {
 
     fn peaks(&self) -> &[Peaks] {
         peaks::PEAKS
+    }
+
+    fn sampling(&self) -> &[Sampling] {
+        sampling::SAMPLING
     }
 }

@@ -16,11 +16,13 @@ mod chips;
 pub mod catalogue;
 pub mod isa;
 pub mod peaks;
+pub mod sampling;
 pub mod trace;
 
 pub use chips::{GFX90A, GFX906, GFX908};
 
 use wavetap_core::peaks::Peaks;
+use wavetap_core::sampling::Sampling;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -49,5 +51,9 @@ impl Family for Gfx9 {
 
     fn peaks(&self) -> &[Peaks] {
         peaks::PEAKS
+    }
+
+    fn sampling(&self) -> &[Sampling] {
+        sampling::SAMPLING
     }
 }

@@ -15,6 +15,7 @@
 mod blocks;
 mod chips;
 mod peaks;
+mod sampling;
 
 mod catalogue;
 mod isa;
@@ -23,6 +24,7 @@ mod trace;
 pub use chips::{GFX942, GFX950};
 
 use wavetap_core::peaks::Peaks;
+use wavetap_core::sampling::Sampling;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -47,5 +49,9 @@ impl Family for Mi300 {
 
     fn peaks(&self) -> &[Peaks] {
         peaks::PEAKS
+    }
+
+    fn sampling(&self) -> &[Sampling] {
+        sampling::SAMPLING
     }
 }

@@ -13,6 +13,7 @@
 mod blocks;
 mod chips;
 mod peaks;
+mod sampling;
 
 mod catalogue;
 mod isa;
@@ -22,6 +23,7 @@ pub mod trace;
 pub use chips::GFX1250;
 
 use wavetap_core::peaks::Peaks;
+use wavetap_core::sampling::Sampling;
 use wavetap_core::{Family, Gfx, Target};
 
 /// The family, as a host sees it.
@@ -41,5 +43,9 @@ impl Family for Mi400 {
 
     fn peaks(&self) -> &[Peaks] {
         peaks::PEAKS
+    }
+
+    fn sampling(&self) -> &[Sampling] {
+        sampling::SAMPLING
     }
 }

@@ -5,6 +5,7 @@ use crate::catalogue::CounterCatalogue;
 use crate::chip::ChipTables;
 use crate::isa::{InstructionSets, KernelTables};
 use crate::peaks::Peaks;
+use crate::sampling::Sampling;
 use crate::sqtt::TraceFormats;
 use bytemuck::{Pod, Zeroable};
 
@@ -52,6 +53,11 @@ pub trait Family: PacketTables + TokenTables + KernelTables + Send + Sync {
 
     /// The peak rates of its products, each target's usual one first. Without any, reports give rates but no peaks.
     fn peaks(&self) -> &[Peaks] {
+        &[]
+    }
+
+    /// Those of its targets that can take PC samples.
+    fn sampling(&self) -> &[Sampling] {
         &[]
     }
 }

@@ -7,6 +7,7 @@
 //! | Collect a thread trace | [`trace_control`] |
 //! | Write, parse or print single packets | [`pm4`], [`aql`] |
 //! | Decode a thread trace | [`sqtt`], with instructions from [`isa`] |
+//! | Read PC samples | [`sampling`] |
 //! | Add a GPU family | [`Family`], with [`chip`], [`catalogue`] and [`peaks`] |
 //!
 //! # Packets and tokens
@@ -53,6 +54,7 @@ pub mod counters;
 pub mod isa;
 pub mod peaks;
 pub mod pm4;
+pub mod sampling;
 pub mod sqtt;
 pub mod topology;
 pub mod trace_control;

@@ -8,6 +8,7 @@ use wavetap_core::catalogue::Product;
 use wavetap_core::chip::Chip;
 use wavetap_core::isa::Instruction;
 use wavetap_core::peaks::{Observed, Peaks};
+use wavetap_core::sampling::Sampling;
 use wavetap_core::{Family, Gfx};
 
 /// The variable that lists folders of plugins.
@@ -208,6 +209,12 @@ impl Families {
     /// The peak rates of a GPU with the target `gfx`, if its family has any.
     pub fn peaks(&self, gfx: Gfx, observed: Observed) -> Option<Peaks> {
         Peaks::find(self.get(gfx).ok()?.peaks(), gfx, observed)
+    }
+
+    /// The PC sampling of the target `gfx`, if it has any.
+    pub fn sampling(&self, gfx: Gfx) -> Option<Sampling> {
+        let mut targets = self.get(gfx).ok()?.sampling().iter();
+        targets.find(|target| target.gfx == gfx).copied()
     }
 
     fn missing(&self, gfx: Gfx) -> MissingFamily {

@@ -44,7 +44,7 @@
 #![cfg_attr(not(feature = "alloc"), allow(dead_code, unused_imports))]
 
 mod dialect;
-mod named;
+pub(crate) mod named;
 mod record;
 mod scan;
 mod service;

@@ -66,6 +66,7 @@ unsafe extern "C" fn describe(family: FamilyHandle, out: &mut Description) -> bo
             targets: Slice::new(family.targets()),
             products: Slice::new(family.products()),
             peaks: Slice::new(family.peaks()),
+            sampling: Slice::new(family.sampling()),
         })
     });
     answer(out, description)

@@ -15,6 +15,7 @@ use wavetap_core::isa::{
     Instruction, InstructionSets, KernelTables, OccupancyLimits, SampleKernels,
 };
 use wavetap_core::peaks::Peaks;
+use wavetap_core::sampling::Sampling;
 use wavetap_core::sqtt::{
     self, Damage, Decoder, Detail, Location, Records, Step, Summary, TraceFormats, TraceInfo,
 };
@@ -50,6 +51,7 @@ pub struct Imported {
     targets: &'static [Target],
     products: &'static [Product],
     peaks: &'static [Peaks],
+    sampling: &'static [Sampling],
     sheets: Vec<&'static str>,
 }
 
@@ -75,6 +77,7 @@ impl Imported {
             targets: Slice::new(&[]),
             products: Slice::new(&[]),
             peaks: Slice::new(&[]),
+            sampling: Slice::new(&[]),
         };
         // SAFETY: here and below, a table's functions get that table's family, and their library is still loaded.
         if !unsafe { (table.describe)(table.family, &mut about) } {
@@ -95,6 +98,7 @@ impl Imported {
             targets: about.targets.get(),
             products: about.products.get(),
             peaks: about.peaks.get(),
+            sampling: about.sampling.get(),
             sheets,
         })
     }
@@ -111,6 +115,10 @@ impl Family for Imported {
 
     fn peaks(&self) -> &[Peaks] {
         self.peaks
+    }
+
+    fn sampling(&self) -> &[Sampling] {
+        self.sampling
     }
 }
 

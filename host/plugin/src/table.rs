@@ -7,6 +7,7 @@ use wavetap_core::catalogue::Product;
 use wavetap_core::chip::Chip;
 use wavetap_core::isa::{Instruction, OccupancyLimits, SampleKernels};
 use wavetap_core::peaks::Peaks;
+use wavetap_core::sampling::Sampling;
 use wavetap_core::sqtt::{
     self, Anchor, Detail, Executed, Location, Span, Step, Summary, TraceInfo, Wave,
 };
@@ -36,6 +37,7 @@ pub(crate) const HEADER: Header = Header {
         size_of::<Target>(),
         size_of::<Product>(),
         size_of::<Peaks>(),
+        size_of::<Sampling>(),
         size_of::<Chip>(),
         size_of::<Instruction>(),
         size_of::<OccupancyLimits>(),
@@ -113,6 +115,7 @@ pub(crate) struct Description {
     pub(crate) targets: Slice<'static, Target>,
     pub(crate) products: Slice<'static, Product>,
     pub(crate) peaks: Slice<'static, Peaks>,
+    pub(crate) sampling: Slice<'static, Sampling>,
 }
 
 /// The host's way to copy bytes that the plugin owns.
@@ -191,7 +194,7 @@ impl<'a, T> SliceMut<'a, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use wavetap_core::{chip, isa, peaks};
+    use wavetap_core::{chip, isa, peaks, sampling};
     use wavetap_testkit::{Pinned, assert_pinned};
 
     macro_rules! layouts {
@@ -211,7 +214,7 @@ mod tests {
         let mut pinned = layouts! {
             Table { header family describe sheet chip classify classify_text matrix_cycles occupancy_limits
                 sample_kernels recognise write_trace open_decoder feed finish close_decoder }
-            Description { name targets products peaks }
+            Description { name targets products peaks sampling }
             Sink { context records piece horizon }
             Piece { wave instructions ready anchors timeline last }
             Gfx { major minor step }
@@ -221,6 +224,9 @@ mod tests {
             Peaks { gfx memory_sustained_percent xccs compute_units clock_mhz memory_gbps memory_cache_mib
                 memory_cache_gbps l2_kib l2_channels l2_channel_bytes pci_device unit product }
             peaks::UnitRates { l1_bytes lds_bytes vector matrix }
+            Sampling { gfx host_trap_since stochastic_since layout }
+            sampling::Layout { xcc engine array unit simd slot valid error snapshot_slot issued instruction_type
+                stall_reason wave_count pipes_issued pipes_stalled past_prefix types reasons }
             chip::Chip { gfx max_xccs xccs_per_io_die wgps_per_array features bases encoding controls index counters
                 trace blocks }
             chip::IpBases { gc athub aigc }
