@@ -15,7 +15,7 @@
 //! 2. `run` is the model of one: its processes, each with its GPUs and passes, and one table of dispatches. A row of the
 //!    table has the dispatch's kernel, and the counters, times and traces of all passes. The table is a stream, so
 //!    memory does not grow with the length of the run. It reads rocprofv3's CSV and JSON files, rocprof-compute's
-//!    `workload` folders and, with the feature `databases`, rocpd databases.
+//!    `workload` folders and, with the feature `databases`, rocpd databases. [`pc_samples`] are a stream of their own.
 //! 3. `code` reads the code objects that the traces ran.
 //!
 //! ```
@@ -51,6 +51,7 @@ mod json_lines;
 pub mod launch;
 pub mod names;
 pub mod output;
+pub mod pc_samples;
 pub mod process;
 pub mod range_times;
 #[cfg(feature = "readers")]

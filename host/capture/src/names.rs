@@ -60,6 +60,8 @@ pub enum FileKind {
     MarkerStatistics,
     /// The statistics of each trace as a whole.
     DomainStatistics,
+    /// [PC samples](crate::pc_samples::Block) as `record` writes them.
+    RawSamples,
     /// rocprofv3's table of PC samples from the host trap.
     HostTrapSamples,
     /// rocprofv3's table of stochastic PC samples.
@@ -71,7 +73,7 @@ pub enum FileKind {
 }
 
 /// The kinds without numbers, each with the word that follows the prefix and its extension.
-const FIXED_NAMES: [(FileKind, &str, &str); 16] = [
+const FIXED_NAMES: [(FileKind, &str, &str); 17] = [
     (FileKind::Counters, "counter_collection", "csv"),
     (FileKind::Agents, "agent_info", "csv"),
     (FileKind::Launches, "dispatches", "jsonl"),
@@ -85,6 +87,7 @@ const FIXED_NAMES: [(FileKind, &str, &str); 16] = [
     (FileKind::KernelStatistics, "kernel_stats", "csv"),
     (FileKind::MarkerStatistics, "marker_api_stats", "csv"),
     (FileKind::DomainStatistics, "domain_stats", "csv"),
+    (FileKind::RawSamples, "pc_samples", "bin"),
     (FileKind::HostTrapSamples, "pc_sampling_host_trap", "csv"),
     (FileKind::StochasticSamples, "pc_sampling_stochastic", "csv"),
     (FileKind::Database, "results", "db"),

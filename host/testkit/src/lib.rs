@@ -2,6 +2,7 @@
 //! of what has been released.
 
 mod debug_info;
+pub mod pc_samples;
 mod pin;
 pub mod rocprof;
 

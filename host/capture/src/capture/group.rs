@@ -5,6 +5,7 @@ use super::inventory::{ResultFile, parent};
 use super::walk::Found;
 use super::{Trace, TracedDispatch};
 use crate::names::FileKind;
+use crate::run::Pass;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -49,6 +50,23 @@ pub(super) fn dispatches(results: &[ResultFile<'_>], code: &[Offered]) -> Vec<Tr
         dispatch.traces.sort_by_key(|trace| trace.engine);
     }
     dispatches
+}
+
+/// Gives each pass that can have PC samples with addresses the code objects of its process.
+pub(super) fn attach_sampled_code(
+    passes: &mut [Pass],
+    results: &[ResultFile<'_>],
+    code: &[Offered],
+) {
+    for result in results {
+        if !matches!(result.kind, FileKind::RawSamples | FileKind::ResultsJson) {
+            continue;
+        }
+        let prefix = result.file.folder().join(result.process());
+        if let Some(pass) = passes.iter_mut().find(|pass| pass.prefix == prefix) {
+            pass.samples.code = code_for(result.file, &result.prefix, None, code);
+        }
+    }
 }
 
 /// The code objects that a trace's waves may have run. Those that the user named come first.

@@ -83,6 +83,9 @@ fn role(file: &Found) -> Role {
             | FileKind::MarkerTrace
             | FileKind::RangeTimes
             | FileKind::KernelStatistics
+            | FileKind::RawSamples
+            | FileKind::HostTrapSamples
+            | FileKind::StochasticSamples
             | FileKind::MarkerStatistics => Role::Result(parsed.kind),
             FileKind::CodeObject { .. } => Role::Code,
             FileKind::Agents => Role::GpuTable,
@@ -90,9 +93,6 @@ fn role(file: &Found) -> Role {
             | FileKind::Process
             | FileKind::Source
             | FileKind::DomainStatistics => Role::Other,
-            FileKind::HostTrapSamples | FileKind::StochasticSamples => {
-                Role::PassedOver(PassedOver::NoReader("table of PC samples"))
-            }
             FileKind::Database => database_role(file),
             FileKind::ResultsJson => json_role(file),
         };
@@ -148,6 +148,10 @@ fn csv_role(path: &Path) -> Role {
         Role::Result(FileKind::Counters)
     } else if has(&["Kernel_Name"]) && has(&["Start_Timestamp"]) {
         Role::Result(FileKind::KernelTrace)
+    } else if has(&["Instruction"]) && has(&["Stall_Reason"]) {
+        Role::Result(FileKind::StochasticSamples)
+    } else if has(&["Instruction"]) && has(&["Sample_Timestamp"]) {
+        Role::Result(FileKind::HostTrapSamples)
     } else if has(&["Domain"]) && has(&["Function"]) {
         Role::Result(FileKind::MarkerTrace)
     } else {

@@ -69,7 +69,8 @@ impl Capture {
         let inventory = Inventory::of(&walk.files);
         let mut passed_over = [&walk.warnings[..], &inventory.warnings].concat();
 
-        let mut dispatches = traced_dispatches(&inventory, &offered_code(code, &inventory.code)?);
+        let code = offered_code(code, &inventory.code)?;
+        let mut dispatches = traced_dispatches(&inventory, &code);
         let mut viewer_folders =
             viewer_folder::attach(&inventory.viewer_indexes, &mut dispatches, &mut passed_over);
         let attached = dispatches
@@ -77,7 +78,8 @@ impl Capture {
             .filter_map(|dispatch| dispatch.viewer_folder.as_mut());
         viewer_folder::find_gpus(attached.chain(&mut viewer_folders), &inventory.gpu_tables);
 
-        let passes = passes::gather(&inventory, &dispatches, &mut passed_over);
+        let mut passes = passes::gather(&inventory, &dispatches, &mut passed_over);
+        group::attach_sampled_code(&mut passes, &inventory.results, &code);
         let mut runs = passes::runs(passes, &mut dispatches, &viewer_folders)?;
         for run in &mut runs {
             group::keep_apart(&mut run.traced);

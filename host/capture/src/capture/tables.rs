@@ -21,6 +21,10 @@ pub(super) fn add(pass: &mut Pass, kind: FileKind, path: &Path) {
         FileKind::RangeTimes => pass.range_times = Some(path.to_owned()),
         FileKind::KernelStatistics => pass.kernel_statistics = Some(path.to_owned()),
         FileKind::MarkerStatistics => pass.marker_statistics = Some(path.to_owned()),
+        FileKind::RawSamples => pass.samples.raw = Some(path.to_owned()),
+        FileKind::HostTrapSamples | FileKind::StochasticSamples => {
+            pass.samples.tables.push(path.to_owned());
+        }
         _ => return,
     }
     pass.modified = pass.modified.max(modified(path));
@@ -34,16 +38,17 @@ pub(super) fn add_dispatches(pass: &mut Pass, path: &Path, format: Format) {
 
 /// Reads the GPUs from `*_agent_info.csv`, or else from a file that has them beside its dispatches.
 pub(super) fn read_gpus(pass: &mut Pass) {
-    let Some(file) = pass.files.first() else {
-        return;
-    };
     let listed = FileKind::Agents.path(&pass.prefix);
-    let own = |problem| InputError::new(&file.path, problem);
-    let table = match &file.format {
-        _ if listed.is_file() => AgentTable::read(&listed),
+    let is_needed = !pass.files.is_empty() || !pass.samples.is_empty();
+    let table = match pass.files.first().map(|file| (&file.format, &file.path)) {
+        _ if is_needed && listed.is_file() => AgentTable::read(&listed),
         #[cfg(feature = "databases")]
-        Format::Database(process) => crate::database::gpus(&file.path, process).map_err(own),
-        Format::ResultsJson => results_json::gpus(&file.path).map_err(own),
+        Some((Format::Database(process), path)) => {
+            crate::database::gpus(path, process).map_err(|problem| InputError::new(path, problem))
+        }
+        Some((Format::ResultsJson, path)) => {
+            results_json::gpus(path).map_err(|problem| InputError::new(path, problem))
+        }
         _ => return,
     };
     match table {

@@ -5,6 +5,7 @@ use super::walk::Found;
 use super::{CaptureWarning, TracedDispatch};
 use crate::launch::Launch;
 use crate::names::{DecodedName, FileKind, FileName};
+use crate::pc_samples::SampleFile;
 use crate::rocprof_csv::AgentTable;
 use crate::sidecar::Sidecar;
 use serde::{Deserialize, Deserializer};
@@ -44,6 +45,11 @@ pub struct Index {
     #[serde(default)]
     /// Whether the simulator made the traces.
     pub simulated: bool,
+    #[serde(default)]
+    /// Whether the listing has sums of PC samples.
+    pub pc_sampling: bool,
+    /// Whether the folder has a thread trace. Only one with PC samples says.
+    pub thread_trace: Option<bool>,
 }
 
 /// One dispatch, decoded for ROCprof Compute Viewer by rocprofv3 or wavetap.
@@ -83,6 +89,18 @@ impl ViewerFolder {
     /// The index of the folder at `path`.
     pub fn index(path: &Path) -> Result<Index, InputError> {
         Self::read(&path.join(Self::INDEX))
+    }
+
+    /// The file with its PC samples, if it has any.
+    pub fn sample_file(&self) -> Option<SampleFile> {
+        let has_samples = Self::index(&self.path).is_ok_and(|index| index.pc_sampling);
+        has_samples.then(|| SampleFile::Listing(self.path.join("code.json")))
+    }
+
+    /// Whether it has PC samples in place of a thread trace.
+    pub fn has_only_samples(&self) -> bool {
+        let index = Self::index(&self.path);
+        index.is_ok_and(|index| index.pc_sampling && index.thread_trace == Some(false))
     }
 
     /// The launch of its dispatch, if wavetap wrote it from a capture that knew.

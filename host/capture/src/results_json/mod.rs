@@ -2,8 +2,11 @@
 //!
 //! Records refer to GPUs, kernels and counters by number. The lists that name those are read first, as a [`Legend`].
 
+mod pc_samples;
 mod records;
 mod walk;
+
+pub(crate) use pc_samples::{has_samples, scan_samples};
 
 use crate::rocprof_csv::{AgentTable, Dispatch, Texts};
 use crate::run::{Counter, MarkerRange, Repeat, Row, Table, TakeRange, TakeRow};
@@ -88,14 +91,9 @@ impl Legend {
                 drop(self.counters.insert(counter.id.handle, counter.name.into()))
             }
             Element::Symbol(symbol) => {
-                let name = if symbol.formatted_kernel_name.is_empty() {
-                    symbol.kernel_name
-                } else {
-                    symbol.formatted_kernel_name
-                };
                 let kernel = Dispatch {
                     kernel_id: symbol.kernel_id,
-                    kernel_name: name.into(),
+                    kernel_name: symbol.name().into(),
                     vgprs: symbol.arch_vgpr_count,
                     accum_vgprs: symbol.accum_vgpr_count,
                     sgprs: symbol.sgpr_count,

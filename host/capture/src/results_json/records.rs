@@ -25,6 +25,21 @@ pub(super) struct Symbol {
     pub(super) arch_vgpr_count: u64,
     pub(super) accum_vgpr_count: u64,
     pub(super) sgpr_count: u64,
+    pub(super) code_object_id: u64,
+    /// The address of its descriptor.
+    pub(super) kernel_object: u64,
+    /// The distance from there to its first instruction.
+    pub(super) kernel_code_entry_byte_offset: Option<i64>,
+}
+
+impl Symbol {
+    pub(super) fn name(&self) -> String {
+        if self.formatted_kernel_name.is_empty() {
+            self.kernel_name.clone()
+        } else {
+            self.formatted_kernel_name.clone()
+        }
+    }
 }
 
 #[derive(Deserialize)]

@@ -1,11 +1,13 @@
 //! Streams chosen lists of the file, an element at a time, and skips the rest.
 
+use super::pc_samples::{LoadedObject, Sampled};
 use super::records::{Agent, Counted, CounterInfo, Marker, MarkerText, Symbol, Timed};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
+use wavetap_core::sampling::Method;
 
 /// The one key of the outermost object.
 pub(super) const TOP_KEY: &str = "rocprofiler-sdk-tool";
@@ -22,6 +24,10 @@ pub(super) enum List {
     Counted,
     Timed,
     Markers,
+    CodeObjects,
+    SampledTexts,
+    SampledComments,
+    Samples(Method),
 }
 
 impl List {
@@ -35,6 +41,13 @@ impl List {
             Self::Counted => &[TOP_KEY, "callback_records", "counter_collection"],
             Self::Timed => &[TOP_KEY, "buffer_records", "kernel_dispatch"],
             Self::Markers => &[TOP_KEY, "buffer_records", "marker_api"],
+            Self::CodeObjects => &[TOP_KEY, "code_objects"],
+            Self::SampledTexts => &[TOP_KEY, "strings", "pc_sample_instructions"],
+            Self::SampledComments => &[TOP_KEY, "strings", "pc_sample_comments"],
+            Self::Samples(Method::HostTrap) => &[TOP_KEY, "buffer_records", "pc_sample_host_trap"],
+            Self::Samples(Method::Stochastic) => {
+                &[TOP_KEY, "buffer_records", "pc_sample_stochastic"]
+            }
         }
     }
 
@@ -47,6 +60,10 @@ impl List {
             Self::Counted => list.next_element()?.map(Element::Counted),
             Self::Timed => list.next_element()?.map(Element::Timed),
             Self::Markers => list.next_element()?.map(Element::Marker),
+            Self::CodeObjects => list.next_element()?.map(Element::CodeObject),
+            Self::SampledTexts => list.next_element()?.map(Element::SampledText),
+            Self::SampledComments => list.next_element()?.map(Element::SampledComment),
+            Self::Samples(method) => list.next_element()?.map(|it| Element::Sample(method, it)),
         })
     }
 }
@@ -60,6 +77,10 @@ pub(super) enum Element {
     Counted(Counted),
     Timed(Timed),
     Marker(Marker),
+    CodeObject(LoadedObject),
+    SampledText(String),
+    SampledComment(String),
+    Sample(Method, Sampled),
 }
 
 /// How a walk ended.
@@ -155,6 +176,15 @@ impl<'de> Visitor<'de> for Node<'_, '_> {
                     keys,
                 })?,
                 None => drop(object.next_value::<IgnoredAny>()?),
+            }
+        }
+        // A list that an earlier version lacks must not cost a walk through the whole file.
+        if self.keys.len() > 1 {
+            self.walk
+                .unread
+                .retain(|list| !list.keys().starts_with(self.keys));
+            if self.walk.unread.is_empty() {
+                return Err(self.walk.stop());
             }
         }
         Ok(())

@@ -34,7 +34,7 @@ pub(crate) use time_reader::converted_from;
 #[cfg(feature = "readers")]
 pub(crate) use {
     counter_reader::scan_counters,
-    sheet::{Sheet, Texts},
+    sheet::{Sheet, Texts, header, push_integers, push_text},
     time_reader::{scan_kernel_trace, scan_markers},
 };
 

@@ -20,7 +20,7 @@ use {
 /// Far more than the longest mangled name, and little enough to refuse a file that is not text.
 const MAX_ROW_BYTES: u64 = 16 << 20;
 
-pub(super) fn push_text(row: &mut String, text: &str) {
+pub(crate) fn push_text(row: &mut String, text: &str) {
     row.push('"');
     for (index, piece) in inert_cell(text).split('"').enumerate() {
         row.push_str(if index == 0 { "" } else { "\"\"" });
@@ -30,7 +30,7 @@ pub(super) fn push_text(row: &mut String, text: &str) {
 }
 
 /// Appends each number with a comma after it.
-pub(super) fn push_integers(row: &mut String, numbers: &[u64]) {
+pub(crate) fn push_integers(row: &mut String, numbers: &[u64]) {
     let mut digits = itoa::Buffer::new();
     for &number in numbers {
         row.push_str(digits.format(number));
@@ -45,7 +45,7 @@ pub(super) fn push_scientific(row: &mut String, value: f64, decimals: usize) {
     let _ = write!(row, "{digits}e{:+03}", exponent.parse().unwrap_or(0));
 }
 
-pub(super) fn header<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn header<'a>(columns: impl IntoIterator<Item = &'a str>) -> String {
     columns
         .into_iter()
         .map(|column| format!("\"{column}\""))

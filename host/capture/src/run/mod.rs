@@ -19,6 +19,7 @@ mod in_order;
 mod kernels;
 mod pass;
 mod pass_reader;
+mod pc_samples;
 mod processes;
 mod ranges;
 mod registers;

@@ -1,6 +1,7 @@
 //! The files that one process wrote in one execution of the program.
 
 use super::file::{DispatchFile, Outline};
+use super::pc_samples::SampleFiles;
 use super::row::Table;
 use crate::names::PassFolder;
 use crate::process::Process;
@@ -40,6 +41,8 @@ pub struct Pass {
     pub(crate) files: Vec<Arc<DispatchFile>>,
     /// The outline of all those files.
     pub(crate) outline: OnceLock<Outline>,
+    /// The files of PC samples.
+    pub(crate) samples: SampleFiles,
     /// The file of [launches](crate::launch).
     pub launches: Option<PathBuf>,
     /// The trouble that was met while recording it or opening its files.

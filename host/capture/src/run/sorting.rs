@@ -92,9 +92,10 @@ fn start(passes: &[Pass]) -> Start {
         .filter_map(|pass| pass.modified?.duration_since(UNIX_EPOCH).ok())
         .min()
         .unwrap_or_default();
-    let clocks = passes
-        .iter()
-        .filter_map(|pass| Some(pass.outline()?.clock_ns.as_ref()?.start));
+    let clocks = passes.iter().filter_map(|pass| match pass.outline() {
+        Some(outline) => Some(outline.clock_ns.as_ref()?.start),
+        None => Some(pass.sample_clock_ns()?.start),
+    });
     Start {
         is_in_place,
         unix_seconds: written.as_secs(),
@@ -133,6 +134,7 @@ fn is_rerun(old: &Pass, new: &Pass) -> bool {
         || repeats_counters(old, new)
         || repeats_traces(old, new)
         || repeats_statistics(old, new)
+        || repeats_samples(old, new)
 }
 
 /// Whether both counted the same, or both only timed, on one GPU, one after the other. Ranks have a GPU each, or run at the same time.
@@ -164,6 +166,22 @@ fn repeats_statistics(old: &Pass, new: &Pass) -> bool {
         && new.kernel_statistics.is_some()
         && (old.files.is_empty() || new.files.is_empty())
         && were_written_in_turn(old, new)
+}
+
+/// Whether both have PC samples, one of them no dispatches, and one came after the other.
+fn repeats_samples(old: &Pass, new: &Pass) -> bool {
+    if old.outline().is_some() && new.outline().is_some() {
+        return false;
+    }
+    let (Some(ours), Some(theirs)) = (old.sample_clock_ns(), new.sample_clock_ns()) else {
+        return false;
+    };
+    let gap = Duration::from_nanos(
+        ours.start
+            .max(theirs.start)
+            .saturating_sub(ours.end.min(theirs.end)),
+    );
+    old.is_namesake || new.is_namesake || (gap >= MIN_GAP_BETWEEN_RUNS && old.host() == new.host())
 }
 
 /// Whether one machine wrote the two at different times. Traces and statistics have no clock, so the files' times must tell.

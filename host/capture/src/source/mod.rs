@@ -107,6 +107,16 @@ impl SourcePlaces {
         }
     }
 
+    /// The places for the PC samples in `file`, which is one of the files that start with `prefix`.
+    pub fn of_samples(prefix: &Path, file: &Path, mappings: &[PathMapping]) -> Self {
+        Self {
+            kept: Some(FileKind::Source.path(prefix)),
+            viewer_folder: None,
+            captured: modified(file),
+            mappings: mappings.to_vec(),
+        }
+    }
+
     /// The places for a dispatch of which only the viewer folder is left.
     pub fn of_viewer_folder(folder: &ViewerFolder, mappings: &[PathMapping]) -> Self {
         Self {

@@ -5,6 +5,7 @@ use super::diff::Diff;
 use super::error::{NoMatch, ReportError};
 use super::model::{Dispatch, Report, Timeline};
 use super::query::{Query, Selection};
+use super::samples::SampleAnalysis;
 use super::timing::{Timing, TimingReader};
 use super::traces::{Choice, TraceAnalysis, TraceSources};
 use super::verdicts;
@@ -31,6 +32,7 @@ pub struct Analysis<'a> {
     traces: TraceAnalysis<'a>,
     counters: CounterAnalysis<'a>,
     timing: Timing,
+    samples: SampleAnalysis<'a>,
 }
 
 /// The outcome of reading a run's files. One bad file must not cost the user the others, so it is only a warning.
@@ -64,12 +66,13 @@ impl Reading {
         self.first_error.get_or_insert(error);
     }
 
-    /// Adds the selected rows of the run's table of dispatches to `counters`, and returns their times.
+    /// Adds the selected rows of the run's table of dispatches to `counters` and `samples`, and returns their times.
     fn read_dispatches<'a>(
         &mut self,
         run: &'a Run,
         selection: &Selection,
         counters: &mut Counters<'a>,
+        samples: &mut SampleAnalysis<'a>,
     ) -> Timing {
         let mut timing = TimingReader::default();
         for outcome in timing.begin(run, selection, &mut self.warnings) {
@@ -81,6 +84,7 @@ impl Reading {
                 Ok(dispatch) => {
                     counters.add(&dispatch, selection);
                     timing.add(&dispatch, selection);
+                    samples.add_dispatch(&dispatch);
                 }
                 Err(error) => self.refuse(error.into()),
             }
@@ -118,6 +122,7 @@ impl<'a> Analysis<'a> {
             reading.warnings.push(warning);
         }
 
+        let mut samples = SampleAnalysis::new(run, options, &selection);
         let sources = TraceSources::new(run, options, &selection);
         let mut traces = TraceAnalysis::new(sources.clone());
         for (index, analysed) in sources.analyse_all() {
@@ -129,6 +134,7 @@ impl<'a> Analysis<'a> {
             if selection.wants(dispatch.id, dispatch.rank, kernel.as_deref()) {
                 simulated |= dispatch.simulated;
                 reading.warnings.merge(dispatch.warnings.clone());
+                samples.add_trace(&dispatch);
                 traces.add(index, dispatch);
             } else {
                 traces.unselected_kernels.extend(kernel);
@@ -136,7 +142,13 @@ impl<'a> Analysis<'a> {
         }
 
         let mut counters = Counters::default();
-        let timing = reading.read_dispatches(run, &selection, &mut counters);
+        let timing = reading.read_dispatches(run, &selection, &mut counters, &mut samples);
+        for outcome in samples.read(&selection, &mut reading.warnings) {
+            reading.accept(outcome.map_err(ReportError::from));
+        }
+        traces
+            .unselected_kernels
+            .append(&mut samples.unselected_kernels);
         traces.order_by(|kernel, first_dispatch| {
             timing.total_of(kernel.name.as_deref(), &kernel.shape, Some(first_dispatch))
         });
@@ -166,6 +178,7 @@ impl<'a> Analysis<'a> {
             traces,
             counters,
             timing,
+            samples,
         };
         if analysis.is_empty() && !analysis.selection.is_everything() {
             return Err(analysis.why_no_trace().into());
@@ -191,7 +204,7 @@ impl<'a> Analysis<'a> {
         query: &Query,
         kernels: usize,
     ) -> Result<Report, ReportError> {
-        if query.needs_trace() && self.traces.count() == 0 {
+        if query.needs_trace() && self.traces.count() == 0 && !self.samples_answer(query) {
             return Err(self.why_no_trace().into());
         }
         // A reader of a few dispatches wants to see each. Of many, one stands for each kernel.
@@ -237,11 +250,25 @@ impl<'a> Analysis<'a> {
     }
 
     fn report_on_all_kernels(&self, query: &Query, choice: Choice) -> Result<Report, ReportError> {
-        let traced = self
-            .traces
-            .report(query, choice, self.options.disassembler())?;
+        let disassembler = self.options.disassembler();
+        let unfocused = Query {
+            focus: None,
+            ..*query
+        };
+        let (traced, sampled) = if self.samples_answer(query) {
+            let sampled = self.samples.report(query);
+            sampled.check_answers(query)?;
+            (
+                self.traces.report(&unfocused, choice, disassembler)?,
+                sampled,
+            )
+        } else {
+            let traced = self.traces.report(query, choice, disassembler)?;
+            (traced, self.samples.report(&unfocused))
+        };
         let mut warnings = self.warnings.clone();
         warnings.merge(traced.warnings);
+        warnings.merge(sampled.warnings);
         let mut report = Report {
             version: 1,
             simulated: self.simulated,
@@ -254,15 +281,28 @@ impl<'a> Analysis<'a> {
             kernels: traced.kernels,
             dispatches: traced.dispatches,
             counters: self.counters.kernels.clone(),
+            samples: sampled.kernels,
+            samples_total: sampled.totals,
             omitted: BTreeMap::new(),
         };
+        if sampled.omitted > 0 {
+            report.omitted.insert("samples", sampled.omitted);
+        }
         self.timing.link(&mut report);
         verdicts::join(&mut report);
         Ok(report)
     }
 
+    /// Whether a question about some code goes to the PC samples, for want of a trace.
+    fn samples_answer(&self, query: &Query) -> bool {
+        self.traces.count() == 0 && query.wave.is_none() && !self.samples.is_empty()
+    }
+
     fn is_empty(&self) -> bool {
-        self.traces.count() == 0 && self.counters.kernels.is_empty() && self.timing.is_empty()
+        self.traces.count() == 0
+            && self.counters.kernels.is_empty()
+            && self.timing.is_empty()
+            && self.samples.is_empty()
     }
 
     /// The reason why the analysis has no traced dispatch.

@@ -1,7 +1,7 @@
 //! The reason why there is no analysis or no report.
 
 use super::model::WaveId;
-use super::query::Selection;
+use super::query::{Focus, Selection};
 use crate::capture::CaptureError;
 use crate::decode::DecodeError;
 use wavetap_capture::rocprof_csv::COUNTERS_SUFFIX;
@@ -46,9 +46,7 @@ impl Diagnostic for ReportError {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NoMatch {
     /// The query needs a thread trace.
-    #[error(
-        "loops, addresses, waves and listings need a thread trace, and the capture has only counters or times"
-    )]
+    #[error("loops, addresses, waves and listings need a thread trace, and the capture has none")]
     Trace,
     /// The query needs counter results.
     #[error("metrics need counter results, and the capture has none")]
@@ -71,6 +69,13 @@ pub enum NoMatch {
     /// No traced wave reached this address.
     #[error("no traced wave ran an instruction at address {0}")]
     Address(u64),
+    /// No sampled kernel has the instruction or the loop.
+    #[error("no sampled kernel has {}", match .0 {
+        Focus::Loop(address) => format!("a loop around address {address}"),
+        Focus::Address(address) => format!("an instruction at address {address}"),
+        Focus::Listing => "anything to list".to_owned(),
+    })]
+    SampledCode(Focus),
     /// No traced instruction has an address.
     #[error("there is nothing to list, as no traced instruction has an address")]
     Code,
@@ -83,10 +88,10 @@ impl Diagnostic for NoMatch {
             Self::Counters => "counters_needed",
             Self::Dispatch(_) => "no_such_dispatch",
             Self::Kernel(..) => "no_such_kernel",
-            Self::AnyLoop(_) | Self::Loop(..) => "no_such_loop",
+            Self::AnyLoop(_) | Self::Loop(..) | Self::SampledCode(Focus::Loop(_)) => "no_such_loop",
             Self::Wave(_) => "no_such_wave",
-            Self::Address(_) => "no_such_address",
-            Self::Code => "nothing_to_list",
+            Self::Address(_) | Self::SampledCode(Focus::Address(_)) => "no_such_address",
+            Self::Code | Self::SampledCode(Focus::Listing) => "nothing_to_list",
         }
     }
 }

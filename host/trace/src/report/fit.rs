@@ -87,6 +87,12 @@ impl Report {
     }
 
     fn keep_entries(&mut self, simds: usize, most: usize) {
+        for kernel in &mut self.samples {
+            let omitted = &mut kernel.omitted;
+            cut("hotspots", &mut kernel.hotspots, most, omitted);
+            cut("source_lines", &mut kernel.source_lines, most, omitted);
+            cut("loops", &mut kernel.loops, most, omitted);
+        }
         for dispatch in &mut self.dispatches {
             let omitted = &mut dispatch.omitted;
             cut("simds", &mut dispatch.simds, simds, omitted);
@@ -124,7 +130,8 @@ impl Report {
             .kernels
             .iter_mut()
             .map(|kernel| &mut kernel.name)
-            .chain(self.dispatches.iter_mut().map(|one| &mut one.kernel));
+            .chain(self.dispatches.iter_mut().map(|one| &mut one.kernel))
+            .chain(self.samples.iter_mut().map(|kernel| &mut kernel.name));
         for name in traced
             .flatten()
             .chain(self.counters.iter_mut().map(|kernel| &mut kernel.name))

@@ -19,7 +19,7 @@
 //! Each cycle of a traced SIMD is *busy*, if one of its pipes works, or else *exposed*. An exposed cycle is shared
 //! equally among the SIMD's waves, and each share goes to the instruction that holds that wave up.
 
-// Each kind of measurement (`traces`, `counters`, `timing`) has a module of its name here, which sums it up; in `model`,
+// Each kind of measurement (`traces`, `counters`, `timing`, `samples`) has a module of its name here, which sums it up; in `model`,
 // for its part of a report; in `diff`; in `crate::text`; and among the page's scripts. `Analysis` joins them.
 
 mod analysis;
@@ -30,6 +30,7 @@ mod fit;
 mod identity;
 mod model;
 mod query;
+mod samples;
 mod sources;
 mod times;
 mod timing;
@@ -56,5 +57,10 @@ pub use model::{
     Operations, Peak, Quartiles, RangeTiming, RunTiming, Timeline, TimelineKernel, TimelineLane,
     TimelineLaunch, Unit, UnitLoad, UserMetric,
 };
+pub use model::{
+    KernelSamples, SampleCost, SampleShare, SampleTotals, SampledInstruction, SampledLine,
+    SampledLoop, SampledUnits, TraceCheck,
+};
 pub use query::{Focus, Query, Selection};
+pub use samples::write_sample_tables;
 pub use warning::AnalysisWarning;

@@ -29,11 +29,15 @@ impl Selection {
         self.rank.is_none_or(|wanted| Some(wanted) == rank)
     }
 
-    pub(super) fn wants(&self, id: u64, rank: Option<u32>, kernel: Option<&str>) -> bool {
+    pub(super) fn wants_kernel(&self, kernel: Option<&str>) -> bool {
         let is_named = |part: &String| {
             kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()))
         };
-        self.wants_number(id) && self.wants_rank(rank) && self.kernel.as_ref().is_none_or(is_named)
+        self.kernel.as_ref().is_none_or(is_named)
+    }
+
+    pub(super) fn wants(&self, id: u64, rank: Option<u32>, kernel: Option<&str>) -> bool {
+        self.wants_number(id) && self.wants_rank(rank) && self.wants_kernel(kernel)
     }
 }
 

@@ -11,6 +11,14 @@ pub enum AnalysisWarning {
     /// The marker traces have more ranges than this limit.
     #[error("there are over {0} ranges, so the kernels' time in them is not worked out")]
     TooManyRanges(usize),
+    /// At least this many PC samples found the runtime's buffer full.
+    #[error(
+        "at least {0} PC samples were lost to a full buffer, so the busiest stretches count for too little"
+    )]
+    SamplesLost(u64),
+    /// The code object with this id has PC samples, and no usable file.
+    #[error("code object {0} is missing or unusable, so its samples have only addresses")]
+    SampledCodeMissing(u64),
     /// A wave began before a time up to which all waves had been decoded.
     #[error("a trace's clock runs backwards, so its waves overlap and its times cannot be trusted")]
     ClockRunsBackwards,
@@ -33,6 +41,8 @@ impl Diagnostic for AnalysisWarning {
         match self {
             Self::TooManyRegions(_) => "too_many_regions",
             Self::TooManyRanges(_) => "too_many_ranges",
+            Self::SamplesLost(_) => "samples_lost",
+            Self::SampledCodeMissing(_) => "sampled_code_missing",
             Self::ClockRunsBackwards => "clock_runs_backwards",
             Self::WavesFellBehind { .. } => "waves_fell_behind",
         }

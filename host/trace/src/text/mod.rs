@@ -17,6 +17,7 @@ mod diff;
 mod marks;
 mod names;
 mod numbers;
+mod samples;
 mod screen;
 mod table;
 mod times;
@@ -84,6 +85,9 @@ pub fn report(report: &Report, focus: Option<Focus>, extent: Extent, hints: Hint
         traces::kernel_table(&mut screen, report, extent);
     }
     let ending = |screen: &mut Screen| {
+        if !is_question || report.dispatches.is_empty() {
+            samples::sections(screen, report, extent);
+        }
         if is_question {
             return;
         }

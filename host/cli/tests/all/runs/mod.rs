@@ -2,6 +2,7 @@
 
 mod counters;
 mod files;
+mod pc_samples;
 mod reruns;
 mod rocprof;
 mod times;

@@ -3,6 +3,7 @@
 mod code;
 mod counters;
 mod limiter;
+mod samples;
 mod split;
 mod spread;
 mod times;
@@ -16,6 +17,10 @@ pub use counters::{
     Peak, Unit, UnitLoad, UserMetric,
 };
 pub use limiter::Limiter;
+pub use samples::{
+    KernelSamples, SampleCost, SampleShare, SampleTotals, SampledInstruction, SampledLine,
+    SampledLoop, SampledUnits, TraceCheck,
+};
 pub(super) use split::totals;
 pub use split::{Cause, Kind, Pipe, Resource, TimeSplit};
 pub(super) use spread::{Accumulator, ratio, tidy};
@@ -70,6 +75,10 @@ pub struct Report {
     pub dispatches: Vec<Dispatch>,
     /// Counter results by kernel, costliest first, with HIP's own kernels last.
     pub counters: Vec<KernelCounters>,
+    /// PC samples by kernel, most first.
+    pub samples: Vec<KernelSamples>,
+    /// The sums over all kernels, if the run has a file of PC samples.
+    pub samples_total: Option<SampleTotals>,
     /// The number of entries that were left out of each list, by its name.
     pub omitted: BTreeMap<&'static str, u64>,
 }

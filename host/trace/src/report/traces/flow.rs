@@ -5,6 +5,7 @@
 
 use super::dispatch::{DispatchAnalysis, TracedInstruction};
 use wavetap_core::isa::Class;
+use wavetap_core::sqtt::Pc;
 
 /// Loops nested deeper than this are counted with the one around them.
 const MAX_DEPTH: u32 = 32;
@@ -33,7 +34,7 @@ pub(in crate::report) struct Flow {
 }
 
 /// The lines to which waves went from each line, and how often.
-type Edges = Vec<Vec<(u32, u64)>>;
+pub(in crate::report) type Edges = Vec<Vec<(u32, u64)>>;
 
 fn is_call(line: &TracedInstruction) -> bool {
     ["s_swap", "s_call"]
@@ -138,8 +139,13 @@ impl Search<'_> {
 
 impl Flow {
     pub(in crate::report) fn of(analysis: &DispatchAnalysis) -> Self {
-        let lines = &analysis.lines;
-        let edges = edges(analysis);
+        let places = Vec::from_iter(analysis.lines.iter().map(|line| line.at));
+        let visits = Vec::from_iter(analysis.lines.iter().map(|line| line.sums.hits));
+        Self::of_graph(&places, &visits, edges(analysis))
+    }
+
+    /// The loops of the `lines` at these addresses, each reached `visits` times. The first line is in none.
+    pub(in crate::report) fn of_graph(lines: &[Pc], visits: &[u64], edges: Edges) -> Self {
         let mut search = Search {
             edges: &edges,
             order: vec![DONE; lines.len()],
@@ -160,7 +166,7 @@ impl Flow {
             let number = Some(flow.loops.len());
             for &member in &members {
                 flow.innermost[member as usize] = number;
-                from_outside[member as usize] = lines[member as usize].sums.hits;
+                from_outside[member as usize] = visits[member as usize];
             }
             for &(to, count) in members.iter().flat_map(|member| &edges[*member as usize]) {
                 from_outside[to as usize] = from_outside[to as usize].saturating_sub(count);
@@ -168,7 +174,7 @@ impl Flow {
             let entered = |line: &u32| {
                 (
                     from_outside[*line as usize],
-                    std::cmp::Reverse(lines[*line as usize].at),
+                    std::cmp::Reverse(lines[*line as usize]),
                 )
             };
             let header = members.iter().copied().max_by_key(entered).unwrap_or(0);
@@ -195,9 +201,9 @@ impl Flow {
     }
 
     /// The backward branches to the header or, in a loop that is entered in its middle, the one most taken.
-    fn back_edges(&self, number: usize, lines: &[TracedInstruction], edges: &Edges) -> Vec<u32> {
+    fn back_edges(&self, number: usize, lines: &[Pc], edges: &Edges) -> Vec<u32> {
         let flow_loop = &self.loops[number];
-        let at = |line: u32| lines[line as usize].at;
+        let at = |line: u32| lines[line as usize];
         let all = flow_loop.members.iter().flat_map(|&from| {
             edges[from as usize]
                 .iter()

@@ -68,10 +68,12 @@ mod work;
 pub(super) use chip::only_target;
 pub(super) use code_view::CodeView;
 pub(super) use dispatch::DispatchAnalysis;
+pub(super) use flow::{Edges, Flow};
 pub(super) use kernels::Choice;
 pub(super) use limits::set_limits;
 pub(super) use pass::{EngineAnalysis, PassOptions};
 pub(super) use source::TraceSources;
+pub(super) use view::bare_text;
 
 use super::identity::{KernelKey, RowKey};
 use super::model::{Dispatch, Kernel, Limiter};

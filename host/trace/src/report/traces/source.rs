@@ -39,7 +39,7 @@ impl<'a> TraceSources<'a> {
             }
         }
         for folder in &run.viewer_folders {
-            if selection.wants_number(folder.id) {
+            if selection.wants_number(folder.id) && !folder.has_only_samples() {
                 sources.push(TraceSource::Viewer(folder));
             }
         }

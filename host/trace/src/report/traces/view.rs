@@ -165,15 +165,6 @@ impl<'a> View<'a> {
         instruction: &Instruction,
         number: Option<usize>,
     ) -> Site {
-        let bare = || {
-            let counts = instruction
-                .waits()
-                .map(|(counter, allowed)| format!(" {counter}({allowed})"));
-            [instruction.mnemonic().to_owned()]
-                .into_iter()
-                .chain(counts)
-                .collect()
-        };
         Site {
             code_object: at.code_object,
             address: at.address,
@@ -181,7 +172,7 @@ impl<'a> View<'a> {
                 .analysis
                 .code
                 .text(at, self.disassembler)
-                .unwrap_or_else(bare),
+                .unwrap_or_else(|| bare_text(instruction)),
             source: self.source(at),
             in_loop: number.map(|number| self.back_edge(number).address),
             target: instruction.branch_target(at.address),
@@ -382,4 +373,15 @@ impl<'a> View<'a> {
             time,
         }
     }
+}
+
+/// The text of an instruction without LLVM: its mnemonic, and for a wait the counts.
+pub(in crate::report) fn bare_text(instruction: &Instruction) -> String {
+    let counts = instruction
+        .waits()
+        .map(|(counter, allowed)| format!(" {counter}({allowed})"));
+    [instruction.mnemonic().to_owned()]
+        .into_iter()
+        .chain(counts)
+        .collect()
 }

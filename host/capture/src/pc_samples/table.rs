@@ -1,0 +1,145 @@
+//! rocprofv3's `*_pc_sampling_host_trap.csv` and `*_pc_sampling_stochastic.csv`.
+
+use super::reading::{REASON_PREFIX, TYPE_PREFIX};
+use super::{ListedInstruction, PcSample, SampleLegend, TakeSample, named_state};
+use crate::rocprof_csv::{Sheet, header, push_integers, push_text};
+use std::collections::HashMap;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::Path;
+use wavetap_core::sampling::{InstructionType, Method, StallReason, WaveState};
+
+const COLUMNS: [&str; 6] = [
+    "Sample_Timestamp",
+    "Exec_Mask",
+    "Dispatch_Id",
+    "Instruction",
+    "Instruction_Comment",
+    "Correlation_Id",
+];
+/// The columns that the stochastic method adds.
+const SNAPSHOT_COLUMNS: [&str; 4] = [
+    "Wave_Issued_Instruction",
+    "Instruction_Type",
+    "Stall_Reason",
+    "Wave_Count",
+];
+
+/// The writer of one method's table.
+#[derive(Debug)]
+pub struct TableWriter<W> {
+    file: W,
+    method: Method,
+    row: String,
+}
+
+impl<W: Write> TableWriter<W> {
+    /// Writes the header.
+    pub fn new(mut file: W, method: Method) -> io::Result<Self> {
+        let added = match method {
+            Method::HostTrap => &[][..],
+            Method::Stochastic => &SNAPSHOT_COLUMNS,
+        };
+        file.write_all(header(COLUMNS.iter().chain(added).copied()).as_bytes())?;
+        Ok(Self {
+            file,
+            method,
+            row: String::new(),
+        })
+    }
+
+    /// Writes the row of `sample`, which is at `instruction`.
+    pub fn append(&mut self, sample: &PcSample, instruction: &ListedInstruction) -> io::Result<()> {
+        let row = &mut self.row;
+        row.clear();
+        let timestamp = sample.timestamp_ns.unwrap_or(0);
+        let exec_mask = sample.exec_mask.unwrap_or(0);
+        push_integers(row, &[timestamp, exec_mask, sample.dispatch_id]);
+        push_text(row, &instruction.text);
+        row.push(',');
+        push_text(row, instruction.source.as_deref().unwrap_or(""));
+        let _ = write!(row, ",{}", sample.correlation_id);
+        if self.method == Method::Stochastic {
+            // The column that does not apply has the value that gfx942 gives it.
+            let (issued, instruction_type, reason) = match sample.state {
+                Some(WaveState::Issued(issued)) => (1, issued, StallReason::OTHER_WAIT),
+                Some(WaveState::Stalled(reason)) => (0, InstructionType::NO_INST, reason),
+                None => (0, InstructionType::NONE, StallReason::NONE),
+            };
+            let waves = sample.wave_count.unwrap_or(0);
+            let _ = write!(
+                row,
+                ",{issued},\"{TYPE_PREFIX}{instruction_type}\",\"{REASON_PREFIX}{reason}\",{waves}"
+            );
+        }
+        row.push('\n');
+        self.file.write_all(row.as_bytes())
+    }
+
+    /// The file.
+    pub fn into_inner(self) -> W {
+        self.file
+    }
+}
+
+pub(super) fn scan(
+    path: &Path,
+    legend: &mut SampleLegend,
+    take: TakeSample<'_>,
+) -> Result<(), String> {
+    let mut sheet = Sheet::open(path, "Instruction")?;
+    let text_column = sheet.required("Instruction")?;
+    let [timestamp, exec_mask, dispatch, _, comment, correlation] =
+        COLUMNS.map(|name| sheet.column(name));
+    let [issued, instruction_type, reason, waves] = SNAPSHOT_COLUMNS.map(|name| sheet.column(name));
+    let method = match issued {
+        Some(_) => Method::Stochastic,
+        None => Method::HostTrap,
+    };
+    let mut indexes = HashMap::<String, u32>::new();
+    let mut key = String::new();
+    legend.warnings = sheet.each_row(comment.unwrap_or(text_column), |sheet| {
+        let mut sample = PcSample {
+            // A spreadsheet rounds these two, and they then say nothing.
+            timestamp_ns: sheet.text(timestamp).parse().ok(),
+            exec_mask: sheet.text(exec_mask).parse().ok().filter(is_unrounded),
+            dispatch_id: sheet.integer(dispatch)?,
+            correlation_id: sheet.integer(correlation)?,
+            ..PcSample::new(method)
+        };
+        if let Some(column) = issued {
+            let has_issued = match &*sheet.text(issued) {
+                "1" | "true" | "True" | "TRUE" => true,
+                "0" | "false" | "False" | "FALSE" => false,
+                _ => return Err(sheet.misfit(column, "0 or 1")),
+            };
+            let (instruction_type, reason) = (sheet.text(instruction_type), sheet.text(reason));
+            sample.state = Some(named_state(has_issued, &instruction_type, &reason));
+            sample.wave_count = sheet.text(waves).parse().ok();
+        }
+        // A sample outside every code object has no text, and a comment with its address.
+        let (text, comment) = (sheet.text(Some(text_column)), sheet.text(comment));
+        if !text.is_empty() {
+            key.clear();
+            key.extend([&*text, "\n", &*comment]);
+            sample.listed = indexes.get(&key).copied();
+            if sample.listed.is_none() {
+                let index = legend.instructions.len() as u32;
+                legend
+                    .instructions
+                    .push(ListedInstruction::new(&text, &comment));
+                indexes.insert(key.clone(), index);
+                sample.listed = Some(index);
+            }
+        }
+        take(&sample, legend);
+        Ok(ControlFlow::Continue(()))
+    })?;
+    Ok(())
+}
+
+/// A spreadsheet keeps 15 digits of a mask, and may write the others as zeros.
+fn is_unrounded(mask: &u64) -> bool {
+    *mask < 10u64.pow(18) || !mask.is_multiple_of(10_000)
+}
