@@ -26,8 +26,8 @@ mod traces;
 
 pub use counters::verdict_of_counters;
 pub use diff::{diff, some_kernels};
-pub(crate) use numbers::scaled;
 pub(crate) use names::distinct_labels;
+pub(crate) use numbers::scaled;
 pub use numbers::{counted, grouped, number, percent};
 pub use screen::{Screen, Style};
 pub use table::Table;
