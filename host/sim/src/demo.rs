@@ -1,18 +1,22 @@
-//! The whole path on a simulated GPU: counters by name and a thread trace of the sample kernel, saved as a capture.
+//! The whole path on a simulated GPU: a small program's times, and counters and a trace of its costly kernel, saved as a capture.
 
 use crate::shape::SIMDS_PER_UNIT;
 use crate::{SetupError, Simulator};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use wavetap_capture::launch::Launch;
 use wavetap_capture::names::{FileKind, FileName};
 use wavetap_capture::output::{WriteError, write_file};
-use wavetap_capture::rocprof_csv::{self, CounterWriter, Dispatch};
+use wavetap_capture::rocprof_csv::{self, CounterWriter, Dispatch, KernelRow};
 use wavetap_capture::sidecar::Sidecar;
+use wavetap_core::aql::AqlPacket;
 use wavetap_core::trace_control::{Settings, Trace};
 use wavetap_host::agent::{Agent, System};
-use wavetap_host::collect::{CollectError, EngineData, TraceCollector, Workload, measure_plan};
+use wavetap_host::collect::{
+    CollectError, DEFAULT_TIMEOUT, EngineData, TraceCollector, Workload, measure_plan,
+};
 use wavetap_host::counters::{Catalogue, Results};
-use wavetap_host::device::Device;
+use wavetap_host::device::{Device, DeviceError};
 use wavetap_host::input::InputError;
 use wavetap_host::job::AgentIndex;
 use wavetap_host::kernel::Kernel;
@@ -33,6 +37,8 @@ const COUNTERS: &[&str] = &[
     "WRITE_SIZE",
 ];
 const WAVES_PER_SIMD: u32 = 4;
+/// How often the program launches its two kernels, after the launch that is measured.
+const STEPS: u64 = 4;
 const TRACE_BYTES: u64 = 4 << 20;
 /// The start of every file's name, so that a file that leaves its folder still says what it is.
 const PREFIX: &str = "simulated";
@@ -52,6 +58,8 @@ pub struct Demo {
     pub engines: Vec<EngineData>,
     /// The values of the preset `verdict`, where the family has it.
     verdict: Option<Results>,
+    /// The launches that follow `dispatch`, which are only timed.
+    timed: Vec<Dispatch>,
     kernel: Kernel,
     code_object_id: u64,
 }
@@ -77,7 +85,7 @@ pub enum DemoError {
 }
 
 impl Demo {
-    /// Runs the sample kernel on a usual product of `gfx`: once for each pass of counters, and once for the trace.
+    /// Counts and traces the sample kernel on a usual product of `gfx`, and then times it in turn with the minimal kernel.
     pub fn run(families: &Families, gfx: Gfx) -> Result<Self, DemoError> {
         let device = Simulator::typical(families, gfx)?;
         let model = device.model();
@@ -107,6 +115,15 @@ impl Demo {
         let mut dispatch = describe(&device, &kernel, workgroups);
         dispatch.start_ns = times[0].start_ns;
         dispatch.end_ns = times[0].end_ns;
+        let minimal = Kernel::minimal(model.family.as_ref(), gfx).map_err(SetupError::from)?;
+        let small = Workload::new(&device, &minimal).map_err(CollectError::from)?;
+        let mut small_dispatch = describe(&device, &minimal, 1);
+        small_dispatch.kernel_id += 1;
+        let step = [
+            (small.dispatch(1), small_dispatch),
+            (work[0], dispatch.clone()),
+        ];
+        let timed = time_steps(&device, &step).map_err(CollectError::from)?;
         let product = families
             .product(gfx)
             .map_err(SetupError::from)?
@@ -120,12 +137,13 @@ impl Demo {
             counters,
             engines,
             verdict,
+            timed,
             kernel,
             code_object_id,
         })
     }
 
-    /// Writes the capture and the two counter files under rocprofv3's names, and lists the files.
+    /// Writes the capture, the counters and the times under rocprofv3's names, and lists the files.
     ///
     /// `folder` must be new, empty, or that of an earlier demo, whose files are then replaced.
     pub fn save(&self, folder: &Path) -> Result<Vec<PathBuf>, DemoError> {
@@ -144,6 +162,12 @@ impl Demo {
             let more = self.verdict.iter().flat_map(Results::totals);
             let more = more.filter(|(name, _)| self.counters.get(name).is_none());
             CounterWriter::new(out)?.append(&self.dispatch, self.counters.totals().chain(more))
+        })?;
+        save(FileKind::KernelTrace.name(PREFIX), &|out| {
+            out.write_all(self.kernel_trace().as_bytes())
+        })?;
+        save(FileKind::Launches.name(PREFIX), &|out| {
+            out.write_all(self.measured_launch().line().as_bytes())
         })?;
         let code = FileKind::CodeObject {
             gfx: Some(self.agent.gfx),
@@ -164,6 +188,61 @@ impl Demo {
         }
         Ok(files)
     }
+
+    fn kernel_trace(&self) -> String {
+        let mut rows = KernelRow::header();
+        for dispatch in [&self.dispatch].into_iter().chain(&self.timed) {
+            let row = KernelRow {
+                dispatch: dispatch.clone(),
+                workgroup: [dispatch.workgroup_size, 1, 1],
+                grid: [dispatch.grid_size, 1, 1],
+            };
+            row.push_to(&mut rows);
+        }
+        rows
+    }
+
+    fn measured_launch(&self) -> Launch {
+        let it = &self.dispatch;
+        Launch {
+            dispatch_id: it.dispatch_id,
+            gpu_id: self.agent.node.gpu_id.into(),
+            gfx: self.agent.gfx.to_string().into(),
+            kernel_name: it.kernel_name.clone(),
+            kernel_id: it.kernel_id,
+            code_object_id: Some(self.code_object_id),
+            grid: [it.grid_size, 1, 1],
+            workgroup: [Kernel::WORKGROUP_SIZE, 1, 1],
+            vgprs: it.vgprs as u32,
+            agprs: it.accum_vgprs as u32,
+            sgprs: it.sgprs as u32,
+            lds_bytes: self.kernel.lds_bytes(),
+            queue_id: it.queue_id,
+            launch_number: 1,
+            start_ns: Some(it.start_ns),
+            end_ns: Some(it.end_ns),
+            traced: true,
+            counted: true,
+            ..Launch::default()
+        }
+    }
+}
+
+/// Runs the launches of `step` again and again, and gives their rows with numbers and times.
+fn time_steps(
+    device: &Simulator,
+    step: &[(AqlPacket, Dispatch)],
+) -> Result<Vec<Dispatch>, DeviceError> {
+    let launches = (0..STEPS).flat_map(|_| step);
+    let (packets, mut rows): (Vec<_>, Vec<_>) = launches.cloned().unzip();
+    let times = device.run(&packets, DEFAULT_TIMEOUT)?;
+    for ((id, row), time) in (2..).zip(&mut rows).zip(times) {
+        row.dispatch_id = id;
+        row.correlation_id = id;
+        row.start_ns = time.start_ns;
+        row.end_ns = time.end_ns;
+    }
+    Ok(rows)
 }
 
 /// The code objects that an earlier demo left in `folder`; an error if it holds anything but such a demo.

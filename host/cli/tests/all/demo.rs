@@ -32,6 +32,14 @@ fn the_first_line_says_that_it_is_simulated_and_nothing_goes_to_standard_error()
 }
 
 #[test]
+fn it_ranks_two_kernels_and_explains_the_costly_one() {
+    let shown = text(&demo().assert().success().get_output().stdout);
+    let place = |words| shown.find(words).unwrap_or_else(|| panic!("no {words} in {shown}"));
+    let order = ["9 launches of 2 kernels", "wavetap_sample_gemm", "wavetap_minimal", "Findings"].map(place);
+    assert!(order.is_sorted(), "{shown}");
+}
+
+#[test]
 fn every_family_counts_its_waves_and_stitches_its_whole_trace() {
     for family in Families::linked().iter() {
         for target in [family.targets().first(), family.targets().last()].map(Option::unwrap) {
@@ -77,7 +85,9 @@ fn a_kept_capture_has_rocprofv3s_names_is_marked_and_replaces_an_earlier_one() {
         "simulated_1_shader_engine_0_1.att",
         "simulated_agent_info.csv",
         "simulated_counter_collection.csv",
+        "simulated_dispatches.jsonl",
         "simulated_gfx1201_code_object_id_1.out",
+        "simulated_kernel_trace.csv",
         "wavetap.json",
     ];
     assert_eq!(names(folder.path()), expected);

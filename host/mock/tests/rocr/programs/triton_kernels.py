@@ -1,4 +1,4 @@
-"""Launches Triton kernels: triton_kernels.py matmul|attention|tune ..."""
+"""Launches Triton kernels: triton_kernels.py matmul|attention|tune|train ..."""
 
 import sys
 
@@ -8,6 +8,8 @@ import triton.language as tl
 
 # Enough tiles for the traced compute unit to get one.
 SIZE = 2048
+# Enough launches of the tuned kernel to outweigh the tuning.
+STEPS = 60
 
 
 @triton.jit
@@ -67,16 +69,21 @@ def run_attention(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
     attention[(128,)](a, b, b, c, SIZE, BM=128, BN=64, D=128)
 
 
-def run_autotuner(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
+def run_autotuner(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor, launches: int = 1) -> None:
     shapes = [(32, 32, 32, 2), (64, 64, 32, 4), (128, 128, 64, 4), (256, 128, 32, 8)]
     configs = [triton.Config({"BM": m, "BN": n, "BK": k}, num_warps=warps) for m, n, k, warps in shapes]
     tuned = triton.autotune(configs, key=["n"])(matmul)
-    tuned[tiles](a, b, c, SIZE)
-    print("best:", tuned.best_config)
+    for _ in range(launches):
+        tuned[tiles](a, b, c, SIZE)
+    print("warps:", tuned.best_config.num_warps)
+
+
+def run_training(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> None:
+    run_autotuner(a, b, c, launches=STEPS)
 
 
 def main() -> None:
-    runs = {"matmul": run_matmul, "attention": run_attention, "tune": run_autotuner}
+    runs = {"matmul": run_matmul, "attention": run_attention, "tune": run_autotuner, "train": run_training}
     tensors = [torch.empty(SIZE * SIZE, torch.float16) for _ in range(3)]
     for name in sys.argv[1:]:
         runs[name](*tensors)
