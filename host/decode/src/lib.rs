@@ -8,6 +8,8 @@ mod warnings;
 pub mod coverage;
 pub mod decode;
 pub mod export;
+pub mod launches;
+pub mod markers;
 pub mod stats;
 
 pub use warnings::Warnings;

@@ -34,7 +34,7 @@ pub fn with_source_file(elf: &[u8], source: &Path) -> Vec<u8> {
 }
 
 /// `elf`, followed by `sections`, and by new tables of names and sections.
-fn with_sections(elf: &[u8], sections: &[(&str, Vec<u8>)]) -> Vec<u8> {
+pub fn with_sections(elf: &[u8], sections: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let count = usize::from(elf[SECTION_COUNT]);
     let mut table = elf[number(elf, SECTION_TABLE)..][..count * HEADER_BYTES].to_vec();
     let names_header = usize::from(elf[NAMES_INDEX]) * HEADER_BYTES;

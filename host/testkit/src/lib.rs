@@ -8,7 +8,7 @@ pub mod rocprof;
 
 pub use pin::{Pinned, assert_pinned};
 
-pub use debug_info::with_source_file;
+pub use debug_info::{with_sections, with_source_file};
 
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;

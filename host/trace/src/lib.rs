@@ -34,4 +34,4 @@ pub mod text;
 
 pub use hints::Hints;
 pub use wavetap_capture::{capture, code, run};
-pub use wavetap_decode::{Warnings, coverage, decode, export, stats};
+pub use wavetap_decode::{Warnings, coverage, decode, export, launches, markers, stats};

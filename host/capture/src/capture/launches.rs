@@ -26,6 +26,17 @@ pub(crate) fn read_launches(path: &Path, mut take: impl FnMut(Launch)) -> Option
     read().err().map(CaptureWarning::LaunchesUnreadable)
 }
 
+/// Adds a line about `dispatch`, or about a later launch in its traces.
+fn add(dispatch: &mut TracedDispatch, launch: Launch) {
+    let later = dispatch.later_launches.iter_mut().rev();
+    let mut known = dispatch.launch.iter_mut().chain(later);
+    match known.find(|it| it.dispatch_id == launch.dispatch_id) {
+        Some(first) => *first = std::mem::take(first).amended(launch),
+        None if launch.dispatch_id == dispatch.id => dispatch.launch = Some(launch),
+        None => dispatch.later_launches.push(launch),
+    }
+}
+
 /// Reads each process's file once, and keeps only the launches that have a trace.
 pub(super) fn attach(dispatches: &mut [TracedDispatch]) {
     let mut by_process = BTreeMap::<PathBuf, HashMap<_, &mut TracedDispatch>>::new();
@@ -37,22 +48,16 @@ pub(super) fn attach(dispatches: &mut [TracedDispatch]) {
     }
     for (prefix, mut traced) in by_process {
         let unread = read_launches(&launch::path(&prefix), |launch| {
-            if let Some(dispatch) = traced.get_mut(&(launch.gpu_id, launch.dispatch_id)) {
-                match &mut dispatch.launch {
-                    Some(first) => first.disturbed.extend(launch.disturbed),
-                    None => dispatch.launch = Some(launch),
-                }
+            let file = launch.trace_dispatch.unwrap_or(launch.dispatch_id);
+            if let Some(dispatch) = traced.get_mut(&(launch.gpu_id, file)) {
+                add(dispatch, launch);
             }
         });
         for dispatch in traced.into_values() {
             let mut warnings = dispatch.warnings.to_vec();
             warnings.extend(unread.as_ref().map(ToString::to_string));
-            if let Some(launch) = &mut dispatch.launch {
-                launch.disturbed.sort();
-                launch.disturbed.dedup();
-                for reason in &launch.disturbed {
-                    warnings.push(format!("the dispatch was disturbed: {reason}"));
-                }
+            for reason in dispatch.disturbed() {
+                warnings.push(format!("the dispatch was disturbed: {reason}"));
             }
             dispatch.warnings = warnings.into();
         }

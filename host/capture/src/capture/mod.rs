@@ -24,7 +24,7 @@ pub use error::{CaptureError, CaptureWarning, PassedOver};
 pub(crate) use launches::read_launches;
 pub use rgp::is_container;
 pub use trace::Trace;
-pub use traced::TracedDispatch;
+pub use traced::{LaunchInTrace, TracedDispatch};
 pub use viewer_folder::{Index, IndexEntry, ViewerFolder, or_empty};
 
 use crate::code::{CodeError, CodeObject};

@@ -8,6 +8,15 @@ use crate::names::DecodedName;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// One of the launches in a trace. It is the same on every engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaunchInTrace {
+    /// Its kernel's first instruction.
+    pub entry: wavetap_core::sqtt::Pc,
+    /// The number of earlier launches of that kernel.
+    pub earlier: u32,
+}
+
 /// The traces that the engines of one GPU wrote for one dispatch.
 #[derive(Clone, Debug)]
 pub struct TracedDispatch {
@@ -27,6 +36,10 @@ pub struct TracedDispatch {
     pub simulated: bool,
     /// The launch, if `wavetap record` made the capture. Whatever shows a disturbed trace must say so.
     pub launch: Option<Launch>,
+    /// The recorded launches after it that its traces run on through.
+    pub later_launches: Vec<Launch>,
+    /// The one launch in the traces whose waves are decoded. Without it all are.
+    pub only: Option<LaunchInTrace>,
     /// The start of the paths of its process's files.
     pub prefix: PathBuf,
     /// The code objects of its process.
@@ -67,6 +80,8 @@ impl TracedDispatch {
             traces,
             simulated: false,
             launch: None,
+            later_launches: Vec::new(),
+            only: None,
             prefix: PathBuf::new(),
             code: code.collect(),
             warnings: Arc::default(),
@@ -87,6 +102,21 @@ impl TracedDispatch {
             prefix: file.folder().join(prefix),
             root,
             ..Self::new(1, Vec::new(), [])
+        }
+    }
+
+    /// One `launch` of those in its traces, as a dispatch with the number of the `recorded` one.
+    #[must_use]
+    pub fn only(&self, launch: LaunchInTrace, recorded: Option<Launch>) -> Self {
+        Self {
+            id: recorded.as_ref().map_or(self.id, |it| it.dispatch_id),
+            launch: recorded,
+            later_launches: Vec::new(),
+            only: Some(launch),
+            // The folder has the waves of all launches.
+            viewer_folder: None,
+            recorded_counters: self.counter_names(),
+            ..self.clone()
         }
     }
 

@@ -35,12 +35,14 @@ mod kernels;
 mod llvm;
 mod llvm_process;
 mod llvm_search;
+mod markers;
 mod message_pack;
 mod source;
 
 pub use functions::Function;
 pub use kernels::KernelResources;
 pub use llvm::{Disassembler, DisassemblerError};
+pub use markers::{ClockBits, MarkerKind, MarkerMap, MarkerName};
 pub use source::SourceLine;
 pub use wavetap_host::text::demangle;
 
@@ -103,6 +105,7 @@ pub struct CodeObject {
     functions: OnceLock<Functions>,
     entry_points: OnceLock<Vec<u64>>,
     source_lines: OnceLock<Option<SourceLines>>,
+    markers: OnceLock<Option<MarkerMap>>,
 }
 
 impl CodeObject {
@@ -133,6 +136,7 @@ impl CodeObject {
             functions: OnceLock::new(),
             entry_points: OnceLock::new(),
             source_lines: OnceLock::new(),
+            markers: OnceLock::new(),
         })
     }
 
@@ -208,6 +212,12 @@ impl CodeObject {
         self.source_lines()
             .map(SourceLines::files)
             .unwrap_or_default()
+    }
+
+    /// The names of the markers that its kernels write, if it has any.
+    pub fn markers(&self) -> Option<&MarkerMap> {
+        let read = || Some(MarkerMap::parse(self.elf.section_named(markers::SECTION)?));
+        self.markers.get_or_init(read).as_ref()
     }
 
     fn source_lines(&self) -> Option<&SourceLines> {

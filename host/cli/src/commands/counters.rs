@@ -6,12 +6,12 @@ use serde_json::json;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use wavetap_host::agent::{self, Agent};
-use wavetap_host::counters::{Catalogue, Counter, Definition, Plan, Results};
+use wavetap_host::counters::{Catalogue, Counter, Definition, Plan};
 use wavetap_host::diagnostic::texts;
 use wavetap_host::job::{Job, JobFile};
 use wavetap_host::text::printable;
 use wavetap_host::{Families, Gfx};
-use wavetap_trace::text::{Table, grouped};
+use wavetap_trace::text::Table;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Args {
@@ -276,50 +276,4 @@ fn print_plans(out: &mut dyn Write, gfx: Gfx, plans: &[Plan]) -> io::Result<()> 
         }
     }
     Ok(())
-}
-
-/// Counter values as a table, with their notes under it.
-pub(crate) fn print_results(out: &mut dyn Write, results: &Results) -> io::Result<()> {
-    let heading = if results.simulated {
-        ">Simulated value"
-    } else {
-        ">Value"
-    };
-    let mut table = Table::new(&["Counter", heading, "Unit", ">Instances", ">Max/mean", ""]);
-    for counter in &results.counters {
-        table.row([
-            counter.name.clone(),
-            counter.value.map_or("undefined".into(), readable),
-            counter.unit.clone().unwrap_or_default(),
-            if counter.instances.is_empty() {
-                String::new()
-            } else {
-                counter.instances.len().to_string()
-            },
-            counter
-                .imbalance
-                .map_or(String::new(), |imbalance| format!("{imbalance:.2}")),
-            counter
-                .undefined
-                .or(counter.split.then_some("from several runs"))
-                .unwrap_or_default()
-                .into(),
-        ]);
-    }
-    write!(out, "{table}")?;
-    for note in &results.notes {
-        writeln!(out, "  note: {}", printable(&note.message))?;
-    }
-    Ok(())
-}
-
-/// A count in full, and any other value to about four digits.
-pub(crate) fn readable(value: f64) -> String {
-    match value {
-        ..0.0 => format!("-{}", readable(-value)),
-        ..1e19 if value.fract() == 0.0 || value >= 1000.0 => grouped(value.round() as u64),
-        1.0..1000.0 => format!("{value:.2}"),
-        0.001..1.0 => format!("{value:.4}"),
-        _ => format!("{value:.2e}"),
-    }
 }

@@ -1,6 +1,5 @@
 //! `wavetap demo`: the whole path on the simulated GPU.
 
-use super::counters::print_results;
 use crate::console;
 use crate::failure::Outcome;
 use serde_json::json;
@@ -9,12 +8,12 @@ use std::path::PathBuf;
 use wavetap_capture::output::Scratch;
 use wavetap_host::{Families, Gfx};
 use wavetap_sim::demo::Demo;
+use wavetap_trace::Hints;
 use wavetap_trace::capture::Capture;
 use wavetap_trace::code::Disassembler;
 use wavetap_trace::decode::Options;
 use wavetap_trace::report::{Analysis, Query, Selection};
-use wavetap_trace::text::grouped;
-use wavetap_trace::text::{Screen, Style};
+use wavetap_trace::text::{self, Extent, Style};
 
 const USUAL_GPU: Gfx = Gfx::new(9, 4, 2);
 
@@ -56,7 +55,7 @@ impl Args {
         let files = demo.save(folder)?;
         let options = Options::new(families).with_disassembler(Disassembler::find());
         let capture = Capture::open(&[folder.to_owned()], &[])?;
-        let report =
+        let mut report =
             Analysis::new(&capture, &options, Selection::default())?.report(&Query::default())?;
         for warning in report.warnings.iter() {
             console::warn(warning);
@@ -74,15 +73,14 @@ impl Args {
                 "verdict": report.counters.first().map(|kernel| &kernel.answer), "files": Vec::from_iter(kept),
             }));
         }
-        console::print(|out| print_counters(out, &demo))?;
-        let mut screen = Screen::new(crate::remedies::HINTS);
-        if let Some(dispatch) = traced {
-            wavetap_trace::text::summary(&mut screen, dispatch);
-        }
-        if let Some(kernel) = report.counters.first() {
-            screen.heading("Counters and trace together", "");
-            wavetap_trace::text::verdict_of_counters(&mut screen, kernel);
-        }
+        console::print(|out| print_heading(out, &demo))?;
+        // The heading has said that.
+        report.simulated = false;
+        let hints = Hints {
+            after_report: "",
+            ..crate::remedies::HINTS
+        };
+        let mut screen = text::report(&report, None, Extent::default(), hints);
         screen.gap();
         let next = match &self.output_directory {
             Some(folder) => format!("Saved in {}; `wavetap report` reads it.", folder.display()),
@@ -93,32 +91,15 @@ impl Args {
     }
 }
 
-fn print_counters(
-    out: &mut dyn Write,
-    Demo {
-        agent,
-        product,
-        dispatch,
-        counters,
-        ..
-    }: &Demo,
-) -> io::Result<()> {
+fn print_heading(out: &mut dyn Write, demo: &Demo) -> io::Result<()> {
+    let Demo { agent, product, .. } = demo;
     writeln!(
         out,
-        "SIMULATED {} ({product}, {} CUs). No GPU ran this.",
+        "SIMULATED {} ({product}, {} CUs). No GPU ran this, and the values come from a simple model.",
         agent.gfx, agent.compute_units
     )?;
     writeln!(
         out,
-        "The packets and the decoding are the real ones; the values come from a simple model.\n"
-    )?;
-    let workgroups = grouped(dispatch.grid_size / dispatch.workgroup_size);
-    let size = dispatch.workgroup_size;
-    let passes = wavetap_trace::text::counted(counters.passes as u64, "pass", "passes");
-    writeln!(
-        out,
-        "Counters of {workgroups} workgroups of {size} work-items, in {passes}"
-    )?;
-    print_results(out, counters)?;
-    writeln!(out, "\nThread trace, simulated too")
+        "`wavetap record -- PROGRAM` ends with such a screen.\n"
+    )
 }

@@ -34,8 +34,18 @@ fn the_first_line_says_that_it_is_simulated_and_nothing_goes_to_standard_error()
 #[test]
 fn it_ranks_two_kernels_and_explains_the_costly_one() {
     let shown = text(&demo().assert().success().get_output().stdout);
-    let place = |words| shown.find(words).unwrap_or_else(|| panic!("no {words} in {shown}"));
-    let order = ["9 launches of 2 kernels", "wavetap_sample_gemm", "wavetap_minimal", "Findings"].map(place);
+    let place = |words| {
+        shown
+            .find(words)
+            .unwrap_or_else(|| panic!("no {words} in {shown}"))
+    };
+    let order = [
+        "9 launches of 2 kernels",
+        "wavetap_sample_gemm",
+        "wavetap_minimal",
+        "Findings",
+    ]
+    .map(place);
     assert!(order.is_sorted(), "{shown}");
 }
 

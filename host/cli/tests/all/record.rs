@@ -16,7 +16,6 @@ fn a_request_that_cannot_work_is_refused_by_name_before_any_gpu_is_looked_for() 
         ),
         ("--att --att-target-cu 16", "outside 0 to 15"),
         ("--att maybe", "`maybe`"),
-        ("--att false", "nothing to collect"),
         ("--kernel-include-regex (gemm", "no regular expression"),
         ("--kernel-iteration-range 5-2", "`5-2`"),
         ("-o %rnak%", "%rnak% is not a placeholder"),

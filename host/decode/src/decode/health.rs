@@ -2,6 +2,7 @@
 
 use super::warning::DecodeWarning;
 use crate::capture::Trace;
+use crate::markers::WordKinds;
 use std::ops::AddAssign;
 use wavetap_core::sqtt::{Damage, Pc, Records, Summary};
 use wavetap_host::diagnostic::Warning;
@@ -54,12 +55,28 @@ pub struct Activity {
     missed_starts: u64,
     /// The cycles of the first and the last start or end.
     span: Option<[i64; 2]>,
+    /// The entry of the first launch.
+    kernel: Option<Pc>,
+    has_other_kernels: bool,
+    pub(crate) words: WordKinds,
 }
 
 impl Activity {
+    /// Whether the trace runs through launches of several kernels.
+    pub fn has_several_kernels(&self) -> bool {
+        self.has_other_kernels
+    }
+
     pub(super) fn add(&mut self, records: Records<'_>) {
         match records {
-            Records::Dispatches(batch) => self.launches += batch.len() as u64,
+            Records::Dispatches(batch) => {
+                for launch in batch {
+                    self.launches += 1;
+                    self.has_other_kernels |=
+                        *self.kernel.get_or_insert(launch.entry) != launch.entry;
+                }
+            }
+            Records::ShaderData(words) => self.words.add(words),
             Records::Occupancy(batch) => {
                 for record in batch {
                     self.starts += u64::from(record.is_start());

@@ -24,6 +24,7 @@ mod error;
 mod health;
 mod in_order;
 mod locate;
+mod one_launch;
 mod options;
 mod placed;
 mod relay;
@@ -41,6 +42,7 @@ pub use wavetap_core::sqtt::stitch::Stitched;
 
 use crate::capture::{Trace, TracedDispatch};
 use locate::Locator;
+use one_launch::OneLaunch;
 use placed::Placement;
 use warning::DecodeWarning;
 use wavetap_core::sqtt::stitch::{LineId, Program, Stitcher};
@@ -175,6 +177,11 @@ pub struct Decoded {
 }
 
 impl Decoded {
+    /// The code objects that the trace led to.
+    pub fn code(&self) -> impl Iterator<Item = &Code> {
+        self.placements.iter().map(|placement| &placement.code)
+    }
+
     /// The code that holds `pc`, and the ELF address in it. Every line of the program has one, and so has every
     /// dispatch's entry whose code is known.
     pub fn locate(&self, pc: Pc) -> Option<(&Code, u64)> {
@@ -269,7 +276,7 @@ pub fn decode(
     let info = opened.info;
     let locator = Locator::new(&options.families, opened.header, info, &dispatch.code);
     observer.begin(info);
-    let mut driver = Driver {
+    let driver = Driver {
         stitcher: Stitcher::new(info),
         locator,
         health: Health::default(),
@@ -277,7 +284,12 @@ pub fn decode(
         announced: 0,
         observer,
     };
-    let (mut summary, bytes) = opened.run(&mut driver, |driver| driver.observer.has_enough())?;
+    let mut sink = OneLaunch::new(driver, dispatch.only);
+    let (mut summary, bytes) = opened.run(&mut sink, |sink| sink.inner.observer.has_enough())?;
+    if dispatch.only.is_some() {
+        // The tokens' marks are counted for the whole trace.
+        summary.matrix_instructions = Default::default();
+    }
     let Driver {
         stitcher,
         locator,
@@ -285,7 +297,7 @@ pub fn decode(
         mut activity,
         observer,
         ..
-    } = driver;
+    } = sink.inner;
     let program = stitcher.finish(&mut summary);
     health.bytes = bytes;
     activity.is_damaged = summary.damage != Damage::NONE;

@@ -5,10 +5,11 @@ use super::ExportError;
 use super::listing::Listing;
 use crate::capture::{Trace, TracedDispatch};
 use crate::decode::{Decoded, Detail, Observer, Options, decode};
+use crate::markers::Markers;
 use crate::stats::Summer;
 use std::collections::BTreeMap;
 use wavetap_core::Gfx;
-use wavetap_core::sqtt::{Pc, Realtime, Records};
+use wavetap_core::sqtt::{Pc, Realtime, Records, ShaderData};
 
 /// The counters of one sample.
 pub(super) const BANK_SIZE: usize = 4;
@@ -49,6 +50,15 @@ pub(super) struct Engine<'a> {
     pub(super) decoded: Decoded,
     pub(super) summer: Summer,
     pub(super) early_records: EarlyRecords,
+    /// Its markers, once the second pass is known to be needed.
+    pub(super) markers: Option<Markers>,
+}
+
+impl Engine<'_> {
+    /// The words that stand in for the trace's own, if those carried the clock.
+    pub(super) fn unpacked_words(&self) -> Option<&[ShaderData]> {
+        self.markers.as_ref()?.unpacked.as_deref()
+    }
 }
 
 pub(super) struct FirstPass<'a> {

@@ -12,6 +12,7 @@ pub use replace::check_replaceable;
 
 use crate::capture::{Capture, CaptureError, Trace, TracedDispatch};
 use crate::decode::{DecodeError, Detail, Health, InOrder, Options, compare_engines, decode};
+use crate::markers::Markers;
 use crate::stats::{Statistics, Summer};
 use crate::warnings::Warnings;
 use first_pass::{EarlyRecords, Engine, FirstPass};
@@ -159,7 +160,7 @@ impl<'a> DispatchExport<'a> {
             simulated: self.dispatch.simulated,
             ..Exported::default()
         };
-        let engines = self.sum_traces(&mut done)?;
+        let mut engines = self.sum_traces(&mut done)?;
         if engines.is_empty() {
             return Ok(done);
         }
@@ -184,6 +185,13 @@ impl<'a> DispatchExport<'a> {
             return Ok(done);
         }
 
+        for engine in &mut engines {
+            engine.markers =
+                Markers::read(self.dispatch, engine.trace, self.options, &engine.decoded)?;
+            let warnings = engine.markers.iter().flat_map(|it| &it.warnings);
+            done.warnings
+                .about(engine.trace, warnings.copied().map(Warning::from).collect());
+        }
         let traces = engines
             .iter()
             .map(|engine| (&engine.summer, &engine.decoded));
@@ -291,6 +299,7 @@ impl<'a> DispatchExport<'a> {
             decoded,
             summer,
             early_records: early_records.unwrap_or_default(),
+            markers: None,
         })
     }
 

@@ -1,6 +1,7 @@
 //! `record --att-consecutive-kernels`.
 
 use crate::machine::{Machine, current_gpus};
+use crate::traces::expect_every_address;
 use wavetap_capture::launch;
 
 /// Each traced dispatch, with the one whose trace it is in.
@@ -32,6 +33,23 @@ fn one_trace_runs_through_the_dispatches_that_follow_a_chosen_one() {
             (spans(&machine), traces(&machine)),
             (vec![(2, 2), (3, 2), (4, 2)], 1)
         );
+
+        let report = machine.report(".");
+        let dispatches = report["dispatches"].as_array().unwrap();
+        let named = dispatches
+            .iter()
+            .map(|it| (it["id"].as_u64().unwrap(), it["kernel"].as_str().unwrap()));
+        assert_eq!(
+            Vec::from_iter(named),
+            [
+                (2, "alpha(float*)"),
+                (3, "wavetap_minimal"),
+                (4, "alpha(float*)")
+            ]
+        );
+        let instructions = |place: usize| dispatches[place]["health"]["instructions"].as_u64();
+        assert!(instructions(0) == instructions(2) && instructions(0) != instructions(1));
+        dispatches.iter().for_each(expect_every_address);
     }
 }
 

@@ -39,7 +39,9 @@ fn of_program<'a>(report: &'a Value, list: &str, key: &str) -> Vec<&'a Value> {
 #[test]
 fn every_instruction_of_matmul_and_attention_gets_its_address() {
     for gpu in current_gpus() {
-        let report = record(gpu, "--no-report", "matmul attention").0.report("out");
+        let report = record(gpu, "--no-report", "matmul attention")
+            .0
+            .report("out");
         let mut dispatches = of_program(&report, "dispatches", "kernel");
         dispatches.sort_by_key(|dispatch| dispatch["id"].as_u64());
         let names = Vec::from_iter(dispatches.iter().map(|dispatch| &dispatch["kernel"]));
@@ -83,6 +85,14 @@ fn one_plain_run_ranks_the_kernels_and_explains_the_autotuners_winner() {
     assert_eq!(traced["id"], row("kernels", "traced")["first_dispatch"]);
     expect_every_address(traced);
 
-    let place = |words| output.find(words).unwrap_or_else(|| panic!("no {words} in {output}"));
-    assert!(["Time on the GPU", "limited by", "Findings"].map(place).is_sorted());
+    let place = |words| {
+        output
+            .find(words)
+            .unwrap_or_else(|| panic!("no {words} in {output}"))
+    };
+    assert!(
+        ["Time on the GPU", "limited by", "Findings"]
+            .map(place)
+            .is_sorted()
+    );
 }

@@ -123,11 +123,11 @@ impl<'a> Analysis<'a> {
         }
 
         let mut samples = SampleAnalysis::new(run, options, &selection);
-        let sources = TraceSources::new(run, options, &selection);
+        let sources = TraceSources::new(run, options);
         let mut traces = TraceAnalysis::new(sources.clone());
-        for (index, analysed) in sources.analyse_all() {
+        sources.analyse_all(&selection, &mut |source, analysed| {
             let Some(dispatch) = reading.accept(analysed) else {
-                continue;
+                return;
             };
             // A trace names its kernel only through the code that its waves ran, so this cannot be asked earlier.
             let kernel = dispatch.kernel();
@@ -135,11 +135,11 @@ impl<'a> Analysis<'a> {
                 simulated |= dispatch.simulated;
                 reading.warnings.merge(dispatch.warnings.clone());
                 samples.add_trace(&dispatch);
-                traces.add(index, dispatch);
+                traces.add(source, dispatch);
             } else {
                 traces.unselected_kernels.extend(kernel);
             }
-        }
+        });
 
         let mut counters = Counters::default();
         let timing = reading.read_dispatches(run, &selection, &mut counters, &mut samples);
@@ -237,7 +237,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// The raw traces behind a dispatch of one of this analysis's reports. A viewer folder has none.
-    pub(crate) fn raw_traces(&self, dispatch: &Dispatch) -> Option<&'a TracedDispatch> {
+    pub(crate) fn raw_traces(&self, dispatch: &Dispatch) -> Option<&TracedDispatch> {
         self.traces.sources.raw(dispatch.index)
     }
 

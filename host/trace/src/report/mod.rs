@@ -49,8 +49,8 @@ pub use model::{
 };
 pub use model::{
     Awaited, Barrier, Cause, Cost, Delay, Dispatch, Disturbance, Finding, Health, Kernel,
-    KernelCounters, Kind, Loop, Occupancy, Pipe, Ranks, Region, Report, Resource, Row, Shape, Simd,
-    Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
+    KernelCounters, Kind, Loop, Marker, Occupancy, Pipe, Ranks, Region, Report, Resource, Row,
+    Shape, Simd, Site, SourceCost, Spread, TimeSplit, TraceCounter, Wait, Wave, WaveDetail, WaveId,
 };
 pub use model::{
     CountedGpu, CounterAnswer, CounterFinding, Durations, Figure, Figures, KernelTiming, Metric,

@@ -1,5 +1,6 @@
 //! The warnings that the analysis itself gives. Those of reading and decoding pass through with their own codes.
 
+use crate::launches::MAX_LAUNCHES;
 use wavetap_host::diagnostic::Diagnostic;
 
 /// A reason to doubt a part of a report.
@@ -8,6 +9,14 @@ pub enum AnalysisWarning {
     /// The kernel's markers have more pairs of values than this limit.
     #[error("s_ttracedata wrote over {0} pairs of values; only the first are timed")]
     TooManyRegions(usize),
+    /// The kernel's scopes are nested in more ways than this limit.
+    #[error(
+        "marked scopes are nested over 32 deep, or in over {0} ways; the others count with the scope around them"
+    )]
+    TooManyScopes(usize),
+    /// A trace runs through this many more launches than are told apart.
+    #[error("a trace runs through {} launches; only the first {MAX_LAUNCHES} are in the report", MAX_LAUNCHES + .0)]
+    TooManyLaunches(usize),
     /// The marker traces have more ranges than this limit.
     #[error("there are over {0} ranges, so the kernels' time in them is not worked out")]
     TooManyRanges(usize),
@@ -40,6 +49,8 @@ impl Diagnostic for AnalysisWarning {
     fn code(&self) -> &'static str {
         match self {
             Self::TooManyRegions(_) => "too_many_regions",
+            Self::TooManyScopes(_) => "too_many_scopes",
+            Self::TooManyLaunches(_) => "too_many_launches",
             Self::TooManyRanges(_) => "too_many_ranges",
             Self::SamplesLost(_) => "samples_lost",
             Self::SampledCodeMissing(_) => "sampled_code_missing",

@@ -24,14 +24,12 @@ mod times;
 mod timing;
 mod traces;
 
-pub use counters::verdict_of_counters;
 pub use diff::{diff, some_kernels};
 pub(crate) use names::distinct_labels;
 pub(crate) use numbers::scaled;
 pub use numbers::{counted, grouped, number, percent};
 pub use screen::{Screen, Style};
 pub use table::Table;
-pub use traces::summary;
 
 use crate::Hints;
 use crate::report::{Focus, Report};

@@ -2,7 +2,7 @@
 
 use crate::sample::{Sample, TARGETS, decode};
 use std::collections::BTreeMap;
-use wavetap_core::sqtt::Step;
+use wavetap_core::sqtt::{Location, Step};
 use wavetap_trace::export::{Exported, Format};
 
 /// Each field's number, with its value or its bytes.
@@ -230,4 +230,38 @@ fn each_sampled_counter_has_a_track_for_each_compute_unit() {
             .counts,
         [6, 2]
     );
+}
+
+#[test]
+fn marked_scopes_are_nested_slices_of_their_slot() {
+    for target in TARGETS {
+        let mut sample = Sample::new(target);
+        let start = sample.steps.last().unwrap().time().next_multiple_of(4) + 16;
+        let slot = Location::default();
+        sample.steps.push(Step::wave_start(start, slot, 0));
+        // Scope 1 with scope 2 and point 3 in it. The wave ends in scope 4.
+        for (time, word) in (start + 20..).step_by(20).zip([6, 10, 1, 12, 19]) {
+            sample.steps.push(Step::shader_data(time, slot, word));
+        }
+        sample.steps.push(Step::wave_end(start + 200, slot));
+
+        let (tracks, _) = timeline(&sample);
+        let track = tracks.iter().find(|it| it.name.starts_with("Markers of"));
+        let slices = &track.unwrap().slices;
+        let first = slices[0].cycle;
+        assert_eq!(
+            Vec::from_iter(
+                slices
+                    .iter()
+                    .map(|it| (&*it.name, it.depth, it.cycle - first))
+            ),
+            [
+                ("marker 1", 0, 0),
+                ("marker 2", 1, 20),
+                ("marker 3", 1, 60),
+                ("marker 4", 0, 80)
+            ],
+            "{target}"
+        );
+    }
 }

@@ -1,6 +1,7 @@
 //! A dispatch as a native Perfetto trace, written as it is decoded.
 
 mod clock;
+mod markers;
 mod proto;
 mod records;
 mod waves;
@@ -25,7 +26,8 @@ mod rank {
     pub(super) const COUNTERS: u32 = 3;
     pub(super) const SHADER_DATA: u32 = 4;
     pub(super) const OTHER_SIMD: u32 = 5;
-    pub(super) const WAVES: u32 = 6;
+    pub(super) const MARKERS: u32 = 6;
+    pub(super) const WAVES: u32 = 7;
 }
 
 /// What all tracks of one engine are drawn with.
@@ -120,6 +122,9 @@ pub(super) fn write(first_pass: &FirstPass<'_>, path: &Path) -> Result<(), Expor
             clock,
             group,
         };
+        if let Some(markers) = &engine.markers {
+            markers::draw(&mut canvas, markers);
+        }
         let waves = WaveTracks::new(&mut canvas);
         let records = RecordTracks::new(&mut canvas, &counter_names);
         first_pass.replay(

@@ -200,7 +200,8 @@ impl<'a> RecordTracks<'a> {
                     );
                 }
             }
-            Records::ShaderData(batch) => {
+            // Markers have tracks of their own.
+            Records::ShaderData(batch) if canvas.engine.markers.is_none() => {
                 for data in batch {
                     let [cu, simd, slot] =
                         [data.location.cu, data.location.simd, data.location.slot].map(u32::from);

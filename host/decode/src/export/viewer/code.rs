@@ -2,46 +2,89 @@
 
 use super::folder::Draft;
 use crate::export::Rows;
-use crate::export::listing::{Listing, Row};
+use crate::export::first_pass::FirstPass;
+use crate::export::listing::Row;
+use crate::markers::Marker;
 use crate::stats::Sums;
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use wavetap_capture::output::WriteError;
 use wavetap_core::isa::{Instruction, WaitCounter};
 
-pub(super) fn write(draft: &Draft, listing: &Listing) -> Result<(), WriteError> {
+/// A marker's code object, id, kind, name and source.
+type MarkerRow<'a> = (u64, u32, &'static str, &'a str, Option<&'a str>);
+
+pub(super) fn write(draft: &Draft, first_pass: &FirstPass<'_>) -> Result<(), WriteError> {
     #[derive(serde::Serialize)]
-    struct File<R> {
+    struct File<'a, R> {
         code: R,
         header: &'static str,
+        #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+        sqtt_funcmap: BTreeSet<MarkerRow<'a>>,
+        #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+        sqtt_funcmap_payloads: BTreeSet<(u64, u32, u32)>,
         version: &'static str,
     }
 
-    let rows = listing.rows.iter().enumerate().map(|(line, row)| {
-        let Sums {
-            hits,
-            latency,
-            stall,
-            idle,
-        } = row.sums;
-        (
-            text(row),
-            0,
-            line,
-            &row.source,
-            row.code_object,
-            row.address,
-            hits,
-            latency,
-            stall,
-            idle,
-        )
-    });
+    // The viewer draws no scope without a row, so bare numbers have theirs too. It refuses code object 0.
+    let mut sqtt_funcmap = BTreeSet::new();
+    let mut sqtt_funcmap_payloads = BTreeSet::new();
+    let engines = first_pass.engines.iter().flat_map(|it| &it.markers);
+    for marker in engines.flat_map(|it| &it.markers) {
+        let Marker {
+            code_object: object @ 1..,
+            id,
+            row,
+            payload_words,
+        } = marker
+        else {
+            continue;
+        };
+        sqtt_funcmap.insert((
+            *object,
+            *id,
+            row.kind.letter(),
+            &*row.name,
+            row.source.as_deref(),
+        ));
+        if *payload_words > 0 {
+            sqtt_funcmap_payloads.insert((*object, *id, *payload_words));
+        }
+    }
+
+    let rows = first_pass
+        .listing
+        .rows
+        .iter()
+        .enumerate()
+        .map(|(line, row)| {
+            let Sums {
+                hits,
+                latency,
+                stall,
+                idle,
+            } = row.sums;
+            (
+                text(row),
+                0,
+                line,
+                &row.source,
+                row.code_object,
+                row.address,
+                hits,
+                latency,
+                stall,
+                idle,
+            )
+        });
     let header = "ISA, _, LineNumber, Source, Codeobj, Vaddr, Hit, Latency, Stall, Idle";
     draft.json(
         "code.json",
         &File {
             code: Rows(rows),
             header,
+            sqtt_funcmap,
+            sqtt_funcmap_payloads,
             version: super::VERSION,
         },
     )

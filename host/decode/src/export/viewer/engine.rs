@@ -12,7 +12,9 @@ use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeMap;
 use wavetap_capture::output::WriteError;
-use wavetap_core::sqtt::{CounterSample, Location, Occupancy, OtherSimd, Records, ShaderData};
+use wavetap_core::sqtt::{
+    CounterSample, Location, Occupancy, OtherSimd, Records, ShaderData, Summary,
+};
 
 /// What the files for all engines need of one.
 #[derive(Default)]
@@ -222,7 +224,9 @@ impl Observer for EngineWriter<'_> {
         match records {
             Records::Occupancy(batch) => self.written.occupancy.extend(batch),
             Records::Counters(batch) => self.counters.extend(batch),
-            Records::ShaderData(batch) => self.attempt(|writer| writer.shader_data(batch)),
+            Records::ShaderData(batch) if self.engine.unpacked_words().is_none() => {
+                self.attempt(|writer| writer.shader_data(batch));
+            }
             Records::OtherSimd(batch) => self.attempt(|writer| writer.other_simd(batch)),
             _ => {}
         }
@@ -232,6 +236,12 @@ impl Observer for EngineWriter<'_> {
         // rocprofv3 leaves out a wave that has nothing to show, and so does not count it in the names.
         if !piece.instructions.is_empty() || piece.timeline.len() >= 3 {
             self.attempt(|writer| writer.wave(piece));
+        }
+    }
+
+    fn end(&mut self, _summary: &Summary) {
+        if let Some(words) = self.engine.unpacked_words() {
+            self.attempt(|writer| writer.shader_data(words));
         }
     }
 

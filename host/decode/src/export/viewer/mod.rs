@@ -5,7 +5,7 @@
 //! | File | Holds |
 //! |---|---|
 //! | `filenames.json` | The generation, the counters' names, and the list of waves |
-//! | `code.json` | The rows of `stats`, with functions in the order in which they first ran. Waits and branches have their operands even without LLVM |
+//! | `code.json` | The rows of `stats`, with functions in the order in which they first ran. Waits and branches have their operands even without LLVM. `sqtt_funcmap` names the markers |
 //! | `se<engine>_sm<simd>_sl<slot>_wv<n>.json` | A wave: instructions, states, and for each executed wait the instructions that it waited for |
 //! | `occupancy.json`, `wstates<state>.json` | The starts and ends of all waves; how many traced waves are in each state |
 //! | `realtime.json`, `se<engine>_perfcounter.json`, `shaderdata_*.json`, `other_simd_*.json` | Those records, if the trace has any |
@@ -63,7 +63,7 @@ pub(super) fn write(
     let mut engines = engines
         .into_iter()
         .collect::<Result<Vec<_>, ExportError>>()?;
-    code::write(&draft, &first_pass.listing)?;
+    code::write(&draft, first_pass)?;
     snapshots::write(&draft, first_pass, warnings)?;
     write_occupancy(&draft, first_pass, &engines)?;
     write_realtime(&draft, first_pass)?;

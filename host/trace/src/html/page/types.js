@@ -74,6 +74,8 @@
  *   simds: (TimeSplit & {engine: number, cu: number, simd: number})[], source_lines: SourceCost[], loops: Loop[],
  *   waits: Wait[], barriers: Barrier[], occupancy: Occupancy, omitted: Amounts,
  *   trace_counters: {index: number, name: string | null, total: number, peak: number, timeline: number[]}[],
+ *   markers: {name: string, source: string | null, depth: number, count: number, cycles: Spread | null,
+ *     percent: number | null, traced_cycles: number, waited: Amounts}[],
  *   regions: {from: number, to: number, cycles: Spread}[]}} Dispatch
  * @typedef {Marks & {name: string | null, first_dispatch: number, cycles: Spread, time: TimeSplit, ranks: Ranks | null,
  *   limiter: string | null, typical: number | null}} Kernel

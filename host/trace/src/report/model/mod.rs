@@ -32,7 +32,7 @@ pub use timing::{
 };
 pub(super) use traces::PARTS;
 pub use traces::{
-    Delay, Dispatch, Finding, Health, Kernel, Occupancy, Region, Simd, TraceCounter, Wave,
+    Delay, Dispatch, Finding, Health, Kernel, Marker, Occupancy, Region, Simd, TraceCounter, Wave,
     WaveDetail, WaveId,
 };
 pub use wavetap_capture::launch::Disturbance;

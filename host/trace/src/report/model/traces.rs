@@ -5,6 +5,7 @@ use super::{
     Limiter, Loop, Phase, Pipe, Ranks, Resource, Row, Shape, Site, SourceCost, Spread, TimeSplit,
     Wait, Work,
 };
+use crate::code::MarkerKind;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -123,6 +124,8 @@ pub struct Dispatch {
     pub trace_counters: Vec<TraceCounter>,
     /// The stretches between `s_ttracedata` values, by total time.
     pub regions: Vec<Region>,
+    /// The kernel's marked scopes and points, each followed by those in it.
+    pub markers: Vec<Marker>,
     /// The wave that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wave: Option<WaveDetail>,
@@ -330,4 +333,29 @@ pub struct Region {
     pub to: u32,
     /// The time between them.
     pub cycles: Spread,
+}
+
+/// A scope or a point that the kernel marks with `s_ttracedata`, at one place among the other scopes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Marker {
+    /// Its demangled name, or `marker` and its id.
+    pub name: String,
+    /// What it stands for.
+    pub kind: MarkerKind,
+    /// Its number in its code object.
+    pub id: u32,
+    /// Its place in the source, if the code object says.
+    pub source: Option<String>,
+    /// The number of scopes around it. The nearest earlier entry with one less is the innermost of those.
+    pub depth: usize,
+    /// The number of times that waves came to it, on all compute units of the traced engines.
+    pub count: u64,
+    /// The time of a stay in it, inner scopes included. A point has none.
+    pub cycles: Option<Spread>,
+    /// Those stays' share of the lifetimes of the waves that wrote markers.
+    pub percent: Option<f64>,
+    /// The time in it of the waves whose instructions were traced.
+    pub traced_cycles: u64,
+    /// The part of that in which they did no work, by cause.
+    pub waited: BTreeMap<Cause, u64>,
 }

@@ -1,10 +1,10 @@
 //! Makes one dispatch's part of a report.
 
-use super::pass::{Reason, keep_slowest, kind, trace_counters};
+use super::pass::{Reason, Wait, keep_slowest, kind, trace_counters};
 use super::scope::scope;
 use super::view::{Share, View};
 use super::whole::Whole;
-use super::{caveats, findings, grid, is_silent, phases, verdict};
+use super::{caveats, findings, grid, is_silent, markers, phases, verdict};
 use crate::report::identity::KernelKey;
 use crate::report::model::{
     self, Cost, Delay, Kind, Pipe, Region, Row, SourceCost, WaveDetail, tidy, totals,
@@ -13,6 +13,9 @@ use crate::report::{Focus, Query};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use wavetap_core::sqtt::Pc;
+
+/// Markers are in the order of the program and not of cost, so more of them are kept than of a ranking.
+const USUAL_MARKERS: usize = 32;
 
 /// The limit on the length of lists, with a count of the entries that it has cut.
 struct Cutter {
@@ -24,13 +27,18 @@ impl Cutter {
     fn first<T, U>(
         &mut self,
         name: &'static str,
-        all: Vec<T>,
+        mut all: Vec<T>,
         entry: impl FnMut(T) -> U,
     ) -> Vec<U> {
-        if all.len() > self.top {
-            self.omitted.insert(name, (all.len() - self.top) as u64);
+        self.shorten(name, &mut all, self.top);
+        all.into_iter().map(entry).collect()
+    }
+
+    fn shorten<T>(&mut self, name: &'static str, list: &mut Vec<T>, length: usize) {
+        if list.len() > length {
+            self.omitted.insert(name, (list.len() - length) as u64);
+            list.truncate(length);
         }
-        all.into_iter().take(self.top).map(entry).collect()
     }
 }
 
@@ -92,6 +100,8 @@ pub(in crate::report) fn describe(
                 .sort_by_key(|unit| (unit.engine, unit.cu));
         }
     }
+    let mut markers = markers::describe(&analysis.scopes);
+    cut.shorten("markers", &mut markers, query.top.max(USUAL_MARKERS));
     let clock_mhz = analysis.clock_mhz();
     let fingerprint = analysis
         .entry()
@@ -159,6 +169,7 @@ pub(in crate::report) fn describe(
             analysis.cycles(),
         ),
         regions: cut.first("regions", regions(view), |region| region),
+        markers,
         wave,
         listing: listing(view, listed),
         omitted: cut.omitted,
@@ -194,11 +205,11 @@ fn wave_detail(view: &View<'_>, top: usize) -> Option<WaveDetail> {
     let watched = view.analysis.watched.as_ref()?;
     let wave = watched.wave?;
     let waited = totals(watched.waited.clone());
-    let delay = |&(cycles, begin, cause, line)| Delay {
-        begin,
-        cycles,
-        cause,
-        site: (line != 0).then(|| view.site(line)),
+    let delay = |wait: &Wait| Delay {
+        begin: wait.begin,
+        cycles: wait.cycles,
+        cause: wait.cause,
+        site: (wait.line != 0).then(|| view.site(wait.line)),
     };
     let active_cycles = wave.cycles.saturating_sub(waited.values().sum());
     Some(WaveDetail {

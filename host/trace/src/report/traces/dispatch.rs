@@ -4,13 +4,14 @@ use super::chip::ChipFacts;
 use super::code_view::{CodeObjects, CodeView};
 use super::pass::{
     Curve, EngineAnalysis, EngineSums, Gpu, Histogram, MAX_HELD, MAX_HELD_SLOTS, MAX_REGIONS,
-    PassOptions, RegionSums, Sampled, Sums, UnitSums, Watched,
+    MAX_SCOPES, PassOptions, RegionSums, Sampled, ScopeSums, Sums, UnitSums, Watched,
 };
 use super::{is_silent, limits};
 use crate::Warnings;
-use crate::capture::TracedDispatch;
+use crate::capture::{Trace, TracedDispatch};
 use crate::code::{KernelResources, demangle};
 use crate::decode::{self, DecodeError, Decoded, Detail, Options};
+use crate::markers::Markers;
 use crate::report::identity::{KernelKey, RowKey};
 use crate::report::model::{
     Accumulator, Disturbance, Engine, Health, Pipe, Shape, Simd, TimeSplit, Wave,
@@ -82,6 +83,9 @@ pub(in crate::report) struct DispatchAnalysis {
     pub traced_launches: Vec<sqtt::Dispatch>,
     pub sampled: Vec<Sampled>,
     pub regions: RegionSums,
+    pub scopes: ScopeSums,
+    /// Whether its traces run through launches of several kernels, which it then mixes.
+    pub has_several_kernels: bool,
 }
 
 impl DispatchAnalysis {
@@ -119,6 +123,7 @@ impl DispatchAnalysis {
                 launches: found.launches,
                 sampled: found.sampled,
                 regions: found.regions,
+                scopes: found.scopes.without_causes(),
                 ..EngineSums::default()
             };
         }
@@ -142,8 +147,8 @@ impl DispatchAnalysis {
                 .add(sums, found.issue_cycles, &renamed);
         }
         if let Some(mut watched) = found.watched {
-            for (.., line) in watched.delays.iter_mut() {
-                *line = renamed.get(*line as usize).copied().unwrap_or(0);
+            for wait in &mut watched.delays {
+                wait.line = renamed.get(wait.line as usize).copied().unwrap_or(0);
             }
             self.watched = Some(watched);
         }
@@ -157,7 +162,9 @@ impl DispatchAnalysis {
         for (values, samples) in &found.regions.by_values {
             self.regions.update(*values, |sums| sums.merge(samples));
         }
-        if found.regions.overflowed || self.regions.overflowed {
+        self.add_scopes(found.scopes);
+        // Markers' data and clock bits make any number of values, and markers are shown in place of regions.
+        if (found.regions.overflowed || self.regions.overflowed) && self.scopes.by_path.is_empty() {
             self.warnings
                 .push(AnalysisWarning::TooManyRegions(MAX_REGIONS));
         }
@@ -196,6 +203,17 @@ impl DispatchAnalysis {
         }
     }
 
+    fn add_scopes(&mut self, scopes: ScopeSums) {
+        for warning in &scopes.warnings {
+            self.warnings.push(*warning);
+        }
+        if scopes.overflowed {
+            self.warnings
+                .push(AnalysisWarning::TooManyScopes(MAX_SCOPES));
+        }
+        self.scopes.merge(scopes);
+    }
+
     fn line_at(&mut self, at: Pc, instruction: Instruction) -> u32 {
         *self.places.entry(at).or_insert_with(|| {
             self.lines.push(TracedInstruction {
@@ -220,15 +238,13 @@ impl DispatchAnalysis {
         // An engine's tables are as large as the dispatch's, so only one for each thread is held.
         for traces in dispatch.traces.chunks(options.threads()) {
             let results = options.map(traces, |trace| {
-                let mut engine = EngineAnalysis::new(trace.engine, pass);
-                let decoded =
-                    decode::decode(dispatch, trace, options, Detail::PIECES, &mut engine)?;
-                Ok::<_, DecodeError>((engine, decoded))
+                analyse_trace(dispatch, trace, options, pass)
             });
             for (trace, result) in traces.iter().zip(results) {
                 match result {
                     Ok((engine, decoded)) => {
                         analysis.add_decoded(engine, &decoded, &mut code);
+                        analysis.has_several_kernels |= decoded.activity.has_several_kernels();
                         activities.push((trace, decoded.activity));
                         analysis.warnings.about(trace, decoded.warnings);
                     }
@@ -386,6 +402,24 @@ impl DispatchAnalysis {
             times().flat_map(|time| time.exposed.clone()),
         )
     }
+}
+
+/// The pass over one engine's trace. If that turns out to have markers, the pass is made again with them.
+fn analyse_trace(
+    dispatch: &TracedDispatch,
+    trace: &Trace,
+    options: &Options,
+    pass: PassOptions,
+) -> Result<(EngineAnalysis, Decoded), DecodeError> {
+    let mut engine = EngineAnalysis::new(trace.engine, pass);
+    let decoded = decode::decode(dispatch, trace, options, Detail::PIECES, &mut engine)?;
+    let Some(markers) = Markers::read(dispatch, trace, options, &decoded)? else {
+        return Ok((engine, decoded));
+    };
+    engine = EngineAnalysis::new(trace.engine, pass);
+    engine.set_markers(markers);
+    let decoded = decode::decode(dispatch, trace, options, Detail::PIECES, &mut engine)?;
+    Ok((engine, decoded))
 }
 
 /// Moves the issue of the matrix instructions that the tokens mark from the vector ALU to the matrix unit, and counts

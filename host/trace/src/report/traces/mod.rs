@@ -39,6 +39,7 @@
 //! |---|---|
 //! | 2^20 delays, or 16 million issue slots with work in them, wait for a wave that is behind | A warning; some time is `unattributed` or `no_wave` |
 //! | 1,024 pairs of `s_ttracedata` values | A warning; later pairs are not timed |
+//! | Marked scopes nested 32 deep, or in 1,024 ways | A warning; others count with the scope around them |
 //! | 64 targets of an indirect jump, or waits for one access | Later ones are not linked |
 //! | Loops nested 32 deep | Deeper ones count with the loop around them |
 //! | `diff`: 64 kernels, with 256 loops and waits each | Other kernels are compared by time and cause only |
@@ -53,6 +54,7 @@ mod flow;
 mod grid;
 mod kernels;
 mod limits;
+mod markers;
 mod opcodes;
 mod pass;
 mod phases;
@@ -72,7 +74,7 @@ pub(super) use flow::{Edges, Flow};
 pub(super) use kernels::Choice;
 pub(super) use limits::set_limits;
 pub(super) use pass::{EngineAnalysis, PassOptions};
-pub(super) use source::TraceSources;
+pub(super) use source::{TraceSource, TraceSources};
 pub(super) use view::bare_text;
 
 use super::identity::{KernelKey, RowKey};
@@ -123,8 +125,9 @@ impl<'a> TraceAnalysis<'a> {
         }
     }
 
-    /// Adds the dispatch that has `index` among the sources.
-    pub(super) fn add(&mut self, index: usize, dispatch: DispatchAnalysis) {
+    /// Adds the analysis of `source`.
+    pub(super) fn add(&mut self, source: TraceSource<'a>, dispatch: DispatchAnalysis) {
+        let index = self.sources.keep(source);
         self.kernels.add(index, &dispatch);
         let cached_lines: usize = self.cache.values().map(|cached| cached.lines.len()).sum();
         let fits = self.cache.len() < MAX_CACHED_DISPATCHES

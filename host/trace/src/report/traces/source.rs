@@ -5,78 +5,109 @@ use super::dispatch::DispatchAnalysis;
 use super::pass::PassOptions;
 use crate::capture::{TracedDispatch, ViewerFolder};
 use crate::decode::Options;
+use crate::launches::Launches;
 use crate::report::sources::Sources;
-use crate::report::{ReportError, Selection, viewer};
-use std::sync::Arc;
+use crate::report::{AnalysisWarning, ReportError, Selection, viewer};
+use std::borrow::Cow;
 use wavetap_capture::run::Run;
 use wavetap_capture::source::{Audience, SourceFiles, SourcePlaces};
 use wavetap_host::agent::Agent;
 
-#[derive(Clone, Copy)]
-enum TraceSource<'a> {
-    Raw(&'a TracedDispatch),
+/// The place of one traced dispatch.
+#[derive(Clone)]
+pub(in crate::report) enum TraceSource<'a> {
+    /// Raw traces, or one of several launches in them.
+    Raw(Cow<'a, TracedDispatch>),
     Viewer(&'a ViewerFolder),
 }
 
-/// The traced dispatches that a selection can hold. An index names one of them.
+type Analysed = Result<DispatchAnalysis, ReportError>;
+
+/// The traced dispatches of an analysis. An index names one of those that were kept.
 #[derive(Clone)]
 pub(in crate::report) struct TraceSources<'a> {
-    sources: Arc<[TraceSource<'a>]>,
+    kept: Vec<TraceSource<'a>>,
     run: &'a Run,
     options: &'a Options,
 }
 
 impl<'a> TraceSources<'a> {
-    pub(in crate::report) fn new(
-        run: &'a Run,
-        options: &'a Options,
-        selection: &Selection,
-    ) -> Self {
-        let mut sources = Vec::new();
-        for dispatch in &run.traced {
-            if selection.wants_number(dispatch.id) {
-                sources.push(TraceSource::Raw(dispatch));
-            }
-        }
-        for folder in &run.viewer_folders {
-            if selection.wants_number(folder.id) && !folder.has_only_samples() {
-                sources.push(TraceSource::Viewer(folder));
-            }
-        }
+    pub(in crate::report) fn new(run: &'a Run, options: &'a Options) -> Self {
         Self {
-            sources: sources.into(),
+            kept: Vec::new(),
             run,
             options,
         }
     }
 
-    /// Each dispatch's index and analysis, in order. Only one for each thread is made ahead of the caller.
+    /// Keeps `source`, and gives its index.
+    pub(super) fn keep(&mut self, source: TraceSource<'a>) -> usize {
+        self.kept.push(source);
+        self.kept.len() - 1
+    }
+
+    /// Gives `take` each dispatch that `selection` can hold, in order. Only one for each thread is made ahead of it.
     pub(in crate::report) fn analyse_all(
         &self,
-    ) -> impl Iterator<Item = (usize, Result<DispatchAnalysis, ReportError>)> {
-        let batches = self.sources.chunks(self.options.threads());
-        batches
-            .flat_map(|batch| {
-                self.options.map(batch, |source| {
-                    self.analyse_source(*source, PassOptions::default())
-                })
-            })
-            .enumerate()
+        selection: &Selection,
+        take: &mut dyn FnMut(TraceSource<'a>, Analysed),
+    ) {
+        let mut sources = Vec::new();
+        for dispatch in &self.run.traced {
+            let mut ids = dispatch.later_launches.iter().map(|it| it.dispatch_id);
+            if selection.wants_number(dispatch.id) || ids.any(|id| selection.wants_number(id)) {
+                sources.push(TraceSource::Raw(Cow::Borrowed(dispatch)));
+            }
+        }
+        for folder in &self.run.viewer_folders {
+            if selection.wants_number(folder.id) && !folder.has_only_samples() {
+                sources.push(TraceSource::Viewer(folder));
+            }
+        }
+
+        for (source, analysed) in self.analyse_each(&sources) {
+            let Some(launches) = self.launches_in(source, &analysed) else {
+                take(source.clone(), analysed);
+                continue;
+            };
+            let parts = launches.dispatches.into_iter();
+            let parts = Vec::from_iter(parts.map(|it| TraceSource::Raw(Cow::Owned(it))));
+            for (part, mut analysed) in self.analyse_each(&parts) {
+                if let (Ok(analysis), left_out @ 1..) = (&mut analysed, launches.left_out) {
+                    analysis
+                        .warnings
+                        .push(AnalysisWarning::TooManyLaunches(left_out));
+                }
+                take(part.clone(), analysed);
+            }
+        }
     }
 
-    pub(super) fn analyse(
-        &self,
-        index: usize,
-        pass: PassOptions,
-    ) -> Result<DispatchAnalysis, ReportError> {
-        self.analyse_source(self.sources[index], pass)
+    fn analyse_each<'s>(
+        &'s self,
+        sources: &'s [TraceSource<'a>],
+    ) -> impl Iterator<Item = (&'s TraceSource<'a>, Analysed)> {
+        let batches = sources.chunks(self.options.threads());
+        let analyse =
+            |source: &TraceSource<'a>| self.analyse_source(source, PassOptions::default());
+        let analysed = batches.flat_map(move |batch| self.options.map(batch, analyse));
+        sources.iter().zip(analysed)
     }
 
-    fn analyse_source(
-        &self,
-        source: TraceSource<'_>,
-        pass: PassOptions,
-    ) -> Result<DispatchAnalysis, ReportError> {
+    /// The launches that the analysis of `source` has mixed, if it has.
+    fn launches_in(&self, source: &TraceSource<'_>, analysed: &Analysed) -> Option<Launches> {
+        let (TraceSource::Raw(dispatch), Ok(analysis)) = (source, analysed) else {
+            return None;
+        };
+        let is_mixed = analysis.has_several_kernels || !dispatch.later_launches.is_empty();
+        is_mixed.then(|| Launches::of(dispatch, self.options))?
+    }
+
+    pub(super) fn analyse(&self, index: usize, pass: PassOptions) -> Analysed {
+        self.analyse_source(&self.kept[index], pass)
+    }
+
+    fn analyse_source(&self, source: &TraceSource<'_>, pass: PassOptions) -> Analysed {
         let (mut analysis, listed) = match source {
             TraceSource::Raw(dispatch) => {
                 let decoded = DispatchAnalysis::decode(dispatch, self.options, pass)?;
@@ -106,15 +137,15 @@ impl<'a> TraceSources<'a> {
             return Sources::default();
         };
         let mappings = self.options.source_paths();
-        let places = match self.sources[index] {
+        let places = match &self.kept[index] {
             TraceSource::Raw(dispatch) => SourcePlaces::of_traces(dispatch, mappings),
             TraceSource::Viewer(folder) => SourcePlaces::of_viewer_folder(folder, mappings),
         };
         Sources::new(SourceFiles::new(places, audience))
     }
 
-    pub(in crate::report) fn raw(&self, index: usize) -> Option<&'a TracedDispatch> {
-        match self.sources[index] {
+    pub(in crate::report) fn raw(&self, index: usize) -> Option<&TracedDispatch> {
+        match &self.kept[index] {
             TraceSource::Raw(dispatch) => Some(dispatch),
             TraceSource::Viewer(_) => None,
         }

@@ -1,9 +1,10 @@
 //! The JSON of a viewer folder. Versions of rocprofv3 add keys and columns, so what is not needed is passed over.
 
 use crate::capture::or_empty;
+use crate::code::{MarkerKind, MarkerMap, MarkerName};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use wavetap_core::sqtt::{
     Category, CounterSample, Executed, Location, Occupancy, Realtime, ShaderData,
@@ -237,6 +238,36 @@ impl ShaderDataFile {
 pub(super) struct CodeFile {
     #[serde(deserialize_with = "or_empty")]
     pub(super) code: Vec<CodeRow>,
+    /// Each marker's code object, id, kind, name and source.
+    #[serde(default, deserialize_with = "or_empty")]
+    sqtt_funcmap: Vec<(u64, u32, String, String, Option<String>)>,
+    /// Each marker's code object, id and words of data.
+    #[serde(default, deserialize_with = "or_empty")]
+    sqtt_funcmap_payloads: Vec<(u64, u32, u32)>,
+}
+
+impl CodeFile {
+    /// The id and the markers of the first listed code object that has any. A folder's waves name no code object.
+    pub(super) fn markers(&self) -> Option<(u64, MarkerMap)> {
+        let named = BTreeSet::from_iter(self.sqtt_funcmap.iter().map(|row| row.0));
+        let mut listed = self.code.iter().map(|row| row.code_object);
+        let object = listed.find(|object| named.contains(object))?;
+        let mut map = MarkerMap::default();
+        for (_, id, letter, name, source) in self.sqtt_funcmap.iter().filter(|row| row.0 == object)
+        {
+            if let Some(kind) = MarkerKind::of_letter(letter) {
+                let (name, source) = (name.clone(), source.clone());
+                map.names.insert(*id, MarkerName { kind, name, source });
+            }
+        }
+        let payloads = self
+            .sqtt_funcmap_payloads
+            .iter()
+            .filter(|row| row.0 == object);
+        map.payloads
+            .extend(payloads.map(|&(_, id, words)| (id, words)));
+        Some((object, map))
+    }
 }
 
 /// The columns that the older form, which has eight, shares with the newer, which has ten.

@@ -1,7 +1,7 @@
 //! `code.json` as a program.
 
 use super::files::{CodeRow, Wave};
-use crate::code::{Disassembler, demangle};
+use crate::code::{Disassembler, MarkerMap, demangle};
 use crate::report::identity::fingerprint;
 use crate::report::traces::CodeView;
 use std::collections::{BTreeMap, HashMap};
@@ -28,6 +28,8 @@ pub(super) struct Listing {
     addresses: HashMap<i64, Pc>,
     /// Branches that name a label, and so do not say how far they go.
     blind_branches: HashMap<i64, Pc>,
+    /// The names of its markers, with the id of their code object.
+    pub(super) markers: Option<(u64, MarkerMap)>,
 }
 
 fn branch(reader: &ListingReader, text: &str, words: i64) -> Instruction {
@@ -46,6 +48,7 @@ impl Listing {
             functions,
             addresses,
             blind_branches,
+            markers: None,
         };
         let mut following = Pc::NULL;
         for CodeRow {

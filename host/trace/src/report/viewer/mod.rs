@@ -11,6 +11,7 @@ use super::traces::{CodeView, DispatchAnalysis, EngineAnalysis, PassOptions};
 use crate::Warnings;
 use crate::capture::{Index, ViewerFolder};
 use crate::decode::{Health, Observer, Options, Stitched};
+use crate::markers::{Markers, Words};
 use files::{ClockFile, CodeFile, CounterFile, OccupancyFile, ShaderDataFile, WaveFile};
 use listing::Listing;
 use serde::de::DeserializeOwned;
@@ -169,10 +170,19 @@ impl Replay<'_> {
             .shaderdata_filenames
             .as_ref()
             .and_then(|by_engine| by_engine.get(&engine)?.as_ref());
+        let mut words = Words::default();
+        words.records(Records::Occupancy(occupancy));
         for (name, ..) in named.into_iter().flatten() {
             if let Some(file) = reader.file::<ShaderDataFile>(name) {
-                self.analysis.records(Records::ShaderData(&file.records()));
+                let batch = file.records();
+                self.analysis.records(Records::ShaderData(&batch));
+                words.records(Records::ShaderData(&batch));
             }
+        }
+        let names = self.listing.markers.as_ref();
+        let code = names.map_or((0, None), |(id, map)| (*id, Some(map)));
+        if let Some(markers) = Markers::of(words, |_| code) {
+            self.analysis.set_markers(markers);
         }
     }
 }
@@ -197,10 +207,10 @@ fn read_listing(
     instructions: &wavetap_host::ListingReader,
     waves: &BTreeMap<u32, Vec<Entry<'_>>>,
 ) -> Result<Listing, InputError> {
-    let mut listing = Listing::new(
-        instructions,
-        ViewerFolder::read::<CodeFile>(&folder.join("code.json"))?.code,
-    );
+    let file = ViewerFolder::read::<CodeFile>(&folder.join("code.json"))?;
+    let markers = file.markers();
+    let mut listing = Listing::new(instructions, file.code);
+    listing.markers = markers;
     // Its warnings are not kept, as the same files are read again.
     let mut reader = Reader::new(folder);
     for entry in waves.values().flatten() {

@@ -177,7 +177,7 @@ fn side_by_side(screen: &mut Screen, report: &Report, names: &BTreeSet<&String>)
 }
 
 /// Adds the verdict of a kernel's counters, and the load of its units.
-pub fn verdict_of_counters(screen: &mut Screen, kernel: &KernelCounters) {
+fn verdict_of_counters(screen: &mut Screen, kernel: &KernelCounters) {
     answer::verdict(screen, &kernel.answer);
     answer::units_in_brief(screen, &kernel.answer);
 }

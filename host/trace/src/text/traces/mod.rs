@@ -4,6 +4,7 @@ mod code;
 mod details;
 mod kernels;
 mod listing;
+mod markers;
 mod overview;
 mod whole;
 
@@ -38,12 +39,6 @@ pub(super) fn sections(
         None if dispatch.wave.is_none() => whole_dispatch(screen, dispatch, extent, last_line),
         None => {}
     }
-}
-
-/// Adds what a default report says about one traced dispatch.
-pub fn summary(screen: &mut Screen, dispatch: &Dispatch) {
-    overview::head(screen, dispatch);
-    whole_dispatch(screen, dispatch, Extent::default(), usize::MAX);
 }
 
 /// Adds the legend, and the ways to see more.
@@ -121,7 +116,10 @@ fn whole_dispatch(screen: &mut Screen, dispatch: &Dispatch, extent: Extent, last
     }
     let add_recorded = |screen: &mut Screen| {
         details::trace_counters(screen, dispatch, extent.all);
-        details::regions(screen, extent.first(&dispatch.regions, 3));
+        markers::table(screen, dispatch, extent.first(&dispatch.markers, 8));
+        if dispatch.markers.is_empty() {
+            details::regions(screen, extent.first(&dispatch.regions, 3));
+        }
     };
     if is_brief {
         let taken = screen.lines() + screen.lines_of(add_recorded);

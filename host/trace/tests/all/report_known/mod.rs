@@ -2,7 +2,9 @@
 
 mod diff;
 mod findings;
+mod launches;
 mod loops;
+mod markers;
 mod screens;
 mod whole;
 
@@ -60,6 +62,8 @@ struct Script {
     late: Vec<usize>,
     /// The place, start and end of each traced wave that has ended.
     lives: Vec<(Location, u64, u64)>,
+    /// The code object's `.sqtt_funcmap`.
+    marker_names: Option<String>,
 }
 
 impl Script {
@@ -88,6 +92,7 @@ impl Script {
             steps,
             late: Vec::new(),
             lives: Vec::new(),
+            marker_names: None,
         }
     }
 
@@ -198,7 +203,10 @@ impl Script {
             .unwrap()
             .write_trace(gfx, Location::default(), &steps)
             .unwrap();
-        let code = CodeObject::parse(self.kernel.elf().to_vec()).unwrap();
+        let names = self.marker_names.iter();
+        let sections = Vec::from_iter(names.map(|it| (".sqtt_funcmap", it.clone().into_bytes())));
+        let elf = wavetap_testkit::with_sections(self.kernel.elf(), &sections);
+        let code = CodeObject::parse(elf).unwrap();
         let traces = vec![Trace::in_memory("known.att", 0, trace)];
         Capture::of(vec![TracedDispatch::new(1, traces, [(1, code, None)])])
     }
@@ -212,11 +220,15 @@ impl Script {
         before.diff(&after).unwrap()
     }
 
-    fn report(&self, query: &Query) -> Report {
+    fn report_with_warnings(&self, query: &Query) -> Report {
         let capture = self.capture();
         let options = Options::new(&Families::linked());
         let analysis = Analysis::new(&capture, &options, Selection::default()).unwrap();
-        let report = analysis.report(query).unwrap();
+        analysis.report(query).unwrap()
+    }
+
+    fn report(&self, query: &Query) -> Report {
+        let report = self.report_with_warnings(query);
         assert_eq!(report.warnings.iter().next(), None);
         report
     }

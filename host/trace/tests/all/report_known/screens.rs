@@ -6,7 +6,7 @@ use expect_test::expect_file;
 use wavetap_trace::report::{Caveat, CaveatKind};
 use wavetap_trace::{Hints, text};
 
-fn screen(script: &Script, all: bool) -> String {
+pub(super) fn screen(script: &Script, all: bool) -> String {
     let report = script.report(&Query::default());
     let extent = text::Extent { all, top: None };
     let screen = text::report(&report, None, extent, Hints::default());

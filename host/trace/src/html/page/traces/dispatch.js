@@ -36,7 +36,7 @@ class DispatchView {
   sections(report, detail, router) {
     const { scene, timeline, listing } = this;
     const { names, dispatch } = scene;
-    const rankings = [sourceLinesCard, branchesCard, simdsCard, traceCountersCard, regionsCard];
+    const rankings = [markersCard, sourceLinesCard, branchesCard, simdsCard, traceCountersCard, regionsCard];
     const note = listed([dispatchName(dispatch), shareOfRun(report, scene.timing)], ' · ');
     const shape = listed([!detail.shape.startsWith(dispatch.gpu) && dispatch.gpu, detail.shape, dispatch.code_fingerprint && `code ${dispatch.code_fingerprint}`]);
     const head = el(

@@ -185,7 +185,27 @@ function traceCountersCard(scene) {
 }
 
 /** @param {Scene} scene */
+function markersCard(scene) {
+  const rows = scene.dispatch.markers.map(({ name, source, depth, count, cycles, percent: part, traced_cycles, waited }) => {
+    const causes = largestFirst(waited).slice(0, 3).map(([cause, lost]) => (
+      el('div', causeLabel(scene.names, cause), ` ${percent(lost, traced_cycles)}`)));
+    const label = el('div', el('code', name), el('div.note.small', source ?? ''));
+    label.style.paddingLeft = `${depth}em`;
+    return [
+      label,
+      part === null ? '–' : percent(part, 100),
+      whole(count),
+      cycles ? el('div', meanAndDeviation(cycles), el('div.note.small', extremes(cycles))) : '–',
+      el('div.small', ...causes),
+    ];
+  });
+  const headings = ['Marker', '>Wave time', '>Times', '>Cycles each', 'Its waves wait for'];
+  return rankingCard(scene, 'markers', 'Markers', 'inner scopes included', headings, rows);
+}
+
+/** @param {Scene} scene */
 function regionsCard(scene) {
+  if (scene.dispatch.markers.length > 0) return false;
   const rows = scene.dispatch.regions.map(({ from, to, cycles }) => (
     [el('code', `0x${from.toString(16)} to 0x${to.toString(16)}`), whole(cycles.count), meanAndDeviation(cycles), extremes(cycles)]));
   return rankingCard(scene, 'regions', 'Regions', 'between s_ttracedata values', ['Values', '>Times', '>Cycles each', '>Range'], rows);

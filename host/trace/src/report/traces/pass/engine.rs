@@ -7,13 +7,16 @@ use super::lines::LineTable;
 use super::occupancy::Residents;
 use super::readings::Readings;
 use super::regions::Regions;
+use super::scopes::{ScopeSums, Scopes};
 use super::simd::Simd;
 use super::stalls::PipeStalls;
 use super::steps::ChunkNotes;
 use super::units::{UnitSums, Units};
+use super::watch::waits;
 use super::wave::{Follower, WaveState};
 use super::{Clock, Curve, Gpu, Histogram, PassOptions, RegionSums, SIMDS, Sampled, Sums, Watched};
 use crate::decode::{Code, Observer, Stitched};
+use crate::markers::Markers;
 use crate::report::model::{self, Accumulator, WaveId};
 use std::sync::Arc;
 use wavetap_core::sqtt::{self, Records, Summary, TraceInfo};
@@ -75,6 +78,7 @@ pub(in crate::report) struct EngineAnalysis {
     units: Units,
     readings: Readings,
     regions: Regions,
+    scopes: Option<Scopes>,
     watched_id: Option<WaveId>,
     top: usize,
     found: EngineSums,
@@ -108,6 +112,7 @@ pub(in crate::report) struct EngineSums {
     pub launches: Vec<sqtt::Dispatch>,
     pub sampled: Option<Sampled>,
     pub regions: RegionSums,
+    pub scopes: ScopeSums,
 }
 
 impl EngineAnalysis {
@@ -133,6 +138,7 @@ impl EngineAnalysis {
             units: Units::default(),
             readings: Readings::default(),
             regions: Regions::default(),
+            scopes: None,
             watched_id: pass.wave,
             top: pass.top,
             found: EngineSums::default(),
@@ -142,6 +148,11 @@ impl EngineAnalysis {
     /// Names the GPU, for its matrix cycles and occupancy limits. Call it before the first piece. Decoding does.
     pub(in crate::report) fn set_gpu(&mut self, gfx: Gfx, family: &Arc<dyn Family>) {
         self.gpu = Some((gfx, family.clone()));
+    }
+
+    /// Gives it the trace's markers. Call it before the first piece.
+    pub(in crate::report) fn set_markers(&mut self, markers: Markers) {
+        self.scopes = Some(Scopes::new(markers));
     }
 
     pub(in crate::report) fn gpu(&self) -> (TraceInfo, Option<Gpu>) {
@@ -246,7 +257,12 @@ impl EngineAnalysis {
         *end = state.progress.at.max(*end);
         if is_watched {
             let watched = self.found.watched.get_or_insert_default();
-            watched.add(piece, start, gaps, self.clock, self.top);
+            watched.add(waits(piece, start, gaps, self.clock), self.top);
+        }
+        if let Some(scopes) = &mut self.scopes {
+            let [from, to] = [start, state.progress.at].map(|slot| slot << self.clock.shift);
+            let waits = waits(piece, start, gaps, self.clock);
+            scopes.add_piece(piece.wave.location, from..to, waits);
         }
     }
 
@@ -346,6 +362,7 @@ impl EngineAnalysis {
             curve,
             lines: self.lines.into_sums(),
             regions: self.regions.sums,
+            scopes: self.scopes.map(Scopes::finish).unwrap_or_default(),
             ..self.found
         }
     }

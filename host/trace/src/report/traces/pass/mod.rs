@@ -14,6 +14,7 @@
 //!    the stretch, and charges the gaps with their shares.
 //!
 //! [`occupancy`], [`units`], [`readings`], [`regions`] and [`sampled`] sum the records that are not instructions.
+//! [`scopes`] sums the time between markers, which an earlier pass has read.
 
 mod barriers;
 mod busy;
@@ -33,6 +34,7 @@ mod readings;
 mod reason;
 mod regions;
 mod sampled;
+mod scopes;
 mod simd;
 mod stalls;
 mod steps;
@@ -52,9 +54,10 @@ pub(in crate::report) use occupancy::Curve;
 pub(in crate::report) use reason::{REASONS, Reason};
 pub(in crate::report) use regions::{MAX_REGIONS, RegionSums};
 pub(in crate::report) use sampled::{Sampled, trace_counters};
+pub(in crate::report) use scopes::{MAX_SCOPES, Path, ScopeSums};
 pub(in crate::report) use sums::{ExtraSums, PhaseSums, Sums, WaitLink};
 pub(in crate::report) use units::{UNIT_PARTS, UnitSums};
-pub(in crate::report) use watch::Watched;
+pub(in crate::report) use watch::{Wait, Watched};
 
 use crate::report::model::WaveId;
 use clock::Clock;
