@@ -44,7 +44,7 @@ function countedPage(name, dispatches, ...options) {
     }))));
   return pageOf(name, (folder) => {
     wavetap('demo', '--gpu', 'gfx942', '-d', name);
-    removeFiles(folder, '.att', '.out');
+    removeFiles(folder, '.att', '.out', '.jsonl', 'kernel_trace.csv');
     writeCsv(path.join(folder, 'simulated_counter_collection.csv'), rows);
   }, ...options);
 }

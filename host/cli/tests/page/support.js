@@ -25,7 +25,7 @@ before(async () => {
 
 afterEach(async () => {
   for (const context of browser.contexts()) {
-    for (const tab of context.pages()) troubles.push(...(await tab.innerText('body')).match(/.*(NaN|Infinity|\bnull\b|\[object).*/g) ?? []);
+    for (const tab of context.pages()) troubles.push(...(await tab.innerText('body')).match(/.*(NaN|∞|undefined|\[object).*/g) ?? []);
     await context.close();
   }
   const met = troubles;

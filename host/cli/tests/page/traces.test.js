@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { HALF_A_LAPTOP, LAPTOP, demoPage, isWhollyShown, open, press, reportOf, settle, text, visitEverySection } = require('./support.js');
+const { HALF_A_LAPTOP, LAPTOP, demoPage, isWhollyShown, open, press, removeFiles, reportOf, settle, text, visitEverySection } = require('./support.js');
 
 const DISTURBED = {
   version: 1, dispatch_id: 1, gpu_id: 1, gfx: 'gfx942', kernel_name: 'wavetap_sample_gemm', kernel_id: 1, kernel_address: 0,
@@ -19,6 +19,7 @@ const cdna = demoPage('cdna', 'gfx942', (folder) => {
 const rdna = demoPage('rdna', 'gfx1201');
 const twice = demoPage('twice', 'gfx942', (folder) => {
   const trace = (dispatch) => path.join(folder, `simulated_1_shader_engine_0_${dispatch}.att`);
+  removeFiles(folder, '.jsonl', 'kernel_trace.csv');
   fs.copyFileSync(trace(1), trace(2));
 });
 

@@ -11,17 +11,19 @@ const COUNTERS = 'simulated_counter_collection.csv';
 /** The bytes of the header of a gfx9 trace. */
 const HEADER_BYTES = 8;
 
-/** Changes a text file of a capture. */
-function rewrite(folder, name, change) {
-  const file = path.join(folder, name);
-  fs.writeFileSync(file, change(fs.readFileSync(file, 'utf8')));
+/** The page of the demo, with the counters whose names match `names` multiplied by `factor`. */
+function scaledPage(name, names, factor) {
+  return demoPage(name, 'gfx942', (folder) => {
+    const file = path.join(folder, COUNTERS);
+    const csv = fs.readFileSync(file, 'utf8');
+    fs.writeFileSync(file, csv.replace(new RegExp(`("(?:${names})",)([\\d.]+)`, 'g'), (_, cell, value) => cell + factor * value));
+  });
 }
 
 const both = demoPage('both', 'gfx942');
 const traced = demoPage('traced', 'gfx942', (folder) => removeFiles(folder, COUNTERS));
-const saturated = demoPage('saturated', 'gfx942', (folder) => {
-  rewrite(folder, COUNTERS, (csv) => csv.replace(/("(?:TCC_EA0_RDREQ|FETCH_SIZE)",)([\d.]+)/g, (_, name, value) => name + 5 * value));
-});
+const busyMemory = scaledPage('busy-memory', 'TCC_EA0_RDREQ|FETCH_SIZE', 4);
+const busyAlus = scaledPage('busy-alus', 'SQ_ACTIVE_INST_VALU|SQ_THREAD_CYCLES_VALU|VALUBusy', 22);
 const cut = demoPage('cut', 'gfx942', (folder) => {
   const file = path.join(folder, TRACE);
   fs.truncateSync(file, Math.floor(fs.statSync(file).size / 2));
@@ -99,15 +101,21 @@ test('a trace and counters that agree give one verdict with the evidence of both
   const tab = await open(both);
   assert.equal(await text(tab, '#verdict h2'), 'Limited by memory latency');
   assert.match(await text(tab, '#verdict .verdict'), /Trace: .*Counters: /);
-  await tab.click('#verdict >> text=Show them');
+  await tab.click('#verdict >> text=Show the counters');
   await settle(tab);
   assert.ok(await isWhollyShown(tab, '#counters h1'));
 });
 
 test('counters that overrule a trace lead the verdict, and the disagreement is said', async () => {
-  const tab = await open(saturated);
-  assert.deepEqual(await tab.locator('.verdict h2').allTextContents(), Array(2).fill('Limited by memory bandwidth'));
-  assert.match(await text(tab, '#verdict .verdict'), /memory latency/);
+  const tab = await open(busyAlus);
+  assert.deepEqual(await tab.locator('.verdict h2').allTextContents(), Array(2).fill('Limited by vector arithmetic'));
+  assert.match(await text(tab, '#verdict .verdict'), /alone points to memory latency/);
+  assert.match(await text(tab, '#findings header'), /by the trace alone/);
+});
+
+test("the memory's load is that of the counters where they tell it, and says so", async () => {
+  assert.match(await text(await open(busyMemory), '#work .gauges li'), /^memory bandwidth.*TB\/s counted, of /);
+  assert.doesNotMatch(await text(await open(traced), '#work'), /counted/);
 });
 
 test('a cut trace gives lower bounds, no idle time, and the way out', async () => {

@@ -33,6 +33,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("page/counters/bytes.js"),
     include_str!("page/counters/roofline.js"),
     include_str!("page/counters/kernel.js"),
+    include_str!("page/samples.js"),
     include_str!("page/traces/states.js"),
     include_str!("page/traces/steps.js"),
     include_str!("page/traces/trace.js"),

@@ -66,6 +66,7 @@ pub(super) struct Labels {
     counters: Vec<String>,
     kernels: Vec<String>,
     dispatches: Vec<String>,
+    samples: Vec<String>,
 }
 
 impl Labels {
@@ -85,6 +86,12 @@ impl Labels {
                 .iter()
                 .map(|row| row.kernel.as_deref().unwrap_or(NO_NAME)),
         );
+        names.extend(
+            report
+                .samples
+                .iter()
+                .map(|row| row.name.as_deref().unwrap_or(NO_NAME)),
+        );
         let mut labels = distinct_labels(&names, LABEL_WIDTH).into_iter();
         let mut next = |count| labels.by_ref().take(count).collect();
         Self {
@@ -92,6 +99,7 @@ impl Labels {
             counters: next(report.counters.len()),
             kernels: next(report.kernels.len()),
             dispatches: next(report.dispatches.len()),
+            samples: next(report.samples.len()),
         }
     }
 }

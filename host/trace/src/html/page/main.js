@@ -8,6 +8,7 @@ const SECTIONS = {
   grid: 'Grid',
   timeline: 'Waves',
   listing: 'Listing',
+  markers: 'Markers',
   loops: 'Loops',
   phases: 'Phases',
   hotspots: 'Instructions',
@@ -15,6 +16,7 @@ const SECTIONS = {
   occupancy: 'Occupancy',
   counters: 'Counters',
   roofline: 'Roofline',
+  samples: 'Samples',
   launches: 'Over time',
   ranges: 'Ranges',
 };
@@ -77,6 +79,7 @@ class Page {
       lead,
       dispatches.length > 0 && this.dispatchSlot,
       counters.length > 0 && having(counterSections, { id: 'counters', 'aria-label': 'Counters' }),
+      samplesCard(data),
       ...[traced, byTime].filter((table) => table !== lead),
       launchesCard(data),
       rangesCard(data),
@@ -235,7 +238,7 @@ class Page {
 /** @param {WavetapReport} report */
 function noTraceNote({ counters }) {
   const note = el('p.note', prose(hinted('This run has no thread trace, so the page has no waves or listing', 'missing_trace')));
-  if (counters.length === 0) note.append(el('br'), 'It has no counters either, so there is no verdict. They come from: ', el('code', recordLine('verdict')));
+  if (counters.length === 0) note.append(el('br'), 'It has no counters either, so there is no verdict. They come from: ', el('code.option', recordLine('verdict')));
   return having(note, { id: 'no-trace' });
 }
 
@@ -275,7 +278,7 @@ function main() {
   /** @type {Data} */
   const data = JSON.parse(document.getElementById('data')?.textContent ?? '');
   Object.assign(hints, data.hints);
-  for (const list of /** @type {const} */ (['timing', 'kernels', 'dispatches', 'counters'])) {
+  for (const list of /** @type {const} */ (['timing', 'kernels', 'dispatches', 'counters', 'samples'])) {
     data.report[list].forEach((row, i) => (row.label = data.labels[list][i]));
   }
   new Page(data).address.follow();

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{version: number, generator: string, capture: {name: string, started_seconds: number | null},
- *   names: Names, labels: Record<'timing' | 'kernels' | 'dispatches' | 'counters', string[]>, hints: Record<string, string>,
+ *   names: Names, labels: Record<'timing' | 'kernels' | 'dispatches' | 'counters' | 'samples', string[]>,
+ *   hints: Record<string, string>,
  *   warnings: string[], report: WavetapReport, details: Detail[], counter_details: CounterDetail[],
  *   launches: {lanes: LaunchLane[], omitted_lanes: number}}} Data
  * @typedef {Record<'pipes' | 'causes' | 'kinds' | 'resources' | 'disturbances' | 'limiters' | 'units', Record<string, string>>} Names
@@ -62,8 +63,8 @@
  * @typedef {Record<'read_bytes' | 'written_bytes' | 'scratch_bytes' | 'lds_bytes' | 'matrix_flops' | 'vector_flops', number>} WorkAmounts
  * @typedef {WorkAmounts & {extended_from_engines: boolean, bytes_per_second: number | null,
  *   matrix_flops_per_second: number | null, clock_assumed: boolean}} DispatchWork
- * @typedef {WorkAmounts & {matrix_flops_by_type: Amounts, unsized_accesses: number, bytes_in_flight: number,
- *   dispatch: DispatchWork | null}} Work
+ * @typedef {WorkAmounts & {matrix_flops_by_type: Amounts, packed_percent: Amounts, unsized_accesses: number,
+ *   bytes_in_flight: number, dispatch: DispatchWork | null}} Work
  * @typedef {{label: string, variant: string | null, disturbed: string[]}} Marks
  * @typedef {Marks & {id: number, process: string, rank: number | null, kernel: string | null, gpu: string, cycles: number,
  *   cut_off: boolean, microseconds: number | null, clock_mhz: number | null, code_fingerprint: string | null, limiter: string,
@@ -87,7 +88,7 @@
  * @typedef {{unit: string, percent: number, launches: number, bytes_per_second: number | null, peak: Peak | null,
  *   is_lower_bound: boolean}} UnitLoad
  * @typedef {{unit: string, number_type: string, count: number, launches: number, per_second: number | null, per_byte: number | null,
- *   peak: Peak | null}} Operations
+ *   may_be_packed: boolean, peak: Peak | null}} Operations
  * @typedef {Marks & {name: string, dispatches: number, passes: number, nanoseconds: Spread, ranks: Ranks | null,
  *   limiter: string | null, counted_limiter: string | null, traced_limiter: string | null, verdict: string,
  *   units: UnitLoad[], operations: Operations[], figures: Record<string, Figure | null>,
@@ -95,6 +96,15 @@
  *   occupancy_limits: Amounts, occupancy_limited_by: string[], findings: {title: string, evidence: string, advice: string}[],
  *   missing_counters: string[], invalid: Record<string, string>,
  *   user_metrics: {name: string, value: number | null, unit: string | null, launches: number}[]}} KernelCounters
+ */
+
+/**
+ * @typedef {{count: number, percent: number, error_percent: number}} SampleShare
+ * @typedef {SampleShare & {source?: string, issued: number | null, cause: string | null, active_lanes: number | null}} SampleCost
+ * @typedef {SampleShare & {name: string | null, label: string, variant: string | null, method: string, has_addresses: boolean,
+ *   issued: SampleShare | null, stalls: Record<string, SampleShare>, traced: {typical: boolean | null} | null,
+ *   hotspots: (SampleCost & {address: number | null, text: string})[], source_lines: (SampleCost & {text?: string})[],
+ *   loops: (SampleCost & {back_edge: number})[], omitted: Amounts}} KernelSamples
  */
 
 /**
@@ -109,6 +119,7 @@
  * @typedef {{run: string, simulated: boolean, dispatch_count: number, kernels: Kernel[],
  *   dispatches: Dispatch[], counters: KernelCounters[], timing: KernelTiming[], ranges: RangeTiming[],
  *   timing_total: {every_launch: boolean, kernels: number, launches: number, nanoseconds: number | null},
+ *   samples: KernelSamples[], samples_total: {count: number, lost: number | null, invalid: number | null} | null,
  *   omitted: Amounts}} WavetapReport
  */
 

@@ -47,10 +47,10 @@ function countedVerdict({ verdict }) {
   return { title, reason: capitalised(reason ?? '') };
 }
 
-/** @param {KernelCounters['findings']} findings */
-function countedFindings(findings) {
-  const items = findings.map(({ title, evidence, advice }) => (
-    el('li', el('div', el('h3', title), el('p', evidence && `${capitalised(evidence)}. `, el('span.note', advice))))));
+/** The first findings of a kernel's counters, without evidence that its verdict gives. @param {KernelCounters} kernel */
+function countedFindings({ findings, verdict }, most = Infinity) {
+  const items = findings.slice(0, most).map(({ title, evidence, advice }) => (
+    el('li', el('div', el('h3', title), el('p', !verdict.includes(evidence) && `${capitalised(evidence)}. `, el('span.note', advice))))));
   return items.length > 0 && el('ol.findings', ...items);
 }
 

@@ -3,6 +3,8 @@
 /** @type {Record<string, string>} */
 const UNIT_COLOURS = { memory: 'memory', l2: 'memory', l1: 'memory', lds: 'lds', vector: 'vector', matrix: 'matrix', scalar: 'scalar' };
 
+const PACKED = 'It may be up to twice as much: counters count a packed instruction once, and only a trace shows which are packed.';
+
 /** The words after a value that rests on fewer dispatches than the kernel has. @param {KernelCounters} kernel @param {number} launches */
 const basis = ({ dispatches }, launches) => (launches > 0 && launches < dispatches ? ` (from ${whole(launches)} of ${whole(dispatches)})` : '');
 
@@ -23,13 +25,14 @@ function unitsCard(names, kernel) {
     return `${perSecond(bytes_per_second, 'B')} of ${peakWords(peak, 'B')}${direction}`;
   }
   const loads = units.map((load) => gauge(names.units[load.unit], UNIT_COLOURS[load.unit], load.percent, meaning(load) + basis(kernel, load.launches)));
-  const rows = operations.map(({ unit, number_type, count, launches, per_second, peak }) => {
+  const rows = operations.map(({ unit, number_type, count, launches, per_second, peak, may_be_packed }) => {
     const noun = operationUnit(number_type);
-    return [`${unit} ${number_type}${basis(kernel, launches)}`, scaled(count, noun), per_second === null ? '–' : perSecond(per_second, noun), peak ? peakWords(peak, noun) : '–'];
+    return [`${unit} ${number_type}${may_be_packed ? '*' : ''}${basis(kernel, launches)}`, scaled(count, noun), per_second === null ? '–' : perSecond(per_second, noun), peak ? peakWords(peak, noun) : '–'];
   });
   const note = gpu && `${gpu.product}, ${counted(gpu.compute_units, 'CU')} at ${whole(gpu.clock_mhz)} MHz${gpu.clock_is_measured ? '' : ' (assumed)'}`;
   const arithmetic = rows.length > 0 && table(['Arithmetic', '>A dispatch', '>Rate', '>Peak'], rows);
-  return card('units', 'Units against their peaks', note, el('ul.gauges', ...loads), arithmetic);
+  const packed = operations.some((it) => it.may_be_packed) && el('p.note.small', `* ${PACKED}`);
+  return card('units', 'Units against their peaks', note, el('ul.gauges', ...loads), arithmetic, packed);
 }
 
 /** @param {Names} names @param {KernelCounters} kernel */
@@ -66,7 +69,8 @@ function gapsNotice({ limiter, invalid, missing_counters }, { to_record }) {
   const byReason = new Map();
   for (const [name, reason] of Object.entries(invalid)) byReason.set(reason, [...(byReason.get(reason) ?? []), name]);
   const items = [...byReason].map(([reason, list]) => el('li', el('strong', 'Invalid: '), `${someOf(list)}, because ${reason}.`));
-  if (missing_counters.length > 0) items.push(el('li', el('strong', 'Not counted: '), `${someOf(missing_counters, 4)}.`));
+  const unnamed = missing_counters.filter((name) => !to_record.includes(name));
+  if (unnamed.length > 0) items.push(el('li', el('strong', 'Not counted: '), `${someOf(unnamed, 4)}.`));
   if (to_record) items.push(el('li', el('strong', limiter === null ? 'For a verdict: ' : 'For the rest: '), el('code', recordLine(to_record))));
   return items.length > 0 && el('ul.notice', ...items);
 }
@@ -87,7 +91,7 @@ function countedKernel({ names, report, counter_details }, index, choose) {
     'div.stack',
     kernelTitle(names, kernel.name, kernel, note, detail.shape),
     ranksNote(kernel.ranks, duration),
-    verdictBox(kernel.limiter, title, reason && el('p', reason), countedFindings(kernel.findings)),
+    verdictBox(kernel.limiter, title, reason && el('p', reason), countedFindings(kernel)),
     gapsNotice(kernel, detail),
     twoColumns([unitsCard(names, kernel), bytesCard(kernel)], [rooflineCard(names, report.counters, index, choose), figuresCard(names, kernel)]),
     valuesCard(kernel, detail),

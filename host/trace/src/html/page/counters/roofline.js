@@ -129,7 +129,8 @@ function rooflineCard(names, kernels, chosen, choose) {
   const legend = el('div.legend.note', ...[...limiters].map((limiter) => swatch(limiterColour(limiter), limitedBy(names, limiter))));
   const caveat = listed([
     own.length === 0 && noPoint,
-    "A point is a kernel's kind of arithmetic that is nearest its peak. Counters count a packed instruction as one of its halves.",
+    "A point is a kernel's kind of arithmetic that is nearest its peak.",
+    onThisGpu.some(({ operations }) => operations.may_be_packed) && 'With packed instructions, it may truly lie up to twice as high and as far right.',
   ], ' ');
   const note = dots.length > 1 && `${counted(dots.length, 'kernel')}; click one to see it`;
   return card('roofline', 'Roofline', note, plot, legend, el('p.note.small', caveat));

@@ -36,7 +36,7 @@ class DispatchView {
   sections(report, detail, router) {
     const { scene, timeline, listing } = this;
     const { names, dispatch } = scene;
-    const rankings = [markersCard, sourceLinesCard, branchesCard, simdsCard, traceCountersCard, regionsCard];
+    const rankings = [branchesCard, simdsCard, traceCountersCard, regionsCard];
     const note = listed([dispatchName(dispatch), shareOfRun(report, scene.timing)], ' · ');
     const shape = listed([!detail.shape.startsWith(dispatch.gpu) && dispatch.gpu, detail.shape, dispatch.code_fingerprint && `code ${dispatch.code_fingerprint}`]);
     const head = el(
@@ -52,9 +52,11 @@ class DispatchView {
       twoColumns([findingsCard(scene), timeCard(scene)], [gridCard(scene, detail.compute_units), workCard(scene)]),
       timeline?.element ?? (listing && el('p.notice', 'There is no timeline, which needs the raw traces (.att files).')),
       listing?.element,
+      markersCard(scene),
       loopsCard(scene),
       phasesCard(scene),
       hotspotsCard(scene),
+      sourceLinesCard(scene),
       waitsCard(scene),
       barriersCard(scene),
       occupancyCard(scene),

@@ -46,6 +46,6 @@ function occupancyCard({ names, dispatch, trace }) {
     : el('p.note', 'Without the code object, what limits it is not known.');
   const scratch = occupancy.scratch_bytes ? el('p.bad', `Each lane has ${whole(occupancy.scratch_bytes)} bytes of scratch memory, for spills or private arrays.`) : null;
   const mean = dispatch.cut_off ? ', as far as each trace goes:' : `: mean ${occupancy.mean.toFixed(1)},`;
-  const note = `waves a SIMD on all ${trace.unit}s of the traced engines${mean} peak ${occupancy.peak}`;
+  const note = `waves a SIMD on the traced engines' ${trace.unit}s that ran any${mean} peak ${occupancy.peak}`;
   return card('occupancy', 'Occupancy', note, el('div.pair', occupancyChart(dispatch), el('div', limits, scratch)));
 }

@@ -22,6 +22,7 @@ function healthStrip({ dispatch: { health, cycles, cut_off, microseconds, clock_
   // Rounded down, so that 100% means all.
   const stitched = health.instructions ? Math.floor((1000 * health.stitched) / health.instructions) / 10 : 100;
   const lost = troubles(health);
+  const where = health.compute_units > 0 ? ` on ${counted(health.compute_units, trace.unit)}` : '';
   const atLeast = cut_off ? 'at least ' : '';
   const room = occupancy.limits[occupancy.limited_by[0]];
   /** @param {string} value @param {string} label */
@@ -30,7 +31,7 @@ function healthStrip({ dispatch: { health, cycles, cut_off, microseconds, clock_
     'ul.health',
     stat(atLeast + whole(cycles), 'cycles'),
     microseconds !== null && clock_mhz !== null && stat(atLeast + duration(1000 * microseconds), `at ${whole(clock_mhz)} MHz`),
-    stat(whole(tracedWaves(health)), `${tracedWaves(health) === 1 ? 'wave' : 'waves'} traced on ${counted(health.compute_units, trace.unit)}`),
+    stat(whole(tracedWaves(health)), `${tracedWaves(health) === 1 ? 'wave' : 'waves'} traced${where}`),
     health.waves_without_instructions > 0 && stat(whole(health.waves_without_instructions), 'more without instructions'),
     stat(whole(health.instructions), 'instructions'),
     health.instructions > 0 && stat(`${stitched}%`, 'with an address', stitched < 100),

@@ -1,21 +1,21 @@
 // A traced dispatch as a whole: its verdict, what its traces cannot show, and its work.
 
-/** Whether the counters of a dispatch's kernel give it another limiter than its trace does. @param {Scene} scene */
-const isOverruled = ({ dispatch, counters }) => counters !== undefined && counters.counted_limiter !== null && counters.limiter !== dispatch.limiter;
+/** Whether the verdict of a dispatch is that of its kernel's counters, against its trace. @param {Scene} scene */
+const isOverruled = ({ counters }) => counters !== undefined && counters.traced_limiter !== null && counters.limiter !== counters.traced_limiter;
 
-/** One verdict. Where the kernel's counters overrule the trace, theirs leads. @param {Scene} scene @param {() => void} showCounters */
+/** One verdict, with the evidence of the kernel's counters too if it has any. @param {Scene} scene @param {() => void} showCounters */
 function dispatchVerdict(scene, showCounters) {
-  const { names, dispatch: { limiter, verdict }, counters } = scene;
-  const byTrace = listed([verdict.evidence, verdict.outlook], ' ');
-  if (!counters) return verdictBox(limiter, verdict.title, el('p', byTrace));
+  const { dispatch: { limiter, verdict }, counters } = scene;
+  const words = listed([verdict.evidence, verdict.outlook], ' ');
+  if (!counters) return verdictBox(limiter, verdict.title, el('p', words));
+  const toCounters = link('Show the counters', showCounters);
+  const advice = countedFindings(counters, 1);
+  if (isOverruled(scene)) return verdictBox(counters.limiter, verdict.title, el('p', words, ' ', toCounters), advice);
   const { title, reason } = countedVerdict(counters);
-  const source = (/** @type {string} */ name) => el('strong.note', `${name}: `);
-  const byCounters = el('p', source('Counters'), counters.counted_limiter === null ? 'They give no verdict.' : reason, ' ', link('Show them', showCounters));
-  if (!isOverruled(scene)) return verdictBox(limiter, verdict.title, el('p', source('Trace'), byTrace), byCounters);
-  // The trace's outlook rests on its own limiter, so it is left out.
-  const alone = limiter !== counters.traced_limiter && `${capitalised(limitedBy(names, limiter))}.`;
-  const advice = counters.limiter === counters.counted_limiter && countedFindings(counters.findings.slice(0, 1));
-  return verdictBox(counters.limiter, title, byCounters, el('p', source('This trace alone'), listed([alone, verdict.evidence], ' ')), advice);
+  const byTrace = el('p', el('span.note', 'Trace: '), words);
+  const byCounters = el('p', el('span.note', 'Counters: '), reason, ' ', toCounters);
+  const onlyCountersTell = limiter === 'unknown' && counters.traced_limiter === null && counters.limiter !== null;
+  return onlyCountersTell ? verdictBox(counters.limiter, title, byCounters, byTrace, advice) : verdictBox(limiter, verdict.title, byTrace, byCounters);
 }
 
 /** @param {Scene} scene */
@@ -37,12 +37,16 @@ function workBasis(all, chip) {
 }
 
 /** @param {Scene} scene */
-function workCard({ names, dispatch: { work, verdict, chip, matrix_modelled, cut_off } }) {
+function workCard({ names, dispatch: { work, verdict, chip, matrix_modelled, cut_off }, counters }) {
   const all = work?.dispatch;
+  // The memory's load is that of the counters where they tell it.
+  const load = counters?.units.find(({ unit, percent: share }) => unit === 'memory' && share === verdict.utilisation.memory_bandwidth);
+  const byCounters = load?.peak && load.bytes_per_second !== null && `${perSecond(load.bytes_per_second, 'B')} counted, of ${peakWords(load.peak, 'B')}`;
+  const asked = !byCounters && 'memory_bandwidth' in verdict.utilisation && all?.bytes_per_second && chip?.memory_bytes_per_second
+    ? `${perSecond(all.bytes_per_second, 'B')} asked for, of ${perSecond(chip.memory_bytes_per_second, 'B')}` : null;
   /** @type {Record<string, Child>} */
   const notes = {
-    memory_bandwidth: all?.bytes_per_second && chip?.memory_bytes_per_second
-      ? `${perSecond(all.bytes_per_second, 'B')} asked for, of ${perSecond(chip.memory_bytes_per_second, 'B')}` : null,
+    memory_bandwidth: byCounters || asked,
     matrix: el('span', all?.matrix_flops_per_second ? perSecond(all.matrix_flops_per_second, 'FLOP') : null, matrix_modelled && modelled(MATRIX_MODEL)),
   };
   const gauges = largestFirst(verdict.utilisation).filter(([, share]) => share > 0).map(([limiter, share]) => (
@@ -65,8 +69,9 @@ function workCard({ names, dispatch: { work, verdict, chip, matrix_modelled, cut
     ['>Dispatch, estimated', ([, key, unit]) => all && scaled(all[key], unit)],
   ], 0, Infinity);
   const remarks = work && listed([
-    all?.bytes_per_second && !('memory_bandwidth' in verdict.utilisation) ? `It asks the caches for ${perSecond(all.bytes_per_second, 'B')}.` : null,
+    all?.bytes_per_second && !asked ? `It asks the caches for ${perSecond(all.bytes_per_second, 'B')}.` : null,
     work.bytes_in_flight > 0 && `A SIMD has ${scaled(work.bytes_in_flight, 'B')} of loads in flight on average.`,
+    ...Object.entries(work.packed_percent).map(([type, share]) => share > 0 && `Packed instructions do ${percent(share, 100)} of the vector ${type} operations.`),
     work.unsized_accesses > 0 && `The bytes leave out ${counted(work.unsized_accesses, 'access', 'accesses')} of unknown size.`,
     all && chip ? workBasis(all, chip) : 'A trace shows no lane masks, so all lanes count.',
   ], ' ');
