@@ -4,7 +4,7 @@
 macro_rules! flags {
     ($(#[$doc:meta])* $vis:vis $name:ident: $bits:ty { $($(#[$($flag_doc:tt)*])* $flag:ident = $bit:literal,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
         #[repr(transparent)]
         $vis struct $name($bits);
 

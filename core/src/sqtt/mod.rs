@@ -38,7 +38,7 @@
 //! # Speed
 //!
 //! The loops are safe, portable Rust. Compiling them for AVX2 and BMI2 gains too little to choose code at run time. A
-//! trace is not split by byte range, since an instruction's address follows from all that its wave did before.
+//! host can decode parts of one trace at the same time, with `Decoder::fork`.
 
 // Without an allocator, the parts of the records and tables that only wave building reads are unused.
 #![cfg_attr(not(feature = "alloc"), allow(dead_code, unused_imports))]
@@ -47,6 +47,8 @@ mod dialect;
 pub(crate) mod named;
 mod record;
 mod scan;
+#[cfg(feature = "alloc")]
+mod seam;
 mod service;
 #[cfg(feature = "alloc")]
 pub mod stitch;
@@ -64,6 +66,8 @@ pub use record::{
     Pc, Realtime, Records, ShaderData, TimedToken,
 };
 pub use scan::{Tokens, tokens};
+#[cfg(feature = "alloc")]
+pub use seam::{Seam, Snapshot, Survey, SurveyCounts};
 pub use service::TraceFormats;
 #[cfg(feature = "alloc")]
 pub use service::{Decoder, Detail, Sink};
@@ -74,6 +78,6 @@ pub use write::Step;
 
 pub use dialect::{Code, Codes, Design, Effect, Issue, Packed, Rate};
 #[cfg(feature = "alloc")]
-pub use waves::{BoxedDecoder, ChunkScanner, ChunkTokens, CutPoint, decoder};
+pub use waves::{BoxedDecoder, ChunkScanner, ChunkTokens, CutPoint, decoder, survey};
 #[cfg(feature = "alloc")]
 pub use write::{TraceBytes, write_trace};

@@ -2,11 +2,12 @@
 
 use super::TraceInfo;
 #[cfg(feature = "alloc")]
-use super::{ChunkScanner, Location, Piece, Records, Step, Summary, named::named};
+use super::{ChunkScanner, Location, Piece, Records, Seam, Step, Summary, Survey, named::named};
 #[cfg(feature = "alloc")]
 use {
     crate::Gfx,
     alloc::{boxed::Box, vec::Vec},
+    core::ops::Range,
 };
 
 /// The thread traces of one family.
@@ -17,6 +18,16 @@ pub trait TraceFormats {
     /// A decoder for the trace that starts with these bytes, if this family wrote it.
     #[cfg(feature = "alloc")]
     fn decoder(&self, _trace: &[u8], _detail: Detail) -> Option<Box<dyn Decoder>> {
+        None
+    }
+
+    /// The survey of the tokens that start in `stretch` of `window`, a part of the trace that starts with the bytes
+    /// `trace`. `None` if this family did not write it.
+    ///
+    /// The window starts at an even byte, and has at most 16 MiB. Where the trace allows, it has
+    /// [`Survey::LEAD_IN_BYTES`] before the stretch and [`Survey::OVERRUN_BYTES`] after it.
+    #[cfg(feature = "alloc")]
+    fn survey(&self, _trace: &[u8], _window: &[u8], _stretch: Range<usize>) -> Option<Survey> {
         None
     }
 
@@ -57,6 +68,19 @@ pub trait Decoder: Send {
 
     /// Hands on all that is still held. Call it once, after the last window.
     fn finish(&mut self, sink: &mut dyn Sink) -> Summary;
+
+    /// A decoder for the bytes after `skipped`, which begins with the first byte that this one has not used. It knows
+    /// none of the waves that started earlier. `None` unless this one gives [pieces](Detail::PIECES) and can go on.
+    fn fork(&self, _skipped: &Survey) -> Option<Box<dyn Decoder>> {
+        None
+    }
+
+    /// Its state after the last window, or `None` if it has no forks. A fork's first seam ends its warm-up.
+    ///
+    /// Two decoders can reach the same state only if their latest windows ended at the same bytes.
+    fn seam(&mut self) -> Option<Seam> {
+        None
+    }
 }
 
 /// Takes what a [`Decoder`] finds.
@@ -85,6 +109,16 @@ macro_rules! trace_formats {
             #[cfg(feature = "alloc")]
             fn decoder(&self, trace: &[u8], detail: $crate::sqtt::Detail) -> Option<$crate::sqtt::BoxedDecoder> {
                 None$(.or_else(|| $crate::sqtt::decoder::<$dialect>(trace, detail)))+
+            }
+
+            #[cfg(feature = "alloc")]
+            fn survey(
+                &self,
+                trace: &[u8],
+                window: &[u8],
+                stretch: ::core::ops::Range<usize>,
+            ) -> Option<$crate::sqtt::Survey> {
+                None$(.or_else(|| $crate::sqtt::survey::<$dialect>(trace, window, stretch.clone())))+
             }
 
             #[cfg(feature = "alloc")]

@@ -190,6 +190,29 @@ impl Summary {
         (0..16).filter(move |bit| limits >> bit & 1 != 0).map(Limit)
     }
 
+    /// This summary of a trace up to a seam, together with the `later` one from there on.
+    pub fn followed_by(mut self, later: Self) -> Self {
+        if later.damage != Damage::NONE {
+            self.damaged(later.damage, later.damage_offset);
+        }
+        let matrix = |simd| self.matrix_instructions[simd] + later.matrix_instructions[simd];
+        Self {
+            matrix_instructions: core::array::from_fn(matrix),
+            limits: self.limits | later.limits,
+            damage: self.damage,
+            damage_offset: self.damage_offset,
+            ..later
+        }
+    }
+
+    /// Clears what [`followed_by`](Self::followed_by) takes from the earlier summary.
+    pub(super) fn start_afresh(&mut self) {
+        self.matrix_instructions = [0; 4];
+        self.limits = 0;
+        self.damage = Damage::NONE;
+        self.damage_offset = 0;
+    }
+
     pub(super) fn pass(&mut self, limit: Limit) {
         self.limits |= 1 << limit.0;
     }

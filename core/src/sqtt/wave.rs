@@ -5,7 +5,7 @@ use super::{Category, Location, Origin, Pc};
 use bytemuck::{Pod, Zeroable};
 
 /// One execution of an instruction.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub struct Executed {
     pub(super) time: i64,

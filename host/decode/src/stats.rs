@@ -1,6 +1,6 @@
 //! rocprofv3's sums for each instruction.
 
-use crate::decode::{Code, Decoded, Observer, Stitched};
+use crate::decode::{Code, Decoded, Divisible, Observer, Snapshot, Stitched};
 use std::collections::BTreeMap;
 use wavetap_core::sqtt::stitch::LineId;
 
@@ -31,7 +31,7 @@ impl Sums {
 #[derive(Debug, Default)]
 pub struct Summer {
     by_line: Vec<Sums>,
-    /// By lane, the latest end of the wave's instructions.
+    /// By live index, the latest end of the wave's instructions.
     ends: Vec<i64>,
 }
 
@@ -68,6 +68,35 @@ impl Observer for Summer {
             }
         }
         self.ends[piece.live_index] = end;
+    }
+}
+
+impl Divisible for Summer {
+    type Sums = Vec<Sums>;
+
+    fn fork(&self) -> Option<Self> {
+        Some(Self::default())
+    }
+
+    fn end_range(&mut self) -> Vec<Sums> {
+        std::mem::take(&mut self.by_line)
+    }
+
+    fn add_range(&mut self, range: Vec<Sums>) {
+        let lines = self.by_line.len().max(range.len());
+        self.by_line.resize(lines, Sums::default());
+        for (sums, more) in self.by_line.iter_mut().zip(range) {
+            sums.add(more);
+        }
+    }
+
+    fn snapshot(&self, live: &[usize], out: &mut Snapshot) {
+        out.add_each(live.iter().map(|&index| self.ends[index]));
+    }
+
+    fn resume(&mut self, fork: Self) {
+        self.add_range(fork.by_line);
+        self.ends = fork.ends;
     }
 }
 

@@ -5,12 +5,15 @@
 #![allow(unsafe_code)]
 
 use crate::table::{
-    DecoderHandle, Description, FamilyHandle, HEADER, Piece, Receiver, Sink, Slice, SliceMut, Table,
+    DecoderHandle, Description, FamilyHandle, HEADER, Piece, Receiver, Sink, Slice, SliceMut,
+    Stretch, Table,
 };
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavetap_core::chip::Chip;
 use wavetap_core::isa::{Instruction, OccupancyLimits, SampleKernels};
-use wavetap_core::sqtt::{self, Decoder, Detail, Location, Records, Step, Summary, TraceInfo};
+use wavetap_core::sqtt::{
+    self, Decoder, Detail, Location, Records, Step, Summary, Survey, SurveyCounts, TraceInfo,
+};
 use wavetap_core::{Family, Gfx};
 
 impl Table {
@@ -33,6 +36,9 @@ impl Table {
             feed,
             finish,
             close_decoder,
+            survey,
+            fork,
+            seam,
         }
     }
 }
@@ -49,13 +55,24 @@ fn ask<T>(handle: FamilyHandle, call: impl FnOnce(&'static dyn Family) -> Option
 }
 
 fn drive<T>(handle: DecoderHandle, call: impl FnOnce(&mut dyn Decoder) -> T) -> Option<T> {
-    // SAFETY: the handle is a box that `open_decoder` leaked, which is still open and which no other thread is using.
+    // SAFETY: the handle is a box that `into_handle` leaked, which is still open and which no other thread is using.
     let decoder = unsafe { &mut *handle.cast::<Box<dyn Decoder>>() };
     guarded(|| Some(call(decoder.as_mut())))
 }
 
 fn answer<T>(out: &mut T, value: Option<T>) -> bool {
     value.map(|value| *out = value).is_some()
+}
+
+fn send(out: &Receiver, bytes: &[u8]) {
+    // SAFETY: the host made `out` for the running call, with the context that its function takes.
+    unsafe { (out.take)(out.context, Slice::new(bytes)) }
+}
+
+fn into_handle(decoder: Option<Box<dyn Decoder>>) -> DecoderHandle {
+    decoder.map_or(std::ptr::null_mut(), |decoder| {
+        Box::into_raw(Box::new(decoder)).cast()
+    })
 }
 
 unsafe extern "C" fn describe(family: FamilyHandle, out: &mut Description) -> bool {
@@ -160,10 +177,11 @@ unsafe extern "C" fn write_trace(
     let trace = ask(family, |family| {
         family.write_trace(gfx, target, steps.get())
     });
-    // SAFETY: the host made `out` for this call, with the context that its function takes.
-    trace
-        .map(|trace| unsafe { (out.take)(out.context, Slice::new(&trace)) })
-        .is_some()
+    let Some(trace) = trace else {
+        return false;
+    };
+    send(out, &trace);
+    true
 }
 
 unsafe extern "C" fn open_decoder(
@@ -171,10 +189,52 @@ unsafe extern "C" fn open_decoder(
     trace: Slice<'_, u8>,
     detail: Detail,
 ) -> DecoderHandle {
-    let decoder = ask(family, |family| family.decoder(trace.get(), detail));
-    decoder.map_or(std::ptr::null_mut(), |decoder| {
-        Box::into_raw(Box::new(decoder)).cast()
-    })
+    into_handle(ask(family, |family| family.decoder(trace.get(), detail)))
+}
+
+unsafe extern "C" fn survey(
+    family: FamilyHandle,
+    stretch: Stretch<'_>,
+    counts: &mut SurveyCounts,
+    tokens: &Receiver,
+) -> bool {
+    let survey = ask(family, |family| {
+        let bytes = stretch.start..stretch.end;
+        family.survey(stretch.trace.get(), stretch.window.get(), bytes)
+    });
+    let Some(survey) = survey else {
+        return false;
+    };
+    *counts = survey.counts;
+    send(tokens, &survey.tokens);
+    true
+}
+
+unsafe extern "C" fn fork(
+    decoder: DecoderHandle,
+    counts: &SurveyCounts,
+    tokens: Slice<'_, u8>,
+) -> DecoderHandle {
+    let skipped = Survey {
+        counts: *counts,
+        tokens: tokens.get().to_vec(),
+    };
+    into_handle(drive(decoder, |decoder| decoder.fork(&skipped)).flatten())
+}
+
+unsafe extern "C" fn seam(
+    decoder: DecoderHandle,
+    summary: &mut Summary,
+    longest_life: &mut u64,
+    snapshot: &Receiver,
+) -> bool {
+    let Some(seam) = drive(decoder, |decoder| decoder.seam()).flatten() else {
+        return false;
+    };
+    *summary = seam.summary;
+    *longest_life = seam.longest_life;
+    send(snapshot, &seam.snapshot.0);
+    true
 }
 
 unsafe extern "C" fn feed(
@@ -200,7 +260,7 @@ unsafe extern "C" fn finish(decoder: DecoderHandle, sink: &Sink, out: &mut Summa
 }
 
 unsafe extern "C" fn close_decoder(decoder: DecoderHandle) {
-    // SAFETY: the handle is a box that `open_decoder` leaked, and the host does not use it again.
+    // SAFETY: the handle is a box that `into_handle` leaked, and the host does not use it again.
     let decoder = unsafe { Box::from_raw(decoder.cast::<Box<dyn Decoder>>()) };
     let _ = catch_unwind(AssertUnwindSafe(|| drop(decoder)));
 }

@@ -2,12 +2,13 @@
 #![allow(unsafe_code)]
 
 use crate::table::{
-    DecoderHandle, Description, HEADER, Header, Piece, Receiver, Sink, Slice, SliceMut, Table,
-    VERSION,
+    DecoderHandle, Description, HEADER, Header, Piece, Receiver, Sink, Slice, SliceMut, Stretch,
+    Table, VERSION,
 };
 use bytemuck::Zeroable;
 use std::any::Any;
 use std::ffi::c_void;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use wavetap_core::catalogue::{CounterCatalogue, Product};
 use wavetap_core::chip::{Chip, ChipTables};
@@ -17,7 +18,8 @@ use wavetap_core::isa::{
 use wavetap_core::peaks::Peaks;
 use wavetap_core::sampling::Sampling;
 use wavetap_core::sqtt::{
-    self, Damage, Decoder, Detail, Location, Records, Step, Summary, TraceFormats, TraceInfo,
+    self, Damage, Decoder, Detail, Location, Records, Seam, Step, Summary, Survey, TraceFormats,
+    TraceInfo,
 };
 use wavetap_core::{Family, Gfx, Target};
 
@@ -192,32 +194,44 @@ impl TraceFormats for Imported {
         // SAFETY: as in `new`.
         let handle =
             unsafe { (self.table.open_decoder)(self.table.family, Slice::new(trace), detail) };
-        (!handle.is_null()).then(|| {
-            Box::new(PluginDecoder {
-                table: self.table,
-                handle,
-                offset: 0,
-                failed: false,
-            }) as _
-        })
+        PluginDecoder::boxed(self.table, handle, 0)
+    }
+
+    fn survey(&self, trace: &[u8], window: &[u8], stretch: Range<usize>) -> Option<Survey> {
+        let stretch = Stretch {
+            trace: Slice::new(trace),
+            window: Slice::new(window),
+            start: stretch.start,
+            end: stretch.end,
+        };
+        let mut counts = Zeroable::zeroed();
+        // SAFETY: as in `new`.
+        let tokens = received(|tokens| unsafe {
+            (self.table.survey)(self.table.family, stretch, &mut counts, tokens)
+        })?;
+        Some(Survey { counts, tokens })
     }
 
     fn write_trace(&self, gfx: Gfx, target: Location, steps: &[Step]) -> Option<Vec<u8>> {
-        unsafe extern "C" fn take(trace: *mut c_void, bytes: Slice<'_, u8>) {
-            // SAFETY: the context is the vector below, which nothing else uses during the call.
-            unsafe { &mut *trace.cast::<Vec<u8>>() }.extend_from_slice(bytes.get());
-        }
-        let mut trace = Vec::<u8>::new();
-        let receiver = Receiver {
-            context: (&raw mut trace).cast(),
-            take,
-        };
         // SAFETY: as in `new`.
-        unsafe {
-            (self.table.write_trace)(self.table.family, gfx, target, Slice::new(steps), &receiver)
-        }
-        .then_some(trace)
+        received(|trace| unsafe {
+            (self.table.write_trace)(self.table.family, gfx, target, Slice::new(steps), trace)
+        })
     }
+}
+
+/// The bytes that `call` sends, if it says that it has an answer.
+fn received(call: impl FnOnce(&Receiver) -> bool) -> Option<Vec<u8>> {
+    unsafe extern "C" fn take(all: *mut c_void, bytes: Slice<'_, u8>) {
+        // SAFETY: the context is the vector below, which nothing else uses during the call.
+        unsafe { &mut *all.cast::<Vec<u8>>() }.extend_from_slice(bytes.get());
+    }
+    let mut all = Vec::<u8>::new();
+    let receiver = Receiver {
+        context: (&raw mut all).cast(),
+        take,
+    };
+    call(&receiver).then_some(all)
 }
 
 struct PluginDecoder {
@@ -234,6 +248,21 @@ unsafe impl Send for PluginDecoder {}
 
 /// No damage that a built-in decoder reports: it reads "the family's decoder cannot read on".
 const PANICKED: Damage = Damage(u8::MAX);
+
+impl PluginDecoder {
+    /// The decoder behind `handle`, unless that is null. It starts at the byte `offset`.
+    fn boxed(table: Table, handle: DecoderHandle, offset: u64) -> Option<Box<dyn Decoder>> {
+        if handle.is_null() {
+            return None;
+        }
+        Some(Box::new(Self {
+            table,
+            handle,
+            offset,
+            failed: false,
+        }))
+    }
+}
 
 impl Decoder for PluginDecoder {
     fn feed(&mut self, window: &[u8], last: bool, sink: &mut dyn sqtt::Sink) -> usize {
@@ -263,6 +292,33 @@ impl Decoder for PluginDecoder {
             summary.damage_offset = self.offset;
         }
         summary
+    }
+
+    fn fork(&self, skipped: &Survey) -> Option<Box<dyn Decoder>> {
+        if self.failed {
+            return None;
+        }
+        let tokens = Slice::new(&skipped.tokens);
+        // SAFETY: the handle is open and came from this table, and no other thread has it, as `Self` is not `Sync`.
+        let handle = unsafe { (self.table.fork)(self.handle, &skipped.counts, tokens) };
+        Self::boxed(self.table, handle, self.offset + skipped.counts.bytes)
+    }
+
+    fn seam(&mut self) -> Option<Seam> {
+        if self.failed {
+            return None;
+        }
+        let mut seam = Seam::default();
+        // SAFETY: as in `feed`.
+        seam.snapshot.0 = received(|state| unsafe {
+            (self.table.seam)(
+                self.handle,
+                &mut seam.summary,
+                &mut seam.longest_life,
+                state,
+            )
+        })?;
+        Some(seam)
     }
 }
 

@@ -9,7 +9,7 @@ use wavetap_core::isa::{Instruction, OccupancyLimits, SampleKernels};
 use wavetap_core::peaks::Peaks;
 use wavetap_core::sampling::Sampling;
 use wavetap_core::sqtt::{
-    self, Anchor, Detail, Executed, Location, Span, Step, Summary, TraceInfo, Wave,
+    self, Anchor, Detail, Executed, Location, Span, Step, Summary, SurveyCounts, TraceInfo, Wave,
 };
 use wavetap_core::{Gfx, Target};
 
@@ -45,6 +45,7 @@ pub(crate) const HEADER: Header = Header {
         size_of::<TraceInfo>(),
         size_of::<Step>(),
         size_of::<Summary>(),
+        size_of::<SurveyCounts>(),
         size_of::<Piece<'_>>(),
         size_of::<Wave>(),
         size_of::<Executed>(),
@@ -101,6 +102,11 @@ pub struct Table {
         unsafe extern "C" fn(DecoderHandle, Slice<'_, u8>, bool, &Sink, &mut usize) -> bool,
     pub(crate) finish: unsafe extern "C" fn(DecoderHandle, &Sink, &mut Summary) -> bool,
     pub(crate) close_decoder: unsafe extern "C" fn(DecoderHandle),
+    pub(crate) survey:
+        unsafe extern "C" fn(FamilyHandle, Stretch<'_>, &mut SurveyCounts, &Receiver) -> bool,
+    pub(crate) fork:
+        unsafe extern "C" fn(DecoderHandle, &SurveyCounts, Slice<'_, u8>) -> DecoderHandle,
+    pub(crate) seam: unsafe extern "C" fn(DecoderHandle, &mut Summary, &mut u64, &Receiver) -> bool,
 }
 
 // SAFETY: `family` points at a `&'static dyn Family`, and a `Family` is `Send` and `Sync`.
@@ -116,6 +122,15 @@ pub(crate) struct Description {
     pub(crate) products: Slice<'static, Product>,
     pub(crate) peaks: Slice<'static, Peaks>,
     pub(crate) sampling: Slice<'static, Sampling>,
+}
+
+/// The arguments of [`sqtt::TraceFormats::survey`].
+#[repr(C)]
+pub(crate) struct Stretch<'a> {
+    pub(crate) trace: Slice<'a, u8>,
+    pub(crate) window: Slice<'a, u8>,
+    pub(crate) start: usize,
+    pub(crate) end: usize,
 }
 
 /// The host's way to copy bytes that the plugin owns.
@@ -213,7 +228,8 @@ mod tests {
     fn what_crosses_the_table_has_the_layout_of_this_version() {
         let mut pinned = layouts! {
             Table { header family describe sheet chip classify classify_text matrix_cycles occupancy_limits
-                sample_kernels recognise write_trace open_decoder feed finish close_decoder }
+                sample_kernels recognise write_trace open_decoder feed finish close_decoder survey fork seam }
+            Stretch { trace window start end }
             Description { name targets products peaks sampling }
             Sink { context records piece horizon }
             Piece { wave instructions ready anchors timeline last }
@@ -248,6 +264,7 @@ mod tests {
             sqtt::TraceInfo { generation version cu simds issue_cycles header_bytes lds_granule features }
             sqtt::Step {}
             sqtt::Summary { end_time realtime_hz damage_offset matrix_instructions counter_interval damage }
+            sqtt::SurveyCounts { bytes overrun_bits waves }
             sqtt::Wave { serial begin end location origin contexts }
             sqtt::Executed {}
             sqtt::Anchor { index pc }

@@ -6,7 +6,7 @@ use crate::sqtt::token::{Bits, Field, Format, Kind, Layout};
 
 /// A token's delta (four bytes), operation (two), kind and slot. It is made as one number, and kept as bytes so that
 /// each part is one load.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(align(8))]
 pub(in crate::sqtt) struct Action([u8; 8]);
 

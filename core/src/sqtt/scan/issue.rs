@@ -13,12 +13,12 @@ pub(in crate::sqtt) mod misc {
     pub(in crate::sqtt) const SAVE_CONTEXT: u64 = 6;
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Resets {
     /// The timestamp that stands for time 0.
     base: i64,
     /// The offset in the trace of a token that a reset has already used.
-    claimed: Option<u64>,
+    pub(super) claimed: Option<u64>,
 }
 
 impl<D: Dialect> Scanner<D> {

@@ -9,12 +9,15 @@ mod issue;
 mod listing;
 mod packed;
 mod plain;
+#[cfg(feature = "alloc")]
+mod seam;
 mod valu_waves;
 
 pub(super) use action::{Action, op};
 pub(super) use halfwords::TokenSink;
 pub(super) use issue::misc;
 pub use listing::{Tokens, tokens};
+pub(super) use packed::MARGIN_BYTES;
 
 use super::token::{Field, Kind};
 use super::{Design, Dialect, Realtime, Summary, TraceInfo};
@@ -40,7 +43,7 @@ pub(super) const LOSS: Kind = Kind(0xfe);
 pub(super) const END: Kind = Kind(0xff);
 
 /// A token as the wave builders take it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Scanned {
     /// The token's bits and whatever follows them; of a token longer than 64 bits, its last 64.
     pub(super) raw: u64,

@@ -8,9 +8,10 @@ use crate::sqtt::{Damage, Dialect, Packed, Realtime};
 const TAIL: usize = 32;
 /// This far from a window's end, a token is whole and cannot be in the tail.
 const MARGIN: usize = 2 * TAIL;
+pub(in crate::sqtt) const MARGIN_BYTES: usize = MARGIN / 2;
 const LATEST_TIME: i64 = 1 << 60;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Tail {
     /// The last token started in the trace's last 128 bits.
     reached: bool,
@@ -29,7 +30,7 @@ impl<D: Dialect> Scanner<D> {
                 break false;
             }
             if !self.tail.extended {
-                self.scan_plain(&window.bytes[..window.bytes.len().saturating_sub(MARGIN / 2)]);
+                self.scan_plain(&window.bytes[..window.bytes.len().saturating_sub(MARGIN_BYTES)]);
             }
             if self.len >= BLOCK || self.realtime.is_full() {
                 break true;

@@ -26,6 +26,11 @@ const NOBODY: u8 = 0x7f;
 impl ValuWaves {
     pub(super) const EMPTY: Self = Self(NOBODY as u64 * ONES);
 
+    /// The entries that a token can name.
+    pub(super) fn named(self) -> [u8; 5] {
+        core::array::from_fn(|place| self.0.to_le_bytes()[place])
+    }
+
     /// Gives the short `VALU` tokens of `block` their slots in place of their places in the list.
     pub(super) fn resolve(&mut self, block: &mut [Scanned]) {
         for tokens in block.chunks_mut(256) {

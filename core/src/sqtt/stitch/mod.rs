@@ -28,7 +28,7 @@ mod walk;
 
 pub use program::{CodeSource, Line, LineId, Program};
 
-use super::{Executed, Limit, Piece, Span, Summary, TokenFeatures, TraceInfo, Wave};
+use super::{Executed, Limit, Piece, Snapshot, Span, Summary, TokenFeatures, TraceInfo, Wave};
 use alloc::vec::Vec;
 use barrier::{Filled, Gap};
 use paths::Paths;
@@ -220,6 +220,38 @@ impl Stitcher {
             .iter()
             .flatten()
             .any(|(owner, _)| *owner == serial)
+    }
+
+    /// A stitcher for a [fork](super::Decoder::fork) of the decoder: it knows the same lines, and no wave.
+    pub fn fork(&self) -> Self {
+        Self {
+            features: self.features,
+            program: self.program.clone(),
+            paths: self.paths.clone(),
+            looked_too_far: self.looked_too_far,
+            ..Self::default()
+        }
+    }
+
+    /// Adds what it has learnt of the program to `code`, and its waves to `waves`. Returns their live indices, which
+    /// differ from fork to fork, in the order of their starts.
+    pub fn snapshot(&self, code: &mut Snapshot, waves: &mut Snapshot) -> Vec<usize> {
+        let Self {
+            program,
+            paths,
+            walks,
+            looked_too_far,
+            features: _,
+            lines: _,
+            gaps: _,
+            filled: _,
+        } = self;
+        program.snapshot(code);
+        code.add((paths, looked_too_far));
+        let mut live = Vec::from_iter((0..walks.len()).filter(|&index| walks[index].is_some()));
+        live.sort_by_key(|&index| walks[index].map(|(serial, _)| serial));
+        waves.add_each(live.iter().map(|&index| walks[index]));
+        live
     }
 
     /// Gives the lines that were reached, and adds to `summary` any cap that stitching passed.

@@ -11,14 +11,14 @@ use alloc::vec::Vec;
 const BETWEEN: u16 = u16::MAX;
 
 /// Where an edge is on its path.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) struct Place {
     step: u32,
     /// The first of the adjusted steps from there on.
     adjusted: u32,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub(super) struct Paths {
     /// For each step, what the first wave to take it executed there. [`BETWEEN`] parts the paths.
     categories: Vec<u16>,

@@ -2,7 +2,7 @@
 
 use super::paths::Place;
 use crate::isa::{Class, Instruction};
-use crate::sqtt::{Category, Pc};
+use crate::sqtt::{Category, Pc, Snapshot};
 use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::{vec, vec::Vec};
 
@@ -47,7 +47,7 @@ pub struct Line {
 }
 
 /// What is known of an `s_barrier_wait`, which may or may not leave a token.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum BarrierWait {
     /// The line is something else, or has only been seen to leave a token.
     No,
@@ -58,7 +58,7 @@ pub(super) enum BarrierWait {
 }
 
 /// A way out of a line: to its successor, or to its branch target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Edge(pub(super) usize);
 
 impl Edge {
@@ -87,7 +87,7 @@ impl Edge {
 }
 
 /// Where an edge leads, past the lines that leave no token.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Link {
     pub(super) line: LineId,
     /// `None` until an instruction has been a hit there.
@@ -229,6 +229,18 @@ impl Program {
         debug_assert_eq!(self.links.len(), 2 * self.lines.len());
         self.by_pc.insert(pc, id);
         Some(id)
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            lines,
+            links,
+            unknown,
+            by_pc: _,
+        } = self;
+        // The rest of a line follows from its address.
+        out.add_each(lines.iter().map(|line| (line.pc, line.wait)));
+        out.add((links, unknown));
     }
 
     /// The line that `edge` leads to directly.

@@ -15,7 +15,7 @@ const MAX_MISSES: u32 = 1000;
 const SCALE_LOAD_CYCLES: i32 = 4;
 
 /// Where a wave is in the program. It lasts from piece to piece.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Walk {
     /// The way to the line that is expected next. `None` if it is not known.
     next: Option<Edge>,

@@ -14,7 +14,7 @@ use crate::sqtt::scan::{Scanned, Scanner, TokenSink, Window, field, misc};
 use crate::sqtt::token::{Field, Kind};
 use crate::sqtt::{
     CounterSample, Damage, Dialect, Event, EventKind, Location, Origin, Pc, Realtime, ShaderData,
-    Sink, Wave,
+    Sink, Snapshot, Wave,
 };
 use core::marker::PhantomData;
 
@@ -93,6 +93,26 @@ impl<D: Dialect> Build<D> for Builder<D> {
             slot.with_drained(|_| ());
         }
         slots.iter_mut().map(|slot| &mut slot.track)
+    }
+
+    fn fork(&self) -> Self {
+        Self {
+            phase: self.phase,
+            ..Self::new(self.header)
+        }
+    }
+
+    fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            slots,
+            phase,
+            header,
+            dialect: _,
+        } = self;
+        out.add((phase % SIMDS as u32, header));
+        for slot in slots.as_flattened() {
+            slot.snapshot(out);
+        }
     }
 }
 
@@ -205,6 +225,10 @@ impl<D: Dialect> Builder<D> {
         // Hardware: a SIMD has ten slots. Unlike AMD: what was decoded before such damage is kept.
         if slot.mode == Mode::Absent {
             return Err(Damage::BAD_SLOT);
+        }
+        // The wave started before this fork did, and its number is counted already.
+        if slot.mode == Mode::Empty && out.is_warming_up {
+            return Ok(());
         }
         // Hardware: the wave's start was lost, or came before the trace. It begins here, with no address.
         if slot.mode == Mode::Empty {
@@ -349,10 +373,20 @@ impl<D: Dialect> Builder<D> {
         }
     }
 
-    /// The slot at `location`, if it is traced. Hardware: all four SIMDs of one compute unit in the first array are.
+    /// Whether a token is about a traced slot. Hardware: all four SIMDs of one compute unit in the first array are.
+    fn is_traced(raw: u64, traced_cu: u8) -> bool {
+        field!(raw, WAVE_END.CU) == u64::from(traced_cu) && field!(raw, WAVE_END.ARRAY) == 0
+    }
+
+    /// The slot at `location`, if it is traced.
     fn traced(&mut self, raw: u64, location: Location, out: &Output) -> Option<&mut Slot> {
-        let is_target = location.cu == out.info.cu && field!(raw, WAVE_END.ARRAY) == 0;
-        is_target.then(|| &mut self.slots[usize::from(location.simd)][usize::from(location.slot)])
+        Self::is_traced(raw, out.info.cu)
+            .then(|| &mut self.slots[usize::from(location.simd)][usize::from(location.slot)])
+    }
+
+    /// Whether the `WAVE_START` token `raw` starts a traced wave, if its slot is free.
+    pub(super) fn starts_traced_wave(raw: u64, traced_cu: u8) -> bool {
+        Self::is_traced(raw, traced_cu) && field!(raw, WAVE_START.COUNT) <= MAX_THREADS
     }
 
     fn wave_start(&mut self, token: &Scanned, location: Location, out: &mut Output) {

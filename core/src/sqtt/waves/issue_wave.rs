@@ -4,13 +4,13 @@
 
 use super::track::Track;
 use crate::sqtt::wave::WaveFlags;
-use crate::sqtt::{Category, Code, Effect, Executed, Limit, Pc, Span, State};
+use crate::sqtt::{Category, Code, Effect, Executed, Limit, Pc, Snapshot, Span, State};
 
 /// The cycles from one issue slot of a SIMD to its next. The arbiter serves the four SIMDs in rotation.
 pub(super) const ISSUE_CYCLES: i64 = 4;
 
 /// What a slot holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Mode {
     #[default]
     Empty,
@@ -62,6 +62,12 @@ impl<T: Copy> Ring<T> {
 
     fn keep_latest(&mut self, most: u32) {
         self.head = self.tail.wrapping_sub(self.len().min(most));
+    }
+
+    /// The entries that were not overwritten, latest first.
+    fn latest(&self) -> impl Iterator<Item = T> {
+        let place = |back| (self.tail.wrapping_sub(back) % QUEUE) as usize;
+        (1..=self.len().min(QUEUE)).map(move |back| self.entries[place(back)])
     }
 }
 
@@ -218,6 +224,26 @@ impl Slot {
             if *index != NEVER {
                 *index = index.saturating_sub(count as i32).max(-1);
             }
+        }
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            inboxes,
+            plain,
+            last_end,
+            mode,
+            track,
+            pending,
+            stalls,
+            recent,
+        } = self;
+        out.add(mode);
+        if track.snapshot(out) {
+            out.add((plain, last_end, recent, pending.len(), stalls.len()));
+            out.add_each(inboxes.iter().map(|inbox| &inbox.times[..inbox.len]));
+            out.add_each(pending.latest());
+            out.add_each(stalls.latest());
         }
     }
 

@@ -24,7 +24,7 @@ fn header(word: u32) -> (u32, u32, u32) {
 }
 
 /// Address ranges, as size and code object by base.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 struct Ranges(BTreeMap<u64, (u64, u64)>);
 
 impl Ranges {
@@ -66,14 +66,14 @@ pub(super) enum Message {
     Passed(Limit),
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 struct Announced {
     base: u64,
     size: u64,
     id: u64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 struct CodeObjects {
     /// Ids, each with a base. `wavetap record` gives identical code objects one id, so an id can have several bases.
     /// AMD's decoder keeps only the first.
@@ -83,7 +83,7 @@ struct CodeObjects {
     initial: Ranges,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub(super) struct Markers {
     enabled: bool,
     /// The type of the code object field that the next word holds.
@@ -221,7 +221,7 @@ pub(super) fn set_half(whole: &mut u64, high: bool, half: u32) {
 }
 
 /// The 64-bit clock cannot be copied at once, so a full reading is followed by a fresh low half.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 struct RealtimeWords {
     low: u32,
     high: u32,

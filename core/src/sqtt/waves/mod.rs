@@ -21,15 +21,18 @@ mod packed;
 mod packed_wave;
 mod registers;
 mod samples;
+mod survey;
 mod track;
 
 pub use chunks::{ChunkScanner, ChunkTokens, CutPoint};
 pub(super) use markers::{ENABLE as MARKERS_ENABLE, USERDATA, USERDATA_REALTIME};
 pub(super) use registers::address as register;
+pub use survey::survey;
 
 use super::scan::{Scanned, Scanner, Window};
 use super::{
-    Damage, Decoder, Design, Detail, Dialect, Records, Sink, Summary, TimedToken, recognise,
+    Damage, Decoder, Design, Detail, Dialect, Piece, Records, Seam, Sink, Snapshot, Summary,
+    Survey, TimedToken, recognise,
 };
 use alloc::{boxed::Box, vec::Vec};
 use output::Output;
@@ -57,7 +60,7 @@ pub fn decoder<D: Dialect>(trace: &[u8], detail: Detail) -> Option<BoxedDecoder>
 }
 
 /// The wave logic of one design.
-trait Build<D>: Send {
+trait Build<D>: Send + 'static {
     /// Applies tokens that need no block, and says whether more may follow at once.
     fn run(
         &mut self,
@@ -82,6 +85,11 @@ trait Build<D>: Send {
 
     /// The waves that are left, in order of delivery.
     fn remaining(&mut self) -> impl Iterator<Item = &mut Track>;
+
+    /// A copy without the waves.
+    fn fork(&self) -> Self;
+
+    fn snapshot(&self, out: &mut Snapshot);
 }
 
 struct Pipeline<D, B> {
@@ -94,6 +102,22 @@ struct Pipeline<D, B> {
 
 /// Often enough that the waves' instructions are still in the cache when they are stitched.
 const BYTES_BETWEEN_FLUSHES: u64 = 8 << 10;
+
+/// The byte of the flush after `position`. It does not depend on earlier flushes, so that a fork falls into step.
+fn flush_after(position: u64) -> u64 {
+    (position + 1).next_multiple_of(BYTES_BETWEEN_FLUSHES)
+}
+
+/// A sink that drops everything.
+struct Discard;
+
+impl Sink for Discard {
+    fn records(&mut self, _: Records<'_>) {}
+
+    fn piece(&mut self, piece: Piece<'_>) -> usize {
+        piece.ready
+    }
+}
 
 impl<D: Dialect, B: Build<D>> Pipeline<D, B> {
     fn boxed(scanner: Scanner<D>, builder: B, output: Output) -> Box<Self> {
@@ -132,7 +156,7 @@ impl<D: Dialect, B: Build<D>> Decoder for Pipeline<D, B> {
                 more = self.apply_block(&window, sink);
             }
             if self.scanner.position() >= self.next_flush && !self.output.whole {
-                self.next_flush = self.scanner.position() + BYTES_BETWEEN_FLUSHES;
+                self.next_flush = flush_after(self.scanner.position());
                 self.output.flush(false, sink);
                 let now = self.scanner.earliest_time();
                 let watermark = self.builder.flush_ready(now, &mut self.output, sink);
@@ -150,6 +174,39 @@ impl<D: Dialect, B: Build<D>> Decoder for Pipeline<D, B> {
             self.output.emit(track, sink);
         }
         self.output.close(self.scanner.summary, sink)
+    }
+
+    fn fork(&self, skipped: &Survey) -> Option<BoxedDecoder> {
+        let mut fork = Self::boxed(
+            self.scanner.fork()?,
+            self.builder.fork(),
+            self.output.fork(skipped.counts.waves)?,
+        );
+        // In a last window, a gfx9 reset does not wait for more bytes. The other design would end the trace.
+        let last = matches!(D::DESIGN, Design::Issue(_));
+        fork.feed(&skipped.tokens, last, &mut Discard);
+        let origin = self.scanner.origin() + skipped.counts.bytes;
+        fork.scanner.jump(origin, skipped.counts.overrun_bits);
+        fork.next_flush = origin;
+        Some(fork)
+    }
+
+    fn seam(&mut self) -> Option<Seam> {
+        let summary = self.output.summary_with(self.scanner.summary);
+        self.output.summary.start_afresh();
+        self.scanner.summary.start_afresh();
+        self.output.is_warming_up = false;
+
+        let mut snapshot = Snapshot::default();
+        snapshot.add(self.next_flush);
+        self.scanner.snapshot(&mut snapshot);
+        self.builder.snapshot(&mut snapshot);
+        self.output.snapshot(&mut snapshot);
+        Some(Seam {
+            snapshot,
+            summary,
+            longest_life: core::mem::take(&mut self.output.oldest) * BYTES_BETWEEN_FLUSHES,
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use super::track::Track;
 use crate::sqtt::record::OccupancyFlags;
 use crate::sqtt::{
     Event, EventKind, Limit, Location, Occupancy, Origin, OtherSimd, Pc, Piece, Realtime, Records,
-    ShaderData, Sink, Summary, TraceInfo, Wave,
+    ShaderData, Sink, Snapshot, Summary, TraceInfo, Wave,
 };
 use alloc::vec::Vec;
 
@@ -35,6 +35,10 @@ pub(super) struct Output {
     shader_data: Vec<ShaderData>,
     other_simd: Vec<OtherSimd>,
     waves: u64,
+    /// This is a fork that has not come to its first seam.
+    pub(super) is_warming_up: bool,
+    /// The greatest [age](Track::age) of a wave since the last seam.
+    pub(super) oldest: u64,
 }
 
 fn send<T>(batch: &mut Vec<T>, records: impl Fn(&[T]) -> Records<'_>, sink: &mut dyn Sink) {
@@ -51,6 +55,52 @@ impl Output {
             whole,
             ..Self::default()
         }
+    }
+
+    /// A copy in which no wave runs, and `skipped_waves` more have started. Whole waves have no forks.
+    pub(super) fn fork(&self, skipped_waves: u64) -> Option<Self> {
+        (!self.whole).then(|| Self {
+            double_buffered: self.double_buffered,
+            summary: self.summary,
+            registers: self.registers.clone(),
+            markers: self.markers.clone(),
+            samples: self.samples.clone(),
+            realtime: self.realtime.clone(),
+            waves: self.waves + skipped_waves,
+            is_warming_up: true,
+            ..Self::new(self.info, false)
+        })
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            double_buffered,
+            summary,
+            registers,
+            markers,
+            samples,
+            running,
+            missed_starts,
+            occupancy,
+            realtime,
+            shader_data,
+            other_simd,
+            waves,
+            info: _,
+            whole: _,
+            is_warming_up: _,
+            oldest: _,
+        } = self;
+        out.add((double_buffered, registers, markers, waves));
+        let occupied = |(index, pc): (usize, &Option<Pc>)| Some((index, (*pc)?));
+        out.add_each(running.iter().enumerate().filter_map(occupied));
+        samples.snapshot(out);
+        out.add_plain(&[*summary]);
+        out.add_plain(missed_starts);
+        out.add_plain(occupancy);
+        out.add_plain(realtime);
+        out.add_plain(shader_data);
+        out.add_plain(other_simd);
     }
 
     /// Notes in the summary a cap that was passed.
@@ -260,6 +310,8 @@ impl Output {
         if !track.live {
             return 0;
         }
+        track.age += 1;
+        self.oldest = self.oldest.max(track.age);
         let Some(surplus) = track.surplus() else {
             return 0;
         };
@@ -327,6 +379,11 @@ impl Output {
         if self.markers.came_late() {
             self.summary.pass(Limit::LATE_MARKER);
         }
+        self.summary_with(scanned)
+    }
+
+    /// The scanner's summary, completed.
+    pub(super) fn summary_with(&self, scanned: Summary) -> Summary {
         let Summary {
             realtime_hz,
             matrix_instructions,

@@ -12,8 +12,8 @@ use crate::sqtt::scan::{Action, LOSS, Scanned, field, op};
 use crate::sqtt::token::{Field, Kind, Token};
 use crate::sqtt::wave::WaveFlags;
 use crate::sqtt::{
-    Category, Code, Damage, Design, Dialect, Effect, Event, EventKind, Limit, Location, Origin,
-    OtherSimd, Packed, Pc, Rate, ShaderData, Sink, Wave,
+    Category, Code, Damage, Design, Dialect, Effect, EventKind, Limit, Location, Origin, OtherSimd,
+    Packed, Pc, Rate, Sink, Snapshot, Wave,
 };
 use alloc::{collections::BTreeMap, vec::Vec};
 use core::marker::PhantomData;
@@ -62,6 +62,9 @@ macro_rules! origin {
     };
 }
 
+// After the macros, which it uses.
+mod records;
+
 impl<D: Dialect> Build<D> for Builder<D> {
     fn apply(
         &mut self,
@@ -80,6 +83,11 @@ impl<D: Dialect> Build<D> for Builder<D> {
             let [token, after @ ..] = rest else {
                 return Ok(());
             };
+            // The two paths leave slightly different state, so which is taken must not depend on spare memory.
+            let slot = self.slots.get_mut(usize::from(token.action.slot()));
+            if slot.is_some_and(|slot| slot.track.make_room()) {
+                continue;
+            }
             self.apply_token(token, out, sink);
             rest = after;
         }
@@ -106,6 +114,38 @@ impl<D: Dialect> Build<D> for Builder<D> {
         stacks
             .flat_map(|(covered, top)| covered.iter_mut().chain([top]))
             .map(|slot| &mut slot.track)
+    }
+
+    fn fork(&self) -> Self {
+        // A slot that has had a wave is retired whenever it has none.
+        let mut retired = self.retired;
+        for (index, slot) in self.slots[..SLOTS].iter().enumerate() {
+            retired |= u32::from(slot.track.live) << index;
+        }
+        Self {
+            retired,
+            saved: self.saved.clone(),
+            ..Self::new(self.header)
+        }
+    }
+
+    fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            slots,
+            retired,
+            saved,
+            header,
+            lost,
+            cluster,
+            cluster_ends,
+            updates: _,
+            covered: _,
+            dialect: _,
+        } = self;
+        out.add((retired, saved, header, lost, cluster, cluster_ends));
+        for slot in &slots[..SLOTS] {
+            slot.snapshot(out);
+        }
     }
 }
 
@@ -323,6 +363,15 @@ impl<D: Dialect> Builder<D> {
         (simd == self.target()).then_some(usize::from(location.slot) % SLOTS)
     }
 
+    /// Whether the start token `raw` launches a wave on the SIMD that `header` names.
+    pub(super) fn starts_traced_wave(raw: u64, header: u64) -> bool {
+        let simd = Location {
+            slot: 0,
+            ..location!(raw, WAVE_START)
+        };
+        simd == location!(header, HEADER) && !(66..=89).contains(&field!(raw, WAVE_START.COUNT))
+    }
+
     fn wave_start(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
         let raw = token.raw;
         let time = token.time;
@@ -503,29 +552,6 @@ impl<D: Dialect> Builder<D> {
         out.check(filled);
     }
 
-    fn event(token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
-        // Hardware: the ids are those of `EVENT_WRITE`. AMD quirk: only these become records.
-        let kind = match field!(token.raw, EVENT.ID) {
-            0x07 => EventKind::CS_PARTIAL_FLUSH,
-            0x04 | 0x06 | 0x14 | 0x16 => EventKind::CACHE_FLUSH,
-            0x28 => EventKind::BOTTOM_OF_PIPE,
-            0x36 => EventKind::TRACE_FLUSH,
-            _ => return,
-        };
-        let flags = Event::PER_PIPE
-            | (field!(token.raw, EVENT.BOTTOM_OF_PIPE) as u8 * Event::BOTTOM_OF_PIPE);
-        out.pipe_event(
-            Event {
-                time: token.time,
-                kind,
-                flags,
-                ..Event::default()
-            },
-            origin!(token.raw, EVENT),
-            sink,
-        );
-    }
-
     fn misc(&mut self, token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
         let raw = token.raw;
         let events = [
@@ -553,37 +579,5 @@ impl<D: Dialect> Builder<D> {
             self.cluster = field!(raw, MISC.ID) as u8;
             self.cluster_ends = field!(raw, MISC.CLUSTER_LAST) != 0;
         }
-    }
-
-    fn shader_data(token: &Scanned, out: &mut Output, sink: &mut dyn Sink) {
-        let raw = token.raw;
-        // AMD quirk: gfx11's exec form of this token gives no record.
-        if Self::DESIGN.drops_exec_data && field!(raw, SHADER_DATA.EXEC_FORM) != 0 {
-            return;
-        }
-        let value;
-        let source;
-        let mut flags = 0;
-        if token.kind() == Kind::SHADER_DATA {
-            value = field!(raw, SHADER_DATA.DATA);
-            source = field!(raw, SHADER_DATA.SOURCE);
-        } else {
-            value = field!(raw, SHADER_DATA_SHORT.DATA);
-            source = field!(raw, SHADER_DATA_SHORT.SOURCE);
-            flags |= ShaderData::IMMEDIATE;
-        }
-        if source != 0 {
-            flags |= ShaderData::PRIVILEGED;
-        }
-        let location = location!(raw, SHADER_DATA);
-        out.shader_data(
-            ShaderData {
-                time: token.time,
-                value: value as u32,
-                location,
-                flags,
-            },
-            sink,
-        );
     }
 }

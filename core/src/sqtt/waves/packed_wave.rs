@@ -5,7 +5,7 @@
 
 use super::track::Track;
 use crate::sqtt::wave::WaveFlags;
-use crate::sqtt::{Category, Code, Effect, Executed, Limit, Pc, State};
+use crate::sqtt::{Category, Code, Effect, Executed, Limit, Pc, Snapshot, State};
 use core::hint::select_unpredictable;
 
 flags! {
@@ -163,6 +163,18 @@ impl Slot {
         };
         slot.track.instructions.reserve(1);
         slot
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            marks: [stall, last_end, _unused],
+            flags,
+            track,
+            last_replay,
+        } = self;
+        if track.snapshot(out) {
+            out.add((stall, last_end, flags, last_replay));
+        }
     }
 
     pub(super) fn is_finished(&self) -> bool {

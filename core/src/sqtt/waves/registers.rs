@@ -24,7 +24,7 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub(super) struct Registers {
     workgroup: [u32; 3],
     programs: [u64; 8],

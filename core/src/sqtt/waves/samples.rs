@@ -1,7 +1,7 @@
 //! In-trace counters. The hardware omits samples that are all zero; this puts some back, as AMD's decoder does in
 //! `gfx9/gfx9wave.cpp`.
 
-use crate::sqtt::{CounterSample, Limit};
+use crate::sqtt::{CounterSample, Limit, Snapshot};
 use alloc::vec::Vec;
 
 /// One series for each compute unit and bank.
@@ -11,7 +11,7 @@ const MAX_BACKFILLS: u32 = 16;
 /// An interval that halves each time would double the samples each time, so filling stops at this many to a real one.
 const MAX_GROWTH: usize = 32;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Samples {
     pub(super) list: Vec<CounterSample>,
     pub(super) interval: u32,
@@ -92,6 +92,18 @@ impl Samples {
             self.list.sort_by_key(|sample| sample.time);
         }
         Ok(())
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            list,
+            interval,
+            latest,
+            backfills,
+            measured,
+        } = self;
+        out.add((interval, latest, backfills, measured));
+        out.add_plain(list);
     }
 
     /// Ends every series with a zero.

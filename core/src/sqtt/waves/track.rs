@@ -1,6 +1,6 @@
 //! A traced wave while it is being built.
 
-use crate::sqtt::{Anchor, Category, Executed, Limit, Pc, Span, State, Wave};
+use crate::sqtt::{Anchor, Category, Executed, Limit, Pc, Snapshot, Span, State, Wave};
 use alloc::vec::Vec;
 
 /// More anchors than this among the held instructions are damage.
@@ -27,6 +27,8 @@ pub(super) struct Track {
     pub(super) anchors: Vec<Anchor>,
     pub(super) timeline: Vec<Span>,
     pub(super) wave: Wave,
+    /// How many flushes the wave has been held through.
+    pub(super) age: u64,
 }
 
 impl Track {
@@ -43,6 +45,7 @@ impl Track {
         self.handed_on = false;
         self.anchored = false;
         self.open = 0;
+        self.age = 0;
         if pc != Pc::NULL {
             self.anchor(0, pc);
         }
@@ -52,6 +55,13 @@ impl Track {
     #[inline(always)]
     pub(super) fn has_room(&self) -> bool {
         self.instructions.len() != self.instructions.capacity()
+    }
+
+    /// Makes room for an instruction, and says whether there was none.
+    pub(super) fn make_room(&mut self) -> bool {
+        let was_full = !self.has_room();
+        self.instructions.reserve(1);
+        was_full
     }
 
     /// Says that the instruction `index` is at `pc`. A null `pc` leaves the anchor open for a later token to fill.
@@ -139,5 +149,32 @@ impl Track {
             Some(first) if self.handed_on => first.time,
             _ => self.wave.begin,
         }
+    }
+
+    /// Adds the wave to `out`, and says whether there is one.
+    pub(super) fn snapshot(&self, out: &mut Snapshot) -> bool {
+        let Self {
+            instructions,
+            since,
+            state,
+            live,
+            handed_on,
+            anchored,
+            open,
+            anchors,
+            wave,
+            // Only whole waves have a timeline, and their decoders have no forks.
+            keeps_timeline: _,
+            timeline: _,
+            age: _,
+        } = self;
+        out.add(live);
+        if *live {
+            out.add((since, state, handed_on, anchored, open));
+            out.add_plain(&[*wave]);
+            out.add_plain(instructions);
+            out.add_plain(anchors);
+        }
+        *live
     }
 }

@@ -2,7 +2,7 @@
 
 use super::part::Part;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -97,5 +97,24 @@ impl Trace {
             } => Box::new(header.chain(part.open(file)?)),
             Source::Unusable { why, .. } => return Err(io::Error::other(why.clone())),
         })
+    }
+
+    /// A reader of the bytes from `offset` on, which is past the header. It is an error if the earlier bytes would have
+    /// to be read first, as in a pipe or a compressed stream.
+    pub fn open_at(&self, offset: u64) -> io::Result<Box<dyn Read + Send + '_>> {
+        match &self.source {
+            Source::File(path) if !self.is_stream() => {
+                let mut file = File::open(path)?;
+                file.seek(SeekFrom::Start(offset))?;
+                Ok(Box::new(file))
+            }
+            Source::Memory(bytes) => Ok(Box::new(&bytes[bytes.len().min(offset as usize)..])),
+            Source::Part { file, header, part } if part.unpacked.is_none() => {
+                let added = header.map_or(0, |header| header.len() as u64);
+                let skipped = offset.saturating_sub(added).min(part.stored);
+                Part::plain(part.offset + skipped, part.stored - skipped).open(file)
+            }
+            _ => Err(io::ErrorKind::NotSeekable.into()),
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::warning::DecodeWarning;
 use crate::capture::Trace;
 use crate::markers::WordKinds;
 use std::ops::AddAssign;
+use wavetap_core::sqtt::stitch::{LineId, Stitched};
 use wavetap_core::sqtt::{Damage, Pc, Records, Summary};
 use wavetap_host::diagnostic::Warning;
 
@@ -28,6 +29,18 @@ pub struct Health {
     pub stitched: u64,
     /// Lines of code that were passed over because no instruction matched them.
     pub mismatches: u64,
+}
+
+impl Health {
+    pub(super) fn add(&mut self, piece: &Stitched<'_>) {
+        self.waves += u64::from(piece.last);
+        self.unfinished_waves += u64::from(piece.last && !piece.wave.is_finished());
+        self.instructions += piece.lines.len() as u64;
+        // Summed in 32 bits, which the compiler can vectorise.
+        let has_line = |line: &LineId| u32::from(*line != LineId::NONE);
+        self.stitched += u64::from(piece.lines.iter().map(has_line).sum::<u32>());
+        self.mismatches += u64::from(piece.mismatches);
+    }
 }
 
 impl AddAssign for Health {

@@ -14,11 +14,11 @@
 use super::placed::{Code, Placement};
 use super::warning::DecodeWarning;
 use crate::capture::CodeFile;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::{CodeSource, LineId, Stitcher};
-use wavetap_core::sqtt::{Pc, Piece, TraceInfo};
+use wavetap_core::sqtt::{Pc, Piece, Snapshot, TraceInfo};
 use wavetap_core::{Family, Gfx};
 use wavetap_host::Families;
 
@@ -35,6 +35,7 @@ const MAX_OPENED: usize = 1 << 16;
 const MAX_CHOICES: usize = 4;
 
 /// The code of one trace.
+#[derive(Clone)]
 pub(super) struct Locator<'a> {
     families: &'a Families,
     header: [u8; 8],
@@ -42,8 +43,8 @@ pub(super) struct Locator<'a> {
     files: &'a [Arc<CodeFile>],
     pub(super) placements: Vec<Placement>,
     /// Ids that were looked for, and start addresses that were.
-    opened: HashSet<u64>,
-    searched: HashSet<Pc>,
+    opened: BTreeSet<u64>,
+    searched: BTreeSet<Pc>,
     pub(super) warnings: Vec<DecodeWarning>,
 }
 
@@ -67,10 +68,26 @@ impl<'a> Locator<'a> {
             info,
             files,
             placements: Vec::new(),
-            opened: HashSet::new(),
-            searched: HashSet::new(),
+            opened: BTreeSet::new(),
+            searched: BTreeSet::new(),
             warnings: Vec::new(),
         }
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            placements,
+            opened,
+            searched,
+            warnings,
+            families: _,
+            header: _,
+            info: _,
+            files: _,
+        } = self;
+        let identify = |it: &Placement| (Arc::as_ptr(&it.code.file), it.seen_as, it.base);
+        out.add_each(placements.iter().map(identify));
+        out.add((opened, searched, warnings));
     }
 
     fn warn(&mut self, warning: DecodeWarning) {

@@ -20,6 +20,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
+mod carry;
+mod driver;
 mod error;
 mod health;
 mod in_order;
@@ -27,6 +30,7 @@ mod locate;
 mod one_launch;
 mod options;
 mod placed;
+mod ranges;
 mod relay;
 mod unknown_opcodes;
 mod warning;
@@ -37,20 +41,18 @@ pub use health::{Activity, Health, compare_engines};
 pub use in_order::{Delivery, InOrder, Info};
 pub use options::Options;
 pub use placed::Code;
-pub use wavetap_core::sqtt::Detail;
+pub use ranges::{Divisible, decode_in_ranges};
 pub use wavetap_core::sqtt::stitch::Stitched;
+pub use wavetap_core::sqtt::{Detail, Snapshot};
 
 use crate::capture::{Trace, TracedDispatch};
-use locate::Locator;
+use driver::Driver;
 use one_launch::OneLaunch;
 use placed::Placement;
-use warning::DecodeWarning;
-use wavetap_core::sqtt::stitch::{LineId, Program, Stitcher};
-use wavetap_core::sqtt::{
-    Category, Damage, Executed, Pc, Piece, Records, Sink, Summary, TraceInfo,
-};
+use wavetap_core::sqtt::stitch::Program;
+use wavetap_core::sqtt::{Category, Executed, Pc, Records, Summary, TraceInfo};
 use wavetap_host::diagnostic::Warning;
-use windows::Opened;
+use windows::Feeder;
 
 /// Takes what decoding finds.
 pub trait Observer {
@@ -173,6 +175,8 @@ pub struct Decoded {
     pub warnings: Vec<Warning>,
     /// The launches and waves of the whole engine, for [`compare_engines`].
     pub activity: Activity,
+    /// How many of its ranges were taken from other threads, by [`decode_in_ranges`]. No result depends on it.
+    pub joined_ranges: u64,
     placements: Vec<Placement>,
 }
 
@@ -206,61 +210,6 @@ fn has_address(executed: Executed) -> bool {
     executed.category() != Category::CONTEXT
 }
 
-/// The sink between a family's decoder and the observer. It gives each piece its addresses on the way.
-struct Driver<'a> {
-    stitcher: Stitcher,
-    locator: Locator<'a>,
-    health: Health,
-    activity: Activity,
-    /// How many of the locator's placements the observer knows of.
-    announced: usize,
-    observer: &'a mut dyn Observer,
-}
-
-impl Sink for Driver<'_> {
-    fn records(&mut self, records: Records<'_>) {
-        if let Records::Dispatches(dispatches) = records {
-            // Only markers say for certain which code an entry is in. Other addresses wait for a wave to test.
-            for dispatch in dispatches
-                .iter()
-                .filter(|dispatch| dispatch.entry.code_object != 0)
-            {
-                self.locator.find(dispatch.entry);
-            }
-        }
-        self.activity.add(records);
-        self.observer.records(records);
-    }
-
-    fn piece(&mut self, piece: Piece<'_>) -> usize {
-        if !self.stitcher.is_under_way(piece.wave.serial) {
-            self.locator.prepare(&piece);
-        }
-        let stitched = self.stitcher.stitch(piece, &mut self.locator);
-        let health = &mut self.health;
-        health.waves += u64::from(stitched.last);
-        health.unfinished_waves += u64::from(stitched.last && !stitched.wave.is_finished());
-        health.instructions += stitched.lines.len() as u64;
-        // Summed in 32 bits, which the compiler can vectorise.
-        health.stitched += stitched
-            .lines
-            .iter()
-            .map(|line| u32::from(*line != LineId::NONE))
-            .sum::<u32>() as u64;
-        health.mismatches += u64::from(stitched.mismatches);
-        for placement in &self.locator.placements[self.announced..] {
-            self.observer.code(&placement.code);
-        }
-        self.announced = self.locator.placements.len();
-        self.observer.piece(&stitched);
-        stitched.taken
-    }
-
-    fn horizon(&mut self, time: i64) {
-        self.observer.horizon(time);
-    }
-}
-
 /// Decodes one of `dispatch`'s traces into `observer`.
 ///
 /// A damaged trace is no error: the observer gets everything before the damage, and a warning says where it is.
@@ -272,63 +221,16 @@ pub fn decode(
     observer: &mut dyn Observer,
 ) -> Result<Decoded, DecodeError> {
     let _span = tracing::debug_span!("decode", trace = trace.name).entered();
-    let opened = Opened::new(trace, options, detail)?;
-    let info = opened.info;
-    let locator = Locator::new(&options.families, opened.header, info, &dispatch.code);
-    observer.begin(info);
-    let driver = Driver {
-        stitcher: Stitcher::new(info),
-        locator,
-        health: Health::default(),
-        activity: Activity::default(),
-        announced: 0,
-        observer,
-    };
-    let mut sink = OneLaunch::new(driver, dispatch.only);
-    let (mut summary, bytes) = opened.run(&mut sink, |sink| sink.inner.observer.has_enough())?;
+    let _busy = options.occupy();
+    let mut feeder = Feeder::open(trace, options, detail)?;
+    let mut driver = Driver::new(feeder.opened, dispatch);
+    observer.begin(feeder.opened.info);
+    let mut sink = OneLaunch::new(driver.sink(observer), dispatch.only);
+    feeder.run(u64::MAX, &mut sink, |sink| sink.inner.observer.has_enough())?;
+    let mut summary = feeder.decoder.finish(&mut sink);
     if dispatch.only.is_some() {
         // The tokens' marks are counted for the whole trace.
         summary.matrix_instructions = Default::default();
     }
-    let Driver {
-        stitcher,
-        locator,
-        mut health,
-        mut activity,
-        observer,
-        ..
-    } = sink.inner;
-    let program = stitcher.finish(&mut summary);
-    health.bytes = bytes;
-    activity.is_damaged = summary.damage != Damage::NONE;
-    health.unpaired_waves = activity.unpaired_waves(health.unfinished_waves);
-    observer.end(&summary);
-
-    let mut found = health::damage_warnings(&summary, &health, &activity);
-    // A warning about the code already explains the instructions that lack an address.
-    if locator.warnings.is_empty()
-        && (health.stitched < health.instructions || health.mismatches > 0)
-    {
-        found.push(DecodeWarning::Unstitched {
-            unstitched: health.instructions - health.stitched,
-            instructions: health.instructions,
-            mismatches: health.mismatches,
-        });
-    }
-    found.extend(locator.warnings);
-    found.extend(unknown_opcodes::warning(&program, &locator.placements));
-    let mut warnings = Vec::from_iter(dispatch.warnings.iter().map(|message| Warning {
-        code: "capture",
-        message: message.clone(),
-    }));
-    warnings.extend(found.into_iter().map(Warning::from));
-    Ok(Decoded {
-        info,
-        summary,
-        health,
-        program,
-        warnings,
-        activity,
-        placements: locator.placements,
-    })
+    Ok(driver.finish(&feeder, summary, dispatch, observer))
 }

@@ -6,10 +6,16 @@ use std::sync::{Arc, OnceLock};
 use wavetap_capture::source::PathMapping;
 use wavetap_host::Families;
 
+/// The length of a range of a trace. A shorter one costs more, since its sums are made apart and then added.
+const RANGE_BYTES: u64 = 4 << 20;
+/// The number of windows in a range. A window is short enough to stay in the cache between the read and the scan.
+const WINDOWS_IN_A_RANGE: u64 = 64;
+
 /// The families, threads and disassembler to decode with.
 pub struct Options {
     pub(super) families: Families,
     threads: usize,
+    pub(super) window_bytes: u64,
     /// The threads that are decoding.
     busy: AtomicUsize,
     pool: OnceLock<Option<rayon::ThreadPool>>,
@@ -24,6 +30,7 @@ impl Options {
         Self {
             families: families.clone(),
             threads: 0,
+            window_bytes: RANGE_BYTES / WINDOWS_IN_A_RANGE,
             busy: AtomicUsize::new(0),
             pool: OnceLock::new(),
             disassembler: None,
@@ -39,6 +46,20 @@ impl Options {
             pool: OnceLock::new(),
             ..self
         }
+    }
+
+    /// Cuts traces into ranges of about `bytes`, so that tests can split short ones. Sums of fractions may round
+    /// differently.
+    #[doc(hidden)]
+    pub fn with_range_bytes(self, bytes: u64) -> Self {
+        Self {
+            window_bytes: (bytes / WINDOWS_IN_A_RANGE).max(1).next_multiple_of(8),
+            ..self
+        }
+    }
+
+    pub(super) fn range_bytes(&self) -> u64 {
+        self.window_bytes * WINDOWS_IN_A_RANGE
     }
 
     /// Takes operand text from `disassembler`. No number depends on it.
@@ -110,20 +131,20 @@ impl Options {
             .map(|_| Busy(&self.busy))
     }
 
+    /// The threads that work in parallel, unless there is to be only one or they cannot be started.
+    pub(super) fn pool(&self) -> Option<&rayon::ThreadPool> {
+        if self.threads == 1 {
+            return None;
+        }
+        let builder = rayon::ThreadPoolBuilder::new().num_threads(self.threads);
+        self.pool.get_or_init(|| builder.build().ok()).as_ref()
+    }
+
     /// `work` for each item, in parallel, with the results in order. Calls can nest.
     pub fn map<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         use rayon::prelude::*;
-        let pool = || {
-            self.pool.get_or_init(|| {
-                rayon::ThreadPoolBuilder::new()
-                    .num_threads(self.threads)
-                    .build()
-                    .ok()
-            })
-        };
         if items.len() > 1
-            && self.threads != 1
-            && let Some(pool) = pool()
+            && let Some(pool) = self.pool()
         {
             // One item at a time, since traces differ much in size.
             return pool.install(|| items.par_iter().with_max_len(1).map(&work).collect());

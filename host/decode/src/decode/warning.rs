@@ -5,7 +5,7 @@ use wavetap_core::sqtt::{Damage, Limit};
 use wavetap_host::diagnostic::Diagnostic;
 
 /// A reason to trust a decoded trace less. The text does not name the trace.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
 pub(super) enum DecodeWarning {
     #[error("decoding stopped at byte {offset} of {size}, as {}; all before it is kept", damage.describe())]
     Stopped {

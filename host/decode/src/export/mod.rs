@@ -11,7 +11,9 @@ mod viewer;
 pub use replace::check_replaceable;
 
 use crate::capture::{Capture, CaptureError, Trace, TracedDispatch};
-use crate::decode::{DecodeError, Detail, Health, InOrder, Options, compare_engines, decode};
+use crate::decode::{
+    DecodeError, Detail, Health, InOrder, Options, compare_engines, decode, decode_in_ranges,
+};
 use crate::markers::Markers;
 use crate::stats::{Statistics, Summer};
 use crate::warnings::Warnings;
@@ -269,6 +271,16 @@ impl<'a> DispatchExport<'a> {
 
     fn sum_trace(&self, trace: &'a Trace) -> Result<Engine<'a>, ExportError> {
         let records_path = self.records_path(trace);
+        if records_path.is_none() && !self.reads_twice() {
+            let mut summer = Summer::default();
+            return Ok(Engine {
+                trace,
+                decoded: decode_in_ranges(self.dispatch, trace, self.options, &mut summer)?,
+                summer,
+                early_records: EarlyRecords::default(),
+                markers: None,
+            });
+        }
         let mut file = records_path
             .as_deref()
             .map(OutputFile::create)

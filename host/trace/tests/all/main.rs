@@ -8,6 +8,7 @@ mod decoding;
 mod instructions;
 mod opcodes;
 mod perfetto;
+mod ranges;
 mod report_corpus;
 mod report_known;
 mod report_verdicts;

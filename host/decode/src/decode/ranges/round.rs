@@ -1,0 +1,162 @@
+//! One round: the lead and its forks decode their shares, and the forks that were right are joined to the lead.
+
+use super::plan::{Miss, Outcome, Plan};
+use super::{Divisible, Seam, Worker};
+use crate::decode::DecodeError;
+use crate::decode::windows::Opened;
+use rayon::prelude::*;
+use std::ops::Range;
+use wavetap_core::sqtt::Survey;
+
+/// The windows that are surveyed at a time.
+const SURVEYED_WINDOWS: u64 = 4;
+
+/// A fork that is yet to warm up.
+struct Fork<'a, O> {
+    worker: Worker<'a>,
+    observer: O,
+    share: Range<u64>,
+}
+
+/// A fork at the end of its share.
+struct Finished<'a, O: Divisible> {
+    worker: Worker<'a>,
+    observer: O,
+    first_seam: Seam,
+    /// `None` if the trace ends in the share.
+    last_seam: Option<Seam>,
+    /// Those of each complete range.
+    sums: Vec<O::Sums>,
+}
+
+/// Carries out `plan`. `None` if there can be no forks, and nothing was decoded.
+pub(super) fn run<O: Divisible>(
+    plan: &Plan<'_>,
+    lead: &mut Worker<'_>,
+    observer: &mut O,
+) -> Result<Option<Outcome>, DecodeError> {
+    let Some(pool) = lead.feeder.opened.options.pool() else {
+        return Ok(None);
+    };
+    let Some(forks) = make_forks(plan, lead, observer) else {
+        return Ok(None);
+    };
+    let run_lead = || {
+        lead.run(plan.lead_end, observer, O::add_range)?;
+        Ok(lead.seam(observer))
+    };
+    let run_forks = || {
+        let each = forks.into_par_iter().with_max_len(1);
+        each.map(Fork::run).collect::<Vec<_>>()
+    };
+    let (seam, forks) = pool.join(run_lead, run_forks);
+    let mut seam = seam?;
+
+    let mut outcome = Outcome::default();
+    for fork in forks {
+        let Some(reached) = &seam else {
+            break;
+        };
+        outcome.longest_life = outcome.longest_life.max(reached.longest_life);
+        outcome.miss = match &fork {
+            Some(fork) if fork.first_seam.code != reached.code => Some(Miss::Code),
+            Some(fork) if fork.first_seam.waves == reached.waves => None,
+            _ => Some(Miss::Waves),
+        };
+        let (None, Some(fork)) = (outcome.miss, fork) else {
+            break;
+        };
+        outcome.joined_forks += 1;
+        outcome.joined_ranges += fork.sums.len() as u64 + u64::from(fork.last_seam.is_none());
+        seam = fork.join(lead, observer);
+    }
+    tracing::debug!(?plan.shares, plan.warm_up, ?outcome, "round");
+    Ok(Some(outcome))
+}
+
+/// A fork for each share of `plan`, at the start of its warm-up.
+fn make_forks<'a, O: Divisible>(
+    plan: &Plan<'_>,
+    lead: &Worker<'a>,
+    observer: &O,
+) -> Option<Vec<Fork<'a, O>>> {
+    // Asking first spares a survey that would be of no use.
+    lead.feeder.fork(&Survey::default())?;
+    let observers: Option<Vec<_>> = plan.shares.iter().map(|_| observer.fork()).collect();
+    let observers = observers?;
+
+    let mut skipped = Vec::new();
+    let mut from = lead.feeder.used;
+    for share in &plan.shares {
+        let start = share.start - plan.warm_up;
+        skipped.push(from..start);
+        from = start;
+    }
+    let opened = lead.feeder.opened;
+    let surveys = opened.options.map(&skipped, |it| survey(opened, it));
+
+    let mut forks: Vec<Fork<'a, O>> = Vec::new();
+    for ((share, skipped), observer) in plan.shares.iter().zip(surveys).zip(observers) {
+        let before = forks.last().map_or(lead, |fork| &fork.worker);
+        let worker = Worker {
+            feeder: before.feeder.fork(&skipped?)?,
+            driver: lead.driver.fork(),
+        };
+        forks.push(Fork {
+            worker,
+            observer,
+            share: share.clone(),
+        });
+    }
+    Some(forks)
+}
+
+/// The survey of the bytes `stretch`, made in parallel.
+fn survey(opened: Opened<'_>, stretch: &Range<u64>) -> Option<Survey> {
+    let step = SURVEYED_WINDOWS * opened.options.window_bytes;
+    let starts = Vec::from_iter(stretch.clone().step_by(step as usize));
+    let survey_from = |&start: &u64| opened.survey(start..stretch.end.min(start + step));
+    let mut whole = Survey::default();
+    for part in opened.options.map(&starts, survey_from) {
+        whole.append(&part?);
+    }
+    Some(whole)
+}
+
+impl<'a, O: Divisible> Fork<'a, O> {
+    /// Warms up, and decodes the share. An error is left for the lead to meet.
+    fn run(self) -> Option<Finished<'a, O>> {
+        let Self {
+            mut worker,
+            mut observer,
+            share,
+        } = self;
+        worker.run(share.start, &mut observer, |_, _| {}).ok()?;
+        let first_seam = worker.seam(&observer)?;
+        worker.driver.end_warm_up();
+
+        let mut sums = Vec::new();
+        let keep = |_: &mut O, range| sums.push(range);
+        worker.run(share.end, &mut observer, keep).ok()?;
+        Some(Finished {
+            first_seam,
+            last_seam: worker.seam(&observer),
+            sums,
+            worker,
+            observer,
+        })
+    }
+}
+
+impl<'a, O: Divisible> Finished<'a, O> {
+    /// Leaves `lead` and its `observer` as if they had decoded the share, and returns their seam.
+    fn join(self, lead: &mut Worker<'a>, observer: &mut O) -> Option<Seam> {
+        for sums in self.sums {
+            observer.add_range(sums);
+        }
+        observer.resume(self.observer);
+        lead.driver.resume(self.worker.driver, observer);
+        lead.feeder.resume(self.worker.feeder);
+        self.last_seam
+    }
+}
