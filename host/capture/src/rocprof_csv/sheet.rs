@@ -105,6 +105,8 @@ impl Sheet {
             .copied()
             .find(|byte| b",;\t".contains(byte))
             .unwrap_or(b',');
+        let header_end = start[skipped..].iter().position(|byte| *byte == b'\n');
+        let has_returns = header_end.is_some_and(|end| start[skipped..][..end].ends_with(b"\r"));
         file.consume(skipped);
         let mut dialect = csv::ReaderBuilder::new();
         dialect
@@ -127,6 +129,8 @@ impl Sheet {
         };
         sheet.advance()?;
         sheet.header = sheet.row.clone();
+        // The csv crate ends a row at its carriage return, and so starts the next one on the line before.
+        sheet.above += u64::from(has_returns);
         Ok(sheet)
     }
 

@@ -51,8 +51,11 @@ impl Workload {
         while sheet.advance()? {
             sheet.check_width()?;
             for (column, heading) in headings.iter().enumerate() {
+                if !heading.ends_with("bw") && !heading.ends_with("ops") {
+                    continue;
+                }
                 let rate = sheet.number(column)?;
-                if heading != "device" && rate > 0.0 && rate.is_finite() {
+                if rate > 0.0 && rate.is_finite() {
                     let highest = ceilings.entry(heading.clone()).or_insert(rate);
                     *highest = rate.max(*highest);
                 }

@@ -22,7 +22,7 @@ fn workload(files: &[(&str, &str)]) -> Folder {
     folder.write("sysinfo.csv", SYSTEM);
     folder.write(
         "roofline.csv",
-        "device,HBMBw,FP32Flops\n0,4000.5,0\n1,4100.5,0\n",
+        "device,HBMBw,FP32Flops,notes\n0,4000.5,0,warm\n1,4100.5,0,\n",
     );
     for (name, text) in files {
         folder.write(name, text);
@@ -108,6 +108,20 @@ fn packed_passes_read_like_plain_ones_and_a_file_in_both_forms_counts_once() {
         status == 2 && errors.contains("pmc_perf.csv.gz"),
         "{errors}"
     );
+}
+
+#[test]
+fn an_error_names_the_same_line_whatever_ends_the_lines() {
+    for ending in ["\n", "\r\n"] {
+        let text = LONG
+            .replace("SQ_WAVES,64", "SQ_WAVES,many")
+            .replace('\n', ending);
+        let (_, _, errors) = workload(&[("pmc_perf.csv", &text)]).run("report out");
+        assert!(
+            errors.contains("line 3: Counter_Value is `many`"),
+            "{errors}"
+        );
+    }
 }
 
 #[test]

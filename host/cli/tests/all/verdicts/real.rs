@@ -113,5 +113,11 @@ fn every_vcopy_reads_8_mib_or_says_which_counter_it_lacks() {
         34.30,
         0.1
     ));
+    let both_ways = 1157.18e9 + 1155.62e9;
+    assert!(is_within(
+        &unit(long, "memory")["bytes_per_second"],
+        both_ways,
+        1.0
+    ));
     assert!(is_within(&long["metrics"]["VALUBusy"]["value"], 1.06, 1.0));
 }

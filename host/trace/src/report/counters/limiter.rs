@@ -170,7 +170,7 @@ fn why_incomplete(kernel: &KernelCounters, facts: &Facts) -> Option<&'static str
             .any(|(figure, _)| figure.starts_with("matrix_")),
     };
     if facts.simds.is_none() {
-        Some("no table of GPUs came with the counters, so the peaks are not known")
+        Some("no usable table of GPUs came with the counters, so the peaks are not known")
     } else if kernel.nanoseconds.count == 0 {
         Some("there is no duration, and so no rate")
     } else if answer.read_bytes.is_none() && answer.written_bytes.is_none() {

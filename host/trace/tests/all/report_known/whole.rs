@@ -107,6 +107,16 @@ fn work_comes_from_opcodes_and_runs_and_is_extended_to_every_engine() {
 }
 
 #[test]
+fn work_has_the_share_of_packed_arithmetic() {
+    const PACKED_FMA_F32: Op = (&[0xd3b0_4000, 0x1c12_0500], Category::VALU);
+    let dispatch = looping(&[PACKED_FMA_F32, FMAC, FMAC], &[], |_, _| 0).dispatch();
+    assert_eq!(
+        dispatch.work.unwrap().packed_percent,
+        [("f32", 50.0)].into()
+    );
+}
+
+#[test]
 fn readings_of_the_constant_clock_give_microseconds_and_the_rates() {
     let mut script = stream(FMAC, 1000);
     script
