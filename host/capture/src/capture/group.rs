@@ -1,25 +1,14 @@
 //! Sorts traces into dispatches, and gives each the code objects of its process.
 
-use super::code_file::CodeFile;
-use super::inventory::{ResultFile, parent};
-use super::walk::Found;
+use super::inventory::ResultFile;
+use super::offer::Offer;
 use super::{Trace, TracedDispatch};
 use crate::names::FileKind;
 use crate::run::Pass;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-/// A code object that traces may have run.
-pub(super) struct Offered {
-    pub(super) file: Arc<CodeFile>,
-    /// Whether the user named it.
-    pub(super) named: bool,
-    /// The folder of the replaced run that it belongs to.
-    pub(super) archive: Option<PathBuf>,
-}
-
-pub(super) fn dispatches(results: &[ResultFile<'_>], code: &[Offered]) -> Vec<TracedDispatch> {
+pub(super) fn dispatches(results: &[ResultFile<'_>], code: &Offer<'_>) -> Vec<TracedDispatch> {
     let mut dispatches = BTreeMap::new();
     let mut code_by_owner = HashMap::new();
     for result in results {
@@ -39,7 +28,7 @@ pub(super) fn dispatches(results: &[ResultFile<'_>], code: &[Offered]) -> Vec<Tr
             id,
             code: code_by_owner
                 .entry((file.folder(), &result.prefix, agent))
-                .or_insert_with(|| code_for(file, &result.prefix, agent, code))
+                .or_insert_with(|| code.for_process(file, &result.prefix, agent))
                 .clone(),
             ..TracedDispatch::beside(file, &process)
         });
@@ -56,64 +45,18 @@ pub(super) fn dispatches(results: &[ResultFile<'_>], code: &[Offered]) -> Vec<Tr
 pub(super) fn attach_sampled_code(
     passes: &mut [Pass],
     results: &[ResultFile<'_>],
-    code: &[Offered],
+    code: &Offer<'_>,
 ) {
+    let mut by_prefix = HashMap::<_, _>::from_iter(passes.iter_mut().map(|pass| (pass.prefix.clone(), pass)));
     for result in results {
         if !matches!(result.kind, FileKind::RawSamples | FileKind::ResultsJson) {
             continue;
         }
         let prefix = result.file.folder().join(result.process());
-        if let Some(pass) = passes.iter_mut().find(|pass| pass.prefix == prefix) {
-            pass.samples.code = code_for(result.file, &result.prefix, None, code);
+        if let Some(pass) = by_prefix.get_mut(&prefix) {
+            pass.samples.code = code.for_process(result.file, &result.prefix, None);
         }
     }
-}
-
-/// The code objects that a trace's waves may have run. Those that the user named come first.
-fn code_for(
-    trace: &Found,
-    prefix: &str,
-    agent: Option<u64>,
-    code: &[Offered],
-) -> Arc<[Arc<CodeFile>]> {
-    // Where a name has no GPU, a number at the end of its prefix is mistaken for one.
-    let longer_prefix = agent.map(|agent| format!("{prefix}_{agent}"));
-    let is_own = |file: &CodeFile| {
-        file.prefix
-            .as_deref()
-            .is_some_and(|its| its == prefix || Some(its) == longer_prefix.as_deref())
-    };
-    let is_beside = |file: &CodeFile| parent(&file.path) == trace.folder();
-    let nearness = |file: &CodeFile| (is_own(file), is_beside(file));
-
-    // Ids are counted per process, so another process's file would be the wrong code under the right id.
-    let is_pid = |prefix: &str| prefix.parse::<u32>().is_ok();
-    let archive = trace.archive();
-    let is_foreign = |offered: &Offered| {
-        let has_other_pid = !is_own(&offered.file)
-            && is_pid(prefix)
-            && offered.file.prefix.as_deref().is_some_and(is_pid);
-        has_other_pid || (!offered.named && offered.archive != archive)
-    };
-    let candidates: Vec<_> = code.iter().filter(|offered| !is_foreign(offered)).collect();
-    let numbered = candidates
-        .iter()
-        .filter(|offered| offered.file.id.is_some());
-    let nearest = numbered.map(|offered| nearness(&offered.file)).max();
-
-    let named = code.iter().filter(|offered| offered.named);
-    let mut chosen: Vec<_> = named.map(|offered| offered.file.clone()).collect();
-    chosen.sort_by_key(|file| std::cmp::Reverse(nearness(file)));
-    for Offered { file, named, .. } in candidates {
-        let fits = match file.id {
-            Some(_) => Some(nearness(file)) == nearest,
-            None => is_beside(file),
-        };
-        if fits && !named {
-            chosen.push(file.clone());
-        }
-    }
-    chosen.into()
 }
 
 /// Whether the traces of `container` are among `loose`, as files of the same sizes in the same folder.

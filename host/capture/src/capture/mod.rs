@@ -10,6 +10,7 @@ mod error;
 mod group;
 mod inventory;
 mod launches;
+mod offer;
 mod part;
 mod passes;
 mod rgp;
@@ -29,7 +30,7 @@ pub use viewer_folder::{Index, IndexEntry, ViewerFolder, or_empty};
 
 use crate::code::{CodeError, CodeObject};
 use crate::run::{Pass, Run, RunChoice, RunList};
-use group::Offered;
+use offer::{Offer, Offered};
 use inventory::Inventory;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -70,6 +71,7 @@ impl Capture {
         let mut passed_over = [&walk.warnings[..], &inventory.warnings].concat();
 
         let code = offered_code(code, &inventory.code)?;
+        let code = Offer::new(&code);
         let mut dispatches = traced_dispatches(&inventory, &code);
         let mut viewer_folders =
             viewer_folder::attach(&inventory.viewer_indexes, &mut dispatches, &mut passed_over);
@@ -258,11 +260,10 @@ fn offered_code(given: &[NamedCode], found: &[&Found]) -> Result<Vec<Offered>, C
 }
 
 /// The dispatches of the loose traces, with their launches, and then those in containers.
-fn traced_dispatches(inventory: &Inventory<'_>, code: &[Offered]) -> Vec<TracedDispatch> {
+fn traced_dispatches(inventory: &Inventory<'_>, code: &Offer<'_>) -> Vec<TracedDispatch> {
     let mut dispatches = group::dispatches(&inventory.results, code);
     launches::attach(&mut dispatches);
-    let named = code.iter().filter(|offered| offered.named);
-    let named: Vec<_> = named.map(|offered| offered.file.clone()).collect();
+    let named = Vec::from_iter(code.named.iter().map(|offered| offered.file.clone()));
     let mut contained = Vec::new();
     for file in &inventory.containers {
         contained.extend(rgp::dispatches(file, &named));

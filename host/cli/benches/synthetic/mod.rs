@@ -29,9 +29,7 @@ pub(crate) struct Synthetic {
 impl Synthetic {
     pub(crate) fn new(family: &dyn Family, gfx: Gfx) -> Self {
         let kernel = Kernel::sample(family, gfx).unwrap();
-        let mut code = vec![Instruction::UNKNOWN; kernel.code().len() / 4];
-        let count = family.classify(gfx, kernel.code(), &mut code);
-        code.truncate(count.min(1 + code.iter().position(Instruction::is_program_end).unwrap()));
+        let code = instructions(family, gfx, &kernel);
         let addresses: Vec<u64> = code
             .iter()
             .scan(0, |at, one| {
@@ -54,21 +52,43 @@ impl Synthetic {
             write(&take_turns(starts, path))[8..].to_vec()
         };
         let trip = |from: usize| (from..=last).map(move |index| (index, index == last));
-        let mut head: Vec<_> = Step::code_object(0, 1, BASE, kernel.elf().len() as u64).collect();
-        head.push(Step::dispatch(
-            0,
-            BASE + kernel.entry(),
-            [256, 1, 1],
-            [0, 0],
-        ));
         Self {
-            head: write(&head),
+            head: write(&launch(&kernel)),
             start: stretch(true, trip(0).collect()),
             trips: stretch(false, (0..16).flat_map(|_| trip(first)).collect()),
             end: stretch(
                 false,
                 (first..code.len()).map(|index| (index, false)).collect(),
             ),
+            kernel,
+        }
+    }
+
+    /// One run through a kernel of about `length` instructions: the sample's without its branches, again and again.
+    #[allow(dead_code, reason = "only one benchmark needs it")]
+    pub(crate) fn unrolled(family: &dyn Family, gfx: Gfx, length: usize) -> Self {
+        let sample = Kernel::sample(family, gfx).unwrap();
+        let mut bytes = sample.code();
+        let mut body = Vec::new();
+        for instruction in instructions(family, gfx, &sample) {
+            let own = bytes.split_off(..instruction.size() as usize).unwrap();
+            if instruction.class() != Class::Branch && !instruction.is_barrier() {
+                body.push(own);
+            }
+        }
+        let end = body.pop().unwrap();
+        let code = body.into_iter().cycle().take(length).chain([end]);
+        let words = code.flat_map(|bytes| bytes.chunks(4));
+        let words = Vec::from_iter(words.map(|word| u32::from_le_bytes(word.try_into().unwrap())));
+        let kernel = Kernel::new(family, gfx, "unrolled", &words).unwrap();
+
+        let write = |steps: &[Step]| family.write_trace(gfx, TARGET, steps).unwrap();
+        let path = instructions(family, gfx, &kernel).into_iter();
+        Self {
+            head: write(&launch(&kernel)),
+            start: write(&take_turns(true, path.map(|one| (one, false))))[8..].to_vec(),
+            trips: Vec::new(),
+            end: Vec::new(),
             kernel,
         }
     }
@@ -88,6 +108,20 @@ impl Synthetic {
             .into_iter()
             .chain(std::iter::repeat_n(round, rounds).flatten())
     }
+}
+
+/// The instructions of `kernel`, through its first end.
+fn instructions(family: &dyn Family, gfx: Gfx, kernel: &Kernel) -> Vec<Instruction> {
+    let mut code = vec![Instruction::UNKNOWN; kernel.code().len() / 4];
+    family.classify(gfx, kernel.code(), &mut code);
+    code.truncate(1 + code.iter().position(Instruction::is_program_end).unwrap());
+    code
+}
+
+fn launch(kernel: &Kernel) -> Vec<Step> {
+    let mut steps: Vec<_> = Step::code_object(0, 1, BASE, kernel.elf().len() as u64).collect();
+    steps.push(Step::dispatch(0, BASE + kernel.entry(), [256, 1, 1], [0, 0]));
+    steps
 }
 
 /// Each wave runs `path`. Which wave goes next, and when, is pseudo-random, as hard to predict as on a GPU.

@@ -9,6 +9,7 @@ use crate::launches::Launches;
 use crate::report::sources::Sources;
 use crate::report::{AnalysisWarning, ReportError, Selection, viewer};
 use std::borrow::Cow;
+use std::collections::HashMap;
 use wavetap_capture::run::Run;
 use wavetap_capture::source::{Audience, SourceFiles, SourcePlaces};
 use wavetap_host::agent::Agent;
@@ -29,11 +30,18 @@ pub(in crate::report) struct TraceSources<'a> {
     kept: Vec<TraceSource<'a>>,
     run: &'a Run,
     options: &'a Options,
+    /// The GPUs of each process that lists any, and those of the first.
+    gpus: HashMap<&'a str, &'a [Agent]>,
+    first_gpus: &'a [Agent],
 }
 
 impl<'a> TraceSources<'a> {
     pub(in crate::report) fn new(run: &'a Run, options: &'a Options) -> Self {
+        let listed = run.processes.iter().map(|it| (it.name.as_str(), it.gpus()));
+        let mut listed = listed.filter(|(_, gpus)| !gpus.is_empty());
         Self {
+            gpus: listed.clone().rev().collect(),
+            first_gpus: listed.next().map_or(&[], |(_, gpus)| gpus),
             kept: Vec::new(),
             run,
             options,
@@ -55,7 +63,8 @@ impl<'a> TraceSources<'a> {
         let mut sources = Vec::new();
         for dispatch in &self.run.traced {
             let mut ids = dispatch.later_launches.iter().map(|it| it.dispatch_id);
-            if selection.wants_number(dispatch.id) || ids.any(|id| selection.wants_number(id)) {
+            let has_number = selection.wants_number(dispatch.id) || ids.any(|id| selection.wants_number(id));
+            if has_number && selection.wants_rank(dispatch.rank) {
                 sources.push(TraceSource::Raw(Cow::Borrowed(dispatch)));
             }
         }
@@ -125,10 +134,8 @@ impl<'a> TraceSources<'a> {
 
     /// The GPUs that the process of `dispatch` lists, or else another process of the run.
     fn gpus_around(&self, dispatch: &TracedDispatch) -> &'a [Agent] {
-        let processes = self.run.processes.iter();
-        let listing = processes.filter(|process| !process.gpus().is_empty());
-        let nearest = listing.min_by_key(|process| process.name != dispatch.process);
-        nearest.map_or(&[], |process| process.gpus())
+        let own = self.gpus.get(dispatch.process.as_str());
+        own.copied().unwrap_or(self.first_gpus)
     }
 
     /// The source text of a dispatch that `audience` may see. Without an audience there is none.
