@@ -12,8 +12,16 @@ use wavetap_host::{Families, Gfx};
 const LARGE_KERNEL: usize = 200_000;
 
 /// Writes a process with `dispatches` of `engines` traces each.
-fn write_process(folder: &Path, pid: usize, gfx: Gfx, made: &Synthetic, [dispatches, engines]: [usize; 2]) {
-    let write = |name: String, bytes: &[u8]| std::fs::write(folder.join(format!("{pid}_{name}")), bytes).unwrap();
+fn write_process(
+    folder: &Path,
+    pid: usize,
+    gfx: Gfx,
+    made: &Synthetic,
+    [dispatches, engines]: [usize; 2],
+) {
+    let write = |name: String, bytes: &[u8]| {
+        std::fs::write(folder.join(format!("{pid}_{name}")), bytes).unwrap()
+    };
     write(format!("{gfx}_code_object_id_1.out"), made.kernel.elf());
     let trace = [&made.head[..], &made.start, &made.end].concat();
     for dispatch in 1..=dispatches {
@@ -25,7 +33,8 @@ fn write_process(folder: &Path, pid: usize, gfx: Gfx, made: &Synthetic, [dispatc
 
 fn main() {
     let families = Families::linked();
-    let unrolled = |gfx, length| Synthetic::unrolled(families.get(gfx).unwrap().as_ref(), gfx, length);
+    let unrolled =
+        |gfx, length| Synthetic::unrolled(families.get(gfx).unwrap().as_ref(), gfx, length);
 
     let gfx = Gfx::new(9, 4, 2);
     let large = unrolled(gfx, LARGE_KERNEL);
@@ -33,7 +42,9 @@ fn main() {
         let folder = tempfile::tempdir().unwrap();
         write_process(folder.path(), 1, gfx, &large, size);
         let cost = measure(folder.path(), &["report", "--threads", "2"]);
-        println!("{LARGE_KERNEL} instructions, {dispatches:2} x {engines:2} traces:  report {cost}");
+        println!(
+            "{LARGE_KERNEL} instructions, {dispatches:2} x {engines:2} traces:  report {cost}"
+        );
     }
 
     let gfx = Gfx::new(12, 0, 1);

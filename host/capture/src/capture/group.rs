@@ -47,7 +47,8 @@ pub(super) fn attach_sampled_code(
     results: &[ResultFile<'_>],
     code: &Offer<'_>,
 ) {
-    let mut by_prefix = HashMap::<_, _>::from_iter(passes.iter_mut().map(|pass| (pass.prefix.clone(), pass)));
+    let mut by_prefix =
+        HashMap::<_, _>::from_iter(passes.iter_mut().map(|pass| (pass.prefix.clone(), pass)));
     for result in results {
         if !matches!(result.kind, FileKind::RawSamples | FileKind::ResultsJson) {
             continue;

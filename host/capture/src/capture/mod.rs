@@ -30,8 +30,8 @@ pub use viewer_folder::{Index, IndexEntry, ViewerFolder, or_empty};
 
 use crate::code::{CodeError, CodeObject};
 use crate::run::{Pass, Run, RunChoice, RunList};
-use offer::{Offer, Offered};
 use inventory::Inventory;
+use offer::{Offer, Offered};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

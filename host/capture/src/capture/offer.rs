@@ -44,7 +44,11 @@ impl<'a> Offer<'a> {
             };
             for folder in [Some(folder), None] {
                 for prefix in [Some(prefix), None] {
-                    offer.numbered.entry((folder, prefix)).or_default().push(offered);
+                    offer
+                        .numbered
+                        .entry((folder, prefix))
+                        .or_default()
+                        .push(offered);
                 }
             }
         }
@@ -62,7 +66,12 @@ impl<'a> Offer<'a> {
     ) -> Arc<[Arc<CodeFile>]> {
         // Where a name has no GPU, a number at the end of its prefix is mistaken for one.
         let longer_prefix = agent.map(|agent| format!("{prefix}_{agent}"));
-        let own_prefixes = Vec::from_iter([prefix].into_iter().chain(longer_prefix.as_deref()).map(Some));
+        let own_prefixes = Vec::from_iter(
+            [prefix]
+                .into_iter()
+                .chain(longer_prefix.as_deref())
+                .map(Some),
+        );
         let is_own = |file: &CodeFile| own_prefixes.contains(&file.prefix.as_deref());
         let folder = trace.folder();
 
@@ -83,7 +92,9 @@ impl<'a> Offer<'a> {
             (&[None], None),
         ] {
             if found.is_empty() {
-                let places = prefixes.iter().filter_map(|prefix| self.numbered.get(&(folder, *prefix)));
+                let places = prefixes
+                    .iter()
+                    .filter_map(|prefix| self.numbered.get(&(folder, *prefix)));
                 found.extend(places.flatten().copied().filter(is_possible));
             }
         }
@@ -94,7 +105,9 @@ impl<'a> Offer<'a> {
         found.sort_by_key(|offered| std::ptr::from_ref(*offered));
 
         let mut named = self.named.clone();
-        named.sort_by_key(|it| std::cmp::Reverse((is_own(&it.file), parent(&it.file.path) == folder)));
+        named.sort_by_key(|it| {
+            std::cmp::Reverse((is_own(&it.file), parent(&it.file.path) == folder))
+        });
         let all = named.into_iter().chain(found);
         all.map(|offered| offered.file.clone()).collect()
     }

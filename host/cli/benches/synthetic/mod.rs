@@ -120,7 +120,12 @@ fn instructions(family: &dyn Family, gfx: Gfx, kernel: &Kernel) -> Vec<Instructi
 
 fn launch(kernel: &Kernel) -> Vec<Step> {
     let mut steps: Vec<_> = Step::code_object(0, 1, BASE, kernel.elf().len() as u64).collect();
-    steps.push(Step::dispatch(0, BASE + kernel.entry(), [256, 1, 1], [0, 0]));
+    steps.push(Step::dispatch(
+        0,
+        BASE + kernel.entry(),
+        [256, 1, 1],
+        [0, 0],
+    ));
     steps
 }
 

@@ -192,7 +192,7 @@ fn counter_files_are_summed_by_kernel_and_their_names_stay_text() {
     for (line, why) in [
         ("report other.csv", "Dispatch_Id"),
         ("report .", "no thread trace"),
-        ("report run.csv --listing", "only counters"),
+        ("report run.csv --listing", "need a thread trace"),
     ] {
         let (status, _, errors) = run(folder.path(), line);
         assert!(status == 2 && errors.contains(why), "{line}: {errors}");

@@ -1,6 +1,7 @@
 //! Instructions that have been classified, so that other engines, dispatches and ranks need not do it again.
 
-use std::collections::HashMap;
+use super::Code;
+use foldhash::HashMap;
 use std::sync::{PoisonError, RwLock};
 use wavetap_core::isa::Instruction;
 use wavetap_core::{Family, Gfx};
@@ -22,8 +23,13 @@ struct Key {
 pub(super) struct Classified(RwLock<HashMap<Key, Instruction>>);
 
 impl Classified {
-    /// The first instruction of `code`.
-    pub(super) fn first(&self, family: &dyn Family, gfx: Gfx, code: &[u8]) -> Instruction {
+    /// As [`Code::instruction_at`].
+    pub(super) fn instruction_at(&self, code: &Code, address: u64) -> Option<Instruction> {
+        let found = self.first(code.family.as_ref(), code.gfx, code.object.code_at(address));
+        (found != Instruction::UNKNOWN).then_some(found)
+    }
+
+    fn first(&self, family: &dyn Family, gfx: Gfx, code: &[u8]) -> Instruction {
         let code = &code[..code.len().min(LONGEST)];
         let mut key = Key {
             gfx,
@@ -31,7 +37,12 @@ impl Classified {
             length: code.len() as u8,
         };
         key.bytes[..code.len()].copy_from_slice(code);
-        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        if let Some(known) = self
+            .0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&key)
+        {
             return *known;
         }
 

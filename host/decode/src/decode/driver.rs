@@ -28,8 +28,7 @@ pub(super) struct Driver<'a> {
 
 impl<'a> Driver<'a> {
     pub(super) fn new(opened: Opened<'a>, dispatch: &'a TracedDispatch) -> Self {
-        let families = &opened.options.families;
-        let locator = Locator::new(families, opened.header, opened.info, &dispatch.code);
+        let locator = Locator::new(opened.options, opened.header, opened.info, &dispatch.code);
         Self::with_code(Stitcher::new(opened.info), locator)
     }
 

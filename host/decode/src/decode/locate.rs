@@ -9,8 +9,9 @@
 //! A kernel fits if putting its entry at the wave's start address puts the code object on a 4096-byte boundary (failing
 //! that, 256), and the wave's first 256 instructions all stitch to it. If none or several fit, there is a warning.
 //! Without code there are still waves, categories and occupancy. Code objects that no wave entered are not opened, and
-//! only instructions that a wave reached are classified.
+//! only instructions that a wave reached are classified, once for all traces.
 
+use super::Options;
 use super::placed::{Code, Placement};
 use super::warning::DecodeWarning;
 use crate::capture::CodeFile;
@@ -20,7 +21,6 @@ use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::stitch::{CodeSource, LineId, Stitcher};
 use wavetap_core::sqtt::{Pc, Piece, Snapshot, TraceInfo};
 use wavetap_core::{Family, Gfx};
-use wavetap_host::Families;
 
 /// Loaders put code objects on page boundaries. Graphics drivers pack shaders closer.
 const ALIGNMENTS: [u64; 2] = [4096, 256];
@@ -37,7 +37,7 @@ const MAX_CHOICES: usize = 4;
 /// The code of one trace.
 #[derive(Clone)]
 pub(super) struct Locator<'a> {
-    families: &'a Families,
+    options: &'a Options,
     header: [u8; 8],
     info: TraceInfo,
     files: &'a [Arc<CodeFile>],
@@ -51,19 +51,20 @@ pub(super) struct Locator<'a> {
 impl CodeSource for Locator<'_> {
     fn fetch(&mut self, pc: Pc) -> Option<Instruction> {
         let (placement, address) = self.find(pc)?;
-        self.placements[placement].code.instruction_at(address)
+        let code = &self.placements[placement].code;
+        self.options.classified.instruction_at(code, address)
     }
 }
 
 impl<'a> Locator<'a> {
     pub(super) fn new(
-        families: &'a Families,
+        options: &'a Options,
         header: [u8; 8],
         info: TraceInfo,
         files: &'a [Arc<CodeFile>],
     ) -> Self {
         Self {
-            families,
+            options,
             header,
             info,
             files,
@@ -80,7 +81,7 @@ impl<'a> Locator<'a> {
             opened,
             searched,
             warnings,
-            families: _,
+            options: _,
             header: _,
             info: _,
             files: _,
@@ -159,7 +160,12 @@ impl<'a> Locator<'a> {
     fn open(&self, index: usize) -> Result<Code, String> {
         let file = &self.files[index];
         let object = file.object().map_err(ToString::to_string)?;
-        let targets = || self.families.iter().flat_map(|family| family.targets());
+        let targets = || {
+            self.options
+                .families
+                .iter()
+                .flat_map(|family| family.targets())
+        };
         let by_flags = object
             .elf_machine()
             .and_then(|machine| targets().find(|target| target.elf_machine == machine));
@@ -179,6 +185,7 @@ impl<'a> Locator<'a> {
                 .ok_or("it does not say which GPU it is for")?,
         };
         let family = self
+            .options
             .families
             .get(gfx)
             .map_err(|missing| missing.to_string())?;
@@ -211,7 +218,8 @@ impl<'a> Locator<'a> {
     }
 
     fn newest_writer(&self) -> Option<Gfx> {
-        self.families
+        self.options
+            .families
             .iter()
             .flat_map(|family| {
                 family
@@ -328,7 +336,9 @@ impl<'a> Locator<'a> {
             );
             let mut stitcher = Stitcher::new(self.info);
             let stitched = stitcher.stitch(trial, &mut |pc| {
-                candidate.code.instruction_at(candidate.address(pc)?)
+                self.options
+                    .classified
+                    .instruction_at(&candidate.code, candidate.address(pc)?)
             });
             let mut pairs = stitched.instructions.iter().zip(stitched.lines);
             stitched.mismatches == 0

@@ -22,6 +22,7 @@
 
 mod batch;
 mod carry;
+mod classified;
 mod driver;
 mod error;
 mod health;

@@ -1,5 +1,6 @@
 //! What decoding runs with.
 
+use super::classified::Classified;
 use crate::code::Disassembler;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -14,6 +15,7 @@ const WINDOWS_IN_A_RANGE: u64 = 64;
 /// The families, threads and disassembler to decode with.
 pub struct Options {
     pub(super) families: Families,
+    pub(super) classified: Classified,
     threads: usize,
     pub(super) window_bytes: u64,
     /// The threads that are decoding.
@@ -29,6 +31,7 @@ impl Options {
     pub fn new(families: &Families) -> Self {
         Self {
             families: families.clone(),
+            classified: Classified::default(),
             threads: 0,
             window_bytes: RANGE_BYTES / WINDOWS_IN_A_RANGE,
             busy: AtomicUsize::new(0),

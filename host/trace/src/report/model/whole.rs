@@ -87,7 +87,7 @@ pub struct Grid {
     pub compute_units_available: Option<u64>,
     /// The SIMDs that ran a wave.
     pub simds_used: u64,
-    /// The share of the dispatch in which the compute units that ran it had no wave.
+    /// The share of the dispatch in which the compute units that ran it had no wave, up to any cut in their traces.
     pub idle_percent: f64,
     /// The part of that which follows each one's last wave.
     pub tail_percent: f64,

@@ -22,7 +22,7 @@ pub(super) fn of(analysis: &DispatchAnalysis) -> Option<Grid> {
     let peak = units.iter().map(|unit| unit.peak_waves).max()?;
     let used = units.len() as u64;
     let waves: u64 = units.iter().map(|unit| unit.waves).sum();
-    let cycles = analysis.cycles() as f64;
+    let cycles = mean(units.iter(), |unit| known_cycles(analysis, unit.engine))?;
     let percent_of_rest = |mean: f64| ratio(100.0 * (cycles - mean).max(0.0), cycles);
     let busy = mean(units.iter(), |unit| unit.busy_cycles)?;
     let traced_busy = mean(units.iter().filter(|unit| unit.traced), |unit| {
@@ -52,6 +52,17 @@ pub(super) fn of(analysis: &DispatchAnalysis) -> Option<Grid> {
         engines: analysis.engines.clone(),
         compute_units: units,
     })
+}
+
+/// The part of the dispatch that an engine's trace covers. After a cut its compute units are unknown, and not idle.
+fn known_cycles(analysis: &DispatchAnalysis, engine: u32) -> u64 {
+    let mut units = analysis.units.iter();
+    let is_cut_off = units.any(|sums| sums.unit.engine == engine && sums.unended_waves > 0);
+    let own = analysis
+        .engines
+        .iter()
+        .find(|it| it.engine == engine && is_cut_off);
+    own.map_or(analysis.cycles(), |engine| engine.cycles)
 }
 
 fn mean<'a>(

@@ -1,6 +1,7 @@
 //! Occupancy, and what limits it.
 
 use super::dispatch::DispatchAnalysis;
+use super::pass::Curve;
 use crate::code::KernelResources;
 use crate::report::model::{Occupancy, PARTS, Resource, ratio, tidy, volume};
 use std::collections::BTreeMap;
@@ -14,7 +15,18 @@ pub(super) const SIMDS: u64 = 4;
 pub(in crate::report) fn occupancy(analysis: &DispatchAnalysis) -> Occupancy {
     let curves = &analysis.curves;
     let cycles = analysis.cycles() as f64;
-    let simds = curves.iter().map(|curve| curve.simds).sum::<u64>() as f64;
+    // After a trace is cut off, its SIMDs are unknown and not empty.
+    let simd_cycles = |part: usize| {
+        let until = cycles * part as f64 / PARTS as f64;
+        let known = |curve: &Curve| match curve.is_cut_off {
+            true => until.min(curve.cycles as f64),
+            false => until,
+        };
+        curves
+            .iter()
+            .map(|curve| curve.simds as f64 * known(curve))
+            .sum::<f64>()
+    };
     let area = |part: usize| {
         curves
             .iter()
@@ -24,7 +36,7 @@ pub(in crate::report) fn occupancy(analysis: &DispatchAnalysis) -> Occupancy {
     let mean = |from, to| {
         ratio(
             (area(to) - area(from)).max(0.0),
-            simds * cycles * (to - from) as f64 / PARTS as f64,
+            simd_cycles(to) - simd_cycles(from),
         )
     };
     let mut occupancy = Occupancy {

@@ -18,7 +18,7 @@ use wavetap_host::agent::Agent;
 #[derive(Clone)]
 pub(in crate::report) enum TraceSource<'a> {
     /// Raw traces, or one of several launches in them.
-    Raw(Cow<'a, TracedDispatch>),
+    Raw(Box<Cow<'a, TracedDispatch>>),
     Viewer(&'a ViewerFolder),
 }
 
@@ -63,9 +63,10 @@ impl<'a> TraceSources<'a> {
         let mut sources = Vec::new();
         for dispatch in &self.run.traced {
             let mut ids = dispatch.later_launches.iter().map(|it| it.dispatch_id);
-            let has_number = selection.wants_number(dispatch.id) || ids.any(|id| selection.wants_number(id));
+            let has_number =
+                selection.wants_number(dispatch.id) || ids.any(|id| selection.wants_number(id));
             if has_number && selection.wants_rank(dispatch.rank) {
-                sources.push(TraceSource::Raw(Cow::Borrowed(dispatch)));
+                sources.push(TraceSource::Raw(Box::new(Cow::Borrowed(dispatch))));
             }
         }
         for folder in &self.run.viewer_folders {
@@ -80,7 +81,7 @@ impl<'a> TraceSources<'a> {
                 continue;
             };
             let parts = launches.dispatches.into_iter();
-            let parts = Vec::from_iter(parts.map(|it| TraceSource::Raw(Cow::Owned(it))));
+            let parts = Vec::from_iter(parts.map(|it| TraceSource::Raw(Box::new(Cow::Owned(it)))));
             for (part, mut analysed) in self.analyse_each(&parts) {
                 if let (Ok(analysis), left_out @ 1..) = (&mut analysed, launches.left_out) {
                     analysis

@@ -327,3 +327,18 @@ fn a_trace_that_is_cut_off_gives_a_lower_bound_and_no_tail() {
     );
     assert_eq!(dispatch.work.unwrap().dispatch, None);
 }
+
+#[test]
+fn the_time_after_one_engine_s_cut_is_not_idle() {
+    let mut script = Script::new(&[LOAD, VMCNT_0, END]).everywhere(&[(1, 40_000)]);
+    let mut traced = script.capture().dispatches()[0].clone();
+    script.steps.retain(|step| step.time() < START + 10_000);
+    script.steps.push(Step::realtime(START + 10_000, 1));
+    let mut cut = script.capture().dispatches()[0].traces[0].clone();
+    cut.engine = 1;
+    traced.traces.push(cut);
+
+    let dispatch = analysed(&Capture::of(vec![traced]));
+    assert!(dispatch.cut_off && dispatch.occupancy.mean > 0.99);
+    assert!(dispatch.grid.unwrap().idle_percent < 1.0);
+}

@@ -43,6 +43,8 @@ pub(in crate::report) struct Curve {
     /// That start, on the trace's clock.
     pub begin: i64,
     pub cycles: u64,
+    /// Whether waves still ran when the trace ended.
+    pub is_cut_off: bool,
     pub simds: u64,
     pub peak: u32,
     pub waves: u64,
@@ -126,7 +128,8 @@ impl Residents {
 
     /// Waves without an end are taken to last until `end_of_trace`.
     pub(super) fn finish(mut self, end_of_trace: i64) -> Option<Curve> {
-        if self.initial + self.bins.iter().map(|(_, bin)| bin.net).sum::<i64>() > 0 {
+        let is_cut_off = self.initial + self.bins.iter().map(|(_, bin)| bin.net).sum::<i64>() > 0;
+        if is_cut_off {
             self.place(bounded(end_of_trace).max(self.span?[1]), 0);
         }
         let [begin, end] = self.span?;
@@ -147,6 +150,7 @@ impl Residents {
             points,
             begin,
             cycles: (end - begin) as u64,
+            is_cut_off,
             simds,
             peak: self.peak,
             waves: self.waves,
