@@ -31,6 +31,11 @@ impl Failure {
         Self::with_status(3, message)
     }
 
+    /// A comparison neither shows a regression nor rules one out.
+    pub(crate) fn undecided(message: impl Display) -> Self {
+        Self::with_status(4, message)
+    }
+
     pub(crate) fn with_status(status: u8, message: impl Display) -> Self {
         Self {
             status,

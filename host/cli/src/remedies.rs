@@ -1,6 +1,7 @@
 //! The way out of a library's warning or error, in terms of this program's commands and options.
 
 use wavetap_trace::Hints;
+use wavetap_trace::report::DoubtKind;
 
 /// The options that show what a report, a page or a comparison leaves out.
 pub(crate) const HINTS: Hints = Hints {
@@ -22,6 +23,17 @@ pub(crate) const HINTS: Hints = Hints {
 pub(crate) fn remedy(code: &str) -> Option<&'static str> {
     let (_, remedy) = REMEDIES.iter().find(|(known, _)| *known == code)?;
     Some(remedy)
+}
+
+/// The option that carries out the remedy for a comparison's doubt.
+pub(crate) fn option_for(kind: DoubtKind) -> Option<&'static str> {
+    match kind {
+        DoubtKind::CutOff => Some("--att-buffer-size"),
+        DoubtKind::Empty | DoubtKind::FewerEngines => Some("--att-shader-engine-mask"),
+        DoubtKind::Missing | DoubtKind::Added => Some("--kernel"),
+        DoubtKind::Noise | DoubtKind::SlowLaunches => Some("--fail-above"),
+        _ => None,
+    }
 }
 
 const REMEDIES: &[(&str, &str)] = &[

@@ -13,7 +13,7 @@ use wavetap_host::{Families, Gfx};
 use wavetap_trace::capture::{self, NamedCode};
 use wavetap_trace::code::Disassembler;
 use wavetap_trace::decode::Options;
-use wavetap_trace::report::{Analysis, Focus, Query, Selection, UserMetrics};
+use wavetap_trace::report::{Analysis, DiffQuery, Focus, Query, Selection, UserMetrics};
 
 pyo3::create_exception!(
     wavetap,
@@ -140,6 +140,32 @@ impl Capture {
             let analysis = Analysis::new(&self.capture, &self.options, selection)?;
             let analysis = analysis.with_metrics(&metrics)?;
             Ok(serde_json::to_string(&analysis.report(&query)?)?)
+        })
+    }
+
+    /// The comparison with `after` as JSON.
+    fn diff(
+        &self,
+        py: Python<'_>,
+        after: &Self,
+        fail_above: Option<f64>,
+        kernel: Option<String>,
+        dispatch: Option<u64>,
+        rank: Option<u32>,
+    ) -> PyResult<String> {
+        let selection = Selection {
+            kernel,
+            dispatch,
+            rank,
+        };
+        let query = DiffQuery {
+            fail_above,
+            ..DiffQuery::default()
+        };
+        detached(py, || {
+            let before = Analysis::new(&self.capture, &self.options, selection.clone())?;
+            let after = Analysis::new(&after.capture, &after.options, selection)?;
+            Ok(serde_json::to_string(&before.diff_with(&after, &query)?)?)
         })
     }
 }

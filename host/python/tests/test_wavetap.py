@@ -69,6 +69,18 @@ def test_a_traced_dispatch_has_a_verdict_a_grid_and_its_work(demo: Path) -> None
     assert dispatch["work"]["read_bytes"] > 0 and dispatch["work"]["matrix_flops"] > 0
 
 
+def test_a_diff_is_the_programs_and_says_when_it_cannot_tell(demo: Path, tmp_path: Path) -> None:
+    want = json.loads(program("diff", demo, demo, "--json", "--all", "--fail-above", "5"))
+    assert wavetap.diff(demo, wavetap.Capture(demo), fail_above=5) == want
+    assert want["outcome"] == "same"
+    whole = next(demo.glob("*.att"))
+    (tmp_path / whole.name).write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    with pytest.warns(wavetap.InputWarning):
+        assert wavetap.diff(demo, tmp_path)["outcome"] == "cannot_tell"
+    with pytest.raises(wavetap.Error, match="percentage"):
+        wavetap.diff(demo, demo, fail_above=float("nan"))
+
+
 def test_the_plan_is_the_programs():
     want = json.loads(program("counters", "plan", "--gpu", "gfx942", "memory", "SQ_WAVES", "--json"))
     assert wavetap.plan("gfx942", ["memory", "SQ_WAVES"]) == wavetap.plan("GFX942", "memory SQ_WAVES") == want

@@ -4,19 +4,22 @@ use super::report::{OutputArgs, SelectionArgs, refusal};
 use crate::capture_args::{CaptureArgs, unusable};
 use crate::console;
 use crate::failure::{Failure, Outcome};
-use std::path::PathBuf;
+use crate::remedies::{HINTS, option_for};
+use std::path::{Path, PathBuf};
+use wavetap_capture::output::{OutputFile, WriteError};
 use wavetap_host::Families;
 use wavetap_trace::capture::Capture;
-use wavetap_trace::report::{Analysis, Diff, Report};
+use wavetap_trace::html::DiffPage;
+use wavetap_trace::report::{self, Analysis, Diff, DiffQuery, Report};
 use wavetap_trace::run::RunChoice;
-use wavetap_trace::text::{self, percent, some_kernels};
+use wavetap_trace::text::{self, some_kernels};
 
 /// How many entries of each list fit a screen.
 const USUAL_TOP: usize = 8;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The earlier capture: a folder, a trace or a counter file
+    /// The earlier capture: a folder, or any file that "report" reads
     before: PathBuf,
 
     /// The later one [default: the same folder, whose two newest runs are then compared]
@@ -26,12 +29,20 @@ pub(crate) struct Args {
     #[arg(long)]
     run: Vec<RunChoice>,
 
-    /// Exit with 1 if a kernel got slower by more than this, and by more than its noise
+    /// Exit with 1 if a kernel got slower by more than this, and by more than its noise; exit with 4 if the captures cannot tell
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
 
     #[command(flatten)]
     output: OutputArgs,
+
+    /// Print the result as Markdown, for a comment on a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+
+    /// Write the result as one web page that works offline, with the two listings aligned
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
 
     #[command(flatten)]
     selection: SelectionArgs,
@@ -49,43 +60,78 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub(crate) fn run(self, families: &Families) -> Outcome {
+        // Before decoding, so that a path that cannot be written is refused at once.
+        let file = self
+            .html
+            .as_deref()
+            .map(DiffPage::create_file)
+            .transpose()?;
         let mut diff = self.compare(families)?;
         for warning in &diff.warnings {
             console::warn(warning);
         }
-        if diff.kernels.is_empty() && diff.counters.is_empty() {
+        if diff.timing.is_empty() {
             return Err(Failure::input(format!(
-                "no kernel was traced in both captures, or counted in both: the first has {}, the second {}; \
+                "no kernel was timed, traced or counted in both captures: the first has {}, the second {}; \
                  --kernel or --dispatch can narrow each to one",
                 some_kernels(&diff.only_before),
                 some_kernels(&diff.only_after),
             )));
         }
+        add_options(&mut diff);
+        let gate = self.gate(&diff);
+        let written = match self.html.as_deref().zip(file) {
+            Some((path, file)) => self.write_page(diff.clone(), path, file),
+            None => Ok(()),
+        };
+        let printed = self.print(diff);
+        // The gate comes before a failure to write, so that a full disk does not hide a slowdown.
+        gate.and(written).and(printed)
+    }
+
+    fn gate(&self, diff: &Diff) -> Outcome {
+        if self.fail_above.is_none() || diff.outcome.passes() {
+            return Ok(());
+        }
+        match (diff.outcome, diff.doubts.first()) {
+            (report::Outcome::CannotTell, Some(doubt)) => Err(Failure::undecided(format!(
+                "{} To tell, {}.",
+                diff.summary, doubt.remedy
+            ))),
+            _ => Err(Failure::check(&diff.summary)),
+        }
+    }
+
+    fn write_page(&self, mut diff: Diff, path: &Path, mut file: OutputFile) -> Outcome {
+        diff.keep(self.output.top.unwrap_or(0).max(DiffPage::TOP));
+        DiffPage::new(&diff)
+            .write(&mut file)
+            .map_err(|cause| WriteError::new(path, cause))?;
+        file.finish()?;
+        console::tell("wrote", path.display());
+        Ok(())
+    }
+
+    fn print(&self, mut diff: Diff) -> Outcome {
+        // Only the page shows listings.
+        for kernel in &mut diff.kernels {
+            kernel.listing.clear();
+        }
+        diff.omitted.remove("listing");
         match self.output.top {
             Some(top) => diff.keep(top),
             None if self.output.all => {}
             None if self.output.json => diff.fit(Report::DEFAULT_BYTES),
             None => diff.keep(USUAL_TOP),
         }
-        let printed = if self.output.json {
+        let extent = self.output.extent();
+        if self.output.json {
             console::print_json(&diff)
+        } else if self.markdown {
+            console::print(|out| out.write_all(text::diff_markdown(&diff, extent).as_bytes()))
         } else {
-            console::print_screen(&text::diff(
-                &diff,
-                self.output.extent(),
-                crate::remedies::HINTS,
-            ))
-        };
-        // The gate comes before a failure to print, so that a full disk does not hide a slowdown.
-        if let Some(limit) = self.fail_above
-            && diff.worst_slowdown_percent > limit
-        {
-            let slowdown = percent(diff.worst_slowdown_percent);
-            return Err(Failure::check(format!(
-                "a kernel got {slowdown} slower, and --fail-above is {limit}%"
-            )));
+            console::print_screen(&text::diff(&diff, extent, HINTS))
         }
-        printed
     }
 
     /// The two captures, each narrowed to its run.
@@ -140,6 +186,24 @@ impl Args {
             Analysis::new(&before, &decoding.options, self.selection.get()).map_err(refusal)?;
         let after =
             Analysis::new(&after, &decoding.options, self.selection.get()).map_err(refusal)?;
-        before.diff(&after).map_err(refusal)
+        let query = DiffQuery {
+            fail_above: self.fail_above,
+            listings: if self.html.is_some() {
+                DiffPage::LISTINGS
+            } else {
+                0
+            },
+        };
+        before.diff_with(&after, &query).map_err(refusal)
+    }
+}
+
+/// Adds this program's options to the remedies of `diff`.
+fn add_options(diff: &mut Diff) {
+    let of_kernels = diff.timing.iter_mut().flat_map(|row| &mut row.doubt);
+    for doubt in diff.doubts.iter_mut().chain(of_kernels) {
+        if let Some(option) = option_for(doubt.kind) {
+            doubt.remedy += &format!(" ({option})");
+        }
     }
 }

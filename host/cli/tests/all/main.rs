@@ -5,6 +5,7 @@ mod counters;
 mod damage;
 mod decode;
 mod demo;
+mod diff;
 mod endings;
 mod html;
 mod launches;

@@ -223,7 +223,7 @@ fn a_diff_fails_only_for_a_slowdown_above_both_the_limit_and_the_noise() {
         "a noisy --fail-above 10",
         "a slow --fail-above nan",
     ];
-    assert_eq!(lines.map(status), [1, 0, 0, 0, 0, 2]);
+    assert_eq!(lines.map(status), [1, 0, 0, 0, 4, 2]);
     let diff = json(folder.path(), "diff a slow --json");
     assert!(
         diff["worst_slowdown_percent"] == 20.0

@@ -1,14 +1,16 @@
-"""Thread traces, reports and counter plans of AMD GPUs.
+"""Thread traces, reports, comparisons and counter plans of AMD GPUs.
 
 >>> capture = wavetap.Capture("results")
 >>> trace = capture.dispatches[0].decode()
 >>> trace.instructions["stall"].sum()
 >>> capture.report()["dispatches"][0]["limiter"]
 >>> capture.report()["dispatches"][0]["hotspots"]
+>>> wavetap.diff("before", "after", fail_above=5)["outcome"]
 >>> wavetap.plan("gfx942", ["memory"])["passes"]
 """
 
 import json
+import math
 import os
 import warnings
 from collections.abc import Iterable, Mapping
@@ -22,7 +24,7 @@ from . import _native, _trace
 from ._native import Error, __version__
 from ._trace import Category, Trace
 
-__all__ = ["Capture", "Category", "Dispatch", "Error", "InputWarning", "Trace", "__version__", "plan"]
+__all__ = ["Capture", "Category", "Dispatch", "Error", "InputWarning", "Trace", "__version__", "diff", "plan"]
 
 _Path = str | os.PathLike[str]
 
@@ -124,6 +126,35 @@ class Capture:
         report: dict[str, Any] = json.loads(text)
         _warn(report["warnings"])
         return report
+
+
+def diff(
+    before: Capture | _Path,
+    after: Capture | _Path,
+    *,
+    fail_above: float | None = None,
+    kernel: str | None = None,
+    dispatch: int | None = None,
+    rank: int | None = None,
+) -> dict[str, Any]:
+    """What changed from one capture to another, as `wavetap diff --json --all` gives it.
+
+    Its `outcome` is `better`, `same`, `worse` or `cannot_tell`. A gate lets only the first two through.
+
+    Args:
+        before: The earlier capture, or its path.
+        after: The later one.
+        fail_above: The percentage by which a kernel may slow down. Noise above it gives `cannot_tell`.
+        kernel: Only kernels whose names hold this.
+        dispatch: Only dispatches with this number.
+        rank: Only this rank of a parallel job.
+    """
+    if fail_above is not None and not 0 <= fail_above < math.inf:
+        raise Error(f"fail_above is a percentage from 0 up, such as 5, not {fail_above}")
+    first, second = (side if isinstance(side, Capture) else Capture(side) for side in (before, after))
+    compared: dict[str, Any] = json.loads(first._native.diff(second._native, fail_above, kernel, dispatch, rank))
+    _warn(compared["warnings"])
+    return compared
 
 
 def plan(gpu: str, names: str | Iterable[str], *, extra_counters: _Path | Iterable[_Path] = ()) -> dict[str, Any]:

@@ -4,11 +4,11 @@ use serde::Serialize;
 use std::io::{self, Write};
 
 /// Nothing can be fetched or sent, and the script cannot turn a string into markup.
-const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; base-uri 'none'; \
+pub(super) const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; base-uri 'none'; \
                       form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
 /// In the markup, so that it shows even where scripts do not run.
-const SIMULATED: &str = "<p id=\"simulated\" role=\"note\"><strong>Simulated.</strong> No GPU ran this. These numbers \
+pub(super) const SIMULATED: &str = "<p id=\"simulated\" role=\"note\"><strong>Simulated.</strong> No GPU ran this. These numbers \
                          come from wavetap's simulator and say nothing about a real GPU's speed.</p>\n";
 
 const STYLES: &[&str] = &[

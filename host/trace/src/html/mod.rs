@@ -32,10 +32,13 @@
 
 mod budget;
 mod counters;
+mod diff;
 mod document;
 mod origin;
 mod traces;
 mod words;
+
+pub use diff::DiffPage;
 
 use crate::report::{Analysis, Query, Report, ReportError, Timeline};
 use crate::{Hints, Warnings};

@@ -1,7 +1,7 @@
 //! The entry point: [`Analysis`].
 
 use super::counters::{CounterAnalysis, Counters, UserMetrics};
-use super::diff::Diff;
+use super::diff::{Diff, DiffQuery, Side};
 use super::error::{NoMatch, ReportError};
 use super::model::{Dispatch, Report, Timeline};
 use super::query::{Query, Selection};
@@ -28,6 +28,7 @@ pub struct Analysis<'a> {
     options: &'a Options,
     selection: Selection,
     simulated: bool,
+    has_unusable_files: bool,
     warnings: Warnings,
     traces: TraceAnalysis<'a>,
     counters: CounterAnalysis<'a>,
@@ -174,6 +175,7 @@ impl<'a> Analysis<'a> {
             options,
             selection,
             simulated,
+            has_unusable_files: reading.first_error.is_some(),
             warnings: reading.finish()?,
             traces,
             counters,
@@ -220,15 +222,20 @@ impl<'a> Analysis<'a> {
 
     /// The changes from this run to `after`, in every kernel's time and in the loops and waits of the 64 costliest.
     pub fn diff(&self, after: &Analysis<'_>) -> Result<Diff, ReportError> {
-        let query = Query {
-            top: 256,
-            dispatches: 64,
-            source_for: None,
-            ..Query::default()
-        };
-        let before = self.report_on_all_kernels(&query, Choice::Typical)?;
-        let after = after.report_on_all_kernels(&query, Choice::Typical)?;
-        Ok(Diff::between(&before, &after))
+        self.diff_with(after, &DiffQuery::default())
+    }
+
+    /// The same, as `query` asks for it: against a limit, or with listings.
+    pub fn diff_with(&self, after: &Analysis<'_>, query: &DiffQuery) -> Result<Diff, ReportError> {
+        let sides = [self.side(query)?, after.side(query)?];
+        Ok(Diff::between(&sides, query))
+    }
+
+    fn side(&self, query: &DiffQuery) -> Result<Side, ReportError> {
+        Ok(Side {
+            report: self.report_on_all_kernels(&query.for_report(), Choice::Typical)?,
+            has_unusable_files: self.has_unusable_files,
+        })
     }
 
     /// The selected kernels over time. It reads the run's dispatches again.

@@ -41,7 +41,11 @@ mod warning;
 
 pub use analysis::Analysis;
 pub use counters::UserMetrics;
-pub use diff::{Change, CounterDiff, Diff, KernelDiff, LoopDiff, Parts, Verdict, WaitDiff};
+pub use diff::{
+    AlignedRow, Basis, Change, CounterDiff, Diff, DiffQuery, Doubt, DoubtKind, Edit, FigureDiff,
+    FigureUnit, KernelDiff, ListedInstruction, LoopDiff, LoopWork, NoiseSource, Outcome, Parts,
+    TimeDiff, TraceHealth, Verdict, WaitDiff, WorkDiff, WorkUnit,
+};
 pub use error::{NoMatch, ReportError};
 pub use model::{
     Amounts, Branch, Caveat, CaveatKind, Chip, ComputeUnit, DispatchVerdict, DispatchWork,

@@ -13,7 +13,7 @@
 //! ```
 
 mod counters;
-mod diff;
+pub(crate) mod diff;
 mod marks;
 mod names;
 mod numbers;
@@ -24,7 +24,8 @@ mod times;
 mod timing;
 mod traces;
 
-pub use diff::{diff, some_kernels};
+pub(crate) use diff::short_label;
+pub use diff::{diff, diff_markdown, some_kernels};
 pub(crate) use names::distinct_labels;
 pub(crate) use numbers::scaled;
 pub use numbers::{counted, grouped, number, percent};

@@ -5,6 +5,7 @@ mod code_layout;
 mod code_objects;
 mod decode_corpus;
 mod decoding;
+mod diff_corpus;
 mod instructions;
 mod opcodes;
 mod perfetto;

@@ -13,14 +13,16 @@ pub enum Verdict {
     Same,
     /// It rose by more than its noise.
     Higher,
+    /// A cut, damaged or disturbed measurement leaves the direction open.
+    Unknown,
 }
 
 /// One quantity in both captures.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Change {
-    /// Its mean in the first.
+    /// Its usual value in the first.
     pub before: f64,
-    /// Its mean in the second.
+    /// Its usual value in the second.
     pub after: f64,
     /// The difference as a percentage of `before`, unless that is 0.
     pub percent: Option<f64>,
@@ -47,39 +49,39 @@ impl Change {
         }
     }
 
-    /// The change in a quantity that was measured once a dispatch, unless a side has no value. The noise is at least
-    /// `min_part` of the larger mean, and at least `min_noise`.
-    pub(super) fn over_dispatches(
-        before: &Spread,
-        after: &Spread,
-        min_part: f64,
-        min_noise: f64,
-    ) -> Option<Self> {
-        if before.count == 0 || after.count == 0 {
-            return None;
+    /// Two values that cannot be compared.
+    pub(super) fn unknown(before: f64, after: f64) -> Self {
+        Self {
+            verdict: Verdict::Unknown,
+            ..Self::new(before, after, 0.0)
         }
-        let larger = before.mean.abs().max(after.mean.abs());
-        let noise = noise_over_dispatches(before, after)
-            .max(min_part * larger)
-            .max(min_noise);
-        Some(Self::new(before.mean, after.mean, noise))
     }
 
     /// Whether the difference is more than noise.
     pub fn is_real(&self) -> bool {
-        self.verdict != Verdict::Same
+        matches!(self.verdict, Verdict::Lower | Verdict::Higher)
+    }
+
+    /// The noise as a percentage of `before`, unless that is 0.
+    pub fn noise_percent(&self) -> Option<f64> {
+        (self.before != 0.0).then(|| tidy(100.0 * self.noise / self.before.abs()))
+    }
+
+    /// The key that ranks changes: a real difference as a part of the larger value, so that a halving equals a doubling.
+    pub(crate) fn importance(&self) -> f64 {
+        if !self.is_real() {
+            return 0.0;
+        }
+        (self.after - self.before).abs() / self.before.abs().max(self.after.abs())
+    }
+
+    /// The percentage by which it rose, if that is more than noise.
+    pub(super) fn real_rise(&self) -> Option<f64> {
+        self.percent.filter(|_| self.verdict == Verdict::Higher)
     }
 }
 
 /// The standard error of the difference of two means, each with so many independent samples.
 pub(super) fn error([(a, a_count), (b, b_count)]: [(&Spread, f64); 2]) -> f64 {
     (a.deviation.powi(2) / a_count.max(1.0) + b.deviation.powi(2) / b_count.max(1.0)).sqrt()
-}
-
-/// The noise of a quantity that was measured once a dispatch. Its deviation is itself rough, hence three errors.
-pub(super) fn noise_over_dispatches(a: &Spread, b: &Spread) -> f64 {
-    // A single dispatch is taken to vary as those of the other side do.
-    let [a_like, b_like] =
-        [(a, b), (b, a)].map(|(own, other)| if own.count > 1 { own } else { other });
-    3.0 * error([(a_like, a.count as f64), (b_like, b.count as f64)])
 }

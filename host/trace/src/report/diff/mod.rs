@@ -1,39 +1,87 @@
-//! What changed between two reports.
+//! What changed between two reports, and whether that is a regression.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`subjects`] | Gathers each capture's times, traces and counters by kernel |
+//! | [`namesakes`], [`pairing`] | Pair kernels, and their loops and waits |
+//! | [`times`], [`noise`] | Choose the times to judge by, and estimate what a rerun would give |
+//! | [`work`] | Says whether both sides did the same work |
+//! | [`gate`] | Gives the outcomes |
+//! | [`explain`], [`traces`], [`counters`], [`listing`] | Say what else moved. They never decide an outcome |
+//!
+//! Another kind of evidence is a field of [`Subject`], a module like [`counters`], and a list in [`Diff`] that
+//! [`TimeDiff`] points into.
 //!
 //! Kernels pair by name, then by name without arguments; two captures of one name each always pair. Among kernels of
 //! one name, unchanged ones pair first, then those with the same launch, then those with the same grid or workgroup,
 //! then the rest. Where both captures have equally many that are alike, they pair in the order of their first launches.
 //! A kernel's disturbed dispatches are compared, and marked, only if it has no clean one.
 //!
-//! Loops pair by their mix, depth, share of time and order, and waits by their order and what they wait for. A
-//! difference is a change only if it exceeds its noise, which is the largest of these:
+//! Loops pair by their mix, depth, share of time and order, and waits by their order and what they wait for. The noise
+//! of these details is the largest of:
 //!
 //! | Quantity | Noise |
 //! |---|---|
-//! | Cycles of a dispatch | 2%; three standard errors over dispatches; with fewer than three dispatches, also 400 cycles and two standard errors over waves |
-//! | Cycles of an iteration | 2%; two standard errors over waves, or over iterations |
-//! | A wait | 2% of the iteration; two standard errors |
-//! | A counted dispatch's time | 5%; 2 µs; three standard errors over dispatches |
+//! | Cycles of an iteration | 2.5%; two standard errors over rounds of waves, or over iterations |
+//! | A wait | 2.5% of the iteration; two standard errors |
 //! | A counter | 1%; three standard errors over dispatches |
-//!
-//! Waves that run together are delayed together, so they count as one sample. To see smaller changes, trace each kernel
-//! three times or more.
 
 mod change;
 mod counters;
+mod explain;
+mod gate;
+mod listing;
 mod model;
 mod namesakes;
+mod noise;
 mod pairing;
+mod subjects;
 mod times;
 mod traces;
+mod work;
 
 pub use change::{Change, Verdict};
-pub use model::{CounterDiff, Diff, KernelDiff, LoopDiff, Parts, WaitDiff};
+pub use model::{
+    AlignedRow, Basis, CounterDiff, Diff, Doubt, DoubtKind, Edit, FigureDiff, FigureUnit,
+    KernelDiff, ListedInstruction, LoopDiff, LoopWork, NoiseSource, Outcome, Parts, TimeDiff,
+    TraceHealth, WaitDiff, WorkDiff, WorkUnit,
+};
 
-use super::identity::is_runtime_kernel;
-use super::model::{Kernel, KernelCounters, Report};
+use super::Query;
+use super::model::{Report, ratio};
+use gate::Gate;
 use pairing::Pair;
 use std::collections::{BTreeMap, BTreeSet};
+use subjects::{Subject, both};
+
+/// The terms of a comparison.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DiffQuery {
+    /// The percentage by which a kernel may slow down. With a limit, noise above it is a [`Doubt`].
+    pub fail_above: Option<f64>,
+    /// The number of traced kernels whose listings are aligned, from the first. The default is none.
+    pub listings: usize,
+}
+
+impl DiffQuery {
+    /// The query for each side's report.
+    pub(super) fn for_report(&self) -> Query {
+        Query {
+            top: 256,
+            dispatches: 64,
+            always_lists: self.listings > 0,
+            source_for: None,
+            ..Query::default()
+        }
+    }
+}
+
+/// One capture of a comparison.
+pub(super) struct Side {
+    /// Its report, with every kernel.
+    pub report: Report,
+    pub has_unusable_files: bool,
+}
 
 /// The pairs that have both sides, and each side's other entries.
 fn sort_out<'a, T>(pairs: Vec<Pair>, a: &'a [T], b: &'a [T]) -> (Vec<[&'a T; 2]>, [Vec<&'a T>; 2]) {
@@ -50,91 +98,176 @@ fn sort_out<'a, T>(pairs: Vec<Pair>, a: &'a [T], b: &'a [T]) -> (Vec<[&'a T; 2]>
     (both, alone)
 }
 
-/// The names of one side's kernels that have no partner, each once and with its variant.
-fn unpaired_names(traced: &[&Kernel], counted: &[&KernelCounters]) -> Vec<String> {
-    let traced = traced.iter().map(|kernel| {
-        let name = kernel.name.as_deref().unwrap_or("(unknown kernel)");
-        (name, &kernel.variant)
-    });
-    let counted = counted
-        .iter()
-        .map(|kernel| (kernel.name.as_str(), &kernel.variant));
-    let mut seen = BTreeSet::new();
-    let mut names = Vec::new();
-    for (name, variant) in traced.chain(counted) {
-        if seen.insert((name, variant)) {
-            names.push(match variant {
-                Some(variant) => format!("{name} [{variant}]"),
-                None => name.to_owned(),
-            });
+/// A kernel's entry, with its outcome. `totals` are the times of the two captures.
+fn time_diff(pair: [&Subject<'_>; 2], gate: &Gate, totals: [f64; 2]) -> TimeDiff {
+    let times = times::best(pair);
+    let code_changed = explain::code_changed(pair);
+    let mut row = TimeDiff {
+        names: pair.map(|subject| subject.name.map(str::to_owned)),
+        variants: pair.map(|subject| subject.variant.map(str::to_owned)),
+        outcome: Outcome::CannotTell,
+        doubt: None,
+        time: None,
+        basis: None,
+        noise_from: None,
+        launches: [0; 2],
+        percent: [0, 1].map(|side| Some(ratio(100.0 * pair[side].total?, totals[side]))),
+        work: None,
+        code_changed,
+        limiters: pair.map(explain::limiter),
+        figures: explain::figures(pair),
+        traced: None,
+        counted: None,
+    };
+    if let Some(times) = &times {
+        row.time = Some(times.qualified(times.change));
+        row.basis = Some(times.basis);
+        row.noise_from = Some(times.noise_from);
+        row.launches = times.launches;
+        row.work = work::compare(pair, code_changed, &times.change);
+        if let Some(work) = &mut row.work {
+            work.cost = work.cost.map(|cost| times.qualified(cost));
         }
     }
-    names
+    gate.judge(&mut row, pair, times.as_ref());
+    row
+}
+
+/// The key that orders kernels: the program's own first, and among them the largest real change to the run's time.
+fn place(row: &TimeDiff, subject: &Subject<'_>) -> impl Ord + use<> {
+    let is_real = row.cost().is_some_and(|cost| cost.is_real());
+    let change = row.time.and_then(|time| time.percent).unwrap_or(0.0).abs();
+    let share = row.percent[0].unwrap_or(100.0);
+    let weight = if is_real { change * share } else { share };
+    let group = match row.outcome {
+        _ if is_real => 0,
+        Outcome::CannotTell => 1,
+        _ => 2,
+    };
+    (
+        subject.is_runtime(),
+        group,
+        std::cmp::Reverse((1000.0 * weight) as u64),
+    )
 }
 
 impl Diff {
-    /// The comparison of two reports that have every kernel.
-    pub(super) fn between(before: &Report, after: &Report) -> Self {
-        let reports = [before, after];
-        let pairs = namesakes::rows(&before.kernels, &after.kernels);
-        let (traced, untraced) = sort_out(pairs, &before.kernels, &after.kernels);
-        let pairs = namesakes::rows(&before.counters, &after.counters);
-        let (counted, uncounted) = sort_out(pairs, &before.counters, &after.counters);
-        let only_before = unpaired_names(&untraced[0], &uncounted[0]);
-        let only_after = unpaired_names(&untraced[1], &uncounted[1]);
-        let typical = |[a, b]: [&Kernel; 2]| {
-            Some([
-                before.dispatches.get(a.typical?)?,
-                after.dispatches.get(b.typical?)?,
-            ])
+    pub(super) fn between(sides: &[Side; 2], query: &DiffQuery) -> Self {
+        let reports = sides.each_ref().map(|side| &side.report);
+        let subjects = subjects::of(reports);
+        let totals = subjects
+            .each_ref()
+            .map(|all| all.iter().filter_map(|subject| subject.total).sum());
+        let mut pairs = namesakes::rows(&subjects);
+        if !subjects::share_evidence(reports) {
+            pairs = pairs
+                .into_iter()
+                .flat_map(|(a, b)| [(a, None), (None, b)])
+                .collect();
+        }
+        let (pairs, alone) = sort_out(pairs, &subjects[0], &subjects[1]);
+        let gate = Gate {
+            limit: query.fail_above,
+            has_own_kernels: subjects[0].iter().any(|subject| !subject.is_runtime()),
+            is_half_simulated: reports[0].simulated != reports[1].simulated,
         };
-        let mut kernels: Vec<_> = traced
-            .into_iter()
-            .map(|pair| traces::kernel(pair, typical(pair)))
-            .collect();
-        let mut counters: Vec<_> = counted.into_iter().map(counters::kernel).collect();
-        kernels.sort_by_key(|kernel| {
-            (
-                !kernel.changed(),
-                is_runtime_kernel(kernel.names[0].as_deref()),
-                kernel.cycles.verdict != Verdict::Higher,
-            )
-        });
-        counters.sort_by_key(|kernel| {
-            (
-                !kernel.changed(),
-                is_runtime_kernel(Some(&kernel.names[0])),
-                kernel
-                    .nanoseconds
-                    .is_none_or(|time| time.verdict != Verdict::Higher),
-            )
-        });
-        let times = kernels
-            .iter()
-            .map(|kernel| &kernel.cycles)
-            .chain(counters.iter().flat_map(|kernel| &kernel.nanoseconds));
+        let mut rows = Vec::from_iter(
+            pairs
+                .into_iter()
+                .map(|pair| (time_diff(pair, &gate, totals), pair)),
+        );
+        rows.sort_by_cached_key(|(row, pair)| place(row, pair[0]));
+
+        let mut diff = Self::empty(reports, query);
+        diff.doubts = gate.unpaired(&alone, totals);
+        [diff.only_before, diff.only_after] =
+            alone.map(|all| all.iter().map(|it| it.label()).collect());
+        for (row, pair) in rows {
+            diff.doubts.extend(gate.deciding_doubt(&row, pair[0]));
+            diff.add(row, pair, query);
+        }
+        for side in (0..2).filter(|side| sides[*side].has_unusable_files) {
+            diff.doubts.push(gate::unusable_files(side));
+        }
+        diff.warnings = warnings(reports, &diff.counters);
+        diff.sum_up();
+        diff
+    }
+
+    fn empty(reports: [&Report; 2], query: &DiffQuery) -> Self {
         Self {
             version: 1,
-            simulated: before.simulated || after.simulated,
-            warnings: warnings(reports, &counters),
-            changed: kernels.iter().any(KernelDiff::changed)
-                || counters.iter().any(CounterDiff::changed),
-            worst_slowdown_percent: times
-                .filter(|time| time.is_real())
-                .filter_map(|time| time.percent)
-                .fold(0.0, f64::max),
-            kernels,
-            counters,
-            only_before,
-            only_after,
+            simulated: reports.iter().any(|report| report.simulated),
+            warnings: Vec::new(),
+            outcome: Outcome::CannotTell,
+            fail_above: query.fail_above,
+            summary: "Cannot tell: the captures have no kernel in common.".to_owned(),
+            doubts: Vec::new(),
+            code_changed: None,
+            changed: false,
+            worst_slowdown_percent: 0.0,
+            total_nanoseconds: both(reports, |report| {
+                let total = report.timing_total;
+                total.nanoseconds.filter(|_| total.every_launch)
+            }),
+            timing: Vec::new(),
+            kernels: Vec::new(),
+            counters: Vec::new(),
+            only_before: Vec::new(),
+            only_after: Vec::new(),
             omitted: BTreeMap::new(),
         }
+    }
+
+    /// Adds a kernel's entry, and one for each kind of evidence that both sides have of it.
+    fn add(&mut self, mut row: TimeDiff, pair: [&Subject<'_>; 2], query: &DiffQuery) {
+        if let Some(mut kernel) = traces::kernel(pair) {
+            if self.kernels.len() < query.listings
+                && let Some(dispatches) = both(pair, |subject| subject.dispatch)
+            {
+                let (rows, left_out) = listing::align(dispatches);
+                kernel.listing = rows;
+                if left_out > 0 {
+                    *self.omitted.entry("listing").or_default() += left_out;
+                }
+            }
+            row.traced = Some(self.kernels.len());
+            self.kernels.push(kernel);
+        }
+        if let Some(counted) = both(pair, |subject| subject.counted) {
+            let nanoseconds = times::counted(pair).map(|times| times.qualified(times.change));
+            row.counted = Some(self.counters.len());
+            self.counters.push(counters::kernel(counted, nanoseconds));
+        }
+        self.timing.push(row);
+    }
+
+    fn sum_up(&mut self) {
+        if self.timing.is_empty() {
+            return;
+        }
+        (self.outcome, self.summary) = gate::conclude(&self.timing, &self.doubts, self.fail_above);
+        let changes = || {
+            self.timing
+                .iter()
+                .flat_map(|row| [row.time, row.cost()])
+                .flatten()
+        };
+        self.changed = changes().any(|change| change.is_real())
+            || self.kernels.iter().any(KernelDiff::changed)
+            || self.counters.iter().any(CounterDiff::changed);
+        self.worst_slowdown_percent = changes()
+            .filter_map(|change| change.real_rise())
+            .fold(0.0, f64::max);
+        self.code_changed = self.timing.iter().filter_map(|row| row.code_changed).max();
     }
 
     /// Keeps the first `top` entries of each list, and of waits the `top` that changed most. Verdicts stay.
     pub fn keep(&mut self, top: usize) {
         use super::fit::cut;
         let omitted = &mut self.omitted;
+        cut("doubts", &mut self.doubts, top, omitted);
+        cut("timing", &mut self.timing, top, omitted);
         cut("kernels", &mut self.kernels, top, omitted);
         cut("counters", &mut self.counters, top, omitted);
         cut("only_before", &mut self.only_before, top, omitted);
@@ -162,8 +295,26 @@ impl Diff {
         }
     }
 
+    /// Keeps the `most` counters of each kernel that changed most.
+    fn keep_counters(&mut self, most: usize) {
+        use super::fit::cut;
+        for kernel in &mut self.counters {
+            let mut values = Vec::from_iter(std::mem::take(&mut kernel.values));
+            values.sort_by(|a, b| b.1.importance().total_cmp(&a.1.importance()));
+            cut("values", &mut values, most, &mut self.omitted);
+            cut("unpaired", &mut kernel.unpaired, most, &mut self.omitted);
+            kernel.values = values.into_iter().collect();
+        }
+    }
+
     /// Keeps as many entries, up to 10 a list, as let the indented JSON have at most `bytes`.
     pub fn fit(&mut self, bytes: usize) {
+        /// More counters than anyone names by hand.
+        const MAX_COUNTERS: usize = 40;
+        self.keep(10);
+        if super::fit::size(self) > bytes {
+            self.keep_counters(MAX_COUNTERS);
+        }
         for top in [10, 6, 4, 3, 2, 1] {
             self.keep(top);
             if super::fit::size(self) <= bytes {
@@ -200,11 +351,6 @@ fn warnings(reports: [&Report; 2], counters: &[CounterDiff]) -> Vec<String> {
     {
         warnings.push(
             "the runs collected different counters, which can itself change their times".to_owned(),
-        );
-    }
-    if reports[0].simulated != reports[1].simulated {
-        warnings.push(
-            "only one of the captures is simulated, so their times cannot be compared".to_owned(),
         );
     }
     warnings

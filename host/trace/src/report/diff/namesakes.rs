@@ -1,38 +1,9 @@
-//! Pairs the rows of two reports, where one name can stand for several kernels.
+//! Pairs the kernels of two reports, where one name can stand for several kernels.
 
 use super::pairing::{self, Pair};
-use crate::report::model::{Kernel, KernelCounters, Shape};
-use std::collections::{BTreeMap, BTreeSet};
-
-/// The part of a traced or counted row by which it finds its partner.
-pub(super) struct Entry<'a> {
-    name: &'a str,
-    shape: &'a Shape,
-    is_disturbed: bool,
-    first_dispatch: u64,
-}
-
-impl<'a> From<&'a Kernel> for Entry<'a> {
-    fn from(row: &'a Kernel) -> Self {
-        Self {
-            name: row.name.as_deref().unwrap_or_default(),
-            shape: &row.shape,
-            is_disturbed: !row.disturbed.is_empty(),
-            first_dispatch: row.first_dispatch,
-        }
-    }
-}
-
-impl<'a> From<&'a KernelCounters> for Entry<'a> {
-    fn from(row: &'a KernelCounters) -> Self {
-        Self {
-            name: &row.name,
-            shape: &row.shape,
-            is_disturbed: !row.disturbed.is_empty(),
-            first_dispatch: row.first_dispatch,
-        }
-    }
-}
+use super::subjects::Subject;
+use crate::report::model::Shape;
+use std::collections::BTreeMap;
 
 /// What must stay the same for two kernels to pair. `None` keeps a kernel out of that round.
 type Likeness = fn(&Shape) -> Option<Shape>;
@@ -95,30 +66,21 @@ fn without_code(shape: &Shape) -> Shape {
     }
 }
 
-/// The indexes of the rows of each name. A disturbed row is left out if its kernel has a clean one.
-fn by_name<'a>(rows: &[Entry<'a>]) -> BTreeMap<&'a str, Vec<usize>> {
-    let clean: BTreeSet<_> = rows
-        .iter()
-        .filter(|row| !row.is_disturbed)
-        .map(|row| (row.name, row.shape))
-        .collect();
+/// The indexes of the kernels of each name.
+fn by_name<'a>(rows: &[Subject<'a>]) -> BTreeMap<&'a str, Vec<usize>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (index, row) in rows.iter().enumerate() {
-        if !row.is_disturbed || !clean.contains(&(row.name, row.shape)) {
-            groups.entry(row.name).or_default().push(index);
-        }
+        groups
+            .entry(row.name.unwrap_or_default())
+            .or_default()
+            .push(index);
     }
     groups
 }
 
 /// Pairs names, and then the kernels of each pair of names. The result is in the order of the first side, then the
 /// rest of the second.
-pub(super) fn rows<'a, T>(before: &'a [T], after: &'a [T]) -> Vec<Pair>
-where
-    &'a T: Into<Entry<'a>>,
-{
-    let sides: [Vec<Entry<'_>>; 2] =
-        [before, after].map(|rows| rows.iter().map(Into::into).collect());
+pub(super) fn rows(sides: &[Vec<Subject<'_>>; 2]) -> Vec<Pair> {
     let groups = sides.each_ref().map(|rows| by_name(rows));
     let names = groups
         .each_ref()
@@ -130,7 +92,7 @@ where
     for (first, second) in pairing::kernels(&names[0], &names[1]) {
         let mut unpaired = [members(0, first), members(1, second)];
         for likeness in ROUNDS {
-            unpaired = pair_alike(&sides, unpaired, likeness, &mut pairs);
+            unpaired = pair_alike(sides, unpaired, likeness, &mut pairs);
         }
         pairs.extend(unpaired[0].iter().map(|&index| (Some(index), None)));
         pairs.extend(unpaired[1].iter().map(|&index| (None, Some(index))));
@@ -141,7 +103,7 @@ where
 
 /// One round: where both sides have equally many kernels that are alike, pairs those. Returns the rest.
 fn pair_alike(
-    sides: &[Vec<Entry<'_>>; 2],
+    sides: &[Vec<Subject<'_>>; 2],
     unpaired: [Vec<usize>; 2],
     likeness: Likeness,
     pairs: &mut Vec<Pair>,
@@ -174,7 +136,7 @@ fn pair_alike(
 
 /// Orders both sides by shape if they have the same shapes. Otherwise an edit has changed them, and they go by their
 /// first launch, since an autotuner tries its candidates in a fixed order.
-fn line_up(sides: &[Vec<Entry<'_>>; 2], group: &mut [Vec<usize>; 2]) {
+fn line_up(sides: &[Vec<Subject<'_>>; 2], group: &mut [Vec<usize>; 2]) {
     let mut shapes = Vec::new();
     for (rows, indexes) in sides.iter().zip(&mut *group) {
         indexes.sort_by_cached_key(|&index| {

@@ -1,5 +1,6 @@
 //! Finds what in one capture stands for what in the other. Addresses are no guide, since any edit moves them.
 
+use crate::report::identity::is_runtime_kernel;
 use crate::report::model::{Kind, Loop, Wait};
 use std::collections::BTreeMap;
 
@@ -27,7 +28,7 @@ fn greedy(counts: [usize; 2], mut scored: Vec<(f64, usize, usize)>) -> Vec<Pair>
 }
 
 /// Kernels pair by name. Then one pairs with the only other that has its name but for template arguments and
-/// parameters, and the two kernels of captures that have only one pair whatever they are called.
+/// parameters, and the two kernels of captures that have only one pair whatever they are called, unless one is HIP's.
 pub(super) fn kernels(a: &[&str], b: &[&str]) -> Vec<Pair> {
     let places: BTreeMap<_, _> = b.iter().zip(0..).collect();
     let mut scored: Vec<_> = a
@@ -54,7 +55,12 @@ pub(super) fn kernels(a: &[&str], b: &[&str]) -> Vec<Pair> {
             .filter(|sides| sides.iter().all(|side| side.len() == 1))
             .map(|[a, b]| (1.0, a[0], b[0])),
     );
-    scored.extend((a.len() == 1 && b.len() == 1).then_some((0.0, 0, 0)));
+    if let ([first], [second]) = (a, b)
+        && !is_runtime_kernel(Some(first))
+        && !is_runtime_kernel(Some(second))
+    {
+        scored.push((0.0, 0, 0));
+    }
     greedy([a.len(), b.len()], scored)
 }
 

@@ -30,11 +30,11 @@ pub use timing::{
     Durations, KernelTiming, Quartiles, RangeTiming, RunTiming, Timeline, TimelineKernel,
     TimelineLane, TimelineLaunch,
 };
-pub(super) use traces::PARTS;
 pub use traces::{
     Delay, Dispatch, Finding, Health, Kernel, Marker, Occupancy, Region, Simd, TraceCounter, Wave,
     WaveDetail, WaveId,
 };
+pub(super) use traces::{PARTS, TracedLaunch};
 pub use wavetap_capture::launch::Disturbance;
 pub use wavetap_capture::run::Shape;
 pub(super) use wavetap_capture::run::volume;

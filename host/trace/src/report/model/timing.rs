@@ -46,6 +46,9 @@ pub struct KernelTiming {
     pub undisturbed_launches: u64,
     /// The durations of the undisturbed launches, or of all if there are none. It is `None` without valid timestamps.
     pub nanoseconds: Option<Durations>,
+    /// The first of those durations, in the order of the launches, for comparisons.
+    #[serde(skip)]
+    pub(crate) first_nanoseconds: std::sync::Arc<[f64]>,
     /// The mean of those durations for each of its launches.
     pub total_nanoseconds: Option<f64>,
     /// That total's share of the [run's](RunTiming::nanoseconds).

@@ -40,6 +40,19 @@ pub struct Kernel {
     pub ranks: Option<Ranks>,
     /// The index of its most typical dispatch in [`Report::dispatches`](super::Report::dispatches), if one is there.
     pub typical: Option<usize>,
+    /// Each of its dispatches in brief, for comparisons.
+    #[serde(skip)]
+    pub(crate) launches: Vec<TracedLaunch>,
+}
+
+/// The time of one traced dispatch, and the things that put it in doubt.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct TracedLaunch {
+    pub cycles: u64,
+    pub clock_mhz: Option<f64>,
+    pub is_cut_off: bool,
+    pub is_lossy: bool,
+    pub is_damaged: bool,
 }
 
 /// One traced dispatch.
@@ -74,6 +87,9 @@ pub struct Dispatch {
     pub clock_mhz: Option<f64>,
     /// A word that is the same wherever the traced function has the same instructions.
     pub code_fingerprint: Option<String>,
+    /// Whether that word stands for a listing's text. It then differs from the word for the same machine code.
+    #[serde(skip)]
+    pub(crate) code_is_listing: bool,
     /// The thing that limits it.
     pub limiter: Limiter,
     /// The same in words, with how near to that limit it is.
@@ -116,7 +132,10 @@ pub struct Dispatch {
     pub occupancy: Occupancy,
     /// The lifetimes of the traced waves.
     pub wave_cycles: Spread,
-    /// The usual and the slow ones among those.
+    /// The instructions that each of them ran, which tell whether they had equal work.
+    #[serde(skip)]
+    pub(crate) wave_instructions: Spread,
+    /// The usual and the slow ones among those waves.
     pub wave_distribution: Option<Distribution>,
     /// The longest-lived of them.
     pub slowest_waves: Vec<Wave>,

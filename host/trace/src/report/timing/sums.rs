@@ -11,8 +11,12 @@ use wavetap_capture::rocprof_csv::NamedTimes;
 use wavetap_capture::run::{Kernel, RunDispatch};
 use wavetap_host::text::demangle;
 
+/// The launches of a kernel whose durations are kept one by one.
+const MAX_LISTED: usize = 512;
+
 #[derive(Debug, Default)]
 struct Samples {
+    first: Vec<f64>,
     moments: Accumulator,
     histogram: Histogram,
     by_process: ByProcess,
@@ -21,6 +25,9 @@ struct Samples {
 impl Samples {
     fn add(&mut self, rank: Option<u32>, nanoseconds: f64) {
         self.moments.add(nanoseconds);
+        if self.first.len() < MAX_LISTED {
+            self.first.push(nanoseconds);
+        }
         self.histogram.add(nanoseconds.round() as u64);
         // Processes without ranks need not do the same work, so their spread would mean nothing.
         if rank.is_some() {
@@ -109,6 +116,7 @@ impl KernelSums {
             launches: self.launches,
             undisturbed_launches: self.undisturbed_launches,
             nanoseconds,
+            first_nanoseconds: samples.first.as_slice().into(),
             total_nanoseconds: nanoseconds
                 .map(|_| tidy(samples.moments.mean * self.launches as f64)),
             percent: None,

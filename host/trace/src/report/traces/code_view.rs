@@ -29,6 +29,11 @@ pub(in crate::report) trait CodeView: Send + Sync {
         None
     }
 
+    /// Whether it is only a listing, whose fingerprints are those of text and not of machine code.
+    fn is_listing(&self) -> bool {
+        false
+    }
+
     /// The instructions of the function around `at`, whether or not a wave ran them.
     fn function_instructions(&self, _at: Pc) -> Vec<Instruction> {
         Vec::new()

@@ -125,6 +125,7 @@ pub(in crate::report) fn describe(
         microseconds: clock_mhz.map(|mhz| tidy(analysis.cycles() as f64 / mhz)),
         clock_mhz: clock_mhz.map(f64::round),
         code_fingerprint: fingerprint.map(|word| word.to_string()),
+        code_is_listing: analysis.code.is_listing(),
         limiter,
         verdict,
         caveats,
@@ -161,6 +162,7 @@ pub(in crate::report) fn describe(
         branches: cut.first("branches", branches, |line| view.branch(line)),
         occupancy: whole.occupancy,
         wave_cycles: analysis.wave_cycles.spread(),
+        wave_instructions: analysis.wave_instructions.spread(),
         wave_distribution: analysis.wave_histogram.distribution(),
         slowest_waves,
         trace_counters: trace_counters(

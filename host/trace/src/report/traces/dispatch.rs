@@ -67,6 +67,7 @@ pub(in crate::report) struct DispatchAnalysis {
     /// The matrix instructions that tokens mark as such, on engines without code.
     pub marked_matrix_instructions: u64,
     pub wave_cycles: Accumulator,
+    pub wave_instructions: Accumulator,
     pub wave_histogram: Histogram,
     /// The time for which a traced compute unit's memory pipe kept some wave waiting, summed over them.
     pub memory_stall_cycles: u64,
@@ -177,6 +178,7 @@ impl DispatchAnalysis {
         self.rounds = self.rounds.max(found.rounds);
         self.matrix_modelled |= found.matrix_modelled;
         self.wave_cycles.merge(&found.wave_cycles);
+        self.wave_instructions.merge(&found.wave_instructions);
         self.simds.extend(found.simds);
         self.slowest.extend(found.slowest);
         self.wave_histogram.merge(&found.wave_histogram);

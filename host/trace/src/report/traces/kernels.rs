@@ -2,7 +2,9 @@
 
 use super::dispatch::DispatchAnalysis;
 use crate::report::identity::{KernelKey, RowKey, Variants, is_runtime_kernel};
-use crate::report::model::{Accumulator, Disturbance, Kernel, Limiter, TimeSplit, tidy};
+use crate::report::model::{
+    Accumulator, Disturbance, Kernel, Limiter, TimeSplit, TracedLaunch, tidy,
+};
 use crate::report::times::ByProcess;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,11 +35,11 @@ pub(super) struct Distance {
     cycles_from_mean: u64,
 }
 
-/// All that is remembered of every dispatch: enough to choose among them.
+/// All that is remembered of every dispatch: enough to choose among them, and to compare their times.
 #[derive(Debug)]
 struct Member {
     index: usize,
-    cycles: u64,
+    launch: TracedLaunch,
     has_waves: bool,
 }
 
@@ -64,7 +66,7 @@ impl KernelSums {
             memory_load: self.memory_load,
             distance: Distance {
                 lacks_waves: !member.has_waves,
-                cycles_from_mean: member.cycles.abs_diff(self.cycles.mean as u64),
+                cycles_from_mean: member.launch.cycles.abs_diff(self.cycles.mean as u64),
             },
         })
     }
@@ -97,7 +99,13 @@ impl KernelTable {
         let cycles = dispatch.cycles();
         sums.members.push(Member {
             index,
-            cycles,
+            launch: TracedLaunch {
+                cycles,
+                clock_mhz: dispatch.clock_mhz(),
+                is_cut_off: dispatch.is_cut_off(),
+                is_lossy: dispatch.health.lossy_traces > 0,
+                is_damaged: dispatch.health.damaged_traces > 0,
+            },
             has_waves: !dispatch.simds.is_empty(),
         });
         sums.first_dispatch = Some(sums.first_dispatch.unwrap_or(dispatch.id).min(dispatch.id));
@@ -177,6 +185,7 @@ impl KernelTable {
             time: sums.time.clone(),
             limiter: limiters.get(row).copied(),
             ranks: sums.by_process.ranks(),
+            launches: sums.members.iter().map(|member| member.launch).collect(),
         };
         self.ordered().into_iter().map(kernel).collect()
     }

@@ -154,6 +154,10 @@ impl CodeView for Listing {
         Some(fingerprint(Vec::from_iter(texts)))
     }
 
+    fn is_listing(&self) -> bool {
+        true
+    }
+
     fn function_instructions(&self, at: Pc) -> Vec<Instruction> {
         let lines = self.function_lines(at).into_iter().flatten();
         lines.map(|line| line.instruction).collect()

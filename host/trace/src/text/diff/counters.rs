@@ -1,57 +1,69 @@
 //! The comparison of a kernel's counter results.
 
-use super::times::time;
-use super::{marks, signed, title};
+use super::outline::{Block, Tone, signed, table};
 use crate::report::CounterDiff;
+use crate::text::Extent;
 use crate::text::numbers::{counted, number};
-use crate::text::screen::{Screen, Style};
-use crate::text::table::Table;
-use crate::text::times::duration;
+use wavetap_host::text::shortened;
 
-pub(super) fn kernel(screen: &mut Screen, kernel: &CounterDiff, all: bool) {
-    title(screen, kernel.names.each_ref().map(String::as_str));
-    marks(screen, &kernel.variants, &kernel.disturbed);
-    if let Some(change) = &kernel.nanoseconds {
-        time(screen, "a dispatch", change, duration);
-    }
-    let mut table = Table::new(&["  counter", ">before", ">after", ">change", ">noise"]);
-    let shown: Vec<_> = kernel
-        .values
-        .iter()
-        .filter(|(_, change)| all || change.is_real())
-        .collect();
-    for (name, change) in &shown {
-        let moved = if change.before == change.after {
-            "none".to_owned()
+/// The counters that fit a screen.
+const USUAL_COUNTERS: usize = 8;
+const NAME_WIDTH: usize = 48;
+
+pub(super) fn details(blocks: &mut Vec<Block>, kernel: &CounterDiff, extent: Extent) {
+    let mut notable = Vec::from_iter(
+        kernel
+            .values
+            .iter()
+            .filter(|(_, change)| extent.all || change.is_real()),
+    );
+    notable.sort_by(|a, b| b.1.importance().total_cmp(&a.1.importance()));
+    let shown = extent.first(&notable, USUAL_COUNTERS);
+    let mut rows = Vec::new();
+    for (name, change) in shown {
+        let tone = if change.is_real() {
+            Tone::Note
         } else {
-            signed(change)
+            Tone::Plain
         };
-        table.row([
-            format!("  {name}"),
+        let cells = vec![
+            shortened(name, NAME_WIDTH),
             number(change.before),
             number(change.after),
-            moved,
+            signed(change),
             format!("±{}", number(change.noise)),
-        ]);
+        ];
+        rows.push((tone, cells));
     }
-    if !shown.is_empty() {
-        screen.rows(&table, |row| {
-            if shown[row].1.is_real() {
-                Style::NOTE
-            } else {
-                Style::PLAIN
-            }
-        });
+    table(
+        blocks,
+        &["Counter", ">before", ">after", ">change", ">noise"],
+        rows,
+    );
+
+    let counters = |count: usize| counted(count as u64, "counter", "counters");
+    if shown.len() < notable.len() {
+        let text = format!("{} changed less", counters(notable.len() - shown.len()));
+        blocks.push(Block::Line(Tone::Faint, text));
     }
-    if shown.len() < kernel.values.len() {
-        let same = counted(
-            (kernel.values.len() - shown.len()) as u64,
-            "counter",
-            "counters",
+    if notable.len() < kernel.values.len() {
+        let text = format!(
+            "{} within noise",
+            counters(kernel.values.len() - notable.len())
         );
-        screen.line(Style::PLAIN, &format!("  {same} within noise"));
+        blocks.push(Block::Line(Tone::Faint, text));
     }
-    if !kernel.unpaired.is_empty() {
-        screen.wrapped(Style::PLAIN, "  not in both: ", &kernel.unpaired.join(", "));
+    let named = extent.first(&kernel.unpaired, USUAL_COUNTERS);
+    if !named.is_empty() {
+        let names = Vec::from_iter(named.iter().map(|name| shortened(name, NAME_WIDTH)));
+        let more = if named.len() < kernel.unpaired.len() {
+            " and more"
+        } else {
+            ""
+        };
+        blocks.push(Block::Line(
+            Tone::Faint,
+            format!("not in both: {}{more}", names.join(", ")),
+        ));
     }
 }

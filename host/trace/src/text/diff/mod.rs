@@ -1,64 +1,78 @@
-//! A comparison as text.
+//! A comparison as text. Its [`Outline`] is also that of the Markdown and of the web page.
 
 mod counters;
-mod times;
+mod kernels;
+mod markdown;
+mod outline;
 mod traces;
 
-use super::marks::disturbed;
-use super::screen::{Screen, Style, WIDTH};
+pub use markdown::diff_markdown;
+pub(crate) use outline::{Block, Outline, Sheet, Tone};
+
+use super::screen::{Screen, Style};
+use super::table::Table;
 use super::{Extent, SIMULATED};
 use crate::hints::{Hints, hinted};
-use crate::report::{Change, Diff, Disturbance};
+use crate::report::Diff;
 use wavetap_host::text::shortened;
 
-/// The text of `diff`. Every kernel in it is shown, so [`Diff::keep`] decides the length.
+/// The text of `diff`. Every kernel in it is listed, so [`Diff::keep`] decides the length.
 pub fn diff(diff: &Diff, extent: Extent, hints: Hints) -> Screen {
     let mut screen = Screen::new(hints);
     if diff.simulated {
         screen.line(Style::NOTE, SIMULATED);
     }
-    if !diff.changed {
-        screen.line(Style::BOLD, "No change beyond noise.");
+    let outline = Outline::new(diff, extent);
+    screen.wrapped(Style::BOLD, "", &diff.summary);
+    add(&mut screen, &outline.overview, "");
+    if let Some(more) = &outline.more {
+        screen.line(Style::FAINT, &hinted(more, hints.more_kernels));
     }
-    for (index, kernel) in diff.kernels.iter().enumerate() {
-        traces::kernel(&mut screen, kernel);
-        let has_room = index == 0 || extent.top.is_some();
-        if extent.all || kernel.changed() && has_room {
-            traces::kernel_details(&mut screen, kernel, extent.all);
-        }
-    }
-    for kernel in &diff.counters {
-        counters::kernel(&mut screen, kernel, extent.all);
-    }
-    let more: u64 = ["kernels", "counters"]
-        .iter()
-        .filter_map(|list| diff.omitted.get(list))
-        .sum();
-    if more > 0 {
-        screen.gap();
-        screen.line(
-            Style::FAINT,
-            &hinted(&format!("And {more} more kernels"), hints.more_kernels),
-        );
+    for section in &outline.sections {
+        screen.heading(&section.title, "");
+        add(&mut screen, &section.blocks, "  ");
     }
     if diff.changed && !extent.all {
         screen.gap();
-        screen.line(
-            Style::FAINT,
-            &format!("These are the largest changes. {}", hints.after_diff),
-        );
-    }
-    if !diff.only_before.is_empty() {
-        screen.wrapped(
-            Style::NOTE,
-            "Only before: ",
-            &some_kernels(&diff.only_before),
-        );
-    }
-    if !diff.only_after.is_empty() {
-        screen.wrapped(Style::NOTE, "Only after: ", &some_kernels(&diff.only_after));
+        let text = format!("These are the largest changes. {}", hints.after_diff);
+        screen.line(Style::FAINT, &text);
     }
     screen
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::PLAIN,
+        Tone::Faint => Style::FAINT,
+        Tone::Good => Style::GOOD,
+        Tone::Bad => Style::BAD,
+        Tone::Note => Style::NOTE,
+    }
+}
+
+fn add(screen: &mut Screen, blocks: &[Block], indent: &str) {
+    for block in blocks {
+        match block {
+            Block::Line(tone, text) => screen.wrapped(style(*tone), indent, text),
+            Block::Heading(title, note) => screen.heading(title, note),
+            Block::Table(sheet) => {
+                let mut table = Table::new(&sheet.headings);
+                for (_, cells) in &sheet.rows {
+                    let mut cells = cells.clone();
+                    cells[0].insert_str(0, indent);
+                    table.row(cells);
+                }
+                screen.gap();
+                screen.parts(&[(Style::BOLD, &table.heading())]);
+                for (place, row) in table.body().enumerate() {
+                    screen.parts(&[(style(sheet.rows[place].0), &row)]);
+                    if let Some(note) = sheet.notes.get(&place) {
+                        screen.wrapped(Style::FAINT, "  ", note);
+                    }
+                }
+            }
+        }
+    }
 }
 
 /// The first few names of [`Diff::only_before`] or [`Diff::only_after`], as a phrase.
@@ -67,11 +81,7 @@ pub fn some_kernels(names: &[String]) -> String {
     if names.is_empty() {
         return "none".to_owned();
     }
-    let shown: Vec<_> = names
-        .iter()
-        .take(MAX_NAMES)
-        .map(|name| short_with_variant(name))
-        .collect();
+    let shown = Vec::from_iter(names.iter().take(MAX_NAMES).map(|name| short_label(name)));
     let more = if names.len() > MAX_NAMES {
         " and more"
     } else {
@@ -80,52 +90,14 @@ pub fn some_kernels(names: &[String]) -> String {
     shown.join(", ") + more
 }
 
-/// A name from `only_before` or `only_after`, shortened but with its variant whole.
-fn short_with_variant(name: &str) -> String {
-    match name.rsplit_once(" [") {
-        Some((name, variant)) => format!("{} [{variant}", shortened(name, 50)),
-        None => shortened(name, 50),
-    }
-}
-
-fn signed(change: &Change) -> String {
-    change.percent.map_or("from 0".to_owned(), |percent| {
-        if percent.abs() < 0.05 {
-            "0.0%".to_owned()
-        } else {
-            format!("{percent:+.1}%")
+/// A kernel's name and variant, with the name shortened and the variant whole.
+pub(crate) fn short_label(label: &str) -> String {
+    const NAME_WIDTH: usize = 50;
+    const MAX_VARIANT_BYTES: usize = 160;
+    match label.rsplit_once(" [") {
+        Some((name, variant)) if variant.len() <= MAX_VARIANT_BYTES => {
+            format!("{} [{variant}", shortened(name, NAME_WIDTH))
         }
-    })
-}
-
-fn title(screen: &mut Screen, [before, after]: [&str; 2]) {
-    let both = || {
-        format!(
-            "{} → {}",
-            shortened(before, WIDTH / 2 - 2),
-            shortened(after, WIDTH / 2 - 2)
-        )
-    };
-    screen.heading(
-        &if before == after {
-            shortened(before, WIDTH)
-        } else {
-            both()
-        },
-        "",
-    );
-}
-
-/// The lines under a title: what tells the kernel from its namesakes, and what disturbed it.
-fn marks(screen: &mut Screen, variants: &[Option<String>; 2], reasons: &[Vec<Disturbance>; 2]) {
-    let [before, after] = variants
-        .each_ref()
-        .map(|variant| variant.as_deref().unwrap_or("the only one"));
-    if before != after {
-        screen.wrapped(Style::FAINT, "  ", &format!("{before} → {after}"));
-    } else if variants[0].is_some() {
-        screen.wrapped(Style::FAINT, "  ", before);
+        _ => shortened(label, NAME_WIDTH),
     }
-    disturbed(screen, "  DISTURBED before: ", &reasons[0]);
-    disturbed(screen, "  DISTURBED after: ", &reasons[1]);
 }

@@ -2,6 +2,7 @@
 
 mod diff;
 mod findings;
+mod gate_rates;
 mod launches;
 mod loops;
 mod markers;
@@ -15,7 +16,8 @@ use wavetap_trace::capture::{Capture, Trace, TracedDispatch};
 use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::Options;
 use wavetap_trace::report::{
-    Analysis, Cause, Diff, Dispatch, Focus, Kind, Pipe, Query, Report, Selection, Verdict,
+    Analysis, Cause, Diff, DiffQuery, Dispatch, Focus, Kind, Pipe, Query, Report, Selection,
+    Verdict,
 };
 
 const BASE: u64 = 0x7f00_0000_0000;
@@ -52,6 +54,16 @@ fn branch(words: i16) -> Op {
         vec![0xbf85_0000 | u32::from(words as u16)].leak(),
         Category::NEXT,
     )
+}
+
+fn compare(before: &Capture, after: &Capture, fail_above: Option<f64>) -> Diff {
+    let options = Options::new(&Families::linked()).with_threads(1);
+    let analyse = |capture| Analysis::new(capture, &options, Selection::default()).unwrap();
+    let query = DiffQuery {
+        fail_above,
+        listings: 1,
+    };
+    analyse(before).diff_with(&analyse(after), &query).unwrap()
 }
 
 struct Script {
@@ -191,33 +203,34 @@ impl Script {
         script.on_all_units()
     }
 
-    fn capture(&self) -> Capture {
-        let (families, gfx, mut steps) = (
-            Families::linked(),
-            "gfx942".parse().unwrap(),
-            self.steps.clone(),
-        );
+    fn trace(&self) -> Vec<u8> {
+        let gfx = "gfx942".parse().unwrap();
+        let families = Families::linked();
+        let mut steps = self.steps.clone();
         steps.sort_by_key(Step::time);
-        let trace = families
-            .get(gfx)
-            .unwrap()
+        let family = families.get(gfx).unwrap();
+        family
             .write_trace(gfx, Location::default(), &steps)
-            .unwrap();
+            .unwrap()
+    }
+
+    /// The dispatch `id` of this code, with these traces of its engines.
+    fn traced(&self, id: u64, traces: Vec<Vec<u8>>) -> TracedDispatch {
         let names = self.marker_names.iter();
         let sections = Vec::from_iter(names.map(|it| (".sqtt_funcmap", it.clone().into_bytes())));
         let elf = wavetap_testkit::with_sections(self.kernel.elf(), &sections);
         let code = CodeObject::parse(elf).unwrap();
-        let traces = vec![Trace::in_memory("known.att", 0, trace)];
-        Capture::of(vec![TracedDispatch::new(1, traces, [(1, code, None)])])
+        let engines = (0..).zip(traces);
+        let traces = engines.map(|(engine, bytes)| Trace::in_memory("known.att", engine, bytes));
+        TracedDispatch::new(id, traces.collect(), [(1, code, None)])
+    }
+
+    fn capture(&self) -> Capture {
+        Capture::of(vec![self.traced(1, vec![self.trace()])])
     }
 
     fn diff(&self, after: &Self) -> Diff {
-        let captures = [self.capture(), after.capture()];
-        let options = Options::new(&Families::linked());
-        let [before, after] = captures
-            .each_ref()
-            .map(|capture| Analysis::new(capture, &options, Selection::default()).unwrap());
-        before.diff(&after).unwrap()
+        compare(&self.capture(), &after.capture(), None)
     }
 
     fn report_with_warnings(&self, query: &Query) -> Report {

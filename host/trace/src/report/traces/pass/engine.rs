@@ -99,6 +99,7 @@ pub(in crate::report) struct EngineSums {
     /// Whether a wave began before a time up to which all waves had come.
     pub ran_backwards: bool,
     pub wave_cycles: Accumulator,
+    pub wave_instructions: Accumulator,
     pub wave_histogram: Histogram,
     /// The time for which the memory pipe kept some wave waiting.
     pub memory_stall_cycles: u64,
@@ -298,6 +299,7 @@ impl EngineAnalysis {
             watched.wave = Some(wave);
         }
         self.found.wave_cycles.add(wave.cycles as f64);
+        self.found.wave_instructions.add(wave.instructions as f64);
         self.found.wave_histogram.add(wave.cycles, 1);
         self.found.slowest.push(wave);
         // Sorting only now and then keeps its cost for each wave constant.
