@@ -78,7 +78,12 @@ fn one_plain_run_ranks_the_kernels_and_explains_the_autotuners_winner() {
     let warps: u64 = best.unwrap().parse().unwrap();
     let winner = timing[0];
     assert_eq!(winner["name"], "matmul");
-    assert_eq!(winner["workgroup_size"], 64 * warps, "{winner}");
+    assert_eq!(winner["shape"]["workgroup_size"], 64 * warps, "{winner}");
+    let earlier = timing.iter().filter(|row| {
+        row["name"] == "matmul"
+            && row["first_dispatch"].as_u64() <= winner["first_dispatch"].as_u64()
+    });
+    assert_eq!(winner["variant_number"], earlier.count());
     let row = |list: &str, key: &str| &report[list][winner[key].as_u64().unwrap() as usize];
     assert!(row("counters", "counted")["counted_limiter"].is_string());
     let traced = &report["dispatches"][0];

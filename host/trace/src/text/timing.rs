@@ -114,7 +114,11 @@ pub(super) fn kernels(screen: &mut Screen, report: &Report, extent: Extent) {
     let table = table("Kernel", &names, kernel_columns(shown, is_marked));
     screen.rows_with_notes(&table, |screen, row| {
         if let Some(variant) = &shown[row].variant {
-            screen.line(Style::FAINT, &format!("{INDENT}{INDENT}{variant}"));
+            let number = shown[row].variant_number;
+            let number = number
+                .map(|it| format!("variant {it}: "))
+                .unwrap_or_default();
+            screen.line(Style::FAINT, &format!("{INDENT}{INDENT}{number}{variant}"));
         }
     });
     more(

@@ -36,6 +36,8 @@ pub struct KernelTiming {
     pub name: String,
     /// The words that tell it from other kernels of its name, if there are any.
     pub variant: Option<String>,
+    /// The number of its code among those of its name, from 1 and by first launch, if there are several.
+    pub variant_number: Option<usize>,
     /// The kernel's GPU, sizes, resources and code.
     pub shape: Shape,
     /// The lowest number among its dispatches. A file of statistics has none.

@@ -113,6 +113,9 @@ impl<'a> TimingReader<'a> {
             ranges: self.ranges.finish(warnings),
             ..Timing::default()
         };
+        if sums.every_launch {
+            number_variants(rows.iter_mut().map(|(_, row)| row).collect());
+        }
         rows.retain(|(place, _)| sums.rows[*place].is_selected);
         rows.sort_by_key(|(_, row)| {
             Reverse((
@@ -141,6 +144,23 @@ impl<'a> TimingReader<'a> {
             }
         }
         timing
+    }
+}
+
+/// Numbers the codes that share a name, as the tool library does when it is asked for one of them.
+fn number_variants(mut rows: Vec<&mut KernelTiming>) {
+    rows.sort_by(|a, b| (&a.name, a.first_dispatch).cmp(&(&b.name, b.first_dispatch)));
+    for namesakes in rows.chunk_by_mut(|a, b| a.name == b.name) {
+        let mut numbers = HashMap::new();
+        for row in namesakes.iter() {
+            let next = numbers.len() + 1;
+            numbers.entry(row.shape.code.clone()).or_insert(next);
+        }
+        if numbers.len() > 1 && !numbers.contains_key(&None) {
+            for row in namesakes {
+                row.variant_number = Some(numbers[&row.shape.code]);
+            }
+        }
     }
 }
 

@@ -111,6 +111,7 @@ impl KernelSums {
         KernelTiming {
             name: self.kernel.name.as_deref().unwrap_or_default().to_owned(),
             variant: None,
+            variant_number: None,
             shape: self.shape().clone(),
             first_dispatch: self.first_dispatch,
             launches: self.launches,
