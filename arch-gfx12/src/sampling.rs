@@ -3,7 +3,8 @@
 use wavetap_core::Gfx;
 use wavetap_core::chip::Field;
 use wavetap_core::sampling::{
-    InstructionType as Type, Layout, Sampling, SnapshotField, StallReason as Reason, Version,
+    InstructionType as Type, Layout, Sampling, SamplingFeatures, SnapshotField,
+    StallReason as Reason, Version,
 };
 
 /// The layout. The runtime's trap handler packs the hardware id together from `HW_ID1` and `HW_ID2`.
@@ -41,6 +42,7 @@ const fn gfx120(step: u8) -> Sampling {
         gfx: Gfx::new(12, 0, step),
         host_trap_since: Version::new(1, 5),
         stochastic_since: Version::NEVER,
+        features: SamplingFeatures::TRAPS_AFTER_WAITS,
         layout: LAYOUT,
     }
 }

@@ -3,7 +3,8 @@
 use wavetap_core::Gfx;
 use wavetap_core::chip::Field;
 use wavetap_core::sampling::{
-    InstructionType as Type, Layout, Sampling, SnapshotField, StallReason as Reason, Version,
+    InstructionType as Type, Layout, Sampling, SamplingFeatures, SnapshotField,
+    StallReason as Reason, Version,
 };
 
 /// The layout of a chip without snapshots, whose hardware id is the register `HW_ID`.
@@ -32,5 +33,6 @@ pub(crate) const SAMPLING: &[Sampling] = &[Sampling {
     gfx: Gfx::new(9, 0, 10),
     host_trap_since: Version::new(0, 1),
     stochastic_since: Version::NEVER,
+    features: SamplingFeatures::empty(),
     layout: LAYOUT,
 }];

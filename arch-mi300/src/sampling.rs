@@ -3,7 +3,8 @@
 use wavetap_core::Gfx;
 use wavetap_core::chip::Field;
 use wavetap_core::sampling::{
-    InstructionType as Type, Layout, Sampling, SnapshotField, StallReason as Reason, Version,
+    InstructionType as Type, Layout, Sampling, SamplingFeatures, SnapshotField,
+    StallReason as Reason, Version,
 };
 
 #[rustfmt::skip]
@@ -35,6 +36,7 @@ const fn gfx94(step: u8) -> Sampling {
         gfx: Gfx::new(9, 4, step),
         host_trap_since: Version::new(0, 3),
         stochastic_since: Version::new(1, 3),
+        features: SamplingFeatures::empty(),
         layout: LAYOUT,
     }
 }
@@ -43,6 +45,7 @@ const GFX950: Sampling = Sampling {
     gfx: Gfx::new(9, 5, 0),
     host_trap_since: Version::new(1, 2),
     stochastic_since: Version::new(1, 4),
+    features: SamplingFeatures::empty(),
     layout: Layout {
         past_prefix: SnapshotField::bits(1, 31, 31),
         ..LAYOUT

@@ -2,7 +2,7 @@
 
 use wavetap_core::Gfx;
 use wavetap_core::chip::Field;
-use wavetap_core::sampling::{Layout, Sampling, SnapshotField, Version};
+use wavetap_core::sampling::{Layout, Sampling, SamplingFeatures, SnapshotField, Version};
 
 const LAYOUT: Layout = Layout {
     xcc: Field::bits(8, 11),
@@ -17,6 +17,7 @@ pub(crate) const SAMPLING: &[Sampling] = &[Sampling {
     // AMD's version for the host trap is not known, so it waits for that of the later method.
     host_trap_since: Version::new(1, 7),
     stochastic_since: Version::new(1, 7),
+    features: SamplingFeatures::TRAPS_AFTER_WAITS,
     layout: LAYOUT,
 }];
 

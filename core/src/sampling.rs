@@ -372,6 +372,15 @@ impl fmt::Display for Version {
     }
 }
 
+flags! {
+    /// The ways in which a chip's samples differ from gfx9's.
+    pub SamplingFeatures: u8 {
+        /// A waiting wave takes a host trap only when its wait is over, so the sample is at the instruction after.
+        /// A streaming read on gfx1201 has 98% of its samples at the addition behind its wait.
+        TRAPS_AFTER_WAITS = 0,
+    }
+}
+
 /// The PC sampling of one target.
 ///
 /// Older drivers offer methods that hang or fault the GPU, so AMD's tools trust the versions here and not the offer.
@@ -384,6 +393,8 @@ pub struct Sampling {
     pub host_trap_since: Version,
     /// The same for [`Method::Stochastic`].
     pub stochastic_since: Version,
+    /// Its peculiarities.
+    pub features: SamplingFeatures,
     /// The layout of its samples.
     pub layout: Layout,
 }

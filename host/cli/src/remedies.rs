@@ -90,6 +90,11 @@ const REMEDIES: &[(&str, &str)] = &[
         "no_results",
         "\"wavetap record\" and \"rocprofv3\" make them",
     ),
+    (
+        "samples_lost",
+        "record with a longer --pc-sampling-interval",
+    ),
+    ("sampled_code_missing", "name it with --code-object FILE"),
     // Decoding, code and source.
     (
         "trace_cut_off",

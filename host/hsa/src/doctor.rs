@@ -4,11 +4,14 @@ use crate::Verdict::{Failed, Passed, Skipped, Warning};
 use crate::driver::{self, COMPUTE_NODE};
 use crate::library::{self, Origin};
 use crate::wheel::Wheel;
-use crate::{Check, LockError, ProfilerLock, Runtime};
+use crate::{
+    Check, LockError, ProfilerLock, Runtime, SamplingError, SamplingOffer, SamplingSession,
+};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use wavetap_core::sampling::Method;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent, System};
 use wavetap_host::text::shell_word;
@@ -43,6 +46,11 @@ pub fn doctor(families: &Families) -> Vec<Check> {
         checks.extend(system.agents.first().map(profiler_ioctl));
     }
     checks.push(runtime(system.as_ref().ok()));
+    if let Ok(system) = &system {
+        let mut kinds = Vec::from_iter(&system.agents);
+        kinds.dedup_by_key(|agent| agent.gfx);
+        checks.extend(kinds.into_iter().map(|agent| pc_sampling(agent, families)));
+    }
     checks.extend(python_runtime());
     checks.push(environment(|name| std::env::var(name).ok()));
     checks.push(other_profilers(Path::new("/proc")));
@@ -193,6 +201,38 @@ fn profiler_ioctl(agent: &Agent) -> Check {
         }
         Err(other) => partial(other),
     }
+}
+
+/// Nothing else needs PC sampling, so its absence is no warning.
+fn pc_sampling(agent: &Agent, families: &Families) -> Check {
+    let mut verdict = Skipped;
+    let mut details = Vec::new();
+    let mut lacks_driver = false;
+    for method in Method::ALL {
+        let offer = SamplingOffer::find(agent, families, method)
+            .and_then(|offer| SamplingSession::check_runtime(&Runtime::open()?).map(|()| offer));
+        lacks_driver |= matches!(
+            offer,
+            Err(SamplingError::NoIoctl | SamplingError::OldDriver { .. })
+        );
+        match offer {
+            Ok(offer) => {
+                verdict = Passed;
+                details.push(format!("{method} at {offer}"));
+            }
+            Err(why) => details.push(why.to_string()),
+        }
+    }
+    details.dedup();
+    let check = Check::new(
+        format!("{} PC sampling", agent.gfx),
+        verdict,
+        details.join("; "),
+    );
+    if lacks_driver {
+        return check.with_fix("sudo apt install amdgpu-dkms");
+    }
+    check
 }
 
 fn may_monitor(process_status: &str) -> bool {

@@ -20,6 +20,7 @@ mod memory;
 mod neighbours;
 mod queue;
 mod runtime;
+mod sampling;
 mod signal;
 mod wheel;
 
@@ -36,4 +37,5 @@ pub use copier::OwnQueueAllocator;
 pub use executable::{CodeObject, Descriptor, Inspector, KernelSymbol};
 pub use neighbours::OtherProcesses;
 pub use queue::{SideQueue, publish};
+pub use sampling::{SamplingError, SamplingOffer, SamplingSession};
 pub use signal::Signal;

@@ -5,8 +5,8 @@ use crate::memory::{DOORBELL_STRIDE, Mapped, Memory};
 use crate::processor::{self, Processor};
 use crate::queue::Ring;
 use crate::settings::{CONFIG, FIRST_RENDER_MINOR, TIMESTAMP_HZ};
-use crate::sysfs;
-use libc::{EBUSY, EINVAL, ENOMEM, ENOTTY, EPERM, c_int, c_void};
+use crate::{sampling, sysfs};
+use libc::{EBUSY, EINVAL, ENOMEM, ENOSPC, ENOTTY, EPERM, c_int, c_void};
 use std::fs::File;
 use std::io::{Seek, SeekFrom};
 use std::mem::ManuallyDrop;
@@ -182,6 +182,7 @@ const SET_XNACK_MODE: u8 = 0x21;
 const AVAILABLE_MEMORY: u8 = 0x23;
 const ENABLE_RUNTIME: u8 = 0x25;
 const MAINLINE_PROFILER: u8 = 0x28;
+const PC_SAMPLING: u8 = 0x85;
 const DKMS_PROFILER: u8 = 0x86;
 const AMDGPU_INFO: u8 = 0x45;
 
@@ -237,9 +238,48 @@ impl Driver {
             DKMS_PROFILER if CONFIG.profiler == "dkms" => {
                 profiler(&self.processor, arguments, 40, 8)?
             }
+            SET_TRAP_HANDLER => {
+                let gpu = arguments.gpu(16)?;
+                self.processor.machine().sampling[gpu].handler_data = arguments.get(8);
+            }
+            PC_SAMPLING => self.pc_sampling(arguments)?,
             SET_MEMORY_POLICY | UPDATE_QUEUE | SET_SCRATCH_BACKING | GET_TILE_CONFIG
-            | SET_TRAP_HANDLER | ACQUIRE_VM | SET_CU_MASK | ALLOCATE_GWS | ENABLE_RUNTIME => {}
+            | ACQUIRE_VM | SET_CU_MASK | ALLOCATE_GWS | ENABLE_RUNTIME => {}
             _ => return Err(ENOTTY),
+        }
+        Ok(())
+    }
+
+    fn pc_sampling(&self, arguments: &Arguments) -> Outcome {
+        const QUERY: u32 = 0;
+        const CREATE: u32 = 1;
+        const DESTROY: u32 = 2;
+        const START: u32 = 3;
+        const STOP: u32 = 4;
+        const SESSION_ID: u32 = 7;
+        let version = sampling::version()?;
+        let gpu = arguments.gpu(16)?;
+        let gfx = CONFIG.gpus[gpu].gfx;
+        let machine = &mut *self.processor.machine();
+        let session = &mut machine.sampling[gpu];
+        match (arguments.get(12), arguments.get(20)) {
+            (QUERY, _) => {
+                let offered = sampling::offered(gfx)?;
+                if arguments.get::<u64>(0) != 0 {
+                    let room = arguments.array(0, 8).get_mut(..offered.len());
+                    room.ok_or(ENOSPC)?.copy_from_slice(&offered);
+                }
+                arguments.set(8, offered.len() as u32);
+                arguments.set(28, version);
+            }
+            (CREATE, _) => {
+                session.create(gfx, *arguments.array(0, 8).first().ok_or(EINVAL)?)?;
+                arguments.set(20, SESSION_ID);
+            }
+            (START, SESSION_ID) => machine.engines[gpu].set_sampling(Some(session.clock()?)),
+            (STOP, SESSION_ID) => machine.engines[gpu].set_sampling(None),
+            (DESTROY, SESSION_ID) => session.destroy(),
+            _ => return Err(EINVAL),
         }
         Ok(())
     }

@@ -5,10 +5,11 @@
 
 use crate::driver::Driver;
 use crate::queue::{Queue, Ring};
+use crate::sampling::Sampling;
 use crate::settings::{CONFIG, TIMESTAMP_HZ};
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, LazyLock, Mutex, Once};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once};
 use std::time::{Duration, Instant};
 use wavetap_host::Families;
 use wavetap_sim::{Engine, Model, Trouble};
@@ -34,8 +35,9 @@ pub(crate) fn ticks(nanoseconds: u64) -> u64 {
 
 /// The state that the queues share.
 pub(crate) struct Machine {
-    /// One for each GPU.
+    /// One for each GPU, as in the next.
     pub(crate) engines: Vec<Engine>,
+    pub(crate) sampling: Vec<Sampling>,
     /// The program's kernels, without the runtime's own.
     pub(crate) kernels_begun: u64,
 }
@@ -66,6 +68,7 @@ impl Default for Machine {
         };
         Self {
             engines: CONFIG.gpus.iter().map(engine).collect(),
+            sampling: CONFIG.gpus.iter().map(|_| Sampling::default()).collect(),
             kernels_begun: 0,
         }
     }
@@ -81,12 +84,16 @@ impl Processor {
         // SAFETY: the doorbell is within the GPU's page of them.
         let doorbell =
             unsafe { AtomicU64::from_ptr((ring.doorbells as *mut u64).add(id as usize)) };
-        queues.insert(id, Queue::new(ring, doorbell));
+        queues.insert(id, Queue::new(ring, id, doorbell));
         Some(id)
     }
 
     pub(crate) fn remove(&self, id: u32) {
         self.queues.lock().unwrap().remove(&id);
+    }
+
+    pub(crate) fn machine(&self) -> MutexGuard<'_, Machine> {
+        self.machine.lock().unwrap()
     }
 
     pub(crate) fn set_every_queue_counts(&self, gpu: usize, counts: bool) {

@@ -4,12 +4,14 @@ use crate::events::Events;
 use crate::memory::Mapped;
 use crate::packet::{self, Dispatch, Packet};
 use crate::processor::{Machine, nanoseconds, ticks};
+use crate::sampling::Origin;
 use crate::settings::CONFIG;
 use crate::{blit, stream_ops, symbols};
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::time::Instant;
+use wavetap_sim::WaveSample;
 
 /// A doorbell's value until it is first rung: one less than the first packet's index.
 const NEVER_RUNG: u64 = u64::MAX;
@@ -29,12 +31,16 @@ pub(crate) struct Ring {
 
 pub(crate) struct Queue {
     ring: Ring,
+    /// The index of its doorbell.
+    id: u32,
     doorbell: &'static AtomicU64,
     next: u64,
     /// The read indices that the host has yet to see, each with the time when it will.
     unpublished: VecDeque<(Instant, u64)>,
     registers: wavetap_sim::Queue,
     state: State,
+    /// The PC samples of the running kernel. They are delivered when it ends.
+    samples: Vec<WaveSample>,
 }
 
 #[derive(Clone, Copy)]
@@ -65,15 +71,17 @@ enum EndCondition {
 }
 
 impl Queue {
-    pub(crate) fn new(ring: Ring, doorbell: &'static AtomicU64) -> Self {
+    pub(crate) fn new(ring: Ring, id: u32, doorbell: &'static AtomicU64) -> Self {
         doorbell.store(NEVER_RUNG, Release);
         Self {
             ring,
+            id,
             doorbell,
             next: 0,
             unpublished: VecDeque::new(),
             registers: wavetap_sim::Queue::default(),
             state: State::Idle,
+            samples: Vec::new(),
         }
     }
 
@@ -103,6 +111,14 @@ impl Queue {
                 let Some(end_ns) = self.end(start_ns, until, machine)? else {
                     return Ok(false);
                 };
+                let origin = Origin {
+                    doorbell: self.id,
+                    slot: (self.next - 1) % self.ring.slots,
+                    time_ns: start_ns..end_ns,
+                };
+                let samples = std::mem::take(&mut self.samples);
+                let memory = &self.ring.memory;
+                machine.sampling[memory.gpu].deliver(&samples, &origin, memory, events)?;
                 self.complete(&packet, start_ns, end_ns, events)?;
                 State::Idle
             }
@@ -157,9 +173,10 @@ impl Queue {
             }
             None => EndCondition::Now,
         };
-        machine.engines[memory.gpu]
+        let ran = machine.engines[memory.gpu]
             .execute(&mut self.registers, &packet.0, &mut memory)
             .map_err(|fault| format!("{fault}, in {packet}"))?;
+        self.samples = ran.map(|ran| ran.samples).unwrap_or_default();
         Ok(until)
     }
 

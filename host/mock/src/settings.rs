@@ -17,6 +17,7 @@ pub(crate) struct MockConfig {
     pub(crate) gpus: Vec<Agent>,
     pub(crate) power_level: String,
     pub(crate) profiler: String,
+    pub(crate) sampling: String,
     pub(crate) kernel_time: Duration,
     pub(crate) read_lag: Duration,
     /// Whether VRAM is out of the CPU's reach.
@@ -39,6 +40,7 @@ pub(crate) static CONFIG: LazyLock<MockConfig> = LazyLock::new(|| {
             .collect(),
         power_level: variable("POWER", "profile_standard"),
         profiler: variable("PROFILER", "mainline"),
+        sampling: variable("SAMPLING", "1.7"),
         kernel_time: micros("KERNEL_MICROS", "20"),
         read_lag: micros("READ_LAG_MICROS", "0"),
         small_bar: variable("BAR", "large") == "small",

@@ -2,6 +2,7 @@
 
 use crate::events::Events;
 use crate::memory::Mapped;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 const VALUE: u64 = 8;
@@ -32,10 +33,24 @@ impl Signal {
 
     /// Takes one from its value, and wakes those who sleep on it.
     pub(crate) fn complete(self, memory: &Mapped, events: &Events) -> Result<(), String> {
+        self.change(memory, events, |value| value.fetch_sub(1, AcqRel))
+    }
+
+    /// Sets its value to 0, and wakes them.
+    pub(crate) fn clear(self, memory: &Mapped, events: &Events) -> Result<(), String> {
+        self.change(memory, events, |value| value.swap(0, AcqRel))
+    }
+
+    fn change(
+        self,
+        memory: &Mapped,
+        events: &Events,
+        change: fn(&AtomicU64) -> u64,
+    ) -> Result<(), String> {
         // Once its value changes, the signal may be destroyed.
         let mailbox: u64 = memory.load(self.0 + MAILBOX)?;
         let event: u32 = memory.load(self.0 + EVENT)?;
-        memory.atomic(self.0 + VALUE)?.fetch_sub(1, AcqRel);
+        change(memory.atomic(self.0 + VALUE)?);
         if mailbox != 0 {
             events.set(event);
         }

@@ -240,7 +240,7 @@ mod tests {
             Peaks { gfx memory_sustained_percent xccs compute_units clock_mhz memory_gbps memory_cache_mib
                 memory_cache_gbps l2_kib l2_channels l2_channel_bytes pci_device unit product }
             peaks::UnitRates { l1_bytes lds_bytes vector matrix }
-            Sampling { gfx host_trap_since stochastic_since layout }
+            Sampling { gfx host_trap_since stochastic_since features layout }
             sampling::Layout { xcc engine array unit simd slot valid error snapshot_slot issued instruction_type
                 stall_reason wave_count pipes_issued pipes_stalled past_prefix types reasons }
             chip::Chip { gfx max_xccs xccs_per_io_die wgps_per_array features bases encoding controls index counters

@@ -24,6 +24,7 @@ const MAX_SUFFIXES: u32 = 100;
 /// The kinds of measurement that a run makes, or has left.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Kinds {
+    /// Traces or PC samples. Both number the code objects, so those of two runs cannot share a prefix.
     pub(crate) traces: bool,
     pub(crate) counters: bool,
     pub(crate) times: bool,
@@ -34,7 +35,8 @@ impl Kinds {
         Self {
             traces: files
                 .iter()
-                .any(|file| file.extension().is_some_and(|extension| extension == "att")),
+                .any(|file| file.extension().is_some_and(|extension| extension == "att"))
+                || files.contains(&prefix.path(FileKind::RawSamples)),
             counters: files.contains(&prefix.counters()),
             times: [FileKind::KernelTrace, FileKind::MarkerTrace]
                 .iter()

@@ -8,6 +8,7 @@ use wavetap_host::Gfx;
 use wavetap_host::diagnostic::Diagnostic;
 use wavetap_host::input::InputError;
 use wavetap_host::job::JobError;
+use wavetap_hsa::SamplingError;
 
 /// An error of the planner's or the packet builder's, which says all that there is to say.
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -61,6 +62,8 @@ pub enum Unavailable {
     NoGpu,
     #[error(transparent)]
     NoFamily(Cause),
+    #[error(transparent)]
+    Sampling(SamplingError),
     #[error("GPU {index} ({gfx}): {trouble}")]
     PerformanceLevel {
         index: u32,
@@ -105,6 +108,12 @@ pub enum RequestError {
     Counters(Cause),
     #[error("group {number} of pmc_groups does not fit one pass on {gfx}")]
     GroupTooLarge { number: usize, gfx: Gfx },
+
+    // PC samples.
+    #[error("PC sampling needs --pc-sampling-method host_trap or stochastic")]
+    NoSamplingMethod,
+    #[error(transparent)]
+    Sampling(#[from] SamplingError),
 
     // Traces.
     #[error("{0}. Without --att-shader-engine-mask and --att-target-cu, working ones are chosen")]

@@ -9,6 +9,7 @@ use std::io::Write;
 use std::path::Path;
 use wavetap_capture::names::FileKind;
 use wavetap_capture::output::{WriteError, write_file};
+use wavetap_capture::pc_samples::Block;
 use wavetap_capture::rocprof_csv::{CounterWriter, Dispatch, KernelRow, MarkerRow};
 
 /// The files of lines that grow while a program runs, besides that of the counters.
@@ -24,6 +25,7 @@ pub(crate) struct ProcessFiles {
     claim: Claim,
     lines: HashMap<FileKind, AppendFile>,
     counters: Option<CounterWriter<AppendFile>>,
+    samples: Option<AppendFile>,
 }
 
 impl ProcessFiles {
@@ -32,6 +34,7 @@ impl ProcessFiles {
             claim,
             lines: HashMap::new(),
             counters: None,
+            samples: None,
         }
     }
 
@@ -77,6 +80,16 @@ impl ProcessFiles {
             }
         };
         writer.append(dispatch, values).map_err(failed)
+    }
+
+    pub(crate) fn append_samples(&mut self, block: &Block<'_>) -> Result<(), WriteError> {
+        let path = self.prefix().path(FileKind::RawSamples);
+        let failed = |cause| WriteError::new(&path, cause);
+        let file = match &mut self.samples {
+            Some(file) => file,
+            none => none.insert(AppendFile::create(&path).map_err(failed)?),
+        };
+        file.write_all(&block.to_bytes()).map_err(failed)
     }
 
     /// Writes a whole trace or code object.

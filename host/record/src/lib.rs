@@ -61,6 +61,6 @@ pub mod inside {
     pub use crate::recorder::{Numbering, Recorder};
     pub use crate::regions::Regions;
     pub use crate::selection::Selection;
-    pub use crate::setup::{CANARY, Group, Setup, SetupPass};
+    pub use crate::setup::{CANARY, Group, SamplingPlan, Setup, SetupPass};
     pub use crate::trouble::{Notice, Severity, Trouble};
 }

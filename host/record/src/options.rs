@@ -139,6 +139,11 @@ fn check(job: &Job) -> Result<(), RecordError> {
         refusals.extend(expand(template, &Process::current()).err());
     }
     refusals.extend(Selection::new(job).err());
+    let hints_at_sampling =
+        job.pc_sampling_interval.is_some() || job.pc_sampling_beta_enabled == Some(true);
+    if hints_at_sampling && job.sampling_method().is_none() {
+        refusals.push(RequestError::NoSamplingMethod);
+    }
     let (sampled, period) = job.trace_counters();
     if job.advanced_thread_trace == Some(true) && !sampled.is_empty() && period == 0 {
         refusals.push(RequestError::NoSamplingPeriod);

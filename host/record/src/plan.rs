@@ -9,6 +9,7 @@ use wavetap_capture::rocprof_csv::agent_label;
 use wavetap_host::Families;
 use wavetap_host::agent::{Agent, System};
 use wavetap_host::job::Job;
+use wavetap_hsa::SamplingError;
 
 /// Each GPU's setup, by what results call the GPU.
 pub(crate) type Setups = HashMap<String, Setup>;
@@ -105,7 +106,12 @@ fn setup_on(
     if let Err(missing) = families.get(agent.gfx) {
         return Err(Unavailable::NoFamily(missing.into()).into());
     }
-    let mut setup = setup?;
+    let mut setup = match setup {
+        Err(RequestError::Sampling(cause)) if !matches!(cause, SamplingError::Interval { .. }) => {
+            return Err(Unavailable::Sampling(cause).into());
+        }
+        setup => setup?,
+    };
     // If a trace or times are left, the tool library tells of the trouble, and only if the program uses this GPU.
     if let Some(trouble) = ClockTrouble::apply(&mut setup, agent, request)
         && setup.is_empty()

@@ -23,6 +23,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wavetap_capture::launch::{self, Launch};
 use wavetap_capture::names::FileKind;
 use wavetap_capture::output::{WriteError, write_file};
+use wavetap_capture::pc_samples::Block;
 use wavetap_capture::process::Process;
 use wavetap_capture::rocprof_csv::{Dispatch, MarkerRow, agent_label, write_agents};
 use wavetap_capture::sidecar::Sidecar;
@@ -362,6 +363,11 @@ impl Recorder {
         Some(kind)
     }
 
+    /// Writes PC samples through to their file.
+    pub fn save_samples(&self, agent: &Agent, block: &Block<'_>) {
+        self.save_measurement(agent, |files| files.append_samples(block));
+    }
+
     /// Removes a trace that this process saved.
     pub fn remove_trace(&self, agent: &Agent, file: FileKind) {
         self.save(agent, |files| files.remove(file));
@@ -393,13 +399,13 @@ impl Recorder {
         }
     }
 
-    /// Numbers a code object that has been loaded, and keeps a copy if traces may need it.
+    /// Numbers a code object that has been loaded, and keeps a copy if traces or samples may need it.
     ///
     /// Identical bytes get the same number and one copy, however often and on however many GPUs they are loaded.
     pub fn note_code_object(&self, agent: &Agent, elf: Option<&[u8]>) -> CodeIdentity {
         let Some(elf) = elf else {
             let id = self.code_objects.next();
-            if self.request.traces() {
+            if self.request.needs_code() {
                 self.notice(Trouble::CodeNotSaved(id));
             }
             return CodeIdentity { id, hash: None };
@@ -414,11 +420,11 @@ impl Recorder {
         }
         let id = self.code_objects.next();
         code.ids.insert(key, id);
-        if self.request.traces() && self.is_automatic() {
+        if self.request.traces() && !self.is_automatic() {
+            self.save(agent, |files| files.write(code_file(agent, id), elf));
+        } else if self.request.needs_code() {
             code.spooled
                 .extend(self.spool(id, elf).map(|copy| (id, copy)));
-        } else if self.request.traces() {
-            self.save(agent, |files| files.write(code_file(agent, id), elf));
         }
         CodeIdentity { id, hash }
     }
@@ -514,7 +520,7 @@ impl Recorder {
         let process = self.describe_process(agent);
         let wanted = self.request.prefix(&process)?;
         let kinds = Kinds {
-            traces: self.request.traces(),
+            traces: self.request.needs_code(),
             counters: self.request.counts(),
             times: self.request.times_kernels(),
         };

@@ -85,7 +85,13 @@ impl Request {
         if job.stats == Some(true) || job.marker_trace == Some(true) {
             job.kernel_trace.get_or_insert(true);
         }
+        // A sample names its kernel through its dispatch, and the dispatches' times tell apart those that share a slot.
+        let samples = job.sampling_method().is_some();
+        if samples {
+            job.kernel_trace.get_or_insert(true);
+        }
         let switches = [
+            Some(samples),
             job.advanced_thread_trace,
             job.kernel_trace,
             job.marker_trace,
@@ -136,6 +142,11 @@ impl Request {
     /// Of a job's passes, the first also takes the trace.
     pub(crate) fn traces(&self) -> bool {
         self.job.advanced_thread_trace == Some(true) && self.pass.unwrap_or(0) == 0
+    }
+
+    /// Whether its results refer to code objects.
+    pub(crate) fn needs_code(&self) -> bool {
+        self.traces() || self.job.sampling_method().is_some()
     }
 
     pub(crate) fn counts(&self) -> bool {

@@ -4,6 +4,7 @@ use crate::RequestError;
 use crate::request::{Request, names_counters};
 use crate::trouble::Trouble;
 use wavetap_core::chip::TraceFeatures;
+use wavetap_core::sampling::{Layout, Method};
 use wavetap_core::topology::Gpu;
 use wavetap_core::trace_control::{Settings, Trace, TraceCounter};
 use wavetap_host::Families;
@@ -11,6 +12,7 @@ use wavetap_host::agent::Agent;
 use wavetap_host::counters::{Catalogue, Definition, Pass, Plan};
 use wavetap_host::diagnostic::Warning;
 use wavetap_host::job::{CounterName, Job};
+use wavetap_hsa::{SamplingError, SamplingOffer};
 
 /// The counter that shows whether the clocks were gated: it counts every clock, so it then reads zero.
 pub const CANARY: &str = "GRBM_COUNT";
@@ -29,6 +31,34 @@ pub struct Group {
     pub hides_canary: bool,
 }
 
+/// The PC sampling of one GPU.
+#[derive(Clone, Copy, Debug)]
+pub struct SamplingPlan {
+    /// The method.
+    pub method: Method,
+    /// The interval, in the method's unit.
+    pub interval: u64,
+    /// The layout of the GPU's samples.
+    pub layout: Layout,
+}
+
+impl SamplingPlan {
+    fn new(
+        job: &Job,
+        families: &Families,
+        agent: &Agent,
+        method: Method,
+    ) -> Result<Self, SamplingError> {
+        let offer = SamplingOffer::find(agent, families, method)?;
+        let sampling = families.sampling(agent.gfx);
+        Ok(Self {
+            method,
+            interval: offer.interval(job.pc_sampling_interval)?,
+            layout: sampling.ok_or(SamplingError::NotOnGpu(agent.gfx))?.layout,
+        })
+    }
+}
+
 /// What is collected on one GPU.
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -36,6 +66,8 @@ pub struct Setup {
     pub groups: Vec<Group>,
     /// The thread trace.
     pub trace: Option<Trace<'static>>,
+    /// The PC sampling.
+    pub sampling: Option<SamplingPlan>,
     /// Whether every dispatch is timed.
     pub is_timed: bool,
     /// Whether a group's passes take turns over each kernel's launches, in one launch of the program.
@@ -76,7 +108,9 @@ impl Setup {
             .is_none_or(|gpus| gpus.is_empty() || gpus.contains(&index));
         let traced = job.advanced_thread_trace == Some(true) && chosen;
         let is_timed = job.kernel_trace == Some(true);
-        if sets.is_empty() && !traced && !is_timed {
+        let plan = |method| SamplingPlan::new(job, families, agent, method);
+        let sampling = job.sampling_method().map(plan).transpose()?;
+        if sets.is_empty() && !traced && !is_timed && sampling.is_none() {
             return Ok(None);
         }
         let mut catalogue = Catalogue::new(families, agent).map_err(RequestError::counters)?;
@@ -120,6 +154,7 @@ impl Setup {
         Ok(Some(Self {
             groups,
             trace,
+            sampling,
             is_timed,
             spreads_passes: job.spread_passes == Some(true),
             pass: 0,
@@ -130,7 +165,7 @@ impl Setup {
 
     /// Whether nothing is left to collect.
     pub(crate) fn is_empty(&self) -> bool {
-        self.groups.is_empty() && self.trace.is_none() && !self.is_timed
+        self.groups.is_empty() && self.trace.is_none() && self.sampling.is_none() && !self.is_timed
     }
 
     /// How often the program must run.

@@ -96,7 +96,9 @@ pub enum Trouble {
     CodeNotInspected(String),
     #[error("the runtime has no copy of code object {0}")]
     CodeNotSaved(u64),
-    #[error("cannot keep a copy of a code object, so its traces have no instructions: {0}")]
+    #[error(
+        "cannot keep a copy of a code object, so its traces and samples have no instructions: {0}"
+    )]
     CodeNotCopied(std::io::Error),
     #[error("wavetap's library has a bug, shown above; some results are missing")]
     Panic,
@@ -170,6 +172,12 @@ pub enum Trouble {
     GatedAutomaticCounters,
     #[error("a GPU's kernels are only timed: {0}")]
     OnlyTimed(String),
+    #[error("a {0} is not sampled: {1}")]
+    NotSampled(Gfx, String),
+    #[error(
+        "a {0} took no PC sample while its kernels ran; shorten --pc-sampling-interval, or run longer"
+    )]
+    NoSamples(Gfx),
     #[error("a dispatch is not traced: {0}")]
     NotTraced(String),
     #[error("cannot read a dispatch's results: {0}")]
@@ -269,6 +277,8 @@ impl Trouble {
             Self::GatedCounters => (Unavailable, "gated_counters"),
             Self::GatedAutomaticCounters => (Warning, "gated_counters"),
             Self::OnlyTimed(_) => (Warning, "only_timed"),
+            Self::NotSampled(..) => (Unavailable, "not_sampled"),
+            Self::NoSamples(_) => (Warning, "no_samples"),
             Self::NotTraced(_) => (Failed, "not_traced"),
             Self::ResultsUnreadable(_) => (Unavailable, "results_unreadable"),
             Self::CopyStuck(_) => (Unavailable, "copy_stuck"),

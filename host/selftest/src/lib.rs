@@ -18,6 +18,7 @@
 
 mod on_device;
 mod recorded;
+mod sampled;
 
 use std::ffi::OsString;
 use wavetap_host::Families;

@@ -1,6 +1,6 @@
 //! The checks that profile a program from outside: with `record`, and with rocprofv3 for comparison.
 
-use crate::{Checks, Finding, judged};
+use crate::{Checks, Finding, judged, sampled};
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::OsString;
@@ -90,9 +90,13 @@ pub(crate) fn run(
             Err(why) => Ok((Verdict::Skipped, why)),
         }
     });
+    checks.run("PC samples fit the code", || {
+        let outside = RecordChecks::new(families, agent, helper)?;
+        sampled::check(&outside, families, agent, tool)
+    });
 }
 
-struct RecordChecks<'a> {
+pub(crate) struct RecordChecks<'a> {
     families: &'a Families,
     helper: &'a [OsString],
     index: usize,
@@ -141,11 +145,23 @@ impl<'a> RecordChecks<'a> {
 
     fn record(&self, tool: &ToolLibrary, queues: u32) -> Result<Counts, Box<dyn Error>> {
         let mut options = Options::default();
-        let mut settings = Settings::default();
         let prefix = format!("queues{queues}");
         options.set("pmc", &self.counters.join(" "))?;
+        self.launch(options, &prefix, tool, queues)?;
+        read(&self.results(&prefix))
+    }
+
+    /// Records the workload as `options` say, and returns the files.
+    pub(crate) fn launch(
+        &self,
+        mut options: Options,
+        prefix: &str,
+        tool: &ToolLibrary,
+        queues: u32,
+    ) -> Result<Vec<PathBuf>, Box<dyn Error>> {
+        let mut settings = Settings::default();
         options.set("output-directory", &self.folder.path().to_string_lossy())?;
-        options.set("output-file", &prefix)?;
+        options.set("output-file", prefix)?;
         settings.kernel_timeout = Some(Duration::from_secs(20));
         settings.divert_output = true;
         let recording = Recording::plan(
@@ -163,7 +179,11 @@ impl<'a> RecordChecks<'a> {
         if recorded.failure.is_some() || recorded.outputs.is_empty() {
             return Err(format!("`record` failed: {}", notices.join("; ")).into());
         }
-        read(&self.results(&prefix))
+        Ok(recorded
+            .outputs
+            .into_iter()
+            .flat_map(|output| output.files)
+            .collect())
     }
 
     /// The inner error says why there is nothing to compare with, which is no fault of wavetap's.

@@ -230,6 +230,10 @@ impl Model {
         (u128::from(cycles) * u128::from(hz) / u128::from(self.clock_hz)) as u64
     }
 
+    pub(crate) fn cycles_in_microseconds(&self, microseconds: u64) -> u64 {
+        microseconds.saturating_mul(self.clock_hz / 1_000_000)
+    }
+
     /// The timestamp clock's reading `cycles` after power-up.
     pub(crate) fn ticks(&self, cycles: u64) -> u64 {
         self.convert(cycles, self.gpu.topology().timestamp_hz.into())

@@ -181,6 +181,8 @@ pub struct Agent {
     pub gc_bases: Option<Vec<u32>>,
     /// The bases of the address translation hub's register segments, if sysfs has them.
     pub athub_bases: Option<Vec<u32>>,
+    /// Whether some of its memory is out of the CPU's reach, as with a small BAR.
+    pub hides_memory: bool,
     /// Warnings about facts that could not be read, and were assumed.
     pub notes: Vec<Warning>,
 }
@@ -243,6 +245,7 @@ impl Agent {
             timestamp_hz: None,
             gc_bases: None,
             athub_bases: None,
+            hides_memory: false,
             notes: Vec::new(),
         }
     }

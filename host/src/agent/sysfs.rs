@@ -104,9 +104,21 @@ fn add_node(
         system.cpus.push(node);
     } else {
         let gfx = target(&node, families)?;
-        system.agents.push(Agent::from_node(node, gfx)?);
+        system.agents.push(Agent {
+            hides_memory: hides_memory(folder),
+            ..Agent::from_node(node, gfx)?
+        });
     }
     Ok(())
+}
+
+fn hides_memory(node: &Path) -> bool {
+    const PRIVATE_VRAM: &str = "heap_type 2";
+    let banks = numbered_entries(&node.join("mem_banks")).unwrap_or_default();
+    let mut properties = banks
+        .values()
+        .flat_map(|bank| read(&bank.join("properties")));
+    properties.any(|text| text.lines().any(|line| line == PRIVATE_VRAM))
 }
 
 fn numbered_entries(folder: &Path) -> io::Result<BTreeMap<u32, PathBuf>> {

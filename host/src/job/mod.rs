@@ -17,11 +17,13 @@
 mod error;
 mod file;
 mod lacking;
+mod sampling;
 mod setting;
 mod timing;
 
 pub use error::{JobError, KeyError};
 pub use file::JobFile;
+pub use sampling::{SamplingMethod, SamplingUnit};
 pub use setting::{AgentIndex, CounterName, Iterations, Ranks, TraceCounter};
 pub use timing::{Period, TimeUnit};
 
@@ -123,6 +125,14 @@ job! {
     replay_mode: String,
     /// Allows the `kernel` replay mode.
     kernel_replay_beta_enabled: bool,
+    /// Allows PC sampling in rocprofv3. Nothing here needs it.
+    pc_sampling_beta_enabled: bool,
+    /// Take PC samples by this method.
+    pc_sampling_method: SamplingMethod,
+    /// The unit of their interval.
+    pc_sampling_unit: SamplingUnit,
+    /// The interval.
+    pc_sampling_interval: u64,
     /// Collect a thread trace.
     advanced_thread_trace: bool,
     /// The compute unit, or workgroup processor, that is traced in detail.
@@ -301,7 +311,7 @@ impl Job {
         if (samples_named || samples_activity) && (has_pmc || has_groups) {
             return Err(JobError::new("pmc", KeyError::SlotsTaken));
         }
-        Ok(())
+        self.check_sampling(has_pmc || has_groups)
     }
 
     /// Warnings about what the job asks for and will not get.

@@ -174,11 +174,15 @@ impl Code {
     /// Identical code has one id, and a trace places each id at one address. Where code is loaded twice, the copy in
     /// `executable` is the one that will run.
     pub fn objects_for(&self, executable: Executable) -> impl Iterator<Item = &LoadedCode> {
-        let all = self.objects.iter().map(|object| &object.place);
         let mut announced = HashSet::new();
         self.objects_of(executable)
-            .chain(all)
+            .chain(self.objects())
             .filter(move |place| announced.insert(place.id))
+    }
+
+    /// Every loaded code object.
+    pub fn objects(&self) -> impl Iterator<Item = &LoadedCode> {
+        self.objects.iter().map(|object| &object.place)
     }
 
     /// The code objects of `executable`.

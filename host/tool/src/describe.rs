@@ -23,6 +23,7 @@ pub struct Origin {
 /// One launch inside the regions that are collected.
 pub(crate) struct Submission<'a> {
     pub(crate) dispatch_id: u64,
+    pub(crate) correlation_id: u64,
     pub(crate) packet: KernelLaunch,
     pub(crate) kernel: KernelUse,
     pub(crate) queue: QueueId,
@@ -71,7 +72,7 @@ impl Describer {
         };
         let dispatch = Dispatch {
             dispatch_id: it.dispatch_id,
-            correlation_id: self.recorder.correlations.next(),
+            correlation_id: it.correlation_id,
             agent: self.label.clone(),
             queue_id: it.queue.0,
             process_id: self.recorder.pid().into(),

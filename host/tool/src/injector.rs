@@ -23,6 +23,7 @@ use crate::code::Code;
 use crate::describe::{Describer, Origin, Submission};
 use crate::packets::QueueSignals;
 use crate::results::{CounterSet, ResultWriter};
+use crate::sampler::{RingSlots, SampledLaunch};
 use crate::schedule::{Choice, Schedule};
 use crate::serialiser::{QueueId, Turn};
 use crate::span::{OpenSpan, SharedSpan};
@@ -112,6 +113,8 @@ pub struct Injector {
     is_measuring: bool,
     gates_every_kernel: bool,
     has_several_queues: bool,
+    /// The table that each kernel is entered in, if the GPU is sampled.
+    slots: Option<&'static RingSlots>,
 }
 
 #[derive(Clone, Copy)]
@@ -169,6 +172,7 @@ pub fn prepare(
         is_measuring: !sets.is_empty() || trace.is_some(),
         gates_every_kernel: counts_on_request || recorder.job().att_serialize_all == Some(true),
         has_several_queues: false,
+        slots: None,
         allocator,
         gpu,
     };
@@ -191,18 +195,50 @@ impl Injector {
             return Handling::default();
         };
         let dispatch_id = self.recorder.dispatches.next();
-        // With nowhere to save results, measuring would only slow the program.
-        if !self.recorder.can_write() || !self.is_in_region(origin) {
-            self.end_span_before(out);
-            return self.let_run(packet, launch.dependency, None, out);
-        }
-        let submission = Submission {
+        let first = out.packets.len();
+        let mut sampled = SampledLaunch {
             dispatch_id,
-            packet: launch,
-            kernel: code.launch(launch.kernel_object, self.recorder),
-            queue: out.queue.id,
-            origin,
+            submitted_ns: origin.now_ns,
+            ..SampledLaunch::default()
         };
+        // With nowhere to save results, measuring would only slow the program.
+        let handling = if self.recorder.can_write() && self.is_in_region(origin) {
+            let submission = Submission {
+                dispatch_id,
+                correlation_id: self.recorder.correlations.next(),
+                packet: launch,
+                kernel: code.launch(launch.kernel_object, self.recorder),
+                queue: out.queue.id,
+                origin,
+            };
+            sampled.correlation_id = submission.correlation_id;
+            sampled.is_wanted = true;
+            sampled.is_timed = self.recorder.times_kernels();
+            self.rewrite_kernel(packet, submission, code, out)
+        } else {
+            self.end_span_before(out);
+            self.let_run(packet, launch.dependency, None, out)
+        };
+        if let Some(slots) = self.slots
+            && let Some(kernel) = out.packets[first..]
+                .iter()
+                .position(|it| it.launch().is_some())
+        {
+            out.packets
+                .insert(first + kernel + 1, slots.marker(sampled));
+        }
+        handling
+    }
+
+    /// Appends what stands for a kernel inside the regions that are collected.
+    fn rewrite_kernel(
+        &mut self,
+        packet: AqlPacket,
+        submission: Submission<'_>,
+        code: &Code,
+        out: &mut Output<'_>,
+    ) -> Handling {
+        let (launch, origin) = (submission.packet, submission.origin);
         let mut choice = Choice::default();
         if self.is_measuring {
             choice = self
@@ -210,7 +246,7 @@ impl Injector {
                 .choose(&submission.kernel, &launch, origin.now_ns);
         }
         tracing::trace!(
-            dispatch_id,
+            dispatch_id = submission.dispatch_id,
             queue = out.queue.id.0,
             name = &*submission.kernel.facts.name,
             ?choice,
@@ -236,6 +272,11 @@ impl Injector {
         // This dispatch's turn would not come while a span on another queue waits for its next.
         self.cut_span();
         self.gate(packet, &submission, choice, code, out)
+    }
+
+    /// From now on each kernel is followed by a marker that enters it in `slots`.
+    pub fn set_ring_slots(&mut self, slots: &'static RingSlots) {
+        self.slots = Some(slots);
     }
 
     /// Says whether the GPU has more than one queue. Only then is a packet spent on marking where a kernel begins.
@@ -287,6 +328,7 @@ impl Injector {
             shape: choice.shape,
             is_measured: choice.is_measured(),
             submitted_ns: submission.origin.now_ns,
+            slots: self.slots,
         }
     }
 

@@ -15,6 +15,7 @@
 //! | `injector`, `packets`, `span` | The packets that go around a dispatch, or around several |
 //! | `timer`, `clock` | The signals that time kernels which run freely |
 //! | `describe`, `results`, `times` | From a launch and its results to the files |
+//! | `sampler` | PC samples, and the dispatch of each |
 //! | `placement` | Whether a trace caught the kernel at work |
 //!
 //! **This crate is a part of the `wavetap` program, and has no stable interface.** The modules that need no runtime are
@@ -51,6 +52,7 @@ pub mod packets;
 pub mod placement;
 pub mod results;
 pub mod roctx;
+pub mod sampler;
 pub mod schedule;
 pub mod serialiser;
 pub mod span;

@@ -4,6 +4,7 @@
 use crate::code::Code;
 use crate::monitor::GpuMonitor;
 use crate::queue::{InterceptedQueue, RuntimeQueue};
+use crate::sampler::{QueueInfo, Sampler};
 use crate::{injector, lock, roctx};
 use std::collections::HashMap;
 use std::error::Error;
@@ -12,12 +13,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use wavetap_core::GpuAddress;
 use wavetap_host::device::DeviceError;
 use wavetap_hsa::{Gpu, Inspector, OwnQueueAllocator, Runtime, sys};
-use wavetap_record::inside::{Recorder, Setup, Trouble};
+use wavetap_record::inside::{Recorder, SamplingPlan, Setup, Trouble};
 
 pub(crate) struct Session {
     pub(crate) recorder: &'static Recorder,
     runtime: Runtime,
     inspector: Inspector,
+    /// The runtime's own function, which ROCm 6.0 lacks.
+    queue_info: Option<QueueInfo>,
     gpus: Vec<GpuSlot>,
     /// By the address of the runtime's queue.
     queues: Mutex<HashMap<usize, Arc<InterceptedQueue>>>,
@@ -32,6 +35,7 @@ struct GpuSlot {
     gpu: Gpu,
     code: Arc<Mutex<Code>>,
     monitor: OnceLock<Option<Arc<GpuMonitor>>>,
+    sampler: OnceLock<Arc<Sampler>>,
 }
 
 impl Session {
@@ -39,6 +43,7 @@ impl Session {
     pub(crate) fn new(
         runtime: Runtime,
         recorder: &'static Recorder,
+        queue_info: Option<QueueInfo>,
         earlier: Option<&Self>,
     ) -> Result<Self, DeviceError> {
         let earlier_gpus = earlier.map_or(&[][..], |session| &session.gpus);
@@ -53,11 +58,13 @@ impl Session {
                 gpu,
                 code,
                 monitor: OnceLock::new(),
+                sampler: OnceLock::new(),
             });
         }
         Ok(Self {
             recorder,
             inspector: Inspector::new(&runtime)?,
+            queue_info,
             runtime,
             gpus,
             queues: Mutex::default(),
@@ -111,16 +118,55 @@ impl Session {
             "profiling a GPU"
         );
         let allocator = OwnQueueAllocator::new(&slot.gpu, agent.gpu(self.recorder.families())?);
-        let (injector, results) =
+        let (mut injector, results) =
             injector::prepare(self.recorder, agent, setup, Arc::new(allocator))?;
-        GpuMonitor::start(
+        let sampler = setup
+            .sampling
+            .and_then(|plan| self.start_sampler(slot, plan));
+        if let Some(sampler) = &sampler {
+            injector.set_ring_slots(sampler.slots);
+        }
+        let monitor = GpuMonitor::start(
             self.recorder,
             &self.runtime,
             &slot.gpu,
             slot.code.clone(),
             injector,
             results,
-        )
+        )?;
+        if let Some(sampler) = sampler {
+            slot.sampler
+                .get_or_init(|| sampler)
+                .watch(monitor.clone())?;
+        }
+        Ok(monitor)
+    }
+
+    /// A GPU that cannot be sampled is still timed and traced.
+    fn start_sampler(&self, slot: &GpuSlot, plan: SamplingPlan) -> Option<Arc<Sampler>> {
+        let start = || -> Result<_, Box<dyn Error>> {
+            let queue_info = self
+                .queue_info
+                .ok_or("its runtime is from before ROCm 7.0")?;
+            let code = slot.code.clone();
+            Ok(Sampler::start(
+                self.recorder,
+                &self.runtime,
+                &slot.gpu,
+                plan,
+                code,
+                queue_info,
+            )?)
+        };
+        match start() {
+            Ok(sampler) => Some(sampler),
+            Err(why) => {
+                let gfx = slot.gpu.agent().gfx;
+                self.recorder
+                    .notice(Trouble::NotSampled(gfx, why.to_string()));
+                None
+            }
+        }
     }
 
     pub(crate) fn attach(
@@ -210,6 +256,10 @@ impl Session {
 
     pub(crate) fn forget_code(&self, executable: sys::Executable) {
         for slot in &self.gpus {
+            let has_code = lock(&slot.code).objects_of(executable).next().is_some();
+            if let Some(sampler) = slot.sampler.get().filter(|_| has_code) {
+                sampler.save();
+            }
             lock(&slot.code).remove(executable);
         }
     }
@@ -252,6 +302,9 @@ impl Session {
         }
         for monitor in self.monitors() {
             monitor.close(for_good);
+        }
+        for sampler in self.gpus.iter().filter_map(|slot| slot.sampler.get()) {
+            sampler.close();
         }
         if !self.is_finished.swap(true, Ordering::AcqRel) {
             let mut launches = Vec::new();

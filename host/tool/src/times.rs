@@ -1,6 +1,7 @@
 //! From kernels' times to the rows of the kernel trace, the time by range, and the schedule's ranking.
 
 use crate::lock;
+use crate::sampler::RingSlots;
 use crate::schedule::{ShapeId, SharedSchedule};
 use std::sync::Arc;
 use wavetap_capture::range_times::RangeTime;
@@ -20,6 +21,8 @@ pub struct TimedLaunch {
     /// Whether it is counted or traced, which changes its time.
     pub is_measured: bool,
     pub submitted_ns: u64,
+    /// The table that needs its time to place its PC samples.
+    pub slots: Option<&'static RingSlots>,
 }
 
 /// Gathers times, and writes many at once.
@@ -55,6 +58,9 @@ impl TimeWriter {
 
     /// Adds a launch that was seen to have ended at `now_ns`.
     pub fn add(&mut self, launch: &mut TimedLaunch, time: Option<KernelTime>, now_ns: u64) {
+        if let Some(slots) = launch.slots {
+            slots.end(launch.row.dispatch.dispatch_id, time);
+        }
         let Some(time) = time else {
             self.recorder.notice(Trouble::NotTimed);
             return;

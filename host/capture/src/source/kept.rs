@@ -2,7 +2,7 @@
 
 use super::disk::DiskFile;
 use super::{MAX_TOTAL_BYTES, SourceWarning, modified};
-use crate::capture::TracedDispatch;
+use crate::capture::Capture;
 use crate::code::CodeObject;
 use crate::names::FileKind;
 use crate::output::{WriteError, write_file};
@@ -34,12 +34,22 @@ pub(super) fn read(path: &Path) -> Result<Kept, InputError> {
     Ok(kept.unwrap_or_default())
 }
 
-/// Saves, beside each process's traces, the source files that the traced code objects name.
+/// Saves, beside each process's results, the source files that the traced and the sampled code objects name.
 ///
 /// This trusts the code objects, so it is only for a program that the user has just run on this machine.
-pub fn keep(dispatches: &[TracedDispatch]) -> Result<Vec<SourceWarning>, WriteError> {
+pub fn keep(capture: &Capture) -> Result<Vec<SourceWarning>, WriteError> {
     let mut code_by_prefix = BTreeMap::<&Path, BTreeSet<&Path>>::new();
-    for dispatch in dispatches {
+    for pass in capture.run().passes() {
+        // A run that only samples saves no code object without samples.
+        if pass.samples.raw.is_some() && pass.traced.is_empty() {
+            let paths = pass.sampled_code().iter().map(|code| code.path.as_path());
+            code_by_prefix
+                .entry(&pass.prefix)
+                .or_default()
+                .extend(paths);
+        }
+    }
+    for dispatch in capture.dispatches() {
         // A process can load gigabytes of libraries, so only the code that was launched is read.
         let launched = dispatch
             .launch

@@ -10,6 +10,16 @@ fn a_request_that_cannot_work_is_refused_by_name_before_any_gpu_is_looked_for() 
     let folder = tempfile::tempdir().unwrap();
     for (options, named) in [
         ("--attach 3", "--attach"),
+        ("--pc-sampling-interval 9", "--pc-sampling-method"),
+        ("--pc-sampling-unit instructions", "time or cycles"),
+        (
+            "--pc-sampling-method host_trap --pc-sampling-unit cycles",
+            "goes by time",
+        ),
+        (
+            "--pc-sampling-method stochastic --pmc SQ_WAVES",
+            "run twice",
+        ),
         (
             "--selected-regions --att-consecutive-kernels 4",
             "cannot go with",

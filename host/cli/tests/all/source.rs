@@ -45,7 +45,7 @@ impl Run {
 
     fn keep(&self) -> Vec<SourceWarning> {
         let capture = Capture::open(&[self.path().join("in")], &[]).unwrap();
-        keep(capture.dispatches()).unwrap()
+        keep(&capture).unwrap()
     }
 
     /// The text that a report quotes, and its warnings.

@@ -8,6 +8,7 @@ mod headers;
 mod machine;
 mod memcheck;
 mod own_queue;
+mod pc_samples;
 mod queues;
 mod reruns;
 mod roctx;

@@ -1,6 +1,7 @@
 //! The HSA device, through the examples, `doctor` and `selftest`.
 
 use crate::machine::{Machine, TARGETS};
+use crate::runtime::RUNTIME;
 
 #[test]
 fn the_examples_give_the_expected_values() {
@@ -80,10 +81,16 @@ fn the_self_test_passes_on_every_target_and_says_that_it_was_simulated() {
             .iter()
             .map(|check| &check["verdict"])
             .collect();
+        let sampling = if gpu.starts_with("gfx11") || RUNTIME.major < 7 {
+            "skipped"
+        } else {
+            "passed"
+        };
         assert_eq!(
             verdicts,
             [
-                "passed", "passed", "skipped", "passed", "passed", "passed", "passed", "skipped"
+                "passed", "passed", "skipped", "passed", "passed", "passed", "passed", "skipped",
+                sampling
             ]
         );
         assert_eq!(report["simulated"], true);

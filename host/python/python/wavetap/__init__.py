@@ -112,6 +112,8 @@ class Capture:
     ) -> dict[str, Any]:
         """Which kernels took the time (`timing`) and what limits each, as `wavetap report --json` gives it.
 
+        PC samples are under `samples`.
+
         Args:
             top: How many entries each ranking has.
             kernel: Only kernels whose names hold this.

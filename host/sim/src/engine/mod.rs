@@ -6,7 +6,7 @@ mod registers;
 mod tracer;
 
 use crate::hardware::perfmon;
-use crate::{Fault, Launch, Memory, Model, Program, Work};
+use crate::{Fault, Launch, Memory, Model, Program, SamplingClock, WaveSample, Work, sampling};
 use bank::Bank;
 use registers::{Controls, RegisterMap};
 use std::collections::HashMap;
@@ -38,6 +38,7 @@ pub struct Engine {
     loop_trips: u32,
     trouble: Option<Trouble>,
     every_queue_counts: bool,
+    sampling: Option<SamplingClock>,
     known: HashMap<(GpuAddress, Launch), (Arc<Program>, Arc<Work>)>,
 }
 
@@ -45,6 +46,8 @@ pub struct Engine {
 #[derive(Clone, Debug, Default)]
 pub struct Queue {
     xccs: [Controls; 8],
+    /// The value that its last `ATOMIC_MEM` found.
+    atomic_result: u64,
 }
 
 /// Something that goes wrong on real GPUs.
@@ -65,6 +68,8 @@ pub struct Ran {
     pub work: Arc<Work>,
     /// The kernel's start and end, by the simulated clock.
     pub time: KernelTime,
+    /// Its PC samples, if the GPU [takes any](Engine::set_sampling).
+    pub samples: Vec<WaveSample>,
 }
 
 /// An engine at work on one packet.
@@ -94,6 +99,7 @@ impl Engine {
             loop_trips: Program::DEFAULT_LOOP_TRIPS,
             trouble: None,
             every_queue_counts: false,
+            sampling: None,
             known: HashMap::new(),
             model,
         }
@@ -118,6 +124,11 @@ impl Engine {
     /// Makes the waves of every queue count, as the kernel driver's profiler call does.
     pub fn set_every_queue_counts(&mut self, counts: bool) {
         self.every_queue_counts = counts;
+    }
+
+    /// Takes PC samples of later kernels by `clock`, whose interval is not 0, or with `None` ends that.
+    pub fn set_sampling(&mut self, clock: Option<SamplingClock>) {
+        self.sampling = clock;
     }
 
     /// Whether counters or a trace have been started and not stopped.
@@ -230,6 +241,9 @@ impl Processor<'_> {
         );
         let start_ns = self.engine.nanoseconds();
         self.count(&work);
+        let Engine { model, cycle, .. } = &*self.engine;
+        let sample = |clock| sampling::sample(model, &program, &launch, clock, *cycle);
+        let samples = self.engine.sampling.map(sample).unwrap_or_default();
         let traced_cycles = self.trace(&program, &launch);
         self.engine.cycle = self
             .engine
@@ -238,6 +252,7 @@ impl Processor<'_> {
         Ok(Ran {
             work,
             time: KernelTime::new(start_ns, self.engine.nanoseconds()),
+            samples,
         })
     }
 

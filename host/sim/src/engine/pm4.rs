@@ -31,6 +31,7 @@ mod space {
     pub(super) const PERF_COUNTER: u32 = 4;
     pub(super) const IMMEDIATE: u32 = 5;
     pub(super) const MEMORY_DIRECT: u32 = 5;
+    pub(super) const ATOMIC_RESULT: u32 = 6;
     pub(super) const CLOCK: u32 = 9;
 }
 
@@ -245,6 +246,7 @@ impl Processor<'_> {
                 Ok(u32::from_le_bytes(load(self.memory, address(low, high, 4)?)?).into())
             }
             space::IMMEDIATE => Ok(join(low, high)),
+            space::ATOMIC_RESULT => Ok(self.queue.atomic_result),
             space::CLOCK => Ok(self.engine.ticks()),
             _ => Err(Fault::Malformed("a COPY_DATA has an unknown source")),
         }
@@ -305,6 +307,7 @@ impl Processor<'_> {
         let mut bytes = [0; 8];
         mapped(self.memory.read(at, &mut bytes[..width]), at, width)?;
         let old = u64::from_le_bytes(bytes);
+        self.queue.atomic_result = old;
         let new = match bits(control, 0, 4) {
             0x07 => source,
             0x08 if bytes[..width] == compare.to_le_bytes()[..width] => source,

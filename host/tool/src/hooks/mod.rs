@@ -231,6 +231,7 @@ fn install(tables: &Tables, recorder: &'static Recorder) -> Result<(), InstallEr
         session: Session::new(
             runtime,
             recorder,
+            tables.find(slots::hsa_amd_queue_get_info),
             earlier.as_ref().map(|earlier| &earlier.session),
         )?,
     };

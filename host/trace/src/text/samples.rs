@@ -16,6 +16,8 @@ const NAME_WIDTH: usize = 48;
 const LEGEND: &str =
     "Shares are of the waves' time, hidden by other waves or not; ± holds 19 times in 20.";
 const HOST_TRAP_NOTE: &str = "Host-trap samples can be two instructions off. They have no reasons, so causes come from the code.";
+const AFTER_WAITS_NOTE: &str =
+    "On this GPU a waiting wave is sampled at the instruction after its wait.";
 const NO_ADDRESS_NOTE: &str = "A CSV file has no addresses, so equal instructions on one source line, or without \
      one, count as one, and loops are unknown. rocprofv3's JSON has them.";
 
@@ -48,6 +50,9 @@ pub(super) fn sections(screen: &mut Screen, report: &Report, extent: Extent) {
     screen.line(Style::FAINT, LEGEND);
     if is_host_trap(first) {
         screen.line(Style::FAINT, HOST_TRAP_NOTE);
+    }
+    if first.lands_after_waits {
+        screen.line(Style::NOTE, AFTER_WAITS_NOTE);
     }
     if !first.has_addresses {
         screen.wrapped(Style::FAINT, "", NO_ADDRESS_NOTE);
@@ -157,7 +162,7 @@ fn overview(screen: &mut Screen, kernel: &KernelSamples) {
     facts.extend(
         kernel
             .waves_per_unit
-            .map(|it| format!("{} waves on a unit", number(it))),
+            .map(|it| format!("waves on a unit: {}", number(it))),
     );
     facts.extend(
         kernel
@@ -279,7 +284,10 @@ fn instructions(screen: &mut Screen, instructions: &[SampledInstruction]) {
                 .unwrap_or_default(),
         };
         let text = match instruction.awaited.first() {
-            Some(access) => format!("{} for {}", instruction.text, access.brief()),
+            Some(access) if instruction.text.starts_with("s_wait") => {
+                format!("{} for {}", instruction.text, access.brief())
+            }
+            Some(access) => format!("{} after waiting for {}", instruction.text, access.brief()),
             None => instruction.text.clone(),
         };
         table.row(

@@ -14,7 +14,7 @@ use Takes::{One, Several, Switch};
 type Flag = (&'static str, Option<char>, Takes, &'static str);
 
 #[rustfmt::skip]
-const SUPPORTED: [(&str, &[Flag]); 4] = [
+const SUPPORTED: [(&str, &[Flag]); 5] = [
     ("What to collect", &[
         ("pmc", None, Several("NAME"), "Counters, metrics or presets for each dispatch. Each further --pmc is another run"),
         ("spread-passes", None, Switch, "Spread the counters' passes over each kernel's launches, and run the program once"),
@@ -60,6 +60,12 @@ const SUPPORTED: [(&str, &[Flag]); 4] = [
         ("att-perfcounter-target-only", None, Switch, "Sample them on the target CU only"),
         ("att-activity", None, One("PERIOD"), "Sample the usual activity counters with this period, 1 to 16 (gfx9)"),
     ]),
+    ("PC sampling", &[
+        ("pc-sampling-method", None, One("METHOD"), "Sample every CU for the whole run: host_trap, or stochastic for stall reasons"),
+        ("pc-sampling-interval", None, One("N"), "Microseconds for host_trap [default: 1000]; cycles for stochastic [default: 1048576]"),
+        ("pc-sampling-unit", None, One("UNIT"), "time or cycles, as the method implies"),
+        ("pc-sampling-beta-enabled", None, Switch, "Accepted, as rocprofv3 needs it"),
+    ]),
 ];
 
 /// The rest of rocprofv3's flags. The library warns of those that only add an output, and refuses the others by name.
@@ -69,8 +75,7 @@ const OTHERS: &str = "replay-mode kernel-replay-beta-enabled att-no-intercept at
     rocdecode-trace rocjpeg-trace rocshmem-trace hipfile-trace hip-runtime-trace hip-compiler-trace \
     hsa-core-trace hsa-amd-trace hsa-image-trace hsa-finalizer-trace kfd-page-migration-trace \
     kfd-page-mapping-trace kfd-queue-trace kfd-dropped-events-trace spm spm-beta-enabled spm-sample-interval \
-    spm-sample-interval-unit pc-sampling-beta-enabled pc-sampling-unit pc-sampling-method \
-    pc-sampling-interval S:summary D:summary-per-domain summary-groups summary-output-file u:summary-units \
+    spm-sample-interval-unit S:summary D:summary-per-domain summary-groups summary-output-file u:summary-units \
     mpi-world-rank-variable mpi-world-size-variable perfetto-backend perfetto-buffer-size \
     perfetto-buffer-fill-policy perfetto-shmem-size-hint group-by-queue preload rocm-root sdk-soversion \
     sdk-version output-config log-level disable-signal-handlers process-sync minimum-output-data p:pid \

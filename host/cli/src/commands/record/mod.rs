@@ -16,6 +16,7 @@ use wavetap_record::{
     Notice, Options, ProgramFailure, Progress, RecordError, Recorded, Recording, Settings, Severity,
 };
 use wavetap_trace::export::{self, Format};
+use wavetap_trace::report::write_sample_tables;
 use wavetap_trace::{coverage, decode};
 
 #[derive(clap::Args)]
@@ -166,7 +167,7 @@ impl Args {
         }
         for output in &recorded.outputs {
             let capture = self.reading.open(&output.files)?;
-            for warning in source::keep(capture.dispatches())? {
+            for warning in source::keep(&capture)? {
                 console::warn(warning);
             }
             if !self.no_report
@@ -200,9 +201,16 @@ impl Args {
         }
     }
 
-    /// Writes the files that rocprofv3 decodes a trace into. The report repeats the decoder's warnings.
+    /// Writes the files that rocprofv3 decodes samples and traces into. The report repeats the decoder's warnings.
     fn decode(&self, capture: &Capture, folder: &Path, families: &Families) -> Outcome {
         const FORMATS: [Format; 2] = [Format::Stats, Format::Viewer];
+        if capture
+            .run()
+            .passes()
+            .any(|pass| !pass.sample_files().is_empty())
+        {
+            write_sample_tables(capture.run(), &self.reading.decoding(families, 0)?.options)?;
+        }
         if capture.dispatches().is_empty() {
             return Ok(());
         }

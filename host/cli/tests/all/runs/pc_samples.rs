@@ -259,7 +259,13 @@ fn the_code_alone_gives_the_loops_and_the_accesses_that_a_trace_shows() {
     assert!(all > 0);
 }
 
-const REAL_TRACES: [&str; 1] = ["gfx950-fill"];
+const REAL_TRACES: [&str; 5] = [
+    "gfx942-aster_load_r1_d15_w4",
+    "gfx950-gemm",
+    "gfx950-triton_fp4_bn64_3stage",
+    "gfx950-triton_fp4_pingpong",
+    "gfx950-wave_gemm_perf",
+];
 
 #[test]
 fn a_trace_is_typical_only_if_the_samples_wait_where_its_waves_did() {
@@ -372,6 +378,11 @@ fn real_files_give_the_counts_of_a_plain_tally() {
         }
         assert_eq!(counts_by_text(&gathered.join(name)), tally, "{name}");
     }
+
+    // This kernel only streams from memory, and its samples are at the addition behind its wait.
+    let streaming = &json(&gathered, "report gfx1201-sweeps/pcs_10000 --json")["samples"][0];
+    assert_eq!(streaming["lands_after_waits"], true);
+    assert_eq!(streaming["stalls"].get("vector_memory"), None);
 
     let folder = gathered.join("pc-samples-viewer");
     let code: Value = serde_json::from_slice(&fs::read(folder.join("code.json")).unwrap()).unwrap();

@@ -20,13 +20,14 @@ function sampleRanking(names, costs, places, omitted) {
 }
 
 /** @param {KernelSamples} kernel */
-function sampleCaveats({ method, has_addresses, traced }) {
+function sampleCaveats({ method, has_addresses, lands_after_waits, traced }) {
   const typical = traced && (traced.typical === null
     ? 'The samples cannot tell whether the traced compute unit is typical.'
     : `The traced compute unit is ${traced.typical ? '' : 'not '}typical.`);
   return listed([
     typical,
     method === 'host_trap' && 'Host-trap samples can be two instructions off, and their causes come from the code.',
+    lands_after_waits && 'On this GPU a waiting wave is sampled at the instruction after its wait.',
     !has_addresses && 'The file has no addresses, so equal instructions on one source line count as one.',
   ], ' ');
 }
@@ -43,7 +44,11 @@ function sampledKernel(names, kernel) {
     'div.stack',
     el('h3', having(el('span', kernelLabel(kernel)), { title: kernel.name ?? '' }), ' ', el('span.note', `${counted(kernel.count, 'sample')}, ${withError(kernel)} of the run's ${methodName(kernel)} ones`)),
     el('ul.gauges', issued && state('issuing', 'scalar', issued), ...states.map(([cause, share]) => state(names.causes[cause], causeColour(cause), share))),
-    sampleRanking(names, hotspots, [['Instruction', ({ address, text }) => el('code', listed([address !== null && String(address), text], ' '))], source], omitted.hotspots),
+    sampleRanking(names, hotspots, [
+      ['Instruction', ({ address, text }) => el('code', listed([address !== null && String(address), text], ' '))],
+      ['Waits for', ({ awaited }) => awaited !== undefined && awaited.map((access) => `${mnemonic(access.text)} at ${access.address}`).join(' or ')],
+      source,
+    ], omitted.hotspots),
     sampleRanking(names, loops, [['Loop that closes at', ({ back_edge }) => el('code', String(back_edge))], source], omitted.loops),
     sampleRanking(names, source_lines, [source, ['Line', ({ text }) => text && el('code', text)]], omitted.source_lines),
     el('p.note.small', sampleCaveats(kernel)),

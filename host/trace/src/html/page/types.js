@@ -101,9 +101,9 @@
 /**
  * @typedef {{count: number, percent: number, error_percent: number}} SampleShare
  * @typedef {SampleShare & {source?: string, issued: number | null, cause: string | null, active_lanes: number | null}} SampleCost
- * @typedef {SampleShare & {name: string | null, label: string, variant: string | null, method: string, has_addresses: boolean,
+ * @typedef {SampleShare & {name: string | null, label: string, variant: string | null, method: string, has_addresses: boolean, lands_after_waits: boolean,
  *   issued: SampleShare | null, stalls: Record<string, SampleShare>, traced: {typical: boolean | null} | null,
- *   hotspots: (SampleCost & {address: number | null, text: string})[], source_lines: (SampleCost & {text?: string})[],
+ *   hotspots: (SampleCost & {address: number | null, text: string, awaited?: Site[]})[], source_lines: (SampleCost & {text?: string})[],
  *   loops: (SampleCost & {back_edge: number})[], omitted: Amounts}} KernelSamples
  */
 

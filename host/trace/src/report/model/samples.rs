@@ -44,6 +44,8 @@ pub struct KernelSamples {
     pub share: SampleShare,
     /// Whether its samples have addresses. If not, equal instructions on one source line are one hotspot.
     pub has_addresses: bool,
+    /// Whether a waiting wave is sampled at the instruction after its wait, as by the host trap from gfx12 on.
+    pub lands_after_waits: bool,
     /// The samples in which the wave issued an instruction. Only the stochastic method tells.
     pub issued: Option<SampleShare>,
     /// The others, by cause. For `host_trap` these are only the samples at waits, barriers and the wave's end.
@@ -129,7 +131,7 @@ pub struct SampledInstruction {
     /// Its samples.
     #[serde(flatten)]
     pub cost: SampleCost,
-    /// For a wait, the last access that it needs on each way through the code, nearest first.
+    /// For the samples of a wait, the last access that it needs on each way through the code, nearest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub awaited: Vec<Site>,
 }

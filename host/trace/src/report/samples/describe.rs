@@ -1,7 +1,7 @@
 //! Makes one kernel's part of a report from its samples.
 
 use super::counts::{Counts, Grouped, State};
-use super::program::{Program, is_wait};
+use super::program::Program;
 use super::tally::{Profile, ProfileKey};
 use super::typical::TracedWaits;
 use crate::report::fit::cut;
@@ -95,6 +95,7 @@ impl View<'_> {
             interval: self.profile.interval,
             share: all.share_of(&run.all()),
             has_addresses: self.program.lines.iter().any(|line| line.at.is_some()),
+            lands_after_waits: self.program.lands_after_waits,
             issued: self.is_stochastic().then(|| whole.issued.share_of(&all)),
             stalls: BTreeMap::from_iter(
                 whole
@@ -183,11 +184,13 @@ impl View<'_> {
     fn cause(&self, line: u32, state: State) -> Option<Cause> {
         let instruction = &self.program.line(line).instruction;
         let State::Stalled(reason) = state else {
-            if instruction.is_barrier() {
-                return Some(Cause::Barrier);
-            }
-            let waits = is_wait(instruction) || instruction.is_program_end();
-            return waits.then(|| self.program.wait_cause(line));
+            return match self.program.holder(line) {
+                Some(holder) if self.program.line(holder).instruction.is_barrier() => {
+                    Some(Cause::Barrier)
+                }
+                Some(holder) => Some(self.program.wait_cause(holder)),
+                None => instruction.is_program_end().then_some(Cause::WaveEnd),
+            };
         };
         Some(match reason {
             StallReason::WAITCNT => self.program.wait_cause(line),
@@ -222,7 +225,8 @@ impl View<'_> {
     fn instruction(&self, line: u32, sums: &SumsByLine) -> SampledInstruction {
         let program = &self.program;
         let at = program.line(line).at;
-        let awaited = program.awaited(line).into_iter().take(MAX_AWAITED);
+        let awaited = program.holder(line).map(|wait| program.awaited(wait));
+        let awaited = awaited.into_iter().flatten().take(MAX_AWAITED);
         SampledInstruction {
             text: program.text(line),
             code_object: at.map(|at| at.code_object),

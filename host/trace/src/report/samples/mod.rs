@@ -166,7 +166,7 @@ impl<'a> SampleAnalysis<'a> {
             let view = describe::View {
                 key,
                 profile,
-                program: program::Program::of(profile, self.options),
+                program: program::Program::of(profile, key.method, self.options),
                 variant: variants.of(row),
                 sources: query
                     .source_for

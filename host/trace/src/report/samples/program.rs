@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::sync::Arc;
 use wavetap_core::Gfx;
 use wavetap_core::isa::{Class, Instruction, WaitCounter};
+use wavetap_core::sampling::{Method, SamplingFeatures};
 use wavetap_core::sqtt::Pc;
 use wavetap_host::Families;
 
@@ -39,28 +40,43 @@ pub(super) struct Program<'a> {
     /// By code object and address. The first is a placeholder, as [`Flow`] wants it.
     pub(super) lines: Vec<Line<'a>>,
     pub(super) flow: Flow,
+    /// Whether a waiting wave is sampled at the instruction after its wait.
+    pub(super) lands_after_waits: bool,
     predecessors: Vec<Vec<u32>>,
     options: &'a Options,
 }
 
-/// The instruction that `text` stands for. Where the GPU is not known, the first family to which it is a wait decides.
-fn classify(families: &Families, gfx: Option<Gfx>, text: &str) -> Instruction {
-    let read = |gfx| families.get(gfx).ok()?.classify_text(gfx, text, WORD);
-    if let Some(instruction) = gfx.and_then(read) {
-        return instruction;
-    }
-    let targets = families.iter().filter_map(|family| family.targets().last());
-    let mut readings = targets.filter_map(|target| read(target.gfx)).peekable();
-    let first = readings.peek().copied();
-    readings.find(is_wait).or(first).unwrap_or_default()
+/// The target by whose rules the kernel's text is read: its GPU, or else the first to which an instruction is a wait.
+fn target_of(profile: &Profile, families: &Families) -> Option<Gfx> {
+    let has_waits = |gfx: &Gfx| {
+        let mut texts = profile.sites.keys().filter_map(|site| site.text.as_ref());
+        texts.any(|text| is_wait(&classify(families, Some(*gfx), text)))
+    };
+    let targets = families
+        .iter()
+        .filter_map(|family| Some(family.targets().last()?.gfx));
+    let targets = Vec::from_iter(targets);
+    let stated = profile.gfx.filter(|gfx| families.get(*gfx).is_ok());
+    stated
+        .or_else(|| targets.iter().copied().find(has_waits))
+        .or(targets.first().copied())
 }
 
-pub(super) fn is_wait(instruction: &Instruction) -> bool {
+fn classify(families: &Families, gfx: Option<Gfx>, text: &str) -> Instruction {
+    let read = |gfx| families.get(gfx).ok()?.classify_text(gfx, text, WORD);
+    gfx.and_then(read).unwrap_or_default()
+}
+
+pub(super) fn holds_waves(instruction: &Instruction) -> bool {
+    is_wait(instruction) || instruction.is_barrier()
+}
+
+fn is_wait(instruction: &Instruction) -> bool {
     instruction.waits().next().is_some()
 }
 
 /// The lines of the sampled instructions, and of the rest of their functions where the code is at hand.
-fn lines_of<'a>(profile: &'a Profile, families: &Families) -> Vec<Line<'a>> {
+fn lines_of<'a>(profile: &'a Profile, families: &Families, gfx: Option<Gfx>) -> Vec<Line<'a>> {
     let mut coded = BTreeMap::new();
     let mut listed = Vec::new();
     for (key, site) in &profile.sites {
@@ -104,7 +120,7 @@ fn lines_of<'a>(profile: &'a Profile, families: &Families) -> Vec<Line<'a>> {
             line.code = None;
         }
         if let Some(text) = text {
-            line.instruction = classify(families, profile.gfx, text);
+            line.instruction = classify(families, gfx, text);
         }
         listed.push(line);
     }
@@ -158,8 +174,13 @@ struct Step {
 }
 
 impl<'a> Program<'a> {
-    pub(super) fn of(profile: &'a Profile, options: &'a Options) -> Self {
-        let lines = lines_of(profile, options.families());
+    pub(super) fn of(profile: &'a Profile, method: Method, options: &'a Options) -> Self {
+        let families = options.families();
+        let gfx = target_of(profile, families);
+        let sampling = gfx.and_then(|gfx| families.sampling(gfx));
+        let traps_late =
+            sampling.is_some_and(|it| it.features.has(SamplingFeatures::TRAPS_AFTER_WAITS));
+        let lines = lines_of(profile, families, gfx);
         let edges = edges_of(&lines);
         let mut predecessors = vec![Vec::new(); lines.len()];
         for (from, successors) in (0..).zip(&edges) {
@@ -172,6 +193,7 @@ impl<'a> Program<'a> {
         Self {
             flow: Flow::of_graph(&places, &visits, edges),
             lines,
+            lands_after_waits: traps_late && method == Method::HostTrap,
             predecessors,
             options,
         }
@@ -189,6 +211,22 @@ impl<'a> Program<'a> {
     /// Whether its functions are known instruction by instruction.
     pub(super) fn is_whole(&self) -> bool {
         self.lines.iter().any(|line| line.is_in_whole_code)
+    }
+
+    /// The wait or barrier that held up the waves which are sampled at `line`, if the code shows one.
+    pub(super) fn holder(&self, line: u32) -> Option<u32> {
+        let holds = |line: &u32| holds_waves(&self.line(*line).instruction);
+        if !self.lands_after_waits {
+            return Some(line).filter(holds);
+        }
+        // Without the whole code, the few samples at the waits themselves would pass for all the waiting.
+        if !self.line(line).is_in_whole_code {
+            return None;
+        }
+        // Hints to the sequencer are never sampled.
+        let is_hint = |line: &u32| self.line(*line).instruction.class() == Class::Skip;
+        let before = (1..line).rev().find(|line| !is_hint(line));
+        before.into_iter().chain([line]).find(holds)
     }
 
     /// The last access that `wait` needs, for each of its counters and each way to it, nearest first.

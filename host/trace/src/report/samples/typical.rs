@@ -4,19 +4,14 @@
 //! elsewhere a trace gives it to the instruction that issued, and a sample to the one after.
 
 use super::counts::Grouped;
-use super::program::{Program, is_wait};
+use super::program::{Program, holds_waves};
 use crate::report::model::{SampleShare, TraceCheck, tidy};
 use crate::report::traces::DispatchAnalysis;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use wavetap_core::isa::Instruction;
 
 /// The difference, in percent of the waves' time, up to which a trace leads to the same conclusions.
 const TOLERANCE_PERCENT: f64 = 10.0;
-
-fn holds_waves(instruction: &Instruction) -> bool {
-    is_wait(instruction) || instruction.is_barrier()
-}
 
 /// The traces of one kernel's code.
 #[derive(Default)]
@@ -68,9 +63,7 @@ impl TracedWaits {
             .all()
             .filter(|line| holds_waves(&program.line(*line).instruction));
         let by_address = BTreeMap::from_iter(
-            waits
-                .clone()
-                .filter_map(|line| Some((program.line(line).at?.address, line))),
+            waits.filter_map(|line| Some((program.line(line).at?.address, line))),
         );
         let is_same_code = |traced: &&Traced| {
             if program.is_whole() {
@@ -79,7 +72,7 @@ impl TracedWaits {
                     .keys()
                     .all(|address| by_address.contains_key(address))
             } else {
-                !has_namesakes
+                !has_namesakes && !program.lands_after_waits
             }
         };
         let fitting = Vec::from_iter(self.0.get(name)?.values().filter(is_same_code));
@@ -88,18 +81,23 @@ impl TracedWaits {
             return None;
         }
 
-        let compare = |lines: &mut dyn Iterator<Item = u32>, cycles: f64| {
-            let mut samples = Grouped::default();
-            for counts in lines.filter_map(|line| program.line(line).counts) {
-                samples.merge(&counts.all());
+        let mut held = BTreeMap::<u32, Grouped>::new();
+        let mut all_held = Grouped::default();
+        for line in program.all() {
+            if let Some((holder, counts)) = program.holder(line).zip(program.line(line).counts) {
+                held.entry(holder).or_default().merge(&counts.all());
+                all_held.merge(&counts.all());
             }
+        }
+        let compare = |samples: Grouped, cycles: f64| {
             (samples.share_of(all), 100.0 * cycles / traced.wave_cycles)
         };
         let total = traced.waited.values().map(|cycles| *cycles as f64).sum();
-        let mut comparisons = vec![(None, compare(&mut waits.clone(), total))];
+        let mut comparisons = vec![(None, compare(all_held, total))];
         for (address, &line) in by_address.iter().filter(|_| program.is_whole()) {
             let cycles = traced.waited.get(address).copied().unwrap_or(0);
-            comparisons.push((Some(line), compare(&mut [line].into_iter(), cycles as f64)));
+            let samples = held.get(&line).copied().unwrap_or_default();
+            comparisons.push((Some(line), compare(samples, cycles as f64)));
         }
 
         // The least and the most by which the two can truly differ.
