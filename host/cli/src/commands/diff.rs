@@ -70,9 +70,9 @@ impl Args {
         for warning in &diff.warnings {
             console::warn(warning);
         }
-        if diff.timing.is_empty() {
+        if diff.is_empty() {
             return Err(Failure::input(format!(
-                "no kernel was timed, traced or counted in both captures: the first has {}, the second {}; \
+                "no kernel was timed, traced, counted or sampled in both captures: the first has {}, the second {}; \
                  --kernel or --dispatch can narrow each to one",
                 some_kernels(&diff.only_before),
                 some_kernels(&diff.only_after),

@@ -43,8 +43,8 @@ pub use analysis::Analysis;
 pub use counters::UserMetrics;
 pub use diff::{
     AlignedRow, Basis, Change, CounterDiff, Diff, DiffQuery, Doubt, DoubtKind, Edit, FigureDiff,
-    FigureUnit, KernelDiff, ListedInstruction, LoopDiff, LoopWork, NoiseSource, Outcome, Parts,
-    TimeDiff, TraceHealth, Verdict, WaitDiff, WorkDiff, WorkUnit,
+    FigureUnit, KernelDiff, ListedInstruction, LoopDiff, LoopWork, MovedShare, NoiseSource,
+    Outcome, Parts, SampleDiff, TimeDiff, TraceHealth, Verdict, WaitDiff, WorkDiff, WorkUnit,
 };
 pub use error::{NoMatch, ReportError};
 pub use model::{

@@ -398,3 +398,50 @@ fn real_files_give_the_counts_of_a_plain_tally() {
     let (_, text, _) = run(&folder, "report .");
     assert!(text.contains("barrier 16.2%"), "{text}");
 }
+
+#[test]
+fn diff_lists_the_shares_that_moved_and_lets_only_times_decide() {
+    let folder = Folder::new();
+    let here = folder.0.path();
+    let before = table(1000, 10_000);
+    let after = before
+        .replace("/src/", "/checkout/")
+        .replace("gemm.hip:3", "gemm.hip:30");
+    let after = after.replace("REASON_NO_INSTRUCTION_AVAILABLE", "REASON_ARBITER_NOT_WIN");
+    for (name, text) in [
+        ("a", &before),
+        ("b", &after),
+        ("fewer", &table(305, 10_000)),
+    ] {
+        fs::create_dir(here.join(name)).unwrap();
+        fs::write(here.join(name).join(TABLE), text).unwrap();
+    }
+    let diff = json(here, "diff a b --json");
+    let kernel = &diff["samples"][0];
+    assert_eq!(
+        list(&kernel["causes"], "name"),
+        json!(["instruction fetch", "pipe stall"])
+    );
+    assert_eq!(kernel["causes"][1]["after"]["percent"], 10.0);
+    assert_eq!(
+        list(&kernel["source_lines"], "name"),
+        json!(["/src/gemm.hip:3", "/checkout/gemm.hip:30"])
+    );
+    assert_eq!(diff["outcome"], "cannot_tell");
+    let (status, text, _) = run(here, "diff a b --fail-above 5");
+    assert_eq!(status, 4);
+    assert!(
+        text.contains("gemm.hip:30") && text.contains("+90.0"),
+        "{text}"
+    );
+    let (status, text, _) = run(here, "diff a fewer");
+    assert_eq!(status, 0);
+    assert!(text.contains("1,000 → 305 samples. No share"), "{text}");
+
+    for name in ["a", "b"] {
+        fs::write(here.join(name).join("1_kernel_trace.csv"), kernel_trace(20)).unwrap();
+    }
+    let diff = json(here, "diff a b --json");
+    assert_eq!(diff["samples"][0]["names"], json!(["gemm", "gemm"]));
+    assert_eq!(diff["outcome"], "same");
+}

@@ -159,6 +159,12 @@ impl Gate {
     }
 }
 
+/// The doubt from captures that have nothing in common but PC samples.
+pub(super) fn only_samples() -> Doubt {
+    let reason = "PC samples say where time goes, not how much there is";
+    Doubt::new(DoubtKind::NoTime, None, reason.to_owned())
+}
+
 /// The doubt from a capture some of whose files could not be read.
 pub(super) fn unusable_files(side: usize) -> Doubt {
     let reason = format!("a file of the {} capture could not be read", SIDES[side]);

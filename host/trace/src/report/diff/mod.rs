@@ -7,7 +7,7 @@
 //! | [`times`], [`noise`] | Choose the times to judge by, and estimate what a rerun would give |
 //! | [`work`] | Says whether both sides did the same work |
 //! | [`gate`] | Gives the outcomes |
-//! | [`explain`], [`traces`], [`counters`], [`listing`] | Say what else moved. They never decide an outcome |
+//! | [`explain`], [`traces`], [`counters`], [`listing`], [`samples`] | Say what else moved. They never decide an outcome |
 //!
 //! Another kind of evidence is a field of [`Subject`], a module like [`counters`], and a list in [`Diff`] that
 //! [`TimeDiff`] points into.
@@ -35,6 +35,7 @@ mod model;
 mod namesakes;
 mod noise;
 mod pairing;
+mod samples;
 mod subjects;
 mod times;
 mod traces;
@@ -43,8 +44,8 @@ mod work;
 pub use change::{Change, Verdict};
 pub use model::{
     AlignedRow, Basis, CounterDiff, Diff, Doubt, DoubtKind, Edit, FigureDiff, FigureUnit,
-    KernelDiff, ListedInstruction, LoopDiff, LoopWork, NoiseSource, Outcome, Parts, TimeDiff,
-    TraceHealth, WaitDiff, WorkDiff, WorkUnit,
+    KernelDiff, ListedInstruction, LoopDiff, LoopWork, MovedShare, NoiseSource, Outcome, Parts,
+    SampleDiff, TimeDiff, TraceHealth, WaitDiff, WorkDiff, WorkUnit,
 };
 
 use super::Query;
@@ -213,6 +214,7 @@ impl Diff {
             timing: Vec::new(),
             kernels: Vec::new(),
             counters: Vec::new(),
+            samples: samples::kernels(reports),
             only_before: Vec::new(),
             only_after: Vec::new(),
             omitted: BTreeMap::new(),
@@ -242,9 +244,17 @@ impl Diff {
         self.timing.push(row);
     }
 
+    /// Whether the captures have no kernel in common.
+    pub fn is_empty(&self) -> bool {
+        self.timing.is_empty() && self.samples.is_empty()
+    }
+
     fn sum_up(&mut self) {
-        if self.timing.is_empty() {
+        if self.is_empty() {
             return;
+        }
+        if self.timing.is_empty() {
+            self.doubts.insert(0, gate::only_samples());
         }
         (self.outcome, self.summary) = gate::conclude(&self.timing, &self.doubts, self.fail_above);
         let changes = || {
@@ -270,6 +280,11 @@ impl Diff {
         cut("timing", &mut self.timing, top, omitted);
         cut("kernels", &mut self.kernels, top, omitted);
         cut("counters", &mut self.counters, top, omitted);
+        cut("samples", &mut self.samples, top, omitted);
+        for kernel in &mut self.samples {
+            cut("causes", &mut kernel.causes, top, omitted);
+            cut("source_lines", &mut kernel.source_lines, top, omitted);
+        }
         cut("only_before", &mut self.only_before, top, omitted);
         cut("only_after", &mut self.only_after, top, omitted);
         for kernel in &mut self.kernels {

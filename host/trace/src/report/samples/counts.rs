@@ -55,6 +55,15 @@ impl Grouped {
     }
 }
 
+impl SampleShare {
+    /// The share of something that none of `samples` found.
+    pub(in crate::report) fn none_of(samples: u64) -> Self {
+        let mut whole = Grouped::default();
+        whole.0[0] = samples;
+        Grouped::default().share_of(&whole)
+    }
+}
+
 /// The mean of a value that not every sample has.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Mean {

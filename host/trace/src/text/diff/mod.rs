@@ -4,6 +4,7 @@ mod counters;
 mod kernels;
 mod markdown;
 mod outline;
+mod samples;
 mod traces;
 
 pub use markdown::diff_markdown;

@@ -1,6 +1,6 @@
 //! The lines and tables of a comparison, before they are laid out for a terminal, a comment or a page.
 
-use super::{counters, kernels, short_label, some_kernels, traces};
+use super::{counters, kernels, samples, short_label, some_kernels, traces};
 use crate::report::{Change, Diff, Outcome, TimeDiff, Verdict};
 use crate::text::Extent;
 use crate::text::numbers::{counted, percent};
@@ -112,6 +112,7 @@ impl Outline {
                 sections.push(section(diff, row, extent, is_deep));
             }
         }
+        sections.extend(samples::sections(&diff.samples, extent));
         let left_out = diff.omitted.get("timing");
         Self {
             overview: overview(diff, extent),

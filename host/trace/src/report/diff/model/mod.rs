@@ -1,10 +1,12 @@
 //! A comparison, as plain data.
 
 mod doubt;
+mod samples;
 mod times;
 mod traces;
 
 pub use doubt::{Doubt, DoubtKind};
+pub use samples::{MovedShare, SampleDiff};
 pub use times::{
     Basis, FigureDiff, FigureUnit, NoiseSource, Outcome, TimeDiff, WorkDiff, WorkUnit,
 };
@@ -64,6 +66,8 @@ pub struct Diff {
     pub kernels: Vec<KernelDiff>,
     /// The kernels that both counted, in the same order.
     pub counters: Vec<CounterDiff>,
+    /// The kernels that both took PC samples of by one method, hottest first.
+    pub samples: Vec<SampleDiff>,
     /// The kernels that only the first has.
     pub only_before: Vec<String>,
     /// The kernels that only the second has.
