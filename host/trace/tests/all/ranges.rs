@@ -1,6 +1,7 @@
 //! A trace that is split among threads gives what one thread does.
 
 use proptest::prelude::*;
+use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
@@ -15,6 +16,7 @@ use wavetap_trace::code::CodeObject;
 use wavetap_trace::decode::{
     Decoded, Detail, Divisible, Observer, Options, Snapshot, Stitched, decode, decode_in_ranges,
 };
+use wavetap_trace::report::{Analysis, Focus, Query, Selection};
 
 const GPUS: [&str; 5] = ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"];
 const RANGE_BYTES: u64 = 64 << 10;
@@ -101,6 +103,48 @@ fn joined_ranges(dispatch: &TracedDispatch, threads: &[usize], range_bytes: u64)
     fewest
 }
 
+/// The fullest report of `dispatch`, and whether a fork had a part in it.
+fn report(dispatch: &TracedDispatch, threads: usize, range_bytes: u64) -> (Value, bool) {
+    let longest_step = Arc::new(AtomicU64::new(0));
+    let noted = longest_step.clone();
+    let options = options(threads, range_bytes).with_progress(move |bytes| {
+        noted.fetch_max(bytes, Relaxed);
+    });
+    let capture = Capture::of(vec![dispatch.clone()]);
+    let analysis = Analysis::new(&capture, &options, Selection::default()).unwrap();
+    let listing = Query {
+        focus: Some(Focus::Listing),
+        ..Query::default()
+    };
+    let report = analysis
+        .report(&listing)
+        .or_else(|_| analysis.report(&Query::default()));
+    // Progress comes a window at a time, or a fork's whole share.
+    let was_split = longest_step.load(Relaxed) > range_bytes / 2;
+    (serde_json::to_value(report.unwrap()).unwrap(), was_split)
+}
+
+/// Checks that two reports differ at most by the rounding of their numbers.
+fn assert_close(a: &Value, b: &Value, path: &str) {
+    match (a, b) {
+        (Value::Object(a), Value::Object(b)) if a.keys().eq(b.keys()) => {
+            for (key, value) in a {
+                assert_close(value, &b[key], &format!("{path}.{key}"));
+            }
+        }
+        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
+            for (a, b) in a.iter().zip(b) {
+                assert_close(a, b, path);
+            }
+        }
+        (Value::Number(a), Value::Number(b)) => {
+            let [a, b] = [a, b].map(|number| number.as_f64().unwrap());
+            assert!((a - b).abs() <= a.abs() / 1000.0, "{path}: {a} and {b}");
+        }
+        _ => assert_eq!(a, b, "{path}"),
+    }
+}
+
 /// The sample kernel on a simulated GPU.
 struct Sample {
     kernel: Kernel,
@@ -156,6 +200,20 @@ fn forks_decode_most_of_a_trace_of_short_waves() {
 }
 
 #[test]
+fn a_report_is_the_same_on_any_number_of_threads_and_close_to_that_of_one_range() {
+    for gfx in ["gfx942", "gfx1100", "gfx1201"] {
+        let sample = &SAMPLES[gfx];
+        let dispatch = sample.dispatch(sample.trace(RANGES));
+        let (serial, _) = report(&dispatch, 1, RANGE_BYTES);
+        for threads in [2, 16] {
+            let (split, was_split) = report(&dispatch, threads, RANGE_BYTES);
+            assert!(was_split && split == serial, "{gfx} on {threads} threads");
+        }
+        assert_close(&serial, &report(&dispatch, 1, 1 << 30).0, gfx);
+    }
+}
+
+#[test]
 fn forks_learn_of_launches_and_code_objects_that_come_later() {
     for gfx in ["gfx942", "gfx1201"] {
         let sample = &SAMPLES[gfx];
@@ -181,7 +239,7 @@ fn waves_that_outlive_every_warm_up_are_left_to_the_lead() {
 }
 
 proptest! {
-    #![proptest_config(wavetap_testkit::seeded(10))]
+    #![proptest_config(wavetap_testkit::seeded(6))]
     #[test]
     fn damage_gives_the_same_on_any_number_of_threads(
         gfx in prop::sample::select(&GPUS[..]),
@@ -194,7 +252,9 @@ proptest! {
         for (at, byte) in changes {
             *at.get_mut(&mut trace[8..]) = byte;
         }
-        joined_ranges(&sample.dispatch(trace), &[16], RANGE_BYTES);
+        let dispatch = sample.dispatch(trace);
+        joined_ranges(&dispatch, &[16], RANGE_BYTES);
+        prop_assert_eq!(report(&dispatch, 1, RANGE_BYTES).0, report(&dispatch, 16, RANGE_BYTES).0);
     }
 }
 

@@ -414,7 +414,7 @@ fn analyse_trace(
     pass: PassOptions,
 ) -> Result<(EngineAnalysis, Decoded), DecodeError> {
     let mut engine = EngineAnalysis::new(trace.engine, pass);
-    let decoded = decode::decode(dispatch, trace, options, Detail::PIECES, &mut engine)?;
+    let decoded = decode::decode_in_ranges(dispatch, trace, options, &mut engine)?;
     let Some(markers) = Markers::read(dispatch, trace, options, &decoded)? else {
         return Ok((engine, decoded));
     };

@@ -55,7 +55,7 @@ pub(super) fn describe(view: &View<'_>, run: &PhaseRuns) -> Phase {
         .map(|line| (kind(&view.line(*line).instruction), 1));
     Phase {
         group: address(run.group),
-        waves: view.extra(run.group).group_waves,
+        waves: view.extra(run.group).group_waves as u64,
         from: address(run.from),
         to: address(run.to),
         count: run.sums.count,

@@ -9,7 +9,7 @@ const TOGETHER_CYCLES: i64 = 16;
 const EXPLAINED_SKEW: i64 = 2;
 
 /// A wave's stay at a barrier, in cycles.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) struct Stay {
     pub release: i64,
     pub arrival: i64,
@@ -24,7 +24,7 @@ pub(super) struct Stay {
     pub delay: u32,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub(super) struct BarrierStays(pub Vec<Stay>);
 
 impl BarrierStays {

@@ -2,6 +2,7 @@
 //! nothing.
 
 use super::idle::IdleSlots;
+use crate::decode::Snapshot;
 use crate::report::model::Pipe;
 use std::collections::BTreeMap;
 
@@ -67,6 +68,16 @@ impl Default for Busy {
 impl Busy {
     pub(super) fn pages(&self) -> usize {
         self.places.len()
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            pages,
+            places,
+            spare: _,
+            cache: _,
+        } = self;
+        out.add_each(places.iter().map(|(number, &at)| (number, &pages[at])));
     }
 
     /// Marks one issue slot if its page is cached, and says whether it was.

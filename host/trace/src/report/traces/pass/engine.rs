@@ -1,5 +1,7 @@
 //! The observer that drives the pass for one shader engine, and decides when time is attributed.
 
+mod ranges;
+
 use super::barriers::BarrierStays;
 use super::busy::PAGE_SLOTS;
 use super::idle::IdleSlots;
@@ -15,9 +17,10 @@ use super::units::{UnitSums, Units};
 use super::watch::waits;
 use super::wave::{Follower, WaveState};
 use super::{Clock, Curve, Gpu, Histogram, PassOptions, RegionSums, SIMDS, Sampled, Sums, Watched};
-use crate::decode::{Code, Observer, Stitched};
+use crate::decode::{Code, Divisible, Observer, Stitched};
 use crate::markers::Markers;
 use crate::report::model::{self, Accumulator, WaveId};
+use ranges::{RangeSums, WaveSums};
 use std::sync::Arc;
 use wavetap_core::sqtt::{self, Records, Summary, TraceInfo};
 use wavetap_core::{Family, Gfx};
@@ -31,7 +34,7 @@ pub(in crate::report) const MAX_HELD_SLOTS: i64 = MAX_PAGES as i64 * PAGE_SLOTS;
 const BATCH: usize = 1 << 13;
 
 /// The memory that is held until time can be attributed.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 struct Backlog {
     /// The gaps, and other entries in units of a gap's size.
     gaps: usize,
@@ -72,6 +75,11 @@ pub(in crate::report) struct EngineAnalysis {
     horizon: i64,
     /// The first and last issue slot of the traced waves.
     span: Option<[i64; 2]>,
+    /// The compute unit of the latest of them.
+    cu: u8,
+    /// The sums of the waves in the present range of the trace, and all sums of the ranges before.
+    wave_sums: WaveSums,
+    ranges: RangeSums,
     residents: Residents,
     /// The stand-in for `residents` where the source has no occupancy records.
     traced_residents: Residents,
@@ -89,7 +97,6 @@ pub(in crate::report) struct EngineAnalysis {
 pub(in crate::report) struct EngineSums {
     pub engine: u32,
     pub summary: Summary,
-    pub cu: u8,
     pub issue_cycles: u64,
     pub lines: Vec<Sums>,
     pub simds: Vec<model::Simd>,
@@ -134,6 +141,9 @@ impl EngineAnalysis {
             kept: Backlog::default(),
             horizon: i64::MIN,
             span: None,
+            cu: 0,
+            wave_sums: WaveSums::default(),
+            ranges: RangeSums::default(),
             residents: Residents::default(),
             traced_residents: Residents::default(),
             units: Units::default(),
@@ -209,7 +219,7 @@ impl EngineAnalysis {
         if backlog.gaps <= MAX_HELD && backlog.pages <= MAX_PAGES {
             return;
         }
-        self.found.overflowed = true;
+        self.wave_sums.overflowed = true;
         // Waves that keep pace are a little behind the latest piece, and lose nothing if a margin is left for them.
         let latest = self.waves[piece.live_index].progress.at.min(self.newest());
         self.attribute(latest - 16 * PAGE_SLOTS, Stragglers::Pass);
@@ -225,7 +235,7 @@ impl EngineAnalysis {
         self.waves[piece.live_index].start(index, begin);
         self.simds[index].change_residents(begin, 1);
         self.simds[index].sums.waves += 1;
-        self.found.cu = piece.wave.location.cu;
+        self.cu = piece.wave.location.cu;
         if let Some(line) = piece.lines.first() {
             self.lines.all[line.index()].extra().starts += 1;
         }
@@ -248,7 +258,7 @@ impl EngineAnalysis {
             delays: &mut self.lines.delays,
             notes: &mut self.notes,
             clock: self.clock,
-            modelled: &mut self.found.matrix_modelled,
+            modelled: &mut self.wave_sums.matrix_modelled,
         };
         follower.follow(&mut simd.gaps);
         let gaps = simd.gaps.end_run(start);
@@ -298,13 +308,13 @@ impl EngineAnalysis {
         {
             watched.wave = Some(wave);
         }
-        self.found.wave_cycles.add(wave.cycles as f64);
-        self.found.wave_instructions.add(wave.instructions as f64);
-        self.found.wave_histogram.add(wave.cycles, 1);
-        self.found.slowest.push(wave);
+        self.wave_sums.cycles.add(wave.cycles as f64);
+        self.wave_sums.instructions.add(wave.instructions as f64);
+        self.wave_sums.histogram.add(wave.cycles, 1);
+        self.wave_sums.slowest.push(wave);
         // Sorting only now and then keeps its cost for each wave constant.
-        if self.found.slowest.len() / 4 > self.top {
-            keep_slowest(&mut self.found.slowest, self.top);
+        if self.wave_sums.slowest.len() / 4 > self.top {
+            keep_slowest(&mut self.wave_sums.slowest, self.top);
         }
     }
 
@@ -320,23 +330,26 @@ impl EngineAnalysis {
 
     pub(in crate::report) fn finish(mut self) -> EngineSums {
         self.attribute(i64::MAX, Stragglers::Pass);
+        let last = self.take_sums();
+        self.add_range(last);
+        let all = self.ranges;
         let issue_cycles = self.clock.cycles(1);
         let mut simds = Vec::new();
         if let Some([begin, end]) = self.span {
-            for (index, simd) in self.simds.iter().enumerate() {
+            for (index, simd) in all.simds.iter().enumerate() {
                 // A traced SIMD that got no wave counts too: its time is lost to the kernel.
                 let is_traced = self.info.simds >> index & 1 != 0;
-                if is_traced || simd.sums.waves > 0 {
+                if is_traced || simd.waves > 0 {
                     simds.push(model::Simd {
                         engine: self.engine,
-                        cu: self.found.cu,
+                        cu: self.cu,
                         simd: index as u8,
-                        time: simd.sums.split((end - begin) as u64, issue_cycles),
+                        time: simd.split((end - begin) as u64, issue_cycles),
                     });
                 }
             }
         }
-        let peaks = self.simds.iter().map(|simd| simd.sums.peak);
+        let peaks = all.simds.iter().map(|simd| simd.peak);
         let traced_curve = self.traced_residents.finish(0).map(|curve| Curve {
             peak: peaks.clone().max().unwrap_or(0),
             ..curve
@@ -349,7 +362,7 @@ impl EngineAnalysis {
             sampled.begin = curve.begin;
         }
         if let Some(curve) = &curve {
-            let traced = self.span.map(|_| self.found.cu);
+            let traced = self.span.map(|_| self.cu);
             self.found.units = self.units.finish(self.engine, curve, traced);
             let span = [curve.begin, curve.begin + curve.cycles as i64];
             let stated_hz = self.found.summary.realtime_hz;
@@ -357,12 +370,19 @@ impl EngineAnalysis {
         }
         EngineSums {
             engine: self.engine,
-            memory_stall_cycles: self.stalls.cycles,
+            memory_stall_cycles: all.memory_stall_cycles,
             issue_cycles,
             simds,
-            rounds: self.found.wave_cycles.count as f64 / f64::from(peaks.sum::<u32>().max(1)),
+            rounds: all.waves.cycles.count as f64 / f64::from(peaks.sum::<u32>().max(1)),
             curve,
-            lines: self.lines.into_sums(),
+            lines: all.lines,
+            wave_cycles: all.waves.cycles,
+            wave_instructions: all.waves.instructions,
+            wave_histogram: all.waves.histogram,
+            slowest: all.waves.slowest,
+            matrix_modelled: all.waves.matrix_modelled,
+            overflowed: all.waves.overflowed,
+            ran_backwards: all.waves.ran_backwards,
             regions: self.regions.sums,
             scopes: self.scopes.map(Scopes::finish).unwrap_or_default(),
             ..self.found
@@ -422,7 +442,7 @@ impl Observer for EngineAnalysis {
             gpu.and_then(|(gfx, family)| family.matrix_cycles(*gfx, one))
         });
         if piece.first && piece.wave.begin < self.horizon {
-            self.found.ran_backwards = true;
+            self.wave_sums.ran_backwards = true;
         }
         if self.waves.len() <= piece.live_index {
             self.waves

@@ -4,7 +4,7 @@ use super::reason::{REASONS, Reason};
 use std::ops::Range;
 
 /// One such stretch. It began when the wave's work before it was over.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Gap {
     pub end: i64,
     /// Its line and reason, as an index into a table with [`REASONS`] entries for each line.
@@ -43,7 +43,7 @@ impl Gap {
 }
 
 /// Consecutive gaps of one wave.
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 struct GapRun {
     start: i64,
     gaps: Range<usize>,
@@ -55,7 +55,7 @@ struct GapRun {
 const RUN_WEIGHT: usize = 8;
 
 /// The gaps of one SIMD's waves.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub(super) struct Gaps {
     /// Those of `runs`, end to end.
     store: Vec<Gap>,

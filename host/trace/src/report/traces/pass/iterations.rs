@@ -1,9 +1,10 @@
 //! Times each pass from a backward branch's target to the branch. Which branches close loops is decided later.
 
 use super::line::LineState;
+use crate::decode::Snapshot;
 
 /// One wave's iterations at one branch, in issue slots.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 struct Tally {
     count: u64,
     sum: i64,
@@ -40,6 +41,11 @@ impl LoopTimer {
         tally.sum += end - start;
         tally.last_end = end;
         true
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self { tallies, used } = self;
+        out.add_each(used.iter().map(|&(at, line)| (at, line, tallies[at])));
     }
 
     /// Whether the wave has made just one iteration at the backward branch `number`.

@@ -8,7 +8,7 @@ use super::sums::{ExtraSums, Sums};
 use super::waits::Needs;
 
 /// A backward branch, which may close a loop.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) struct BackEdge {
     /// The branch's number among the program's backward branches.
     pub number: u32,
@@ -48,14 +48,24 @@ impl LineState {
         self.extra.get_or_insert_with(new_extra)
     }
 
-    pub(super) fn into_sums(self, exposed: [f64; REASONS], delays: Trips) -> Sums {
+    /// A copy without the sums.
+    pub(super) fn fork(&self) -> Self {
+        Self {
+            back_edge: self.back_edge,
+            ..Self::new(self.facts, self.needs)
+        }
+    }
+
+    pub(super) fn take_sums(&mut self, exposed: [f64; REASONS], delays: Trips) -> Sums {
+        let fresh = self.fork();
+        let taken = std::mem::replace(self, fresh);
         Sums {
-            executing: self.executing,
-            waited: self.waited,
+            executing: taken.executing,
+            waited: taken.waited,
             exposed,
-            hits: self.hits,
+            hits: taken.hits,
             delays,
-            extra: self.extra,
+            extra: taken.extra,
         }
     }
 }

@@ -7,7 +7,9 @@ use super::line::{BackEdge, LineState};
 use super::reason::REASONS;
 use super::sums::Sums;
 use super::waits::Needs;
+use crate::decode::Snapshot;
 use std::collections::BTreeMap;
+use std::mem::take;
 use wavetap_core::isa::Instruction;
 use wavetap_core::sqtt::Pc;
 use wavetap_core::sqtt::stitch::Program;
@@ -99,13 +101,40 @@ impl LineTable {
         })
     }
 
-    pub(super) fn into_sums(self) -> Vec<Sums> {
-        let mut delays = self.delays.by_line.into_iter();
-        self.all
-            .into_iter()
-            .zip(self.exposed)
-            .map(|(line, exposed)| line.into_sums(exposed, delays.next().unwrap_or_default()))
-            .collect()
+    /// A copy without the sums.
+    pub(super) fn fork(&self) -> Self {
+        Self {
+            all: self.all.iter().map(LineState::fork).collect(),
+            exposed: vec![[0.0; REASONS]; self.all.len()],
+            delays: DelaySample::default(),
+            back_edge_count: self.back_edge_count,
+            unresolved: self.unresolved.clone(),
+            traced: self.traced.clone(),
+        }
+    }
+
+    /// Adds the facts that depend on when a line became known. The others follow from the program.
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            all,
+            back_edge_count,
+            unresolved,
+            exposed: _,
+            delays: _,
+            traced: _,
+        } = self;
+        let learnt = |it: &LineState| (it.facts.matrix_slots, it.facts.is_guarded, it.back_edge);
+        out.add_each(all.iter().map(learnt));
+        out.add((back_edge_count, unresolved));
+    }
+
+    pub(super) fn take_sums(&mut self) -> Vec<Sums> {
+        let mut delays = take(&mut self.delays.by_line).into_iter();
+        let mut sums = Vec::with_capacity(self.all.len());
+        for (line, exposed) in self.all.iter_mut().zip(&mut self.exposed) {
+            sums.push(line.take_sums(take(exposed), delays.next().unwrap_or_default()));
+        }
+        sums
     }
 }
 

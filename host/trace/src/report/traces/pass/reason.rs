@@ -4,7 +4,7 @@ use super::busy::PIPES;
 use crate::report::model::{Cause, Pipe};
 
 /// A [`Cause`], with pipe stalls told apart by pipe.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(in crate::report) struct Reason(u32);
 
 /// The length of a table by reason. It is a power of two, so that an index needs no check.

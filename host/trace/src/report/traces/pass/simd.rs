@@ -9,6 +9,7 @@ use super::busy::{Busy, PIPES};
 use super::gaps::{Gap, Gaps};
 use super::idle::{IdleSlots, Stretch};
 use super::reason::{REASONS, Reason};
+use crate::decode::Snapshot;
 use crate::report::model::{Cause, Pipe, TimeSplit};
 
 #[derive(Debug, Default)]
@@ -38,6 +39,18 @@ pub(super) struct SimdSums {
 }
 
 impl SimdSums {
+    pub(super) fn add(&mut self, later: &Self) {
+        self.waves += later.waves;
+        self.peak = self.peak.max(later.peak);
+        self.exposed += later.exposed;
+        for (sum, more) in self.busy.iter_mut().zip(later.busy) {
+            *sum += more;
+        }
+        for (sum, more) in self.by_reason.iter_mut().zip(later.by_reason) {
+            *sum += more;
+        }
+    }
+
     /// The division of a span of `issue_slots`, in whole cycles.
     pub(super) fn split(&self, issue_slots: u64, issue_cycles: u64) -> TimeSplit {
         let exposed = self.exposed * issue_cycles;
@@ -171,6 +184,28 @@ impl<'a> Charger<'a> {
 }
 
 impl Simd {
+    /// A copy without the waves and the sums.
+    pub(super) fn fork(&self) -> Self {
+        Self {
+            attributed: self.attributed,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            busy,
+            gaps,
+            attributed,
+            resident,
+            changes,
+            changes_held,
+            sums: _,
+        } = self;
+        busy.snapshot(out);
+        out.add((gaps, attributed, resident, changes, changes_held));
+    }
+
     pub(super) fn held(&self) -> usize {
         self.gaps.held() + self.changes_held
     }

@@ -4,7 +4,7 @@
 pub(super) const MIN_STALL_CYCLES: i64 = 16;
 
 /// The union of stalls, which come in the order of each wave. Times are cycles.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub(super) struct PipeStalls {
     /// The starts and ends of those that an earlier one may yet precede.
     pub pending: Vec<[i64; 2]>,
@@ -13,6 +13,19 @@ pub(super) struct PipeStalls {
 }
 
 impl PipeStalls {
+    /// A copy without the stalls.
+    pub(super) fn fork(&self) -> Self {
+        Self {
+            counted_until: self.counted_until,
+            ..Self::default()
+        }
+    }
+
+    /// Counts no more time before `until`, and so forgets when a stall that ended earlier did.
+    pub(super) fn close_before(&mut self, until: i64) {
+        self.counted_until = self.counted_until.max(until);
+    }
+
     /// Counts the stalls that start before `until`.
     pub(super) fn attribute(&mut self, until: i64) {
         // The stable sort merges the runs that are already in order.

@@ -23,14 +23,14 @@ pub(super) struct Step {
 }
 
 /// A stretch in which a wave did no work.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Delay {
     pub issue_slots: i64,
     pub line: u32,
 }
 
 /// The point up to which a wave's life is accounted for. Times are issue slots.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Progress {
     pub at: i64,
     /// The longest delay since the last barrier, which is blamed if the wave is the last to reach the next.

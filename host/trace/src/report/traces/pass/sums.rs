@@ -41,8 +41,8 @@ pub(in crate::report) struct ExtraSums {
     pub last_arrival_at: Links<u64>,
     /// The number of meetings here that had waves at another barrier too.
     pub mixed_meetings: u64,
-    /// The number of waves in the group that this barrier names.
-    pub group_waves: u64,
+    /// The number of waves in the group that this barrier names. In one range of a trace, more can leave than join.
+    pub group_waves: i64,
     /// The phases that end at this barrier, by group and then by the barrier before.
     pub phases: Links<Links<PhaseSums>>,
 }

@@ -4,6 +4,7 @@ use super::facts::Facts;
 use super::line::LineState;
 use super::reason::Reason;
 use super::sums::WaitLink;
+use crate::decode::Snapshot;
 use crate::report::model::Cause;
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -17,7 +18,7 @@ const UNBLOCKED_CYCLES: i64 = 4;
 const LDS_CYCLES: i64 = 128;
 
 /// A point in a wave's life.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Hash)]
 pub(super) struct Moment {
     pub cycle: i64,
     /// The number of earlier instructions. It wraps.
@@ -77,6 +78,20 @@ impl InFlight {
     pub(super) fn clear(&mut self) {
         self.filled = 0;
         self.lengths = [0; QUEUES];
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            filled,
+            lengths,
+            // `behind` reads these.
+            ends: _,
+            rings: _,
+        } = self;
+        out.add(filled);
+        for (queue, &length) in lengths.iter().enumerate() {
+            out.add_each((0..length).map(|younger| self.behind(queue, younger)));
+        }
     }
 
     #[inline(always)]

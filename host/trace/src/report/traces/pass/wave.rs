@@ -17,7 +17,7 @@ use super::steps::{CHUNK, ChunkNotes, Delay, Progress, Step};
 use super::sums::PhaseSums;
 use super::waits::{InFlight, Moment};
 use crate::bins::bounded;
-use crate::decode::Stitched;
+use crate::decode::{Snapshot, Stitched};
 use crate::report::model::{Cause, Pipe};
 use wavetap_core::sqtt::stitch::LineId;
 use wavetap_core::sqtt::{Category, Executed};
@@ -47,7 +47,7 @@ pub(super) struct WaveState {
 }
 
 /// The moment at which a wave left a barrier.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 struct PhaseStart {
     /// The line of the barrier that names the wave's group.
     group: u32,
@@ -80,6 +80,27 @@ impl WaveState {
         self.idle = Reason::of(Cause::Fetch);
         self.in_flight.clear();
         self.phase = None;
+    }
+
+    pub(super) fn snapshot(&self, out: &mut Snapshot) {
+        let Self {
+            simd,
+            begin,
+            progress,
+            instructions,
+            loop_timer,
+            visits,
+            offset,
+            in_flight,
+            previous,
+            idle,
+            phase,
+        } = self;
+        out.add((simd, begin, progress, instructions, previous, idle, phase));
+        let visited = (0..visits.len()).filter(|&line| self.has_visited(line));
+        out.add_each(visited.map(|line| (line, visits[line].wrapping_sub(*offset))));
+        loop_timer.snapshot(out);
+        in_flight.snapshot(out);
     }
 }
 
