@@ -31,7 +31,10 @@ fn main() {
     .map(|name| name.parse().unwrap())
     {
         let made = synthetic::Synthetic::new(families.get(gfx).unwrap().as_ref(), gfx);
-        let bytes = made.stretches(4 << 20, true).collect::<Vec<_>>().concat();
+        let bytes = made
+            .stretches(4 << 20, 4 << 20)
+            .collect::<Vec<_>>()
+            .concat();
         let mut group = criterion.benchmark_group(gfx.to_string());
         group.throughput(Throughput::Bytes(bytes.len() as u64));
         let code = CodeObject::parse(made.kernel.elf().to_vec()).unwrap();

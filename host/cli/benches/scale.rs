@@ -3,25 +3,16 @@
 //! It begins with what a report costs beside a decode for the statistics. With the argument `ratio` it stops there.
 
 mod measure;
+mod processor_time;
 mod synthetic;
 
 use measure::measure;
+use processor_time::children_ticks;
 use std::io::Write;
 use synthetic::Synthetic;
 use tempfile::TempDir;
 use wavetap_capture::output::write_file;
 use wavetap_host::{Families, Gfx};
-
-/// The processor time of the children that have ended, in clock ticks.
-fn children_ticks() -> f64 {
-    let stat = std::fs::read_to_string("/proc/self/stat").unwrap();
-    let fields = stat.rsplit(") ").next().unwrap().split(' ');
-    fields
-        .skip(13)
-        .take(2)
-        .map(|ticks| ticks.parse::<f64>().unwrap())
-        .sum()
-}
 
 /// A capture of `dispatches`, each with `engines` traces of `bytes`.
 fn capture(
@@ -43,7 +34,7 @@ fn capture(
             .path()
             .join(format!("1_1_shader_engine_{engine}_{dispatch}.att"));
         write_file(&path, |file| {
-            for part in made.stretches(bytes, endless) {
+            for part in made.stretches(bytes, if endless { bytes } else { 0 }) {
                 file.write_all(part)?;
             }
             Ok(())
@@ -121,7 +112,9 @@ fn main() {
         for (mebibytes, endless) in [(100, false), (1024, false), (100, true), (1024, true)] {
             case(&made, gfx, [1, 1, mebibytes << 20], endless, "1");
         }
-        case(&made, gfx, [1, 1, 100 << 20], true, "2");
+        for threads in ["2", "16"] {
+            case(&made, gfx, [1, 1, 1024 << 20], false, threads);
+        }
         for threads in ["1", "2"] {
             case(&made, gfx, [1, 8, 32 << 20], false, threads);
         }

@@ -93,13 +93,11 @@ impl Synthetic {
         }
     }
 
-    /// The stretches of a trace of about `bytes`, with a few `endless` waves or else many short ones.
-    pub(crate) fn stretches(&self, bytes: usize, endless: bool) -> impl Iterator<Item = &[u8]> {
-        let (rounds, trips) = if endless {
-            (1, bytes / self.trips.len())
-        } else {
-            (bytes / (self.start.len() + self.end.len()), 0)
-        };
+    /// The stretches of a trace of about `bytes`, whose waves live for about `life_bytes` of it, or for two trips.
+    pub(crate) fn stretches(&self, bytes: usize, life_bytes: usize) -> impl Iterator<Item = &[u8]> {
+        let trips = life_bytes / self.trips.len().max(1);
+        let round_bytes = self.start.len() + trips * self.trips.len() + self.end.len();
+        let rounds = (bytes / round_bytes).max(1);
         let round = [&self.start[..]]
             .into_iter()
             .chain(std::iter::repeat_n(&self.trips[..], trips))
