@@ -26,7 +26,7 @@ pub(crate) struct CaptureArgs {
     #[arg(long, value_name = "[RECORDED=]FOLDER")]
     source_path: Vec<PathMapping>,
 
-    /// How many traces to decode at once [default: one for each core]
+    /// How many threads decode [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 
