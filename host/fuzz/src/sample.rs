@@ -49,6 +49,14 @@ impl Sample {
         self.write(&self.simulated_steps()[Step::code_object(0, 0, 0, 0).count()..])
     }
 
+    /// The simulator's trace in two parts: up to its launch, and the waves, which can be repeated.
+    pub fn head_and_waves(&self) -> [Vec<u8>; 2] {
+        let steps = self.simulated_steps();
+        // A reading of the clock and the launch follow the marker.
+        let (head, waves) = steps.split_at(Step::code_object(0, 0, 0, 0).count() + 2);
+        [self.write(head), self.write(waves).split_off(8)]
+    }
+
     /// One short wave that does what the simulator's never do.
     pub fn rare_trace(&self) -> Vec<u8> {
         const BASE: u64 = 0x7f00_0000_0000;
