@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use wavetap_core::sqtt::{Location, Records, Step, Summary};
-use wavetap_host::Families;
 use wavetap_host::agent::Agent;
 use wavetap_host::kernel::Kernel;
+use wavetap_host::{Families, Gfx};
 use wavetap_sim::{Launch, Model, Program};
 use wavetap_testkit::{corpus, files};
 use wavetap_trace::capture::{Capture, Trace, TracedDispatch};
@@ -147,6 +147,7 @@ fn assert_close(a: &Value, b: &Value, path: &str) {
 
 /// The sample kernel on a simulated GPU.
 struct Sample {
+    gfx: Gfx,
     kernel: Kernel,
     /// The header, the code object's marker and the launch.
     head: Vec<u8>,
@@ -170,6 +171,7 @@ impl Sample {
         let head = Step::code_object(0, 0, 0, 0).count() + 2;
         let write = |steps| family.write_trace(gfx, Location::default(), steps).unwrap();
         Self {
+            gfx,
             head: write(&steps[..head]),
             round: write(&steps[head..steps.len() - 1]).split_off(8),
             kernel,
@@ -218,10 +220,10 @@ fn forks_learn_of_launches_and_code_objects_that_come_later() {
     for gfx in ["gfx942", "gfx1201"] {
         let sample = &SAMPLES[gfx];
         let families = Families::linked();
-        let family = families.get(gfx.parse().unwrap()).unwrap();
+        let family = families.get(sample.gfx).unwrap();
         let mut steps = Vec::from_iter(Step::code_object(0, 9, 0x1000, 0x1000));
         steps.push(Step::realtime(5000, 1 << 30));
-        let other = family.write_trace(gfx.parse().unwrap(), Location::default(), &steps);
+        let other = family.write_trace(sample.gfx, Location::default(), &steps);
         let mut trace = sample.trace(2);
         trace.extend(&other.unwrap()[8..]);
         trace.extend(&sample.trace(RANGES - 2)[8..]);
@@ -236,6 +238,35 @@ fn waves_that_outlive_every_warm_up_are_left_to_the_lead() {
     assert!(sample.round.len() as u64 > 4 * RANGE_BYTES);
     let dispatch = sample.dispatch(sample.trace(1));
     assert_eq!(joined_ranges(&dispatch, &[4], RANGE_BYTES), 0);
+}
+
+#[test]
+fn forks_after_one_that_was_wrong_still_count() {
+    let sample = &SAMPLES["gfx942"];
+    let family = Families::linked().get(sample.gfx).unwrap().clone();
+    // A wave on another compute unit lives from before the second fork's warm-up into its share.
+    let wave = Location {
+        cu: 15,
+        simd: 0,
+        slot: 9,
+    };
+    let mut trace = sample.head.clone();
+    for (halves, step) in [
+        (5, Step::wave_start(4, wave, 0)),
+        (7, Step::wave_end(4, wave)),
+    ] {
+        while (trace.len() as u64) < halves * RANGE_BYTES / 2 - RANGE_BYTES / 4 {
+            trace.extend(&sample.round);
+        }
+        let tokens = family.write_trace(sample.gfx, Location::default(), &[step]);
+        trace.extend(&tokens.unwrap()[8..]);
+    }
+    while (trace.len() as u64) < RANGES * RANGE_BYTES - RANGE_BYTES / 2 {
+        trace.extend(&sample.round);
+    }
+    // The lead takes the first two ranges, and that of the fork which was wrong.
+    let joined = joined_ranges(&sample.dispatch(trace), &[16], RANGE_BYTES);
+    assert_eq!(joined, RANGES - 3);
 }
 
 proptest! {

@@ -41,7 +41,7 @@ pub(super) enum Miss {
 pub(super) struct Outcome {
     pub(super) joined_forks: usize,
     pub(super) joined_ranges: u64,
-    /// The reason why the next fork was not joined.
+    /// The reason why a fork was not joined.
     pub(super) miss: Option<Miss>,
     pub(super) longest_life: u64,
 }

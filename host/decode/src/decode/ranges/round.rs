@@ -53,28 +53,49 @@ pub(super) fn run<O: Divisible>(
     let mut seam = seam?;
 
     let mut outcome = Outcome::default();
-    for fork in forks {
+    let mut forks = forks.into_iter();
+    let mut was_joined = true;
+    for (index, share) in plan.shares.iter().enumerate() {
         let Some(reached) = &seam else {
             break;
         };
         outcome.longest_life = outcome.longest_life.max(reached.longest_life);
-        outcome.miss = match &fork {
-            Some(fork) if fork.first_seam.code != reached.code => Some(Miss::Code),
-            Some(fork) if fork.first_seam.waves == reached.waves => None,
-            _ => Some(Miss::Waves),
-        };
-        let (None, Some(fork)) = (outcome.miss, fork) else {
-            break;
-        };
-        outcome.joined_forks += 1;
-        outcome.joined_ranges += fork.sums.len() as u64 + u64::from(fork.last_seam.is_none());
-        seam = fork.join(lead, observer);
+        match check(forks.next().flatten(), reached) {
+            Ok(fork) => {
+                outcome.joined_forks += 1;
+                outcome.joined_ranges += fork.ranges();
+                seam = fork.join(lead, observer);
+                was_joined = true;
+            }
+            Err(miss) => {
+                outcome.miss = Some(miss);
+                // Later forks lack the same code, but their waves may well be right.
+                if miss == Miss::Code || !was_joined || index + 1 == plan.shares.len() {
+                    break;
+                }
+                lead.run(share.end, observer, O::add_range)?;
+                seam = lead.seam(observer);
+                was_joined = false;
+            }
+        }
     }
     tracing::debug!(?plan.shares, plan.warm_up, ?outcome, "round");
     Ok(Some(outcome))
 }
 
-/// A fork for each share of `plan`, at the start of its warm-up.
+/// `fork`, if its share began in the state that the lead has `reached`.
+fn check<'a, O: Divisible>(
+    fork: Option<Finished<'a, O>>,
+    reached: &Seam,
+) -> Result<Finished<'a, O>, Miss> {
+    match fork {
+        Some(fork) if fork.first_seam.code != reached.code => Err(Miss::Code),
+        Some(fork) if fork.first_seam.waves == reached.waves => Ok(fork),
+        _ => Err(Miss::Waves),
+    }
+}
+
+/// A fork for each share of `plan`, at the start of its warm-up, as far as the trace can be read.
 fn make_forks<'a, O: Divisible>(
     plan: &Plan<'_>,
     lead: &Worker<'a>,
@@ -98,8 +119,11 @@ fn make_forks<'a, O: Divisible>(
     let mut forks: Vec<Fork<'a, O>> = Vec::new();
     for ((share, skipped), observer) in plan.shares.iter().zip(surveys).zip(observers) {
         let before = forks.last().map_or(lead, |fork| &fork.worker);
+        let Some(feeder) = skipped.and_then(|skipped| before.feeder.fork(&skipped)) else {
+            break;
+        };
         let worker = Worker {
-            feeder: before.feeder.fork(&skipped?)?,
+            feeder,
             driver: lead.driver.fork(),
         };
         forks.push(Fork {
@@ -149,6 +173,10 @@ impl<'a, O: Divisible> Fork<'a, O> {
 }
 
 impl<'a, O: Divisible> Finished<'a, O> {
+    fn ranges(&self) -> u64 {
+        self.sums.len() as u64 + u64::from(self.last_seam.is_none())
+    }
+
     /// Leaves `lead` and its `observer` as if they had decoded the share, and returns their seam.
     fn join(self, lead: &mut Worker<'a>, observer: &mut O) -> Option<Seam> {
         for sums in self.sums {

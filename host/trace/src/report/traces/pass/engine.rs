@@ -89,6 +89,7 @@ pub(in crate::report) struct EngineAnalysis {
     scopes: Option<Scopes>,
     watched_id: Option<WaveId>,
     top: usize,
+    /// The results of records and of the watched wave. A sum over pieces belongs in `wave_sums`, which forks hand on.
     found: EngineSums,
 }
 

@@ -79,6 +79,10 @@ impl Divisible for EngineAnalysis {
         if watches || self.scopes.is_some() || self.residents.is_empty() {
             return None;
         }
+        // The waves then overlap ones from long before, which no warm-up reaches.
+        if self.ranges.waves.ran_backwards {
+            return None;
+        }
         let pass = PassOptions {
             wave: None,
             top: self.top,
