@@ -23,11 +23,13 @@ fn seed() -> Vec<u8> {
         "=fill<\"a, b\">",
         "_Z4gemmIfEvPT_i.kd",
     ]) {
-        let mut row = Dispatch::default();
-        row.dispatch_id = id;
-        row.kernel_name = name.into();
-        row.start_ns = 1000 * id;
-        row.end_ns = 1100 * id;
+        let row = Dispatch {
+            dispatch_id: id,
+            kernel_name: name.into(),
+            start_ns: 1000 * id,
+            end_ns: 1100 * id,
+            ..Dispatch::default()
+        };
         counters
             .append(
                 &row,

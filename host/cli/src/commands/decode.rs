@@ -13,7 +13,7 @@ use wavetap_trace::text::grouped;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// <trace>.records.jsonl: every wave and record, a line each
+    /// *.records.jsonl: every wave and record, a line each
     Records,
     /// stats_*.csv: rocprofv3's sums for each instruction
     Stats,

@@ -1,6 +1,6 @@
 //! ROCTx: the ranges, marks, pauses and resumes with which a program names and chooses what is profiled.
 //!
-//! Calls come before the runtime starts and after it has ended, so nothing here depends on it. [`bindings`] has the ways
+//! Calls come before the runtime starts and after it has ended, so nothing here depends on it. `bindings` has the ways
 //! by which they arrive.
 
 mod bindings;

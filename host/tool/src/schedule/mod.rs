@@ -6,7 +6,7 @@
 //! | A launch | Gets |
 //! |---|---|
 //! | The first of a shape | A trace and the first pass of counters, in case there is no other |
-//! | Every third of a shape that [matters](Schedule::matters) | The next pass, and a warm trace in place of the first |
+//! | Every third of a shape that matters | The next pass, and a warm trace in place of the first |
 //! | Any other | Only its time |
 //!
 //! A shape is left alone once it has every pass and a good trace.

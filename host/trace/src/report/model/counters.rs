@@ -4,7 +4,7 @@ use super::{Disturbance, Limiter, Ranks, Resource, Shape, Spread};
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// The counter results of one kernel. As with a traced [`Kernel`], disturbed dispatches have their own row.
+/// The counter results of one kernel. As with a traced [`Kernel`](super::Kernel), disturbed dispatches have their own row.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct KernelCounters {
     /// The kernel's demangled name.
