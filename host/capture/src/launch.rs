@@ -44,9 +44,6 @@ use wavetap_host::input::InputError;
 
 const VERSION: u32 = 1;
 
-/// The part of the file's name that follows the prefix.
-pub const SUFFIX: &str = "_dispatches.jsonl";
-
 /// The file that belongs to `prefix`, such as `out/node3/812`.
 pub fn path(prefix: &Path) -> PathBuf {
     crate::names::FileKind::Launches.path(prefix)

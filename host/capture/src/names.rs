@@ -330,19 +330,6 @@ mod tests {
     }
 
     #[test]
-    fn the_writers_of_other_crates_agree() {
-        let endings = [
-            (FileKind::Counters, crate::rocprof_csv::COUNTERS_SUFFIX),
-            (FileKind::Agents, crate::rocprof_csv::AGENTS_SUFFIX),
-            (FileKind::Launches, crate::launch::SUFFIX),
-            (FileKind::Process, crate::process::Process::SUFFIX),
-        ];
-        for (kind, ending) in endings {
-            assert_eq!(kind.to_string(), ending.trim_start_matches('_'));
-        }
-    }
-
-    #[test]
     fn an_addition_costs_no_number_and_other_names_have_no_parts() {
         for addition in [" (1)", " copy", " - Kopie", "_tuned", ".old"] {
             let name = format!("7_1_shader_engine_2_44{addition}.att");

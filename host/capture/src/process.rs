@@ -71,9 +71,6 @@ pub struct Process {
 }
 
 impl Process {
-    /// What follows the prefix in the file's name.
-    pub const SUFFIX: &str = "_process.json";
-
     /// The calling process.
     pub fn current() -> Self {
         let (rank, ranks) = rank_in(|name| std::env::var(name).ok()).unzip();
@@ -111,9 +108,7 @@ impl Process {
 
     /// The file that belongs to `prefix`, such as `out/node3/812`.
     pub fn path(prefix: &Path) -> PathBuf {
-        let mut path = prefix.as_os_str().to_owned();
-        path.push(Self::SUFFIX);
-        path.into()
+        crate::names::FileKind::Process.path(prefix)
     }
 
     /// The process that wrote the files that begin with `prefix`, if it said.

@@ -37,9 +37,3 @@ pub(crate) use {
     sheet::{Sheet, Texts, header, push_integers, push_text},
     time_reader::{scan_kernel_trace, scan_markers},
 };
-
-/// How the name of a file of counter values ends.
-pub const COUNTERS_SUFFIX: &str = "counter_collection.csv";
-
-/// How the name of the file that lists the same run's GPUs ends.
-pub const AGENTS_SUFFIX: &str = "agent_info.csv";

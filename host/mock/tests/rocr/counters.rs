@@ -289,7 +289,7 @@ fn each_rank_writes_its_own_files_with_the_launcher_inside_or_outside() {
     let files = machine.list("out");
     let prefixes: Vec<_> = files
         .iter()
-        .filter_map(|file| file.strip_suffix(Process::SUFFIX))
+        .filter_map(|file| file.strip_suffix("_process.json"))
         .collect();
     assert_eq!(
         Vec::from_iter(
@@ -313,7 +313,7 @@ fn child_processes_are_followed_even_if_they_overwrite_the_runtime_s_variable() 
     let mut counts = Vec::from_iter(files.iter().filter_map(|file| {
         Some(
             machine
-                .counters(&format!("{folder}/{}", file.strip_suffix(Process::SUFFIX)?))
+                .counters(&format!("{folder}/{}", file.strip_suffix("_process.json")?))
                 .len(),
         )
     }));

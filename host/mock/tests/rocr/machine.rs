@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
-use wavetap_capture::rocprof_csv::{COUNTERS_SUFFIX, CounterTable, DispatchCounters};
+use wavetap_capture::rocprof_csv::{CounterTable, DispatchCounters};
 use wavetap_host::kernel::Kernel;
 use wavetap_host::{Families, Gfx};
 
@@ -157,7 +157,7 @@ impl Machine {
     #[track_caller]
     pub(crate) fn counters(&self, prefix: &str) -> Vec<DispatchCounters> {
         let mut table =
-            CounterTable::read(&self.path(&format!("{prefix}_{COUNTERS_SUFFIX}"))).unwrap();
+            CounterTable::read(&self.path(&format!("{prefix}_counter_collection.csv"))).unwrap();
         assert_eq!(table.warnings, []);
         table.dispatches.sort_by_key(|it| it.dispatch.dispatch_id);
         table.dispatches

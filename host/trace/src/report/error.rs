@@ -4,7 +4,7 @@ use super::model::WaveId;
 use super::query::{Focus, Selection};
 use crate::capture::CaptureError;
 use crate::decode::DecodeError;
-use wavetap_capture::rocprof_csv::COUNTERS_SUFFIX;
+use wavetap_capture::names::FileKind;
 use wavetap_host::counters::CounterError;
 use wavetap_host::diagnostic::Diagnostic;
 use wavetap_host::input::InputError;
@@ -14,7 +14,7 @@ use wavetap_host::text::shortened;
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
     /// The capture has no traces, counter results or times.
-    #[error("{0}; nor are there counter results (*_{COUNTERS_SUFFIX}) or kernel times")]
+    #[error("{0}; nor are there counter results (*_{}) or kernel times", FileKind::Counters)]
     Empty(#[from] CaptureError),
     /// No trace can be decoded. This is the first one's error.
     #[error(transparent)]

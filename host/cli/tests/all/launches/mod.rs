@@ -129,7 +129,7 @@ fn traced(dispatches: &[Traced]) -> tempfile::TempDir {
 }
 
 fn remove_launches(folder: &Path) {
-    for file in wavetap_testkit::files(folder, launch::SUFFIX) {
+    for file in wavetap_testkit::files(folder, "_dispatches.jsonl") {
         fs::remove_file(file).unwrap();
     }
 }
