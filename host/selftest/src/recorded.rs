@@ -8,8 +8,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
-use wavetap_capture::output::Scratch;
 use wavetap_capture::names::FileKind;
+use wavetap_capture::output::Scratch;
 use wavetap_capture::rocprof_csv::CounterTable;
 use wavetap_host::Families;
 use wavetap_host::agent::{self, Agent};
@@ -139,9 +139,7 @@ impl<'a> RecordChecks<'a> {
     }
 
     fn results(&self, prefix: &str) -> PathBuf {
-        self.folder
-            .path()
-            .join(FileKind::Counters.name(prefix))
+        self.folder.path().join(FileKind::Counters.name(prefix))
     }
 
     fn record(&self, tool: &ToolLibrary, queues: u32) -> Result<Counts, Box<dyn Error>> {

@@ -14,7 +14,10 @@ use wavetap_host::text::shortened;
 #[derive(Debug, thiserror::Error)]
 pub enum ReportError {
     /// The capture has no traces, counter results or times.
-    #[error("{0}; nor are there counter results (*_{}) or kernel times", FileKind::Counters)]
+    #[error(
+        "{0}; nor are there counter results (*_{file}) or kernel times",
+        file = FileKind::Counters
+    )]
     Empty(#[from] CaptureError),
     /// No trace can be decoded. This is the first one's error.
     #[error(transparent)]

@@ -102,13 +102,13 @@ impl DispatchAnalysis {
     /// Adds an engine whose waves ran `program`. `locate` turns its addresses into those of the [`CodeView`].
     pub(in crate::report) fn add(
         &mut self,
-        engine: EngineAnalysis,
+        mut found: EngineSums,
         program: &Program,
         counts: decode::Health,
         locate: impl Fn(Pc) -> Option<Pc>,
     ) {
-        let (info, gpu) = engine.gpu();
-        let mut found = engine.finish();
+        self.info = found.info;
+        self.gpu = self.gpu.take().or(found.gpu.take());
         // An engine can be set to trace only starts and ends. That says nothing about its SIMDs' time.
         if counts.instructions == 0 {
             self.health.waves_without_instructions += counts.waves;
@@ -131,8 +131,6 @@ impl DispatchAnalysis {
         if counts.stitched == 0 {
             self.marked_matrix_instructions += count_marked_matrix(&mut found);
         }
-        self.info = info;
-        self.gpu = self.gpu.take().or(gpu);
         // Each engine numbers its lines in the order in which its waves reached them.
         let mut renamed = Vec::new();
         for (index, (line, sums)) in program.lines().iter().zip(&found.lines).enumerate() {
@@ -142,10 +140,10 @@ impl DispatchAnalysis {
                 _ => 0,
             });
         }
-        for (sums, line) in found.lines.iter().zip(&renamed) {
+        for (sums, line) in found.lines.into_iter().zip(&renamed) {
             self.lines[*line as usize]
                 .sums
-                .add(sums, found.issue_cycles, &renamed);
+                .add(&sums, found.issue_cycles, &renamed);
         }
         if let Some(mut watched) = found.watched {
             for wait in &mut watched.delays {
@@ -232,13 +230,14 @@ impl DispatchAnalysis {
         dispatch: &TracedDispatch,
         options: &Options,
         pass: PassOptions,
+        threads: usize,
     ) -> Result<Self, DecodeError> {
         let mut analysis = Self::new(dispatch.id);
         let mut code = CodeObjects::default();
         let mut first_error = None;
         let mut activities = Vec::new();
-        // An engine's tables are as large as the dispatch's, so only one for each thread is held.
-        for traces in dispatch.traces.chunks(options.threads()) {
+        // An engine's tables are as large as the dispatch's, so only one is held for each of its `threads`.
+        for traces in dispatch.traces.chunks(threads) {
             let results = options.map(traces, |trace| {
                 analyse_trace(dispatch, trace, options, pass)
             });
@@ -287,7 +286,7 @@ impl DispatchAnalysis {
     }
 
     /// Adds a decoded engine, and to `code` the code objects that its waves ran.
-    fn add_decoded(&mut self, engine: EngineAnalysis, decoded: &Decoded, code: &mut CodeObjects) {
+    fn add_decoded(&mut self, engine: EngineSums, decoded: &Decoded, code: &mut CodeObjects) {
         let locate = |pc| {
             decoded
                 .locate(pc)
@@ -412,16 +411,16 @@ fn analyse_trace(
     trace: &Trace,
     options: &Options,
     pass: PassOptions,
-) -> Result<(EngineAnalysis, Decoded), DecodeError> {
+) -> Result<(EngineSums, Decoded), DecodeError> {
     let mut engine = EngineAnalysis::new(trace.engine, pass);
     let decoded = decode::decode_in_ranges(dispatch, trace, options, &mut engine)?;
     let Some(markers) = Markers::read(dispatch, trace, options, &decoded)? else {
-        return Ok((engine, decoded));
+        return Ok((engine.finish(), decoded));
     };
     engine = EngineAnalysis::new(trace.engine, pass);
     engine.set_markers(markers);
     let decoded = decode::decode(dispatch, trace, options, Detail::PIECES, &mut engine)?;
-    Ok((engine, decoded))
+    Ok((engine.finish(), decoded))
 }
 
 /// Moves the issue of the matrix instructions that the tokens mark from the vector ALU to the matrix unit, and counts

@@ -129,11 +129,13 @@ impl<'a> TraceAnalysis<'a> {
     pub(super) fn add(&mut self, source: TraceSource<'a>, dispatch: DispatchAnalysis) {
         let index = self.sources.keep(source);
         self.kernels.add(index, &dispatch);
+        self.cache
+            .retain(|_, cached| cached.lines.len() <= MAX_CACHED_LINES);
         let cached_lines: usize = self.cache.values().map(|cached| cached.lines.len()).sum();
         let fits = self.cache.len() < MAX_CACHED_DISPATCHES
             && cached_lines + dispatch.lines.len() <= MAX_CACHED_LINES;
-        // The first is kept whatever its size: a capture of one dispatch is the usual one.
-        if fits || self.cache.is_empty() {
+        // The first is kept whatever its size until another comes: a capture of one dispatch is the usual one.
+        if fits || index == 0 {
             self.cache.insert(index, dispatch);
         }
     }

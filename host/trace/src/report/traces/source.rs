@@ -98,9 +98,12 @@ impl<'a> TraceSources<'a> {
         sources: &'s [TraceSource<'a>],
     ) -> impl Iterator<Item = (&'s TraceSource<'a>, Analysed)> {
         let batches = sources.chunks(self.options.threads());
-        let analyse =
-            |source: &TraceSource<'a>| self.analyse_source(source, PassOptions::default());
-        let analysed = batches.flat_map(move |batch| self.options.map(batch, analyse));
+        let analysed = batches.flat_map(|batch| {
+            let threads = self.options.threads().div_ceil(batch.len());
+            self.options.map(batch, |source| {
+                self.analyse_source(source, PassOptions::default(), threads)
+            })
+        });
         sources.iter().zip(analysed)
     }
 
@@ -114,13 +117,18 @@ impl<'a> TraceSources<'a> {
     }
 
     pub(super) fn analyse(&self, index: usize, pass: PassOptions) -> Analysed {
-        self.analyse_source(&self.kept[index], pass)
+        self.analyse_source(&self.kept[index], pass, self.options.threads())
     }
 
-    fn analyse_source(&self, source: &TraceSource<'_>, pass: PassOptions) -> Analysed {
+    fn analyse_source(
+        &self,
+        source: &TraceSource<'_>,
+        pass: PassOptions,
+        threads: usize,
+    ) -> Analysed {
         let (mut analysis, listed) = match source {
             TraceSource::Raw(dispatch) => {
-                let decoded = DispatchAnalysis::decode(dispatch, self.options, pass)?;
+                let decoded = DispatchAnalysis::decode(dispatch, self.options, pass, threads)?;
                 let analysis = viewer::with_listed_code(decoded, dispatch, self.options, pass);
                 (analysis, self.gpus_around(dispatch))
             }

@@ -149,7 +149,7 @@ fn finish(engine: EngineAnalysis, program: &Program, health: Health, query: Quer
         code: Box::new(Text),
         ..DispatchAnalysis::new(1)
     };
-    analysis.add(engine, program, health, Some);
+    analysis.add(engine.finish(), program, health, Some);
     let view = View::new(&analysis, None, Default::default());
     Described {
         dispatch: describe(&view, 0, &analysis.row().kernel, None, &query).unwrap(),

@@ -309,7 +309,12 @@ pub(super) fn analyse(
         }
         replay.analysis.end(&replay.summary);
         replay.health.bytes = std::mem::take(&mut reader.bytes);
-        analysis.add(replay.analysis, &replay.program, replay.health, Some);
+        analysis.add(
+            replay.analysis.finish(),
+            &replay.program,
+            replay.health,
+            Some,
+        );
         analysis.health.damaged_traces += u64::from(reader.refusals.len() > refused);
     }
     if let Some(refusal) = reader

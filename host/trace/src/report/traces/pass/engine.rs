@@ -94,9 +94,11 @@ pub(in crate::report) struct EngineAnalysis {
 }
 
 /// The result of a pass. Times are cycles, except in `lines`.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(in crate::report) struct EngineSums {
     pub engine: u32,
+    pub info: TraceInfo,
+    pub gpu: Option<Gpu>,
     pub summary: Summary,
     pub issue_cycles: u64,
     pub lines: Vec<Sums>,
@@ -165,10 +167,6 @@ impl EngineAnalysis {
     /// Gives it the trace's markers. Call it before the first piece.
     pub(in crate::report) fn set_markers(&mut self, markers: Markers) {
         self.scopes = Some(Scopes::new(markers));
-    }
-
-    pub(in crate::report) fn gpu(&self) -> (TraceInfo, Option<Gpu>) {
-        (self.info, self.gpu.clone())
     }
 
     fn backlog(&self) -> Backlog {
@@ -371,6 +369,8 @@ impl EngineAnalysis {
         }
         EngineSums {
             engine: self.engine,
+            info: self.info,
+            gpu: self.gpu,
             memory_stall_cycles: all.memory_stall_cycles,
             issue_cycles,
             simds,
