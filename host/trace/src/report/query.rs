@@ -3,6 +3,7 @@
 use super::model::WaveId;
 use std::fmt;
 use wavetap_capture::source::Audience;
+use wavetap_host::text::shortened;
 
 /// The dispatches that an [`Analysis`](super::Analysis) covers. By default it covers all.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,7 +32,12 @@ impl Selection {
 
     pub(super) fn wants_kernel(&self, kernel: Option<&str>) -> bool {
         let is_named = |part: &String| {
-            kernel.is_some_and(|name| name.to_lowercase().contains(&part.to_lowercase()))
+            let has_part = |name: &str| name.to_lowercase().contains(&part.to_lowercase());
+            // Tables show a name without its namespaces and casts.
+            let as_shown = |name: &str| shortened(name, name.chars().count().saturating_sub(1));
+            kernel.is_some_and(|name| {
+                has_part(name) || part.contains('<') && has_part(&as_shown(name))
+            })
         };
         self.kernel.as_ref().is_none_or(is_named)
     }
@@ -103,5 +109,20 @@ impl Query {
     /// Whether only a thread trace can answer the query.
     pub(super) fn needs_trace(&self) -> bool {
         self.focus.is_some() || self.wave.is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_is_found_by_the_name_that_a_table_shows() {
+        let selection = Selection {
+            kernel: Some("mul<13, Add>".to_owned()),
+            ..Selection::default()
+        };
+        assert!(selection.wants(1, None, Some("void mul<(type)13, at::Add>(int)")));
+        assert!(!selection.wants(1, None, Some("void mul<(type)12, at::Add>(int)")));
     }
 }

@@ -11,6 +11,7 @@ impl ByProcess {
     pub(super) fn add(&mut self, rank: Option<u32>, process: &str, time: f64) {
         let name = match rank {
             Some(rank) => format!("rank {rank}"),
+            None if process.is_empty() => "the unnamed process".to_owned(),
             None => format!("process {process}"),
         };
         self.0.entry(name).or_default().add(time);

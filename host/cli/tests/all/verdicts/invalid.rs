@@ -73,6 +73,18 @@ fn zeros_under_gated_clocks_are_invalid_and_a_kernels_true_zero_is_not() {
 }
 
 #[test]
+fn a_run_with_gated_clocks_cannot_be_compared_with_one_without() {
+    let with_clock = |cycles| capture(None, &[Launch::of(&[("GRBM_COUNT", cycles)])]);
+    let [gated, ungated] = [0.0, 5000.0].map(with_clock);
+    let line = format!("diff . {} --fail-above 50", ungated.path().display());
+    let (status, output, _) = crate::common::run(gated.path(), &line);
+    assert!(
+        status == 4 && output.contains("gated only in the first"),
+        "{output}"
+    );
+}
+
+#[test]
 fn amds_fetch_size_is_checked_against_the_requests_beside_it() {
     let fetched = |kib| Launch::of(&[("FETCH_SIZE", kib)]);
     let gfx12 = |kib| fetched(kib).with(&[("GL2C_EA_RDREQ_sum", 4096.0)]);

@@ -4,7 +4,6 @@
 //! workgroups, compute units without waves, or waves that wait.
 
 use super::gpu::{Facts, VERDICT};
-use super::warning::GATED;
 use super::words::rate;
 use crate::report::model::{CounterAnswer, Figure, KernelCounters, Limiter, Shape, Unit, UnitLoad};
 use crate::text::{counted, grouped};
@@ -132,7 +131,7 @@ pub(super) fn fill(kernel: &mut KernelCounters, facts: &Facts) {
 /// The limiter and its reason, or the reason why the counters cannot tell.
 fn decide(kernel: &KernelCounters, facts: &Facts) -> Result<(Limiter, String), String> {
     let answer = &kernel.answer;
-    if answer.invalid.values().any(|reason| reason == GATED) {
+    if answer.was_gated() {
         return Err("the GPU's clocks were gated, so the values are invalid".to_owned());
     }
     let by_unit = |load: &UnitLoad| Ok((load.unit.limiter(), load_clause(load)));

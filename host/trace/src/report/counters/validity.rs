@@ -4,6 +4,7 @@ use super::gpu::{Facts, Gpu};
 use super::sums::Columns;
 use super::totals::{NANOSECONDS, Reader, Totals};
 use super::warning::{CounterWarning, GATED};
+use crate::report::CounterAnswer;
 use crate::report::model::{KernelCounters, Spread};
 use std::collections::{BTreeMap, BTreeSet};
 use wavetap_host::counters::{Check, Test};
@@ -209,5 +210,12 @@ fn find_bad_shares(facts: &Facts, totals: &Totals, invalid: &mut Invalid) {
         {
             invalid.insert(name.to_owned(), NOT_A_SHARE.to_owned());
         }
+    }
+}
+
+impl CounterAnswer {
+    /// Whether gated clocks left some of its counters at zero.
+    pub(in crate::report) fn was_gated(&self) -> bool {
+        self.invalid.values().any(|reason| reason == GATED)
     }
 }

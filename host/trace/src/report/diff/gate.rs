@@ -110,6 +110,13 @@ impl Gate {
             let reason = "the GPUs differ, and the traces have no readings of their clocks";
             return Err((DoubtKind::OtherGpu, reason.to_owned()));
         }
+        if let Some(gated) = both(pair, |subject| Some(subject.counted?.answer.was_gated()))
+            && gated[0] != gated[1]
+        {
+            let side = SIDES[usize::from(gated[1])];
+            let reason = format!("the GPU's clocks were gated only in the {side} capture");
+            return Err((DoubtKind::OtherClocks, reason));
+        }
         Ok(times)
     }
 

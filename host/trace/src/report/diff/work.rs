@@ -2,7 +2,8 @@
 //!
 //! A larger problem raises every amount, while an edit moves some: another tile asks for other bytes, and does the same
 //! matrix operations. So matrix operations decide where both sides have them. Otherwise, if the code may have changed,
-//! the work differs only where bytes and operations both do. With neither, the size of the launch decides.
+//! the work differs only where bytes and operations both do. With neither, the size of the launch decides,
+//! unless the instructions differ by more than an edit explains.
 //!
 //! A trace's amounts are those of the traced waves, extended to the whole dispatch. That is exact if all waves do the
 //! same, and otherwise an estimate from a sample, whose error adds to the noise of a unit's cost.
@@ -18,6 +19,8 @@ use crate::report::model::{
 const SAME: f64 = 1.05;
 /// The greatest factor that is put down to the choice of traced waves.
 const MAX_SAMPLING: f64 = 1.6;
+/// The greatest factor in the number of instructions that is put down to an edit, where there is no code.
+const MAX_EDIT: f64 = 3.0;
 /// All waves are taken to do the same if this many traced workgroups ran the same number of instructions, within this
 /// part of it.
 const ENOUGH_WORKGROUPS: f64 = 3.0;
@@ -68,6 +71,7 @@ pub(super) fn compare(
     let evidence = dispatches
         .and_then(|dispatches| traced(dispatches, is_same_code))
         .or_else(|| from_counters(counted?, is_same_code, grid_differs))
+        .or_else(|| instructions(dispatches?))
         .or_else(|| grids.map(exact))
         .or_else(|| waves(dispatches?))?;
 
@@ -249,6 +253,19 @@ fn engine_by_time(dispatch: &Dispatch) -> Option<f64> {
 
 fn waves_of_engine(grid: &Grid) -> f64 {
     grid.waves as f64 / grid.engines.len().max(1) as f64
+}
+
+/// The instructions of an engine's waves, if they differ so much that the problems must.
+fn instructions(dispatches: [&Dispatch; 2]) -> Option<Evidence> {
+    let counts = both(dispatches, |dispatch| {
+        Some(dispatch.wave_instructions.mean * waves_of_engine(dispatch.grid.as_ref()?))
+    })?;
+    let measure = Measure::new(WorkUnit::Instruction, counts, false)?;
+    let lacks_code = dispatches.iter().any(|dispatch| dispatch.work.is_none());
+    (lacks_code && measure.differs_beyond(MAX_EDIT)).then(|| Evidence {
+        measures: vec![measure],
+        error: sampling_factor(dispatches),
+    })
 }
 
 /// The size of the launch, for traces that have neither code nor a recorded grid.

@@ -119,6 +119,11 @@ fn evidence(whole: &Whole<'_>, limiter: Limiter, findings: &[Finding]) -> Option
             "Waits that no other wave hides take {:.0}% of the time.",
             exposed(Cause::VectorMemory)
         ),
+        Limiter::WaveLaunch => {
+            format!(
+                "What waves pay only once, and the gaps between them, take up to {gain:.0}% of the time."
+            )
+        }
         _ => format!("It is the largest loss, at up to {gain:.0}% of the time."),
     })
 }

@@ -15,7 +15,11 @@ fn launch(screen: &mut Screen, dispatch: &Dispatch) {
         shape.gpu = None;
         screen.wrapped(Style::PLAIN, "Launched with ", &shape.to_string());
     } else if let Some(variant) = &dispatch.variant {
-        screen.wrapped(Style::PLAIN, "The one with ", variant);
+        screen.wrapped(
+            Style::PLAIN,
+            "Of the kernels with this name, the one with ",
+            variant,
+        );
     }
     disturbed(screen, "DISTURBED: ", &dispatch.disturbed);
 }

@@ -223,3 +223,14 @@ fn listings_align_around_an_added_and_a_moved_instruction() {
         .map(|side| side.as_ref().unwrap().cycles);
     assert_eq!(wait, [404.0, 104.0]);
 }
+
+#[test]
+fn without_code_far_fewer_instructions_are_another_problem() {
+    let without_code = |trips| {
+        let trace = Trace::in_memory("known.att", 0, tiled(1, [trips; 4], 1000).trace());
+        Capture::of(vec![TracedDispatch::new(1, vec![trace], [])])
+    };
+    let [small, large] = [10, 80].map(without_code);
+    assert_eq!(gate(&large, &small), doubt(DoubtKind::WorkDiffers));
+    assert_eq!(gate(&small, &without_code(12)), WORSE);
+}

@@ -44,6 +44,8 @@ pub enum DoubtKind {
     OtherKernel,
     /// Only one capture is simulated, or cycles are those of different GPUs.
     OtherGpu,
+    /// Only one capture's GPU had gated clocks, so their performance levels differ.
+    OtherClocks,
     /// The work differs, and a unit of it is no dearer.
     WorkDiffers,
     /// The noise is above the limit.
@@ -67,6 +69,7 @@ impl DoubtKind {
             Self::Empty => "trace the engines that run it, and keep its code object",
             Self::OtherKernel => "record the same kernel in both, with its code object",
             Self::OtherGpu => "record both on the same GPU",
+            Self::OtherClocks => "record both at the same performance level",
             Self::WorkDiffers => "record both on the same problem",
             Self::Noise | Self::SlowLaunches => "record more launches, or raise the limit",
         }

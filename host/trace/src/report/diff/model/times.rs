@@ -125,6 +125,8 @@ pub enum WorkUnit {
     Operation,
     /// A byte that is read or written.
     Byte,
+    /// An instruction of a wave.
+    Instruction,
     /// A work-item of the grid.
     WorkItem,
     /// A wave.
@@ -144,6 +146,7 @@ impl std::fmt::Display for WorkUnit {
             Self::MatrixOperation => "matrix operations",
             Self::Operation => "operations",
             Self::Byte => "bytes",
+            Self::Instruction => "instructions",
             Self::WorkItem => "work-items",
             Self::Wave => "waves",
         })
