@@ -100,16 +100,21 @@ fn case(made: &Synthetic, gfx: Gfx, waves: &str, life_bytes: usize) {
         let many = run(folder, arguments, 16);
         assert!(pairs.iter().flatten().all(|it| it.output == many.output));
         let over_pairs = |figure: fn(&[Run; 2]) -> f64| median(pairs.iter().map(figure));
-        println!(
+        print!(
             "{:8} {waves:7} waves, {}: {:.2} s on one thread; two are {:.2} times as fast for {:.2} times the \
-             processor time; of 16, the serial part and the busiest have {:.1}%",
+             processor time",
             gfx.to_string(),
             arguments[0],
             over_pairs(|[one, _]| one.seconds),
             over_pairs(|[one, two]| one.seconds / two.seconds),
             over_pairs(|[one, two]| two.processor_ticks / one.processor_ticks),
-            100.0 * critical_share(folder, arguments),
         );
+        // Endless waves are built on a new thread for each range, which this measure cannot follow.
+        if life_bytes < TRACE_BYTES {
+            let percent = 100.0 * critical_share(folder, arguments);
+            print!("; of 16, the serial part and the busiest have {percent:.1}%");
+        }
+        println!();
     }
 }
 
