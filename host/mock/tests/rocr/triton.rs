@@ -86,8 +86,10 @@ fn one_plain_run_ranks_the_kernels_and_explains_the_autotuners_winner() {
     assert_eq!(winner["variant_number"], earlier.count());
     let row = |list: &str, key: &str| &report[list][winner[key].as_u64().unwrap() as usize];
     assert!(row("counters", "counted")["counted_limiter"].is_string());
-    let traced = &report["dispatches"][0];
-    assert_eq!(traced["id"], row("kernels", "traced")["first_dispatch"]);
+    let typical = row("kernels", "traced")["typical"].as_u64().unwrap();
+    let traced = &report["dispatches"][typical as usize];
+    assert_eq!(traced["shape"]["code"], winner["shape"]["code"]);
+    assert!(output.contains(&format!("matmul on gfx942, dispatch {}:", traced["id"])));
     expect_every_address(traced);
 
     let place = |words| {
