@@ -16,7 +16,7 @@ use wavetap_record::inside::Recorder;
 pub struct Origin {
     pub thread: u32,
     pub now_ns: u64,
-    /// The thread's ROCTx ranges, if it has any and they are known.
+    /// The thread's ROCTx ranges, if it has any.
     pub ranges: Option<OpenRanges>,
 }
 

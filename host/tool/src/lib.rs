@@ -7,6 +7,8 @@
 //! | `code` | The kernels and code objects that are loaded |
 //! | `monitor` | One GPU: the thread that opens its queues' gates and has their results saved |
 //! | `queue` | One intercepted queue and its signals |
+//! | `launchers` | The thread that wrote each of its packets |
+//! | `overflow` | Its packets that are too many for the runtime |
 //! | `serialiser` | Whose turn it is on a GPU, and the watchdog |
 //! | `alarms` | What the watchdog tells the user |
 //! | `disturbance` | Work that could not be held back during a measurement |
@@ -41,7 +43,9 @@ mod choice;
 mod clock;
 mod disturbance;
 mod hooks;
+mod launchers;
 mod monitor;
+mod overflow;
 mod queue;
 mod session;
 

@@ -3,12 +3,14 @@
 
 use crate::clock::RuntimeClock;
 use crate::describe::Origin;
+use crate::launchers::{Launcher, Reservations};
+use crate::lock;
 use crate::monitor::GpuMonitor;
+use crate::overflow::{Overflow, Rewritten};
 use crate::packets::QueueSignals;
 use crate::serialiser::QueueId;
 use crate::timer::KernelTimer;
 use crate::times::TimeWriter;
-use crate::{lock, roctx};
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -23,6 +25,8 @@ const OPEN: i64 = 0;
 const CLOSED: i64 = 1;
 /// Our last barriers take microseconds. Whatever takes longer is the program's own, which it did not wait for.
 const LONGEST_FLUSH: Duration = Duration::from_millis(500);
+/// How often a thread that waits for room in a queue looks again.
+const ROOM_POLL: Duration = Duration::from_micros(50);
 
 /// A queue of the runtime's that is alive.
 pub(crate) struct RuntimeQueue(NonNull<sys::Queue>);
@@ -40,6 +44,15 @@ impl RuntimeQueue {
 
     pub(crate) fn address(&self) -> usize {
         self.0.expose_provenance().get()
+    }
+
+    pub(crate) fn as_ptr(&self) -> *mut sys::Queue {
+        self.0.as_ptr()
+    }
+
+    /// The packets that its ring holds.
+    pub(crate) fn slots(&self) -> u64 {
+        self.header().size.into()
     }
 
     fn header(&self) -> sys::Queue {
@@ -79,17 +92,15 @@ impl PacketCount {
 pub(crate) struct InterceptedQueue {
     monitor: Arc<GpuMonitor>,
     pub(crate) signals: QueueSignals,
-    /// The address of the runtime's queue.
-    address: usize,
     /// The addresses of the ring that the program writes to.
     ring: Range<usize>,
     /// `None` from when the queue is about to be destroyed.
     queue: Mutex<Option<RuntimeQueue>>,
     /// The interceptor has run since the monitor last looked.
     has_submitted: AtomicBool,
-    /// The hardware's ring may be full, so that the runtime keeps the program's packets back.
-    is_crowded: AtomicBool,
-    rewritten: Mutex<Vec<AqlPacket>>,
+    reservations: Mutex<Reservations>,
+    rewritten: Mutex<Rewritten>,
+    overflow: Mutex<Overflow>,
 
     progress: PacketCount,
     reports_taken: AtomicU64,
@@ -141,12 +152,12 @@ impl InterceptedQueue {
                 holding: holding.0.handle(),
                 release: release.handle(),
             },
-            address: queue.address(),
             ring: ring_start..ring_start + header.size as usize * size_of::<AqlPacket>(),
             queue: Mutex::new(Some(queue)),
             has_submitted: AtomicBool::new(false),
-            is_crowded: AtomicBool::new(false),
+            reservations: Mutex::default(),
             rewritten: Mutex::default(),
+            overflow: Mutex::default(),
             progress,
             reports_taken: AtomicU64::new(0),
             gate,
@@ -177,42 +188,74 @@ impl InterceptedQueue {
         }
     }
 
-    /// Calls `write` once, with all that stands for `packets`, which end before `end_index` in the program's ring.
+    /// The packets that its ring holds, as does the hardware's.
+    fn slots(&self) -> usize {
+        self.ring.len() / size_of::<AqlPacket>()
+    }
+
+    /// Calls `move_index`, which reserves slots for the calling thread, and returns the first of them.
+    pub(crate) fn reserve(&self, move_index: impl FnOnce() -> Range<u64>) -> u64 {
+        // The runtime frees a slot once the interceptor has had its packet, so nothing else holds the program back.
+        // Without the tool, its ring would be full by now.
+        while lock(&self.overflow).waiting() >= self.slots() {
+            std::thread::sleep(ROOM_POLL);
+            self.flush_overflow();
+        }
+        let launcher = Launcher::current();
+        let mut reservations = lock(&self.reservations);
+        let indices = move_index();
+        reservations.add(indices.clone(), launcher);
+        indices.start
+    }
+
+    /// Sends on all that stands for `packets`, which begin at `first_index` in the program's ring. `write` is the
+    /// runtime's writer.
     pub(crate) fn rewrite(
         &self,
         packets: impl Iterator<Item = AqlPacket>,
-        end_index: u64,
-        thread: u32,
-        write: impl FnOnce(&[AqlPacket]),
+        first_index: u64,
+        write: impl Fn(&[AqlPacket]),
     ) {
         self.has_submitted.store(true, Relaxed);
-        let mut out = lock(&self.rewritten);
-        out.clear();
-        let origin = Origin {
-            thread,
-            now_ns: self.timer.now(),
-            // Packets that were kept back come later, on whichever thread, and that thread's ranges are not theirs.
-            ranges: roctx::open_ranges().filter(|_| !self.is_backlog(end_index)),
-        };
-        let packets_ahead = self.monitor.submit(self, packets, &origin, &mut out);
-        let is_crowded = 2 * packets_ahead * size_of::<AqlPacket>() >= self.ring.len();
-        if is_crowded || !self.is_backlog(end_index) {
-            self.is_crowded.store(is_crowded, Relaxed);
+        let out = &mut *lock(&self.rewritten);
+        out.packets.clear();
+        out.group_lengths.clear();
+        for (index, packet) in (first_index..).zip(packets) {
+            let reserver = lock(&self.reservations).take(index);
+            let Launcher { thread, ranges } = reserver.unwrap_or_else(Launcher::current);
+            let origin = Origin {
+                thread,
+                now_ns: self.timer.now(),
+                ranges,
+            };
+            let before = out.packets.len();
+            self.monitor.submit(self, packet, &origin, &mut out.packets);
+            out.group_lengths.push(out.packets.len() - before);
         }
-        write(&out);
+
+        // Once the monitor is closed, nothing would flush what waits.
+        let is_too_long = out.packets.len() >= self.slots() && !self.monitor.is_closed();
+        let mut overflow = lock(&self.overflow);
+        if (is_too_long || overflow.waiting() > 0) && overflow.push(out, &write) {
+            overflow.flush(&self.monitor.runtime);
+            self.monitor.wake.store(0);
+        } else {
+            write(&out.packets);
+        }
     }
 
-    /// Whether the packets before `end_index` may have been written long ago.
-    fn is_backlog(&self, end_index: u64) -> bool {
-        // SAFETY: this is only asked inside the interceptor, which the runtime calls for a live queue.
-        let written = || unsafe {
-            (self
-                .monitor
-                .runtime
-                .api()
-                .hsa_queue_load_write_index_relaxed)(self.address as *mut _)
-        };
-        self.is_crowded.load(Relaxed) && written() > end_index
+    /// Moves packets that wait for room into the hardware's ring.
+    pub(crate) fn flush_overflow(&self) {
+        let queue = lock(&self.queue);
+        if queue.is_some() {
+            lock(&self.overflow).flush(&self.monitor.runtime);
+        }
+    }
+
+    /// The time since which the program or the queue may have been waiting for something that no signal tells of.
+    pub(crate) fn needs_polling_since(&self) -> Option<Instant> {
+        let stalled_since = lock(&self.overflow).stalled_since();
+        stalled_since.max(self.timer.backlog().owed_since)
     }
 
     pub(crate) fn add_releases(&self, releases: u64) {
@@ -234,11 +277,11 @@ impl InterceptedQueue {
         }
     }
 
-    /// Whether the program or the queue waits, or will wait, for the monitor to complete a signal.
+    /// Whether the program or the queue waits, or will wait, for the monitor to complete a signal or to pass packets on.
     pub(crate) fn needs_monitor(&self) -> bool {
         let is_unreleased =
             self.releases_submitted.load(Relaxed) > self.releases_given.load(Relaxed);
-        is_unreleased || self.timer.backlog().owed_since.is_some()
+        is_unreleased || self.needs_polling_since().is_some()
     }
 
     /// Rings the doorbell again, if nothing has been submitted since the last call.

@@ -6,7 +6,7 @@ use crate::monitor::GpuMonitor;
 use crate::queue::{InterceptedQueue, RuntimeQueue};
 use crate::sampler::{QueueInfo, Sampler};
 use crate::{injector, lock, roctx};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -23,7 +23,7 @@ pub(crate) struct Session {
     queue_info: Option<QueueInfo>,
     gpus: Vec<GpuSlot>,
     /// By the address of the runtime's queue.
-    queues: Mutex<HashMap<usize, Arc<InterceptedQueue>>>,
+    queues: Mutex<BTreeMap<usize, Arc<InterceptedQueue>>>,
     /// The launcher has been told that the results are complete.
     is_finished: AtomicBool,
     /// The runtime has shut down.
@@ -189,8 +189,9 @@ impl Session {
         }
     }
 
-    pub(crate) fn intercepts(&self, queue: usize) -> bool {
-        lock(&self.queues).contains_key(&queue)
+    /// The queue at `address`, if it is intercepted.
+    pub(crate) fn queue(&self, address: usize) -> Option<Arc<InterceptedQueue>> {
+        lock(&self.queues).get(&address).cloned()
     }
 
     pub(crate) fn watch_cooperative(&self, agent: sys::Agent, queue: RuntimeQueue) {

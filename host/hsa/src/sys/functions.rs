@@ -137,7 +137,16 @@ functions! {
         CoreApiTable[9] hsa_queue_destroy(*mut Queue) -> Status;
         CoreApiTable[11] hsa_queue_load_read_index_scacquire(*const Queue) -> u64;
         CoreApiTable[14] hsa_queue_load_write_index_relaxed(*const Queue) -> u64;
+        CoreApiTable[15] hsa_queue_store_write_index_relaxed(*const Queue, u64) -> ();
+        CoreApiTable[16] hsa_queue_store_write_index_screlease(*const Queue, u64) -> ();
+        CoreApiTable[17] hsa_queue_cas_write_index_scacq_screl(*const Queue, u64, u64) -> u64;
+        CoreApiTable[18] hsa_queue_cas_write_index_scacquire(*const Queue, u64, u64) -> u64;
+        CoreApiTable[19] hsa_queue_cas_write_index_relaxed(*const Queue, u64, u64) -> u64;
+        CoreApiTable[20] hsa_queue_cas_write_index_screlease(*const Queue, u64, u64) -> u64;
         CoreApiTable[21] hsa_queue_add_write_index_scacq_screl(*const Queue, u64) -> u64;
+        CoreApiTable[22] hsa_queue_add_write_index_scacquire(*const Queue, u64) -> u64;
+        CoreApiTable[23] hsa_queue_add_write_index_relaxed(*const Queue, u64) -> u64;
+        CoreApiTable[24] hsa_queue_add_write_index_screlease(*const Queue, u64) -> u64;
         CoreApiTable[37] hsa_signal_create(i64, u32, *const Agent, *mut Signal) -> Status;
         CoreApiTable[38] hsa_signal_destroy(Signal) -> Status;
         CoreApiTable[40] hsa_signal_load_scacquire(Signal) -> i64;

@@ -2,23 +2,20 @@
 //!
 //! Neither runtime has counted queues, the direct doorbell or gfx1250, so the test programs do as newer ones do.
 
-use crate::machine::{Machine, current_gpus};
+use crate::machine::{Machine, Ran, current_gpus};
 use crate::traces::expect_stitched;
 
 const COUNT: &str = "wavetap record --pmc SQ_WAVES --no-report -o a";
 
 /// Checks that each dispatch of `$HSA dispatches twist` is counted. The program runs them twice.
 #[track_caller]
-fn expect_all_counted(machine: &Machine, dispatches: u64, twist: &str) {
-    machine
-        .expect(
-            0,
-            &format!("{COUNT} -- timeout 30 $HSA {dispatches} {twist}"),
-        )
-        .says("the program is done")
-        .never_says("warning");
+fn expect_all_counted(machine: &Machine, dispatches: u64, twist: &str) -> Ran {
+    let command = format!("{COUNT} -- timeout 30 $HSA {dispatches} {twist}");
+    let ran = machine.expect(0, &command);
+    ran.says("the program is done").never_says("warning");
     let launched = Vec::from_iter(1..=dispatches).repeat(2);
     assert_eq!(machine.counted_workgroups("a"), launched);
+    ran
 }
 
 /// The runtime takes the barrier that should wake it for one that is still to come, and sleeps for ever.
@@ -28,6 +25,26 @@ fn a_queue_that_overflows_goes_on_though_its_read_index_lags() {
         let machine = Machine::new(gpu).with("WAVETAP_MOCK_READ_LAG_MICROS", "100000");
         machine.expect(0, "$HSA 70");
         expect_all_counted(&machine, 70, "");
+    }
+}
+
+/// Given all that stands for such a batch, ROCm 7 fills the empty ring, and overwrites it at the next doorbell.
+#[test]
+fn batches_that_outgrow_the_ring_run_in_order_and_hold_the_program_back() {
+    const SLOTS: u64 = 64;
+    let machine = Machine::new("gfx942").with("WAVETAP_MOCK_READ_LAG_MICROS", "10000");
+    let ran = expect_all_counted(&machine, 5 * SLOTS, "batches");
+    let lines = ran.output.lines();
+    let ahead = lines.filter_map(|line| line.strip_prefix("ahead by ")?.parse::<u64>().ok());
+    assert!(ahead.max().unwrap() < 2 * SLOTS);
+}
+
+#[test]
+fn a_launch_is_of_the_thread_that_wrote_it_whichever_rings_the_doorbell() {
+    let machine = Machine::new("gfx942");
+    expect_all_counted(&machine, 6, "rung-by-another");
+    for counted in machine.counters("a") {
+        assert_eq!(counted.dispatch.thread_id, counted.dispatch.process_id);
     }
 }
 

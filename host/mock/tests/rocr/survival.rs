@@ -58,10 +58,12 @@ fn ten_thousand_dispatches_take_no_more_memory_than_two_thousand() {
             .lines()
             .filter_map(|line| line.strip_prefix("resident ")?.parse().ok())
             .collect();
-        assert!(
-            resident[4].saturating_sub(resident[0]) < 128,
-            "{resident:?} KiB"
-        );
+        // A leak shows in every 2,000 dispatches, but a pool of the runtime's or the allocator's grows only now and then.
+        let growth = resident
+            .windows(2)
+            .map(|pair| pair[1].saturating_sub(pair[0]));
+        assert_eq!(resident.len(), 5);
+        assert!(growth.min() < Some(32), "{resident:?} KiB");
         assert_eq!(machine.expect_rounds("a", 5000).len(), 10_000);
     }
 }

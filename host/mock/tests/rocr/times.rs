@@ -1,7 +1,7 @@
 //! `record --kernel-trace` and `--stats`.
 
-use crate::machine::{Machine, TWO_RANKS, current_gpus};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::machine::{Machine, Row, TWO_RANKS, current_gpus};
+use std::collections::BTreeSet;
 
 const RECORD: &str = "wavetap record --kernel-trace --stats --no-report";
 const KERNEL_NS: u64 = 2_000_000;
@@ -63,15 +63,11 @@ fn every_launch_of_graphs_and_threads_has_its_row() {
             .never_says("warning");
         expect_timed(&machine, "threads", &Vec::from_iter(1000..1006).repeat(20));
         let rows = machine.kernel_trace("threads");
-        // Streams share hardware queues, so now and then one thread's doorbell submits another's packet.
-        let mut launches = BTreeMap::<_, u32>::new();
-        for row in &rows {
-            let key = (row.number("Thread_Id"), row.number("Grid_Size_X"));
-            *launches.entry(key).or_default() += 1;
-        }
-        launches.retain(|_, count| *count > 10);
-        let threads = BTreeSet::from_iter(launches.keys().map(|(thread, _)| thread));
-        assert_eq!((launches.len(), threads.len()), (6, 6));
+        // Streams share hardware queues, so one thread's doorbell can submit another's packet.
+        let pair = |row: &Row| (row.number("Thread_Id"), row.number("Grid_Size_X"));
+        let pairs = BTreeSet::from_iter(rows.iter().map(pair));
+        let threads = BTreeSet::from_iter(pairs.iter().map(|(thread, _)| thread));
+        assert_eq!((pairs.len(), threads.len()), (6, 6));
     }
 }
 

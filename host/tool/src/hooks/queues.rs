@@ -1,6 +1,6 @@
 //! The hooks on queues: each that the program makes is replaced by one whose packets pass through the tool.
 
-use super::{Loaded, SUCCESS, guarded, loaded, thread_id};
+use super::{Loaded, SUCCESS, guarded, loaded};
 use crate::lock;
 use crate::queue::{InterceptedQueue, RuntimeQueue};
 use std::ffi::c_void;
@@ -164,6 +164,8 @@ impl Loaded {
                 );
                 if status != SUCCESS {
                     recorder.notice(Trouble::QueueNotRegistered(status));
+                    self.session.release((*queue).addr());
+                    intercepted.detach();
                 }
             }
         }
@@ -253,7 +255,7 @@ pub(super) unsafe extern "C" fn get_info(
     // the runtime as usual.
     if attribute == sys::HSA_AMD_QUEUE_INFO_DOORBELL_ID
         && std::env::var_os(DIRECT_DOORBELL).is_some_and(|value| value != "0")
-        && loaded.session.intercepts(queue.addr())
+        && loaded.session.queue(queue.addr()).is_some()
     {
         return sys::HSA_STATUS_ERROR_INVALID_ARGUMENT;
     }
@@ -281,7 +283,7 @@ unsafe extern "C" fn intercept(
     queue: *mut c_void,
     write: sys::PacketWriter,
 ) {
-    // SAFETY: our queue outlives the runtime's, which passes `count` packets. The writer is called just once.
+    // SAFETY: our queue outlives the runtime's, which passes `count` packets.
     unsafe {
         let queue = &*queue.cast::<InterceptedQueue>();
         let packets = (0..count as usize).map(|index| {
@@ -289,8 +291,7 @@ unsafe extern "C" fn intercept(
             packet.cast::<AqlPacket>().read_unaligned()
         });
         let write_all = |all: &[AqlPacket]| write(all.as_ptr().cast(), all.len() as u64);
-        let written =
-            guarded(|| queue.rewrite(packets, first_index + count, thread_id(), write_all));
+        let written = guarded(|| queue.rewrite(packets, first_index, write_all));
         if written.is_none() {
             write(first, count);
         }

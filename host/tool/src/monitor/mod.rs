@@ -27,9 +27,6 @@ use wavetap_record::inside::{Recorder, Trouble};
 const LONGEST_DRAIN: Duration = Duration::from_secs(10);
 /// The same for kernels that are only timed. Some never end.
 const LONGEST_TIMED_DRAIN: Duration = Duration::from_secs(2);
-/// The most packets that stand for a kernel which is timed, and for one that takes a turn.
-const PACKETS_PER_TIMED: usize = 2;
-const PACKETS_PER_TURN: usize = 14;
 
 pub(crate) struct GpuMonitor {
     pub(crate) gpu: Gpu,
@@ -164,20 +161,21 @@ impl GpuMonitor {
         lock(&self.state).disturbances.remove_cooperative(address);
     }
 
-    /// Appends what stands for the program's `packets` to `out`, and enters their dispatches for a turn.
-    ///
-    /// Returns an upper bound on the packets that the queue has yet to complete.
+    pub(crate) fn is_closed(&self) -> bool {
+        lock(&self.state).injector.is_none()
+    }
+
+    /// Appends what stands for the program's `packet` to `out`, and enters its dispatch for a turn.
     pub(crate) fn submit(
         &self,
         queue: &InterceptedQueue,
-        packets: impl Iterator<Item = AqlPacket>,
+        packet: AqlPacket,
         origin: &Origin,
         out: &mut Vec<AqlPacket>,
-    ) -> usize {
+    ) {
         let state = &mut *lock(&self.state);
         let Some(injector) = &mut state.injector else {
-            out.extend(packets);
-            return 0;
+            return out.push(packet);
         };
         if state.serialiser.has_given_up() {
             injector.stop_measuring();
@@ -190,23 +188,17 @@ impl GpuMonitor {
             packets: out,
             releases: 0,
         };
-        let mut code = lock(&self.code);
-        for packet in packets {
-            let handling = injector.rewrite(packet, origin, &mut code, &mut output);
-            if handling.is_start_unmarked {
-                queue.assume_kernel_begun();
-            }
-            if let Some((turn, dispatch)) = handling.gated {
-                state.serialiser.submit(queue.id(), turn, dispatch);
-            }
+        let handling = injector.rewrite(packet, origin, &mut lock(&self.code), &mut output);
+        if handling.is_start_unmarked {
+            queue.assume_kernel_begun();
+        }
+        if let Some((turn, dispatch)) = handling.gated {
+            state.serialiser.submit(queue.id(), turn, dispatch);
         }
         queue.add_releases(output.releases);
-        let backlog = queue.timer.backlog();
-        if backlog.owed_since.is_some() && !was_owing {
+        if queue.timer.backlog().owed_since.is_some() && !was_owing {
             self.wake.store(0);
         }
-        PACKETS_PER_TIMED * backlog.running
-            + PACKETS_PER_TURN * state.serialiser.outstanding(Some(queue.id()))
     }
 
     /// Saves the times of the kernels that have ended, on the caller's thread.

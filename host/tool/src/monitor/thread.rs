@@ -90,6 +90,7 @@ impl GpuMonitor {
                 is_timing |= queue.timer.backlog().running > 0;
                 queue.collect_and_release();
                 self.take_reports(queue, &mut equipment);
+                queue.flush_overflow();
             }
             guarded(|| self.raise_alarms());
             guarded(|| self.open_gates(&mut equipment.results));
@@ -105,13 +106,13 @@ impl GpuMonitor {
 
     /// Waits until there may be something to do.
     fn pause(&self, queues: &[Arc<InterceptedQueue>], is_timing: bool) {
-        let owed_since = queues
+        let needed_since = queues
             .iter()
-            .filter_map(|queue| queue.timer.backlog().owed_since)
+            .filter_map(|queue| queue.needs_polling_since())
             .max();
         let state = lock(&self.state);
         let is_busy = is_timing || state.serialiser.outstanding(None) > 0;
-        let polling_since = owed_since.max(state.waiting_for_quiet);
+        let polling_since = needed_since.max(state.waiting_for_quiet);
         drop(state);
         if let Some(since) = polling_since {
             // The runtime would spin through so short a wait.

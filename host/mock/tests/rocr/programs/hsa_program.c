@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <hsa/hsa_ext_amd.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,14 +60,29 @@ static void ring(hsa_queue_t *queue, uint64_t index) {
     }
 }
 
+// HSA has three ways to reserve a slot.
+static uint64_t reserve(hsa_queue_t *queue) {
+    uint64_t index = hsa_queue_load_write_index_relaxed(queue);
+    if (index % 3 == 0) hsa_queue_add_write_index_relaxed(queue, 1);
+    else if (index % 3 == 1) hsa_queue_cas_write_index_screlease(queue, index, index + 1);
+    else hsa_queue_store_write_index_relaxed(queue, index + 1);
+    return index;
+}
+
 static void submit(hsa_queue_t *queue, const void *packet) {
-    uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
+    uint64_t index = reserve(queue);
     while (index - hsa_queue_load_read_index_scacquire(queue) >= queue->size) sched_yield();
     uint32_t first, *slot = (uint32_t *)queue->base_address + 16 * (index % queue->size);
     memcpy(&first, packet, 4);
     memcpy(slot + 1, (const char *)packet + 4, 60);
     __atomic_store_n(slot, first, __ATOMIC_RELEASE);
-    ring(queue, index);
+    // As for a graph, one doorbell serves many packets.
+    if (TWIST("batches") ? index % 32 == 31 : !TWIST("rung-by-another")) ring(queue, index);
+}
+
+static void *ring_for_all(void *queue) {
+    ring(queue, hsa_queue_load_write_index_relaxed(queue) - 1);
+    return NULL;
 }
 
 static void dispatch(hsa_queue_t *queue, uint64_t kernel, uint32_t workgroups, hsa_signal_t done) {
@@ -138,12 +154,18 @@ int main(int count, char **words) {
         CHECK(hsa_iterate_agents(keep_last, &gpu) || hsa_signal_create(dispatches, 0, NULL, &done));
         hsa_queue_t *queue = new_queue(gpu);
         uint64_t kernel = load(gpu, words[1]);
+        int64_t most_ahead = 0;
         for (int number = 1; number <= dispatches; number++) {
+            int64_t ahead = number - dispatches + hsa_signal_load_relaxed(done);
+            if (ahead > most_ahead) most_ahead = ahead;
             if (TWIST("clusters")) dispatch_clusters(queue, kernel, number, (hsa_signal_t){0}, done);
             else if (TWIST("dependent")) dispatch_dependent(gpu, queue, kernel, number, done);
             else if (TWIST("timed")) dispatch_timed(gpu, queue, kernel, number, done);
             else dispatch(queue, kernel, number, done);
         }
+        pthread_t other;
+        if (TWIST("rung-by-another")) CHECK(pthread_create(&other, NULL, ring_for_all, queue) || pthread_join(other, NULL));
+        if (TWIST("batches")) printf("ahead by %ld\n", most_ahead);
         wait_for(done);
         if (start == 1 && TWIST("no-shut-down")) break;
         hsa_status_t (*destroy)(hsa_queue_t *) = TWIST("counted") ? newer("release_counted") : hsa_queue_destroy;
