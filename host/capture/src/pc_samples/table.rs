@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
 use wavetap_core::sampling::{InstructionType, Method, StallReason, WaveState};
+use wavetap_host::diagnostic::Diagnostic;
 
 const COLUMNS: [&str; 6] = [
     "Sample_Timestamp",
@@ -25,6 +26,25 @@ const SNAPSHOT_COLUMNS: [&str; 4] = [
     "Stall_Reason",
     "Wave_Count",
 ];
+
+/// The warning about cells that a spreadsheet has rounded or emptied, with the number of rows.
+#[derive(Debug, thiserror::Error)]
+enum CellsLost {
+    #[error(
+        "{0} samples lack an exact Sample_Timestamp, as after a spreadsheet, so the errors of shares may be too small"
+    )]
+    Timestamps(u64),
+    #[error(
+        "{0} samples lack an exact Exec_Mask, as after a spreadsheet, so their lanes are left out"
+    )]
+    Masks(u64),
+}
+
+impl Diagnostic for CellsLost {
+    fn code(&self) -> &'static str {
+        "sample_cells_lost"
+    }
+}
 
 /// The writer of one method's table.
 #[derive(Debug)]
@@ -90,34 +110,31 @@ pub(super) fn scan(
 ) -> Result<(), String> {
     let mut sheet = Sheet::open(path, "Instruction")?;
     let text_column = sheet.required("Instruction")?;
-    let [timestamp, exec_mask, dispatch, _, comment, correlation] =
-        COLUMNS.map(|name| sheet.column(name));
-    let [issued, instruction_type, reason, waves] = SNAPSHOT_COLUMNS.map(|name| sheet.column(name));
-    let method = match issued {
+    let timestamp = sheet.required("Sample_Timestamp")?;
+    let exec_mask = sheet.required("Exec_Mask")?;
+    let [_, _, dispatch, _, comment, correlation] = COLUMNS.map(|name| sheet.column(name));
+    let snapshot = SnapshotColumns::of(&sheet)?;
+    let method = match snapshot {
         Some(_) => Method::Stochastic,
         None => Method::HostTrap,
     };
     let mut indexes = HashMap::<String, u32>::new();
     let mut key = String::new();
+    let mut lost_timestamps = 0;
+    let mut lost_masks = 0;
     legend.warnings = sheet.each_row(comment.unwrap_or(text_column), |sheet| {
         let mut sample = PcSample {
-            // A spreadsheet rounds these two, and they then say nothing.
-            timestamp_ns: sheet.text(timestamp).parse().ok(),
-            exec_mask: sheet.text(exec_mask).parse().ok().filter(is_unrounded),
+            timestamp_ns: sheet.unrounded(timestamp)?,
+            exec_mask: sheet.unrounded(exec_mask)?.filter(is_unrounded),
             dispatch_id: sheet.integer(dispatch)?,
             correlation_id: sheet.integer(correlation)?,
             ..PcSample::new(method)
         };
-        if let Some(column) = issued {
-            let has_issued = match &*sheet.text(issued) {
-                "1" | "true" | "True" | "TRUE" => true,
-                "0" | "false" | "False" | "FALSE" => false,
-                _ => return Err(sheet.misfit(column, "0 or 1")),
-            };
-            let (instruction_type, reason) = (sheet.text(instruction_type), sheet.text(reason));
-            sample.state = Some(named_state(has_issued, &instruction_type, &reason));
-            sample.wave_count = sheet.text(waves).parse().ok();
+        if let Some(snapshot) = &snapshot {
+            snapshot.read(sheet, &mut sample)?;
         }
+        lost_timestamps += u64::from(sample.timestamp_ns.is_none());
+        lost_masks += u64::from(sample.exec_mask.is_none());
         // A sample outside every code object has no text, and a comment with its address.
         let (text, comment) = (sheet.text(Some(text_column)), sheet.text(comment));
         if !text.is_empty() {
@@ -136,7 +153,53 @@ pub(super) fn scan(
         take(&sample, legend);
         Ok(ControlFlow::Continue(()))
     })?;
+    if lost_timestamps > 0 {
+        legend
+            .warnings
+            .push(CellsLost::Timestamps(lost_timestamps).into());
+    }
+    if lost_masks > 0 {
+        legend.warnings.push(CellsLost::Masks(lost_masks).into());
+    }
     Ok(())
+}
+
+/// The places of the [`SNAPSHOT_COLUMNS`].
+struct SnapshotColumns {
+    issued: usize,
+    instruction_type: usize,
+    reason: usize,
+    waves: usize,
+}
+
+impl SnapshotColumns {
+    /// `None` for a table of the host trap, which has none of them.
+    fn of(sheet: &Sheet) -> Result<Option<Self>, String> {
+        let columns = SNAPSHOT_COLUMNS.map(|name| sheet.required(name));
+        if columns.iter().all(Result::is_err) {
+            return Ok(None);
+        }
+        let [issued, instruction_type, reason, waves] = columns;
+        Ok(Some(Self {
+            issued: issued?,
+            instruction_type: instruction_type?,
+            reason: reason?,
+            waves: waves?,
+        }))
+    }
+
+    fn read(&self, sheet: &Sheet, sample: &mut PcSample) -> Result<(), String> {
+        let text = |column| sheet.text(Some(column));
+        let has_issued = match &*text(self.issued) {
+            "1" | "1.0" | "true" | "True" | "TRUE" => true,
+            "0" | "0.0" | "false" | "False" | "FALSE" => false,
+            _ => return Err(sheet.misfit(self.issued, "0 or 1")),
+        };
+        let (instruction_type, reason) = (text(self.instruction_type), text(self.reason));
+        sample.state = Some(named_state(has_issued, &instruction_type, &reason));
+        sample.wave_count = sheet.integer(Some(self.waves))?.try_into().ok();
+        Ok(())
+    }
 }
 
 /// A spreadsheet keeps 15 digits of a mask, and may write the others as zeros.

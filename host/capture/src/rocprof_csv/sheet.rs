@@ -135,9 +135,11 @@ impl Sheet {
     }
 
     pub(crate) fn column(&self, name: &str) -> Option<usize> {
-        self.header
-            .iter()
-            .position(|heading| plain(unquoted(heading)).eq_ignore_ascii_case(name))
+        let name = name.replace(' ', "_");
+        self.header.iter().position(|heading| {
+            let heading = plain(unquoted(heading)).replace(' ', "_");
+            heading.eq_ignore_ascii_case(&name)
+        })
     }
 
     pub(crate) fn required(&self, name: &str) -> Result<usize, String> {
@@ -235,11 +237,7 @@ impl Sheet {
     /// The number in a cell; 0 if the file lacks the column.
     pub(crate) fn integer(&self, column: Option<usize>) -> Result<u64, String> {
         let Some(column) = column else { return Ok(0) };
-        let text = self.text(Some(column));
-        text.strip_suffix(".0")
-            .unwrap_or(&text)
-            .parse()
-            .map_err(|_| self.misfit(column, "a whole number"))
+        whole_number(&self.text(Some(column))).ok_or_else(|| self.misfit(column, "a whole number"))
     }
 
     /// The number in a cell; NaN if the cell is empty.
@@ -301,6 +299,19 @@ impl Sheet {
         names.iter().find_map(|name| self.column(name))
     }
 
+    /// The long whole number in a cell, unless it is empty or has lost digits to an exponent.
+    pub(crate) fn unrounded(&self, column: usize) -> Result<Option<u64>, String> {
+        let text = self.text(Some(column));
+        if let whole @ Some(_) = whole_number(&text) {
+            return Ok(whole);
+        }
+        let has_exponent = text.contains(['e', 'E']) && self.number(column).is_ok();
+        if !has_exponent && !text.is_empty() {
+            return Err(self.misfit(column, "a whole number"));
+        }
+        Ok(Timestamp::parse(&text).and_then(Timestamp::exact))
+    }
+
     pub(crate) fn cells(&self) -> &ByteRecord {
         &self.row
     }
@@ -336,6 +347,21 @@ impl Sheet {
     }
 }
 
+/// Reads `12`, and what spreadsheets make of whole numbers: `12.0`, `65,535` or `4 294 967 295`.
+fn whole_number(text: &str) -> Option<u64> {
+    if let Ok(number) = text.strip_suffix(".0").unwrap_or(text).parse() {
+        return Some(number);
+    }
+    let separator = text.chars().find(|it| [',', '.', ' '].contains(it))?;
+    let (first, rest) = text.split_once(separator)?;
+    let is_grouped =
+        (1..=3).contains(&first.len()) && rest.split(separator).all(|it| it.len() == 3);
+    // `1.000` is a thousand or one.
+    let is_ambiguous = rest == "000" && separator != ' ';
+    let number = text.replace(separator, "").parse().ok()?;
+    (is_grouped && !is_ambiguous).then_some(number)
+}
+
 /// Text that went through a web page or a word processor comes back with other kinds of space.
 fn plain(cell: &[u8]) -> Cow<'_, str> {
     let text = String::from_utf8_lossy(cell);
@@ -354,4 +380,20 @@ fn unquoted(heading: &[u8]) -> &[u8] {
         .strip_prefix(b"\"")
         .and_then(|rest| rest.strip_suffix(b"\""))
         .unwrap_or(heading)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::whole_number;
+
+    #[test]
+    fn whole_numbers_may_have_groups_of_digits_unless_those_could_be_decimals() {
+        for text in ["65535", "65535.0", "65,535", "65.535", "65 535"] {
+            assert_eq!(whole_number(text), Some(65_535), "{text}");
+        }
+        assert_eq!(whole_number("4.000.000"), Some(4_000_000));
+        for text in ["1.000", "1,5", "1234,567", "1,234.567", ",123", ""] {
+            assert_eq!(whole_number(text), None, "{text}");
+        }
+    }
 }

@@ -56,6 +56,12 @@ impl Timestamp {
         })
     }
 
+    /// Its value, if no digit is lost.
+    #[cfg(feature = "readers")]
+    pub(super) fn exact(self) -> Option<u64> {
+        (self.step == 1).then_some(self.nanoseconds)
+    }
+
     /// The time from `self` to `end`, unless rounding has spoilt it.
     pub(super) fn until(self, end: Self) -> Option<Range<u64>> {
         let is_padded = |time: Self| {

@@ -97,7 +97,10 @@ impl fmt::Display for RunList {
             entries.push(format!("{unlisted} older"));
         }
         for (index, id) in self.0.iter().enumerate().skip(unlisted) {
-            entries.push(format!("run {} ({id})", index + 1));
+            entries.push(match id.as_str() {
+                "" => format!("run {}", index + 1),
+                id => format!("run {} ({id})", index + 1),
+            });
         }
         f.write_str(&entries.join(", "))
     }

@@ -108,11 +108,24 @@ fn a_table_reads_the_same_after_a_spreadsheet_and_a_cut_one_says_so() {
         .replace("1,1;", "1;1;")
         .replace('\n', "\r\n\r\n");
     folder.write(TABLE, format!("My samples\r\n{saved}"));
-    let report_of_saved = report(&folder, "");
+    let mut report_of_saved = report(&folder, "");
+    let warnings = report_of_saved["warnings"].as_array_mut().unwrap();
+    let warning = warnings.pop().unwrap().to_string();
+    assert!(warning.contains("70 samples lack an exact Exec_Mask"));
     let hotspots = &assert_made_up(&report_of_saved)["hotspots"];
     assert_eq!(list(hotspots, "active_lanes"), json!([null, 16.0, null]));
 
     let whole = table(100, 10_000);
+    folder.write(TABLE, &whole);
+    let expected = report(&folder, "");
+    let reworded = whole
+        .replace("Exec_Mask", "Exec mask")
+        .replace("Wave_Issued_Instruction", "Wave issued instruction")
+        .replace(",65535,", ",\"65,535\",")
+        .replace("\n10001,", "\n1.0001e+04,");
+    folder.write(TABLE, reworded);
+    assert_eq!(report(&folder, ""), expected);
+
     folder.write(TABLE, &whole[..whole.len() - 130]);
     let cut = report(&folder, "");
     assert_eq!(cut["samples"][0]["count"], 99);
