@@ -22,7 +22,22 @@ struct Cli {
     plugin: Vec<std::path::PathBuf>,
 }
 
+/// Makes glibc map each large block by itself, so that freeing it gives its memory back. By default it keeps blocks of up
+/// to 32 MiB in a thread's heap, where the growing tables of a large kernel leave holes as large as themselves.
+#[cfg(target_env = "gnu")]
+#[allow(unsafe_code)]
+fn map_large_blocks() {
+    const LARGE_BYTES: i32 = 8 << 20;
+    // SAFETY: these only set limits, and no other thread runs yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BYTES);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * LARGE_BYTES);
+    }
+}
+
 fn main() -> ExitCode {
+    #[cfg(target_env = "gnu")]
+    map_large_blocks();
     let cli = Cli::parse();
     if let Err(mistake) = wavetap_record::log::start() {
         console::warn(console::with_remedy(mistake));

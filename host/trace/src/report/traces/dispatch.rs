@@ -140,14 +140,15 @@ impl DispatchAnalysis {
                 _ => 0,
             });
         }
+        let rename = |line: u32| renamed.get(line as usize).copied().unwrap_or(0);
         for (sums, line) in found.lines.into_iter().zip(&renamed) {
             self.lines[*line as usize]
                 .sums
-                .add(&sums, found.issue_cycles, &renamed);
+                .add(&sums, found.issue_cycles, rename);
         }
         if let Some(mut watched) = found.watched {
             for wait in &mut watched.delays {
-                wait.line = renamed.get(wait.line as usize).copied().unwrap_or(0);
+                wait.line = rename(wait.line);
             }
             self.watched = Some(watched);
         }

@@ -19,7 +19,7 @@ pub(super) struct PhaseRuns {
 pub(super) fn runs(view: &View<'_>, lines: &[u32]) -> Vec<PhaseRuns> {
     let mut all = Vec::new();
     for &to in lines {
-        for (group, phases) in &view.extra(to).phases.0 {
+        for (group, phases) in &view.barrier_sums(to).phases.0 {
             for &(from, sums) in &phases.0 {
                 let group = *group;
                 if group != 0 && from != 0 {
@@ -55,7 +55,7 @@ pub(super) fn describe(view: &View<'_>, run: &PhaseRuns) -> Phase {
         .map(|line| (kind(&view.line(*line).instruction), 1));
     Phase {
         group: address(run.group),
-        waves: view.extra(run.group).group_waves as u64,
+        waves: view.barrier_sums(run.group).group_waves as u64,
         from: address(run.from),
         to: address(run.to),
         count: run.sums.count,

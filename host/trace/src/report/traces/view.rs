@@ -2,7 +2,9 @@
 
 use super::dispatch::{DispatchAnalysis, TracedInstruction};
 use super::flow::Flow;
-use super::pass::{ExtraSums, PIPES, REASONS, Reason, Trips, WaitLink, kind};
+use super::pass::{
+    BarrierSums, ExtraSums, Iterations, PIPES, REASONS, Reason, Trips, WaitLink, kind,
+};
 use crate::code::Disassembler;
 use crate::report::model::{
     Accumulator, Awaited, Barrier, Branch, Cause, Cost, Kind, Loop, Pipe, Site, TimeSplit, Wait,
@@ -30,6 +32,8 @@ pub(in crate::report) struct View<'a> {
     /// The accesses of each wait.
     ties: BTreeMap<u32, Vec<(u32, WaitLink)>>,
     no_extra: ExtraSums,
+    no_barrier: BarrierSums,
+    no_iterations: Iterations,
 }
 
 /// SIMD time in fractions of a cycle.
@@ -110,6 +114,8 @@ impl<'a> View<'a> {
             exclusive,
             ties,
             no_extra: ExtraSums::default(),
+            no_barrier: BarrierSums::default(),
+            no_iterations: Iterations::default(),
         }
     }
 
@@ -125,6 +131,16 @@ impl<'a> View<'a> {
             .unwrap_or(&self.no_extra)
     }
 
+    pub(in crate::report) fn barrier_sums(&self, line: u32) -> &BarrierSums {
+        let sums = self.extra(line).barrier.as_deref();
+        sums.unwrap_or(&self.no_barrier)
+    }
+
+    fn iterations(&self, line: u32) -> &Iterations {
+        let sums = self.extra(line).iterations.as_deref();
+        sums.unwrap_or(&self.no_iterations)
+    }
+
     /// The lines that have an address, in its order.
     pub(in crate::report) fn placed(&self) -> impl Iterator<Item = u32> + Clone + use<'a> {
         self.analysis.places.values().copied()
@@ -137,7 +153,7 @@ impl<'a> View<'a> {
                 std::array::from_fn(|pipe| sums.executing[pipe] as f64 * self.exclusive[pipe]);
             share.add(&Share {
                 busy,
-                exposed: sums.exposed,
+                exposed: sums.exposed(),
             });
         }
         share
@@ -247,8 +263,8 @@ impl<'a> View<'a> {
     }
 
     pub(in crate::report) fn barrier(&self, line: u32) -> Barrier {
-        let extra = self.extra(line);
-        let late = extra
+        let sums = self.barrier_sums(line);
+        let late = sums
             .late_at
             .0
             .iter()
@@ -261,8 +277,8 @@ impl<'a> View<'a> {
             .map(|(line, _)| self.site(*line));
         Barrier {
             cost: self.cost(line),
-            cycles: extra.cycles.spread(),
-            skew_cycles: extra.skew.spread(),
+            cycles: self.extra(line).cycles.spread(),
+            skew_cycles: sums.skew.spread(),
             late_at,
             meets: meets.map(|other| self.line(other).at.address),
         }
@@ -270,11 +286,11 @@ impl<'a> View<'a> {
 
     /// The other barrier whose waves those at `barrier` wait for most, if they usually meet waves at another.
     pub(in crate::report) fn partner(&self, barrier: u32) -> Option<u32> {
-        let extra = self.extra(barrier);
-        if 2 * extra.mixed_meetings <= extra.skew.count {
+        let sums = self.barrier_sums(barrier);
+        if 2 * sums.mixed_meetings <= sums.skew.count {
             return None;
         }
-        let arrivals = extra.last_arrival_at.0.iter();
+        let arrivals = sums.last_arrival_at.0.iter();
         let others = arrivals.filter(|(line, _)| *line != barrier && *line != 0);
         others.max_by_key(|(_, skew)| *skew).map(|(line, _)| *line)
     }
@@ -331,14 +347,14 @@ impl<'a> View<'a> {
     pub(in crate::report) fn loop_of(&self, number: usize) -> Loop {
         let flow_loop = &self.flow.loops[number];
         let at = self.back_edge(number);
-        let timed = &self.extra(flow_loop.back_edges[0]).iterations;
+        let timed = self.iterations(flow_loop.back_edges[0]);
         let iterations = self.line(flow_loop.header).sums.hits;
         // An earlier branch that is not taken leaves the rest of the iteration to come.
         let mut all: Accumulator = timed.not_taken;
         let mut trips = Trips::default();
         for edge in flow_loop.back_edges.iter() {
-            all.merge(&self.extra(*edge).iterations.taken);
-            trips.merge(&self.extra(*edge).iterations.trips);
+            all.merge(&self.iterations(*edge).taken);
+            trips.merge(&self.iterations(*edge).trips);
         }
         let time = self.share(flow_loop.members.iter().copied()).split();
         let mix = totals(

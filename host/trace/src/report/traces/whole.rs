@@ -103,7 +103,7 @@ impl<'a> Whole<'a> {
             Reason::of(Cause::WaveEnd),
         ];
         let is_held = |line: &u32| {
-            let exposed = &view.line(*line).sums.exposed;
+            let exposed = view.line(*line).sums.exposed();
             reasons.iter().any(|reason| exposed[reason.index()] > 0.0)
         };
         view.wave_percent(view.placed().filter(is_held))

@@ -25,7 +25,7 @@ impl<'a> Pool<'a> {
         let lines = view.analysis.lines.iter();
         let mut pool = Self {
             view,
-            exposed: lines.map(|line| line.sums.exposed).collect(),
+            exposed: lines.map(|line| line.sums.exposed()).collect(),
         };
         for barrier in view.of_kind(Kind::Barrier) {
             if view.partner(barrier).is_none() {
@@ -37,15 +37,16 @@ impl<'a> Pool<'a> {
 
     /// Moves a barrier's time to the delays that made its last waves late. Removing the barrier would not shorten those.
     fn pass_on(&mut self, barrier: u32) {
-        let extra = self.view.extra(barrier);
+        let sums = self.view.barrier_sums(barrier);
+        let stays = self.view.extra(barrier).cycles;
         let at_barrier = Reason::of(Cause::Barrier).index();
-        let from_skew = (extra.skew.mean / extra.cycles.mean.max(1.0)).min(1.0);
+        let from_skew = (sums.skew.mean / stays.mean.max(1.0)).min(1.0);
         let cycles = self.exposed[barrier as usize][at_barrier] * from_skew;
-        for &(culprit, skew) in &extra.late_at.0 {
-            let own = &self.view.line(culprit).sums.exposed;
+        for &(culprit, skew) in &sums.late_at.0 {
+            let own = self.view.line(culprit).sums.exposed();
             let reason = (0..REASONS).max_by(|a, b| own[*a].total_cmp(&own[*b]));
             if let Some(reason) = reason.filter(|reason| culprit != 0 && own[*reason] > 0.0) {
-                let moved = cycles * skew as f64 / extra.skew.sum().max(1.0);
+                let moved = cycles * skew as f64 / sums.skew.sum().max(1.0);
                 self.exposed[barrier as usize][at_barrier] -= moved;
                 self.exposed[culprit as usize][reason] += moved;
             }
@@ -103,7 +104,7 @@ impl<'a> Pool<'a> {
 
     /// The share of all time that is exposed at `line` itself.
     pub(super) fn own_percent(&self, line: u32) -> f64 {
-        self.percent(self.view.line(line).sums.exposed.iter().sum())
+        self.percent(self.view.line(line).sums.exposed().iter().sum())
     }
 
     /// The mean time that waves were held up at `line`.

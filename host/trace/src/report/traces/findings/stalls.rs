@@ -64,7 +64,8 @@ pub(super) fn scalar_latency(whole: &Whole<'_>, pool: &mut Pool<'_>) -> Option<D
     let claim = pool.take(&[reason])?;
     let (site, _, evidence) = pool.waited_for(claim.worst)?;
     let is_long = |line: &u32| {
-        view.line(*line).sums.exposed[reason.index()] > 0.0 && pool.mean_delay(*line) >= MISS_CYCLES
+        view.line(*line).sums.exposed()[reason.index()] > 0.0
+            && pool.mean_delay(*line) >= MISS_CYCLES
     };
     let is_only_wait = view
         .of_kind(Kind::Wait)
@@ -190,8 +191,8 @@ fn cold_share(view: &View<'_>, line: u32) -> f64 {
     let instruction = &view.line(line).instruction;
     let sums = &view.line(line).sums;
     let late =
-        [Cause::Dependency, Cause::Fetch].map(|cause| sums.exposed[Reason::of(cause).index()]);
-    let is_mostly_late = 2.0 * late.iter().sum::<f64>() > sums.exposed.iter().sum::<f64>();
+        [Cause::Dependency, Cause::Fetch].map(|cause| sums.exposed()[Reason::of(cause).index()]);
+    let is_mostly_late = 2.0 * late.iter().sum::<f64>() > sums.exposed().iter().sum::<f64>();
     let first = sums.delays.first.mean();
     let later = sums.delays.later.mean();
     let is_pause = instruction.mnemonic() == "s_nop";

@@ -121,7 +121,7 @@ fn charge(meeting: &[Stay], lines: &mut [LineState]) {
             .iter()
             .all(|earlier| earlier.line != stay.line)
         {
-            let sums = lines[stay.line as usize].extra();
+            let sums = lines[stay.line as usize].extra().barrier();
             sums.skew.add(skew as f64);
             sums.late_at.update(culprit, add_skew);
             if is_mixed {

@@ -20,7 +20,7 @@ use super::{Clock, Curve, Gpu, Histogram, PassOptions, RegionSums, SIMDS, Sample
 use crate::decode::{Code, Divisible, Observer, Stitched};
 use crate::markers::Markers;
 use crate::report::model::{self, Accumulator, WaveId};
-use ranges::{RangeSums, WaveSums};
+use ranges::{TraceSums, WaveSums};
 use std::sync::Arc;
 use wavetap_core::sqtt::{self, Records, Summary, TraceInfo};
 use wavetap_core::{Family, Gfx};
@@ -79,7 +79,7 @@ pub(in crate::report) struct EngineAnalysis {
     cu: u8,
     /// The sums of the waves in the present range of the trace, and all sums of the ranges before.
     wave_sums: WaveSums,
-    ranges: RangeSums,
+    ranges: TraceSums,
     residents: Residents,
     /// The stand-in for `residents` where the source has no occupancy records.
     traced_residents: Residents,
@@ -146,7 +146,7 @@ impl EngineAnalysis {
             span: None,
             cu: 0,
             wave_sums: WaveSums::default(),
-            ranges: RangeSums::default(),
+            ranges: TraceSums::default(),
             residents: Residents::default(),
             traced_residents: Residents::default(),
             units: Units::default(),
@@ -331,7 +331,8 @@ impl EngineAnalysis {
         self.attribute(i64::MAX, Stragglers::Pass);
         let last = self.take_sums();
         self.add_range(last);
-        let all = self.ranges;
+        let mut all = self.ranges;
+        all.lines.resize_with(self.lines.all.len(), Sums::default);
         let issue_cycles = self.clock.cycles(1);
         let mut simds = Vec::new();
         if let Some([begin, end]) = self.span {

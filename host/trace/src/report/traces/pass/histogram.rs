@@ -13,6 +13,14 @@ struct Bucket {
     sum: f64,
 }
 
+/// Pushes without the room for four that a `Vec` starts with. Most lines' lists never get a second item.
+pub(super) fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    if list.is_empty() {
+        list.reserve_exact(1);
+    }
+    list.push(item);
+}
+
 /// Weighted times, in buckets that widen with the time.
 #[derive(Clone, Debug, Default)]
 pub(in crate::report) struct Histogram {
@@ -42,7 +50,7 @@ impl Histogram {
                 own.weight += more.weight;
                 own.sum += more.sum;
             }
-            None => self.buckets.push(more),
+            None => push_sparingly(&mut self.buckets, more),
         }
     }
 
@@ -103,6 +111,10 @@ impl Trips {
         } else {
             self.later.add(cycles, weight);
         }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.first.weight() == 0 && self.later.weight() == 0
     }
 
     pub(in crate::report) fn merge(&mut self, other: &Self) {

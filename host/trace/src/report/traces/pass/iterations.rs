@@ -62,7 +62,7 @@ impl LoopTimer {
     ) {
         for (number, line) in self.used.drain(..) {
             let tally = std::mem::take(&mut self.tallies[number]);
-            let iterations = &mut lines[line].extra().iterations;
+            let iterations = lines[line].extra().iterations();
             iterations
                 .by_wave
                 .add(issue_cycles * tally.sum as f64 / tally.count as f64);

@@ -4,7 +4,7 @@ use super::busy::PIPES;
 use super::facts::Facts;
 use super::histogram::Trips;
 use super::reason::REASONS;
-use super::sums::{ExtraSums, Sums};
+use super::sums::{ExtraSums, Sums, boxed};
 use super::waits::Needs;
 
 /// A backward branch, which may close a loop.
@@ -45,7 +45,7 @@ impl LineState {
 
     #[inline(always)]
     pub(super) fn extra(&mut self) -> &mut ExtraSums {
-        self.extra.get_or_insert_with(new_extra)
+        self.extra.get_or_insert_with(boxed)
     }
 
     /// A copy without the sums.
@@ -59,19 +59,12 @@ impl LineState {
     pub(super) fn take_sums(&mut self, exposed: [f64; REASONS], delays: Trips) -> Sums {
         let fresh = self.fork();
         let taken = std::mem::replace(self, fresh);
-        Sums {
-            executing: taken.executing,
-            waited: taken.waited,
-            exposed,
-            hits: taken.hits,
-            delays,
-            extra: taken.extra,
-        }
+        let mut sums = Sums::of_exposed(exposed);
+        sums.executing = taken.executing;
+        sums.waited = taken.waited;
+        sums.hits = taken.hits;
+        sums.delays = delays;
+        sums.extra = taken.extra;
+        sums
     }
-}
-
-#[cold]
-#[inline(never)]
-fn new_extra() -> Box<ExtraSums> {
-    Box::default()
 }

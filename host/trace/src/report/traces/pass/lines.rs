@@ -128,13 +128,17 @@ impl LineTable {
         out.add((back_edge_count, unresolved));
     }
 
-    pub(super) fn take_sums(&mut self) -> Vec<Sums> {
-        let mut delays = take(&mut self.delays.by_line).into_iter();
-        let mut sums = Vec::with_capacity(self.all.len());
-        for (line, exposed) in self.all.iter_mut().zip(&mut self.exposed) {
-            sums.push(line.take_sums(take(exposed), delays.next().unwrap_or_default()));
+    /// Takes the sums of the lines that have any, each with its index.
+    pub(super) fn take_sums(&mut self) -> Vec<(u32, Sums)> {
+        let mut delays = self.delays.by_line.iter_mut().map(take);
+        let mut taken = Vec::new();
+        for ((index, line), exposed) in (0..).zip(&mut self.all).zip(&mut self.exposed) {
+            let sums = line.take_sums(take(exposed), delays.next().unwrap_or_default());
+            if !sums.is_empty() {
+                taken.push((index, sums));
+            }
         }
-        sums
+        taken
     }
 }
 

@@ -55,7 +55,7 @@ pub(in crate::report) use reason::{REASONS, Reason};
 pub(in crate::report) use regions::{MAX_REGIONS, RegionSums};
 pub(in crate::report) use sampled::{Sampled, trace_counters};
 pub(in crate::report) use scopes::{MAX_SCOPES, Path, ScopeSums};
-pub(in crate::report) use sums::{ExtraSums, PhaseSums, Sums, WaitLink};
+pub(in crate::report) use sums::{BarrierSums, ExtraSums, Iterations, PhaseSums, Sums, WaitLink};
 pub(in crate::report) use units::{UNIT_PARTS, UnitSums};
 pub(in crate::report) use watch::{Wait, Watched};
 

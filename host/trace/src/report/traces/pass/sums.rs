@@ -1,7 +1,9 @@
 //! The sums of a line, and their addition over engines.
+//!
+//! A kernel can have hundreds of thousands of lines, so a line holds only the sums that it has.
 
 use super::busy::PIPES;
-use super::histogram::Trips;
+use super::histogram::{Trips, push_sparingly};
 use super::reason::REASONS;
 use crate::report::model::Accumulator;
 
@@ -13,7 +15,8 @@ const MAX_LINKS: usize = 64;
 pub(in crate::report) struct Sums {
     pub executing: [u64; PIPES],
     pub waited: u64,
-    pub exposed: [f64; REASONS],
+    /// The exposed time, by [`Reason::index`](super::Reason::index).
+    exposed: Links<f64>,
     pub hits: u64,
     /// A sample of its delays.
     pub delays: Trips,
@@ -27,12 +30,18 @@ pub(in crate::report) struct ExtraSums {
     pub starts: u64,
     /// The lines to which waves went from this branch.
     pub successors: Links<u64>,
-    pub iterations: Iterations,
     /// The durations of this wait or barrier.
     pub cycles: Accumulator,
     pub blocked: u64,
     /// The waits that needed this access.
     pub awaited_by: Links<WaitLink>,
+    pub iterations: Option<Box<Iterations>>,
+    pub barrier: Option<Box<BarrierSums>>,
+}
+
+/// The sums of a barrier.
+#[derive(Clone, Debug, Default)]
+pub(in crate::report) struct BarrierSums {
     pub skew: Accumulator,
     /// The skew of this barrier, by the line at which the last wave had been held up. Line 0 has the skew that
     /// no one delay explains.
@@ -89,7 +98,7 @@ pub(in crate::report) struct WaitLink {
     pub latency: u64,
 }
 
-/// A value for each of a few other lines.
+/// A value for each of a few other lines, or reasons.
 #[derive(Clone, Debug, Default)]
 pub(in crate::report) struct Links<T>(pub Vec<(u32, T)>);
 
@@ -113,7 +122,7 @@ impl<T: Default> Links<T> {
             .position(|(known, _)| *known == line)
             .unwrap_or(self.0.len());
         if place == self.0.len() && place < MAX_LINKS {
-            self.0.push((line, T::default()));
+            push_sparingly(&mut self.0, (line, T::default()));
         }
         self.0.get_mut(place).map(|(_, value)| value)
     }
@@ -131,8 +140,46 @@ impl WaitLink {
 }
 
 impl Sums {
-    /// Adds a pass's sums, which count issue slots of `issue_cycles` and whose lines are `renamed` here.
-    pub(in crate::report) fn add(&mut self, other: &Self, issue_cycles: u64, renamed: &[u32]) {
+    /// Sums with only these exposed times.
+    pub(super) fn of_exposed(by_reason: [f64; REASONS]) -> Self {
+        let mut sums = Self::default();
+        for (reason, time) in (0..).zip(by_reason) {
+            if time != 0.0 {
+                sums.exposed.update(reason, |sum| *sum = time);
+            }
+        }
+        sums
+    }
+
+    /// The exposed time, by [`Reason::index`](super::Reason::index).
+    pub(in crate::report) fn exposed(&self) -> [f64; REASONS] {
+        let mut by_reason = [0.0; REASONS];
+        for &(reason, time) in &self.exposed.0 {
+            by_reason[reason as usize] = time;
+        }
+        by_reason
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        let Self {
+            executing,
+            waited,
+            exposed,
+            hits,
+            delays,
+            extra,
+        } = self;
+        let has_counts = *hits > 0 || *waited > 0 || *executing != [0; PIPES];
+        !has_counts && exposed.0.is_empty() && delays.is_empty() && extra.is_none()
+    }
+
+    /// Adds a pass's sums, which count issue slots of `issue_cycles`. `rename` gives the index here of each of its lines.
+    pub(in crate::report) fn add(
+        &mut self,
+        other: &Self,
+        issue_cycles: u64,
+        rename: impl Fn(u32) -> u32,
+    ) {
         self.hits += other.hits;
         self.delays.merge(&other.delays);
         self.waited = self
@@ -141,40 +188,70 @@ impl Sums {
         for (sum, issue_slots) in self.executing.iter_mut().zip(other.executing) {
             *sum += issue_slots * issue_cycles;
         }
-        for (sum, issue_slots) in self.exposed.iter_mut().zip(other.exposed) {
-            *sum += issue_slots * issue_cycles as f64;
+        for &(reason, issue_slots) in &other.exposed.0 {
+            let cycles = issue_slots * issue_cycles as f64;
+            self.exposed.update(reason, |sum| *sum += cycles);
         }
         if let Some(other) = &other.extra {
-            self.extra.get_or_insert_default().add(other, |line| {
-                renamed.get(line as usize).copied().unwrap_or(0)
-            });
+            self.extra.get_or_insert_default().add(other, rename);
+        }
+    }
+}
+
+impl Links<u64> {
+    fn add(&mut self, other: &Self, rename: impl Fn(u32) -> u32) {
+        for (line, more) in &other.0 {
+            self.update(rename(*line), |sum| *sum = sum.saturating_add(*more));
         }
     }
 }
 
 impl ExtraSums {
+    #[inline(always)]
+    pub(super) fn iterations(&mut self) -> &mut Iterations {
+        self.iterations.get_or_insert_with(boxed)
+    }
+
+    #[inline(always)]
+    pub(super) fn barrier(&mut self) -> &mut BarrierSums {
+        self.barrier.get_or_insert_with(boxed)
+    }
+
     fn add(&mut self, other: &Self, rename: impl Fn(u32) -> u32) {
         self.starts += other.starts;
         self.blocked += other.blocked;
+        self.cycles.merge(&other.cycles);
+        self.successors.add(&other.successors, &rename);
+        for (line, tie) in other.awaited_by.0.iter() {
+            self.awaited_by.update(rename(*line), |sum| sum.add(tie));
+        }
+        if let Some(other) = &other.iterations {
+            self.iterations().add(other);
+        }
+        if let Some(other) = &other.barrier {
+            self.barrier().add(other, rename);
+        }
+    }
+}
+
+impl Iterations {
+    fn add(&mut self, other: &Self) {
+        self.trips.merge(&other.trips);
+        self.taken.merge(&other.taken);
+        self.not_taken.merge(&other.not_taken);
+        self.by_wave.merge(&other.by_wave);
+        self.prologue += other.prologue;
+        self.epilogue += other.epilogue;
+    }
+}
+
+impl BarrierSums {
+    fn add(&mut self, other: &Self, rename: impl Fn(u32) -> u32) {
         self.mixed_meetings += other.mixed_meetings;
         self.group_waves += other.group_waves;
-        self.iterations.trips.merge(&other.iterations.trips);
-        self.cycles.merge(&other.cycles);
         self.skew.merge(&other.skew);
-        self.iterations.taken.merge(&other.iterations.taken);
-        self.iterations.not_taken.merge(&other.iterations.not_taken);
-        self.iterations.by_wave.merge(&other.iterations.by_wave);
-        self.iterations.prologue += other.iterations.prologue;
-        self.iterations.epilogue += other.iterations.epilogue;
-        for (own, others) in [
-            (&mut self.successors, &other.successors),
-            (&mut self.late_at, &other.late_at),
-            (&mut self.last_arrival_at, &other.last_arrival_at),
-        ] {
-            for (line, more) in others.0.iter() {
-                own.update(rename(*line), |sum| *sum = sum.saturating_add(*more));
-            }
-        }
+        self.late_at.add(&other.late_at, &rename);
+        self.last_arrival_at.add(&other.last_arrival_at, &rename);
         for (group, phases) in &other.phases.0 {
             for (from, more) in &phases.0 {
                 self.phases.update(rename(*group), |own| {
@@ -182,8 +259,12 @@ impl ExtraSums {
                 });
             }
         }
-        for (line, tie) in other.awaited_by.0.iter() {
-            self.awaited_by.update(rename(*line), |sum| sum.add(tie));
-        }
     }
+}
+
+/// Makes a line's first sums of a kind, outside the inner loops.
+#[cold]
+#[inline(never)]
+pub(super) fn boxed<T: Default>() -> Box<T> {
+    Box::default()
 }

@@ -325,7 +325,7 @@ impl Follower<'_> {
                 wait_cycles: (release - arrival) as u64,
                 instructions: ordinal - start.ordinal,
             };
-            sums.phases.update(group, |phases| {
+            sums.barrier().phases.update(group, |phases| {
                 phases.update(start.line, |phase| phase.add(&run));
             });
         }
@@ -358,9 +358,12 @@ impl Follower<'_> {
             if start.passed >= PROLOGUE_BARRIERS || !is_guarded(id) || is_guarded(start.group) {
                 return start.group;
             }
-            self.lines[start.group as usize].extra().group_waves -= 1;
+            self.lines[start.group as usize]
+                .extra()
+                .barrier()
+                .group_waves -= 1;
         }
-        self.lines[id as usize].extra().group_waves += 1;
+        self.lines[id as usize].extra().barrier().group_waves += 1;
         id
     }
 
@@ -405,7 +408,7 @@ impl Follower<'_> {
             return;
         }
         let cycles = self.clock.cycles(end - start);
-        let iterations = &mut line.extra().iterations;
+        let iterations = line.extra().iterations();
         let is_first = state.loop_timer.is_first(number as usize);
         iterations.trips.add(is_first, cycles, 1);
         if taken {

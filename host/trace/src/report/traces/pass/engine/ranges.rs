@@ -19,26 +19,38 @@ pub(super) struct WaveSums {
     pub ran_backwards: bool,
 }
 
-/// The sums of one range of a trace, or of several.
-#[derive(Debug, Default)]
+/// The sums of one range of a trace.
+#[derive(Debug)]
 pub(in crate::report) struct RangeSums {
-    pub(super) lines: Vec<Sums>,
-    pub(super) simds: [SimdSums; SIMDS],
-    pub(super) waves: WaveSums,
-    pub(super) memory_stall_cycles: u64,
+    /// The lines that have sums in it. Ranges number their lines alike.
+    lines: Vec<(u32, Sums)>,
+    simds: [SimdSums; SIMDS],
+    waves: WaveSums,
+    memory_stall_cycles: u64,
 }
 
-impl RangeSums {
+/// The sums of all ranges so far.
+#[derive(Debug, Default)]
+pub(super) struct TraceSums {
+    /// By index, as far as the last line that has any.
+    pub lines: Vec<Sums>,
+    pub simds: [SimdSums; SIMDS],
+    pub waves: WaveSums,
+    pub memory_stall_cycles: u64,
+}
+
+impl TraceSums {
     /// Adds the next range, and keeps the `top` slowest waves.
-    fn add(&mut self, next: Self, top: usize) {
-        if self.lines.is_empty() {
-            self.lines = next.lines;
-        } else {
-            // Ranges number their lines alike, and a later one may know more.
-            let same = Vec::from_iter(0..next.lines.len() as u32);
-            self.lines.resize_with(next.lines.len(), Sums::default);
-            for (sums, more) in self.lines.iter_mut().zip(&next.lines) {
-                sums.add(more, 1, &same);
+    fn add(&mut self, next: RangeSums, top: usize) {
+        let lines = next.lines.last().map_or(0, |(last, _)| *last as usize + 1);
+        self.lines
+            .resize_with(lines.max(self.lines.len()), Sums::default);
+        for (index, more) in next.lines {
+            let sums = &mut self.lines[index as usize];
+            if sums.is_empty() {
+                *sums = more;
+            } else {
+                sums.add(&more, 1, |line| line);
             }
         }
         for (sums, more) in self.simds.iter_mut().zip(&next.simds) {
