@@ -54,8 +54,8 @@ fn run(folder: &Path, arguments: &[&str], threads: usize) -> Run {
     }
 }
 
-/// The share of the processor time of 16 threads that the main thread and the busiest other one take. The main thread
-/// does all that is serial.
+/// The share of the processor time of 16 threads that the main thread and the busiest other one take. Those two
+/// do all that is serial.
 fn critical_share(folder: &Path, arguments: &[&str]) -> f64 {
     let mut command = wavetap(folder, arguments, 16);
     let mut child = command.stdout(Stdio::null()).spawn().unwrap();

@@ -3,7 +3,7 @@
 use super::paths::Place;
 use crate::isa::{Class, Instruction};
 use crate::sqtt::{Category, Pc, Snapshot};
-use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 use alloc::{vec, vec::Vec};
 
 /// Where the stitcher finds instructions.
@@ -207,9 +207,10 @@ impl Program {
 
     /// The line at `pc`, which is added if `code` has it.
     pub fn fetch(&mut self, pc: Pc, code: &mut dyn CodeSource) -> Option<LineId> {
-        if let Some(&known) = self.by_pc.get(&pc) {
-            return Some(known);
-        }
+        let place = match self.by_pc.entry(pc) {
+            Entry::Occupied(known) => return Some(*known.get()),
+            Entry::Vacant(place) => place,
+        };
         let id = LineId(u32::try_from(self.lines.len()).ok()?);
         let instruction = code.fetch(pc)?;
         let is_wait = instruction.mnemonic().starts_with("s_barrier_wait");
@@ -227,8 +228,7 @@ impl Program {
         });
         self.links.extend([Link::default(); 2]);
         debug_assert_eq!(self.links.len(), 2 * self.lines.len());
-        self.by_pc.insert(pc, id);
-        Some(id)
+        Some(*place.insert(id))
     }
 
     pub(super) fn snapshot(&self, out: &mut Snapshot) {

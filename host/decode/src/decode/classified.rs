@@ -3,8 +3,8 @@
 use super::Code;
 use foldhash::HashMap;
 use std::sync::{PoisonError, RwLock};
+use wavetap_core::Gfx;
 use wavetap_core::isa::Instruction;
-use wavetap_core::{Family, Gfx};
 
 /// No instruction is longer, even with its prefix and its literal.
 const LONGEST: usize = 32;
@@ -20,39 +20,31 @@ struct Key {
 }
 
 #[derive(Default)]
-pub(super) struct Classified(RwLock<HashMap<Key, Instruction>>);
+pub(super) struct Classified(RwLock<HashMap<Key, Option<Instruction>>>);
 
 impl Classified {
     /// As [`Code::instruction_at`].
     pub(super) fn instruction_at(&self, code: &Code, address: u64) -> Option<Instruction> {
-        let found = self.first(code.family.as_ref(), code.gfx, code.object.code_at(address));
-        (found != Instruction::UNKNOWN).then_some(found)
-    }
-
-    fn first(&self, family: &dyn Family, gfx: Gfx, code: &[u8]) -> Instruction {
-        let code = &code[..code.len().min(LONGEST)];
+        let bytes = code.object.code_at(address);
+        let bytes = &bytes[..bytes.len().min(LONGEST)];
         let mut key = Key {
-            gfx,
+            gfx: code.gfx,
             bytes: [0; LONGEST],
-            length: code.len() as u8,
+            length: bytes.len() as u8,
         };
-        key.bytes[..code.len()].copy_from_slice(code);
-        if let Some(known) = self
-            .0
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(&key)
-        {
+        key.bytes[..bytes.len()].copy_from_slice(bytes);
+        let entries = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = entries.get(&key) {
             return *known;
         }
+        drop(entries);
 
-        let mut found = [Instruction::UNKNOWN];
-        family.classify(gfx, code, &mut found);
+        let found = code.instruction_at(address);
         let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
         if entries.len() == MAX_ENTRIES {
             entries.clear();
         }
-        entries.insert(key, found[0]);
-        found[0]
+        entries.insert(key, found);
+        found
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Driver<'a> {
     pub(super) summary: Summary,
     /// A fork's records, which wait until those before them have come.
     withheld: Option<Batch>,
+    /// The records of forks that were joined. They wait until the next round, in which other threads have work too.
+    overdue: Vec<Batch>,
 }
 
 impl<'a> Driver<'a> {
@@ -42,15 +44,21 @@ impl<'a> Driver<'a> {
             activity: Activity::default(),
             summary: Summary::default(),
             withheld: None,
+            overdue: Vec::new(),
         }
     }
 
-    /// The sink that leads through this stage to `observer`.
+    /// The sink that leads through this stage to `observer`, which first gets any records that are overdue.
     pub(super) fn sink<'s>(&'s mut self, observer: &'s mut dyn Observer) -> DriverSink<'s, 'a> {
-        DriverSink {
+        let overdue = std::mem::take(&mut self.overdue);
+        let mut sink = DriverSink {
             driver: self,
             observer,
+        };
+        for mut records in overdue {
+            records.deliver(&mut sink);
         }
+        sink
     }
 
     /// A driver for a fork of the decoder. It knows the same code, and no wave.
@@ -69,17 +77,15 @@ impl<'a> Driver<'a> {
         self.withheld = Some(Batch::default());
     }
 
-    /// Adds what `fork` found, gives its records to `observer`, and goes on from where it is.
-    pub(super) fn resume(&mut self, fork: Self, observer: &mut dyn Observer) {
+    /// Adds what `fork` found, and goes on from where it is.
+    pub(super) fn resume(&mut self, fork: Self) {
         self.stitcher = fork.stitcher;
         self.carry = fork.carry;
         self.locator = fork.locator;
         self.announced = fork.announced;
         self.health += fork.health;
         self.summary = self.summary.followed_by(fork.summary);
-        if let Some(mut records) = fork.withheld {
-            records.deliver(&mut self.sink(observer));
-        }
+        self.overdue.extend(fork.withheld);
     }
 
     /// As [`Stitcher::snapshot`].
@@ -93,6 +99,7 @@ impl<'a> Driver<'a> {
             activity: _,
             summary: _,
             withheld: _,
+            overdue: _,
         } = self;
         locator.snapshot(code);
         code.add(announced);

@@ -3,6 +3,7 @@
 
 use super::batch::Batch;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use wavetap_core::sqtt::{Piece, Records, Sink};
 
 /// A batch is sent when it is this large, which makes the cost of waking a thread small beside it.
@@ -10,20 +11,30 @@ const BATCH_BYTES: usize = 1 << 19;
 /// The most batches under way.
 const DEPTH: usize = 4;
 
+/// Emptied batches. They outlast a relay, which ends with its range: new ones would cost a page fault for each 4 KiB.
+#[derive(Clone, Debug, Default)]
+pub(super) struct SpareBatches(Arc<Mutex<Vec<Batch>>>);
+
+impl SpareBatches {
+    fn lock(&self) -> MutexGuard<'_, Vec<Batch>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self) -> Batch {
+        self.lock().pop().unwrap_or_default()
+    }
+}
+
 /// The two ends of a relay for waves in pieces, which have no timelines.
-pub(super) fn relay() -> (RelaySink, RelayReceiver) {
+pub(super) fn relay(spare: SpareBatches) -> (RelaySink, RelayReceiver) {
     let (send, receive) = sync_channel(DEPTH);
-    // Emptied batches go back for reuse. Beside those under way, each end holds one.
-    let (give_back, take_back) = sync_channel(DEPTH + 2);
-    (
-        RelaySink {
-            batch: Batch::default(),
-            send,
-            take_back,
-            closed: false,
-        },
-        RelayReceiver { receive, give_back },
-    )
+    let sink = RelaySink {
+        batch: spare.take(),
+        send,
+        spare: spare.clone(),
+        closed: false,
+    };
+    (sink, RelayReceiver { receive, spare })
 }
 
 /// The sink for the decoder. Dropping it sends what is left.
@@ -31,7 +42,7 @@ pub(super) fn relay() -> (RelaySink, RelayReceiver) {
 pub(super) struct RelaySink {
     batch: Batch,
     send: SyncSender<Batch>,
-    take_back: Receiver<Batch>,
+    spare: SpareBatches,
     closed: bool,
 }
 
@@ -44,15 +55,12 @@ impl RelaySink {
     fn flush_if_full(&mut self) {
         if self.batch.bytes() >= BATCH_BYTES {
             self.flush();
+            self.batch = self.spare.take();
         }
     }
 
     fn flush(&mut self) {
-        let empty = self.take_back.try_recv().unwrap_or_default();
-        self.closed = self
-            .send
-            .send(std::mem::replace(&mut self.batch, empty))
-            .is_err();
+        self.closed = self.send.send(std::mem::take(&mut self.batch)).is_err();
     }
 }
 
@@ -84,7 +92,7 @@ impl Sink for RelaySink {
 #[derive(Debug)]
 pub(super) struct RelayReceiver {
     receive: Receiver<Batch>,
-    give_back: SyncSender<Batch>,
+    spare: SpareBatches,
 }
 
 impl RelayReceiver {
@@ -94,8 +102,7 @@ impl RelayReceiver {
             return false;
         };
         batch.deliver(sink);
-        // The other end makes a new batch if it gets none back.
-        let _ = self.give_back.try_send(batch);
+        self.spare.lock().push(batch);
         true
     }
 }

@@ -3,7 +3,7 @@
 //! Windows end at fixed bytes of the trace. So a decoder's pieces do not depend on where it started, or on the threads.
 
 use super::error::Problem;
-use super::relay::relay;
+use super::relay::{SpareBatches, relay};
 use super::{DecodeError, Options};
 use crate::capture::Trace;
 use std::io::Read;
@@ -54,6 +54,7 @@ pub(super) struct Feeder<'a> {
     is_fork: bool,
     reader: Box<dyn Read + Send + 'a>,
     window: Vec<u8>,
+    spare_batches: SpareBatches,
 }
 
 impl<'a> Feeder<'a> {
@@ -103,6 +104,7 @@ impl<'a> Feeder<'a> {
             is_fork: false,
             reader,
             window: header.to_vec(),
+            spare_batches: SpareBatches::default(),
         })
     }
 
@@ -117,6 +119,7 @@ impl<'a> Feeder<'a> {
             is_fork: true,
             reader: self.opened.trace.open_at(used).ok()?,
             window: Vec::new(),
+            spare_batches: self.spare_batches.clone(),
         })
     }
 
@@ -198,7 +201,7 @@ impl<'a> Feeder<'a> {
         let enough = &AtomicBool::new(false);
         std::thread::scope(|scope| {
             // Made in here, so that a panic of the sink drops its end before the thread is waited for.
-            let (mut sender, receiver) = relay();
+            let (mut sender, receiver) = relay(self.spare_batches.clone());
             let decode = move || {
                 while self.is_before(end) && !enough.load(Relaxed) && !sender.is_closed() {
                     self.advance(&mut sender)?;

@@ -12,7 +12,8 @@ pub use replace::check_replaceable;
 
 use crate::capture::{Capture, CaptureError, Trace, TracedDispatch};
 use crate::decode::{
-    DecodeError, Detail, Health, InOrder, Options, compare_engines, decode, decode_in_ranges,
+    Activity, DecodeError, Detail, Health, InOrder, Options, compare_engines, decode,
+    decode_in_ranges,
 };
 use crate::markers::Markers;
 use crate::stats::{Statistics, Summer};
@@ -21,6 +22,7 @@ use first_pass::{EarlyRecords, Engine, FirstPass};
 use listing::{Lister, Listing};
 use replace::Ledger;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use wavetap_capture::output::{OutputFile, WriteError};
 use wavetap_host::diagnostic::{Diagnostic, Warning};
 
@@ -146,6 +148,15 @@ pub fn export(
     }
 }
 
+/// The outcome of the first pass over a trace.
+struct Summed<'a> {
+    health: Health,
+    activity: Activity,
+    warnings: Vec<Warning>,
+    /// Its tables, if there is to be a second pass.
+    engine: Option<Box<Engine<'a>>>,
+}
+
 /// The export of one dispatch.
 struct DispatchExport<'a> {
     dispatch: &'a TracedDispatch,
@@ -162,16 +173,12 @@ impl<'a> DispatchExport<'a> {
             simulated: self.dispatch.simulated,
             ..Exported::default()
         };
-        let mut engines = self.sum_traces(&mut done)?;
-        if engines.is_empty() {
+        let (statistics, mut engines) = self.sum_traces(&mut done)?;
+        if done.traces == 0 {
             return Ok(done);
         }
         done.dispatches = 1;
 
-        let mut statistics = Statistics::default();
-        for engine in &engines {
-            statistics.add(&engine.summer, &engine.decoded);
-        }
         let lister = Lister {
             llvm: self.options.disassembler(),
             dispatch: self.dispatch,
@@ -236,19 +243,36 @@ impl<'a> DispatchExport<'a> {
         Ok(())
     }
 
-    /// Sums each trace that can be decoded, and writes its records if they are wanted.
-    fn sum_traces(&self, done: &mut Exported) -> Result<Vec<Engine<'a>>, ExportError> {
+    /// Sums each trace that can be decoded, and writes its records if they are wanted. An engine's tables are as large as
+    /// its code, so they are kept only for a second pass.
+    fn sum_traces(
+        &self,
+        done: &mut Exported,
+    ) -> Result<(Statistics, Vec<Engine<'a>>), ExportError> {
+        let statistics = Mutex::new(Statistics::default());
         let traces = Vec::from_iter(&self.dispatch.traces);
+        let results = self.options.map(&traces, |trace| {
+            let mut engine = self.sum_trace(trace)?;
+            let mut statistics = statistics.lock().unwrap_or_else(PoisonError::into_inner);
+            statistics.add(&engine.summer, &engine.decoded);
+            Ok(Summed {
+                health: engine.decoded.health,
+                activity: engine.decoded.activity,
+                warnings: std::mem::take(&mut engine.decoded.warnings),
+                engine: self.reads_twice().then(|| Box::new(engine)),
+            })
+        });
         let mut engines = Vec::new();
-        for result in self.options.map(&traces, |trace| self.sum_trace(trace)) {
+        let mut activities = Vec::new();
+        for (trace, result) in traces.into_iter().zip(results) {
             match result {
-                Ok(mut engine) => {
+                Ok(summed) => {
                     done.traces += 1;
-                    done.health += engine.decoded.health;
-                    done.files.extend(self.records_path(engine.trace));
-                    let warnings = std::mem::take(&mut engine.decoded.warnings);
-                    done.warnings.about(engine.trace, warnings);
-                    engines.push(engine);
+                    done.health += summed.health;
+                    done.files.extend(self.records_path(trace));
+                    done.warnings.about(trace, summed.warnings);
+                    activities.push((trace, summed.activity));
+                    engines.extend(summed.engine.map(|engine| *engine));
                 }
                 Err(ExportError::Decode(refusal)) => {
                     done.warnings.push(Warning {
@@ -260,13 +284,11 @@ impl<'a> DispatchExport<'a> {
                 Err(error) => return Err(error),
             }
         }
-        let activities = engines
-            .iter()
-            .map(|engine| (engine.trace, engine.decoded.activity));
-        for warning in compare_engines(activities.collect()) {
+        for warning in compare_engines(activities) {
             done.warnings.push(warning);
         }
-        Ok(engines)
+        let statistics = statistics.into_inner();
+        Ok((statistics.unwrap_or_else(PoisonError::into_inner), engines))
     }
 
     fn sum_trace(&self, trace: &'a Trace) -> Result<Engine<'a>, ExportError> {

@@ -6,7 +6,7 @@
 //! The **lead** is the decoder that has come all the way from the start. While threads are free, it works in
 //! [rounds](round). In a round it decodes the next few ranges, and each **fork** of it a later **share** of them:
 //!
-//! 1. A survey, which is several times as fast as decoding, finds the clock and the registers at the start of each
+//! 1. A [survey](surveys), which is several times as fast as decoding, finds the clock and the registers at the start of each
 //!    fork.
 //! 2. A fork starts early. In that **warm-up** the waves that it does not know end, and it sees the others start.
 //! 3. At the **seam** where its share begins, its whole state is compared with that of the decoder before it. If the
@@ -18,12 +18,14 @@
 
 mod plan;
 mod round;
+mod surveys;
 
 use super::driver::Driver;
 use super::windows::Feeder;
 use super::{DecodeError, Decoded, Detail, Observer, Options, decode};
 use crate::capture::{Trace, TracedDispatch};
 use plan::Planner;
+use surveys::Surveys;
 use wavetap_core::sqtt::Snapshot;
 
 /// An observer that sums, and whose work can be divided among threads.
@@ -63,6 +65,21 @@ pub fn decode_in_ranges<O: Divisible>(
     if dispatch.only.is_some() {
         return decode(dispatch, trace, options, Detail::PIECES, observer);
     }
+    let mut run = || run_lead(dispatch, trace, options, observer);
+    // From outside the pool, each round would wait twice more for a thread to wake.
+    let is_long = trace.size() > 2 * options.range_bytes();
+    match is_long.then(|| options.pool()).flatten() {
+        Some(pool) => pool.install(run),
+        None => run(),
+    }
+}
+
+fn run_lead<O: Divisible>(
+    dispatch: &TracedDispatch,
+    trace: &Trace,
+    options: &Options,
+    observer: &mut O,
+) -> Result<Decoded, DecodeError> {
     let _span = tracing::debug_span!("decode", trace = trace.name).entered();
     let _busy = options.occupy();
     let feeder = Feeder::open(trace, options, Detail::PIECES)?;
@@ -72,10 +89,11 @@ pub fn decode_in_ranges<O: Divisible>(
         feeder,
     };
     let mut planner = Planner::new(options, trace);
+    let mut surveys = Surveys::new(lead.feeder.opened, 0..0);
     let mut joined_ranges = 0;
     while !lead.feeder.has_ended {
         let outcome = match planner.plan(lead.feeder.position()) {
-            Some(plan) => round::run(&plan, &mut lead, observer)?,
+            Some(plan) => round::run(&plan, &mut lead, observer, &mut surveys)?,
             None => None,
         };
         if let Some(outcome) = outcome {

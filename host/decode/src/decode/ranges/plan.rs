@@ -6,6 +6,8 @@ use std::ops::Range;
 
 /// The most ranges in a share. Its records and sums wait in memory until the round ends.
 const MAX_SHARE_RANGES: u64 = 4;
+/// A round has this many ranges if possible, so that starting and joining its threads costs little.
+const WANTED_ROUND_RANGES: u64 = 8;
 /// A share is this many times as long as its warm-up if possible, so that warming up costs little.
 const WANTED_WARM_UPS: u64 = 32;
 /// With fewer warm-ups to a share, a fork is not worth its thread.
@@ -24,6 +26,8 @@ pub(super) struct Plan<'a> {
     pub(super) shares: Vec<Range<u64>>,
     /// The bytes by which each fork starts early.
     pub(super) warm_up: u64,
+    /// The bytes that the forks of a like round after this one would skip.
+    pub(super) next_skipped: Range<u64>,
     _threads: Vec<Busy<'a>>,
 }
 
@@ -96,14 +100,25 @@ impl<'a> Planner<'a> {
         if threads.is_empty() {
             return None;
         }
-        let even = left.div_ceil(threads.len() as u64 + 1);
+        let workers = threads.len() as u64 + 1;
         let share = ranges_for(WANTED_WARM_UPS)
-            .min(even)
+            .max(WANTED_ROUND_RANGES / workers)
+            .min(left.div_ceil(workers))
             .clamp(shortest, MAX_SHARE_RANGES);
         threads.truncate(forks_for(share));
 
         let edge = |index: usize| position + index as u64 * share * range;
+        let next_start = edge(threads.len() + 1);
+        let next_forks = (left.div_ceil(share) as usize).saturating_sub(threads.len() + 2);
+        // After a miss the next round is likely to start elsewhere.
+        let next_forks = if self.misses == 0 {
+            next_forks.min(threads.len())
+        } else {
+            0
+        };
+        let next_end = next_start + next_forks as u64 * share * range;
         Some(Plan {
+            next_skipped: next_start..next_end.saturating_sub(warm_up),
             lead_end: edge(1),
             shares: Vec::from_iter((1..=threads.len()).map(|fork| edge(fork)..edge(fork + 1))),
             warm_up,

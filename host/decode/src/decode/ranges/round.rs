@@ -1,15 +1,12 @@
 //! One round: the lead and its forks decode their shares, and the forks that were right are joined to the lead.
 
 use super::plan::{Miss, Outcome, Plan};
+use super::surveys::Surveys;
 use super::{Divisible, Seam, Worker};
 use crate::decode::DecodeError;
-use crate::decode::windows::Opened;
 use rayon::prelude::*;
 use std::ops::Range;
 use wavetap_core::sqtt::Survey;
-
-/// The windows that are surveyed at a time.
-const SURVEYED_WINDOWS: u64 = 4;
 
 /// A fork that is yet to warm up.
 struct Fork<'a, O> {
@@ -30,24 +27,37 @@ struct Finished<'a, O: Divisible> {
 }
 
 /// Carries out `plan`. `None` if there can be no forks, and nothing was decoded.
-pub(super) fn run<O: Divisible>(
+///
+/// `surveys` has the cells that the round before made for this one, and is left with those for the next.
+pub(super) fn run<'a, O: Divisible>(
     plan: &Plan<'_>,
-    lead: &mut Worker<'_>,
+    lead: &mut Worker<'a>,
     observer: &mut O,
+    surveys: &mut Surveys<'a>,
 ) -> Result<Option<Outcome>, DecodeError> {
-    let Some(pool) = lead.feeder.opened.options.pool() else {
+    let opened = lead.feeder.opened;
+    let Some(pool) = opened.options.pool() else {
         return Ok(None);
     };
-    let Some(forks) = make_forks(plan, lead, observer) else {
+    let ready = std::mem::replace(surveys, Surveys::new(opened, plan.next_skipped.clone()));
+    let Some(forks) = make_forks(plan, lead, observer, ready) else {
         return Ok(None);
     };
+    let surveys = &*surveys;
     let run_lead = || {
         lead.run(plan.lead_end, observer, O::add_range)?;
-        Ok(lead.seam(observer))
+        let seam = lead.seam(observer);
+        surveys.work_ahead();
+        Ok(seam)
+    };
+    let run_fork = |fork: Fork<'a, O>| {
+        let finished = fork.run();
+        surveys.work_ahead();
+        finished
     };
     let run_forks = || {
         let each = forks.into_par_iter().with_max_len(1);
-        each.map(Fork::run).collect::<Vec<_>>()
+        each.map(run_fork).collect::<Vec<_>>()
     };
     let (seam, forks) = pool.join(run_lead, run_forks);
     let mut seam = seam?;
@@ -100,6 +110,7 @@ fn make_forks<'a, O: Divisible>(
     plan: &Plan<'_>,
     lead: &Worker<'a>,
     observer: &O,
+    surveys: Surveys<'_>,
 ) -> Option<Vec<Fork<'a, O>>> {
     // Asking first spares a survey that would be of no use.
     lead.feeder.fork(&Survey::default())?;
@@ -113,8 +124,7 @@ fn make_forks<'a, O: Divisible>(
         skipped.push(from..start);
         from = start;
     }
-    let opened = lead.feeder.opened;
-    let surveys = opened.options.map(&skipped, |it| survey(opened, it));
+    let surveys = surveys.of_each(&skipped);
 
     let mut forks: Vec<Fork<'a, O>> = Vec::new();
     for ((share, skipped), observer) in plan.shares.iter().zip(surveys).zip(observers) {
@@ -133,18 +143,6 @@ fn make_forks<'a, O: Divisible>(
         });
     }
     Some(forks)
-}
-
-/// The survey of the bytes `stretch`, made in parallel.
-fn survey(opened: Opened<'_>, stretch: &Range<u64>) -> Option<Survey> {
-    let step = SURVEYED_WINDOWS * opened.options.window_bytes;
-    let starts = Vec::from_iter(stretch.clone().step_by(step as usize));
-    let survey_from = |&start: &u64| opened.survey(start..stretch.end.min(start + step));
-    let mut whole = Survey::default();
-    for part in opened.options.map(&starts, survey_from) {
-        whole.append(&part?);
-    }
-    Some(whole)
 }
 
 impl<'a, O: Divisible> Fork<'a, O> {
@@ -183,7 +181,7 @@ impl<'a, O: Divisible> Finished<'a, O> {
             observer.add_range(sums);
         }
         observer.resume(self.observer);
-        lead.driver.resume(self.worker.driver, observer);
+        lead.driver.resume(self.worker.driver);
         lead.feeder.resume(self.worker.feeder);
         self.last_seam
     }
