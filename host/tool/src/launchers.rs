@@ -11,14 +11,14 @@ use std::ops::Range;
 
 /// A thread at the moment of a launch.
 #[derive(Clone)]
-pub(crate) struct Launcher {
-    pub(crate) thread: u32,
+pub struct Launcher {
+    pub thread: u32,
     /// Its ROCTx ranges, if it has any.
-    pub(crate) ranges: Option<OpenRanges>,
+    pub ranges: Option<OpenRanges>,
 }
 
 impl Launcher {
-    pub(crate) fn current() -> Self {
+    pub fn current() -> Self {
         Self {
             thread: thread_id(),
             ranges: roctx::open_ranges(),
@@ -28,17 +28,17 @@ impl Launcher {
 
 /// The packets that are reserved and have not reached the interceptor, in the order of their indices.
 #[derive(Default)]
-pub(crate) struct Reservations(VecDeque<(Range<u64>, Launcher)>);
+pub struct Reservations(VecDeque<(Range<u64>, Launcher)>);
 
 impl Reservations {
-    pub(crate) fn add(&mut self, indices: Range<u64>, launcher: Launcher) {
+    pub fn add(&mut self, indices: Range<u64>, launcher: Launcher) {
         if !indices.is_empty() {
             self.0.push_back((indices, launcher));
         }
     }
 
     /// The launcher of the packet `index`, unless its writer moved the write index without the runtime.
-    pub(crate) fn take(&mut self, index: u64) -> Option<Launcher> {
+    pub fn take(&mut self, index: u64) -> Option<Launcher> {
         while let Some((indices, launcher)) = self.0.front() {
             if index < indices.start {
                 return None;

@@ -52,8 +52,12 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new(keys: &[(&str, &str)]) -> Self {
+        Self::on("gfx942", keys)
+    }
+
+    pub(crate) fn on(gfx: &str, keys: &[(&str, &str)]) -> Self {
         let families = Families::linked();
-        let gfx = "gfx942".parse().unwrap();
+        let gfx = gfx.parse().unwrap();
         let folder = tempfile::tempdir().unwrap();
         let gpu = Arc::new(Simulator::typical(&families, gfx).unwrap());
         let kernel = Kernel::minimal(families.get(gfx).unwrap().as_ref(), gfx).unwrap();

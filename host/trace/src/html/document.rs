@@ -4,11 +4,11 @@ use serde::Serialize;
 use std::io::{self, Write};
 
 /// Nothing can be fetched or sent, and the script cannot turn a string into markup.
-pub(super) const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; base-uri 'none'; \
+const POLICY: &str = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; base-uri 'none'; \
                       form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
 
 /// In the markup, so that it shows even where scripts do not run.
-pub(super) const SIMULATED: &str = "<p id=\"simulated\" role=\"note\"><strong>Simulated.</strong> No GPU ran this. These numbers \
+const SIMULATED: &str = "<p id=\"simulated\" role=\"note\"><strong>Simulated.</strong> No GPU ran this. These numbers \
                          come from wavetap's simulator and say nothing about a real GPU's speed.</p>\n";
 
 const STYLES: &[&str] = &[
@@ -77,28 +77,52 @@ pub(super) fn embedded_size(value: &impl Serialize) -> usize {
     serde_json::to_writer(&mut json, value).map_or(0, |()| json.0.len())
 }
 
-/// Whether a file that starts like this is a page of any release.
-pub(super) fn is_page(start: &str) -> bool {
-    start.starts_with("<!doctype html>") && start.contains("<title>wavetap report</title>")
+/// The beginning of one kind of page.
+pub(super) struct Head {
+    pub(super) title: &'static str,
+    pub(super) styles: &'static [&'static str],
 }
 
-pub(super) fn write(out: &mut dyn Write, data: &impl Serialize, simulated: bool) -> io::Result<()> {
-    let styles = STYLES.concat();
-    let banner = if simulated { SIMULATED } else { "" };
-    write!(
-        out,
-        r#"<!doctype html>
+impl Head {
+    /// Whether a file that starts like this is such a page, of any release.
+    pub(super) fn begins(&self, start: &str) -> bool {
+        let title = format!("<title>{}</title>", self.title);
+        start.starts_with("<!doctype html>") && start.contains(&title)
+    }
+
+    /// Writes the page as far as the content of its body.
+    pub(super) fn write(&self, out: &mut dyn Write, simulated: bool) -> io::Result<()> {
+        let title = self.title;
+        let styles = self.styles.concat();
+        let banner = if simulated { SIMULATED } else { "" };
+        write!(
+            out,
+            r#"<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="{POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>wavetap report</title>
+<title>{title}</title>
 <style>
 {styles}</style>
 </head>
 <body>
-{banner}<noscript>This report is drawn by a script within the file. Allow JavaScript to see it.</noscript>
+{banner}"#
+        )
+    }
+}
+
+pub(super) const REPORT: Head = Head {
+    title: "wavetap report",
+    styles: STYLES,
+};
+
+pub(super) fn write(out: &mut dyn Write, data: &impl Serialize, simulated: bool) -> io::Result<()> {
+    REPORT.write(out, simulated)?;
+    write!(
+        out,
+        r#"<noscript>This report is drawn by a script within the file. Allow JavaScript to see it.</noscript>
 <script id="data" type="application/json">"#
     )?;
     serde_json::to_writer(Embedded(&mut *out), data)?;

@@ -137,7 +137,7 @@ impl Page {
 
     /// The file for a page at `path`. An earlier page is replaced, and any other file is refused.
     pub fn create_file(path: &Path) -> Result<OutputFile, WriteError> {
-        check_replaceable(path, "a page", document::is_page)?;
+        check_replaceable(path, "a page", |start| document::REPORT.begins(start))?;
         OutputFile::create(path)
     }
 

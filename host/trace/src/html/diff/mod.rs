@@ -2,7 +2,7 @@
 
 mod listing;
 
-use super::document::{POLICY, SIMULATED};
+use super::document::Head;
 use crate::report::Diff;
 use crate::text::Extent;
 use crate::text::diff::{Block, Outline, Sheet, Tone};
@@ -13,13 +13,14 @@ use wavetap_capture::output::{OutputFile, WriteError};
 use wavetap_decode::export::check_replaceable;
 use wavetap_host::text::printable;
 
-const TITLE: &str = "<title>wavetap diff</title>";
-
-const STYLES: [&str; 3] = [
-    include_str!("../page/theme.css"),
-    include_str!("../page/layout.css"),
-    include_str!("diff.css"),
-];
+const HEAD: Head = Head {
+    title: "wavetap diff",
+    styles: &[
+        include_str!("../page/theme.css"),
+        include_str!("../page/layout.css"),
+        include_str!("diff.css"),
+    ],
+};
 
 /// The page's only script. The styles take their theme from this attribute.
 const THEME: &str = "if (matchMedia('(prefers-color-scheme: dark)').matches) document.documentElement.dataset.theme = 'dark';";
@@ -44,33 +45,14 @@ impl<'a> DiffPage<'a> {
 
     /// The file for a page at `path`. An earlier comparison's page is replaced, and any other file is refused.
     pub fn create_file(path: &Path) -> Result<OutputFile, WriteError> {
-        let is_ours = |start: &str| start.starts_with("<!doctype html>") && start.contains(TITLE);
-        check_replaceable(path, "a comparison's page", is_ours)?;
+        check_replaceable(path, "a comparison's page", |start| HEAD.begins(start))?;
         OutputFile::create(path)
     }
 
     /// Writes the HTML.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let diff = self.0;
-        let styles = STYLES.concat();
-        let banner = if diff.simulated { SIMULATED } else { "" };
-        write!(
-            out,
-            r#"<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-{TITLE}
-<style>
-{styles}</style>
-<script>{THEME}</script>
-</head>
-<body>
-{banner}<main class="stack diff">
-"#
-        )?;
+        HEAD.write(out, self.0.simulated)?;
+        writeln!(out, "<script>{THEME}</script>\n<main class=\"stack diff\">")?;
         self.write_body(out)?;
         writeln!(out, "</main>\n</body>\n</html>")
     }
