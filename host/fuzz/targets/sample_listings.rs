@@ -6,4 +6,6 @@ use wavetap_testkit::pc_samples::viewer_folder;
 
 const FILES: [&str; 2] = ["ui_output/filenames.json", "ui_output/code.json"];
 
-target!([join(&viewer_folder())], |input| analyse_files(FILES, input));
+target!([join(&viewer_folder())], |input| analyse_files(
+    FILES, input
+));
