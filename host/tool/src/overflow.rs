@@ -22,6 +22,8 @@ const SLOTS_LEFT_FREE: u64 = 1;
 /// The packets that stand for some of the program's.
 #[derive(Default)]
 pub(crate) struct Rewritten {
+    /// The index of the first of the program's in its own ring.
+    pub(crate) first_index: u64,
     pub(crate) packets: Vec<AqlPacket>,
     /// The number of them for each of the program's packets.
     pub(crate) group_lengths: Vec<usize>,
@@ -34,19 +36,21 @@ pub(crate) struct Overflow {
     packets: VecDeque<AqlPacket>,
     /// As in [`Rewritten`]. A group enters the ring whole, so that no counter runs on while its stop waits here.
     group_lengths: VecDeque<usize>,
+    /// The index, in the program's ring, of the packet that the first group stands for.
+    first_index: u64,
     /// When packets last began to wait, or entered the ring.
     moved_at: Option<Instant>,
 }
 
 impl Overflow {
-    /// The number of the program's packets that wait.
-    pub(crate) fn waiting(&self) -> usize {
-        self.group_lengths.len()
+    /// The index of the first of the program's packets that waits, if any does.
+    pub(crate) fn first_waiting(&self) -> Option<u64> {
+        (!self.group_lengths.is_empty()).then_some(self.first_index)
     }
 
     /// The time since which the ring has had no room for the packets that wait, if any do.
     pub(crate) fn stalled_since(&self) -> Option<Instant> {
-        self.moved_at.filter(|_| self.waiting() > 0)
+        self.first_waiting().and(self.moved_at)
     }
 
     /// Takes `rewritten`, unless the runtime does not show its hardware queue. `write` is the interceptor's writer.
@@ -57,7 +61,8 @@ impl Overflow {
         if self.hardware.is_none() {
             return false;
         }
-        if self.waiting() == 0 {
+        if self.group_lengths.is_empty() {
+            self.first_index = rewritten.first_index;
             self.moved_at = Some(Instant::now());
         }
         self.packets.extend(&rewritten.packets);
@@ -92,6 +97,7 @@ impl Overflow {
                 }
             }
             self.group_lengths.pop_front();
+            self.first_index += 1;
             self.moved_at = Some(now);
         }
     }

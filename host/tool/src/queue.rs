@@ -3,6 +3,7 @@
 
 use crate::clock::RuntimeClock;
 use crate::describe::Origin;
+use crate::hooks::guarded;
 use crate::launchers::{Launcher, Reservations};
 use crate::lock;
 use crate::monitor::GpuMonitor;
@@ -14,7 +15,7 @@ use crate::times::TimeWriter;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, TryLockError};
 use std::time::{Duration, Instant};
 use wavetap_core::aql::{self, AqlPacket, Barrier};
 use wavetap_host::device::{DeviceError, KernelTime};
@@ -25,8 +26,6 @@ const OPEN: i64 = 0;
 const CLOSED: i64 = 1;
 /// Our last barriers take microseconds. Whatever takes longer is the program's own, which it did not wait for.
 const LONGEST_FLUSH: Duration = Duration::from_millis(500);
-/// How often a thread that waits for room in a queue looks again.
-const ROOM_POLL: Duration = Duration::from_micros(50);
 
 /// A queue of the runtime's that is alive.
 pub(crate) struct RuntimeQueue(NonNull<sys::Queue>);
@@ -195,12 +194,6 @@ impl InterceptedQueue {
 
     /// Calls `move_index`, which reserves slots for the calling thread, and returns the first of them.
     pub(crate) fn reserve(&self, move_index: impl FnOnce() -> Range<u64>) -> u64 {
-        // The runtime frees a slot once the interceptor has had its packet, so nothing else holds the program back.
-        // Without the tool, its ring would be full by now.
-        while lock(&self.overflow).waiting() >= self.slots() {
-            std::thread::sleep(ROOM_POLL);
-            self.flush_overflow();
-        }
         let launcher = Launcher::current();
         let mut reservations = lock(&self.reservations);
         let indices = move_index();
@@ -218,6 +211,7 @@ impl InterceptedQueue {
     ) {
         self.has_submitted.store(true, Relaxed);
         let out = &mut *lock(&self.rewritten);
+        out.first_index = first_index;
         out.packets.clear();
         out.group_lengths.clear();
         for (index, packet) in (first_index..).zip(packets) {
@@ -229,19 +223,28 @@ impl InterceptedQueue {
                 ranges,
             };
             let before = out.packets.len();
-            self.monitor.submit(self, packet, &origin, &mut out.packets);
+            if guarded(|| self.monitor.submit(self, packet, &origin, &mut out.packets)).is_none() {
+                out.packets.truncate(before);
+                out.packets.push(packet);
+            }
             out.group_lengths.push(out.packets.len() - before);
         }
 
         // Once the monitor is closed, nothing would flush what waits.
         let is_too_long = out.packets.len() >= self.slots() && !self.monitor.is_closed();
         let mut overflow = lock(&self.overflow);
-        if (is_too_long || overflow.waiting() > 0) && overflow.push(out, &write) {
+        let is_behind = overflow.first_waiting().is_some();
+        if (is_too_long || is_behind) && overflow.push(out, &write) {
             overflow.flush(&self.monitor.runtime);
             self.monitor.wake.store(0);
         } else {
             write(&out.packets);
         }
+    }
+
+    /// The index of the first of the program's packets that waits for room in the hardware's ring, if any does.
+    pub(crate) fn first_waiting(&self) -> Option<u64> {
+        lock(&self.overflow).first_waiting()
     }
 
     /// Moves packets that wait for room into the hardware's ring.
@@ -281,7 +284,8 @@ impl InterceptedQueue {
     pub(crate) fn needs_monitor(&self) -> bool {
         let is_unreleased =
             self.releases_submitted.load(Relaxed) > self.releases_given.load(Relaxed);
-        is_unreleased || self.needs_polling_since().is_some()
+        let is_rewriting = matches!(self.rewritten.try_lock(), Err(TryLockError::WouldBlock));
+        is_unreleased || is_rewriting || self.needs_polling_since().is_some()
     }
 
     /// Rings the doorbell again, if nothing has been submitted since the last call.

@@ -136,6 +136,7 @@ functions! {
         CoreApiTable[7] hsa_queue_create(Agent, u32, u32, QueueErrorHandler, Any, u32, u32, *mut *mut Queue) -> Status;
         CoreApiTable[9] hsa_queue_destroy(*mut Queue) -> Status;
         CoreApiTable[11] hsa_queue_load_read_index_scacquire(*const Queue) -> u64;
+        CoreApiTable[12] hsa_queue_load_read_index_relaxed(*const Queue) -> u64;
         CoreApiTable[14] hsa_queue_load_write_index_relaxed(*const Queue) -> u64;
         CoreApiTable[15] hsa_queue_store_write_index_relaxed(*const Queue, u64) -> ();
         CoreApiTable[16] hsa_queue_store_write_index_screlease(*const Queue, u64) -> ();

@@ -313,6 +313,6 @@ fn a_run_too_short_for_a_sample_says_so_and_a_killed_one_keeps_its_samples() {
     machine
         .expect(0, "wavetap record --pc-sampling-method host_trap --pc-sampling-interval 100000000 -o short -- $HIP 1")
         .says("took no PC sample");
-    machine.expect(137, &format!("{HOST_TRAP} -d out -o a -- $HIP 50 kill"));
+    machine.expect(137, &format!("{HOST_TRAP} -d out -o a -- $HIP 200 kill"));
     assert!(number(&sampled(&machine.report("out"), ALPHA)["count"]) > 0);
 }

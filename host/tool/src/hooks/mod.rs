@@ -4,8 +4,8 @@
 #![allow(unsafe_code)]
 
 mod counted;
+mod indices;
 mod queues;
-mod reservations;
 mod signals;
 
 use crate::session::Session;
@@ -245,7 +245,7 @@ fn install(tables: &Tables, recorder: &'static Recorder) -> Result<(), InstallEr
     tables.replace(slots::hsa_amd_counted_queue_release, counted::release);
     tables.replace(slots::hsa_executable_freeze, executable_freeze);
     tables.replace(slots::hsa_executable_destroy, executable_destroy);
-    reservations::install(tables);
+    indices::install(tables);
     if recorder.times_kernels() {
         tables.replace(slots::hsa_signal_wait_scacquire, signals::wait);
         tables.replace(slots::hsa_signal_destroy, signals::destroy);

@@ -1,5 +1,5 @@
-//! The hooks on the functions with which a program reserves slots of a queue. They tell [who](crate::launchers) writes
-//! each packet.
+//! The hooks on a queue's indices. Moves of the write index tell [who](crate::launchers) writes each packet, and the
+//! read index holds the program back while packets [wait for room](crate::overflow).
 //!
 //! The runtime has each function in several memory orders. One hook serves them all, and calls the strongest.
 
@@ -26,6 +26,20 @@ pub(super) fn install(tables: &Tables) {
     }
     tables.replace(slots::hsa_queue_store_write_index_relaxed, store);
     tables.replace(slots::hsa_queue_store_write_index_screlease, store);
+    tables.replace(slots::hsa_queue_load_read_index_relaxed, read_index);
+    tables.replace(slots::hsa_queue_load_read_index_scacquire, read_index);
+}
+
+/// The runtime frees a slot once the interceptor has had its packet, even if that still waits in the tool.
+unsafe extern "C" fn read_index(queue: *const Queue) -> u64 {
+    let Some(loaded) = loaded() else {
+        return 0;
+    };
+    // SAFETY: the program's argument goes on to a function that takes the same.
+    let taken = unsafe { (loaded.api.hsa_queue_load_read_index_scacquire)(queue) };
+    let intercepted = loaded.session.queue(queue.addr());
+    let first_waiting = intercepted.and_then(|queue| queue.first_waiting());
+    first_waiting.map_or(taken, |index| index.min(taken))
 }
 
 /// Calls `move_index`, which returns the write index before and after it. The result is the former.
