@@ -2,7 +2,7 @@
 
 use super::reading::{REASON_PREFIX, TYPE_PREFIX};
 use super::{ListedInstruction, PcSample, SampleLegend, TakeSample, named_state};
-use crate::rocprof_csv::{Sheet, header, push_integers, push_text};
+use crate::rocprof_csv::{Sheet, header, push_integers, push_text, timestamp_step};
 use std::collections::HashMap;
 use std::fmt::Write as _;
 use std::io::{self, Write};
@@ -110,8 +110,8 @@ pub(super) fn scan(
 ) -> Result<(), String> {
     let mut sheet = Sheet::open(path, "Instruction")?;
     let text_column = sheet.required("Instruction")?;
-    let timestamp = sheet.required("Sample_Timestamp")?;
-    let exec_mask = sheet.required("Exec_Mask")?;
+    let mut timestamps = LongColumn::new(sheet.required("Sample_Timestamp")?, timestamp_step);
+    let mut masks = LongColumn::new(sheet.required("Exec_Mask")?, mask_step);
     let [_, _, dispatch, _, comment, correlation] = COLUMNS.map(|name| sheet.column(name));
     let snapshot = SnapshotColumns::of(&sheet)?;
     let method = match snapshot {
@@ -120,12 +120,10 @@ pub(super) fn scan(
     };
     let mut indexes = HashMap::<String, u32>::new();
     let mut key = String::new();
-    let mut lost_timestamps = 0;
-    let mut lost_masks = 0;
     legend.warnings = sheet.each_row(comment.unwrap_or(text_column), |sheet| {
         let mut sample = PcSample {
-            timestamp_ns: sheet.unrounded(timestamp)?,
-            exec_mask: sheet.unrounded(exec_mask)?.filter(is_unrounded),
+            timestamp_ns: timestamps.read(sheet)?,
+            exec_mask: masks.read(sheet)?,
             dispatch_id: sheet.integer(dispatch)?,
             correlation_id: sheet.integer(correlation)?,
             ..PcSample::new(method)
@@ -133,8 +131,6 @@ pub(super) fn scan(
         if let Some(snapshot) = &snapshot {
             snapshot.read(sheet, &mut sample)?;
         }
-        lost_timestamps += u64::from(sample.timestamp_ns.is_none());
-        lost_masks += u64::from(sample.exec_mask.is_none());
         // A sample outside every code object has no text, and a comment with its address.
         let (text, comment) = (sheet.text(Some(text_column)), sheet.text(comment));
         if !text.is_empty() {
@@ -153,13 +149,13 @@ pub(super) fn scan(
         take(&sample, legend);
         Ok(ControlFlow::Continue(()))
     })?;
-    if lost_timestamps > 0 {
+    if timestamps.lost > 0 {
         legend
             .warnings
-            .push(CellsLost::Timestamps(lost_timestamps).into());
+            .push(CellsLost::Timestamps(timestamps.lost).into());
     }
-    if lost_masks > 0 {
-        legend.warnings.push(CellsLost::Masks(lost_masks).into());
+    if masks.lost > 0 {
+        legend.warnings.push(CellsLost::Masks(masks.lost).into());
     }
     Ok(())
 }
@@ -202,7 +198,43 @@ impl SnapshotColumns {
     }
 }
 
-/// A spreadsheet keeps 15 digits of a mask, and may write the others as zeros.
-fn is_unrounded(mask: &u64) -> bool {
-    *mask < 10u64.pow(18) || !mask.is_multiple_of(10_000)
+/// A column of long numbers, whose last digits a spreadsheet may have turned into zeros.
+struct LongColumn {
+    index: usize,
+    /// The multiple to which a spreadsheet would round a number.
+    step: fn(u64) -> u64,
+    /// Whether a number has kept such digits. Zeros in later ones are then chance.
+    is_whole: bool,
+    /// The number of cells that were rounded or empty.
+    lost: u64,
+}
+
+impl LongColumn {
+    fn new(index: usize, step: fn(u64) -> u64) -> Self {
+        Self {
+            index,
+            step,
+            is_whole: false,
+            lost: 0,
+        }
+    }
+
+    fn read(&mut self, sheet: &Sheet) -> Result<Option<u64>, String> {
+        let mut number = sheet.unrounded(self.index)?;
+        if let Some(found) = number
+            && !self.is_whole
+            && let step @ 2.. = (self.step)(found)
+        {
+            self.is_whole = !found.is_multiple_of(step);
+            number = self.is_whole.then_some(found);
+        }
+        self.lost += u64::from(number.is_none());
+        Ok(number)
+    }
+}
+
+/// A spreadsheet keeps 15 digits of any number.
+fn mask_step(mask: u64) -> u64 {
+    let digits = mask.checked_ilog10().unwrap_or(0) + 1;
+    10u64.pow(digits.saturating_sub(15))
 }

@@ -36,4 +36,5 @@ pub(crate) use {
     counter_reader::scan_counters,
     sheet::{Sheet, Texts, header, push_integers, push_text},
     time_reader::{scan_kernel_trace, scan_markers},
+    timestamps::timestamp_step,
 };

@@ -237,7 +237,8 @@ impl Sheet {
     /// The number in a cell; 0 if the file lacks the column.
     pub(crate) fn integer(&self, column: Option<usize>) -> Result<u64, String> {
         let Some(column) = column else { return Ok(0) };
-        whole_number(&self.text(Some(column))).ok_or_else(|| self.misfit(column, "a whole number"))
+        let number = whole_number(&self.text(Some(column)), self.has_semicolons);
+        number.ok_or_else(|| self.misfit(column, "a whole number"))
     }
 
     /// The number in a cell; NaN if the cell is empty.
@@ -299,17 +300,20 @@ impl Sheet {
         names.iter().find_map(|name| self.column(name))
     }
 
-    /// The long whole number in a cell, unless it is empty or has lost digits to an exponent.
+    /// The long whole number in a cell, unless it is empty or was rounded on its way through a float.
     pub(crate) fn unrounded(&self, column: usize) -> Result<Option<u64>, String> {
         let text = self.text(Some(column));
-        if let whole @ Some(_) = whole_number(&text) {
+        if let whole @ Some(_) = whole_number(&text, self.has_semicolons) {
             return Ok(whole);
         }
+        // Rounding takes the largest number past 64 bits.
+        let is_empty_or_too_large = text.bytes().all(|byte| byte.is_ascii_digit());
         let has_exponent = text.contains(['e', 'E']) && self.number(column).is_ok();
-        if !has_exponent && !text.is_empty() {
+        if !has_exponent && !is_empty_or_too_large {
             return Err(self.misfit(column, "a whole number"));
         }
-        Ok(Timestamp::parse(&text).and_then(Timestamp::exact))
+        let exact = Timestamp::parse(&text).and_then(Timestamp::exact);
+        Ok(exact.filter(|number| *number < 1 << f64::MANTISSA_DIGITS))
     }
 
     pub(crate) fn cells(&self) -> &ByteRecord {
@@ -348,16 +352,17 @@ impl Sheet {
 }
 
 /// Reads `12`, and what spreadsheets make of whole numbers: `12.0`, `65,535` or `4 294 967 295`.
-fn whole_number(text: &str) -> Option<u64> {
+fn whole_number(text: &str, has_decimal_commas: bool) -> Option<u64> {
     if let Ok(number) = text.strip_suffix(".0").unwrap_or(text).parse() {
         return Some(number);
     }
     let separator = text.chars().find(|it| [',', '.', ' '].contains(it))?;
     let (first, rest) = text.split_once(separator)?;
-    let is_grouped =
-        (1..=3).contains(&first.len()) && rest.split(separator).all(|it| it.len() == 3);
-    // `1.000` is a thousand or one.
-    let is_ambiguous = rest == "000" && separator != ' ';
+    let is_grouped = (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && rest.split(separator).all(|group| group.len() == 3);
+    let can_mark_decimals = separator == '.' || separator == ',' && has_decimal_commas;
+    let is_ambiguous = can_mark_decimals && !rest.contains(separator);
     let number = text.replace(separator, "").parse().ok()?;
     (is_grouped && !is_ambiguous).then_some(number)
 }
@@ -388,12 +393,21 @@ mod tests {
 
     #[test]
     fn whole_numbers_may_have_groups_of_digits_unless_those_could_be_decimals() {
-        for text in ["65535", "65535.0", "65,535", "65.535", "65 535"] {
-            assert_eq!(whole_number(text), Some(65_535), "{text}");
+        for text in ["65535", "65535.0", "65,535", "65 535"] {
+            assert_eq!(whole_number(text, false), Some(65_535), "{text}");
         }
-        assert_eq!(whole_number("4.000.000"), Some(4_000_000));
-        for text in ["1.000", "1,5", "1234,567", "1,234.567", ",123", ""] {
-            assert_eq!(whole_number(text), None, "{text}");
+        assert_eq!(whole_number("4.000.000", true), Some(4_000_000));
+        assert_eq!(whole_number("12,500", true), None);
+        for text in [
+            "12.500",
+            "0,125",
+            "1,5",
+            "1234,567",
+            "1,234.567",
+            ",123",
+            "",
+        ] {
+            assert_eq!(whole_number(text, false), None, "{text}");
         }
     }
 }

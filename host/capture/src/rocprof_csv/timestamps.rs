@@ -12,6 +12,15 @@ const LONG_UPTIME_NS: u64 = 1_000_000_000_000;
 /// million ends in this many.
 const ROUNDED_STEP_NS: u64 = 10_000_000;
 
+/// The multiple to which a spreadsheet may have rounded a timestamp that is written in full.
+pub(crate) fn timestamp_step(nanoseconds: u64) -> u64 {
+    if nanoseconds >= LONG_UPTIME_NS {
+        ROUNDED_STEP_NS
+    } else {
+        1
+    }
+}
+
 /// The warning about timestamps that have lost the digits which held the durations.
 #[cfg(feature = "readers")]
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,7 +74,8 @@ impl Timestamp {
     /// The time from `self` to `end`, unless rounding has spoilt it.
     pub(super) fn until(self, end: Self) -> Option<Range<u64>> {
         let is_padded = |time: Self| {
-            time.nanoseconds >= LONG_UPTIME_NS && time.nanoseconds.is_multiple_of(ROUNDED_STEP_NS)
+            let step = timestamp_step(time.nanoseconds);
+            step > 1 && time.nanoseconds.is_multiple_of(step)
         };
         if is_padded(self) && is_padded(end) && self.step == 1 {
             return None;

@@ -126,6 +126,16 @@ fn a_table_reads_the_same_after_a_spreadsheet_and_a_cut_one_says_so() {
     folder.write(TABLE, reworded);
     assert_eq!(report(&folder, ""), expected);
 
+    for rounded in [
+        "18446744073709600000",
+        "1.8014398509481984e+16",
+        "72057594037927900",
+    ] {
+        folder.write(TABLE, whole.replace(&u64::MAX.to_string(), rounded));
+        let hotspots = &report(&folder, "")["samples"][0]["hotspots"];
+        assert_eq!(list(hotspots, "active_lanes"), json!([null, 16.0, null]));
+    }
+
     folder.write(TABLE, &whole[..whole.len() - 130]);
     let cut = report(&folder, "");
     assert_eq!(cut["samples"][0]["count"], 99);
