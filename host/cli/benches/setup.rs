@@ -8,6 +8,7 @@ use measure::measure;
 use std::path::Path;
 use synthetic::Synthetic;
 use wavetap_host::{Families, Gfx};
+use wavetap_testkit::files;
 
 const LARGE_KERNEL: usize = 200_000;
 
@@ -28,6 +29,22 @@ fn write_process(
         for engine in 0..engines {
             write(format!("1_shader_engine_{engine}_{dispatch}.att"), &trace);
         }
+    }
+}
+
+/// Writes the code of `capture` to `folder`, with its longest trace as that of each of `engines`.
+fn copy_longest_trace(capture: &Path, folder: &Path, engines: usize) {
+    for code in files(capture, ".out") {
+        std::fs::copy(&code, folder.join(code.file_name().unwrap())).unwrap();
+    }
+    let traces = files(capture, ".att").into_iter();
+    let longest = traces.max_by_key(|path| path.metadata().unwrap().len());
+    let longest = longest.unwrap();
+    let name = longest.file_name().unwrap().to_str().unwrap();
+    let (prefix, _) = name.split_once("_shader_engine_").unwrap();
+    for engine in 0..engines {
+        let copy = format!("{prefix}_shader_engine_{engine}_1.att");
+        std::fs::copy(&longest, folder.join(copy)).unwrap();
     }
 }
 
@@ -53,6 +70,13 @@ fn main() {
     write_process(folder.path(), 1, gfx, &small, [1, 256]);
     let cost = measure(folder.path(), &["decode", "-o", ".out", "--threads", "1"]);
     println!("256 small traces:  decode {cost}");
+
+    if let Some(corpus) = wavetap_testkit::corpus() {
+        let folder = tempfile::tempdir().unwrap();
+        copy_longest_trace(&corpus.join("traces/gfx1200-gemm_old"), folder.path(), 256);
+        let cost = measure(folder.path(), &["decode", "-o", ".out", "--threads", "1"]);
+        println!("256 copies of a real trace of 25 kB:  decode {cost}");
+    }
 
     for ranks in [1024, 4096] {
         let folder = tempfile::tempdir().unwrap();

@@ -59,7 +59,7 @@ pub(crate) struct Args {
     #[arg(long)]
     ignore_performance_level: bool,
 
-    /// Delete earlier results under the same names, instead of moving them to earlier_runs/
+    /// Delete earlier results under the same names once this run has succeeded, instead of moving them to earlier_runs/
     #[arg(long)]
     overwrite: bool,
 
