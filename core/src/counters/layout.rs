@@ -63,18 +63,9 @@ impl<'a> Layout<'a> {
     pub const MAX_COUNTERS: usize = super::plan::MAX_COUNTERS;
 
     /// Checks `request` and gives each event a slot and its cells.
-    #[inline(always)]
     pub fn new(gpu: &Gpu<'a>, request: &Request<'_>) -> Result<Self, BuildError> {
-        let mut planned = Self::empty(gpu);
-        planned.plan(request)?;
-        // Moving `planned` would copy its whole room for entries, which costs more than building the streams. A value
-        // that was never lent to a call can be made in the caller's place, so only the used entries are copied.
-        let mut layout = Self {
-            entries: Entries::new(),
-            ..planned
-        };
-        let copied = layout.entries.extend_from_slice(&planned.entries);
-        debug_assert!(copied.is_ok(), "both have the same capacity");
+        let mut layout = Self::empty(gpu);
+        layout.plan(request)?;
         Ok(layout)
     }
 
