@@ -6,8 +6,8 @@
 //! The **lead** is the decoder that has come all the way from the start. While threads are free, it works in
 //! [rounds](round). In a round it decodes the next few ranges, and each **fork** of it a later **share** of them:
 //!
-//! 1. A [survey](surveys), which is several times as fast as decoding, finds the clock and the registers at the start of each
-//!    fork.
+//! 1. A [survey](surveys), which is several times as fast as decoding, finds the clock and the registers at the
+//!    start of each fork.
 //! 2. A fork starts early. In that **warm-up** the waves that it does not know end, and it sees the others start.
 //! 3. At the **seam** where its share begins, its whole state is compared with that of the decoder before it. If the
 //!    two are equal, all that it found from there on is right, and the lead goes on from the end of its share.
