@@ -1,6 +1,6 @@
 //! Packets that are too many for the runtime to take at once, on their way into the hardware's ring.
 //!
-//! From ROCm 7.1 on the interceptor gets all waiting packets in one call, and what stands for them can be longer than
+//! On ROCm 7.2 the interceptor gets all waiting packets in one call, and what stands for them can be longer than
 //! the ring. The runtime then fills an empty ring to its last slot, with the barrier that is to wake it in front. If the
 //! doorbell rings before the read index has passed that barrier, it overwrites packets that have not run, and the
 //! program crashes (`InterceptQueue::Submit`). So the tool writes such a batch to the ring itself, as room appears, and

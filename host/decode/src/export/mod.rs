@@ -154,7 +154,7 @@ struct Summed<'a> {
     activity: Activity,
     warnings: Vec<Warning>,
     /// Its tables, if there is to be a second pass.
-    engine: Option<Box<Engine<'a>>>,
+    engine: Option<Engine<'a>>,
 }
 
 /// The export of one dispatch.
@@ -259,7 +259,7 @@ impl<'a> DispatchExport<'a> {
                 health: engine.decoded.health,
                 activity: engine.decoded.activity,
                 warnings: std::mem::take(&mut engine.decoded.warnings),
-                engine: self.reads_twice().then(|| Box::new(engine)),
+                engine: self.reads_twice().then_some(engine),
             })
         });
         let mut engines = Vec::new();
@@ -272,7 +272,7 @@ impl<'a> DispatchExport<'a> {
                     done.files.extend(self.records_path(trace));
                     done.warnings.about(trace, summed.warnings);
                     activities.push((trace, summed.activity));
-                    engines.extend(summed.engine.map(|engine| *engine));
+                    engines.extend(summed.engine);
                 }
                 Err(ExportError::Decode(refusal)) => {
                     done.warnings.push(Warning {

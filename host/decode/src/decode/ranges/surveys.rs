@@ -1,10 +1,10 @@
 //! Surveys of a trace, made in cells of a fixed grid so that threads can share the work and do some of it early.
 
 use crate::decode::windows::Opened;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use wavetap_core::sqtt::Survey;
 
 const WINDOWS_IN_A_CELL: u64 = 4;
@@ -15,8 +15,8 @@ pub(super) struct Surveys<'a> {
     /// The first byte of the next cell that is wanted, and the end of those.
     next: AtomicU64,
     end: u64,
-    /// By their first bytes.
-    made: Mutex<BTreeMap<u64, Survey>>,
+    /// By their bytes. Those that cannot be read are missing.
+    made: Mutex<HashMap<Range<u64>, Survey>>,
 }
 
 impl<'a> Surveys<'a> {
@@ -39,46 +39,37 @@ impl<'a> Surveys<'a> {
             if start + cell > self.end {
                 return;
             }
-            if let Some(survey) = self.opened.survey(start..start + cell) {
-                let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
-                made.insert(start, survey);
-            }
+            self.make(start..start + cell);
         }
     }
 
     /// The survey of each of `stretches` that can be read. Cells that are missing are surveyed in parallel.
-    pub(super) fn of_each(self, stretches: &[Range<u64>]) -> Vec<Option<Survey>> {
-        let opened = self.opened;
-        let cell = cell_bytes(opened);
-        let made = self
-            .made
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
-        let ready = |part: &Range<u64>| {
-            made.get(&part.start)
-                .filter(|_| part.end - part.start == cell)
-        };
-
+    pub(super) fn of_each(&self, stretches: &[Range<u64>]) -> Vec<Option<Survey>> {
+        let cell = cell_bytes(self.opened);
         let all_parts = stretches.iter().flat_map(|stretch| parts(stretch, cell));
-        let missing = Vec::from_iter(all_parts.filter(|part| ready(part).is_none()));
-        let mut fresh = opened
-            .options
-            .map(&missing, |part| opened.survey(part.clone()))
-            .into_iter();
+        let missing = Vec::from_iter(all_parts.filter(|part| !self.made().contains_key(part)));
+        let options = self.opened.options;
+        options.map(&missing, |part| self.make(part.clone()));
 
-        let mut surveys = Vec::new();
-        for stretch in stretches {
-            let mut whole = Some(Survey::default());
+        let made = self.made();
+        let join_parts = |stretch| {
+            let mut whole = Survey::default();
             for part in parts(stretch, cell) {
-                let survey = ready(&part).cloned().or_else(|| fresh.next()?);
-                match (&mut whole, survey) {
-                    (Some(whole), Some(survey)) => whole.append(&survey),
-                    _ => whole = None,
-                }
+                whole.append(made.get(&part)?);
             }
-            surveys.push(whole);
+            Some(whole)
+        };
+        stretches.iter().map(join_parts).collect()
+    }
+
+    fn make(&self, part: Range<u64>) {
+        if let Some(survey) = self.opened.survey(part.clone()) {
+            self.made().insert(part, survey);
         }
-        surveys
+    }
+
+    fn made(&self) -> MutexGuard<'_, HashMap<Range<u64>, Survey>> {
+        self.made.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
